@@ -1,0 +1,3 @@
+from couldfail.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""What is observed, one package per kind of check."""

@@ -1,0 +1,1 @@
+"""The `diff` check: rules on what a change added."""

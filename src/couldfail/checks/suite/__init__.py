@@ -1,0 +1,1 @@
+"""The `tests` check: the five steps of judging a change."""

@@ -1,0 +1,1 @@
+"""Broken states on which a check has to fail."""

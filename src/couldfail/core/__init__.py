@@ -1,0 +1,1 @@
+"""Readings, verdicts and the contract. Nothing here does I/O."""

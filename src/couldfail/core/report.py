@@ -1,0 +1,93 @@
+"""The report that `--json` prints and a receipt signs."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from couldfail.core.verdict import Control, Observation, Reason, Rung, Verdict, judge
+
+SCHEMA = 1
+
+
+class Level(StrEnum):
+    BLOCK = "block"
+    NOTICE = "notice"
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    rule: str
+    level: Level
+    path: str | None
+    line: int | None
+    message: str
+    test: str | None = None
+    next: str | None = None
+    waived: str | None = None
+    """The reason of the waiver that made this a notice."""
+
+
+class Evaluation(Struct, frozen=True):
+    """What a check hands in. It holds no verdict, so a check cannot write one."""
+
+    observation: Observation
+    control: Control
+    findings: tuple[Finding, ...] = ()
+    evidence: dict[str, Any] = {}
+    executed: bool = False
+    """Whether any of the judged code ran."""
+    repeatable: bool = True
+    """Whether the same tree, contract and environment would give this again, so that it may be cached."""
+
+
+class CheckResult(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: str
+    verdict: Verdict
+    reason: Reason | None
+    required: bool = True
+    summary: str
+    next: str
+    control: Control
+    evidence: dict[str, Any] = {}
+    findings: tuple[Finding, ...] = ()
+
+
+class NotRun(Struct, frozen=True):
+    """A check that the contract turns off, or that does not concern this change."""
+
+    id: str
+    why: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    schema: int = SCHEMA
+    verdict: Verdict
+    rung: Rung
+    task: str | None = None
+    base: str | None = None
+    base_source: str | None = None
+    """How the base was chosen, in words."""
+    commit: str | None = None
+    tree: str | None = None
+    intent: str | None = None
+    checks: tuple[CheckResult, ...]
+    not_run: tuple[NotRun, ...] = ()
+    cached: bool = False
+    receipt: str | None = None
+
+
+def conclude(check_id: str, kind: str, evaluation: Evaluation, *, required: bool = True) -> CheckResult:
+    judgement = judge(evaluation.observation, evaluation.control)
+    return CheckResult(
+        id=check_id,
+        kind=kind,
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        required=required,
+        summary=judgement.summary,
+        next=judgement.next,
+        control=evaluation.control,
+        evidence=evaluation.evidence,
+        findings=tuple(sorted(evaluation.findings, key=lambda finding: finding.level is Level.NOTICE)),
+    )

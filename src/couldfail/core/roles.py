@@ -1,0 +1,85 @@
+"""What a file is for, told from its path."""
+
+import posixpath
+import re
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    SOURCE = "source"
+    """Program code, in any language."""
+    DATA = "data"
+    """Whatever else a program may read: manifests, templates, settings, CI files."""
+    TEST = "test"
+    """A file named as one that holds tests."""
+    SUPPORT = "support"
+    """Helpers, fixtures and snapshots beside the tests."""
+    HARNESS = "harness"
+    """What a runner loads by itself: its configuration, `conftest.py`, automatic mocks."""
+    DOCS = "docs"
+    """Prose, and settings that no program under test reads."""
+
+    @property
+    def test_side(self) -> bool:
+        return self in (Role.TEST, Role.SUPPORT, Role.HARNESS)
+
+
+_SUFFIXES = {
+    "python": "py pyi pyx",
+    "javascript": "js jsx mjs cjs ts tsx mts cts vue svelte",
+    "go": "go",
+    "rust": "rs",
+    "java": "java kt scala groovy",
+    "other": "c h cc cpp hpp cs fs rb php swift m sh bash zsh pl pm lua ex exs erl hs ml dart r jl clj zig sql",
+}
+_FAMILY = {f".{suffix}": family for family, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+_TEST_NAME = re.compile(
+    r"(test_.*|.*_tests?|tests?)\.py|.*[._-](test|spec|test-d)\.[cm]?[jt]sx?|test(-.*)?\.[cm]?[jt]s|.*_test\.go|tests\.rs"
+    r"|.*_(spec|test)\.(rb|exs|dart|sh|c|cc|cpp)|test_.*\.(rb|sh|c|cc|cpp)|.*\.(t|bats)"
+)
+_TEST_CLASS_NAME = re.compile(r"(Test[A-Z].*|.*(Tests?|IT))\.(java|kt|scala|groovy|cs|php|swift)")
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests?|__tests__|testdata|__snapshots__|__fixtures__|e2e|(unit|integration)[_-]?tests?|[^/]+\.Tests)/"
+    r"|^(spec|testing|t)/"
+)
+_HARNESS = re.compile(
+    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|\.coveragerc"
+    r"|(jest|vitest)[.-](config|setup|workspace)[^/]*|setup-?[tT]ests?\.[^/]+|tests?[.-]setup\.[^/]+"
+    r"|\.mocharc[^/]*|\.rspec|phpunit\.xml[^/]*|run_?tests\.(py|sh)|__mocks__/.*)$"
+)
+_PROSE_SUFFIXES = frozenset({"", ".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc"})
+_PROSE_NAME = re.compile(
+    r"(readme|licen[cs]e|copying|notice|authors|contribut(ing|ors)|change(s|log)|history|news|codeowners)\b", re.I
+)
+_DOCS_FOLDER = re.compile(r"(^|/)(docs?|documentation|changelog\.d|changes|\.changeset|newsfragments)/")
+_NOT_PROSE = re.compile(r"requirements|constraints|CMakeLists", re.I)
+_INERT = frozenset({"couldfail.toml", ".gitignore", ".editorconfig", ".mailmap", ".git-blame-ignore-revs", "PKG-INFO"})
+
+
+def family_of(path: str) -> str | None:
+    """The group of languages that share runners with this file; None if it is not code."""
+    return _FAMILY.get(posixpath.splitext(path)[1].lower())
+
+
+def role_of(path: str) -> Role:
+    folder, name = posixpath.split(path)
+    suffix = posixpath.splitext(name)[1].lower()
+    family = family_of(name)
+    in_tests = bool(_TEST_FOLDER.search(path))
+    if _HARNESS.search(path):
+        return Role.HARNESS
+    if _TEST_NAME.fullmatch(name) or (_TEST_CLASS_NAME.fullmatch(name) and "src/main/" not in path):
+        return Role.TEST
+    if in_tests and family == "rust" and posixpath.basename(folder) == "tests":
+        return Role.TEST
+    if in_tests or suffix in (".snap", ".snapshot", ".ambr", ".golden"):
+        return Role.SUPPORT
+    if name in _INERT or (suffix in _PROSE_SUFFIXES and _PROSE_NAME.match(name)):
+        return Role.DOCS
+    if family:
+        return Role.DOCS if path in ("docs/conf.py", "doc/conf.py", "docs/source/conf.py") else Role.SOURCE
+    if suffix and suffix in _PROSE_SUFFIXES and not _NOT_PROSE.search(path):
+        # Deeper down, Markdown and text are often prompts or templates that the program reads.
+        return Role.DOCS if folder in ("", ".github") or _DOCS_FOLDER.search(path) else Role.DATA
+    return Role.DOCS if _DOCS_FOLDER.match(path) else Role.DATA

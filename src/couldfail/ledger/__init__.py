@@ -1,0 +1,1 @@
+"""What is stored: keys, signed receipts and the hash-chained ledger."""

@@ -1,0 +1,1 @@
+"""Readers of test reports, one module per format."""

@@ -1,0 +1,48 @@
+"""The folder through which couldfail and its probes talk during one run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+RUN_VARIABLE = "COULDFAIL_RUN"
+"""Names the run's folder in every child."""
+INSIDE_VARIABLE = "COULDFAIL_INSIDE"
+"""Set by the probe that reports on a runner, so that runners which its tests start are left alone."""
+
+Selection = dict[str, tuple[str, ...] | None]
+"""Test files, relative to the repository's root, each with the `Case.name`s to run or None for all of its tests."""
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """Written to `plan.json` for the probes."""
+
+    root: str
+    """The scratch copy."""
+    cache: str
+    """A folder that outlives the run, for build output."""
+    select: Selection | None = None
+    """A runner may run more than this, but nothing that the project's own command leaves out."""
+    report: bool = True
+    """False when the contract names its own report: the probes then only turn off cached results."""
+    checkouts: tuple[str, ...] = ()
+    """Folders whose code must not be loaded in place of the copy's."""
+    import_roots: tuple[str, ...] = ()
+    """Folders of the copy that hold the project's Python packages."""
+    watch: dict[str, tuple[int, ...]] = {}
+    """Python files, each with its changed lines. The probe notes which tests enter the functions around them."""
+    mutants: str | None = None
+    """A file of mutants for the pytest probe to try in forks, in place of a normal run."""
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    plan: Plan
+
+    def write_plan(self) -> None:
+        (self.path / "plan.json").write_bytes(msgspec.json.encode(self.plan))
+
+    def outputs(self, runner: str) -> list[Path]:
+        """What one runner's probe wrote, in order. A command may start a runner more than once."""
+        return sorted(self.path.glob(f"{runner}-*"))

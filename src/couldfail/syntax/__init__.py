@@ -1,0 +1,1 @@
+"""What source text means, read from syntax trees."""

@@ -1,0 +1,1 @@
+"""The `verify` job: from a checkout to a signed report."""

@@ -1,0 +1,1 @@
+"""Git, scratch copies, locks and processes."""
