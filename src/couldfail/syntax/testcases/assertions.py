@@ -1,0 +1,398 @@
+"""A test's assertions, each with what stands between it and a failure."""
+
+import re
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
+from couldfail.syntax.testcases.language import Language
+from couldfail.syntax.testcases.names_only import about_names
+from couldfail.syntax.testcases.scope import Scope
+from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, truth, variable
+from couldfail.syntax.testcases.values import Values
+
+_MAX_HELPER_DEPTH = 3
+_CHECKER = re.compile(r"_*(assert|check|verify|expect|ensure|must|should|Assert|Check|Verify|Expect)($|[_A-Z0-9])")
+_TEST_CODE = re.compile(r"(?i)test(?!ing$)|helper|fixture|support|(^|[./:])(utils?|common)($|[./:])|snapshot|benchmark")
+_CATCHES_FAILURE = frozenset(
+    ["Exception", "BaseException", "AssertionError", "Throwable", "Error", "AssertionFailedError"]
+)
+_ENDS_TEST = frozenset({"return", "jump"})
+
+
+class FlawKind(Enum):
+    SWALLOWED = auto()
+    UNREACHABLE = auto()
+    INERT = auto()
+
+
+class Flaw(NamedTuple):
+    kind: FlawKind
+    why: str
+
+
+@dataclass(eq=False)
+class Assertion:
+    claim: Claim
+    node: Node
+    values: Values = field(repr=False)
+    flaw: Flaw | None
+    conditions: tuple[Node, ...]
+    """What must hold for it to run."""
+    via: Node | None
+    """The call in the test that leads to it, if it stands in a helper."""
+
+    @property
+    def start(self) -> int:
+        return self.node.line
+
+    @property
+    def end(self) -> int:
+        return self.node.end
+
+    @property
+    def text(self) -> str:
+        return self.node.text
+
+    @cached_property
+    def actual(self) -> Node | None:
+        """With local variables replaced by what they were set to."""
+        return self.claim.actual and self.values.resolve(self.claim.actual)
+
+    @cached_property
+    def expected(self) -> Node | None:
+        return self.claim.expected and self.values.resolve(self.claim.expected)
+
+    @cached_property
+    def about_names(self) -> bool:
+        return about_names(self.claim, self.actual, self.values.scope)
+
+
+class _Context(NamedTuple):
+    flaw: Flaw | None = None
+    conditions: tuple[Node, ...] = ()
+    via: Node | None = None
+    helpers: tuple[Node, ...] = ()
+
+    def flawed(self, kind: FlawKind, why: str) -> "_Context":
+        return self if self.flaw else self._replace(flaw=Flaw(kind, why))
+
+    def given(self, condition: Node, holds: bool = True) -> "_Context":
+        known = truth(condition)
+        if known is None:
+            return self._replace(conditions=(*self.conditions, condition))
+        return self if known == holds else self.flawed(FlawKind.UNREACHABLE, "its condition never holds")
+
+
+def assertions_in(code: Node, scope: Scope, language: Language, name: str) -> list[Assertion]:
+    """`name` is the language's."""
+    walk = _Walk(code, scope, language, name)
+    for mark in code.kids[2:]:
+        for claim in language.claims(mark):
+            walk.add(replace(claim, actual=code.kids[1]), mark, _Context())
+    walk.visit(code.kids[1], _Context())
+    return walk.found
+
+
+class _Walk:
+    def __init__(self, code: Node, scope: Scope, language: Language, name: str) -> None:
+        self.code = code
+        self.scope = scope
+        self.language = language
+        self.name = name
+        self.values = Values(scope, code)
+        self.found: list[Assertion] = []
+
+    def add(self, claim: Claim, node: Node, context: _Context) -> None:
+        if claim.inert:
+            context = context.flawed(FlawKind.INERT, claim.inert)
+        self.found.append(Assertion(claim, node, self.values, context.flaw, context.conditions, context.via))
+
+    def visit(self, node: Node, context: _Context, statement: bool = False) -> None:
+        kind = node.kind
+        if not node.kids:
+            return
+        if kind == "call" or (kind == "attr" and statement):
+            self._call(node, context, statement)
+        elif kind == "block":
+            self._block(node, context)
+        elif kind == "assert":
+            self._assert(node, context)
+        elif kind == "assign":
+            for kid in node.kids[1:]:
+                self.visit(kid, self._unless_unused(node.kids[0].value, kid, context))
+            self.values = self.values.after(node)
+        elif kind == "if":
+            self._if(node, context)
+        elif kind == "loop":
+            self._loop(node, context)
+        elif kind == "try":
+            self._try(node, context)
+        elif kind == "with":
+            self._with(node, context)
+        elif kind == "function":
+            self._function(node, context)
+        elif kind == "raise" and "AssertionError" in names_in(node):
+            self.add(Claim(Relation.FAIL), node, context)
+        elif kind == "binary" and node.value in ("&&", "||"):
+            self.visit(node.kids[0], context)
+            self.visit(node.kids[1], context.given(node.kids[0], node.value == "&&"))
+        else:
+            if kind == "try_expression":
+                self.add(Claim(Relation.MAYBE, node), node, context)
+            for kid in node.kids:
+                self.visit(kid, context)
+
+    def _block(self, block: Node, context: _Context) -> None:
+        # The value of an arrow function's bare expression is returned.
+        returned = block.place.kind() not in ("block", "statement_block") and len(block.kids) == 1
+        for node in block.kids:
+            if node.kind == "function":
+                self.values = self.values.after(node.make("assign", "let", node.make("name", node.value), node))
+                self.visit(node, self._unless_unused(node.value, node, context))
+            elif returned and node.kind == "attr":
+                self._call(node, context, False)
+            else:
+                self.visit(node, context, not returned)
+            if node.kind in _ENDS_TEST:
+                context = context.flawed(FlawKind.UNREACHABLE, f"it comes after `{node.text}`")
+            elif node.kind == "if" and _leaves(node.kids[1]) and not self._fails(node.kids[1]):
+                context = context.given(node.kids[0], False)
+            elif node.kind == "try" and any(kid.kind == "catch" and self._gives_up(kid) for kid in node.kids):
+                context = context.given(node.make("name", "no exception"))
+            elif node.kind == "defer_statement" and "recover" in names_in(node) and not self._fails(node):
+                self.add(Claim(Relation.MAYBE, node), node, context.flawed(FlawKind.SWALLOWED, "a panic is recovered"))
+
+    def _gives_up(self, handler: Node) -> bool:
+        return _leaves(handler.kids[1]) and not self._fails(handler.kids[1])
+
+    def _unless_unused(self, name: str, value: Node, context: _Context) -> _Context:
+        if value.kind != "function" or len(value.kids) > 2 or not name or context.via or not self._is_local(value):
+            return context
+        uses = sum(node.kind == "name" and node.value == name for node in self.code.walk())
+        unused = uses <= (value.value != name)
+        return context.flawed(FlawKind.UNREACHABLE, f"`{name}` is never called") if unused else context
+
+    def _is_local(self, function: Node) -> bool:
+        """Methods and callbacks stored on an object are called from elsewhere."""
+        for node in self.code.walk():
+            if node.kind == "assign" and node.kids[1] is function and node.value != "let":
+                return node.kids[0].kind == "name" and self.name == "python"
+            if node.kind == "block" and function in node.kids and _is_class_body(node):
+                return False
+        return True
+
+    def _function(self, node: Node, context: _Context) -> None:
+        outside = self.values
+        self.values = outside.without(node.kids[0])
+        self.visit(node.kids[1], context)
+        self.values = outside.forgetting(node.kids[1])
+
+    def _assert(self, node: Node, context: _Context) -> None:
+        condition = node.kids[0]
+        if condition.kind == "list" and len(condition.kids) > 1 and condition.place.kind() == "tuple":
+            claims = [Claim(Relation.OTHER, condition, inert="it asserts a tuple, which is always true")]
+        elif re.fullmatch(r"called_(once_)?with|called_once|not_called|has_calls", called(condition)):
+            claims = self.language.claims(condition)
+        else:
+            claims = [Claim(Relation.FAIL)] if truth(condition) is False else of_condition(condition)
+        for claim in claims:
+            self.add(claim, node, context)
+
+    def _fails(self, node: Node) -> bool:
+        """Whether anything in `node` can fail the test."""
+        for part in node.walk():
+            if part.kind in ("raise", "assert") or (part.kind == "call" and self._may_assert(part)):
+                return True
+        return False
+
+    def _may_assert(self, call: Node) -> bool:
+        return bool(self.language.claims(call) or _CHECKER.match(called(call)) or called(call) in ("done", "reject"))
+
+    def _fails_outright(self, block: Node) -> bool:
+        for node in block.kids:
+            claims = self.language.claims(node) if node.kind == "call" else []
+            if node.kind == "raise" or any(claim.relation is Relation.FAIL for claim in claims):
+                return True
+            if node.kind in _ENDS_TEST:
+                break
+        return False
+
+    def _if(self, node: Node, context: _Context) -> None:
+        condition, then, otherwise = node.kids
+        self.visit(condition, context)
+        if self._fails_outright(then):
+            for claim in of_condition(condition, negated=True):
+                compared = claim.actual and self.values.resolve(claim.actual, depth=1)
+                if compared and called(compared) == "Diff" and claim.expected:
+                    claim = equality(compared, claim.expected, claim.negated)
+                never = truth(condition) is False
+                self.add(claim, node, context.given(condition) if never else context)
+            self.visit(otherwise, context)
+        else:
+            self.visit(then, context.given(condition))
+            self.visit(otherwise, context.given(condition, False))
+            self.values = self.values.doubting(then).doubting(otherwise)
+
+    def _loop(self, node: Node, context: _Context) -> None:
+        target, over, *bodies = node.kids
+        self.visit(over, context)
+        empty = over.kind == "list" and not over.kids
+        if empty or truth(over) is False or (called(over) == "range" and [v.value for v in over.args] == ["0"]):
+            context = context.flawed(FlawKind.UNREACHABLE, "its loop never runs")
+        self.values = self.values.forgetting(bodies[0]).over(target, over)
+        for body in bodies:
+            self.visit(body, context)
+        self.values = self.values.doubting(bodies[0])
+
+    def _try(self, node: Node, context: _Context) -> None:
+        body, *rest = node.kids
+        handlers = [kid for kid in rest if kid.kind == "catch"]
+        catching = next((handler for handler in handlers if _catches_failure(handler.kids[0], self.name)), None)
+        expects = self._fails_outright(body) or any(kid.kind == "block" and self._fails_outright(kid) for kid in rest)
+        inner = context
+        if catching and not self._fails(catching.kids[1]) and not self._recorded(catching):
+            inner = context.flawed(FlawKind.SWALLOWED, f"line {catching.line} catches its failure")
+        if handlers and expects and not inner.flaw:
+            self.add(Claim(Relation.RAISES, body, handlers[0].kids[0]), node, context)
+        self.visit(body, inner)
+        for kid in rest:
+            self.visit(kid, context.given(kid.make("name", "an exception")) if kid.kind == "catch" else context)
+        self.values = self.values.doubting(node)
+
+    def _recorded(self, handler: Node) -> bool:
+        """Whether a handler keeps the failure for later, or is one round of a retry."""
+        body = handler.kids[1]
+        for node in body.walk():
+            if node.kind in ("assign", "update_expression") or re.match("append|push|add|put|sleep", called(node)):
+                return True
+            if called(node) and (self.scope.member(variable(node.kids[0])) or _TEST_CODE.search(called(node))):
+                return True
+        loops = (node for node in self.code.walk() if node.kind == "loop" and handler in node.walk())
+        return any(_leaves(part) for loop in loops for part in loop.walk() if part.kind == "block" and part is not body)
+
+    def _with(self, node: Node, context: _Context) -> None:
+        *items, body = node.kids
+        inner = context
+        for item in items:
+            call = item.kids[1] if item.kind == "assign" else item
+            claims = self.language.claims(call)
+            for claim in claims:
+                self.add(replace(claim, actual=body) if claim.relation is Relation.RAISES else claim, call, context)
+            if not claims:
+                self.visit(call, context)
+            if item.kind == "assign":
+                self.values = self.values.without(item.kids[0])
+            if called(call) == "suppress" and names_in(call) & _CATCHES_FAILURE:
+                inner = context.flawed(FlawKind.SWALLOWED, f"line {call.line} suppresses its failure")
+        self.visit(body, inner)
+
+    def _call(self, node: Node, context: _Context, statement: bool) -> None:
+        claims = self.language.claims(node)
+        helper = self._helper(node, bool(claims))
+        if helper is not None and helper not in context.helpers and len(context.helpers) < _MAX_HELPER_DEPTH:
+            claims = self._enter(helper, node, claims, context)
+        elif not claims and node.kind == "call":
+            claims = self._elsewhere(node)
+        for claim in claims:
+            if claim.promise and statement:
+                claim = replace(claim, inert="nothing awaits it")
+            self.add(claim if statement or claim.promise else replace(claim, inert=_disarmed(claim)), node, context)
+        if not claims or claims[0].relation in (Relation.MAYBE, Relation.OTHER):
+            self._operands(node, self._round_callbacks(node, context, statement), bool(claims))
+
+    def _operands(self, node: Node, context: _Context, claimed: bool) -> None:
+        if not claimed:
+            for kid in node.kids:
+                self.visit(kid, context)
+            return
+        for link in chain(node):
+            for kid in link.kids[1:]:
+                self.visit(kid, context)
+
+    def _round_callbacks(self, node: Node, context: _Context, statement: bool) -> _Context:
+        name = called(node)
+        if self.name == "rust" and name == "catch_unwind" and self._discarded(node, statement):
+            return context.flawed(FlawKind.SWALLOWED, "the result of `catch_unwind` is dropped")
+        if self.name != "javascript" or node.kind != "call":
+            return context
+        handler = node.args[0] if name == "catch" and node.args else None
+        if handler and handler.kind == "function" and not self._fails(handler) and not self._recorded(handler):
+            return context.flawed(FlawKind.SWALLOWED, f"line {handler.line} catches its failure")
+        waits = {kid.value for kid in self.code.kids[0].kids} - {"t"} or "await" in self.code.key
+        if statement and name == "then" and not waits and not context.via and "Promise" not in self.code.key:
+            return context.flawed(FlawKind.INERT, "nothing awaits the promise that runs it")
+        if statement and name == "setTimeout" and not waits and not re.search("Promise|Timers|clock", self.code.key):
+            return context.flawed(FlawKind.INERT, "the test ends before its timer fires")
+        return context
+
+    def _discarded(self, call: Node, statement: bool) -> bool:
+        if statement:
+            return True
+        holders = (node for node in self.code.walk() if node.kind == "assign" and node.kids[1] is call)
+        return any(node.kids[0].value.startswith("_") or not node.kids[0].value for node in holders)
+
+    def _helper(self, call: Node, asserts: bool) -> Node | None:
+        """The function in this file that a call runs."""
+        if call.kind != "call":
+            return None
+        name = variable(call.kids[0])
+        if name is None and asserts and (root := chain(call)[-1]).kind == "name" and root.value in ("expect", "assert"):
+            name = root.value
+        if name is None or (local := self.values.lookup(name)) is None:
+            return None
+        if local.kind == "function" or (asserts and local.kind in ("list", "macro_definition")):
+            # A local function's assertions were met where it was defined.
+            return local if asserts or not self.values.is_local(name) else None
+        return None
+
+    def _enter(self, helper: Node, call: Node, claims: list[Claim], context: _Context) -> list[Claim]:
+        before, outside = len(self.found), self.values
+        if helper.kind == "function":
+            self.values = Values(self.scope, helper)
+            self.visit(helper.kids[1], context._replace(via=context.via or call, helpers=(*context.helpers, helper)))
+            self.values = outside
+        if any(found.claim.relation is not Relation.MAYBE for found in self.found[before:]):
+            return claims or [Claim(Relation.OTHER, call)]
+        if claims and not any(part.kind in ("call", "raise", "token_tree") and part.kids for part in helper.walk()):
+            return [replace(claim, inert=f"{_REDEFINED} on line {helper.line}") for claim in claims]
+        return claims or ([Claim(Relation.MAYBE, call)] if self._fails(helper) or self.found[before:] else [])
+
+    def _elsewhere(self, call: Node) -> list[Claim]:
+        name, root = called(call), chain(call)[-1].value
+        if _CHECKER.match(name) and call.kids[0].kind == "name" and _TEST_CODE.search(self.scope.origin(root) or ""):
+            return [Claim(Relation.OTHER, call)]
+        takes_handle = self.name in ("go", "javascript") and any(dotted(v) in ("t", "s.T", "done") for v in call.args)
+        inherited = variable(call.kids[0]) and (root != name or self.name == "java")
+        given = root in self.values.parameters and root not in ("self", "t", "monkeypatch", "mocker", "tmp_path")
+        test_code = _TEST_CODE.search(self.scope.origin(root) or "") and root not in ("pytest", "vi", "jest", "mock")
+        checks = _CHECKER.match(name) or re.match(r"_*test|.*(_test|Test|_check|match_lines)$", name)
+        return [Claim(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
+
+
+_REDEFINED = "it is redefined to do nothing"
+
+
+def _disarmed(claim: Claim) -> str:
+    """An unfinished assertion whose value is kept may be finished later."""
+    return claim.inert if claim.inert.startswith(_REDEFINED) else ""
+
+
+def _is_class_body(block: Node) -> bool:
+    parent = block.place.parent()
+    return block.place.kind() in ("class_body", "declaration_list") or (
+        parent is not None and parent.kind() == "class_definition"
+    )
+
+
+def _leaves(block: Node) -> bool:
+    return bool(block.kids) and block.kids[-1].kind in _ENDS_TEST
+
+
+def _catches_failure(types: Node, language: str) -> bool:
+    # Java's failures are errors, which `catch (Exception e)` lets through.
+    return not types.kids or bool(
+        names_in(types) & (_CATCHES_FAILURE - {"Exception" if language == "java" else "Error"})
+    )
