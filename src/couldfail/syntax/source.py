@@ -1,8 +1,10 @@
 """Parsing: from a path and its text to a syntax tree, or to the reason why there is none."""
 
 import posixpath
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ast_grep_py import SgNode, SgRoot
 
@@ -23,6 +25,7 @@ _GRAMMARS = {
     ".rs": "rust",
     ".java": "java",
 }
+_MAY_BE_EMPTY = frozenset({"string_content", "raw_string_literal_content", "doc_comment"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +38,84 @@ class Source:
     root: SgNode
 
 
+def grammar_of(path: str) -> str | None:
+    return _GRAMMARS.get(posixpath.splitext(path)[1].lower())
+
+
 @lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Reading[Source]:
     """`Absent` for a language that has no grammar here."""
-    grammar = _GRAMMARS.get(posixpath.splitext(path)[1].lower())
+    grammar = grammar_of(path)
     if grammar is None:
         return Absent()
-    root = SgRoot(text, grammar).root()
-    if error := root.find(kind="ERROR"):
-        return Unreadable(f"does not parse near line {first_line(error)}")
     language = "javascript" if grammar in ("typescript", "tsx") else grammar
-    return Found(Source(path, text, language, grammar, root))
+    root = SgRoot(text, grammar).root()
+    fault = _fault(root)
+    if fault is None or (grammar == "python" and python_error(text) is None):
+        return Found(Source(path, text, language, grammar, root))
+    if grammar == "javascript":
+        # Flow's annotations are mostly TypeScript's.
+        typed = SgRoot(text, "tsx").root()
+        if _fault(typed) is None:
+            return Found(Source(path, text, language, "tsx", typed))
+    return Unreadable(f"does not parse near line {first_line(fault)}")
+
+
+def _fault(root: SgNode) -> SgNode | None:
+    if error := root.find(kind="ERROR"):
+        return error
+    # A token that the parser made up to get past an error has no width.
+    return next(
+        (node for node in root.find_all(regex="^$") if node.parent() and node.kind() not in _MAY_BE_EMPTY), None
+    )
+
+
+def python_error(text: str) -> Exception | None:
+    """What this interpreter's own parser has against the text. It may be older than the code."""
+    import ast
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return error
+    return None
+
+
+def find_kinds(source: Source, kinds: Iterable[str], within: SgNode | None = None) -> list[SgNode]:
+    """Nodes of these kinds, in the order of the text. Kinds that the grammar lacks match nothing."""
+    known = [kind for kind in kinds if _has_kind(source.grammar, kind)]
+    return (within or source.root).find_all(any=[{"kind": kind} for kind in known]) if known else []
+
+
+@cache
+def _has_kind(grammar: str, kind: str) -> bool:
+    try:
+        SgRoot("", grammar).root().find(kind=kind)
+    except RuntimeError:
+        return False
+    return True
+
+
+def span(node: SgNode) -> tuple[int, int]:
+    """Character offsets."""
+    where = node.range()
+    return where.start.index, where.end.index
+
+
+def parts(node: SgNode) -> list[SgNode]:
+    """The named children, without comments."""
+    return [child for child in node.named_children() if not child.kind().endswith("comment")]
+
+
+def field_text(node: SgNode, name: str) -> str:
+    child = node.field(name)
+    return child.text() if child else ""
+
+
+def parent_kind(node: SgNode) -> str:
+    parent = node.parent()
+    return parent.kind() if parent else ""
 
 
 def first_line(node: SgNode) -> int:

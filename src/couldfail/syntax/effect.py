@@ -1,0 +1,289 @@
+"""Whether a change can alter behaviour, and so needs a test that notices it.
+
+Any answer but BEHAVIOUR waives the controls, so every doubt is BEHAVIOUR.
+"""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+
+from couldfail.core.change import FileChange
+from couldfail.core.roles import Role
+from couldfail.syntax.languages.language import Language, Link
+from couldfail.syntax.linking import Side
+from couldfail.syntax.names import lost_words, new_names
+from couldfail.syntax.outline import Outline, core, defined_by, outline
+from couldfail.syntax.removal import is_pruned
+from couldfail.syntax.renames import undo_renames
+from couldfail.syntax.shape import BOUND, BOUND_MEMBER, Shape
+from couldfail.syntax.source import grammar_of, python_error
+from couldfail.syntax.text_effect import only_entries_removed, same_meaning
+
+__all__ = ["Effect", "effects", "lost_words", "new_names"]
+
+_CALLS = frozenset({"call", "call_expression", "new_expression", "await_expression", "decorator"})
+_GO_PLATFORM = re.compile(r"(_(linux|darwin|windows|\w*bsd|js|wasm|amd64|arm64|arm|386|test))*\.go$")
+
+
+class Effect(StrEnum):
+    NONE = "none"
+    """Comments, docstrings, layout, and types that do not act at run time."""
+    MOVE = "move"
+    """Definitions or files moved or consistently renamed."""
+    REMOVAL = "removal"
+    """Whole definitions, statements or entries taken out, perhaps beside a move."""
+    BEHAVIOUR = "behaviour"
+
+
+def effects(changes: Sequence[FileChange]) -> dict[str, Effect]:
+    """By path, for every file that is not on the side of the tests."""
+    found: dict[str, Effect] = {}
+    pairs: dict[str, tuple[Outline, Outline]] = {}
+    judged = [change for change in changes if not change.role.test_side]
+    for change in judged:
+        read = _read(change)
+        if isinstance(read, Effect):
+            found[change.path] = read
+        else:
+            pairs[change.path] = read
+    try:
+        comparison = _Comparison(pairs, {change.path for change in judged if change.deleted})
+        found |= {path: comparison.effect(path) for path in pairs}
+    except RecursionError:
+        found |= dict.fromkeys(pairs, Effect.BEHAVIOUR)
+    for change in judged:
+        if found[change.path] is not Effect.BEHAVIOUR and _badly_indented(change):
+            found[change.path] = Effect.BEHAVIOUR
+    return found
+
+
+def _badly_indented(change: FileChange) -> bool:
+    """The grammar forgives indentation that Python does not."""
+    texts = (change.old, change.new) if change.path.endswith(".py") else ()
+    return any(isinstance(python_error(text), IndentationError) for text in texts)
+
+
+def _read(change: FileChange) -> Effect | tuple[Outline, Outline]:
+    old_path = change.old_path or change.path
+    if change.role is Role.DOCS and old_path == change.path:
+        return Effect.NONE
+    if change.unread or _kind_of_file(old_path) != _kind_of_file(change.path):
+        return Effect.BEHAVIOUR
+    if change.old_path is None and not change.new.strip():
+        return Effect.NONE
+    if grammar_of(change.path) is None:
+        return _text_effect(change)
+    known: dict[str, Shape | None] = {}
+    old, new = outline(old_path, change.old, known), outline(change.path, change.new, known)
+    if old is None or new is None:
+        return Effect.BEHAVIOUR
+    return Effect.NONE if re.search(r"\.(pyi|d\.[cm]?ts)$", change.path) else (old, new)
+
+
+def _kind_of_file(path: str) -> str:
+    if platform := _GO_PLATFORM.search(path):
+        return platform[0]
+    return "script" if grammar_of(path) in ("javascript", "typescript", "tsx") else posixpath.splitext(path)[1]
+
+
+def _text_effect(change: FileChange) -> Effect:
+    if change.deleted:
+        return Effect.REMOVAL
+    renamed = change.old_path not in (None, change.path)
+    if change.old == change.new:
+        # With the same path too, it is the mode or the encoding that changed.
+        return Effect.MOVE if renamed else Effect.BEHAVIOUR
+    if same_meaning(change.path, change.old, change.new):
+        return Effect.MOVE if renamed else Effect.NONE
+    return Effect.REMOVAL if only_entries_removed(change.path, change.old, change.new) else Effect.BEHAVIOUR
+
+
+class _Comparison:
+    def __init__(self, pairs: dict[str, tuple[Outline, Outline]], deleted: set[str]) -> None:
+        self.pairs = pairs
+        self.deleted = deleted
+        self.old = Side(dict(zip(pairs, undo_renames(list(pairs.values())), strict=True)))
+        self.new = Side({path: new for path, (_, new) in pairs.items()})
+        self._follow_definitions()
+        renamed = {path for path, (old, _) in pairs.items() if old.path != path}
+        self.homes = renamed | set(self.old.moved.values())
+        self.before: dict[str, list[Shape]] = {}
+        self.after: dict[str, list[Shape]] = {}
+        self.left: dict[Shape, list[str]] = defaultdict(list)
+        self.arrived: Counter[Shape] = Counter()
+        for path in pairs:
+            self.before[path], self.after[path] = self._linked(path)
+            before, after = Counter(self.before[path]), Counter(self.after[path])
+            for item in (before - after).elements():
+                self.left[item].append(path)
+            self.arrived += after - before
+
+    def _follow_definitions(self) -> None:
+        arrivals = defaultdict(list)
+        for path in self.pairs:
+            for name in self.new.defined[path] - self.old.defined[path]:
+                arrivals[name].append(path)
+        for path in self.pairs:
+            for name in self.old.defined[path] - self.new.defined[path]:
+                if len(arrivals[name]) == 1:
+                    self.old.moved[path, name] = arrivals[name][0]
+
+    def _linked(self, path: str) -> tuple[list[Shape], list[Shape]]:
+        old, new = self.old.outlines[path], self.new.outlines[path]
+        rebound = self.old.defined[path] ^ self.new.defined[path]
+        if not self.homes and old.imports.keys() == new.imports.keys() and not rebound:
+            # Every name means what it did, so items that are on both sides need no linking.
+            same = set(old.items) & set(new.items)
+        else:
+            same = set()
+        # A move may have to make things visible; by itself that is a change.
+        visibility = not self.homes
+        before = [item if item in same else self.old.linked(path, item, visibility=visibility) for item in old.items]
+        after = [item if item in same else self.new.linked(path, item, visibility=visibility) for item in new.items]
+        return before, after
+
+    def effect(self, path: str) -> Effect:
+        items = self._items_effect(path)
+        if items is Effect.BEHAVIOUR:
+            return items
+        old, new = self.pairs[path]
+        moved = old.path != path or old.items != new.items
+        return max(items, self._links_effect(path), Effect.MOVE if moved else Effect.NONE, key=list(Effect).index)
+
+    def _items_effect(self, path: str) -> Effect:
+        before, after = self.before[path], self.after[path]
+        if before == after:
+            return Effect.NONE
+        language = self.pairs[path][0].language
+        gone = Counter(before) - Counter(after)
+        by_name = defaultdict(list)
+        for item in gone:
+            by_name[_identity(item)].append(item)
+        stand_ins = {}
+        removal = False
+        for item in Counter(after) - Counter(before):
+            if self._moved_here(item, path, language):
+                continue
+            whole = next(
+                (old for old in by_name[_identity(item)] if gone[old] and is_pruned(old, item, language)), None
+            )
+            if whole is None:
+                return Effect.BEHAVIOUR
+            gone[whole] -= 1
+            stand_ins[item] = whole
+            removal = True
+        if _reordered(before, [stand_ins.get(item, item) for item in after], language):
+            return Effect.BEHAVIOUR
+        for item in +gone:
+            if not self.arrived[item]:
+                uncovers_another = set(defined_by(item, language)) & self.new.defined[path] - {"init", "_"}
+                if uncovers_another or (
+                    item.kind in ("directive", "inner_attribute_item") and path not in self.deleted
+                ):
+                    return Effect.BEHAVIOUR
+                removal = True
+        return Effect.REMOVAL if removal else Effect.MOVE
+
+    def _moved_here(self, item: Shape, path: str, language: Language) -> bool:
+        origins = self.left.get(item, [])
+        if len(origins) < self.arrived[item]:
+            return (
+                item.kind == "expression_statement"
+                and item.children[0] == Shape("string", "use strict")
+                and not self.before[path]
+            )
+        names = defined_by(item, language)
+        if set(names) & self.old.defined[path] - {"init", "_"}:
+            return False
+        whole_file = not self.before[path] and any(origin in self.deleted for origin in origins)
+        return whole_file or bool(names) or core(item).kind in language.definitions
+
+    def _links_effect(self, path: str) -> Effect:
+        old, new = self.old.outlines[path], self.new.outlines[path]
+        if old.items == new.items and any(
+            _overtaken(old, new, link) for link in old.imports.keys() & new.imports.keys()
+        ):
+            return Effect.BEHAVIOUR
+        before = {(link.name, self.old.imported(path, link.target).label): link for link in old.imports}
+        after = {(link.name, self.new.imported(path, link.target).label): link for link in new.imports}
+        effect = Effect.NONE if self.pairs[path][0].exports == new.exports or not old.exports else Effect.MOVE
+        rebound = {name for name, _ in before.keys() - after.keys()} - {"", "*"}
+        if before.keys() != after.keys():
+            acting_before, acting_after = _acting_names(old), _acting_names(new)
+        for name, label in after.keys() - before.keys():
+            if name not in acting_after and _is_for_types(name, new):
+                continue
+            follows_move = label.partition("#")[0] in self.homes or any(h.startswith(label) for h in self.homes)
+            # The items that use an import have been compared by what it stands for.
+            if name not in acting_after and (name in rebound or not follows_move):
+                return Effect.BEHAVIOUR
+            effect = Effect.MOVE
+        for name, label in before.keys() - after.keys():
+            if name in acting_before or label.partition("#")[0] in self.homes or self.before[path] != self.after[path]:
+                effect = Effect.REMOVAL if effect is Effect.REMOVAL else Effect.MOVE
+            elif not _is_for_types(name, old):
+                effect = Effect.REMOVAL
+        if any(before[key] != after[key] for key in before.keys() & after.keys()) or (
+            self.pairs[path][0].imports.keys() != old.imports.keys()
+        ):
+            effect = Effect.REMOVAL if effect is Effect.REMOVAL else Effect.MOVE
+        added_exports = {name for name in new.exports - old.exports if old.text or not name.startswith("package ")}
+        if added_exports:
+            return max(effect, Effect.MOVE, key=list(Effect).index) if self.homes else Effect.BEHAVIOUR
+        dropped = {name for name in old.exports - new.exports if (path, name) not in self.old.moved}
+        return Effect.REMOVAL if any(not name.startswith("package ") for name in dropped) else effect
+
+
+def _identity(item: Shape) -> tuple[str, str]:
+    inner = core(item)
+    return inner.kind, next((part.text for part in inner.walk() if part.kind in (BOUND, BOUND_MEMBER)), "")
+
+
+def _reordered(before: list[Shape], after: list[Shape], language: Language) -> bool:
+    common = set(before) & set(after)
+    old_order, new_order = ([item for item in items if item in common] for items in (before, after))
+    if old_order == new_order:
+        return False
+    definitions = Counter(name for item in before for name in defined_by(item, language))
+
+    def runs(item: Shape) -> bool:
+        names = defined_by(item, language)
+        if any(definitions[name] > 1 for name in names):
+            return True
+        return core(item).kind not in language.definitions and (not names or not _is_inert(item, language))
+
+    return list(filter(runs, old_order)) != list(filter(runs, new_order))
+
+
+def _is_inert(shape: Shape, language: Language) -> bool:
+    """A value that reads and calls nothing when it is defined."""
+    if shape.kind in language.functions:
+        return True
+    return shape.kind not in _CALLS and shape.kind != "name" and all(_is_inert(c, language) for c in shape.children)
+
+
+def _overtaken(old: Outline, new: Outline, link: Link) -> bool:
+    """Whether an import changed places with a statement, such as one that sets the path to search."""
+    first, last = sorted((old.imports[link], new.imports[link]))
+    return not old.path.endswith(".rs") and not all(_is_inert(item, old.language) for item in old.items[first:last])
+
+
+def _acting_names(file: Outline) -> set[str]:
+    return {name for item in file.items for name in item.texts()}
+
+
+def _is_for_types(name: str, file: Outline) -> bool:
+    """For an import that nothing uses at run time: whether an annotation does."""
+    if (
+        not name.isidentifier()
+        or name in file.exports
+        or not file.path.endswith((".py", ".ts", ".tsx", ".mts", ".cts"))
+    ):
+        return False
+    code = re.sub(r"(#|//).*", "", file.text)
+    code = re.sub(
+        r"^\s*(from \S+ import (\([^)]*\)|.*)|(im|ex)port (\w+, *)?\{[^}]*\}.*|import .*)", "", code, flags=re.M
+    )
+    return bool(re.search(rf"(:|->|\bas|[<\[|,]|implements|extends|=)\s*['\"]?{name}\b", code))

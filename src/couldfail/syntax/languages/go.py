@@ -1,0 +1,83 @@
+"""Go."""
+
+import re
+
+from ast_grep_py import SgNode
+
+from couldfail.syntax.languages.language import Language, Link, fields, unwrapped, words
+from couldfail.syntax.shape import Shape
+from couldfail.syntax.source import field_text, parent_kind, parts
+
+
+def _function_name(node: SgNode) -> str | None:
+    if node.kind() != "func_literal":
+        return field_text(node, "name")
+    values = node.parent()
+    holder = values.parent() if values and len(parts(values)) == 1 else None
+    return field_text(holder, "name") if holder and holder.kind() == "var_spec" else None
+
+
+def _owner_name(node: SgNode) -> str | None:
+    receiver = re.search(r"(\w+)\s*(\[.*\])?\s*\)$", field_text(node, "receiver"))
+    return receiver[1] if receiver else None
+
+
+def _links(node: SgNode, path: str) -> list[Link] | None:
+    if node.kind() == "package_clause":
+        return [Link(node.text())]
+    if node.kind() != "import_declaration":
+        return None
+    links = []
+    for spec in node.find_all(kind="import_spec"):
+        target = tuple(field_text(spec, "path")[1:-1].split("/"))
+        if target == ("C",):
+            # The comment above this import is C source.
+            return None
+        usual = target[-2] if len(target) > 1 and re.fullmatch(r"v\d+", target[-1]) else target[-1]
+        name = field_text(spec, "name") or usual.partition(".")[0]
+        links.append(Link({"_": "", ".": "*"}.get(name, name), target))
+    return links
+
+
+def _import(node: SgNode, shape: Shape) -> Shape:
+    above = (sibling.text() for sibling in node.prev_all() if sibling.kind() == "comment")
+    return Shape(shape.kind, "\n".join(above), shape.children)
+
+
+def _constants(node: SgNode, shape: Shape) -> Shape:
+    # With iota, taking one constant out changes the ones after it.
+    return Shape("counted_constants", "", shape.children) if "iota" in node.text() else shape
+
+
+LANGUAGE = Language(
+    functions=words("function_declaration method_declaration func_literal"),
+    function_name=_function_name,
+    owner_name=_owner_name,
+    comments=words("comment"),
+    directive=re.compile(r"//(go:(?!generate)|export |line |\s*\+build)"),
+    strings=words("interpreted_string_literal raw_string_literal"),
+    numbers=words("int_literal float_literal"),
+    names=words("identifier type_identifier package_identifier"),
+    members=words("field_identifier"),
+    member_fields=fields(name="qualified_type"),
+    accesses=words("selector_expression qualified_type"),
+    binders=fields(
+        name="function_declaration method_declaration type_spec type_alias const_spec var_spec field_declaration "
+        "parameter_declaration variadic_parameter_declaration method_elem",
+        left="short_var_declaration range_clause",
+    ),
+    patterns=words("expression_list"),
+    rewrites={
+        "parenthesized_expression": unwrapped,
+        "import_declaration": _import,
+        "const_declaration": _constants,
+        ";": lambda node, shape: shape if parent_kind(node) == "for_clause" else None,
+    },
+    links=_links,
+    definitions=words("function_declaration method_declaration type_declaration const_declaration counted_constants"),
+    variables=words("var_declaration"),
+    sequences=words(
+        "statement_list literal_value field_declaration_list interface_type const_declaration var_spec_list"
+    ),
+    shares_folder=True,
+)

@@ -1,0 +1,114 @@
+"""Rust."""
+
+import re
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from couldfail.syntax.languages.language import Language, Link, fields, unwrapped, words
+from couldfail.syntax.shape import MEMBER, NAME, Shape
+from couldfail.syntax.source import field_text, parts
+
+_INERT_ATTRIBUTE = re.compile(r"#!?\[\s*(allow|expect|warn|deny|forbid|doc|must_use|inline|deprecated|rustfmt)\b")
+_TYPES = "struct_item enum_item union_item trait_item type_item"
+
+
+def _owner_name(node: SgNode) -> str | None:
+    if node.kind() == "impl_item":
+        return field_text(node, "type").partition("<")[0]
+    return field_text(node, "name") if node.kind() in ("trait_item", "mod_item") else None
+
+
+def _attribute(node: SgNode, shape: Shape) -> Shape | None:
+    return None if _INERT_ATTRIBUTE.match(node.text()) else shape
+
+
+def _token_tree(node: SgNode, shape: Shape) -> Shape:
+    """The grammar hides some of a macro's punctuation, so it is taken from the text."""
+    text = node.text()
+    offset = node.range().start.index
+    position, gaps = 0, []
+    for child in node.children():
+        where = child.range()
+        gaps.append(text[position : where.start.index - offset].strip())
+        position = where.end.index - offset
+    return Shape(shape.kind, " ".join(filter(None, gaps)), shape.children)
+
+
+def _shorthand(node: SgNode, shape: Shape) -> Shape:
+    return Shape("field_initializer", "", (Shape(MEMBER, node.text()), Shape(":"), Shape(NAME, node.text())))
+
+
+def _module_of(path: str) -> tuple[str, ...]:
+    inside_crate = re.sub(r"^(.*/)?src/|(^|/)(mod|lib|main)\.rs$|\.rs$", "", path)
+    return tuple(part for part in inside_crate.split("/") if part not in ("", "lib", "main"))
+
+
+def _uses(node: SgNode, prefix: tuple[str, ...]) -> Iterator[Link]:
+    kind = node.kind()
+    if kind in ("use_list", "scoped_use_list"):
+        prefix += tuple(re.findall(r"\w+", field_text(node, "path")))
+        for item in parts(node.field("list") or node):
+            yield from _uses(item, prefix)
+        return
+    target = (*prefix, *re.findall(r"\w+", field_text(node, "path") if kind == "use_as_clause" else node.text()))
+    target = target[:-1] if target[-1:] == ("self",) and len(target) > 1 else target
+    yield Link("*" if kind == "use_wildcard" or not target else field_text(node, "alias") or target[-1], target)
+
+
+def _absolute(target: tuple[str, ...], module: tuple[str, ...]) -> tuple[str, ...]:
+    if target[:1] == ("crate",):
+        return target
+    if target[:1] not in (("self",), ("super",)):
+        return target
+    while target[:1] in (("self",), ("super",)):
+        module, target = module[:-1] if target[0] == "super" else module, target[1:]
+    return ("crate", *module, *target)
+
+
+def _links(node: SgNode, path: str) -> list[Link] | None:
+    if node.kind() == "mod_item" and node.field("body") is None:
+        name = field_text(node, "name")
+        return [Link(name, ("crate", *_module_of(path), name))]
+    argument = node.field("argument") if node.kind() == "use_declaration" else None
+    if argument is None:
+        return None
+    return [Link(link.name, _absolute(link.target, _module_of(path))) for link in _uses(argument, ())]
+
+
+LANGUAGE = Language(
+    functions=words("function_item closure_expression"),
+    function_name=lambda node: field_text(node, "name") or None,
+    owner_name=_owner_name,
+    comments=words("line_comment block_comment"),
+    strings=words("string_literal raw_string_literal"),
+    numbers=words("integer_literal float_literal"),
+    names=words("identifier type_identifier"),
+    members=words("field_identifier"),
+    member_fields=fields(name="scoped_identifier scoped_type_identifier"),
+    accesses=words("scoped_identifier scoped_type_identifier"),
+    binders=fields(
+        name=f"{_TYPES} function_item function_signature_item const_item static_item mod_item macro_definition "
+        "field_declaration enum_variant",
+        pattern="parameter let_declaration for_expression",
+        all="closure_parameters",
+    ),
+    patterns=words("tuple_pattern mut_pattern reference_pattern ref_pattern"),
+    rewrites={
+        "parenthesized_expression": unwrapped,
+        "attribute_item": _attribute,
+        "inner_attribute_item": _attribute,
+        "shorthand_field_initializer": _shorthand,
+        **dict.fromkeys(
+            ("token_tree", "token_tree_pattern", "token_repetition", "token_repetition_pattern"), _token_tree
+        ),
+    },
+    links=_links,
+    definitions=words(f"{_TYPES} function_item impl_item const_item static_item mod_item macro_definition"),
+    variables=frozenset(),
+    sequences=words(
+        "block declaration_list field_declaration_list field_initializer_list enum_variant_list match_block "
+        "array_expression"
+    ),
+    visibility=words("visibility_modifier"),
+)
