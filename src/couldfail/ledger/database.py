@@ -1,0 +1,143 @@
+"""The chain's links in SQLite."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from couldfail.core.errors import UnavailableError
+from couldfail.ledger.chain import Link
+from couldfail.ledger.files import LOCK_SECONDS, locked, move_durably, trying_to
+
+MIGRATIONS = (
+    """
+    CREATE TABLE entries (
+        project TEXT NOT NULL,
+        seq INTEGER PRIMARY KEY,
+        time TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        task TEXT,
+        cache_key TEXT,
+        body TEXT NOT NULL,
+        previous TEXT NOT NULL,
+        signer TEXT NOT NULL,
+        hash TEXT NOT NULL,
+        signature TEXT NOT NULL
+    );
+    CREATE INDEX entries_by_kind ON entries (kind, seq);
+    CREATE INDEX entries_by_task ON entries (task, seq) WHERE task IS NOT NULL;
+    CREATE INDEX entries_by_cache_key ON entries (cache_key, seq) WHERE cache_key IS NOT NULL;
+    CREATE TRIGGER no_update BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+    CREATE TRIGGER no_delete BEFORE DELETE ON entries BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+    CREATE TRIGGER no_replace BEFORE INSERT ON entries WHEN NEW.seq <= (SELECT max(seq) FROM entries)
+        BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+    """,
+)
+"""`user_version` counts those applied. Add to the end, and never edit one that was released."""
+
+_COLUMNS = Link.__struct_fields__
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "ledger.sqlite"
+        self._connection: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The only writer, of a database that exists and is up to date."""
+        with locked(self.path.with_name("ledger.lock")):
+            with self._trying_to("write"):
+                # Since it was opened, the file may have been moved aside or migrated by a newer release.
+                self.close()
+                connection = self._connect() or self._create()
+                _migrate(connection, self._version(connection))
+                # The head must never reach the disk before the entry that it names.
+                connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            yield
+
+    def append(self, link: Link) -> None:
+        assert self._connection, "append() needs writing()"
+        insert = f"INSERT INTO entries ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+        with self._trying_to("write"):
+            self._connection.execute(insert, msgspec.structs.astuple(link))
+
+    def newest(self, limit: int | None, before: int | None = None, **equal: str | None) -> list[Link]:
+        terms: dict[str, object] = {f"{column} = ?": value for column, value in equal.items()} | {"seq < ?": before}
+        terms = {term: value for term, value in terms.items() if value is not None}
+        clause = f"WHERE {' AND '.join(terms) or 1} ORDER BY seq DESC LIMIT ?"
+        return list(self._select(clause, *terms.values(), -1 if limit is None else limit))
+
+    def oldest_first(self) -> Iterator[Link]:
+        return self._select("ORDER BY seq")
+
+    def _select(self, clause: str, *values: object) -> Iterator[Link]:
+        with self._trying_to("read"):
+            connection = self._connect()
+            if connection and self._version(connection) < len(MIGRATIONS):
+                with self.writing():
+                    connection = self._connection
+            if connection:
+                for row in connection.execute(f"SELECT {', '.join(_COLUMNS)} FROM entries {clause}", values):
+                    yield msgspec.convert(dict(zip(_COLUMNS, row, strict=True)), Link)
+
+    def _connect(self) -> sqlite3.Connection | None:
+        if not self._connection:
+            try:
+                self.path.stat()
+            except FileNotFoundError:
+                return None
+            # Even a reader of a WAL database makes files beside it, unless told that nobody writes.
+            frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+            uri = f"{self.path.absolute().as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
+            self._connection = sqlite3.connect(uri, uri=True, timeout=LOCK_SECONDS, isolation_level=None)
+        return self._connection
+
+    def _create(self) -> sqlite3.Connection:
+        """Built aside, so that no reader meets a database without its table."""
+        draft = self.path.with_suffix(".new")
+        draft.unlink(missing_ok=True)
+        # SQLite would replay the journal of a deleted database into the new one.
+        for journal in (f"{path}-{end}" for path in (draft, self.path) for end in ("wal", "shm", "journal")):
+            Path(journal).unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            _migrate(connection, 0)
+            connection.execute("PRAGMA journal_mode = WAL")
+        move_durably(draft, self.path)
+        return self._connect() or self._create()
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise UnavailableError(
+                f"the ledger {self.path} has version {version}, and this release reads up to {len(MIGRATIONS)}: "
+                "upgrade couldfail"
+            )
+        if version < 1:
+            raise sqlite3.DatabaseError("the file was emptied, or is not a ledger")
+        return version
+
+    @contextmanager
+    def _trying_to(self, verb: str) -> Iterator[None]:
+        action = f"{verb} the ledger {self.path}"
+        try:
+            with trying_to(action):
+                yield
+        except (sqlite3.Error, msgspec.ValidationError, UnicodeError) as error:
+            corrupt = type(error) is sqlite3.DatabaseError
+            advice = f". Restore it, or move {self.path.parent} aside to start a new one" if corrupt else ""
+            raise UnavailableError(f"cannot {action}: {error}{advice}") from error
+
+
+def _migrate(connection: sqlite3.Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        with connection:
+            connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -1,0 +1,233 @@
+"""A project's ledger, with the receipts and logs that its entries stand for."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from couldfail.core.errors import UnavailableError
+from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.core.report import Report
+from couldfail.core.text import one_line
+from couldfail.core.verdict import Verdict
+from couldfail.ledger import chain
+from couldfail.ledger.chain import Head, Link
+from couldfail.ledger.database import Database
+from couldfail.ledger.encoding import NOT_DECODABLE, to_json
+from couldfail.ledger.files import read_if_present, write_durably
+from couldfail.ledger.keys import PublicKey, SigningKey
+from couldfail.ledger.receipts import Conditions, Signature, parse_receipt, seal
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    seq: int
+    time: str
+    kind: str
+    task: str | None
+    verdict: Verdict | None
+    tree: str | None
+    commit: str | None
+    summary: str
+    receipt: str | None
+    """The receipt's path."""
+    hash: str
+
+
+class _Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Every field is optional, since other kinds of entry have others."""
+
+    summary: str = ""
+    verdict: Verdict | None = None
+    tree: str | None = None
+    commit: str | None = None
+    receipt_sha256: str | None = None
+    head_lost: bool = False
+    """The writer found no sound head. Without this note, its new head would hide that."""
+
+
+class _Versioned(Struct):
+    version: int
+
+
+class Ledger:
+    def __init__(self, folder: Path, project: str) -> None:
+        self.folder = folder
+        self.project = project
+        self._database = Database(folder)
+        self._head_path = folder / "head.json"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def record(self, report: Report, conditions: Conditions, key: SigningKey, *, cache_key: str | None) -> Path:
+        receipt = seal(report, conditions, key, cache_key=cache_key)
+        digest = hashlib.sha256(receipt).hexdigest()
+        body = _Body(
+            summary=_summary(report),
+            verdict=report.verdict,
+            tree=report.tree,
+            commit=report.commit,
+            receipt_sha256=digest,
+        )
+        path = self._receipt_path(digest)
+        with self._database.writing():
+            head = self._read_head()
+            # In this order a crash leaves at most a spare receipt, or a head that lags.
+            write_durably(path, receipt)
+            self._append("verdict", body, head, key, task=report.task, cache_key=cache_key)
+        return path
+
+    def cached(self, cache_key: str, trusted: Sequence[PublicKey]) -> Reading[Report]:
+        """Only the newest entry counts: were it damaged, an older pass must not stand in for it."""
+        links = self._database.newest(1, cache_key=cache_key)
+        if not links:
+            return Absent()
+        link = links[0]
+        digest = (_body_of(link) or _Body()).receipt_sha256
+        if not digest or link.hash != chain.hash_of(link):
+            return Unreadable(f"entry {link.seq} was edited")
+        stored = self._stored_receipt(link.seq, digest)
+        if isinstance(stored, Unreadable):
+            return stored
+        path = self._receipt_path(digest)
+        reading = parse_receipt(stored.value, trusted)
+        if isinstance(reading, Unreadable):
+            return Unreadable(f"{path}: {reading.why}")
+        receipt = reading.value
+        if receipt.signature is not Signature.VALID or receipt.report is None:
+            return Unreadable(f"the signature of {path} is {receipt.signature}")
+        if receipt.cache_key != cache_key:
+            return Unreadable(f"entry {link.seq} points to {path}, which was signed for another run")
+        return Found(replace(receipt.report, cached=True, receipt=str(path)))
+
+    def entries(self, limit: int | None = None, task: str | None = None, *, before: int | None = None) -> list[Entry]:
+        """Newest first. For the next page, pass the last `seq` as `before`."""
+        return [self._entry(link) for link in self._database.newest(limit, before, task=task)]
+
+    def check(self, trusted: Sequence[PublicKey]) -> list[str]:
+        # A writer makes the first head before the first entry, and later ones after theirs. Reading in this order
+        # needs no lock.
+        started = bool(self._database.newest(1))
+        head = self._read_head()
+        problems = []
+        if isinstance(head, Unreadable) or (isinstance(head, Absent) and started):
+            state = "damaged" if isinstance(head, Unreadable) else "missing"
+            problems.append(f"the signed head {self._head_path} is {state}, so entries may have been cut off the end")
+
+        def inspected() -> Iterator[Link]:
+            for link in self._database.oldest_first():
+                problems.extend(self._body_problems(link))
+                yield link
+
+        return [*chain.breaks(inspected(), head.value if isinstance(head, Found) else None, trusted), *problems]
+
+    def store_log(self, text: str) -> tuple[str, Path]:
+        data = text.encode(errors="replace")
+        digest = hashlib.sha256(data).hexdigest()
+        path = self.folder / "logs" / f"{digest}.log"
+        if read_if_present(path) != data:
+            write_durably(path, data, mode=0o600)
+        return digest, path
+
+    def _append(
+        self, kind: str, body: _Body, head: Reading[Head], key: SigningKey, *, task: str | None, cache_key: str | None
+    ) -> None:
+        last = next(iter(self._database.newest(1)), None)
+        seq, previous = (last.seq, last.hash) if last else (0, "")
+        if isinstance(head, Absent) and not last:
+            self._write_head(seq, previous, key)
+        elif not isinstance(head, Found) or (last and head.value.signer not in (last.signer, chain.signer_of(key))):
+            body = replace(body, head_lost=True)
+        elif head.value.seq >= seq:
+            # Going on from the head leaves a lasting gap where entries were cut off.
+            seq, previous = head.value.seq, head.value.hash
+        draft = Link(
+            project=_storable(self.project),
+            seq=seq + 1,
+            time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            kind=kind,
+            task=task and _storable(task),
+            cache_key=cache_key,
+            body=to_json(body).decode(),
+            previous=previous,
+        )
+        link = chain.signed_link(draft, key)
+        self._database.append(link)
+        self._write_head(link.seq, link.hash, key)
+
+    def _write_head(self, seq: int, digest: str, key: SigningKey) -> None:
+        write_durably(self._head_path, to_json(chain.signed_head(seq, digest, key)) + b"\n")
+
+    def _read_head(self) -> Reading[Head]:
+        data = read_if_present(self._head_path)
+        if data is None:
+            return Absent()
+        try:
+            if msgspec.json.decode(data, type=_Versioned).version > chain.HEAD_VERSION:
+                raise UnavailableError(f"{self._head_path} was written by a newer release: upgrade couldfail")
+            head = msgspec.json.decode(data, type=Head)
+        except NOT_DECODABLE as error:
+            return Unreadable(str(error))
+        return Found(head) if chain.is_intact(head) else Unreadable("its signature does not hold")
+
+    def _receipt_path(self, digest: str) -> Path:
+        return self.folder / "receipts" / f"{digest[:16]}.json"
+
+    def _stored_receipt(self, seq: int, digest: str) -> Found[bytes] | Unreadable:
+        path = self._receipt_path(digest)
+        data = read_if_present(path) if digest.isalnum() else None
+        if data is not None and hashlib.sha256(data).hexdigest() == digest:
+            return Found(data)
+        return Unreadable(f"the receipt of entry {seq} {'is missing' if data is None else 'was altered'}: {path}")
+
+    def _body_problems(self, link: Link) -> Iterator[str]:
+        body = _body_of(link)
+        if body is None:
+            yield f"entry {link.seq} cannot be read"
+            return
+        if body.head_lost:
+            yield f"the signed head was missing or damaged before entry {link.seq}, so entries may have been cut off"
+        if body.receipt_sha256 and isinstance(
+            stored := self._stored_receipt(link.seq, body.receipt_sha256), Unreadable
+        ):
+            yield stored.why
+
+    def _entry(self, link: Link) -> Entry:
+        body = _body_of(link) if link.hash == chain.hash_of(link) else None
+        body = body or _Body(summary="this entry is damaged: run `couldfail log --check`")
+        return Entry(
+            seq=link.seq,
+            time=link.time,
+            kind=link.kind,
+            task=link.task,
+            verdict=body.verdict,
+            tree=body.tree,
+            commit=body.commit,
+            summary=body.summary,
+            receipt=str(self._receipt_path(body.receipt_sha256)) if body.receipt_sha256 else None,
+            hash=link.hash,
+        )
+
+
+def _body_of(link: Link) -> _Body | None:
+    try:
+        return msgspec.json.decode(link.body, type=_Body)
+    except NOT_DECODABLE:
+        return None
+
+
+def _summary(report: Report) -> str:
+    deciding = [check for check in report.checks if check.required and check.verdict is report.verdict]
+    return one_line("; ".join(f"{check.id}: {check.summary}" for check in deciding)) or "nothing was checked"
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
