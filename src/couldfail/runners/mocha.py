@@ -1,0 +1,19 @@
+"""Mocha."""
+
+from couldfail.core.cases import Results
+from couldfail.core.readings import Reading
+from couldfail.runners.node_events import read_events
+from couldfail.runners.node_project import command_for
+from couldfail.runners.plan import RunFolder
+from couldfail.runners.project import Project
+
+NAME = "mocha"
+FAMILY = "javascript"
+
+
+def detect(project: Project) -> str | None:
+    return command_for(project, NAME)
+
+
+def read(folder: RunFolder) -> Reading[Results]:
+    return read_events(folder, NAME)

@@ -1,0 +1,119 @@
+// Adjusts jest's resolved configuration, and is the reporter that it adds.
+'use strict';
+const { readFileSync } = require('fs');
+const { createRequire } = require('module');
+const { stripVTControlCharacters = (text) => text } = require('util');
+const { failure, logFatalErrors, plan, selected, start } = require('./session.cjs');
+
+const WHOLE_RUN = {
+  bail: 0,
+  changedFilesWithAncestor: false,
+  changedSince: undefined,
+  lastCommit: false,
+  onlyChanged: false,
+  onlyFailures: false,
+  watch: false,
+  watchAll: false,
+  watchman: false,
+};
+const SELECTED_RUN = { collectCoverage: false, coverageThreshold: undefined, passWithNoTests: true };
+
+let log;
+let filesFound;
+
+function wrapConfig(jestConfig, coreFile) {
+  async function readConfigs(argv, ...rest) {
+    if (argv.showConfig || argv.clearCache || argv.listTests) return jestConfig.readConfigs(argv, ...rest);
+    if (!log) prepare(createRequire(coreFile)('@jest/core'));
+    Object.assign(argv, { watch: false, watchAll: false });
+    const read = await jestConfig.readConfigs(argv, ...rest).catch((error) => {
+      log('error', failure(error));
+      throw error;
+    });
+    const global = { ...read.globalConfig, ...WHOLE_RUN, ...(plan.select && SELECTED_RUN), updateSnapshot: 'none' };
+    if (!plan.report) return { ...read, globalConfig: Object.freeze(global) };
+    global.reporters = [...(global.reporters || [['default', {}]]), [__filename, {}]];
+    const configs = read.configs.map((config) => Object.freeze({ ...config, testLocationInResults: true }));
+    return { ...read, configs, globalConfig: Object.freeze(global) };
+  }
+  return Object.create(jestConfig, { readConfigs: { value: readConfigs } });
+}
+
+function prepare({ SearchSource }) {
+  log = start('jest');
+  logFatalErrors(log);
+  const search = SearchSource.prototype.getTestPaths;
+  SearchSource.prototype.getTestPaths = async function (...args) {
+    const found = await search.apply(this, args);
+    const tests = found.tests.filter((test) => selected(test.path));
+    filesFound = (filesFound || 0) + tests.length;
+    return { ...found, tests };
+  };
+  // With no test files, jest leaves before it makes any reporter.
+  process.on('exit', () => filesFound === 0 && log('end'));
+}
+
+const place = (test) => ({ file: test.path, project: test.context.config.displayName?.name });
+const titles = (result) => [...result.ancestorTitles, result.title].map(String);
+
+// Before version 30 a result does not say that it came from test.failing.
+function expectedToFail(result, lines) {
+  return result.failing ?? /\b(it|test)(\.\w+)*\.failing\b/.test(lines[result.location?.line - 1] || '');
+}
+
+function outcome(result, lines = []) {
+  const common = {
+    titles: titles(result),
+    line: result.location?.line,
+    seconds: (result.duration || 0) / 1000,
+    retries: Math.max((result.invocations || 1) - 1, 0),
+  };
+  if (result.status === 'failed') {
+    const detail = stripVTControlCharacters(result.failureMessages.join('\n\n'));
+    // Jest's own assertions throw a plain Error, and it rewrites those of node:assert.
+    const assertion = result.failureDetails?.[0]?.matcherResult || /^(Error: )?(expect|assert)[.(]/.test(detail);
+    const message = assertion ? `AssertionError: ${detail.replace(/^Error: /, '')}` : detail;
+    return { ...common, status: 'failed', message, detail };
+  }
+  if (result.status !== 'passed') return { ...common, status: 'skipped', message: result.status };
+  if (expectedToFail(result, lines)) return { ...common, status: 'skipped', message: 'expected to fail' };
+  return { ...common, status: 'passed' };
+}
+
+class Reporter {
+  onTestFileStart(test) {
+    log('open', place(test));
+  }
+
+  onTestCaseStart(test, started) {
+    if (started.mode !== 'skip' && started.mode !== 'todo') {
+      log('test', { ...place(test), key: started.fullName, titles: titles(started) });
+    }
+  }
+
+  onTestCaseResult(test, result) {
+    log('test', { ...place(test), key: result.fullName, ...outcome(result) });
+  }
+
+  onTestFileResult(test, { testResults, testExecError, failureMessage }) {
+    const file = place(test);
+    if (testResults.length) {
+      const lines = readFileSync(test.path, 'utf8').split('\n');
+      log('reset', file);
+      testResults.forEach((result, index) => log('test', { ...file, key: `${index}`, ...outcome(result, lines) }));
+    }
+    if (testExecError) {
+      const detail = [failureMessage, testExecError.stack].filter(Boolean).join('\n');
+      const typed = /^\w*Error\b/.test(testExecError.stack) ? testExecError.stack : '';
+      log('error', { ...file, message: typed || (testExecError.message ? failure(testExecError).message : ''), detail });
+    }
+    log('close', file);
+  }
+
+  onRunComplete(_, { runExecError }) {
+    if (runExecError) log('error', failure(runExecError));
+    else log('end');
+  }
+}
+
+module.exports = Object.assign(Reporter, { wrapConfig });

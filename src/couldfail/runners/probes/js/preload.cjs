@@ -1,0 +1,54 @@
+// Loaded by every node process of a run. It attaches a probe if the process turns out to be a test runner.
+'use strict';
+const fs = require('fs');
+const Module = require('module');
+const path = require('path');
+
+function mainScript() {
+  const script = process.argv[1] || '';
+  return fs.existsSync(script) ? fs.realpathSync(script) : script;
+}
+
+// Jest is noticed when it reads its configuration, as many tools start it through its API.
+function watchForJest() {
+  const load = Module._load;
+  Module._load = function (request, parent) {
+    const loaded = load.apply(this, arguments);
+    const fromCore = request === 'jest-config' && /@jest\/core\//.test(parent?.filename);
+    return fromCore ? require('./jest.cjs').wrapConfig(loaded, parent.filename) : loaded;
+  };
+}
+
+// Yarn gives scripts a `node` that calls process.execPath, past our shim.
+function routeYarnThroughShim() {
+  process.env.COULDFAIL_NODE = process.execPath;
+  process.execPath = path.join(require('./session.cjs').plan.cache, 'shims', 'yarn', 'node');
+}
+
+function dropCoverageThresholds() {
+  if (!require('./session.cjs').plan.select) return;
+  const args = process.argv.splice(2);
+  if (args[0] === 'check-coverage') process.exit(0);
+  process.argv.push('--check-coverage=false', ...args.filter((arg) => !/^--(check-coverage|100)(=|$)/.test(arg)));
+}
+
+function importsNodeTest(script) {
+  if (!/\.[cm]?[jt]sx?$/.test(script) || script.includes('/node_modules/') || !fs.existsSync(script)) return false;
+  return fs.statSync(script).isFile() && /['"]node:test['"]/.test(fs.readFileSync(script, 'utf8'));
+}
+
+function attach() {
+  if (process.env.COULDFAIL_NODE_LOG) return require('./node_file.cjs').attachToChild();
+  if (process.env.COULDFAIL_INSIDE) return;
+  if (process.execArgv.includes('--test')) return require('./node_runner.cjs').attach();
+  const script = mainScript();
+  const mocha = /^(.*\/mocha)\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.exec(script);
+  if (mocha) return require('./mocha.cjs').attach(mocha[1]);
+  if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(script)) return require('./vitest.cjs').attach();
+  if (/\/(c8\/bin\/c8|nyc\/bin\/nyc)\.js$/.test(script)) return dropCoverageThresholds();
+  if (/\/yarn(pkg|-[\w.-]+)?\.c?js$/.test(script)) return routeYarnThroughShim();
+  if (importsNodeTest(script)) return require('./node_runner.cjs').attachToScript(script);
+  watchForJest();
+}
+
+if (process.env.COULDFAIL_RUN && require('worker_threads').isMainThread) attach();

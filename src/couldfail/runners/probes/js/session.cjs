@@ -1,0 +1,67 @@
+// The plan of a run, and the log that a probe writes: one JSON event a line, flushed at once.
+//
+//   start, end    the runner began; it reached its end
+//   open, close   the same for a file
+//   test          a test's latest state: running while it has no status
+//   drop, reset   forget one test of a file; forget all of them
+//   error         a failure outside any test
+//   crash         a file's own process ended with a failure
+'use strict';
+const { appendFileSync, existsSync, openSync, readFileSync, realpathSync } = require('fs');
+const path = require('path');
+const { inspect } = require('util');
+
+// Tests may replace any of these.
+const { stringify } = JSON;
+const { COULDFAIL_RUN: folder } = process.env;
+
+const plan = JSON.parse(readFileSync(path.join(folder, 'plan.json'), 'utf8'));
+const root = realpathSync(plan.root);
+const stem = (file) => path.basename(file, path.extname(file));
+const typed = Object.keys(plan.select || {}).filter((file) => /\.[cm]?tsx?$/.test(file));
+const compiledStems = new Set(typed.map(stem));
+
+// A selected TypeScript file also selects what may have been compiled from it.
+function selected(file) {
+  if (!plan.select) return true;
+  const relative = path.relative(root, existsSync(file) ? realpathSync(file) : path.resolve(file));
+  return relative in plan.select || (/\.[cm]?js$/.test(file) && compiledStems.has(stem(file)));
+}
+
+// JSON may hold half of a surrogate pair, which strict readers refuse.
+const wellFormed = (_, value) => (typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\ufffd') : value);
+
+function openLog(file) {
+  if (!plan.report) return Object.assign(() => {}, { file });
+  const descriptor = openSync(file, 'a');
+  const log = (event, fields) => appendFileSync(descriptor, `${stringify({ event, ...fields }, wellFormed)}\n`);
+  return Object.assign(log, { file });
+}
+
+// From here on, runners that the tests start are left alone.
+function start(runner) {
+  process.env.COULDFAIL_INSIDE = '1';
+  const order = `${String(Date.now()).padStart(15, '0')}-${process.pid}`;
+  const log = openLog(path.join(folder, `${runner}-${order}.jsonl`));
+  log('start');
+  return log;
+}
+
+function failure(error) {
+  if (typeof error?.message !== 'string') {
+    const message = `Error: thrown ${inspect(error)}`;
+    return { message, detail: message };
+  }
+  const message = `${error.name || 'Error'}: ${error.message}`;
+  const stack = typeof error.stack === 'string' ? error.stack : '';
+  const detail = stack.includes(error.message) ? stack : `${message}\n${stack}`;
+  return { message, detail: error.cause?.stack ? `${detail}\nCaused by: ${error.cause.stack}` : detail };
+}
+
+function logFatalErrors(log, currentFile = () => undefined) {
+  process.on('uncaughtExceptionMonitor', (error) => {
+    if (!process.listenerCount('uncaughtException')) log('error', { file: currentFile(), ...failure(error) });
+  });
+}
+
+module.exports = { failure, logFatalErrors, openLog, plan, selected, start };
