@@ -1,0 +1,139 @@
+"""The contract, `couldfail.toml`: the Definition of Done."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from couldfail.core.globs import matches
+from couldfail.core.report import Finding, Level
+
+FILE_NAME = "couldfail.toml"
+SCHEMA = 1
+
+Text = Annotated[str, Meta(pattern=r"\S")]
+Texts = Text | tuple[Text, ...]
+Seconds = Annotated[float, Meta(gt=0, le=604_800)]
+Port = Annotated[int, Meta(ge=1, le=65535)]
+
+
+def as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value
+
+
+class Needs(Struct, frozen=True, forbid_unknown_fields=True):
+    """What must be there before the tests can run."""
+
+    ports: tuple[Port | Text, ...] = ()
+    programs: tuple[Text, ...] = ()
+    variables: tuple[Text, ...] = ()
+
+
+class CheckSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    off: Annotated[Text, Meta(description="Why this check does not run.")] | None = None
+    no_control: Annotated[Text, Meta(description="Why a pass counts without a control.")] | None = None
+    required: Annotated[bool, Meta(description="Whether this check decides the overall verdict.")] = True
+    when: Annotated[Texts, Meta(description="Run only when a path that matches has changed.")] = ()
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class DiffSpec(CheckSpec, frozen=True, kw_only=True, tag="diff"):
+    """Rules on what the change added."""
+
+
+class SuiteSpec(CheckSpec, frozen=True, kw_only=True, tag="tests"):
+    """A test suite, and the controls that show it could have failed."""
+
+    run: Annotated[Text, Meta(description="The shell command. Detected when left out.")] | None = None
+    report: (
+        Annotated[Text, Meta(description="The report that `run` writes: a path or glob, or - for stdout.")] | None
+    ) = None
+    dir: Annotated[str, Meta(description="The folder to run in, from the repository's root.")] = ""
+    setup: Annotated[Texts, Meta(description="Shell commands that come before each run.")] = ()
+    needs: Annotated[Needs | Text | tuple[Port | Text, ...], Meta(description="Ports, programs and variables.")] = ()
+    env: Annotated[
+        dict[str, str | int | float | bool] | tuple[Text, ...],
+        Meta(description="A table of variables to set, or a list of withheld ones to pass on."),
+    ] = ()
+    timeout: Annotated[Seconds, Meta(description="Seconds allowed for one run.")] = 1200
+    exclusive: Annotated[Texts, Meta(description="Resources that one run at a time may use.")] = ()
+    copy: Annotated[Texts, Meta(description="Ignored files to copy that are otherwise left out, such as .env.")] = ()
+    link: Annotated[Texts, Meta(description="Ignored folders to link to, not copy. Writes reach the original.")] = ()
+    all_green: Annotated[bool, Meta(description="Whether old failures contradict the work too.")] = False
+    blind_spots: Annotated[Literal["notice", "fail"], Meta(description="What a blind spot does.")] = "notice"
+    mutation_budget: Annotated[Seconds, Meta(description="Seconds allowed for trying mutants.")] = 60
+
+    def needed(self) -> Needs:
+        return self.needs if isinstance(self.needs, Needs) else _sort_needs(self.needs)
+
+    def variables_passed_on(self) -> tuple[str, ...]:
+        return (*self.needed().variables, *(() if isinstance(self.env, dict) else self.env))
+
+    def variables_set(self) -> dict[str, str]:
+        values = self.env if isinstance(self.env, dict) else {}
+        return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}
+
+
+def _sort_needs(entries: str | tuple[int | str, ...]) -> Needs:
+    ports: list[int | str] = []
+    programs: list[str] = []
+    variables: list[str] = []
+    for entry in map(str, (entries,) if isinstance(entries, str) else entries):
+        label, _, rest = entry.partition(":")
+        if label in ("env", "var", "variable") and rest:
+            variables.append(rest)
+        elif label in ("program", "bin", "cmd") and rest:
+            programs.append(rest)
+        elif label in ("port", "tcp") and rest:
+            ports.append(rest.removeprefix("//"))
+        elif re.fullmatch(r"(.*:)?\d+", entry):
+            ports.append(entry)
+        elif re.fullmatch(r"\$\w+|[A-Z][A-Z0-9_]+", entry):
+            variables.append(entry.removeprefix("$"))
+        else:
+            programs.append(entry)
+    return Needs(tuple(ports), tuple(programs), tuple(variables))
+
+
+def address_of(port: int | str) -> tuple[str, int] | None:
+    """None if this is neither `5432` nor `host:5432`."""
+    host, _, number = str(port).rpartition(":")
+    if not (number.isascii() and number.isdigit() and 0 < int(number) < 65536):
+        return None
+    return host.strip("[]") or "localhost", int(number)
+
+
+class Waiver(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Turns the findings of one rule into notices."""
+
+    rule: Text
+    path: Texts = ()
+    test: Annotated[Text, Meta(description="Only findings on tests whose name holds this text.")] | None = None
+    reason: Text
+
+    def covers(self, finding: Finding) -> bool:
+        return (
+            finding.rule == self.rule
+            and (not self.path or matches(finding.path or "", as_tuple(self.path)))
+            and (self.test is None or self.test in (finding.test or ""))
+        )
+
+
+class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The Definition of Done that couldfail judges work against."""
+
+    schema: Literal[1] = 1
+    checks: dict[str, SuiteSpec | DiffSpec] = field(default_factory=dict)
+    waive: tuple[Waiver, ...] = ()
+
+
+def apply_waivers(findings: Iterable[Finding], waivers: Iterable[Waiver]) -> tuple[Finding, ...]:
+    def waived(finding: Finding) -> Finding:
+        waiver = next((waiver for waiver in waivers if waiver.covers(finding)), None)
+        return structs.replace(finding, level=Level.NOTICE, waived=waiver.reason, next=None) if waiver else finding
+
+    return tuple(map(waived, findings))

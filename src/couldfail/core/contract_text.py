@@ -1,0 +1,136 @@
+"""From a contract's text to a `Contract`, or to one line that names the mistake."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from couldfail.core.contract import SCHEMA, Contract, DiffSpec, Needs, SuiteSpec, Waiver, address_of
+from couldfail.core.errors import UsageError
+
+MAX_CHARACTERS = 1_000_000
+
+_KINDS: dict[str, type[SuiteSpec | DiffSpec]] = {"tests": SuiteSpec, "diff": DiffSpec}
+_TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+_TYPE_WORDS |= {"array": "a list", "object": "a table"}
+_Model = TypeVar("_Model", bound=msgspec.Struct)
+
+
+def parse_contract(text: str, name: str) -> Contract:
+    try:
+        return _contract(_tables(text))
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from error
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    import difflib
+
+    return difflib.get_close_matches(word.strip().lower(), list(valid), n=1, cutoff=0)[0]
+
+
+def json_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(Contract)
+    definitions = schema["$defs"]
+    contract = definitions.pop("Contract")
+    checks = contract["properties"]["checks"]
+    # `kind` may be left out only where the table's name gives it.
+    for kind, model in _KINDS.items():
+        definitions[model.__name__]["required"] = []
+        checks.setdefault("properties", {})[kind] = {"$ref": f"#/$defs/{model.__name__}"}
+    checks["additionalProperties"] = {"required": ["kind"], "anyOf": list(checks["properties"].values())}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **contract, "$defs": definitions}
+
+
+def _tables(text: str) -> dict[str, Any]:
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"longer than the limit of {MAX_CHARACTERS:,} characters")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        odd = re.search("[\u2018\u2019\u201c\u201d\u00a0]", text)
+        hint = f"; it holds {odd[0]!r}, where TOML takes only straight quotes and plain spaces" if odd else ""
+        raise UsageError(f"not valid TOML: {error}{hint}") from error
+    except RecursionError as error:
+        raise UsageError("nested too deeply") from error
+
+
+def _contract(tables: dict[str, Any]) -> Contract:
+    version = tables.get("schema", SCHEMA)
+    if type(version) is not int or version != SCHEMA:
+        raise UsageError(f"schema = {version!r} is not known: this couldfail reads schema = {SCHEMA}")
+    _known_keys(tables, Contract.__struct_fields__, "the top level")
+    checks, waivers = tables.get("checks", {}), tables.get("waive", [])
+    if not isinstance(checks, dict):
+        raise UsageError("checks must be tables, such as [checks.tests]")
+    if not isinstance(waivers, list):
+        raise UsageError("each waiver is a [[waive]] table, with double brackets")
+    return Contract(
+        checks={check_id: _check(check_id, table) for check_id, table in checks.items()},
+        waive=tuple(_convert(table, Waiver, f"[[waive]] number {n}") for n, table in enumerate(waivers, 1)),
+    )
+
+
+def _check(check_id: str, table: object) -> SuiteSpec | DiffSpec:
+    where = f"[checks.{check_id}]"
+    if not isinstance(table, dict):
+        raise UsageError(f"checks.{check_id} must be a table: write {where} and put its keys below")
+    kind = table.get("kind", check_id)
+    if not isinstance(kind, str) or kind not in _KINDS:
+        hint = f'kind = "{nearest(str(kind), _KINDS)}"'
+        raise UsageError(f"{where}: unknown kind {kind!r}; the kinds are {', '.join(_KINDS)}. Did you mean {hint}?")
+    if check_id in _KINDS and kind != check_id:
+        raise UsageError(f"{where}: this name is kept for a check of kind {check_id!r}")
+    if isinstance(table.get("needs"), dict):
+        _known_keys(table["needs"], Needs.__struct_fields__, f"needs of {where}")
+    spec = _convert({key: value for key, value in table.items() if key != "kind"}, _KINDS[kind], where)
+    return _checked_suite(spec, where) if isinstance(spec, SuiteSpec) else spec
+
+
+def _checked_suite(spec: SuiteSpec, where: str) -> SuiteSpec:
+    folder = posixpath.normpath(spec.dir.replace("\\", "/"))
+    if folder.startswith("/") or folder.split("/")[0] == "..":
+        raise UsageError(f"{where}: dir = {spec.dir!r} must be a folder inside the repository")
+    if spec.report and not spec.run:
+        raise UsageError(f"{where}: report needs a run command that writes it")
+    if spec.report and (spec.report.startswith("/") or posixpath.normpath(f"{folder}/{spec.report}").startswith("../")):
+        raise UsageError(f"{where}: report = {spec.report!r} must be a relative path inside the repository")
+    for port in spec.needed().ports:
+        if address_of(port) is None:
+            raise UsageError(f'{where}: needs has {port!r}, which is not a port such as 5432 or "db:5432"')
+    for name, value in spec.variables_set().items():
+        if not name or "=" in name or "\0" in name + value:
+            raise UsageError(f"{where}: env cannot set {name!r}")
+    return msgspec.structs.replace(spec, dir="" if folder == "." else folder)
+
+
+def _known_keys(table: Mapping[str, object], valid: tuple[str, ...], where: str) -> None:
+    for key in table:
+        if key not in valid:
+            raise UsageError(f"unknown key {key!r} in {where}; did you mean {nearest(key, valid)!r}?")
+
+
+def _convert(table: object, model: type[_Model], where: str) -> _Model:
+    if not isinstance(table, dict):
+        raise UsageError(f"{where} must be a table")
+    _known_keys(table, (*model.__struct_fields__, *(("kind",) if model is not Waiver else ())), where)
+    try:
+        return msgspec.convert(table, model)
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).partition(" - at `$.")
+        key = key.rstrip("`")
+        if key in ("off", "no_control", "reason"):
+            problem = f'needs a reason in words, such as {key} = "the suite needs a GPU"'
+        elif "matching regex" in problem:
+            problem = "must not be empty"
+        else:
+            problem = problem.replace(" | null", "").replace("Object missing required field", "missing key")
+            problem = re.sub(r"`([^`]*)`", lambda found: _in_words(found[1]), problem[0].lower() + problem[1:])
+        raise UsageError(f"{where}: {f'{key}: ' if key else ''}{problem}") from error
+
+
+def _in_words(types: str) -> str:
+    return " or ".join(_TYPE_WORDS.get(name, repr(name)) for name in types.split(" | "))

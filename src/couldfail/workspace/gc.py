@@ -1,0 +1,94 @@
+"""Free the disk that scratch copies and caches take. Keys, ledgers, receipts and logs are never touched."""
+
+import os
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec import Struct
+
+from couldfail.workspace.locks import try_lock
+from couldfail.workspace.slots import disk_cap, lock_of, reap
+from couldfail.workspace.state import remove, state_home
+
+_DAY = 86_400
+_UNUSED_DAYS = 14
+
+
+class Collected(Struct):
+    removed: int = 0
+    kept: int = 0
+    in_use: int = 0
+    freed_bytes: int = 0
+    kept_bytes: int = 0
+
+
+def collect(*, everything: bool = False) -> Collected:
+    """Keep the most recently used slots that fit under the cap. Slots in use are left alone."""
+    totals = Collected()
+    projects = state_home() / "projects"
+    folders = [folder for folder in projects.glob("*/slots/*") if folder.is_dir()]
+    for folder in sorted(folders, key=_last_used, reverse=True):
+        held = try_lock(lock_of(folder))
+        if held is None:
+            totals.in_use += 1
+            continue
+        with held:
+            size = _size(folder)
+            if reap(folder) or everything or _abandoned(folder) or totals.kept_bytes + size > disk_cap():
+                remove(folder)
+                totals.removed += 1
+                totals.freed_bytes += size
+            else:
+                totals.kept += 1
+                totals.kept_bytes += size
+    for project in projects.glob("*"):
+        totals.freed_bytes += _collect_caches(project, everything)
+    return totals
+
+
+def collect_when_due() -> None:
+    """At most once an hour, as measuring the slots walks every file in them."""
+    marker = state_home() / "last-gc"
+    first_run = not marker.exists()
+    if first_run or time.time() - marker.stat().st_mtime > 3600:
+        marker.touch()
+        if not first_run:
+            collect()
+
+
+def _collect_caches(project: Path, everything: bool) -> int:
+    with ExitStack() as stack:
+        locks = [try_lock(lock) for lock in project.glob("slots/*.lock")]
+        for held in filter(None, locks):
+            stack.enter_context(held)
+        if None in locks:
+            return 0
+        old = [path for path in project.glob("runs/*") if everything or _age(path) > _UNUSED_DAYS * _DAY]
+        # A verify that has its snapshot but no slot yet still needs the objects that it just wrote or touched.
+        old += [path for path in project.glob("objects/**/*") if path.is_file() and _age(path) > _DAY]
+        freed = sum(map(_size, old))
+        for path in old:
+            remove(path)
+        return freed
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.lstat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def _last_used(folder: Path) -> float:
+    return -_age(folder / "worktree")
+
+
+def _abandoned(folder: Path) -> bool:
+    record = folder / "worktree"
+    return not record.exists() or not os.path.isdir(record.read_bytes()) or _age(record) > _UNUSED_DAYS * _DAY
+
+
+def _size(path: Path) -> int:
+    files = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return sum(os.lstat(file).st_blocks * 512 for file in [str(path), *files] if os.path.lexists(file))

@@ -1,0 +1,143 @@
+"""A user's repository, read without changing it: the objects and indexes that we make are kept in our own folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.workspace.process import Captured, capture
+from couldfail.workspace.state import folder_name, state_home
+
+_KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SSL", "GIT_SSH", "GIT_CEILING_DIRECTORIES")
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.safecrlf=false",
+    "index.sparse=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+)
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def _git_environment() -> dict[str, str]:
+    # Inside a git hook, GIT_DIR and GIT_INDEX_FILE would point us at the wrong repository.
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)}
+    quiet = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+    return env | quiet
+
+
+def split_nul(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise UsageError(f"{folder} is not a folder")
+        self._env = _git_environment()
+        queries = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"]
+        answer = capture(["git", "rev-parse", *queries, "--verify", "-q", "HEAD^{commit}"], cwd=folder, env=self._env)
+        lines = os.fsdecode(answer.stdout).split("\n")[:-1]
+        if len(lines) < len(queries):
+            if "not a git repository" in answer.complaint:
+                raise UsageError(f"{folder.resolve()} is not a git repository, nor inside one")
+            raise UsageError(f"git cannot use {folder.resolve()}: {answer.complaint.removeprefix('fatal: ')}")
+        self.root = Path(lines[0])
+        self.git_dir = Path(lines[1])
+        self.common_dir = (folder / lines[2]).resolve()
+        self.object_format = lines[3]
+        self.head = lines[4] if len(lines) > len(queries) else None
+        named = self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
+        self.project = folder_name(named.name, self.common_dir)
+        self.state = state_home() / "projects" / self.project
+        self.worktree_id = folder_name(self.root.name, self.root)
+        self.object_folders = [self.common_dir / "objects"]
+        self._objects: Path | None = None
+
+    def require_commit(self) -> str:
+        if self.head is None:
+            raise UsageError(f"{self.root} has no commits yet: make one, so that there is a base to compare with")
+        return self.head
+
+    def require_settled(self) -> None:
+        for marker, operation in _UNFINISHED.items():
+            if (self.git_dir / marker).exists():
+                raise UsageError(f"a {operation} is in progress: finish it, or run `git {operation} --abort`")
+
+    @property
+    def shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    @property
+    def objects(self) -> Path:
+        """Our own object folder, made on first use."""
+        if self._objects is None:
+            if self.state.is_relative_to(self.root):
+                raise UsageError(f"the state folder {state_home()} is inside the repository: set COULDFAIL_HOME")
+            self._objects = self.state / "objects"
+            state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._objects.mkdir(parents=True, exist_ok=True)
+        return self._objects
+
+    def adopt(self, nested: "Repository") -> None:
+        """Make a submodule write to our object folder, and its objects readable from here."""
+        nested._objects = self.objects
+        self.object_folders += nested.object_folders
+        nested.object_folders = self.object_folders
+
+    def attempt(
+        self, *args: str, index: Path | None = None, work_tree: Path | None = None, stdin: bytes | None = None
+    ) -> Captured:
+        quoted = (str(path).replace("\\", "\\\\").replace('"', '\\"') for path in self.object_folders)
+        env = self._env | {
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(work_tree or self.root),
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(f'"{path}"' for path in quoted),
+        }
+        if index:
+            env["GIT_INDEX_FILE"] = str(index)
+        settings = [*_SETTINGS, *(["core.sparseCheckout=false"] if work_tree else [])]
+        argv = ["git", *(word for setting in settings for word in ("-c", setting)), *args]
+        return capture(argv, cwd=work_tree or self.root, env=env, stdin=stdin)
+
+    def git(
+        self, *args: str, index: Path | None = None, work_tree: Path | None = None, stdin: bytes | None = None
+    ) -> bytes:
+        answer = self.attempt(*args, index=index, work_tree=work_tree, stdin=stdin)
+        if answer.code:
+            raise UnavailableError(f"git {args[0]} failed: {answer.complaint}")
+        return answer.stdout
+
+    def line(self, *args: str, index: Path | None = None, stdin: bytes | None = None) -> str:
+        return os.fsdecode(self.git(*args, index=index, stdin=stdin)).strip()
+
+    def resolve(self, revision: str) -> str | None:
+        answer = self.attempt("rev-parse", "--verify", "-q", "--end-of-options", revision)
+        return None if answer.code else answer.stdout.decode().strip()
+
+    def worktrees(self) -> list[Path]:
+        lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).split("\n")
+        listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+        return list(dict.fromkeys([self.root, *listed]))
+
+    @contextmanager
+    def scratch_index(self) -> Iterator[Path]:
+        path = self.objects / f"index-{os.urandom(8).hex()}"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,77 @@
+"""Locks that the system releases when their holder dies, and the deadline for waiting on them."""
+
+import fcntl
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from couldfail.workspace.state import digest, number_setting, state_home
+
+
+class OutOfBudgetError(Exception):
+    """The time given with --budget has run out."""
+
+
+class Deadline:
+    def __init__(self, seconds: float | None = None) -> None:
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    @property
+    def remaining(self) -> float:
+        return self._end - time.monotonic()
+
+    @property
+    def limited(self) -> bool:
+        return self._end != math.inf
+
+    def check(self) -> None:
+        if self.remaining <= 0:
+            raise OutOfBudgetError
+
+
+def try_lock(path: Path) -> IO[bytes] | None:
+    """The lock lasts until the file is closed. None if another holds it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
+
+
+@contextmanager
+def any_of(paths: Sequence[Path], deadline: Deadline, waiting: Callable[[], None]) -> Iterator[int]:
+    """Hold the first of these locks to come free, and give its position."""
+    told = False
+    while True:
+        for position, path in enumerate(paths):
+            if held := try_lock(path):
+                with held:
+                    yield position
+                return
+        deadline.check()
+        if not told:
+            waiting()
+            told = True
+        time.sleep(0.05)
+
+
+@contextmanager
+def turn_to_run(exclusive: Iterable[str], deadline: Deadline, say: Callable[[str], None]) -> Iterator[int]:
+    """Wait for the named resources and a place under the machine's limit. The place's number is unique while held."""
+    folder = state_home() / "locks"
+    limit = math.ceil(number_setting("COULDFAIL_MAX_RUNS", os.cpu_count() or 1))
+    with ExitStack() as held:
+        # Always in one order, and before a place is taken, so that two runs never wait for each other.
+        for name in sorted(set(exclusive)):
+            lock = folder / f"exclusive-{digest(name)[:16]}"
+            held.enter_context(any_of([lock], deadline, partial(say, f"waiting for {name}")))
+        places = [folder / f"run-{number}" for number in range(limit)]
+        yield held.enter_context(any_of(places, deadline, partial(say, "waiting for other runs on this machine")))

@@ -1,0 +1,138 @@
+"""The one way to start a process."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from couldfail.core.errors import UnavailableError
+
+MARK_VARIABLE = "COULDFAIL_MARK"
+"""Inherited by every descendant of a run, so that those which leave its process group can still be found."""
+MAX_LOG_BYTES = 256 * 2**20
+
+
+class Captured(Struct, frozen=True):
+    code: int
+    stdout: bytes
+    stderr: bytes
+
+    @property
+    def complaint(self) -> str:
+        lines = self.stderr.decode(errors="replace").strip().splitlines()
+        return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
+
+
+class Finished(Struct, frozen=True):
+    code: int
+    """Negative when a signal ended it."""
+    seconds: float
+    stopped: str | None = None
+    """Which limit made us end it: `time` or `output`."""
+
+
+def _start(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: int, stdout: int | IO[bytes], stderr: int | IO[bytes]
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+        )
+    except OSError as error:
+        raise UnavailableError(f"could not start {argv[0]}: {error.strerror}: {error.filename}") from error
+
+
+def capture(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes | None = None, timeout: float = 900
+) -> Captured:
+    """For tools whose output we read, such as git."""
+    feed = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+    with _start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE) as child:
+        # A timer, because waiting with a timeout polls and adds a millisecond or two to every git call.
+        timer = threading.Timer(timeout, _kill_group, [child.pid])
+        timer.start()
+        try:
+            stdout, stderr = child.communicate(stdin)
+        except BaseException:
+            _kill_group(child.pid)
+            raise
+        finally:
+            timer.cancel()
+    if child.returncode < 0:
+        raise UnavailableError(f"{argv[0]} was killed, or gave no answer within {timeout:g} s")
+    return Captured(child.returncode, stdout, stderr)
+
+
+def supervise(
+    command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float, tick: Callable[[], None]
+) -> Finished:
+    """Run a shell command under limits enforced from outside. `end_marked` then ends what it left running."""
+    started = time.monotonic()
+    with log.open("ab") as output:
+        child = _start(["/bin/sh", "-c", command], cwd, env, subprocess.DEVNULL, output, output)
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
+    stopped = None
+    try:
+        while True:
+            waiter.join(max(0.0, min(0.25, started + timeout - time.monotonic())))
+            if not waiter.is_alive():
+                break
+            if time.monotonic() >= started + timeout or log.stat().st_size > MAX_LOG_BYTES:
+                stopped = "time" if time.monotonic() >= started + timeout else "output"
+                break
+            tick()
+    finally:
+        if child.returncode is None:
+            _kill_descendants(child.pid)
+        _kill_group(child.pid)
+        child.wait()
+    return Finished(child.returncode, time.monotonic() - started, stopped)
+
+
+def detach(argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], log: Path) -> int:
+    """Start a process that outlives this one, and give its id."""
+    with log.open("wb") as output:
+        child = _start(argv, cwd, env, subprocess.DEVNULL, output, output)
+    threading.Thread(target=child.wait, daemon=True).start()
+    return child.pid
+
+
+def end_marked(mark: str) -> None:
+    """Kill every process that inherited this mark. A second pass gets those forked during the first."""
+    import psutil
+
+    for _ in range(5):
+        found = False
+        for pid in psutil.pids():
+            # Other users' processes, and those that end meanwhile, are not ours to end.
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.environ().get(MARK_VARIABLE) == mark:
+                    process.kill()
+                    found = True
+        if not found:
+            return
+        time.sleep(0.01)
+
+
+def _kill_descendants(pid: int) -> None:
+    import psutil
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                process.kill()
+
+
+def _kill_group(pid: int) -> None:
+    # macOS answers EPERM for a group that holds only zombies.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
