@@ -135,7 +135,7 @@ def order(left: Node, sign: str, right: Node) -> Claim:
     if sign[0] == "<" and called(left).lower() in ("abs", "fabs"):
         gap = (left.args or left.kids[0].kids or (left,))[0]
         if gap.kind == "binary" and gap.value == "-":
-            near = equality(*gap.kids[:1], gap.kids[1])
+            near = equality(gap.kids[0], gap.kids[1])
             return Claim(Relation.APPROXIMATE, near.actual, near.expected, False, (left.make("keyword", "abs", right),))
     return Claim(Relation.ORDER, left, right, False, (left.make("sign", sign),))
 

@@ -161,14 +161,21 @@ class Scope:
 
     def used_by(self, names: Iterable[str]) -> list[Member]:
         """The members that run anyway, and those that they or `names` lead to."""
-        used = dict.fromkeys(self.unasked)
-        pending = [*names, *(name for member in used for name in member.mentions)]
+        return list(dict.fromkeys([*self._always_used, *self.reached_from(names)]))
+
+    @cached_property
+    def _always_used(self) -> list[Member]:
+        return [*self.unasked, *self.reached_from(name for member in self.unasked for name in member.mentions)]
+
+    def reached_from(self, names: Iterable[str]) -> list[Member]:
+        reached: dict[Member, None] = {}
+        pending = sorted(names)
         while pending:
             member = self.member(pending.pop())
-            if member and member not in used:
-                used[member] = None
-                pending.extend(member.mentions)
-        return sorted(used, key=lambda member: first_line(member.place))
+            if member and member not in reached:
+                reached[member] = None
+                pending.extend(sorted(member.mentions))
+        return list(reached)
 
     @cached_property
     def prepared(self) -> dict[str, Node]:
