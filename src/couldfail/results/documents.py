@@ -28,7 +28,7 @@ def xml_start(text: str, roots: Collection[str]) -> int | None:
 
 
 def xml_documents(text: str, start: int, roots: Collection[str]) -> list[Element]:
-    """Each root element, with no namespace in any tag."""
+    """Each root element, with no namespace in any tag, and short comments in the attribute `#comments`."""
     prolog = _PROLOG.match(text, start)
     begin = prolog.end() if prolog else start
     if "<!ENTITY" in text[:begin]:
@@ -54,6 +54,9 @@ def xml_documents(text: str, start: int, roots: Collection[str]) -> list[Element
         level = [child for element in level for child in element]
     if level:
         raise BrokenReportError(f"XML nested deeper than {MAX_DEPTH} levels")
+    comments = "\n".join(re.findall(r"<!-- ([^<>]{1,80}) -->", body))
+    for element in wrapper:
+        element.set("#comments", comments)
     return list(wrapper)
 
 

@@ -47,7 +47,7 @@ class _Report(Struct, rename="camel"):
 
 
 def read(document: dict[str, Any]) -> Results:
-    report = msgspec.convert(document, _Report)
+    report = msgspec.convert(document, _Report, strict=False)
     from_jest = "wasInterrupted" in document or "numRuntimeErrorTestSuites" in document
     cases = [case for file in report.test_results for case in _cases(file)]
     return Results(

@@ -1,7 +1,10 @@
 """JUnit XML, in the dialects of its many writers."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
+
+from msgspec.structs import replace
 
 from couldfail.core.cases import Case, Results, Status
 from couldfail.results import common
@@ -36,8 +39,25 @@ def _cases(parent: Element, groups: tuple[str, ...], file: str | None = None) ->
             yield from _cases(child, groups, file)
         elif child.tag in ("error", "failure") and parent.tag in _SUITES:
             yield common.outside_tests(" > ".join(groups) or "the run", _message(child), _text(child), file)
+        elif child.tag == "testsuite" and (parent.get("name") == "pytest tests" or child.get("name") == "pytest"):
+            yield from _without_reruns(_cases(child, groups, file))
         else:
             yield from _cases(child, groups, file)
+
+
+def _without_reruns(cases: Iterable[Case]) -> list[Case]:
+    """pytest lists an attempt that failed and was rerun as one more case, with no mark of failure."""
+    kept: list[Case] = []
+    unmarked: dict[str, int] = {}
+    for case in cases:
+        position = unmarked.pop(case.id, len(kept))
+        if position < len(kept):
+            kept[position] = replace(case, failed_attempts=kept[position].failed_attempts + 1)
+        else:
+            kept.append(case)
+        if case.status is Status.PASSED:
+            unmarked[case.id] = position
+    return kept
 
 
 def _is_stub(element: Element) -> bool:
@@ -106,7 +126,9 @@ def _incomplete(root: Element, cases: list[Case]) -> str | None:
     retries = sum(case.failed_attempts for case in cases)
     failures = _declared(root, "failures") + _declared(root, "errors")
     excused = retries + sum(case.find("skipped") is not None and len(case) > 1 for case in root.iter("testcase"))
-    if failures > excused and (why := common.unlisted_failure(cases)):
+    # When a parent fails and its subtests pass, node --test says so only in a comment.
+    in_comments = re.search(r"^(fail|cancelled) [1-9]\d*$", root.get("#comments", ""), re.M)
+    if (failures > excused or in_comments) and (why := common.unlisted_failure(cases)):
         return why
     if cases and any(map(_counts_more_than_cases, (root, *root.iter("testsuite")))):
         return None

@@ -33,7 +33,7 @@ class _Report(Struct):
 
 def read(document: dict[str, Any]) -> Results:
     # The list named `tests` gives no outcomes and leaves out failed hooks.
-    report = msgspec.convert(document, _Report)
+    report = msgspec.convert(document, _Report, strict=False)
     lists = ((report.passes, Status.PASSED), (report.failures, Status.FAILED), (report.pending, Status.SKIPPED))
     cases = [_case(test, status) for tests, status in lists for test in tests]
     incomplete = common.unlisted_failure(cases) if report.stats.failures else None

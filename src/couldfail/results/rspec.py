@@ -42,7 +42,7 @@ class _Report(Struct):
 
 
 def read(document: dict[str, Any]) -> Results:
-    report = msgspec.convert(document, _Report)
+    report = msgspec.convert(document, _Report, strict=False)
     cases = [_case(example) for example in report.examples]
     incomplete = common.unlisted_failure(cases) if report.summary.failure_count else None
     if errors := report.summary.errors_outside_of_examples_count:

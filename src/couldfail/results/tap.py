@@ -70,7 +70,7 @@ class _Stream:
         self.opened = False
 
     def read_line(self, line: str) -> _Point | None:
-        content = line.strip()
+        content = line.strip().replace("\xa0", " ")
         depth, misaligned = divmod(_indent(line), _INDENT)
         if re.match(r"(?i)bail out!", content):
             self.gaps.insert(0, f"the run bailed out: {content[9:].strip() or 'no reason given'}")
@@ -99,7 +99,7 @@ class _Stream:
 
     def _point(self, depth: int, match: re.Match[str]) -> _Point:
         subtests = []
-        if len(self.levels) == depth + 2 and not self.levels[-1].buffered_in:
+        if len(self.levels) == depth + 2 and (self.levels[-1].points or not self.levels[-1].buffered_in):
             self._check_plan(self.levels[-1])
             subtests = self.levels.pop().points
         siblings = self._move_to(depth).points
@@ -140,11 +140,13 @@ class _Stream:
 
     def _check_plan(self, level: _Level) -> None:
         ran = len(level.points)
+        # node --test numbers the entry for a whole file by the file's position.
+        from_node = any(line.startswith("duration_ms:") for point in level.points for line in point.yaml)
         if level.plan is None:
             self.gaps.append("the plan (1..N) is missing")
         elif level.plan != ran:
             self.gaps.append(f"the plan is for {plural(level.plan, 'test')}, and {ran} ran")
-        elif sorted(point.number for point in level.points) != list(range(1, ran + 1)):
+        elif not from_node and sorted(point.number for point in level.points) != list(range(1, ran + 1)):
             self.gaps.append("test numbers are repeated or outside the plan")
 
 
@@ -188,13 +190,15 @@ def _cases(point: _Point, groups: tuple[str, ...]) -> Iterator[Case]:
     case = Case(
         name=" > ".join(names),
         status=Status.SKIPPED if directive else Status.PASSED if point.ok else Status.FAILED,
-        message=directive[1].strip() if directive else "",
+        message=directive[1].strip(" -") if directive else "",
         seconds=common.seconds(fields.get("duration_ms") or milliseconds.strip().removesuffix("ms")) / 1000,
     )
     if place := re.fullmatch(r"(.+?):(\d{1,9}):\d+", fields.get("location", "")):
         case = replace(case, file=place[1], line=int(place[2]))
     if case.red:
         detail = yaml or "\n".join(point.comments)
+        # Vitest nests the message under `error`.
+        fields |= {key: text for key, text in _fields(fields.get("error", "")).items() if key in ("name", "message")}
         error = fields.get("message") or fields.get("error") or "\n".join(point.comments[:10])
         case = replace(case, message=common.with_type(fields.get("name"), error), detail=detail)
 
