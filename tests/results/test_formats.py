@@ -115,3 +115,9 @@ def test_errors_outside_any_test(text):
     (case,) = parse(text).cases
     assert (case.status, case.whole_file) == (Status.ERROR, True)
     assert case.message.endswith("it broke")
+
+
+def test_go_does_not_blame_a_test_for_a_broken_event():
+    results = parse(sample("go.jsonl").replace("0.5}", "0."))
+    assert [case.name for case in results.cases if case.red] == ["Test totals é"]
+    assert [case.name for case in results.unfinished] == ["TestAdds"]

@@ -48,6 +48,7 @@ class _Stream:
         self.builds: defaultdict[str, list[str]] = defaultdict(list)
         self.failed_builds: dict[str, None] = {}
         self.plain_build = ""
+        self.lost_event = False
 
     def read_line(self, number: int, line: str) -> None:
         if line.startswith("{"):
@@ -56,6 +57,7 @@ class _Stream:
             except msgspec.DecodeError:
                 if '"Action"' in line or '{"Action":"'.startswith(line) or '{"Time":"'.startswith(line[:9]):
                     self.gaps.append(f"the event on line {number} is broken or cut short")
+                    self.lost_event = True
             else:
                 self._event(event)
         # Before Go 1.24, a failed build is told in plain text among the events.
@@ -104,7 +106,8 @@ class _Stream:
         if running:
             self.gaps.append(f"{package.name} ended during {some_of(running)}")
         for test in running:
-            if failed:
+            # The event that was lost may have been this test's pass.
+            if failed and not self.lost_event:
                 self._add(package, test, Status.FAILED)
             else:
                 self.unfinished.append(self._case(package, test, Status.ERROR))
