@@ -10,6 +10,7 @@ import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 from outside_tools import node_modules
 
@@ -71,7 +72,8 @@ class Rig:
         folder.write_plan()
         env = {name: value for name, value in os.environ.items() if name not in (INSIDE_VARIABLE, "CI")}
         env[RUN_VARIABLE] = str(path)
-        shims.install(folder, env)
+        with mock.patch.object(tempfile, "tempdir", str(self.folder)):
+            shims.install(folder, env)
         with (path / "log").open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             child = subprocess.Popen(["sh", "-c", command], cwd=self.root, env=env, start_new_session=True, **streams)

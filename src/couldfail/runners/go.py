@@ -130,7 +130,9 @@ def _note(package: _Package, event: Event) -> None:
         package.tests[event.test].running = True
     elif test := package.tests.get(event.test):
         test.output.append(event.output)
-        if event.action in _STATUS:
+        # When a test exits the process with 0, Go credits the package's "ok" to that test.
+        unearned = event.action == "pass" and not any("--- PASS: " in line for line in test.output)
+        if event.action in _STATUS and not unearned:
             test.running, test.seconds = False, event.elapsed
             if test.status is not Status.FAILED:
                 test.status = _STATUS[event.action]

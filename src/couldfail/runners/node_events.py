@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.readings import Reading
@@ -69,10 +68,11 @@ def _interpret(runner: str, events: list[Event], copy: Copy) -> Results:
             cases.append(source.failure(errors, loaded=bool(finished) or not path))
         elif file.closed and not tests:
             cases.append(source.empty())
-        if finished or not file.errors:
+        never_loaded = not finished and (file.errors or (file.crash and not tests))
+        if not never_loaded:
             running = [case for case, test in zip(tests, file.tests.values(), strict=True) if not test.status]
             unfinished += running
-            if running or (file.opened and not file.closed):
+            if running or (file.opened and not file.closed and not (file.errors and file.crash)):
                 incomplete = incomplete or f"{source.path} ended before all of its tests had run"
     if not any(event.event == "end" for event in events):
         incomplete = incomplete or f"{runner} stopped before the end of its run"

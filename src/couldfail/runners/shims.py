@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 from shlex import quote
 
-from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, RunFolder
+from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Plan, RunFolder
 
 _PROBES = Path(__file__).resolve().parent / "probes"
 _ACTIVE = f'[ -n "${RUN_VARIABLE}" ] && [ -z "${INSIDE_VARIABLE}" ]'
@@ -33,9 +34,8 @@ def install(folder: RunFolder, env: dict[str, str]) -> None:
     path = os.pathsep.join(part for part in env.get("PATH", os.defpath).split(os.pathsep) if part != str(shims))
     env.update(_SETTINGS)
     env["PATH"] = f"{shims}{os.pathsep}{path}"
-    # Cargo trusts modification times, so two copies must never share their build output.
-    copy = hashlib.sha256(os.fsencode(folder.plan.root)).hexdigest()[:12]
-    env["CARGO_TARGET_DIR"] = str(Path(folder.plan.cache) / f"cargo-{copy}")
+    if shutil.which("cargo", path=path):
+        env["CARGO_TARGET_DIR"] = str(_cargo_folder(folder.plan))
 
     # NODE_OPTIONS reaches a node that is started by its full path; the shim restores it where a script replaced it.
     option = _preload_option()
@@ -51,6 +51,19 @@ def install(folder: RunFolder, env: dict[str, str]) -> None:
                 _write(shims / "yarn" / "node", f'real={quote(real)}\nreal="${{COULDFAIL_NODE:-$real}}"\n{step}')
         else:
             (shims / program).unlink(missing_ok=True)
+
+
+def _cargo_folder(plan: Plan) -> Path:
+    # Cargo trusts modification times, so two copies must never share their build output.
+    folder = Path(plan.cache) / f"cargo-{hashlib.sha256(os.fsencode(plan.root)).hexdigest()[:12]}"
+    if "%" not in plan.cache:
+        return folder
+    # Rust's linker cannot write below a folder with a percent sign, so the cache only links to the real one.
+    if not (folder.is_dir() and folder.stat().st_uid == os.getuid()):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.unlink(missing_ok=True)
+        folder.symlink_to(tempfile.mkdtemp(prefix="couldfail-cargo-"))
+    return folder.resolve()
 
 
 def _preload_option() -> str:

@@ -81,22 +81,31 @@ function outcome(result, lines = []) {
 }
 
 class Reporter {
+  constructor() {
+    // Where two projects share a file, jest credits the live events of both to the first.
+    this.running = new Set();
+  }
+
   onTestFileStart(test) {
+    this.running.add(JSON.stringify(place(test)));
     log('open', place(test));
   }
 
   onTestCaseStart(test, started) {
-    if (started.mode !== 'skip' && started.mode !== 'todo') {
-      log('test', { ...place(test), key: started.fullName, titles: titles(started) });
-    }
+    if (started.mode !== 'skip' && started.mode !== 'todo') this.live(test, started, { titles: titles(started) });
   }
 
   onTestCaseResult(test, result) {
-    log('test', { ...place(test), key: result.fullName, ...outcome(result) });
+    this.live(test, result, outcome(result));
+  }
+
+  live(test, { fullName }, state) {
+    if (this.running.has(JSON.stringify(place(test)))) log('test', { ...place(test), key: fullName, ...state });
   }
 
   onTestFileResult(test, { testResults, testExecError, failureMessage }) {
     const file = place(test);
+    this.running.delete(JSON.stringify(file));
     if (testResults.length) {
       const lines = readFileSync(test.path, 'utf8').split('\n');
       log('reset', file);

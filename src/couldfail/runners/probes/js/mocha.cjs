@@ -79,10 +79,22 @@ function observe(mocha, options) {
     const Reporter = mocha._reporter;
     mocha._reporter = function (runner, ...rest) {
       listen(runner, mocha);
+      noteLostRejections(runner, broken);
       return new Reporter(runner, ...rest);
     };
     return run.call(mocha, (failures) => done(failures + broken.length));
   };
+}
+
+// Some versions of mocha hand an unhandled rejection to other listeners, and say nothing if there is none.
+function noteLostRejections(runner, broken) {
+  process.prependListener('unhandledRejection', function note(reason, promise) {
+    const handled = process.listeners('unhandledRejection').some((other) => ![note, runner.unhandled].includes(other));
+    if (handled || broken.includes(promise)) return;
+    broken.push(promise);
+    console.error('Unhandled rejection:', reason);
+    log('error', { file: runner.currentRunnable?.file, ...failure(reason) });
+  });
 }
 
 function listen(runner, { suite: root, files, options }) {

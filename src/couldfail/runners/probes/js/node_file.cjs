@@ -37,6 +37,7 @@ function observe(log, file, onEnd = () => {}) {
   const keys = new Map();
   const children = new Map();
   const finished = new Set();
+  const closing = new Set();
   let root;
   let drained = false;
   let tearingDown = false;
@@ -48,6 +49,7 @@ function observe(log, file, onEnd = () => {}) {
     return { file: file || defined, key: keys.get(test), titles: titles(test), line };
   };
   const finish = (test) => {
+    closing.delete(test);
     finished.add(test);
     const state = outcome(test, children.get(test) || []);
     const seconds = test.endTime && test.startTime ? Math.max(Number(test.endTime - test.startTime) / 1e9, 0) : 0;
@@ -58,14 +60,17 @@ function observe(log, file, onEnd = () => {}) {
   function instrument(prototype) {
     const { run, postRun, diagnostic } = prototype;
     prototype.run = function (...args) {
-      if (isCase(this) && !finished.has(this)) log('test', place(this));
+      // The next test starts from within the last one's postRun, and may never return.
+      for (const test of closing) finish(test);
+      if (isCase(this) && kind(this) === 'Test' && !finished.has(this)) log('test', place(this));
       if (this.hookType === 'after' && root.hooks?.after?.includes(this)) tearingDown = true;
       return run.apply(this, args);
     };
     prototype.postRun = function (...args) {
+      if (isCase(this)) closing.add(this);
       const result = postRun.apply(this, args);
       if (this === root) drained = true;
-      else if (isCase(this)) finish(this);
+      else if (closing.has(this)) finish(this);
       return result;
     };
     // This is all that node says about an error that came after its test had ended.
@@ -94,7 +99,7 @@ function observe(log, file, onEnd = () => {}) {
     const plainScript = !root && file && !readFileSync(file, 'utf8').includes('node:test');
     if (!(idle || drained || plainScript || (tearingDown && !left.length))) return;
     left.forEach(finish);
-    if (file) log('close', { file });
+    if (file && ![...keys.keys()].some((test) => kind(test) === 'FileTest')) log('close', { file });
     onEnd();
   });
 }

@@ -110,7 +110,13 @@ class Reporter {
     }
     // Older versions leave without a word to reporters when they find no test file.
     const run = vitest.runFiles;
-    vitest.runFiles = (...args) => ((this.foundFiles = true), run.apply(vitest, args));
+    vitest.runFiles = (...args) => {
+      this.foundFiles = true;
+      return run.apply(vitest, args).catch((error) => {
+        log('error', failure(error));
+        throw error;
+      });
+    };
     process.on('exit', () => this.foundFiles || log('end'));
   }
 

@@ -89,6 +89,10 @@ def _pump(child: subprocess.Popen[bytes], readers: dict[int, Callable[[str], Non
             *lines, rest[descriptor] = (rest[descriptor] + chunk).split(b"\n")
             for line in lines:
                 readers[descriptor](line.decode(errors="replace") + "\n")
+            # On one thread, libtest names a test and ends the line only when it is over.
+            if rest[descriptor].startswith(b"test ") and rest[descriptor].endswith(b" ... "):
+                readers[descriptor](rest[descriptor].decode(errors="replace"))
+                rest[descriptor] = b""
     for descriptor, line in rest.items():
         if line:
             readers[descriptor](line.decode(errors="replace"))

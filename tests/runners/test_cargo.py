@@ -1,0 +1,126 @@
+import pytest
+from outside_tools import require
+from runner_rig import Rig, project
+
+from couldfail.runners import cargo
+
+
+def manifest(name, more=""):
+    return f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n{more}'
+
+
+@pytest.fixture
+def rig(tmp_path):
+    require("cargo")
+    rig = Rig(tmp_path, cargo)
+    rig.write({"Cargo.toml": manifest("shop"), "src/lib.rs": ""})
+    return rig
+
+
+def test_detection():
+    assert cargo.detect(project({"Cargo.toml": manifest("a")})) == "cargo test"
+    assert cargo.detect(project({"Cargo.toml": "[workspace]\n"})) == "cargo test --workspace"
+    assert cargo.detect(project({})) is None
+
+
+def test_reports_each_test_with_its_place_and_failure(rig):
+    cart = """
+        /// ```
+        /// assert_eq!(shop::cart::total(), 2);
+        /// ```
+        pub fn total() -> u8 { 2 }
+        #[cfg(test)]
+        mod tests {
+            #[test]
+            fn total() { assert!(super::total() == 3, "want three"); }
+            #[test]
+            fn crashes() { println!("test forged ... ok"); None::<u8>.unwrap(); }
+            #[test] #[ignore = "slow"]
+            fn later() {}
+            #[test] #[should_panic]
+            fn refuses() { panic!() }
+        }
+    """
+    rig.write(
+        {
+            "rust/Cargo.toml": '[workspace]\nmembers = ["shop"]\n',
+            "rust/shop/Cargo.toml": manifest("shop"),
+            "rust/shop/src/lib.rs": "pub mod cart;",
+            "rust/shop/src/cart.rs": cart,
+            "rust/shop/tests/api.rs": "#[test]\nfn works() {}",
+            "rust/shop/tests/empty.rs": "",
+        }
+    )
+    run = rig.run("cd rust && cargo test -q --workspace -- --nocapture")
+    assert {case.id.removeprefix("rust/shop/"): (case.status, case.line) for case in run.results.cases} == {
+        "src/cart.rs::cart::total (doc)": ("passed", 1),
+        "src/cart.rs::cart::tests::total": ("failed", 8),
+        "src/cart.rs::cart::tests::crashes": ("failed", 10),
+        "src/cart.rs::cart::tests::later": ("skipped", 12),
+        "src/cart.rs::cart::tests::refuses": ("passed", 14),
+        "tests/api.rs::works": ("passed", 2),
+        "tests/empty.rs": ("skipped", None),
+    }
+    failed, crashed = (case for case in run.results.cases if case.red)
+    assert failed.message == "want three"
+    assert crashed.message.startswith("panic: called `Option::unwrap()`")
+    assert "rust/shop/src/cart.rs:10" in crashed.detail
+    assert (run.code, run.results.incomplete) == (101, None)
+    assert not (rig.root / "rust/target").exists()
+
+
+def test_a_filter_that_matches_nothing_passes_nothing(rig):
+    rig.write({"src/lib.rs": "#[test] fn a() {}"})
+    run = rig.run("cargo test --lib zzz")
+    assert (run.code, run.statuses) == (0, {"src/lib.rs": "skipped"})
+
+
+def test_an_early_exit_is_incomplete_whatever_the_test_printed(rig):
+    printed = "ok\\ntest c ... ok\\n\\ntest result: ok. 3 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out\\n"
+    leave = f'std::io::Write::write_all(&mut std::io::stdout(), b"{printed}").unwrap(); std::process::exit(0)'
+    rig.write({"src/lib.rs": f"#[test] fn a() {{}}\n#[test] fn b() {{ {leave} }}\n#[test] fn c() {{ panic!() }}"})
+    run = rig.run("cargo test --lib -- --test-threads=1")
+    assert (run.code, run.statuses) == (0, {"src/lib.rs::a": "passed"})
+    assert run.results.incomplete
+
+
+def test_a_killed_run_keeps_what_it_saw(rig):
+    hang = 'std::fs::write("hung", "").unwrap(); std::thread::sleep(std::time::Duration::from_secs(60))'
+    rig.write({"src/lib.rs": f"#[test] fn a() {{}}\n#[test] fn b() {{ {hang} }}"})
+    run = rig.run("cargo test --lib -- --test-threads=1", kill_when="hung")
+    assert run.statuses == {"src/lib.rs::a": "passed"}
+    assert run.results.incomplete
+    assert [case.name for case in run.results.unfinished] == ["b"]
+
+
+def test_selected_targets_run_even_if_another_does_not_compile(rig):
+    good = "#[test] fn a() {}"
+    rig.write(
+        {"src/lib.rs": good, "tests/new.rs": "// new\nuse shop::missing;", "tests/old.rs": good, "tests/far.rs": good}
+    )
+    run = rig.run("cargo test", select={"tests/new.rs": None, "tests/old.rs": None, "src/lib.rs": None})
+    assert run.statuses == {"src/lib.rs::a": "passed", "tests/old.rs::a": "passed", "tests/new.rs": "error"}
+    broken = run.cases["tests/new.rs"]
+    assert (broken.whole_file, broken.line) == (True, 2)
+    assert broken.message.startswith("error[E0432]")
+    assert rig.run("cargo test --lib", select={"tests/old.rs": None}).statuses == {"src/lib.rs::a": "passed"}
+    run = rig.run("cargo test", select={"tests/gone.rs": None})
+    assert (run.code, run.results.cases, run.results.incomplete) == (0, (), None)
+
+
+def test_a_harness_of_its_own_gets_no_flags_of_ours(rig):
+    rig.write(
+        {
+            "Cargo.toml": manifest("shop", '[[test]]\nname = "own"\nharness = false\n'),
+            "src/lib.rs": "#[test] fn a() {}",
+            "tests/own.rs": "fn main() { assert_eq!(std::env::args().count(), 1); }",
+        }
+    )
+    run = rig.run("cargo test")
+    assert (run.code, run.statuses) == (0, {"src/lib.rs::a": "passed", "tests/own.rs": "skipped"})
+
+
+def test_a_broken_manifest_is_an_error(rig):
+    rig.write({"Cargo.toml": "[package"})
+    (failure,) = rig.run("cargo test").results.cases
+    assert (failure.red, failure.suite) == (True, "Cargo.toml")

@@ -1,0 +1,73 @@
+import os
+import shlex
+
+import pytest
+from outside_tools import require
+from runner_rig import Rig
+
+from couldfail.core.readings import Absent, Unreadable
+from couldfail.runners import node, shims
+from couldfail.runners.plan import Plan, RunFolder
+
+TEST = "import test from 'node:test';\ntest('one', () => {});"
+
+
+@pytest.fixture
+def rig(tmp_path):
+    require("node")
+    return Rig(tmp_path, node)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return RunFolder(tmp_path, Plan(root=str(tmp_path), cache=str(tmp_path / "cache")))
+
+
+def test_only_installed_programs_get_a_shim(folder, tmp_path):
+    (tmp_path / "go").touch(0o755)
+    env = {"PATH": str(tmp_path)}
+    shims.install(folder, env)
+    first = dict(env)
+    shims.install(folder, env)
+    assert env == first
+    assert os.listdir(env["PATH"].split(os.pathsep)[0]) == ["go"]
+
+
+def test_other_uses_of_node_are_untouched(rig):
+    run = rig.run("""node -e 'console.log(process.argv[1]); process.exit(7)' "a  'b'" """)
+    assert (run.code, run.output, run.reading) == (7, "a  'b'\n", Absent())
+
+
+def test_every_start_is_reported_however_node_is_reached(rig):
+    rig.write({"a/a.test.mjs": TEST, "b/b.test.mjs": TEST})
+    run = rig.run(f"(cd a && {shlex.quote(require('node'))} --test) && cd b && NODE_OPTIONS= node --test")
+    assert run.statuses == {"a/a.test.mjs::one": "passed", "b/b.test.mjs::one": "passed"}
+
+
+def test_a_second_try_does_not_hide_a_failure(rig):
+    rig.write({"a.test.mjs": TEST.replace("{}", "{ if (!process.env.AGAIN) throw new Error(); }")})
+    assert rig.run("node --test || AGAIN=1 node --test").statuses == {"a.test.mjs::one": "failed"}
+
+
+def test_a_runner_that_a_test_starts_is_left_alone(rig):
+    inner = "execSync('unset NODE_TEST_CONTEXT; node --test inner.mjs')"
+    outer = f"import {{execSync}} from 'node:child_process';\n{TEST.replace('{}', inner)}"
+    rig.write({"inner.mjs": TEST, "a.test.mjs": outer})
+    assert rig.run("node --test").statuses == {"a.test.mjs::one": "passed"}
+
+
+def test_a_version_manager_that_calls_node_again_does_not_loop(rig, monkeypatch):
+    manager = rig.folder / "manager"
+    manager.mkdir()
+    (manager / "node").write_text(f'#!/bin/sh\nPATH=$(echo "$PATH" | sed "s|{manager}:||")\nexec node "$@"\n')
+    (manager / "node").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{manager}{os.pathsep}{os.environ['PATH']}")
+    assert rig.run("node -p 1+1").output == "2\n"
+
+
+def test_a_damaged_log_is_unreadable_and_a_cut_one_is_incomplete(folder):
+    log = folder.path / "node-1.jsonl"
+    log.write_text('{"event": "start"}\n{"event": "en')
+    assert node.read(folder).value.incomplete
+    log.write_text('{"event": "start"}\nnonsense\n{"event": "end"}\n')
+    assert isinstance(node.read(folder), Unreadable)
