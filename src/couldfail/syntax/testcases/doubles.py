@@ -21,6 +21,11 @@ _CALLS_THROUGH = re.compile(r"(?i)orig|real|actual|spy|wrap")
 _FAKE_MODULE = re.compile(r"(?i)(^|[./_:-])(fake|mock|stub)s?($|[./_:-])")
 _STANDARD = re.compile(r"(node:|java\.|std\.|core\.)|(fmt|math|strings|strconv|sort|slices|errors|time|bytes)($|/)")
 
+_REACHES_OUT = frozenset({"require", "import", "__import__", "open", "exec", "eval", "fetch"})
+_INPUT_OUTPUT = re.compile(
+    r"\b(subprocess|importlib|runpy|os|pathlib|urllib|http|socket|child_process|process|fs|vm)\b"
+)
+
 
 class StandIn(NamedTuple):
     check: Assertion
@@ -95,18 +100,20 @@ def local_copies(test: TestDef) -> Iterator[StandIn]:
         for call in results_of(check.actual):
             name = variable(call.kids[0]) or chain(call)[-1].value
             definition = check.values.lookup(name)
-            if definition and definition.kind in ("function", "class") and _self_contained(definition, test):
+            if definition and definition.kind in ("function", "class") and self_contained(definition, test):
                 yield StandIn(check, name, definition)
 
 
-def _self_contained(definition: Node, test: TestDef) -> bool:
+def self_contained(definition: Node, test: TestDef) -> bool:
+    """Whether it can reach nothing but the test file's own code and the standard library."""
     reached = [definition, *(member.code for member in test.scope.reached_from(names_in(definition)))]
     own = {name for code in reached for node in code.walk() for name in _bound(node)}
+    own |= {"pytest", "expect", "assert", "test", "it"}
     for node in (node for code in reached for node in code.walk()):
-        if "import" in node.kind or called(node) in ("require", "import"):
+        if "import" in node.kind or called(node) in _REACHES_OUT:
             return False
         origin = test.scope.origin(node.value) if node.kind == "name" and node.value not in own else None
-        if origin and not _is_standard(origin, test.source.language):
+        if origin and (_INPUT_OUTPUT.search(origin) or not _is_standard(origin, test.source.language)):
             return False
         # In Go, Rust and Java the program's names need no import of their own.
         unknown = node.kind == "call" and not is_builtin(node) and chain(node)[-1].kind == "name"
@@ -150,7 +157,7 @@ def _replaces(double: Double, call: Node, check: Assertion, test: TestDef) -> bo
         return False
     if call.kids[0].kind == "name":
         # Patching a Python module leaves alone a name that was imported from it before.
-        bound_early = test.source.language == "python" and test.scope.origin(root)
+        bound_early = test.source.language == "python" and test.scope.origin(root) and not double.early
         here = owner in ("__name__", "{__name__}", posixpath.basename(test.path).partition(".")[0], "modules")
         if bound_early or origin is None:
             return here

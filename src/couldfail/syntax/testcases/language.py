@@ -30,6 +30,8 @@ class Double:
     name: str
     """`*` for all that the owner holds."""
     node: Node
+    early: bool = False
+    """Whether it is in place before the test file is imported."""
 
 
 class Language(Protocol):

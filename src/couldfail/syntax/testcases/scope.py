@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from ast_grep_py import SgNode
 
 from couldfail.core.roles import role_of
-from couldfail.syntax.source import Source, first_line, last_line
+from couldfail.syntax.source import Source
 from couldfail.syntax.testcases import python
 from couldfail.syntax.testcases.language import Site, field_text
 from couldfail.syntax.testcases.languages import LANGUAGES
@@ -61,7 +61,7 @@ class File:
         self.source = source
         self.language = LANGUAGES[source.language]
         self.sites = self.language.sites(source)
-        self._starts = [site.start for site in self.sites]
+        self._starts = [site.node.range().start.index for site in self.sites]
         self._layers: dict[SgNode, Layer] = {}
         self._scopes: dict[tuple[SgNode, ...], Scope] = {}
 
@@ -101,9 +101,8 @@ class File:
         definition = child.field("definition") or child.field("declaration") or child
         if definition.kind() == "class_definition" and (body := definition.field("body")):
             layer.classes[field_text(definition)] = body
-        following = bisect_left(self._starts, first_line(child))
-        holds_test = following < len(self._starts) and self._starts[following] <= last_line(child)
-        if holds_test or (following and self.sites[following - 1].node == child):
+        span = child.range()
+        if bisect_left(self._starts, span.start.index) < bisect_left(self._starts, span.end.index):
             return
         if imported := self.language.imports(child):
             layer.imports.update(imported)

@@ -51,9 +51,7 @@ def weaker(old: Assertion, new: Assertion) -> bool:
     if _loses_detail(old, new):
         return not _is_bare(old) and was > 2
     if now.relation is Relation.EITHER:
-        return before.relation is not Relation.EITHER or (
-            len(now.key) > len(before.key) + 20 and _inside_claim(before, now)
-        )
+        return before.relation is not Relation.EITHER or _inside_claim(before, now)
     if now.relation is Relation.APPROXIMATE and before.relation is Relation.EXACT:
         return _hides_a_difference(old, new)
     if now.relation is before.relation is Relation.ORDER:
@@ -79,7 +77,7 @@ def hollow(check: Assertion) -> bool:
 
 
 def _inside_claim(before: Claim, now: Claim) -> bool:
-    return before.actual is not None and now.actual is not None and _inside(before.actual, now.actual)
+    return before.actual is not None and any(_inside(before.actual, side) for side in now.detail)
 
 
 def _is_bare(check: Assertion) -> bool:
