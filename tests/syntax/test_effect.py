@@ -14,7 +14,8 @@ NONE = [
     (
         "a.py",
         "def f(a, b=1, *c):\n    x = a\n",
-        "from pathlib import Path\nfrom typing import Any\ndef f(a: Path, b: int = 1, *c: Any) -> None:\n    x: int = a\n",
+        "from pathlib import Path\nfrom typing import Any\n"
+        "def f(a: Path, b: int = 1, *c: Any) -> None:\n    x: int = a\n",
     ),
     ("a.py", "x = 1\n", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import b\nx = 1\n"),
     ("pkg/__init__.py", None, ""),
@@ -23,7 +24,8 @@ NONE = [
     (
         "a.ts",
         "export function f(a, b = 1) { return a.x }",
-        "import { T } from './t';\nexport interface I { a: T }\nexport function f<U>(a?: T, b: U = 1): I { return (a as I)!.x }",
+        "import { T } from './t';\nexport interface I { a: T }\n"
+        "export function f<U>(a?: T, b: U = 1): I { return (a as I)!.x }",
     ),
     ("a.jsx", "x = <b>hi there</b>", "x = (\n <b>\n  hi\n  there\n </b>\n);"),
     (

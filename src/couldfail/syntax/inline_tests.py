@@ -46,6 +46,12 @@ def without_tests(path: str, text: str) -> str:
     return _spliced(text, [_blanking(text, test) for test in _layout(path, text).tests])
 
 
+def masked(path: str, text: str) -> str:
+    """The tests turned to spaces, so that offsets hold as well as line numbers."""
+    tests = _layout(path, text).tests
+    return _spliced(text, [(test.start, test.end, re.sub(".", " ", text[test.start : test.end])) for test in tests])
+
+
 def graft(path: str, code: str, tests: str) -> str:
     """One version's code with another version's tests. Tests of a module that the code lacks are left out."""
     host, donor = _layout(path, code), _layout(path, tests)

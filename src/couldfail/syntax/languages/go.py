@@ -4,7 +4,7 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, fields, unwrapped, words
+from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
 from couldfail.syntax.shape import Shape
 from couldfail.syntax.source import field_text, parent_kind, parts
 
@@ -49,7 +49,31 @@ def _constants(node: SgNode, shape: Shape) -> Shape:
     return Shape("counted_constants", "", shape.children) if "iota" in node.text() else shape
 
 
+_STATEMENTS = Statements(
+    blocks=words("source_file statement_list var_spec_list"),
+    conditionals=words("if_statement"),
+    clauses=words("expression_case type_case default_case communication_case"),
+    inert=words("import_declaration package_clause type_declaration array_type"),
+    operations=words("binary_expression assignment_statement inc_statement dec_statement"),
+    entries=words("literal_value"),
+    fixed_literals=words("field_declaration"),
+    throws=re.compile(r"panic\(|return\b.*(\berr\b|\bErr[A-Z]|errors\.New|Errorf)|(os\.Exit|log\.Fatal\w*)\(", re.S),
+    result_field="result",
+    near_values=by_type(
+        {
+            "bool": "!{}",
+            r"u?int\d*|float\d+|byte|rune|time\.Duration": "{} + 1",
+            "string": '{} + "XX"',
+            r"\[\].*": "{}[:0]",
+            "error": "func(error) error { return nil }({})",
+        }
+    ),
+    dropped="if false { {} }",
+    keep_used="_ = {}; ",
+)
+
 LANGUAGE = Language(
+    statements=_STATEMENTS,
     functions=words("function_declaration method_declaration func_literal"),
     function_name=_function_name,
     owner_name=_owner_name,

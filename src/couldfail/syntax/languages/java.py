@@ -4,7 +4,7 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, braced, fields, unwrapped, words
+from couldfail.syntax.languages.language import Language, Link, Statements, braced, by_type, fields, unwrapped, words
 from couldfail.syntax.shape import Shape
 from couldfail.syntax.source import field_text, parts
 
@@ -31,7 +31,25 @@ def _links(node: SgNode, path: str) -> list[Link] | None:
     return [Link("*" if parts(node)[-1].kind() == "asterisk" else target[-1], target)]
 
 
+_STATEMENTS = Statements(
+    blocks=words("program block constructor_body class_body interface_body enum_body_declarations"),
+    conditionals=words("if_statement"),
+    clauses=words("catch_clause switch_block_statement_group switch_rule"),
+    inert=words("import_declaration package_declaration modifiers type_arguments type_parameters throws"),
+    operations=words("binary_expression assignment_expression update_expression"),
+    ternaries=words("ternary_expression"),
+    entries=words("array_initializer enum_body"),
+    throws=re.compile(r"throw\b"),
+    result_field="type",
+    near_values=by_type(
+        {"[bB]oolean": "!{}", "int|Integer|[lL]ong|[dD]ouble|[fF]loat": "{} + 1", "String": '{} + "XX"'}
+    ),
+    nothing="null",
+    dropped="{ if (false) {} }",
+)
+
 LANGUAGE = Language(
+    statements=_STATEMENTS,
     functions=words("method_declaration constructor_declaration compact_constructor_declaration lambda_expression"),
     function_name=lambda node: field_text(node, "name") or None,
     owner_name=lambda node: field_text(node, "name") if node.kind() in _TYPES else None,

@@ -8,8 +8,10 @@ from couldfail.syntax.languages.language import (
     Language,
     Link,
     Rewrite,
+    Statements,
     beside,
     braced,
+    by_type,
     dropped,
     fields,
     unwrapped,
@@ -21,8 +23,8 @@ from couldfail.syntax.source import field_text, parent_kind, parts
 _CLASSES = "class_declaration abstract_class_declaration class"
 _TYPE_ONLY = (
     "type_arguments type_parameters interface_declaration type_alias_declaration ambient_declaration "
-    "function_signature abstract_method_signature method_signature index_signature implements_clause asserts_annotation "
-    "type_predicate_annotation override_modifier"
+    "function_signature abstract_method_signature method_signature index_signature implements_clause "
+    "asserts_annotation type_predicate_annotation override_modifier"
 )
 _HOLDERS = fields(
     name="variable_declarator public_field_definition",
@@ -169,7 +171,33 @@ def _required(node: SgNode, path: str) -> list[Link] | None:
     return links
 
 
+_STATEMENTS = Statements(
+    blocks=words("program statement_block class_body"),
+    conditionals=words("if_statement"),
+    clauses=words("catch_clause switch_case switch_default"),
+    inert=words(f"{_TYPE_ONLY} type_annotation import_statement decorator accessibility_modifier literal_type"),
+    operations=words("binary_expression augmented_assignment_expression update_expression"),
+    ternaries=words("ternary_expression"),
+    entries=words("object array enum_body"),
+    throws=re.compile(r"throw\b|(return )?(Promise\.)?reject\(|process\.exit\("),
+    result_field="return_type",
+    near_values=by_type(
+        {
+            r"boolean|\w+ is .*": "!{}",
+            "number": "{} + 1",
+            "string": '{} + "XX"',
+            r"[\w<>]+\[\]": "{}.slice(1)",
+            "void|Promise<void>": [],
+            "": "{} + 1",
+            ".*": "({} as any) + 1",
+        }
+    ),
+    dropped=";",
+    compiled=False,
+)
+
 LANGUAGE = Language(
+    statements=_STATEMENTS,
     functions=words(
         "function_declaration generator_function_declaration function_expression generator_function arrow_function "
         "method_definition"

@@ -23,7 +23,43 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Statements:
+    """How statements are laid out, and how to change them so that they still compile."""
+
+    blocks: frozenset[str]
+    """Nodes whose named children are statements or declarations."""
+    conditionals: frozenset[str]
+    """They have a `condition` and a `consequence`."""
+    clauses: frozenset[str]
+    """Cases and handlers: other ways into a branch."""
+    inert: frozenset[str]
+    """Types, imports and annotations."""
+    operations: frozenset[str]
+    ternaries: frozenset[str] = frozenset()
+    entries: frozenset[str]
+    """Nodes whose children are the entries of a table."""
+    fixed_literals: frozenset[str] = frozenset()
+    """Parents of literals that are not free to change."""
+    throws: re.Pattern[str]
+    result_field: str
+    near_values: Callable[[str], list[str]]
+    """For a declared type, which may be empty: templates that change a value of it a little."""
+    nothing: str | None = None
+    """What any function may return."""
+    negated: str = "!({})"
+    never: str = "false && ({})"
+    always: str = "true || ({})"
+    dropped: str
+    compiled: bool = True
+    keep_used: str | None = None
+    """A statement that uses a name, where an unused one does not compile."""
+    tail_returns: bool = False
+    """Whether a block's last expression is its value."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Language:
+    statements: Statements
     functions: frozenset[str]
     """Named or not."""
     function_name: Callable[[SgNode], str | None]
@@ -66,6 +102,16 @@ def words(text: str) -> frozenset[str]:
 def fields(**kinds_by_field: str) -> dict[str, str]:
     """`all` stands for every child."""
     return {kind: "" if name == "all" else name for name, kinds in kinds_by_field.items() for kind in kinds.split()}
+
+
+def by_type(templates: Mapping[str, str | list[str]]) -> Callable[[str], list[str]]:
+    """From the first pattern that matches the whole type."""
+
+    def near_values(declared: str) -> list[str]:
+        found = next((value for pattern, value in templates.items() if re.fullmatch(pattern, declared, re.S)), [])
+        return [found] if isinstance(found, str) else found
+
+    return near_values
 
 
 def dropped(node: SgNode, shape: Shape) -> None:

@@ -4,7 +4,17 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, beside, dropped, fields, unwrapped, words
+from couldfail.syntax.languages.language import (
+    Language,
+    Link,
+    Statements,
+    beside,
+    by_type,
+    dropped,
+    fields,
+    unwrapped,
+    words,
+)
 from couldfail.syntax.shape import Shape
 from couldfail.syntax.source import field_text, parent_kind, parts
 
@@ -166,7 +176,39 @@ def _function_name(node: SgNode) -> str | None:
     return name if name.isidentifier() else None
 
 
+_STATEMENTS = Statements(
+    blocks=words("module block"),
+    conditionals=words("if_statement elif_clause"),
+    clauses=words("except_clause case_clause"),
+    inert=words(
+        "type type_parameter import_statement import_from_statement future_import_statement type_alias_statement "
+        "global_statement nonlocal_statement pass_statement decorator"
+    ),
+    operations=words("binary_operator boolean_operator comparison_operator augmented_assignment"),
+    ternaries=words("conditional_expression"),
+    entries=words("dictionary list set tuple"),
+    throws=re.compile(r"(raise|assert)\b|(sys\.exit|abort|\w+\.(error|fail))\("),
+    result_field="return_type",
+    near_values=by_type(
+        {
+            "bool": "not {}",
+            "int|float|Decimal": "{} + 1",
+            "str": '{} + "XX"',
+            r"([lL]ist|[tT]uple|bytes)(\[.*\])?": "{}[:-1]",
+            "None": [],
+            ".*": ["{} * 2", "type({})()"],
+        }
+    ),
+    nothing="None",
+    negated="not ({})",
+    never="False",
+    always="True",
+    dropped="pass",
+    compiled=False,
+)
+
 LANGUAGE = Language(
+    statements=_STATEMENTS,
     functions=words("function_definition lambda"),
     function_name=_function_name,
     owner_name=lambda node: field_text(node, "name") if node.kind() == "class_definition" else None,

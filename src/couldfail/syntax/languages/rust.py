@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, fields, unwrapped, words
+from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
 from couldfail.syntax.shape import MEMBER, NAME, Shape
 from couldfail.syntax.source import field_text, parts
 
@@ -76,7 +76,36 @@ def _links(node: SgNode, path: str) -> list[Link] | None:
     return [Link(link.name, _absolute(link.target, _module_of(path))) for link in _uses(argument, ())]
 
 
+_STATEMENTS = Statements(
+    blocks=words("source_file block declaration_list"),
+    conditionals=words("if_expression"),
+    clauses=words("match_arm"),
+    inert=words(
+        "use_declaration attribute_item inner_attribute_item array_type type_arguments type_parameters where_clause "
+        "extern_modifier macro_definition struct_item type_item visibility_modifier"
+    ),
+    operations=words("binary_expression compound_assignment_expr range_expression"),
+    entries=words("array_expression"),
+    fixed_literals=words("field_expression range_pattern enum_variant"),
+    throws=re.compile(r"(return\s+)?Err\(|(panic|bail|ensure|assert\w*|unreachable)!"),
+    result_field="return_type",
+    near_values=by_type(
+        {
+            "bool": "!{}",
+            r"[iu](\d+|size)": "{} + 1",
+            r"f\d+": "{} + 1.0",
+            "String": '{} + "XX"',
+            r"&('\w+ )?(str|\[.*\])": "&{}[..0]",
+            "Option<.*>": "{}.filter(|_| false)",
+            "Vec<.*>": "{ let mut all: Vec<_> = {}; all.pop(); all }",
+        }
+    ),
+    dropped="if false { {} }",
+    tail_returns=True,
+)
+
 LANGUAGE = Language(
+    statements=_STATEMENTS,
     functions=words("function_item closure_expression"),
     function_name=lambda node: field_text(node, "name") or None,
     owner_name=_owner_name,
