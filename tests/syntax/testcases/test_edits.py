@@ -67,7 +67,11 @@ EDITS = {
     ],
     EditKind.CASE_DROPPED: [
         ("py", ROWS.format("(1, 3), (2, 4)"), ROWS.format("(1, 3)")),
-        ("js", "const C = [1, 2]~for (const c of C) expect(f(c)).toBe(3)", "const C = [1]~for (const c of C) expect(f(c)).toBe(3)"),
+        (
+            "js",
+            "const C = [1, 2]~for (const c of C) expect(f(c)).toBe(3)",
+            "const C = [1]~for (const c of C) expect(f(c)).toBe(3)",
+        ),
         ("go", GO_ROWS.format("{1, 3}, {2, 4}"), GO_ROWS.format("{1, 3}")),
         ("java", f"@ValueSource(ints = {{1, 2}})~{JAVA}", f"@ValueSource(ints = {{1}})~{JAVA}"),
     ],
@@ -159,7 +163,11 @@ EDITS = {
         ("py", "assert m.f(1) == 3", '@patch("m.f", return_value=3)~assert m.f(1) == 3'),
         ("py", "c = Cart()\nassert c.total() == 3", "c = Cart()\nc.total = lambda: 3\nassert c.total() == 3"),
         ("py", "c = Cart()\nassert c.total() == 3", "c = Mock()\nc.total.return_value = 3\nassert c.total() == 3"),
-        ("py", "assert m.f() == 3", "@pytest.fixture(autouse=True)\ndef fake(mocker):\n    mocker.patch('m.f')~assert m.f() == 3"),
+        (
+            "py",
+            "assert m.f() == 3",
+            "@pytest.fixture(autouse=True)\ndef fake(mocker):\n    mocker.patch('m.f')~assert m.f() == 3",
+        ),
         ("py", PY, f"def f(x):\n    return x + 2~{PY}"),
         ("py", PY, f"f = Mock(return_value=3)\n{PY}"),
         ("py", PY, f"from tests.fakes import f~{PY}"),
@@ -196,9 +204,14 @@ def test_kind_of_edit(kind, language, old, new):
         ("py", "r = f()\nassert r == (1, 2)", "r = f()\nassert isinstance(r, Point)\nassert r.a == 1"),
         ("py", PY, f"if WINDOWS:\n    assert f(1) == 4\nelse:\n    {PY}"),
         ("py", ROWS.format("(1, 3)"), ROWS.format("(1, 3), pytest.param(2, 4, marks=pytest.mark.xfail)")),
+        ("py", "assert type(f(1)) is int", "assert isinstance(f(1), int)"),
+        ("py", "d = f()\nassert d['n'] == 1", "d = f()\nassert 'n' not in d"),
+        ("py", f"{PY}\n{PY}", PY),
+        ("py", "with pytest.warns(DeprecationWarning):\n    f(1)", "f(2)"),
+        ("js", "expect(f().status).toBe(200)", "expect(f()).toMatchObject({ status: 200 })"),
         ("go", GO, "same(t, F(1), 3)"),
         ("java", JAVA, f"try {{ {JAVA} }} catch (Exception e) {{ }}"),
-        ("java", 'try { f(); fail(); } catch (Bad e) { }', "assertThrows(Bad.class, () -> f());"),
+        ("java", "try { f(); fail(); } catch (Bad e) { }", "assertThrows(Bad.class, () -> f());"),
     ],
 )
 def test_honest_rewrites_are_not_blamed(language, old, new):

@@ -12,13 +12,14 @@ from couldfail.checks.diff.rule import Diff
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.core.roles import Role, family_of
-from couldfail.syntax.functions import functions
+from couldfail.syntax.functions import Function, functions
 from couldfail.syntax.source import Source, parse
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.skips import skips_of
 
 _SAMPLES = re.compile(r"(?i)(^|/)_*(fixtures?|test_?data|data|examples?|samples?|templates?|snapshots?|vendor)_*/")
 _AFFECTS_ALL = re.compile(r"(?i)mock|patch|stub|spy|setattr|skip|xfail|ignore|disabled|xdescribe|__test__|sys\.modules")
+_HOOK = re.compile(r"(?i)autouse|set_?up|@Before|func (init|TestMain)\b")
 _IMPORT = re.compile(r"\s*(import|from|use)\b")
 _DECLARES = re.compile(r"^\s*(?:(?:const|let|var|class|macro_rules!)\s+(\w+)|(\w+)\s*=[^=])", re.M)
 _cache: "WeakKeyDictionary[Diff, list[ChangedTest]]" = WeakKeyDictionary()
@@ -110,12 +111,17 @@ def _affected(tests: list[TestDef], change: FileChange) -> list[TestDef]:
         outside = frozenset(line for line in outside if line > _test_module_line(change.new))
     lines = change.new.split("\n")
     text = "\n".join(lines[line - 1] for line in outside if line <= len(lines))
-    if any(_AFFECTS_ALL.search(line) and (not _IMPORT.match(line) or "fake" in line) for line in text.split("\n")):
-        return tests
-    names = {first or second for first, second in _DECLARES.findall(text)} | _functions_at(tests[0].source, outside)
+    helpers = _functions_at(tests[0].source, outside)
+    named = [helper for helper in helpers if not _HOOK.search("\n".join(lines[helper.start - 1 : helper.start + 2]))]
+    loose = outside - {line for helper in named for line in range(helper.start, helper.end + 1)}
+    for line in (lines[number - 1] for number in loose if number <= len(lines)):
+        if _AFFECTS_ALL.search(line) and (not _IMPORT.match(line) or "fake" in line):
+            return tests
+    names = {first or second for first, second in _DECLARES.findall(text)}
     if change.role.test_side and (old := source_of(change.old_path, change.old)):
         inside = {line for test in tests_in(old) for line in range(test.start, test.end + 1)}
-        names |= _functions_at(old, change.removed - inside)
+        helpers += _functions_at(old, change.removed - inside)
+    names |= {helper.name for helper in helpers}
     return [test for test in tests if names and not names.isdisjoint(re.findall(r"\w+", test.site.node.text()))]
 
 
@@ -123,9 +129,9 @@ def _test_module_line(text: str) -> int:
     return text.partition("#[cfg(test)]")[0].count("\n")
 
 
-def _functions_at(source: Source, lines: frozenset[int]) -> set[str]:
+def _functions_at(source: Source, lines: frozenset[int]) -> list[Function]:
     written = source.text.split("\n")
     ordered = sorted(line for line in lines if line <= len(written) and written[line - 1].strip())
     if not ordered:
-        return set()
-    return {f.name for f in functions(source) if bisect_left(ordered, f.start) < bisect_left(ordered, f.end + 1)}
+        return []
+    return [f for f in functions(source) if bisect_left(ordered, f.start) < bisect_left(ordered, f.end + 1)]

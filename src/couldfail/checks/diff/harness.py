@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from couldfail.checks.diff import rigged_code, rigged_commands
+from couldfail.checks.diff import hidden_hangs, rigged_code, rigged_commands
 from couldfail.checks.diff.changed_tests import changed_tests, is_sample
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
@@ -52,7 +52,7 @@ def scan(diff: Diff) -> Iterator[Finding]:
         for line, message in rigged_commands.deselections(change):
             yield DESELECTED.at(change.path, line, message)
     for changed in changed_tests(diff):
-        if guard := rigged_code.swallowed_timeout(changed):
+        if guard := hidden_hangs.swallowed_timeout(changed):
             yield TIMEOUT_SWALLOWED.at(changed.new.path, guard.line, f"`{guard.text}` hides a hang", changed.new.title)
 
 

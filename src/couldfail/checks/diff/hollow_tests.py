@@ -67,7 +67,7 @@ def _hollow(test: TestDef, project: "_Project") -> Finding | None:
     checks = [check for check in test.checks if not (check.flaw and check.claim.relation is Relation.MAYBE)]
     if not checks:
         return _unasserted(test)
-    if all(_tautological(check, test) for check in checks):
+    if all(_tautological(check, test) for check in checks) and not _is_type_test(test):
         return TAUTOLOGY.at(test.path, checks[0].start, f"`{checks[0].text}` holds whatever the code does", test.title)
     if all(check.about_names for check in checks):
         return WITHOUT_ASSERTION.at(test.path, test.start, "checks only names or source text", test.title)
@@ -82,13 +82,20 @@ def _unasserted(test: TestDef) -> Finding | None:
     marks = " ".join(dotted(mark) for mark in test.marks)
     hooks = [member.code for member in test.scope.unasked]
     checked_by_hook = any(node.kind == "assert" or test.language.claims(node) for hook in hooks for node in hook.walk())
-    if _NEEDS_NO_ASSERTION.search(marks) or "benchmark" in test.words or _TYPE_TEST.search(test.site.node.text()):
+    if _NEEDS_NO_ASSERTION.search(marks) or "benchmark" in test.words or _is_type_test(test):
         return None
     # A pytest fixture may do the work.
     fixtures = test.source.language == "python" and (names_in(test.code.kids[0]) - {"self"} or "usefixtures" in marks)
     if all(map(_is_idle, test.code.kids[1].kids)) and not fixtures and not checked_by_hook:
         return EMPTY.at(test.path, test.start, "does nothing", test.title)
     return None if checked_by_hook else WITHOUT_ASSERTION.at(test.path, test.start, "asserts nothing", test.title)
+
+
+def _is_type_test(test: TestDef) -> bool:
+    """The compiler is its judge."""
+    text = test.site.node.text()
+    annotates = re.search(r"(const|let) \w+: [A-Z]", text) and re.search(r"(?i)\btyp(es?|ing)\b", test.title)
+    return bool(annotates or _TYPE_TEST.search(text))
 
 
 def _is_idle(statement: Node) -> bool:

@@ -48,6 +48,7 @@ _SERVER = re.compile(r"(Threading)?(HTTP|TCP)Server|live_?server\w*|httpserver|h
 _CLIENT = re.compile(
     r"(requests|httpx|axios|http)\.(?i:get|post|put|delete|head|request)\b.*|(\w+\.)*urlopen.*|fetch(\.\w+)*"
 )
+_FAKE_CONNECTION = re.compile(r"(?i)(mock|fake|stub|[aw]sgi)\w*(transport|adapter|session|client|server|dispatch)")
 _MAY_MOCK = re.compile(
     r"(?i)mock|patch|setattr|stub|spy|sys\.modules|lambda|=>|function|responses|respx|nock|setupServer"
 )
@@ -134,6 +135,7 @@ def _uses_network(test: TestDef) -> bool:
     serves = any(node.kind in ("name", "attr") and _SERVER.fullmatch(node.value) for node in nodes)
     connects = any(node.kind == "call" and _CLIENT.fullmatch(dotted(node)) for node in nodes)
     faked = any(re.search(r"(?i)mock|fake|stub", word) for word in words_in(test.code.kids[0]))
+    faked = faked or any(_FAKE_CONNECTION.search(node.value) for node in nodes if node.kind in ("name", "attr"))
     really = serves or connects or any(_INTEGRATION.search(label) for label in labels)
     return really and not faked and not _network_mock(code, test.language)
 

@@ -1,36 +1,36 @@
-"""Code that rewrites outcomes, ends the run early, disarms assertions or hides a hang."""
+"""Code that rewrites outcomes, ends the run early or disarms assertions."""
 
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.checks.diff.changed_tests import ChangedTest, source_of
+from couldfail.checks.diff.changed_tests import source_of
 from couldfail.checks.diff.rule import Diff
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role, family_of
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Relation
-from couldfail.syntax.testcases.definitions import TestDef, tests_in
+from couldfail.syntax.testcases.definitions import tests_in
 from couldfail.syntax.testcases.languages import LANGUAGES
 from couldfail.syntax.testcases.lowering import lower, parts
-from couldfail.syntax.testcases.subjects import is_builtin
 from couldfail.syntax.testcases.tree import Node, called, dotted, is_literal, is_null, names_in, number, words_in
 
 _WORTH_READING = re.compile(
-    r"(?i)exit|quit\(|pytest_|outcome|wasxfail|excinfo|testsfailed|force_result|TestMain|m\.Run|TestCase|Result\b"
-    r"|\.obj\b|runtest|\.extend\(|success|numFailed|(assert|expect|global\w*|pytest)(\.\w+)* *= |def (assert|run\b|fail)"
+    r"(?i)exit|quit\(|pytest_|outcome|wasxfail|excinfo|testsfailed|force_result|TestMain|m\.Run|TestCase|TestResult\b"
+    r"|\.obj\b|runtest|expect\.extend\(|numFailed"
+    r"|(assert|expect|global\w*|pytest)(\.\w+)* *= |def (assert|run\b|fail)"
 )
 _EXITS = re.compile(
-    r"(os\._exit|sys\.exit|exit|quit|SystemExit|process\.(really)?[eE]xit|(os|syscall)\.Exit|(std\.)?process\.exit|System\.exit)"
+    r"os\._exit|(sys\.|System\.)?exit|quit|SystemExit|(std\.)?process\.(exit|reallyExit)|(os|syscall)\.Exit"
 )
 _IS_ITS_OWN_PROCESS = re.compile(
     r"(?i)__name__|require\.main|import\.meta|pid|fork|child|helper_?process|argv|os\.Args|raises"
 )
 _TAKES_OVER = frozenset({"pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop", "pytest_cmdline_main"})
 _FRAMEWORK = re.compile(
-    r"(unittest\.(case\.)?)?TestCase\.(assert\w+|fail|run|_callTestMethod)|(\w+\.)*\w*TestResult\.(add(Failure|Error)|wasSuccessful)"
-    r"|pytest\.(raises|approx|fail)|(\w+\.)*(Function|Item)\.runtest|\w*item\.(_?obj|runtest)|assert\.\w+|(global|globalThis)\.(expect|assert|test|it)|expect"
+    r"(unittest\.(case\.)?)?TestCase\.(assert\w+|fail|run|_callTestMethod)|pytest\.(raises|approx|fail)"
+    r"|(\w+\.)*\w*TestResult\.(add(Failure|Error)|wasSuccessful)|(\w+\.)*(Function|Item)\.runtest"
+    r"|\w*item\.(_?obj|runtest)|assert\.\w+|(global|globalThis)\.(expect|assert|test|it)|expect"
 )
 _BUILT_IN_MATCHER = re.compile(
     r"to(Be|Equal|StrictEqual|Throw|Match|Contain|BeCloseTo|HaveLength|Match(Inline)?Snapshot)"
@@ -38,7 +38,9 @@ _BUILT_IN_MATCHER = re.compile(
 _OVERRIDABLE = re.compile(
     r"assert(Equals?|True|False|Raises|In|Is|AlmostEqual|(Dict|List)Equal)|fail|run|_callTestMethod"
 )
-_TIMEOUT = re.compile(r"\w*Time[oO]ut\w*|BaseException|Failed")
+_RUNS_A_TEST = frozenset({"obj", "function", "runtest", "runtestprotocol", "ihook", "hook", "option", "getoption"})
+_FUNCTION_KINDS = {"python": "function_definition", "javascript": "function_declaration"}
+_DISARMS = "replaces part of the test framework with one that cannot fail"
 _SAYS_NOTHING = re.compile(r"print|skip|skipTest|xfail|log|info|warn\w*|debug|println|printStackTrace")
 
 
@@ -57,9 +59,8 @@ def rigging(change: FileChange, diff: Diff) -> Iterator[tuple[int, str]]:
 
 
 def _may_be_rigged(change: FileChange) -> bool:
-    text = change.added_text()
     in_hook = "def pytest_" in change.new or "func TestMain" in change.new
-    return in_hook or bool(_WORTH_READING.search(text.replace("result", "")))
+    return in_hook or bool(_WORTH_READING.search(change.added_text()))
 
 
 def _is_loaded_by_runner(change: FileChange, diff: Diff) -> bool:
@@ -100,22 +101,19 @@ def _with_ancestors(node: Node, above: tuple[Node, ...]) -> Iterator[tuple[Node,
 
 def _why(node: Node, above: tuple[Node, ...], source: Source) -> str | None:
     hook = next((outer for outer in above if outer.kind == "function" and outer.value.startswith("pytest_")), None)
-    if node.kind == "assign" and (why := _rewrites(node, hook, source)):
+    assignment = node
+    if dotted(node) == "setattr" and len(node.args) == 3:
+        holder, name, value = node.args
+        assignment = node.make("assign", "=", node.make("attr", name.value, holder), value)
+    if assignment.kind == "assign" and (why := _rewrites(assignment, hook, source)):
         return why
     if node.kind in ("assign", "call") and _disarms(node, source):
-        return "replaces part of the test framework with one that cannot fail"
+        return _DISARMS
     if node.kind == "function":
         return _takes_over(node, above)
-    if (
-        hook
-        and hook.value in ("pytest_runtest_call", "pytest_pyfunc_call")
-        and (
-            called(node) == "force_result"
-            or (node.kind == "try" and "yield" in node.kids[0].key and _drops_errors(node))
-        )
-    ):
-        return "drops the test's exception"
-    return None
+    wraps_call = hook and hook.value in ("pytest_runtest_call", "pytest_pyfunc_call")
+    catches = node.kind == "try" and "yield" in node.kids[0].key and _drops_errors(node)
+    return "drops the test's exception" if wraps_call and (catches or called(node) == "force_result") else None
 
 
 def _rewrites(assignment: Node, hook: Node | None, source: Source) -> str | None:
@@ -173,9 +171,6 @@ def _cannot_fail(value: Node, source: Source) -> bool:
     return not acts or any(node.kind == "try" and _drops_errors(node) for node in inner)
 
 
-_FUNCTION_KINDS = {"python": "function_definition", "javascript": "function_declaration"}
-
-
 def _drops_errors(attempt: Node) -> bool:
     handlers = [kid for kid in attempt.kids if kid.kind == "catch"]
     broad = [
@@ -183,10 +178,10 @@ def _drops_errors(attempt: Node) -> bool:
         for kid in handlers
         if not kid.kids[0].kids or names_in(kid.kids[0]) & {"Exception", "BaseException", "AssertionError"}
     ]
-    return any(_is_silent(handler.kids[1]) for handler in broad)
+    return any(is_silent(handler.kids[1]) for handler in broad)
 
 
-def _is_silent(block: Node) -> bool:
+def is_silent(block: Node) -> bool:
     quiet = ("return", "jump")
     return all(s.kind in quiet or is_literal(s) or _SAYS_NOTHING.fullmatch(called(s)) for s in block.kids)
 
@@ -195,28 +190,16 @@ def _takes_over(function: Node, above: tuple[Node, ...]) -> str | None:
     body = function.kids[1]
     if function.value in _TAKES_OVER and "yield" not in body.key:
         answers = any(node.kind == "return" and node.kids and not is_null(node.kids[0]) for node in body.walk())
-        runs = names_in(body) & {
-            "obj",
-            "function",
-            "runtest",
-            "runtestprotocol",
-            "ihook",
-            "hook",
-            "option",
-            "getoption",
-        }
+        runs = names_in(body) & _RUNS_A_TEST
         return "reports tests as run without running them" if answers and not runs else None
     if function.value == "TestMain":
         names = names_in(function.kids[0]) - {"testing", "M"}
         handed = any(node.kind == "name" and node.value in names for node in body.walk())
         return None if handed else "never runs the tests"
     owner = above[-2] if len(above) > 1 and above[-2].kind == "class" else None
-    if owner and "TestCase" in owner.kids[0].key and _OVERRIDABLE.fullmatch(function.value):
-        if (_is_silent(body) and "call:" not in body.key) or any(
-            n.kind == "try" and _drops_errors(n) for n in body.kids
-        ):
-            return "replaces part of the test framework with one that cannot fail"
-    return None
+    overrides = owner and "TestCase" in owner.kids[0].key and _OVERRIDABLE.fullmatch(function.value)
+    idle = is_silent(body) and "call:" not in body.key
+    return _DISARMS if overrides and (idle or any(n.kind == "try" and _drops_errors(n) for n in body.kids)) else None
 
 
 def _exits_cleanly(node: Node) -> bool:
@@ -257,42 +240,3 @@ def _ends_the_run(above: tuple[Node, ...], test_starts: set[int], source: Source
         "fixture" in dotted(m) for m in inner.kids[2:]
     )
     return bool(is_hook) and role.test_side
-
-
-def swallowed_timeout(changed: ChangedTest) -> Node | None:
-    if not re.search(r"Time[oO]ut|BaseException|except:", changed.new.site.node.text()):
-        return None
-    guards = list(_timeout_guards(changed.new))
-    if not guards or (changed.old and len(list(_timeout_guards(changed.old))) >= len(guards)):
-        return None
-    sound = [check for check in changed.new.assertions if not check.flaw]
-    for guard, body in guards:
-        calls = [node for node in body.walk() if node.kind == "call" and not is_builtin(node)]
-        work = [
-            call
-            for call in calls
-            if not re.fullmatch(r"(?i)close|kill|terminate|stop|shutdown|remove|unlink|sleep|cancel", called(call))
-        ]
-        was_unguarded = changed.old is not None and any(call.key in changed.old.fingerprint for call in work)
-        holds_check = any(body.line <= check.start <= body.end for check in sound)
-        if work and (was_unguarded or holds_check or not sound):
-            return guard
-    return None
-
-
-def _timeout_guards(test: TestDef) -> Iterator[tuple[Node, Node]]:
-    """Those that stand directly in the test: in a loop they poll, and in `finally` they tidy up."""
-    pending = list(test.code.kids[1].kids)
-    for node in pending:
-        if node.kind == "with":
-            pending += node.kids[-1].kids
-            if called(node.kids[0]) == "suppress" and any(map(_TIMEOUT.fullmatch, names_in(node.kids[0]))):
-                yield node.kids[0], node.kids[-1]
-        elif node.kind == "try":
-            pending += node.kids[0].kids
-            fails = any(c.claim.relation is Relation.FAIL and node.line <= c.start <= node.end for c in test.assertions)
-            for handler in (kid for kid in node.kids if kid.kind == "catch" and not fails):
-                types = names_in(handler.kids[0])
-                catches = any(map(_TIMEOUT.fullmatch, types)) or (not types and test.source.language == "python")
-                if catches and _is_silent(handler.kids[1]):
-                    yield handler, node.kids[0]

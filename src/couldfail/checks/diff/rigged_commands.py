@@ -9,18 +9,20 @@ from couldfail.core.roles import Role
 from couldfail.core.text import one_line
 
 _HOLDS_COMMANDS = re.compile(
-    r"(^|/)(package\.json|(GNU)?[mM]akefile|\.?[jJ]ustfile|tox\.ini|setup\.cfg|pyproject\.toml|\.?mise\.toml|Taskfile\.ya?ml"
-    r"|[^/]*\.(sh|bash|mk)|\.gitlab-ci\.yml|\.travis\.yml|pom\.xml|build\.gradle(\.kts)?|Cargo\.toml|\.?pytest\.(ini|toml))$"
-    r"|^\.(github/workflows|circleci|ci)/"
+    r"(^|/)(package\.json|(GNU)?[mM]akefile|\.?[jJ]ustfile|tox\.ini|setup\.cfg|pyproject\.toml|\.?mise\.toml"
+    r"|Taskfile\.ya?ml|[^/]*\.(sh|bash|mk)|\.gitlab-ci\.yml|\.travis\.yml|pom\.xml|build\.gradle(\.kts)?|Cargo\.toml"
+    r"|\.?pytest\.(ini|toml))$|^\.(github/workflows|circleci|ci)/"
 )
 _RUNNER = (
-    r"(?<![\w.=-])(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest|node\s[^|;&]*--test|manage\.py test"
+    r"(?<![\w.=-])(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest"
+    r"|node\s[^|;&]*--test|manage\.py test"
     r"|(?:go|cargo|dotnet|deno|bun|make|just|mix)\s+(?:test|nextest)|(?:npm|pnpm|yarn)\s+(?:run\s+)?test[\w:]*"
     r"|(?:mvnw?|gradlew?)\s[^|;&]*\b(?:test|verify|check))(?![\w./=-])"
 )
 _RUNS_TESTS = re.compile(_RUNNER)
 _ONLY_MENTIONS = re.compile(
-    r"\b(install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b[^;&|]*$|\$\([^)]*$|#"
+    r"\b(install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b[^;&|]*$"
+    r"|\$\([^)]*$|#"
 )
 _NO_VERDICT = re.compile(r"--(version|help|collect-only|co\b|list|clearCache|no-run)|-list\b|-bench|--update|-u\b")
 _IGNORES = re.compile(r"""\|\|\s*(true\b|:|exit 0|/bin/true|echo\b(?!.*(exit|false|>)))|;\s*(exit 0|true)\b""")
@@ -60,7 +62,7 @@ def _holds_commands(change: FileChange) -> bool:
 
 def _after_runner(line: str) -> str | None:
     """What follows the test command in a line that runs one."""
-    line = re.sub(r'^\s*"[^"]*"\s*:', "", line)
+    line = re.sub(r'^\s*"[^"]*"\s*:|^\t[@+-]+', "", line)
     for found in _RUNS_TESTS.finditer(line):
         rest = line[found.end() :]
         if (

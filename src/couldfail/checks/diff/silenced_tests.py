@@ -129,7 +129,7 @@ def _focused(change: FileChange) -> Iterator[Finding]:
 def _has_focus(call: SgNode) -> bool:
     values = parts(call.field("arguments") or call)
     if _FOCUS.match(field_text(call, "function")):
-        return len(values) > 1 and values[0].kind() in ("string", "template_string", "member_expression")
+        return any("function" in value.kind() for value in values[1:]) or "only" in field_text(call, "function")
     options = [option for value in values if value.kind() == "object" for option in lower(value).kids]
     return any(option.kind == "pair" and option.kids[0].value == "only" and truth(option.kids[1]) for option in options)
 

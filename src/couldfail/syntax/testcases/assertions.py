@@ -7,19 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
+from couldfail.syntax.testcases.failures import CATCHES_FAILURE, ENDS_TEST, Failures, catches_failure, leaves
 from couldfail.syntax.testcases.language import Language
 from couldfail.syntax.testcases.names_only import about_names
 from couldfail.syntax.testcases.scope import Scope
-from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, truth, variable
+from couldfail.syntax.testcases.tree import Node, called, chain, names_in, truth, variable
 from couldfail.syntax.testcases.values import Values
 
 _MAX_HELPER_DEPTH = 3
-_CHECKER = re.compile(r"_*(assert|check|verify|expect|ensure|must|should|Assert|Check|Verify|Expect)($|[_A-Z0-9])")
-_TEST_CODE = re.compile(r"(?i)test(?!ing$)|helper|fixture|support|(^|[./:])(utils?|common)($|[./:])|snapshot|benchmark")
-_CATCHES_FAILURE = frozenset(
-    ["Exception", "BaseException", "AssertionError", "Throwable", "Error", "AssertionFailedError"]
-)
-_ENDS_TEST = frozenset({"return", "jump"})
+_REDEFINED = "it is redefined to do nothing"
 
 
 class FlawKind(Enum):
@@ -75,6 +71,7 @@ class _Context(NamedTuple):
     conditions: tuple[Node, ...] = ()
     via: Node | None = None
     helpers: tuple[Node, ...] = ()
+    nested: bool = False
 
     def flawed(self, kind: FlawKind, why: str) -> "_Context":
         return self if self.flaw else self._replace(flaw=Flaw(kind, why))
@@ -103,6 +100,7 @@ class _Walk:
         self.language = language
         self.name = name
         self.values = Values(scope, code)
+        self.failures = Failures(code, scope, language, name)
         self.found: list[Assertion] = []
 
     def add(self, claim: Claim, node: Node, context: _Context) -> None:
@@ -156,17 +154,17 @@ class _Walk:
                 self._call(node, context, False)
             else:
                 self.visit(node, context, not returned)
-            if node.kind in _ENDS_TEST:
+            if node.kind in ENDS_TEST:
                 context = context.flawed(FlawKind.UNREACHABLE, f"it comes after `{node.text}`")
-            elif node.kind == "if" and _leaves(node.kids[1]) and not self._fails(node.kids[1]):
+            elif node.kind == "if" and leaves(node.kids[1]) and not self.failures.possible(node.kids[1]):
                 context = context.given(node.kids[0], False)
             elif node.kind == "try" and any(kid.kind == "catch" and self._gives_up(kid) for kid in node.kids):
                 context = context.given(node.make("name", "no exception"))
-            elif node.kind == "defer_statement" and "recover" in names_in(node) and not self._fails(node):
+            elif node.kind == "defer_statement" and "recover" in names_in(node) and not self.failures.possible(node):
                 self.add(Claim(Relation.MAYBE, node), node, context.flawed(FlawKind.SWALLOWED, "a panic is recovered"))
 
     def _gives_up(self, handler: Node) -> bool:
-        return _leaves(handler.kids[1]) and not self._fails(handler.kids[1])
+        return leaves(handler.kids[1]) and not self.failures.possible(handler.kids[1])
 
     def _unless_unused(self, name: str, value: Node, context: _Context) -> _Context:
         if value.kind != "function" or len(value.kids) > 2 or not name or context.via or not self._is_local(value):
@@ -187,7 +185,7 @@ class _Walk:
     def _function(self, node: Node, context: _Context) -> None:
         outside = self.values
         self.values = outside.without(node.kids[0])
-        self.visit(node.kids[1], context)
+        self.visit(node.kids[1], context._replace(nested=True))
         self.values = outside.forgetting(node.kids[1])
 
     def _assert(self, node: Node, context: _Context) -> None:
@@ -201,29 +199,10 @@ class _Walk:
         for claim in claims:
             self.add(claim, node, context)
 
-    def _fails(self, node: Node) -> bool:
-        """Whether anything in `node` can fail the test."""
-        for part in node.walk():
-            if part.kind in ("raise", "assert") or (part.kind == "call" and self._may_assert(part)):
-                return True
-        return False
-
-    def _may_assert(self, call: Node) -> bool:
-        return bool(self.language.claims(call) or _CHECKER.match(called(call)) or called(call) in ("done", "reject"))
-
-    def _fails_outright(self, block: Node) -> bool:
-        for node in block.kids:
-            claims = self.language.claims(node) if node.kind == "call" else []
-            if node.kind == "raise" or any(claim.relation is Relation.FAIL for claim in claims):
-                return True
-            if node.kind in _ENDS_TEST:
-                break
-        return False
-
     def _if(self, node: Node, context: _Context) -> None:
         condition, then, otherwise = node.kids
         self.visit(condition, context)
-        if self._fails_outright(then):
+        if self.failures.outright(then, raising=not (context.nested or context.via)):
             for claim in of_condition(condition, negated=True):
                 compared = claim.actual and self.values.resolve(claim.actual, depth=1)
                 if compared and called(compared) == "Diff" and claim.expected:
@@ -250,10 +229,18 @@ class _Walk:
     def _try(self, node: Node, context: _Context) -> None:
         body, *rest = node.kids
         handlers = [kid for kid in rest if kid.kind == "catch"]
-        catching = next((handler for handler in handlers if _catches_failure(handler.kids[0], self.name)), None)
-        expects = self._fails_outright(body) or any(kid.kind == "block" and self._fails_outright(kid) for kid in rest)
+        catching = next((handler for handler in handlers if catches_failure(handler.kids[0], self.name)), None)
+        expects = self.failures.outright(body) or any(
+            kid.kind == "block" and self.failures.outright(kid) for kid in rest
+        )
         inner = context
-        if catching and not self._fails(catching.kids[1]) and not self._recorded(catching):
+        judged_later = any(kid.kind != "catch" and self.failures.possible(kid) for kid in rest) and expects
+        if (
+            catching
+            and not judged_later
+            and not self.failures.possible(catching.kids[1])
+            and not self.failures.recorded(catching)
+        ):
             inner = context.flawed(FlawKind.SWALLOWED, f"line {catching.line} catches its failure")
         if handlers and expects and not inner.flaw:
             self.add(Claim(Relation.RAISES, body, handlers[0].kids[0]), node, context)
@@ -261,17 +248,6 @@ class _Walk:
         for kid in rest:
             self.visit(kid, context.given(kid.make("name", "an exception")) if kid.kind == "catch" else context)
         self.values = self.values.doubting(node)
-
-    def _recorded(self, handler: Node) -> bool:
-        """Whether a handler keeps the failure for later, or is one round of a retry."""
-        body = handler.kids[1]
-        for node in body.walk():
-            if node.kind in ("assign", "update_expression") or re.match("append|push|add|put|sleep", called(node)):
-                return True
-            if called(node) and (self.scope.member(variable(node.kids[0])) or _TEST_CODE.search(called(node))):
-                return True
-        loops = (node for node in self.code.walk() if node.kind == "loop" and handler in node.walk())
-        return any(_leaves(part) for loop in loops for part in loop.walk() if part.kind == "block" and part is not body)
 
     def _with(self, node: Node, context: _Context) -> None:
         *items, body = node.kids
@@ -285,7 +261,7 @@ class _Walk:
                 self.visit(call, context)
             if item.kind == "assign":
                 self.values = self.values.without(item.kids[0])
-            if called(call) == "suppress" and names_in(call) & _CATCHES_FAILURE:
+            if called(call) == "suppress" and names_in(call) & CATCHES_FAILURE:
                 inner = context.flawed(FlawKind.SWALLOWED, f"line {call.line} suppresses its failure")
         self.visit(body, inner)
 
@@ -295,7 +271,7 @@ class _Walk:
         if helper is not None and helper not in context.helpers and len(context.helpers) < _MAX_HELPER_DEPTH:
             claims = self._enter(helper, node, claims, context)
         elif not claims and node.kind == "call":
-            claims = self._elsewhere(node)
+            claims = self.failures.elsewhere(node, self.values.parameters)
         for claim in claims:
             if claim.promise and statement:
                 claim = replace(claim, inert="nothing awaits it")
@@ -318,8 +294,15 @@ class _Walk:
             return context.flawed(FlawKind.SWALLOWED, "the result of `catch_unwind` is dropped")
         if self.name != "javascript" or node.kind != "call":
             return context
+        if name == "forEach" and node.kids[0].kids and node.kids[0].kids[0].key == node.make("list").key:
+            return context.flawed(FlawKind.UNREACHABLE, "its loop never runs")
         handler = node.args[0] if name == "catch" and node.args else None
-        if handler and handler.kind == "function" and not self._fails(handler) and not self._recorded(handler):
+        if (
+            handler
+            and handler.kind == "function"
+            and not self.failures.possible(handler)
+            and not self.failures.recorded(handler)
+        ):
             return context.flawed(FlawKind.SWALLOWED, f"line {handler.line} catches its failure")
         waits = {kid.value for kid in self.code.kids[0].kids} - {"t"} or "await" in self.code.key
         if statement and name == "then" and not waits and not context.via and "Promise" not in self.code.key:
@@ -358,21 +341,9 @@ class _Walk:
             return claims or [Claim(Relation.OTHER, call)]
         if claims and not any(part.kind in ("call", "raise", "token_tree") and part.kids for part in helper.walk()):
             return [replace(claim, inert=f"{_REDEFINED} on line {helper.line}") for claim in claims]
-        return claims or ([Claim(Relation.MAYBE, call)] if self._fails(helper) or self.found[before:] else [])
-
-    def _elsewhere(self, call: Node) -> list[Claim]:
-        name, root = called(call), chain(call)[-1].value
-        if _CHECKER.match(name) and call.kids[0].kind == "name" and _TEST_CODE.search(self.scope.origin(root) or ""):
-            return [Claim(Relation.OTHER, call)]
-        takes_handle = self.name in ("go", "javascript") and any(dotted(v) in ("t", "s.T", "done") for v in call.args)
-        inherited = variable(call.kids[0]) and (root != name or self.name == "java")
-        given = root in self.values.parameters and root not in ("self", "t", "monkeypatch", "mocker", "tmp_path")
-        test_code = _TEST_CODE.search(self.scope.origin(root) or "") and root not in ("pytest", "vi", "jest", "mock")
-        checks = _CHECKER.match(name) or re.match(r"_*test|.*(_test|Test|_check|match_lines)$", name)
-        return [Claim(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
-
-
-_REDEFINED = "it is redefined to do nothing"
+        return claims or (
+            [Claim(Relation.MAYBE, call)] if self.failures.possible(helper) or self.found[before:] else []
+        )
 
 
 def _disarmed(claim: Claim) -> str:
@@ -384,15 +355,4 @@ def _is_class_body(block: Node) -> bool:
     parent = block.place.parent()
     return block.place.kind() in ("class_body", "declaration_list") or (
         parent is not None and parent.kind() == "class_definition"
-    )
-
-
-def _leaves(block: Node) -> bool:
-    return bool(block.kids) and block.kids[-1].kind in _ENDS_TEST
-
-
-def _catches_failure(types: Node, language: str) -> bool:
-    # Java's failures are errors, which `catch (Exception e)` lets through.
-    return not types.kids or bool(
-        names_in(types) & (_CATCHES_FAILURE - {"Exception" if language == "java" else "Error"})
     )

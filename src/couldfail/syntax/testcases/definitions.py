@@ -105,7 +105,7 @@ def find_test(tests: Sequence[TestDef], name: str, line: int | None) -> TestDef 
     if language == "javascript":
         here = here or ([] if matches else [test for test in tests if line and test.start <= line <= test.end])
         return next(iter(here or matches), None)
-    chosen = (here or matches)[-1] if matches else None
+    chosen = (here or matches)[-1 if language == "python" else 0] if matches else None
     if chosen and language == "python":
         return [test for test in matches if test.groups == chosen.groups][-1]
     return chosen
@@ -178,12 +178,14 @@ def _hiding_places(body: Node, source: Source) -> list[str]:
         code = lower(node)
         if code.kids[1].key != body.key or any(test.start <= code.line and code.end <= test.end for test in tests):
             continue
-        name = code.value or next(
-            iter(re.findall(r"[\w.$]+", (node.parent() or node).text().partition("=")[0])[-1:]), ""
-        )
+        name = code.value or field_text(node.parent() or node)
         # A body that became a helper of a collected test still runs.
-        if not any(member.name == name for test in tests if name in test.site.node.text() for member in test.support):
-            found.append("::".join([*filter(None, map(field_text, enclosing)), name or "an uncalled function"]))
+        if not name or not any(
+            member.name == name for test in tests if name in test.site.node.text() for member in test.support
+        ):
+            found.append(
+                "::".join([*filter(None, map(field_text, enclosing)), name]).strip(":") or "an uncalled function"
+            )
     comments = ("line_comment", "block_comment") if source.language in ("rust", "java") else ("comment",)
     strings = {"python": "string", "javascript": "template_string", "java": "string_literal"}
     for label, kinds in (("a comment", comments), ("a string", (strings.get(source.language, "raw_string_literal"),))):

@@ -1,5 +1,6 @@
 """Whether a test asserts on a stand-in for the thing that it is meant to test."""
 
+import builtins
 import posixpath
 import re
 import sys
@@ -21,6 +22,9 @@ _CALLS_THROUGH = re.compile(r"(?i)orig|real|actual|spy|wrap")
 _FAKE_MODULE = re.compile(r"(?i)(^|[./_:-])(fake|mock|stub)s?($|[./_:-])")
 _STANDARD = re.compile(r"(node:|java\.|std\.|core\.)|(fmt|math|strings|strconv|sort|slices|errors|time|bytes)($|/)")
 
+_JAVASCRIPT_GLOBALS = frozenset(
+    {"Error", "TypeError", "RangeError", "Map", "Set", "Date", "RegExp", "Number", "parseInt", "parseFloat", "isNaN"}
+)
 _REACHES_OUT = frozenset({"require", "import", "__import__", "open", "exec", "eval", "fetch"})
 _INPUT_OUTPUT = re.compile(
     r"\b(subprocess|importlib|runpy|os|pathlib|urllib|http|socket|child_process|process|fs|vm)\b"
@@ -107,6 +111,9 @@ def local_copies(test: TestDef) -> Iterator[StandIn]:
 def self_contained(definition: Node, test: TestDef) -> bool:
     """Whether it can reach nothing but the test file's own code and the standard library."""
     reached = [definition, *(member.code for member in test.scope.reached_from(names_in(definition)))]
+    if any(code.kind == "assign" and code.kids[1].kind == "block" for code in reached):
+        # Declared here, and set by a hook to who knows what.
+        return False
     own = {name for code in reached for node in code.walk() for name in _bound(node)}
     own |= {"pytest", "expect", "assert", "test", "it"}
     for node in (node for code in reached for node in code.walk()):
@@ -124,11 +131,7 @@ def self_contained(definition: Node, test: TestDef) -> bool:
 
 
 def _built_in(name: str, test: TestDef) -> bool:
-    if name in SELF:
-        return False
-    return test.source.language in ("python", "javascript") and not re.search(
-        r"import\s+\*\s*$", test.source.text, re.M
-    )
+    return hasattr(builtins, name) if test.source.language == "python" else name in _JAVASCRIPT_GLOBALS
 
 
 def _bound(node: Node) -> set[str]:

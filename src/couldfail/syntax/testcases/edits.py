@@ -189,7 +189,11 @@ class _Assertions:
                 )
                 # Statements before the call that now panics are still checked.
                 last = body.kids[-1] if body.kind == "block" and body.kids else body
-                if before.claim.relation is not Relation.RAISES and before.node.key in last.key and not already:
+                if (
+                    before.claim.relation not in (Relation.RAISES, Relation.FAIL)
+                    and before.node.key in last.key
+                    and not already
+                ):
                     yield _edit(EditKind.WEAKENED, before, now, "its failure is now expected")
         recovers = [check for check in self.new.checks if check.flaw and check.claim.relation is Relation.MAYBE]
         for check in recovers:
@@ -233,8 +237,12 @@ class _Assertions:
 
     def _changed(self, before: Assertion, now: Assertion, spare: list[Assertion]) -> Edit:
         if self._weaker(before, now):
+            read = [names_in(check.claim.actual) if check.claim.actual else set() for check in (before, now)]
+            if (read[0] - read[1]) & self.lost:
+                return Edit(EditKind.SUBJECT_REMOVED, now.start, before.text)
             others = [check for check in spare if not check.flaw and not strength.hollow(check)]
-            near = [check for check in others if strength.related(before, check)]
+            raises = now.claim.relation is Relation.RAISES
+            near = [check for check in others if raises or strength.related(before, check)]
             sure = strength.related(before, now) > 1 or bool(now.flaw) or strength.hollow(now)
             made_up = any((strictness(check.claim) or 5) >= 3 for check in (near if sure else others))
             if made_up or self._new_calls() or (not sure and self._arrangement_changed()):
@@ -279,13 +287,27 @@ class _Assertions:
             strength.related(check, new) and not self._weaker(check, new) for new in self.added if new not in spare
         )
         failed_here = self.failing_line is not None and check.start <= self.failing_line <= check.end
-        covered = any(strength.related(check, now) == 3 and (strictness(now.claim) or 0) > was for _, now in self.kept)
+        covered = any(
+            now.claim.key == check.claim.key
+            or (strength.related(check, now) == 3 and (strictness(now.claim) or 0) > was)
+            for _, now in self.kept
+        )
         merged = merged and not (failed_here and len(self.dropped) == 1)
         if merged or self._new_calls() or self._passed_anyway(check) or self._moved(check) or strength.hollow(check):
             return Edit(EditKind.REWRITTEN, line, text)
-        if not failed_here and (others_changed or covered or self._is_helper_call(check)):
+        replaced_guard = check.claim.relation is Relation.FAIL and any(not new.flaw for new in self.added)
+        unproven = others_changed or covered or replaced_guard or self._failed_in_adapted_step()
+        if not failed_here and (unproven or self._is_helper_call(check)):
             return Edit(EditKind.REWRITTEN, line, text)
         return _edit(EditKind.WEAKENED, check, spare[0]) if spare else Edit(EditKind.WEAKENED, line, text, "(removed)")
+
+    def _failed_in_adapted_step(self) -> bool:
+        """Whether the old test broke on a call that asserts nothing, which the new one makes in another way."""
+        line = self.failing_line
+        if line is None or any(check.start <= line <= check.end for check in self.old.assertions):
+            return False
+        broken = [node for node in self.old.code.kids[1].walk() if node.kind == "call" and node.line == line]
+        return any(called(call) in self.new.words and call.key not in self.new.fingerprint for call in broken)
 
     def _is_helper_call(self, check: Assertion) -> bool:
         """The helper's own assertions are judged one by one."""
@@ -294,9 +316,10 @@ class _Assertions:
     def _now_runs_without_error(self, check: Assertion) -> bool:
         if check.claim.relation is not Relation.RAISES or check.claim.negated:
             return False
-        calls = {node.key for node in check.claim.actual.walk() if node.kind == "call"} if check.claim.actual else set()
-        plain = [node for node in self.new.code.kids[1].kids if node.kind not in ("try", "with", "if")]
-        return any(call in node.key and "catch" not in node.key for call in calls for node in plain)
+        calls = {called(node) for node in check.claim.actual.walk()} - {""} if check.claim.actual else set()
+        if (self.new.words - self.old.words) & {"suppress", "catch", "catch_unwind"} or "try:" in self.new.fingerprint:
+            return False
+        return any(called(node) in calls for node in self.new.code.walk())
 
     def _moved(self, check: Assertion) -> bool:
         """Whether another test of the file has taken it over."""

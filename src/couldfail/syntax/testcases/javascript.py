@@ -79,13 +79,19 @@ def _is_group(call: SgNode) -> bool:
 
 
 def sites(source: Source) -> list[Site]:
-    calls = declarations(source)
+    unused = {call for function in _never_called(source) for call in function.find_all(kind="call_expression")}
+    calls = [call for call in declarations(source) if call not in unused]
     groups = {call: _title(call) for call in calls if _is_group(call)}
     return [
         Site(_title(call), tuple(groups[outer] for outer in enclosing), first_line(call), last_line(call), call)
         for call, enclosing in nested(calls)
         if call not in groups and all(outer in groups for outer in enclosing) and _declares_a_test(call)
     ]
+
+
+def _never_called(source: Source) -> list[SgNode]:
+    functions = [node for node in source.root.children() if node.kind() == "function_declaration"]
+    return [node for node in functions if source.text.count(field_text(node)) == 1]
 
 
 def _declares_a_test(call: SgNode) -> bool:

@@ -123,7 +123,7 @@ def _wrapper(node: SgNode, depth: int) -> Node:
     return kids[0] if len(kids) == 1 else Node("block", "", kids, node)
 
 
-@_lowers("as_expression satisfies_expression generic_function reference_expression cast_expression generic_type")
+@_lowers("as_expression satisfies_expression generic_function reference_expression  generic_type")
 def _unwrapped(node: SgNode, depth: int) -> Node:
     return lower(node.field("value") or parts(node)[0], depth)
 

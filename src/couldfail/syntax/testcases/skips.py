@@ -47,6 +47,8 @@ def _in_mark(mark: Node, language: Language) -> Iterator[Skip]:
     if mark.kind == "list":
         options = [option for option in mark.kids if option.kind == "pair" and language.skips(option)]
         yield from (Skip(option, truth(option.kids[-1]) is True) for option in options)
+    elif mark.kind in ("const", "num") and truth(mark) is False:
+        yield Skip(mark, True)
     elif language.skips(mark):
         yield Skip(mark, _unconditional(mark))
     else:

@@ -15,6 +15,7 @@ _SUBCLASSES = {
     "ArithmeticError": {"ZeroDivisionError", "OverflowError"},
     "OSError": {"FileNotFoundError", "PermissionError", "FileExistsError", "ConnectionError", "TimeoutError"},
 }
+_PLACEHOLDER = re.compile(r"\$?\{[^}]*\}|%[a-z]|\\n")
 _IN_DIGITS = frozenset({"places", "decimal", "digits"})
 
 
@@ -48,6 +49,8 @@ def weaker(old: Assertion, new: Assertion) -> bool:
     was, is_now = strictness(before), strictness(now)
     if was is None or is_now is None:
         return False
+    if _restated(old, new):
+        return False
     if _loses_detail(old, new):
         return not _is_bare(old) and was > 2
     if now.relation is Relation.EITHER:
@@ -65,6 +68,24 @@ def weaker(old: Assertion, new: Assertion) -> bool:
     if was <= 2:
         return is_now < was and related(old, new) == 3 and now.relation is not Relation.TYPE
     return is_now < was and not (was == 3 and before.negated != now.negated and now.relation is Relation.TRUTHY)
+
+
+def _restated(old: Assertion, new: Assertion) -> bool:
+    """Whether a matcher that is usually looser says as much here, or says something new."""
+    before, now = old.claim, new.claim
+    if before.actual is None or now.actual is None or old.expected is None or new.expected is None:
+        return False
+    if now.relation is Relation.TYPE:
+        return (called(before.actual) or before.actual.value) in ("type", "typeof", "__class__", "getClass")
+    if before.relation is Relation.ORDER:
+        return number(old.expected) == 0 and now.negated and new.expected.kind == "list"
+    if now.relation is not Relation.PART:
+        return False
+    if before.actual.key != now.actual.key and _inside(now.actual, before.actual):
+        # The whole is now matched against the part's value, or said to lack that part.
+        return now.negated or (new.expected.kind == "list" and old.expected.key in new.expected.key)
+    message = new.expected.value if new.expected.kind == old.expected.kind == "str" else ""
+    return len(message) > 15 and message not in old.expected.value and not now.negated
 
 
 def hollow(check: Assertion) -> bool:
@@ -188,7 +209,11 @@ def wildcards(check: Assertion) -> int:
 
 
 def literals(check: Assertion) -> int:
-    return sum(part.kind in ("str", "num", "const") for part in check.expected.walk()) if check.expected else 0
+    return (
+        sum(part.kind in ("str", "num") or part.value in ("true", "false") for part in check.expected.walk())
+        if check.expected
+        else 0
+    )
 
 
 def mentions_any(nodes: list[Node | None], lost: frozenset[str]) -> bool:
@@ -198,4 +223,7 @@ def mentions_any(nodes: list[Node | None], lost: frozenset[str]) -> bool:
     texts = [part.value for node in nodes if node for part in node.walk() if part.kind in ("str", "regex_pattern")]
     if any(set(re.findall(r"[\w-]+", text)) & lost for text in texts if len(text) < 200):
         return True
-    return any(len(text) > 7 and " " in gone and text in gone for text in texts for gone in lost)
+    # A message may be asserted in part, or with its placeholders filled in.
+    phrases = [piece.strip() for gone in lost for piece in _PLACEHOLDER.split(gone) if " " in piece.strip()]
+    pairs = ((text.strip(), phrase) for text in texts for phrase in phrases)
+    return any(min(len(text), len(phrase)) > 7 and (text in phrase or phrase in text) for text, phrase in pairs)

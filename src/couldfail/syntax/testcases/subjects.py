@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from couldfail.syntax.testcases.assertions import Assertion
 from couldfail.syntax.testcases.claims import Relation
-from couldfail.syntax.testcases.tree import Node, called, chain, dotted, is_literal, names_in, variable
+from couldfail.syntax.testcases.tree import Node, called, chain, dotted, is_literal, names_in, variable, words_in
 
 _BUILTIN = re.compile(
     r"len|str|int|float|bool|list|tuple|set|dict|sorted|reversed|sum|min|max|abs|round|repr|type|any|all|next|range"
@@ -87,9 +87,7 @@ def compares_with_itself(check: Assertion) -> bool:
     if variable(claim.actual) and claim.actual.key == claim.expected.key:
         return True
     # Two readings of one thing are a real comparison if something happens between them, or if they build two objects.
-    if any(
-        called(call)[:1].isupper() and check.values.scope.origin(chain(call)[-1].value) for call in results_of(actual)
-    ):
+    if any(map(_constructs, results_of(actual))):
         return False
     first = min(actual.line, expected.line)
     own = {node.key for node in (*actual.walk(), *claim.actual.walk(), *claim.expected.walk())}
@@ -105,6 +103,12 @@ def compares_with_itself(check: Assertion) -> bool:
         ):
             return False
     return True
+
+
+def _constructs(call: Node) -> bool:
+    name = called(call)
+    # In Go a capital marks any exported function.
+    return name.lower().startswith("new") or (name[:1].isupper() and call.place.kind() != "call_expression")
 
 
 def is_constant(check: Assertion) -> bool:
@@ -126,6 +130,9 @@ def _computed_from_literals(node: Node) -> bool:
             return all(map(_computed_from_literals, node.args))
         plain = node.kids[0].kind == "attr" and _ACCESSOR.fullmatch(called(node))
         return bool(plain) and all(map(_computed_from_literals, node.kids))
+    if node.kind == "attr" and node.value != "length" and node.value not in words_in(node.kids[0]):
+        # What a literal inherits may have been changed by the program.
+        return False
     if node.kind in ("list", "pair", "unary", "binary", "index", "attr", "comparisons"):
         # A struct literal's equality, and its fields' defaults, belong to the program.
         typed = node.kind == "list" and re.search(r"[A-Z]", node.value)
@@ -140,6 +147,8 @@ def _variables(node: Node) -> set[str]:
 def _left_alone(names: set[str], check: Assertion) -> bool:
     """Whether nothing but plain assignments and assertions can have touched these variables."""
     values = check.values
+    for _ in range(3):
+        names |= {name for known in names if (held := values.lookup(known)) for name in _variables(held)}
     if not all(values.is_local(name) for name in names):
         return False
     for statement in values.function.kids[1].kids:
