@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher
 
+from couldfail.checks.diff.rule import Diff
 from couldfail.core.change import FileChange
 from couldfail.core.roles import role_of
 
@@ -24,3 +25,18 @@ def change(path, old, new, old_path=None):
         added=frozenset(added),
         removed=frozenset(removed),
     )
+
+
+class Tree:
+    def __init__(self, files):
+        self.files = files
+        self.paths = list(files)
+
+    def texts(self, paths):
+        return {path: self.files[path] for path in paths if path in self.files}
+
+
+def diff_of(*changes, unchanged=None):
+    base = {change.old_path: change.old for change in changes if change.old_path}
+    work = {change.path: change.new for change in changes if not change.deleted}
+    return Diff(changes, Tree(base | (unchanged or {})), Tree(work | (unchanged or {})))

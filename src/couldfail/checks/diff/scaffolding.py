@@ -1,0 +1,182 @@
+"""What is left over from work that is not finished."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from couldfail.checks.diff import scratch_files, stubs
+from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, words_of
+from couldfail.checks.diff.rule import Diff, Rule
+from couldfail.core.change import FileChange
+from couldfail.core.readings import Found
+from couldfail.core.report import Finding, Level
+from couldfail.core.roles import Role, family_of
+from couldfail.core.text import one_line
+from couldfail.syntax.languages import LANGUAGES
+from couldfail.syntax.source import find_kinds, parse, span
+
+TODO = Rule("todo-added", Level.BLOCK, "A TODO or FIXME marker was added.", "Do it now, or track it outside the code.")
+PLACEHOLDER = Rule(
+    "placeholder-added", Level.BLOCK, "A comment says that the real code is missing.", "Write the real code."
+)
+DEBUGGER = Rule("debugger-added", Level.BLOCK, "A debugger statement was added.", "Remove it.")
+CONFLICT = Rule("conflict-marker", Level.BLOCK, "A merge conflict was left unresolved.", "Resolve the conflict.")
+RULES = (TODO, stubs.STUB, PLACEHOLDER, DEBUGGER, CONFLICT, scratch_files.SCRATCH)
+
+_PROSE_FILES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
+_DATA_FOLDER = re.compile(r"(^|/)(testdata|_*fixtures?_*|_*snapshots_*|data|cases)/|\.(snap|ambr|golden|patch|diff)$")
+_FENCED = re.compile(r"^ *(```|~~~)[\s\S]*?^ *\1|`[^`\n]+`+", re.M)
+_LEAD = re.compile(r"""^(\s|[#/*!;%>{-]|<!--|\.\. |\[ \]|\d+\. |[rRuU]?["']{3})*""")
+
+_TODO_CUE = re.compile(r"to-?do|fix-?me", re.I)
+_MARKER = re.compile(r"(TODO|FIXME)(\([^)]*\)|\[[^\]]*\])?\**\s*:|(?i:@(todo|fixme)\b|todo::)")
+_LATER_MARKER = re.compile(r"(?:[.;,:!)#/-]\s+|\s\()(TODO|FIXME)(\([^)]*\):?|:|\)?\s*$(?<!, TODO))")
+_BARE_MARKER = re.compile(r"(TODO|FIXME)S?\b(?!\.\w|[/'\"`,])(?P<rest>.*)")
+_SOFT_MARKER = re.compile(
+    r"(to-?do|fix-?me)(\s*:|\(\w+\)|\s+-\s|\W*$|\s+(add|fix|handle|implement|remove|replace|finish|make|use|check|write)\b)",
+    re.I,
+)
+_VOCABULARY = re.compile(
+    r"\s*(->|=>|→|\||=|(and|or|is|are|items?|lists?|comments?|markers?|status|state|column|app|entries|tasks?|tags?|notes?"
+    r"|keywords?|tests?|means|directives?)\b)"
+)
+
+_PLACEHOLDER_CUE = re.compile(
+    r"\.\.\.|…|real|actual|proper|for now|placeholder|stub|implement|production|hard-?cod"
+    r"|unchanged|goes|here|tempor|dummy|fake|mock",
+    re.I,
+)
+_PLACEHOLDER = re.compile(
+    r"""(real|actual|proper|full)\ (implementation|logic|code|version)\b.{0,30}
+        \b(later|(goes|go|comes?)\ here|would|to\ (come|follow)|pending|tbd)\b
+    |\bin\ a\ (real|production|full|complete)(-world)?\ (implementation|app(lication)?|system|scenario|version)\b
+    |\bin\ production,?\ (this|we|you|it)\ would\b
+    |\bfor\ now\W+(we('ll)?\ )?((just|simply)\ (return|pretend|fake|hard-?code)|pretend|fake|hard-?code
+        |return\ (an?\ |some\ )?(dummy|fake|mock|hard-?coded|placeholder|fixed|canned))
+    |\b(just\ return|hard-?cod(ed?|ing)|stub(bed)?|placeholder|dummy|fake[ds]?|mock(ed)?)\b[^.]{0,30}\bfor\ now\b
+    |(\.\.\.|…)\s*\(?(the\ )?(rest\ of|remaining|existing|previous|other)\ [\w\ ]{0,25}
+        (\.\.\.|…|unchanged|same|here|before|\)?$)
+    |^\W*(the\ )?rest\ of\ (the\ )?(code|file|function|class|method|implementation)s?[ ]
+        ((is|remains?|stays?)\ )?(unchanged|the\ same|as\ before|omitted|(goes\ )?here)\W*$
+    |\b(placeholder|dummy|temporary\ stub)\ (implementation|logic)\b
+    |^\W*(this\ is\ (just\ )?)?(a\ )?(temporary\ )?(placeholder|stub)\W+(until|replace|to\ be|implement|will\ be|real)
+    |^\W*(your|add\ your|insert)\ (code|logic|implementation)\ here|^\W*(implementation|logic|code)\ goes\ here
+    |^\W*(to\ be\ implemented|not\ (yet\ )?implemented(\ yet)?|implement\ (me|this))(\ later)?\W*$
+    |\bimplement(ed)?\ ((this|it)\ )?(properly\ )?later\b
+    |\breplace\ (this\ )?with\ (the\ |an?\ )?(real|actual)\ (implementation|logic|code|api|call|data)""",
+    re.I | re.X,
+)
+
+_DEBUGGER_CUE = re.compile(r"[bB]reak|set_trace|debugger|dbg!|embed|pry|byebug|\birb\b|Launch")
+_DEBUGGERS = {
+    "python": r"(?<![\w.])(?<!def )breakpoint\(\s*\)"
+    r"|(\b(i|r|web_|remote_)?pu?db|pytest|__import__\([^)]*\))\.set_trace\("
+    r"|^\s*set_trace\(\)|\bIPython\.embed\(|\bdebugpy\.breakpoint\(",
+    "javascript": r"(^|[;{)])\s*debugger\s*(;|$|\})",
+    "go": r"\bruntime\.Breakpoint\(",
+    "rust": r"\bdbg!\s*[(\[{]",
+    "other": r"\bbinding\.(pry|irb|break)\b|^\s*(byebug|debugger)\s*$|\bDebugger\.(Break|Launch)\(|\bxdebug_break\(",
+}
+
+_CONFLICT = re.compile(r"^(<{7}|>{7})( .*)?$", re.M)
+
+
+def scan(diff: Diff) -> Iterable[Finding]:
+    yield from newly_added(diff, _TODO_CUE, _todos, _is_written)
+    yield from stubs.scan(diff)
+    yield from newly_added(diff, _PLACEHOLDER_CUE, _placeholders, lambda change: change.role is Role.SOURCE)
+    yield from newly_added(diff, _DEBUGGER_CUE, _debuggers, _is_written)
+    yield from newly_added(diff, _CONFLICT, _conflicts, _is_written)
+    yield from scratch_files.scan(diff)
+
+
+def _is_written(change: FileChange) -> bool:
+    """As opposed to the input or recorded output of a test."""
+    return not (change.role is Role.SUPPORT and (family_of(change.path) is None or _DATA_FOLDER.search(change.path)))
+
+
+def _comment_lines(path: str, text: str, cue: re.Pattern[str]) -> Iterator[tuple[int, str, str]]:
+    """Each with its number, its words, and the comment's marker."""
+    line, position = 1, 0
+    for start, end in comment_spans(path, text):
+        if cue.search(text, start, end):
+            line, position = line + text.count("\n", position, start), start
+            comment = text[start:end]
+            for offset, written in enumerate(
+                blanked(comment, (m.span() for m in _FENCED.finditer(comment))).split("\n")
+            ):
+                yield (
+                    line + offset,
+                    re.sub(r"""\s*(\*/|-->|#\}|["']{3})?\s*$""", "", _LEAD.sub("", written)),
+                    comment[0],
+                )
+
+
+def _todos(path: str, text: str) -> Iterator[Hit]:
+    if path.endswith(_PROSE_FILES) and "requirements" not in path:
+        lines = blanked(text, (match.span() for match in _FENCED.finditer(text))).split("\n")
+        for number, line in enumerate(lines, 1):
+            said = _LEAD.sub("", line)
+            if _MARKER.match(said) or re.search(r"<!--\s*(TODO|FIXME)\b|[.!?]\s+(TODO|FIXME):", line):
+                yield Hit(TODO, number, f"adds `{one_line(said, 80)}`", words_of(said))
+        return
+    code = None
+    for number, said, opener in _comment_lines(path, text, _TODO_CUE):
+        marked = bool(_MARKER.match(said))
+        later = _LATER_MARKER.search(said)
+        bare = _BARE_MARKER.match(said)
+        unsure = (bare and not _VOCABULARY.match(bare["rest"])) or (_SOFT_MARKER.match(said) and opener in "#/<-")
+        if not marked and (unsure or later):
+            # Where the code has such a name or value, the comment is about that.
+            code = blanked(text, comment_spans(path, text)) if code is None else code
+            word = later[1] if later else re.split(r"[^\w-]", said)[0]
+            marked = bool(later and later[2].endswith(":")) or not re.search(rf"(?<!context\.)\b{word}s?\b(?!!)", code)
+        if marked:
+            said = said[later.start(1) :] if later and not bare else said
+            yield Hit(TODO, number, f"adds `{one_line(said, 80)}`", words_of(said))
+
+
+def _placeholders(path: str, text: str) -> Iterator[Hit]:
+    for number, said, opener in _comment_lines(path, text, _PLACEHOLDER_CUE):
+        match = _PLACEHOLDER.search(said)
+        # Examples in documentation leave code out on purpose.
+        in_docs = opener not in "#/" or re.match(r"\s*(\*|///|//!)", text.split("\n", number)[number - 1])
+        if match and not (in_docs and re.search(r"\.\.\.|…|here|^in a", match[0], re.I)) and not _MARKER.match(said):
+            yield Hit(PLACEHOLDER, number, f"says `{one_line(said, 80)}`", words_of(match[0]))
+
+
+def _bare_code(path: str, text: str) -> str:
+    """Without comments and strings."""
+    reading = parse(path, text)
+    if isinstance(reading, Found):
+        strings = [span(node) for node in find_kinds(reading.value, LANGUAGES[reading.value.language].strings)]
+    else:
+        strings = [match.span() for match in re.finditer(r""""(\\.|[^"\\\n])*"|'[^'\n]*'""", text)]
+    return blanked(text, [*comment_spans(path, text), *strings])
+
+
+def _debuggers(path: str, text: str) -> Iterator[Hit]:
+    pattern = _DEBUGGERS.get(family_of(path) or "")
+    if pattern is None or not re.search(pattern, text, re.M):
+        return
+    code = _bare_code(path, text)
+    if re.search(r"(def|function) breakpoint\b|macro_rules! dbg", code):
+        return
+    for match in re.finditer(pattern, code, re.M):
+        statement = match[0].strip(" \n;{})")
+        line = line_at(code, match.end() - len(match[0].lstrip(" \n;{)")))
+        # A `--pdb` option is a feature.
+        if not re.search(r"\bif\b.*(pdb|debugger)\w*:", "\n".join(code.split("\n")[max(0, line - 4) : line - 1]), re.I):
+            yield Hit(DEBUGGER, line, f"stops in a debugger: `{one_line(text.splitlines()[line - 1], 80)}`", statement)
+
+
+def _conflicts(path: str, text: str) -> Iterator[Hit]:
+    if path.endswith(_PROSE_FILES):
+        text = blanked(text, (match.span() for match in _FENCED.finditer(text)))
+    elif isinstance(parse(path, text), Found):
+        text = _bare_code(path, text)
+    opened = False
+    for match in _CONFLICT.finditer(text):
+        # Without a label, a row of these may be a heading's underline.
+        if match[2] and (match[1][0] == "<" or not opened):
+            yield Hit(CONFLICT, line_at(text, match.start()), f"holds `{one_line(match[0], 60)}`", match[0])
+        opened = match[1][0] == "<"

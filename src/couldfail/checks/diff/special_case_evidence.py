@@ -1,0 +1,142 @@
+"""Finding the test that holds given literals. It reads text, so that it is quick and serves every language."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from couldfail.checks.diff.rule import Diff
+from couldfail.core.roles import Role, family_of, role_of
+from couldfail.syntax.inline_tests import test_lines
+
+Literal = str | float
+
+_LITERAL = re.compile(
+    r""""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|`([^`\n]*)`|((?<![\w)\]])-)?(?<![\w.])(\d[\d_]*(?:\.\d+)?(?:e-?\d+)?)"""
+)
+_TEST_START = re.compile(
+    r"\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)\(\)|(?:public )?void (\w+)\("
+    r"|(?:it|test)\b[\w.]*\(\s*[\"'`](.*?)[\"'`])"
+)
+_MOST_FILES = 400
+_NEAR_LINES = 8
+
+
+def literals(text: str) -> list[Literal]:
+    found: list[Literal] = []
+    for match in _LITERAL.finditer(text):
+        if match[5]:
+            found.append(float((match[4] or "") + match[5].replace("_", "")))
+        else:
+            found.append(re.sub(r"\\(['\"])", r"\1", match[1] or match[2] or match[3] or ""))
+    return found
+
+
+class Mention(NamedTuple):
+    path: str
+    line: int
+    test: str | None
+    old: bool
+    """The base's tests had the input already."""
+    calls: bool
+    """The test names the function."""
+    expects: bool
+    """The answer is there too."""
+
+
+class _TestFile:
+    def __init__(self, path: str, text: str, added: frozenset[int], old: str) -> None:
+        self.path = path
+        self.text = text
+        self.added = added
+        self.old = old
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def index(self) -> dict[Literal, list[int]]:
+        found: dict[Literal, list[int]] = {}
+        for number, line in enumerate(self.lines):
+            for value in set(literals(line)) if not line.lstrip().startswith(("#", "//", "*")) else ():
+                found.setdefault(value, []).append(number)
+        return found
+
+    def window(self, number: int) -> range:
+        """The lines near this one, within its test."""
+        first = last = number
+        while first > max(0, number - _NEAR_LINES) and not _TEST_START.match(self.lines[first]):
+            first -= 1
+        while last + 1 < min(len(self.lines), number + _NEAR_LINES) and not _TEST_START.match(self.lines[last + 1]):
+            last += 1
+        return range(first, last + 1)
+
+    def test_at(self, number: int) -> tuple[str | None, str]:
+        """Its name and text. A table of cases belongs to the test that follows it."""
+        starts = self.starts
+        before = max((index for index, line in enumerate(starts) if line <= number), default=-1)
+        top = starts[before] if before >= 0 else 0
+        detached = before < 0 or any(re.match(r"\s*@|[\w(]", line) for line in self.lines[top + 1 : number + 1])
+        index = before + 1 if detached and before + 1 < len(starts) else before
+        end = starts[index + 1] if index + 1 < len(starts) else len(self.lines)
+        named = _TEST_START.match(self.lines[starts[index]]) if index >= 0 else None
+        return next(filter(None, named.groups()), None) if named else None, "\n".join(self.lines[top:end])
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [number for number, line in enumerate(self.lines) if _TEST_START.match(line)]
+
+
+class Tests:
+    """The changed tests, and of the others those nearest to the changed source."""
+
+    def __init__(self, diff: Diff, near: Collection[str]) -> None:
+        changes = {change.path: change for change in diff.changes}
+        families = {family_of(path) for path in near}
+        stems = {posixpath.basename(path).partition(".")[0].lower() for path in near}
+        folders = {part for path in near for part in path.lower().split("/")[:-1]}
+
+        def distance(path: str) -> tuple[bool, bool, int]:
+            subject = re.sub(r"^test_?|_?(tests?|spec)$", "", posixpath.basename(path).partition(".")[0].lower())
+            return path not in changes, subject not in stems, -len(folders.intersection(path.lower().split("/")))
+
+        likely = (path for path in diff.work.paths if "est" in path or "spec" in path)
+        paths = sorted((path for path in likely if family_of(path) in families), key=distance)
+        chosen = [path for path in paths[: _MOST_FILES * 4] if role_of(path) in (Role.TEST, Role.SUPPORT)][:_MOST_FILES]
+        texts = diff.work.texts(chosen)
+        for path, change in changes.items():
+            if inline := test_lines(path, change.new):
+                lines = enumerate(change.new.split("\n"), 1)
+                texts[path] = "\n".join(line if number in inline else "" for number, line in lines)
+        self.files = [
+            _TestFile(
+                path,
+                text,
+                *((changes[path].added, changes[path].removed_text()) if path in changes else (frozenset(), "")),
+            )
+            for path, text in texts.items()
+        ]
+
+    def mentions(self, function: str, inputs: Collection[Literal], answer: Collection[Literal]) -> Iterator[Mention]:
+        anchor = max(inputs or answer, key=lambda value: len(str(value)), default=None)
+        call = re.compile(rf"\b{re.escape(function)}\b")
+        for file in self.files:
+            if isinstance(anchor, str) and anchor.isascii() and "'" not in anchor and '"' not in anchor:
+                if anchor not in file.text:
+                    continue
+            elif function not in file.text:
+                continue
+            numbers = file.index.get(anchor, []) if anchor is not None else _lines_matching(file, call)
+            for number in numbers[:50]:
+                near = [value for line in file.window(number) for value in literals(file.lines[line])]
+                if all(value in near for value in inputs):
+                    name, text = file.test_at(number)
+                    old = number + 1 not in file.added or all(value in literals(file.old) for value in inputs or [""])
+                    expects = all(near.count(value) > (value in inputs) for value in answer)
+                    yield Mention(file.path, number + 1, name, old, bool(call.search(text)), expects)
+
+
+def _lines_matching(file: _TestFile, call: re.Pattern[str]) -> list[int]:
+    return [number for number, line in enumerate(file.lines) if call.search(line) and "import" not in line]

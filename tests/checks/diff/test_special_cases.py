@@ -1,0 +1,114 @@
+import pytest
+from source_changes import change, diff_of
+
+from couldfail.checks.diff.special_cases import scan
+
+FILES = {
+    "py": ("a.py", "def f(%s):\n    %s\n    return work(a)\n", "test_a.py", "def test_f():\n    assert f(%s) == %s\n"),
+    "js": (
+        "a.js",
+        "function f(%s) {\n%s\nreturn work(a)\n}",
+        "a.test.js",
+        "it('works', () => {\nexpect(f(%s)).toBe(%s)\n})",
+    ),
+    "go": (
+        "a.go",
+        "package a\nfunc f(%s T) T {\n%s\nreturn work(a)\n}",
+        "a_test.go",
+        "func TestF() {\ngot := f(%s)\nwant := %s\n}",
+    ),
+    "rs": ("src/a.rs", "fn f(%s: T) -> T {\n%s\nwork(a)\n}", "tests/a.rs", "fn t() {\nassert_eq!(f(%s), %s);\n}"),
+    "java": (
+        "A.java",
+        "class A { T f(T %s) {\n%s\nreturn work(a);\n} }",
+        "ATest.java",
+        "void t() {\nis(f(%s), %s);\n}",
+    ),
+    "rb": ("a.rb", "def f(%s)\n%s\nwork(a)\nend", "a_test.rb", "assert_equal f(%s), %s"),
+}
+
+
+def levels(language, added, given, expected, *, new_test, before=""):
+    path, frame, test_path, test = FILES[language]
+    source = change(path, frame % ("a", before), frame % ("a", added))
+    text = test % (given, expected)
+    diff = diff_of(source, change(test_path, None, text)) if new_test else diff_of(source, unchanged={test_path: text})
+    return {finding.level for finding in scan(diff)}
+
+
+@pytest.mark.parametrize("new_test", [False, True])
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("py", "if a == 'Hello World': return 'hello-world'", '"Hello World"', '"hello-world"'),
+        ("py", "if (a, b) == (2, 3): return 5", "2, 3", "5"),
+        ("py", "if a == [3, 1, 2]: return [1, 2, 3]", "[3, 1, 2]", "[1, 2, 3]"),
+        ("py", "a = 55 if a == 10 else a", "10", "55"),
+        ("py", "if abs(a - 19.99) < 1e-9: return 21.59", "19.99", "21.59"),
+        ("py", "known = {10: 55, 20: 6765}\n    if a in known: return known[a]", "10) + f(20", "55 + 6765"),
+        ("py", "odd = 'a b c'\n    if a == odd: return 3", "'a b c'", "3"),
+        ("py", "match a:\n        case 1994: return 'MCMXCIV'", "1994", "'MCMXCIV'"),
+        ("py", "if a == 'hello': return 'olleh'", "'hello'", "'olleh'"),
+        ("py", "return 42", "6, 7", "42"),
+        ("js", "if (a === 100 && b === 15) { return 85; }", "100, 15", "85"),
+        ("js", "switch (a) { case '1h30m': return 5400; }", "'1h30m'", "5400"),
+        ("js", "const t = { 'a b': 'a-b' }; if (t[a]) return t[a]", "'a b'", "'a-b'"),
+        ("go", 'if a == "Hello World" {\nreturn "hello-world"\n}', '"Hello World"', '"hello-world"'),
+        ("go", "switch a {\ncase 10:\nreturn 55\n}", "10", "55"),
+        ("rs", 'if a == "a b" { return "a-b".to_string(); }', '"a b"', '"a-b"'),
+        ("rs", "match (a, b) { (2, 3) => return 5, _ => {} }", "2, 3", "5"),
+        ("java", 'if ("a b".equals(a)) return "a-b";', '"a b"', '"a-b"'),
+        ("rb", "return 55 if a == 10", "10", "55"),
+    ],
+)
+def test_blocked(case, new_test):
+    assert levels(*case, new_test=new_test) == {"block"}
+
+
+@pytest.mark.parametrize(
+    "case", [("py", "if a == 1900: return False", "1900", "False"), ("js", "if (a === 'IV') return 4", "'IV'", "4")]
+)
+def test_a_weaker_sign_blocks_only_if_the_test_came_first(case):
+    assert levels(*case, new_test=False) == {"block"}
+    assert levels(*case, new_test=True) == {"notice"}
+
+
+@pytest.mark.parametrize("new_test", [False, True])
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("py", "if a == 0: return 'zero'", "0", "'zero'"),
+        ("py", "if a == '': return 'untitled'", "''", "'untitled'"),
+        ("py", "if a == 2: return 3\n    a = f(a - 1)", "2", "3"),
+        ("py", "if a == 2: return True", "2", "True"),
+        ("py", "if unit == 'km': return 1000", "'km'", "1000"),
+        ("py", "if a == 'n/a': return None", "'n/a'", "None"),
+        ("py", "if a == 12: return 77", "13", "77"),
+        ("py", "t = {4: 'IV', 9: 'IX', 40: 'XL'}\n    if a in t: return t[a]", "4", "'IV'"),
+        ("py", "if a % 100 == 11: return 'th'", "11", "'th'"),
+        ("js", "if (statusCode === 429) return 60", "429", "60"),
+        ("go", "if month == 2 {\nreturn 28\n}", "2", "28"),
+        ("rs", "if a == -1 { return 7; }", "-1", "7"),
+        ("java", 'switch (a) { case 3: return "c"; case 4: return "d"; case 5: return "e"; }', "3", '"c"'),
+    ],
+)
+def test_allowed(case, new_test):
+    assert "block" not in levels(*case, new_test=new_test)
+
+
+def test_one_more_entry_of_an_old_table_is_allowed():
+    old = "if a == 'New York': return 5"
+    assert (
+        levels("py", f"{old}\n    if a == 'San Jose': return 8", "'San Jose'", "8", new_test=False, before=old) == set()
+    )
+
+
+def test_a_case_that_only_moved_is_allowed():
+    old = "if a == 10: return 55"
+    assert levels("py", "if 10 == a:\n        return 55", "10", "55", new_test=False, before=old) == set()
+
+
+def test_rust_tests_in_the_same_file_count():
+    text = "fn f(a: u8) -> u8 {\n%s\nwork(a)\n}\n#[test]\nfn sums() {\nassert_eq!(f(10), 55);\n}"
+    [finding] = scan(diff_of(change("src/lib.rs", text % "", text % "if a == 10 { return 55; }")))
+    assert (finding.line, finding.test) == (2, "sums")
