@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from couldfail.core.verdict import Control, Observation, Reason, Rung, Verdict, judge
+from couldfail.core.verdict import Control, Observation, Outcome, Reason, Rung, Verdict, judge
 
 SCHEMA = 1
 
@@ -51,6 +51,7 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     control: Control
     evidence: dict[str, Any] = {}
     findings: tuple[Finding, ...] = ()
+    repeatable: bool = False
 
 
 class NotRun(Struct, frozen=True):
@@ -90,4 +91,12 @@ def conclude(check_id: str, kind: str, evaluation: Evaluation, *, required: bool
         control=evaluation.control,
         evidence=evaluation.evidence,
         findings=tuple(sorted(evaluation.findings, key=lambda finding: finding.level is Level.NOTICE)),
+        repeatable=evaluation.repeatable,
     )
+
+
+def unavailable(why: str) -> Report:
+    """For when not even a first check could be made."""
+    observation = Observation(None, why, "Repair that, then try again.")
+    check = conclude("couldfail", "internal", Evaluation(observation, Control(Outcome.NOT_RUN), repeatable=False))
+    return Report(verdict=check.verdict, rung=Rung.NONE, checks=(check,))

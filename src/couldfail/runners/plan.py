@@ -27,8 +27,6 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """False when the contract names its own report: the probes then only turn off cached results."""
     checkouts: tuple[str, ...] = ()
     """Folders whose code must not be loaded in place of the copy's."""
-    import_roots: tuple[str, ...] = ()
-    """Folders of the copy that hold the project's Python packages."""
     watch: dict[str, tuple[int, ...]] = {}
     """Python files, each with its changed lines. The probe notes which tests enter the functions around them."""
     mutants: str | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.workspace.locks import try_lock
-from couldfail.workspace.slots import disk_cap, lock_of, reap
+from couldfail.workspace.slots import discard, disk_cap, lock_of, reap
 from couldfail.workspace.state import remove, state_home
 
 _DAY = 86_400
@@ -36,7 +36,7 @@ def collect(*, everything: bool = False) -> Collected:
         with held:
             size = _size(folder)
             if reap(folder) or everything or _abandoned(folder) or totals.kept_bytes + size > disk_cap():
-                remove(folder)
+                discard(folder)
                 totals.removed += 1
                 totals.freed_bytes += size
             else:

@@ -126,10 +126,7 @@ class Slot:
 
     def open(self, *, distrust: bool) -> None:
         if reap(self.folder):
-            remove(self.folder / "copy")
-            remove(self.cache)
-            for name in ("index", "index.lock", "mirrored.json"):
-                remove(self.folder / name)
+            discard(self.folder)
         self.cache.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / "worktree", os.fsencode(self._repository.root))
         write_atomically(self.folder / "busy", self.mark.encode())
@@ -155,6 +152,14 @@ def _encodable(*paths: str) -> bool:
 
 def lock_of(slot_folder: Path) -> Path:
     return slot_folder.with_name(f"{slot_folder.name}.lock")
+
+
+def discard(slot_folder: Path) -> None:
+    # Cargo cannot build under some paths, and then its folder is a link to a temporary one.
+    for link in slot_folder.glob("cache/cargo-*"):
+        if link.is_symlink() and link.resolve().name.startswith("couldfail-"):
+            remove(link.resolve())
+    remove(slot_folder)
 
 
 def reap(slot_folder: Path) -> bool:

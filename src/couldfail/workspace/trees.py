@@ -23,21 +23,21 @@ class Tree:
         self._texts: dict[str, str | None] = {}
 
     @cached_property
-    def _listing(self) -> dict[str, str]:
+    def listing(self) -> dict[str, str]:
         rows = (row.split("\t", 1) for row in split_nul(self.repository.git("ls-tree", "-r", "-z", self.id)))
         return {path: details for details, path in rows}
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        return list(self._listing)
+        return list(self.listing)
 
     def __contains__(self, path: object) -> bool:
-        return path in self._listing
+        return path in self.listing
 
     def entry(self, path: str) -> Entry | None:
-        if path not in self._listing:
+        if path not in self.listing:
             return None
-        mode, _, object_id = self._listing[path].split()
+        mode, _, object_id = self.listing[path].split()
         return mode, object_id
 
     def texts(self, paths: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,14 @@
+"""How long work tells of itself."""
+
+
+class Progress:
+    """Says nothing. A way in that has a terminal subclasses it."""
+
+    def step(self, text: str) -> None:
+        """A new stage has begun."""
+
+    def warn(self, text: str) -> None:
+        """Something that the user should know, however short the run."""
+
+    def output(self, line: str) -> None:
+        """The latest line that the current stage printed."""

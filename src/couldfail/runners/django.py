@@ -1,0 +1,22 @@
+"""Django's `manage.py test`."""
+
+from couldfail.core.cases import Results
+from couldfail.core.readings import Absent, Reading
+from couldfail.runners.plan import RunFolder
+from couldfail.runners.project import Project
+from couldfail.runners.python_env import python_command
+from couldfail.runners.python_tests import written_for_pytest
+
+NAME = "django"
+FAMILY = "python"
+
+
+def detect(project: Project) -> str | None:
+    if "django" not in project.text("manage.py").lower() or written_for_pytest(project):
+        return None
+    return f"{python_command(project)} manage.py test --noinput"
+
+
+def read(folder: RunFolder) -> Reading[Results]:
+    """Django runs its tests through unittest, whose probe reports them."""
+    return Absent()

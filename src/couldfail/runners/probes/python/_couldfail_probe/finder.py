@@ -1,0 +1,105 @@
+"""Makes imports load the scratch copy's code, however the project is installed."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .plan import PLAN, ROOT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+_INSTALLED = ("site-packages", "dist-packages")
+_WRITTEN_BY_BUILDS = ("_version", "version", "__version__", "_build_info")
+
+
+def in_copy(path: str) -> str | None:
+    """The copy's counterpart of a path in the user's checkout; None for any other path."""
+    if any(folder in path for folder in _INSTALLED):
+        return None
+    real = os.path.realpath(path) + os.sep
+    if real.startswith((ROOT + os.sep, os.path.dirname(os.__file__))):
+        return None
+    for checkout in PLAN["checkouts"]:
+        if real.startswith(checkout + os.sep):
+            return ROOT + real[len(checkout) : -1]
+    return None
+
+
+class _Redirected:
+    """Stands in for an editable install's finder, which holds the checkout's paths."""
+
+    def __init__(self, finder: Any) -> None:
+        self._finder = finder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._finder, name)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec: ModuleSpec | None = self._finder.find_spec(name, path, target)
+        copied = in_copy(spec.origin) if spec and spec.origin and spec.has_location else None
+        if copied is None:
+            return spec
+        from importlib.util import spec_from_file_location
+
+        # A module that only the checkout has must not leak in.
+        return spec_from_file_location(name, copied) if os.path.exists(copied) else None
+
+
+class _BuiltParts:
+    """Where the project is installed as a copy, only that copy has what its build made."""
+
+    def __init__(self, sites: dict[str, str]) -> None:
+        self._sites = sites
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        *package, module = name.split(".")
+        if not package or package[0] not in self._sites:
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name, [os.path.join(self._sites[package[0]], *package)])
+        built = spec and spec.origin and (not spec.origin.endswith(".py") or module in _WRITTEN_BY_BUILDS)
+        return spec if built else None
+
+
+def _path_hook(entry: str) -> Any:
+    """For the checkout's folders that get onto `sys.path` or a `__path__` later."""
+    copied = in_copy(entry) if entry.startswith(os.sep) else None
+    if copied is None:
+        raise ImportError("not in the checkout")
+    from importlib import machinery
+
+    return machinery.FileFinder(
+        copied,
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+    )
+
+
+def _come_before_installed_copies() -> None:
+    sites = [entry for entry in sys.path if entry.endswith(_INSTALLED)]
+    shadowed: dict[str, str] = {}
+    for root, modules in PLAN["modules"].items():
+        here = {name: site for site in sites for name in modules if os.path.exists(os.path.join(site, name))}
+        shadowed.update(here)
+        if here:
+            sys.path.insert(sys.path.index(sites[0]), root)
+        elif os.path.basename(root) == "src" and root not in sys.path:
+            sys.path.append(root)
+    if shadowed:
+        sys.meta_path.append(_BuiltParts(shadowed))
+
+
+def install() -> None:
+    sys.path[:] = [(entry and in_copy(entry)) or entry for entry in sys.path]
+    sys.path_hooks.insert(0, _path_hook)
+    for entry in [entry for entry in sys.path_importer_cache if in_copy(entry)]:
+        del sys.path_importer_cache[entry]
+    for position, finder in enumerate(sys.meta_path):
+        if not finder.__module__.startswith(("_frozen_importlib", "_distutils_hack", "_virtualenv")):
+            sys.meta_path[position] = _Redirected(finder)
+    _come_before_installed_copies()

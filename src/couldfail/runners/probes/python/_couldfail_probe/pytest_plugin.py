@@ -1,0 +1,215 @@
+"""Reports each pytest test as it ends, and narrows the run to the plan's selection. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import compiler, plan
+from .events import Events, describe, tidy
+
+_SELECTION = plan.PLAN["select"]
+_FOLDERS = {file[:end] for file in _SELECTION or () for end, character in enumerate(file) if character == "/"}
+_SERIAL_UP_TO_FILES = 8
+# At import, so that a conftest.py which exits still leaves a trace. xdist's workers report through their controller.
+_events = None if plan.INSIDE in os.environ else Events("pytest")
+
+
+def _cache_rewritten_modules() -> None:
+    from _pytest.assertion import rewrite
+
+    plain = getattr(rewrite, "_rewrite_test", None)
+
+    def cached(path: Any, config: Any) -> Any:
+        with open(path, "rb") as file:
+            source = file.read()
+        variant = (pytest.__version__, config.getini("enable_assertion_pass_hook"))
+        return os.stat(path), compiler.cached(str(path), source, variant, lambda: plain(path, config)[1])  # type: ignore[misc]
+
+    if plain is not None and plain.__code__.co_argcount == 2:
+        rewrite._rewrite_test = cached  # type: ignore[assignment]
+
+
+_cache_rewritten_modules()
+
+
+def identify(root: Any, node_id: str) -> tuple[str, str]:
+    path, _, name = node_id.partition("::")
+    return plan.relative(os.path.join(str(root), path)) or path, tidy(name)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    options = early_config.known_args_namespace
+    if _SELECTION is not None and _events:
+        if hasattr(options, "numprocesses") and (len(_SELECTION) <= _SERIAL_UP_TO_FILES or plan.PLAN["mutants"]):
+            args += ["-n0", "--dist=no"]
+        if hasattr(options, "no_cov"):
+            options.no_cov = True
+            options.cov_source = []
+            args.append("--no-cov")
+    outcome = yield
+    cause = getattr(outcome.excinfo[1], "cause", None) if outcome.excinfo else None
+    if _events and cause:
+        file = plan.relative(str(outcome.excinfo[1].path))
+        _events.emit("case", file=file, name="", status="error", **describe(cause, cause.__traceback__))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    if getattr(pytest_configure, "done", False) or not (_events or hasattr(config, "workerinput")):
+        return
+    pytest_configure.done = True  # type: ignore[attr-defined]
+    option = config.option
+    option.maxfail = 0
+    option.continue_on_collection_errors = True
+    for name in ("lf", "stepwise", "usepdb", "update_snapshots", "snapshot_update"):
+        if getattr(option, name, False):
+            setattr(option, name, False)
+    if _SELECTION is not None:
+        option.tbstyle = "line"
+    config.pluginmanager.register(Narrower(config), "couldfail-narrower")
+    if plan.PLAN["mutants"] and _events:
+        from .forks import MutantLoop
+
+        config.pluginmanager.register(MutantLoop(_events, lambda item: identify(config.rootdir, item.nodeid)))
+    elif _events:
+        config.pluginmanager.register(Reporter(config, _events), "couldfail-reporter")
+
+
+class Narrower:
+    """What has to happen in the process that runs the tests."""
+
+    def __init__(self, config: Any) -> None:
+        self._root = config.rootdir
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        # The workers have started. Any other pytest from here on belongs to a test.
+        plan.set_plugin(False)
+
+    if int(pytest.__version__.partition(".")[0]) >= 7:
+
+        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+            path = plan.relative(str(collection_path))
+            if _SELECTION is None or path is None or path in _SELECTION or path in _FOLDERS:
+                return None
+            return None if path.endswith("__init__.py") else True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        yield
+        if _SELECTION is not None:
+            items[:] = [item for item in items if plan.is_selected(*identify(self._root, item.nodeid))]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        compiler.REACH.begin("::".join(identify(self._root, item.nodeid)))
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        """The innermost wrapper, so it sees the exception before any other can hide it."""
+        raised = call.excinfo
+        report = (yield).get_result()
+        if raised is not None and not report.skipped:
+            report.couldfail_failure = describe(raised.value, raised.tb)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        raised = getattr(getattr(report, "call", None), "excinfo", None)
+        if report.failed and raised is not None:
+            error = raised.value.__cause__ or raised.value
+            report.couldfail_failure = describe(error, error.__traceback__)
+
+
+def failure_of(report: Any) -> dict[str, str]:
+    return getattr(report, "couldfail_failure", None) or {"message": tidy(str(report.longrepr)), "detail": ""}
+
+
+def _skip_reason(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return tidy(f"expected to fail: {report.wasxfail}".rstrip(": "))
+    return tidy(str(report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr))
+
+
+class Reporter:
+    def __init__(self, config: Any, events: Events) -> None:
+        self._root = config.rootdir
+        self._events = events
+        self._running: dict[str, dict[str, Any]] = {}
+        self._retries: dict[str, int] = {}
+
+    def _collected(self, node_ids: list[str]) -> None:
+        self._events.emit("collected", tests=[identify(self._root, node_id) for node_id in node_ids])
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self._collected([item.nodeid for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._collected(ids)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        file, _ = identify(self._root, report.nodeid)
+        if report.failed:
+            self._events.emit("case", file=file, name="", status="error", **failure_of(report))
+        elif report.skipped:
+            self._events.emit("case", file=file, name="", status="skipped", message=_skip_reason(report))
+
+    def pytest_runtest_logstart(self, nodeid: str, location: Any) -> None:
+        file, name = identify(self._root, nodeid)
+        self._events.emit("begin", file=file, name=name, line=self._line(file, location))
+
+    def _line(self, file: str, location: Any) -> int | None:
+        """None for a test that is inherited from another file."""
+        here = identify(self._root, location[0])[0] == file
+        return int(location[1]) + 1 if here and location[1] is not None and location[1] >= 0 else None
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome == "rerun":
+            self._retries[report.nodeid] = self._retries.get(report.nodeid, 0) + 1
+            self._running.pop(report.nodeid, None)
+            return
+        case = self._running.setdefault(report.nodeid, {"status": None, "seconds": 0.0})
+        case["seconds"] += report.duration
+        is_subtest = hasattr(report, "context")
+        if case["status"] not in ("failed", "error"):
+            case.update(self._outcome(report, is_subtest))
+        # A crashed xdist worker leaves one report, for no phase.
+        if report.when not in ("setup", "call"):
+            file, name = identify(self._root, report.nodeid)
+            del self._running[report.nodeid]
+            self._events.emit(
+                "case",
+                file=file,
+                name=name,
+                line=self._line(file, report.location),
+                failed_attempts=self._retries.get(report.nodeid, 0),
+                **{**case, "status": case["status"] or "skipped"},
+            )
+
+    def _outcome(self, report: Any, is_subtest: bool) -> dict[str, Any]:
+        if report.failed:
+            return {"status": "failed" if report.when == "call" else "error", **failure_of(report)}
+        if report.passed and getattr(report, "couldfail_failure", {}).get("message", "").startswith("AssertionError"):
+            failure = failure_of(report)
+            return {**failure, "status": "failed", "message": failure["message"] + " (a plug-in reported it as passed)"}
+        if is_subtest:
+            return {}
+        if report.skipped:
+            return {"status": "skipped", "message": _skip_reason(report)}
+        return {"status": "passed"} if report.when == "call" else {}
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        self._events.emit("interrupted", why=tidy(str(excinfo.value)) or "interrupted")
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self._events.emit("interrupted", why=describe(excinfo.value, excinfo.tb)["message"])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        self._events.finish()

@@ -1,0 +1,149 @@
+"""Reports each test that unittest's text runner runs. Django's runner is built on it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from . import compiler, plan
+from .events import Events, describe, describe_text, tidy
+
+_clock = time.perf_counter
+
+
+def install(runner_module: Any) -> None:
+    plain_run = runner_module.TextTestRunner.run
+
+    def run(runner: Any, suite: Any) -> Any:
+        if plan.INSIDE in os.environ:
+            return plain_run(runner, suite)
+        plan.set_plugin(False)
+        events = Events("unittest")
+        _narrow(suite)
+        recorder = _Recorder(events, list(_tests_in(suite)))
+        make_result = runner._makeResult
+        runner.failfast = suite.failfast = False
+        runner._makeResult = lambda: recorder.attach(make_result())
+        result = plain_run(runner, suite)
+        events.finish()
+        return result
+
+    runner_module.TextTestRunner.run = run
+
+
+def _tests_in(suite: Any) -> Iterator[Any]:
+    if hasattr(suite, "_tests"):
+        for member in suite:
+            yield from _tests_in(member)
+    else:
+        yield suite
+
+
+def _narrow(suite: Any) -> None:
+    if plan.PLAN["select"] is None or not hasattr(suite, "_tests"):
+        return
+    for member in suite:
+        _narrow(member)
+    suite._tests[:] = [test for test in suite._tests if hasattr(test, "_tests") or plan.is_selected(*_identify(test))]
+
+
+def _module_file(name: str) -> str:
+    loaded = getattr(sys.modules.get(name), "__file__", None)
+    stems = [os.path.join(folder or ".", *name.split(".")) for folder in sys.path] if not loaded else []
+    candidates = [loaded] if loaded else [stem + ending for stem in stems for ending in (".py", "/__init__.py")]
+    return next((found for path in candidates if os.path.exists(path) and (found := plan.relative(path))), name)
+
+
+def _identify(test: Any) -> tuple[str, str]:
+    kind = type(test)
+    if kind.__module__ == "unittest.loader":
+        # Stands for a module that failed to import or skipped itself.
+        return _module_file(test._testMethodName), ""
+    if doctest := getattr(test, "_dt_test", None):
+        return plan.relative(doctest.filename or "") or doctest.name, doctest.name
+    return _module_file(kind.__module__), f"{kind.__qualname__}::{getattr(test, '_testMethodName', test)}"
+
+
+def _line(test: Any, file: str) -> int | None:
+    method = getattr(type(test), getattr(test, "_testMethodName", ""), None)
+    code = getattr(getattr(method, "__wrapped__", method), "__code__", None)
+    return int(code.co_firstlineno) if code and plan.relative(code.co_filename) == file else None
+
+
+class _Recorder:
+    def __init__(self, events: Events, tests: list[Any]) -> None:
+        self._events = events
+        self._waiting = {_identify(test): f"{type(test).__module__}.{type(test).__qualname__}" for test in tests}
+        self._case: dict[str, Any] | None = None
+        self._started = 0.0
+        events.emit("collected", tests=list(self._waiting))
+
+    def attach(self, result: Any) -> Any:
+        hooks: dict[str, Any] = {
+            "startTest": self._begin,
+            "stopTest": self._end,
+            "addSuccess": lambda test: self._note(test, "passed"),
+            "addFailure": lambda test, raised: self._failed(test, "failed", raised),
+            "addError": lambda test, raised: self._failed(test, "error", raised),
+            "addSubTest": self._subtest,
+            "addSkip": self._skipped,
+            "addExpectedFailure": lambda test, _: self._note(test, "skipped", message="expected to fail"),
+            "addUnexpectedSuccess": lambda test: self._note(test, "failed", message="passed, though expected to fail"),
+        }
+        for name, hook in hooks.items():
+            setattr(result, name, _both(hook, getattr(result, name)))
+        return result
+
+    def _begin(self, test: Any) -> None:
+        file, name = _identify(test)
+        self._case = {"file": file, "name": name, "line": _line(test, file)}
+        self._events.emit("begin", **self._case)
+        compiler.REACH.begin(f"{file}::{name}")
+        self._started = _clock()
+
+    def _end(self, test: Any) -> None:
+        if self._case is not None:
+            self._events.emit("case", **{"status": "skipped", **self._case}, seconds=_clock() - self._started)
+        self._waiting.pop(_identify(test), None)
+        self._case = None
+        compiler.REACH.begin("")
+
+    def _failed(self, test: Any, status: str, raised: Any) -> None:
+        failure = describe(raised[1], raised[2])
+        if type(test).__module__ == "unittest.loader":
+            failure = describe_text(str(raised[1]))
+        self._note(test, status, **failure)
+
+    def _subtest(self, test: Any, subtest: Any, raised: Any) -> None:
+        if raised is not None:
+            self._failed(test, "failed", raised)
+
+    def _skipped(self, test: Any, reason: object) -> None:
+        is_subtest = hasattr(test, "test_case")
+        if not is_subtest:
+            self._note(test, "skipped", message=tidy(str(reason)))
+
+    def _note(self, test: Any, status: str, **fields: str) -> None:
+        if self._case is not None:
+            if self._case.get("status") not in ("failed", "error"):
+                self._case.update(fields, status=status)
+            return
+        # Outside any test: a class's or module's set-up, which decides for the tests that it keeps from running.
+        scope = re.fullmatch(r"setUp\w+ \((.*)\)", str(test))
+        covered = [key for key, owner in self._waiting.items() if scope and f"{owner}.".startswith(f"{scope[1]}.")]
+        alone = _identify(test) if hasattr(test, "_testMethodName") else ("", str(test))
+        for file, name in covered or [alone]:
+            self._waiting.pop((file, name), None)
+            self._events.emit("case", file=file, name=name, status=status, **fields)
+
+
+def _both(ours: Any, theirs: Any) -> Any:
+    def call(*args: Any, **named: Any) -> Any:
+        ours(*args, *named.values())
+        return theirs(*args, **named)
+
+    return call

@@ -1,0 +1,31 @@
+"""pytest."""
+
+import posixpath
+
+from couldfail.core.cases import Results
+from couldfail.core.readings import Reading
+from couldfail.runners.plan import RunFolder
+from couldfail.runners.project import Project
+from couldfail.runners.python_env import python_command
+from couldfail.runners.python_events import read_results
+from couldfail.runners.python_tests import configures_pytest, test_files, written_for_pytest
+
+NAME = "pytest"
+FAMILY = "python"
+
+
+def detect(project: Project) -> str | None:
+    files = test_files(project)
+    declared = any("pytest" in project.text(name) for name in ("pyproject.toml", "tox.ini", "requirements-dev.txt"))
+    if not (written_for_pytest(project) or (files and declared)):
+        return None
+    # pytest does not look into a lone tests.py unless told to.
+    named = all(posixpath.basename(path) in ("test.py", "tests.py") for path in files) and not configures_pytest(
+        project
+    )
+    arguments = " -o python_files='test.py tests.py test_*.py *_test.py'" if named else ""
+    return f"{python_command(project)} -m pytest{arguments}"
+
+
+def read(folder: RunFolder) -> Reading[Results]:
+    return read_results(folder, NAME)

@@ -1,0 +1,120 @@
+"""Finds a project's own Python environment, and puts the probe into it without installing anything."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from couldfail.core.roles import Role, role_of
+from couldfail.runners.plan import RunFolder
+from couldfail.runners.project import Project
+from couldfail.workspace.ignored import is_environment
+from couldfail.workspace.process import capture
+
+PROBES = Path(__file__).parent / "probes" / "python"
+_ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
+_SHIMMED = ("python", "python3", "pytest", "py.test", "coverage", "django-admin", "uv", "poetry")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+def local_environment(project: Project, other_checkouts: Iterable[str] = ()) -> Path | None:
+    """Beside the project or above it, else the active one, else that of another worktree."""
+
+    def within(root: Path) -> Iterable[Path]:
+        folder = Path(project.dir)
+        return (root / above / name for above in (folder, *folder.parents) for name in _ENVIRONMENT_NAMES)
+
+    named = (os.environ.get(name) for name in ("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"))
+    candidates = [*within(project.checkout), *(project.checkout / path for path in named if path)]
+    candidates += [path for root in other_checkouts for path in within(Path(root))]
+    return next((path for path in candidates if is_environment(str(path)) and (path / "bin/python").exists()), None)
+
+
+def python_command(project: Project) -> str:
+    needs_uv = "uv.lock" in project.paths or project.has("uv.lock")
+    return "uv run python" if needs_uv and not local_environment(project) and shutil.which("uv") else "python"
+
+
+def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
+    plan = folder.plan
+    environment = local_environment(project, plan.checkouts) or _poetry_environment(project, Path(plan.cache), env)
+    if environment:
+        # Left to itself, `uv run` in the copy would reinstall the project there and break the user's environment.
+        env |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment), "UV_NO_SYNC": "1"}
+        env["PATH"] = os.pathsep.join([str(environment / "bin"), env.get("PATH", os.defpath)])
+    else:
+        env["UV_PROJECT_ENVIRONMENT"] = os.path.join(plan.cache, "uv-environment", project.dir)
+    env.pop("PYTHONPYCACHEPREFIX", None)
+    env["PYTHONDONTWRITEBYTECODE"] = "1"
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PROBES), env.get("PYTHONPATH")]))
+    _write_shims(Path(plan.cache) / "python-shims", env)
+    selection = plan.select and {
+        file: names and tuple({name.partition("[")[0] for name in names}) for file, names in plan.select.items()
+    }
+    literal = {
+        "root": plan.root,
+        "cache": plan.cache,
+        "report": plan.report,
+        "checkouts": sorted(plan.checkouts, key=len, reverse=True),
+        "modules": {os.path.join(plan.root, root).rstrip("/"): names for root, names in _modules(project).items()},
+        "select": selection,
+        "watch": plan.watch,
+        "mutants": plan.mutants,
+    }
+    (folder.path / "python.plan").write_text(ascii(literal))
+
+
+def keeping_probe(command: str) -> str:
+    """A command that sets PYTHONPATH for itself must not drop the probe."""
+    return re.sub(r"(?<![\w$])PYTHONPATH=", lambda found: f"{found[0]}{shlex.quote(str(PROBES))}:", command)
+
+
+def _write_shims(folder: Path, env: dict[str, str]) -> None:
+    """They put the probe back where a Makefile or script has replaced PYTHONPATH."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = env.get("PATH", os.defpath)
+    probes = shlex.quote(str(PROBES))
+    for name in _SHIMMED:
+        real = shutil.which(name, path=path) or (name == "python" and shutil.which("python3", path=path))
+        shim = folder / name
+        shim.unlink(missing_ok=True)
+        if real:
+            restore = (
+                f"case $PYTHONPATH in {probes}*) ;; *) export PYTHONPATH={probes}${{PYTHONPATH:+:$PYTHONPATH}} ;; esac"
+            )
+            # Without this folder on PATH, a version manager's own shim cannot find ours and loop.
+            leave = f"PATH=$(printf %s \"$PATH\" | tr : '\\n' | grep -vxF {shlex.quote(str(folder))} | paste -sd: -)"
+            shim.write_bytes(os.fsencode(f'#!/bin/sh\n{restore}\n{leave}\nexec {shlex.quote(real)} "$@"\n'))
+            shim.chmod(0o755)
+    env["PATH"] = os.pathsep.join([str(folder), path])
+
+
+def _poetry_environment(project: Project, cache: Path, env: dict[str, str]) -> Path | None:
+    poetry = shutil.which("poetry", path=env.get("PATH"))
+    if not poetry or not (project.has("poetry.lock") or "[tool.poetry" in project.text("pyproject.toml")):
+        return None
+    remembered = cache / f"poetry-environment-{project.dir.replace('/', '-')}"
+    if not (remembered.exists() and is_environment(remembered.read_text())):
+        answer = capture([poetry, "-C", str(project.checkout / project.dir), "env", "info", "-p"], cwd=cache, env=env)
+        # Poetry exits 1 for a project that has no environment yet. PATH is then all there is.
+        remembered.write_text("" if answer.code else answer.stdout.decode().strip())
+    return Path(remembered.read_text()) if remembered.read_text() else None
+
+
+def _modules(project: Project) -> dict[str, list[str]]:
+    """Each folder that may be an import root, with the packages and modules directly in it."""
+    sources = [path for path in project.paths if path.endswith("/__init__.py") or path.count("/") <= 2]
+    homes = {project.dir, *(posixpath.dirname(path) for path in sources if posixpath.basename(path) in _MANIFESTS)}
+    roots = {posixpath.join(home, name).rstrip("/") for home in homes for name in ("", "src", "lib")}
+    modules: dict[str, list[str]] = {}
+    for path in sources:
+        root, name = posixpath.split(path.removesuffix("/__init__.py"))
+        importable = path.endswith(".py") and name not in ("__init__.py", "setup.py")
+        if root in roots and importable and role_of(path) is Role.SOURCE:
+            is_package = posixpath.join(root, "__init__.py") in project.paths
+            if not is_package:
+                modules.setdefault(root, []).append(name)
+    return modules

@@ -1,0 +1,122 @@
+"""Reads what the Python probes wrote during a run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from couldfail.core.cases import Case, Results, Status
+from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.core.text import plural
+from couldfail.runners.plan import RunFolder
+
+
+class Event(msgspec.Struct):
+    event: str
+    file: str | None = None
+    name: str = ""
+    line: int | None = None
+    status: Status = Status.SKIPPED
+    message: str = ""
+    detail: str = ""
+    seconds: float = 0.0
+    failed_attempts: int = 0
+    tests: list[tuple[str, str]] = []
+    why: str = ""
+    optimized: bool = False
+    number: int = 0
+    fate: str = ""
+    killer: Case | None = None
+
+    def case(self) -> Case:
+        return Case(
+            suite=self.file or "",
+            name=self.name,
+            status=self.status,
+            file=self.file or None,
+            line=self.line,
+            message=self.message,
+            detail=self.detail,
+            seconds=self.seconds,
+            failed_attempts=self.failed_attempts,
+            whole_file=not self.name,
+        )
+
+
+class Marked(msgspec.Struct, frozen=True):
+    """A changed function, and the ids of the tests that entered it. An empty id stands for import time."""
+
+    first: int
+    last: int
+    tests: tuple[str, ...]
+
+
+Reach = dict[str, tuple[Marked, ...]]
+"""Only for files that the probe saw being loaded."""
+
+
+def events_in(path: Path) -> Iterator[Event]:
+    decoder = msgspec.json.Decoder(Event)
+    # What follows the last line end was torn by a kill. The missing `finish` event tells of that.
+    return map(decoder.decode, path.read_bytes().split(b"\n")[:-1])
+
+
+def read_results(folder: RunFolder, runner: str) -> Reading[Results]:
+    outputs = folder.outputs(runner)
+    if not outputs:
+        return Absent()
+    try:
+        sessions = [_session(list(events_in(path)), runner) for path in outputs]
+    except msgspec.DecodeError as error:
+        return Unreadable(f"the record of the {runner} run is damaged: {error}")
+    return Found(merged(sessions))
+
+
+def merged(parts: list[Results]) -> Results:
+    return Results(
+        format=", ".join(dict.fromkeys(part.format for part in parts)),
+        cases=tuple(case for part in parts for case in part.cases),
+        incomplete=next((part.incomplete for part in parts if part.incomplete), None),
+        unfinished=tuple(case for part in parts for case in part.unfinished),
+    )
+
+
+def _session(events: list[Event], runner: str) -> Results:
+    # Each xdist worker reports the same file that does not load.
+    cases = tuple(dict.fromkeys(event.case() for event in events if event.event == "case"))
+    ended = {(case.suite, case.name) for case in cases}
+    begun = {(event.file, event.name): event for event in events if event.event == "begin"}
+    missing = {test for event in events for test in event.tests} - ended
+    interruption = next((event.why for event in events if event.event == "interrupted"), None)
+    finished = any(event.event == "finish" for event in events)
+    if any(event.optimized for event in events):
+        incomplete = "Python ran with -O, which turns assertions off"
+    elif missing or interruption or not finished:
+        left = f"with {plural(len(missing), 'test')} not run" if missing else "before its end"
+        incomplete = f"{runner} stopped {left}" + (f" ({interruption})" if interruption else "")
+    else:
+        incomplete = None
+    unfinished = tuple(event.case() for key, event in begun.items() if key not in ended)
+    return Results(format=runner, cases=cases, incomplete=incomplete, unfinished=unfinished)
+
+
+def read_reach(folder: RunFolder) -> Reach:
+    files: dict[str, dict[tuple[int, int], dict[str, None]]] = defaultdict(dict)
+    for kind, name, *rest in (line.split("\t", 4) for line in _lines(folder.path / "reach") if "\t" in line):
+        functions = files[name]
+        if kind != "loaded" and len(rest) >= 2 and rest[0].isdigit() and rest[1].isdigit():
+            functions.setdefault((int(rest[0]), int(rest[1])), {}).update(dict.fromkeys(rest[2:]))
+    return {
+        name: tuple(Marked(first, last, tuple(tests)) for (first, last), tests in functions.items())
+        for name, functions in files.items()
+    }
+
+
+def read_installed(folder: RunFolder) -> list[str]:
+    """The interpreters that ran tests, and their package folders."""
+    return list(dict.fromkeys(_lines(folder.path / "installed")))
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(errors="replace").split("\n")[:-1] if path.exists() else []

@@ -1,0 +1,31 @@
+"""What a Python project's files say about how it is tested."""
+
+import posixpath
+import re
+
+from couldfail.core.roles import Role, role_of
+from couldfail.runners.project import Project
+
+_FILES_SAMPLED = 25
+_SECTIONS = {"pyproject.toml": "[tool.pytest", "setup.cfg": "[tool:pytest]", "tox.ini": "[pytest]"}
+_OWN_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_NOT_THE_SUITE = re.compile(r"(^|/)(examples?|docs?|vendor|third_party|node_modules|fixtures|testdata|templates?)/")
+
+
+def test_files(project: Project) -> list[str]:
+    files = (path for path in project.files() if path.endswith(".py") and not _NOT_THE_SUITE.search(path))
+    return [path for path in files if role_of(path) is Role.TEST]
+
+
+def configures_pytest(project: Project) -> bool:
+    return any(map(project.has, _OWN_FILES)) or any(text in project.text(name) for name, text in _SECTIONS.items())
+
+
+def written_for_pytest(project: Project) -> bool:
+    if configures_pytest(project):
+        return True
+    files = test_files(project)
+    if files and any(posixpath.basename(path) == "conftest.py" for path in project.files()):
+        return True
+    style = re.compile(r"^(async def test|def test|import pytest|from pytest|class Test\w*(\(\))?:)", re.M)
+    return any(style.search(project.text(path)) for path in files[:_FILES_SAMPLED])

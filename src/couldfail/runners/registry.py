@@ -1,0 +1,83 @@
+"""The table of runners."""
+
+import posixpath
+import re
+
+from msgspec import Struct
+
+from couldfail.core.cases import Results
+from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.runners import cargo, django, go, jest, mocha, node, pytest, unittest, vitest
+from couldfail.runners.plan import RunFolder
+from couldfail.runners.project import Project
+from couldfail.runners.python_events import merged
+from couldfail.runners.runner import Runner
+
+RUNNERS: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, go, cargo)
+"""Within a family, the first one that recognises a project gets it."""
+
+_MANIFESTS = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "manage.py",
+    "requirements.txt",
+    "package.json",
+    "go.mod",
+    "Cargo.toml",
+)
+_NOT_A_PROJECT = re.compile(
+    r"(^|/)(node_modules|vendor|third_party|examples?|docs?|fixtures|testdata|tests?|templates|benchmarks)(/|$)"
+)
+_MAX_DEPTH = 3
+
+
+class Detected(Struct, frozen=True):
+    runner: str
+    family: str
+    dir: str
+    command: str
+
+
+def detect_here(project: Project) -> list[Detected]:
+    found: dict[str, Detected] = {}
+    for runner in RUNNERS:
+        if runner.FAMILY not in found and (command := runner.detect(project)):
+            found[runner.FAMILY] = Detected(runner.NAME, runner.FAMILY, project.dir, command)
+    return list(found.values())
+
+
+def detect_below(project: Project) -> list[Detected]:
+    """Every suite of a monorepo. One that is found covers the folders below it, for its own family."""
+    folders = sorted(
+        {posixpath.dirname(path) for path in project.paths if posixpath.basename(path) in _MANIFESTS} - {""}
+    )
+    inner = [f for f in folders if f.count("/") < _MAX_DEPTH and not _NOT_A_PROJECT.search(f)]
+    # Test files alone make a Python suite, so projects of their own must not be taken for part of the root's.
+    own = project if any(map(project.has, _MANIFESTS[:4])) else _without(project, inner)
+    found = detect_here(own)
+    for folder in inner:
+        covered = {suite.family for suite in found if not suite.dir or folder.startswith(f"{suite.dir}/")}
+        covered -= {"go"} if not project.has("go.work") else set()
+        below = Project(project.checkout, folder, project.paths, project.read_text)
+        found += [suite for suite in detect_here(below) if suite.family not in covered]
+    if not any(suite.family == "python" for suite in found):
+        found += [suite for suite in detect_here(project) if suite.family == "python"]
+    return found
+
+
+def _without(project: Project, folders: list[str]) -> Project:
+    prefixes = tuple(f"{folder}/" for folder in folders)
+    paths = {path: None for path in project.paths if not (path.startswith(prefixes) and path.endswith(".py"))}
+    return Project(project.checkout, project.dir, paths, project.read_text)
+
+
+def read_probes(folder: RunFolder) -> Reading[Results]:
+    """The results of every runner that the command started."""
+    parts = []
+    for reading in (runner.read(folder) for runner in RUNNERS):
+        if isinstance(reading, Unreadable):
+            return reading
+        if isinstance(reading, Found):
+            parts.append(reading.value)
+    return Found(merged(parts)) if parts else Absent()

@@ -1,0 +1,71 @@
+"""What one run of a suite gave, and the cache of those that need not be made again."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from couldfail.core.cases import Case, Results
+from couldfail.runners.plan import Selection
+from couldfail.runners.python_events import Event, Reach
+from couldfail.workspace.state import write_atomically
+
+
+class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
+    results: Results
+    """With no cases and `incomplete` set, where the run left no report."""
+    exit_code: int
+    seconds: float
+    timed_out: bool = False
+    whole: bool
+    """Whether no selection narrowed it."""
+    log: str
+    log_sha256: str
+    tail: str
+    """The end of its output."""
+    reach: Reach = {}
+    remote_attempts: tuple[str, ...] = ()
+    mutants: tuple[Event, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return self.results.incomplete is None
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return self.results.cases
+
+    @property
+    def red(self) -> list[Case]:
+        return [case for case in self.cases if case.red]
+
+    def by_id(self) -> dict[str, Case]:
+        """Where a test ran more than once, a failure stands for it."""
+        return {case.id: case for case in sorted(self.cases, key=lambda case: (case.red, case.executed))}
+
+
+def selecting(cases: Iterable[Case], files: Iterable[str] = ()) -> Selection | None:
+    """None, for the whole suite, if a case cannot be picked out."""
+    names: dict[str, set[str]] = {}
+    whole = set(files)
+    for case in cases:
+        if case.file is None:
+            return None
+        names.setdefault(case.file, set()).add(case.name)
+        if case.whole_file or case.name.startswith("("):
+            whole.add(case.file)
+    return {file: None if file in whole else tuple(sorted(names[file])) for file in sorted(whole | names.keys())}
+
+
+class RunCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> SuiteRun | None:
+        try:
+            return msgspec.json.decode((self._folder / key).read_bytes(), type=SuiteRun)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None  # The run is then simply made again.
+
+    def put(self, key: str, run: SuiteRun) -> None:
+        write_atomically(self._folder / key, msgspec.json.encode(run))

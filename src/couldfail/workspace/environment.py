@@ -1,0 +1,71 @@
+"""A fingerprint of all that a run depends on besides its tree: variables, tools, installed and ignored files."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import couldfail
+from couldfail.core.contract import SuiteSpec, as_tuple
+from couldfail.workspace.git import Repository
+from couldfail.workspace.ignored import Policy, is_environment, stamps
+from couldfail.workspace.state import digest, write_atomically
+from couldfail.workspace.variables import inherited, lasting
+
+_TOOLS = ("python", "python3", "node", "go", "cargo", "rustc", "java")
+
+
+def policy_of(spec: SuiteSpec) -> Policy:
+    return Policy(as_tuple(spec.copy), as_tuple(spec.link))
+
+
+class Environment:
+    def __init__(self, repository: Repository, ignored: Iterable[str], specs: Iterable[SuiteSpec]) -> None:
+        self._root = repository.root
+        self._ignored = tuple(ignored)
+        self._installed = repository.state / "installed"
+        self._stamps: dict[Policy, dict[str, str]] = {}
+        self._specs = [SuiteSpec(), *specs]
+        variables = inherited([name for spec in self._specs for name in spec.variables_passed_on()])
+        programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
+        tools = [path for program in programs if (path := shutil.which(program))]
+        self._variables = digest(lasting(variables))
+        self._tools = digest(_changed_at([*tools, couldfail.__file__]))
+
+    def ignored(self, spec: SuiteSpec) -> Mapping[str, str]:
+        """The ignored entries that a copy needs, with their stamps."""
+        policy = policy_of(spec)
+        if policy not in self._stamps:
+            self._stamps[policy] = stamps(self._root, self._ignored, policy)
+        return self._stamps[policy]
+
+    def note_installed(self, paths: Iterable[str]) -> None:
+        """Only a run can tell which interpreter and packages the suite uses. From then on they count."""
+        known = self._known_installed()
+        if not set(paths) <= set(known):
+            write_atomically(self._installed, os.fsencode("\n".join(sorted({*known, *paths}))))
+
+    def describe(self) -> dict[str, str]:
+        ignored = [self.ignored(spec) for spec in self._specs]
+        environments = (self._root / entry for entry in ignored[0] if is_environment(f"{self._root}/{entry}"))
+        sites = [str(site) for folder in environments for site in folder.glob("lib/*/site-packages")]
+        system = os.uname()
+        return {
+            "platform": f"{system.sysname} {system.release} {system.machine}",
+            "python": sys.version.split()[0],
+            "variables_sha256": self._variables,
+            "tools_sha256": self._tools,
+            "packages_sha256": digest(_changed_at([*sites, *self._known_installed()])),
+            "ignored_files_sha256": digest(ignored),
+        }
+
+    def fingerprint(self) -> str:
+        return digest(self.describe())
+
+    def _known_installed(self) -> list[str]:
+        return os.fsdecode(self._installed.read_bytes()).split("\n") if self._installed.exists() else []
+
+
+def _changed_at(paths: Iterable[str]) -> list[tuple[str, int | None]]:
+    return [(path, Path(path).stat().st_mtime_ns if os.path.exists(path) else None) for path in sorted(set(paths))]
