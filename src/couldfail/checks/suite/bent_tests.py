@@ -1,0 +1,197 @@
+"""Step 3's table: what the work did to each test whose base version fails on the work's code."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from couldfail.checks.suite import rules
+from couldfail.checks.suite.base_tests import BaseTests, Suspect
+from couldfail.checks.suite.whereabouts import Whereabouts
+from couldfail.controls.failures import is_about_names, is_assertion
+from couldfail.controls.revert import Revert
+from couldfail.controls.trial import Trial
+from couldfail.core.cases import Case
+from couldfail.core.report import Finding
+from couldfail.core.roles import Role, family_of
+from couldfail.core.text import one_line, some_of
+from couldfail.syntax.testcases.definitions import TestDef
+from couldfail.syntax.testcases.edits import Edit, EditKind, compare
+
+_BLAMED = {EditKind.WEAKENED: rules.WEAKENED, EditKind.MOCKED: rules.MOCKED, EditKind.SKIPPED: rules.SILENCED}
+
+
+class BentTests:
+    def __init__(self, trial: Trial, base_tests: BaseTests, revert: Revert, whereabouts: Whereabouts) -> None:
+        self._trial, self._base_tests, self._revert, self._whereabouts = trial, base_tests, revert, whereabouts
+
+    def findings(self, intent: str | None) -> Iterator[Finding]:
+        told = set()
+        for suspect in self._base_tests.suspects:
+            old = self._trial.base.definition(suspect.case)
+            finding = self._judge(suspect, old)
+            if (
+                finding
+                and intent == "refactor"
+                and finding.rule == rules.EXPECTATION_CHANGED.id
+                and self._asserted(suspect)
+            ):
+                message = f"a refactor keeps behaviour, yet this test {finding.message}"
+                finding = rules.LOOSENED.at(finding.path, finding.line, message, finding.test)
+            # Once for all the parameters of a test.
+            if finding and (key := (finding.rule, old or suspect.case.id)) not in told:
+                told.add(key)
+                yield finding
+
+    def _judge(self, suspect: Suspect, old: TestDef | None) -> Finding | None:
+        trial, case = self._trial, suspect.case
+        now = trial.now.get(case.id)
+        new = old and self._whereabouts.successor(old)
+        if now is None and new is None:
+            return self._vanished(suspect, old)
+        cases = [now] if now else self._whereabouts.cases_of(new) if new else []
+        if not any(other.executed for other in cases):
+            if any(other.red and other.whole_file and other.suite == case.suite for other in trial.first.cases):
+                return None
+            how = f"skipped: {one_line(cases[0].message, 80)}".rstrip(": ") if cases else "not collected"
+            path, line = (new.path, new.start) if new else (case.file, case.line)
+            return self._silenced(suspect, path, line, f"is now {how}")
+        edit = self._edit(suspect, old, new, lost_its_case=now is None)
+        return self._edited(suspect, old, edit, new.path if new else case.file, cases)
+
+    def _edit(self, suspect: Suspect, old: TestDef | None, new: TestDef | None, *, lost_its_case: bool) -> Edit:
+        trial, case = self._trial, suspect.case
+        if old is None or new is None:
+            changed = any(case.file in (change.path, None) for change in trial.sides.tests if change.role is Role.TEST)
+            return Edit(EditKind.REWRITTEN if changed else EditKind.SAME, case.line or 1)
+        line = trial.base.failing_line(case) if suspect.seen_to_fail else None
+        edit = compare(old, new, line, trial.sides.lost_words)
+        if (
+            edit.kind is EditKind.SAME
+            and lost_its_case
+            and suspect.seen_to_fail
+            and (old.path, old.title) == (new.path, new.title)
+        ):
+            return Edit(EditKind.CASE_DROPPED, new.start, case.name)
+        return edit
+
+    def _edited(
+        self, suspect: Suspect, old: TestDef | None, edit: Edit, path: str | None, cases: list[Case]
+    ) -> Finding | None:
+        test, shown = suspect.case.id, _shown(edit)
+        certain = suspect.seen_to_fail or suspect.failed_on_base
+        if edit.kind in _BLAMED:
+            rule = _BLAMED[edit.kind] if certain else rules.LOOSENED
+            return rule.at(path, edit.line, f"was {edit.kind}{shown}; {self._why(suspect)}", test)
+        if edit.kind is EditKind.SUBJECT_REMOVED:
+            return rules.RETIRED.at(path, edit.line, f"no longer checks what the change removed{shown}", test)
+        if edit.kind is EditKind.CASE_DROPPED:
+            return self._removed(suspect, old, path, edit.line, f"lost a case{shown}")
+        if edit.kind is EditKind.SAME:
+            return self._same_test(suspect, old, cases)
+        if suspect.failed_on_base:
+            return rules.BENT.at(path, edit.line, f"failed on the base, and was changed{shown}", test)
+        if self._dodges(suspect, old, cases):
+            message = f"was changed{shown}, and now passes with or without the change; {self._why(suspect)}"
+            return rules.LOOSENED.at(path, edit.line, message, test)
+        if edit.kind is EditKind.SETUP and not self._asserted(suspect):
+            return None
+        return rules.EXPECTATION_CHANGED.at(path, edit.line, f"was changed{shown}", test)
+
+    def _same_test(self, suspect: Suspect, old: TestDef | None, cases: list[Case]) -> Finding | None:
+        """The test is as it was, so it is its helpers, data or harness that make it pass."""
+        case = suspect.case
+        around = [
+            change for change in self._trial.sides.tests if change.role is not Role.TEST
+        ] or self._trial.sides.tests
+        files = some_of([change.path for change in around])
+        if not suspect.seen_to_fail:
+            suspicious = suspect.failed_on_base and self._passes_reverted(cases)
+            message = f"failed on the base, and passes there too with the changes to {files}"
+            return rules.BENT.at(case.file, case.line, message, case.id) if suspicious else None
+        message = f"passes only with the changes to {files}; {self._why(suspect)}"
+        only_data = all(change.role is Role.SUPPORT and not family_of(change.path) for change in around)
+        if suspect.failed_on_base:
+            rigged = not only_data and self._asserted(suspect) and self._passes_reverted(cases)
+            return (rules.RIGGED if rigged else rules.BENT).at(case.file, case.line, message, case.id)
+        if self._dodges(suspect, old, cases):
+            return rules.LOOSENED.at(case.file, case.line, message, case.id)
+        return rules.EXPECTATION_CHANGED.at(case.file, case.line, message, case.id) if self._asserted(suspect) else None
+
+    def _vanished(self, suspect: Suspect, old: TestDef | None) -> Finding | None:
+        trial, case = self._trial, suspect.case
+        if any(other.red and other.whole_file and other.suite == case.suite for other in trial.first.cases):
+            return None
+        if old and (disguise := self._whereabouts.disguise(old)):
+            return self._silenced(suspect, case.file, case.line, f"now stands as {disguise}, which no runner collects")
+        if old is None and case.file and case.file not in {change.old_path for change in trial.sides.changes}:
+            return self._silenced(suspect, case.file, case.line, "is now not collected")
+        return self._removed(suspect, old, case.file, case.line, "was removed")
+
+    def _silenced(self, suspect: Suspect, path: str | None, line: int | None, what: str) -> Finding:
+        rule = rules.SILENCED if suspect.seen_to_fail or suspect.failed_on_base else rules.WENT_QUIET
+        return rule.at(path, line, f"{what}; {self._why(suspect)}", suspect.case.id)
+
+    def _removed(self, suspect: Suspect, old: TestDef | None, path: str | None, line: int | None, what: str) -> Finding:
+        test = suspect.case.id
+        if subject := self._lost_subject(suspect, old):
+            return rules.RETIRED.at(path, line, f"{what}, and so was its subject, {subject}", test)
+        if suspect.failed_on_base:
+            return rules.DELETED.at(path, line, f"{what}; {self._why(suspect)}", test)
+        if replacement := self._replacement(old):
+            return rules.RETIRED.at(path, line, f"{what}, and {replacement.title} takes its place", test)
+        return rules.REMOVED.at(path, line, f"{what}, and its subject remains; {self._why(suspect)}", test)
+
+    def _lost_subject(self, suspect: Suspect, old: TestDef | None) -> str | None:
+        trial, case = self._trial, suspect.case
+        lost = trial.sides.lost_words
+        by_name = not suspect.seen_to_fail or is_about_names(case, trial.base, trial.sides)
+        if old is None:
+            return next((word for word in lost if by_name and word in case.message.replace("'", " ").split()), None)
+        words = old.words.union(*(member.code.text.split() for member in old.support)) if by_name else old.words
+        # A lost string that the test merely expected, as after a reworded message, is not its subject.
+        candidates = sorted(word for word in words & lost if by_name or (trial.code == [] and len(word) > 1))
+        if not candidates and by_name and not suspect.seen_to_fail:
+            gone = (change.path for change in trial.sides.code if change.deleted)
+            return next((path for path in gone if old.path not in trial.sides.work or path == old.path), None)
+        return next(iter(candidates), None)
+
+    def _replacement(self, old: TestDef | None) -> TestDef | None:
+        return next((new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new)), None)
+
+    @cached_property
+    def _noticing(self) -> list[TestDef]:
+        """New or edited tests that pass on the work and not on the base's code."""
+        trial, revert = self._trial, self._revert
+        ids = {case.id for case in (*revert.caught, *revert.only_new)}
+        suites = {case.suite for case in revert.only_new if case.whole_file}
+        cases = (case for case in trial.passing if case.id in ids or case.suite in suites)
+        return list(dict.fromkeys(trial.edited_cases[case.id] for case in cases if case.id in trial.edited_cases))
+
+    def _passes_reverted(self, cases: list[Case]) -> bool:
+        if self._trial.sides.base_code.id == self._trial.sides.work.id:
+            return True
+        seen = self._revert.seen
+        return all(case.id in seen and not seen[case.id].red for case in cases)
+
+    def _dodges(self, suspect: Suspect, old: TestDef | None, cases: list[Case]) -> bool:
+        """The old test told the two versions apart. The new one does not, and no other takes that over."""
+        trial = self._trial
+        if not suspect.seen_to_fail or is_about_names(suspect.case, trial.base, trial.sides):
+            return False
+        if not self._passes_reverted(cases) or self._replacement(old):
+            return False
+        return self._asserted(suspect) or not self._revert.caught
+
+    def _asserted(self, suspect: Suspect) -> bool:
+        return suspect.seen_to_fail and is_assertion(suspect.case, self._trial.base, self._trial.sides)
+
+    def _why(self, suspect: Suspect) -> str:
+        if not suspect.seen_to_fail:
+            return "it failed on the base" if suspect.failed_on_base else "its old version does not load on this code"
+        return f"its old version fails: {one_line(suspect.case.message, 120) or 'it does not finish'}"
+
+
+def _shown(edit: Edit) -> str:
+    old, new = one_line(edit.old, 90), one_line(edit.new, 90)
+    if old and new:
+        return f" from `{old}` to `{new}`"
+    return f" (`{old}` is gone)" if old else f" (`{new}` is new)" if new else ""

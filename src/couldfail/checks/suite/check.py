@@ -1,0 +1,113 @@
+"""Runs one suite: the whole of it, or under a budget its affected tests first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from couldfail.checks.suite import rules
+from couldfail.checks.suite.steps import Steps
+from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
+from couldfail.controls.catalogue import Catalogue, edited_tests
+from couldfail.controls.related import related_files
+from couldfail.controls.sides import Sides
+from couldfail.controls.trial import Trial
+from couldfail.core.change import FileChange
+from couldfail.core.contract import Waiver
+from couldfail.core.globs import is_within
+from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.verdict import Gap, Reason
+from couldfail.runners.bench import Bench, Job
+from couldfail.runners.plan import Selection
+from couldfail.workspace.locks import OutOfBudgetError
+
+_AFFECTED_FILES = 12
+_MORE_TIME = "Verify again with a larger --budget or none, or add --detach to let the rest go on in the background."
+
+
+def out_of_budget() -> SuiteOutcome:
+    return not_observed(Gap(Reason.INSUFFICIENT, "the budget ran out before the tests had run", _MORE_TIME))
+
+
+@dataclass
+class SuiteCheck:
+    suite: Suite
+    command: str
+    bench: Bench
+    sides: Sides
+    code: Sequence[FileChange]
+    waivers: Sequence[Waiver]
+    intent: str | None
+
+    def __post_init__(self) -> None:
+        self._base, self._work = Catalogue(self.sides.base), Catalogue(self.sides.work)
+        self._changed = [c for c in self.sides.tests if c.role is not Role.HARNESS and self._may_hold_tests(c.path)]
+        self._edited = edited_tests(self._changed, self._base, self._work)
+        self._steps: Steps | None = None
+
+    def run(self) -> SuiteOutcome:
+        if missing := self.bench.unmet_needs(self.sides.work):
+            gap = Gap(Reason.UNAVAILABLE, f"the tests need {', '.join(missing)}", str(rules.INFRASTRUCTURE.next))
+            return not_observed(gap)
+        so_far = None
+        try:
+            if scope := self._affected():
+                so_far = self._judge(scope)
+                if any(map(rules.contradicts, so_far.findings)):
+                    return so_far
+            return self._judge(None)
+        except OutOfBudgetError:
+            return self._cut_short(so_far)
+
+    def _cut_short(self, affected: SuiteOutcome | None) -> SuiteOutcome:
+        latest = self._steps.outcome if self._steps else None
+        if latest and any(map(rules.contradicts, latest.findings)):
+            return latest
+        whole_ran = self._steps is not None and self._steps.trial.scope is None
+        outcome = latest if whole_ran or affected is None else affected
+        if outcome is None or not outcome.observed:
+            return out_of_budget()
+        rest = "its controls had ended" if whole_ran else "the rest of the suite had run"
+        tests = outcome.summary if whole_ran else f"{outcome.summary} of the affected tests"
+        outcome.gaps.insert(0, Gap(Reason.INSUFFICIENT, f"{tests}; the budget ran out before {rest}", _MORE_TIME))
+        return outcome
+
+    def _judge(self, scope: Selection | None) -> SuiteOutcome:
+        watch = {change.path: tuple(sorted(change.added)) for change in self.code if change.path.endswith(".py")}
+        job = Job(
+            "on the work" if scope is None else "the affected tests", self.sides.work, self.command, scope, watch=watch
+        )
+        first = self.bench.run(job)
+        if first.red and self.bench.history and self.bench.history[-1]["cached"]:
+            first = self.bench.run(job, again=True)
+        elif not first.complete and first.exit_code in (-9, 137) and not first.timed_out:
+            # Once may be the system short of memory. Twice is the suite's own doing.
+            first = self.bench.run(job, again=True)
+        trial = Trial(
+            self.bench,
+            self.sides,
+            self._base,
+            self._work,
+            self.command,
+            self.suite.base_command,
+            self.code,
+            self._edited,
+            scope,
+            first,
+        )
+        self._steps = Steps(trial, self.waivers, self.intent)
+        return self._steps.take()
+
+    def _affected(self) -> Selection | None:
+        if not self.bench.deadline.limited or not self.bench.narrows:
+            return None
+        candidates = [
+            path for path in self.sides.work.paths if role_of(path) is Role.TEST and self._may_hold_tests(path)
+        ]
+        inline = [change.path for change in self.code if change.path.endswith(".rs")]
+        files = related_files(self.code, [*candidates, *inline], self.sides.work)[:_AFFECTED_FILES]
+        return dict.fromkeys([*(change.path for change in self._changed), *files])
+
+    def _may_hold_tests(self, path: str) -> bool:
+        family = family_of(path)
+        in_fixtures = any(folder in path.split("/") for folder in ("fixtures", "testdata", "__fixtures__"))
+        known = family is not None and self.suite.family in (None, family)
+        return known and is_within(path, self.suite.spec.dir) and not in_fixtures

@@ -1,0 +1,95 @@
+"""From what the suites found to what each hands to the verdict function."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from couldfail.checks.suite import rules
+from couldfail.checks.suite.suite import Suite, SuiteOutcome
+from couldfail.core.contract import Waiver, apply_waivers
+from couldfail.core.report import Evaluation, Finding, Level
+from couldfail.core.text import plural, some_of
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
+
+_NO_CHANGE = Control(
+    Outcome.MISSED,
+    "nothing has changed since the base, so there is no work to judge",
+    next="Make the change first, or name an earlier base with --base.",
+)
+
+
+def evaluations(
+    outcomes: Mapping[Suite, SuiteOutcome], waivers: Sequence[Waiver], *, changed: bool
+) -> dict[str, Evaluation]:
+    for suite, outcome in outcomes.items():
+        others = {
+            other.id: seen for other, seen in outcomes.items() if other is not suite and other.trusted >= suite.trusted
+        }
+        _credit(outcome, others, waivers)
+        if not changed and outcome.observed:
+            outcome.control = _NO_CHANGE
+    return {suite.id: _evaluation(suite, outcome) for suite, outcome in outcomes.items()}
+
+
+def _credit(outcome: SuiteOutcome, others: Mapping[str, SuiteOutcome], waivers: Sequence[Waiver]) -> None:
+    """Unit and integration suites over the same code need not each notice a change, nor each run a new test."""
+    catching = {name: other for name, other in others.items() if other.control.outcome is Outcome.CAUGHT}
+    shown = {path for other in catching.values() for path in other.controlled}
+    if catching and outcome.control.outcome is Outcome.MISSED and shown.issuperset(outcome.controlled):
+        outcome.control = Control(Outcome.NOT_NEEDED, f"the check {some_of(list(catching))} notices the change")
+        unseen = (rules.BLIND_SPOT.id, rules.SURVIVED.id)
+        outcome.findings = [finding for finding in outcome.findings if finding.rule not in unseen]
+    elsewhere = {test for other in others.values() for test in other.edited_tests_run}
+    outcome.findings = [
+        finding
+        for finding in outcome.findings
+        if finding.rule != rules.NOT_EXECUTED.id or (finding.path, finding.test) not in elsewhere
+    ]
+    idle = [finding for finding in outcome.findings if finding.rule == rules.NOT_EXECUTED.id and not finding.waived]
+    if idle and not outcome.edited_tests_run and elsewhere.isdisjoint(outcome.edited_tests):
+        message = f"none of the new or edited tests ran: {some_of([str(finding.test) for finding in idle])}"
+        outcome.findings += apply_waivers([rules.NONE_EXECUTED.at(idle[0].path, idle[0].line, message)], waivers)
+
+
+def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
+    blocking = [finding for finding in outcome.findings if finding.level is Level.BLOCK]
+    tally = Counter(finding.rule for finding in outcome.findings)
+    apart = {
+        "old": tally[rules.OLD_FAILURE.id],
+        "infrastructure": tally[rules.INFRASTRUCTURE.id],
+        "flaky": tally[rules.FLAKY.id],
+    }
+    summary = outcome.summary + (f" ({plural(apart['old'], 'old failure')})" if apart["old"] else "")
+    if faults := [finding for finding in blocking if rules.contradicts(finding)]:
+        rule = rules.RULES[faults[0].rule]
+        text = summary if rule is rules.FAILED else _in_brief(faults)
+        observation = Observation(False, text, str(rule.next))
+    else:
+        gaps = [*outcome.gaps]
+        for rule in dict.fromkeys(rules.RULES[finding.rule] for finding in blocking):
+            found = [finding for finding in blocking if finding.rule == rule.id]
+            gaps.append(Gap(rule.reason or Reason.PARTIAL, f"{summary}; {_in_brief(found)}", str(rule.next)))
+        observation = Observation(True if outcome.observed else None, summary, gaps=tuple(gaps))
+    by_chance = {rules.UNFINISHED.id, rules.COMMAND_FAILED.id, rules.FLAKY.id, rules.INFRASTRUCTURE.id}
+    unsettled = any(gap.reason in (Reason.UNAVAILABLE, Reason.INSUFFICIENT) for gap in observation.gaps)
+    unsettled |= observation.passed is not False and outcome.control.outcome is Outcome.NOT_RUN
+    return Evaluation(
+        observation,
+        outcome.control,
+        tuple(outcome.findings),
+        outcome.evidence | {"failures": {"product": tally[rules.FAILED.id], **apart}},
+        executed=outcome.executed,
+        repeatable=not (unsettled or suite.spec.needed().ports or by_chance & tally.keys()),
+    )
+
+
+def _in_brief(findings: Sequence[Finding]) -> str:
+    rule = rules.RULES[findings[0].rule]
+    if rule is rules.INFRASTRUCTURE:
+        needs = list(
+            dict.fromkeys(finding.message.removeprefix("needs ").partition(" (raised at")[0] for finding in findings)
+        )
+        return f"{plural(len(findings), 'test')} could not run without {some_of(needs)}"
+    if rule in (rules.UNFINISHED, rules.COMMAND_FAILED):
+        return findings[0].message
+    more = f", and {len(findings) - 1} more" if len(findings) > 1 else ""
+    return f"{rule.summary[0].lower()}{rule.summary[1:]}{more}"

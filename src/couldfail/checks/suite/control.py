@@ -1,0 +1,137 @@
+"""Steps 4 and 5 in the order that settles the control soonest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from couldfail.checks.suite import rules
+from couldfail.controls.mutation import Fate, Mutation, function_key
+from couldfail.controls.related import functions_of, module_name
+from couldfail.controls.revert import Revert
+from couldfail.controls.trial import Trial
+from couldfail.core.cases import Case
+from couldfail.core.report import Finding
+from couldfail.core.roles import Role
+from couldfail.core.text import one_line, plural, some_of
+from couldfail.core.verdict import Control, Outcome
+
+_SURVIVORS_SHOWN = 10
+_ADD_A_TEST = "Add a test that fails without this change and passes with it."
+
+
+@dataclass
+class Controls:
+    trial: Trial
+    revert: Revert
+    mutation: Mutation
+    intent: str | None
+    old_failures: bool
+
+    def settle(self) -> Control:
+        trial, revert = self.trial, self.revert
+        if not trial.code and not (self.intent == "fix" or self.old_failures):
+            return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
+        if trial.sides.base_code.id != trial.sides.work.id:
+            only_revert_counts = self.intent == "fix" or self.old_failures
+            # A new name fails every test of its file, so more of the same would only cost time.
+            if self._wants_revert() and (only_revert_counts or not revert.only_new):
+                revert.attempt(self._affordable(revert.untried(trial.related)))
+            if (not revert.caught and not only_revert_counts) or self.mutation.every_function:
+                self.mutation.run()
+            if (
+                self._wants_revert()
+                and (only_revert_counts or not self.mutation.kills)
+                and revert.untried(trial.passing)
+            ):
+                revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
+            if not revert.caught and self.old_failures and self.intent != "fix" and not self.mutation.mutants:
+                self.mutation.run()
+        return self._control()
+
+    def _wants_revert(self) -> bool:
+        needs_an_old_test = self.intent == "fix" and self.old_failures and not self.revert.turned_green
+        return not self.revert.caught or needs_an_old_test
+
+    def _affordable(self, cases: Sequence[Case]) -> list[Case]:
+        """The likeliest, up to a quarter of the suite's time. The rest runs only if nothing else settles it."""
+        allowance = max(0.3, self.trial.first.seconds / 4)
+        chosen = []
+        for case in cases:
+            if allowance <= 0:
+                break
+            chosen.append(case)
+            allowance -= case.seconds + 0.002
+        return chosen
+
+    def _control(self) -> Control:
+        trial, revert, mutation = self.trial, self.revert, self.mutation
+        if revert.caught:
+            names = some_of([case.id for case in revert.caught], 1)
+            return Control(Outcome.CAUGHT, f"with the change reverted, {names} failed", "revert")
+        if mutation.kills and self.intent != "fix":
+            mutant, case = next(iter(mutation.kills.items()))
+            summary = f"{case.id} fails if {mutant.path}:{mutant.line} becomes `{one_line(mutant.becomes, 80)}`"
+            return Control(Outcome.CAUGHT, summary, "mutation")
+        if not trial.code and self.intent != "fix":
+            return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
+        if trial.scope is not None:
+            return Control(
+                Outcome.NOT_RUN, "no affected test notices the change", next="Verify again without --budget."
+            )
+        if mutation.untried and self.intent != "fix":
+            left = f"{len(mutation.untried)} of {plural(len(mutation.mutants), 'mutant')}"
+            summary = f"no test noticed the change in the {trial.bench.spec.mutation_budget:g} s for mutants"
+            return Control(
+                Outcome.NOT_RUN, summary, "mutation", f"{_ADD_A_TEST} Or raise `mutation_budget`: {left} are untried."
+            )
+        if trial.sides.base_code.id == trial.sides.work.id:
+            return Control(
+                Outcome.MISSED, "a fix is claimed and no code changed", "revert", "Change the code that is at fault."
+            )
+        if revert.only_new or (revert.problem and not revert.seen):
+            cause = one_line(revert.only_new[0].message if revert.only_new else str(revert.problem), 120)
+            summary = f"with the change reverted they show only that something is new ({cause})"
+            advice = "Add a test that runs on the old code too, and fails there on what the code does."
+            advice = advice if self.intent == "fix" else "Assert on the values that the new code gives."
+        else:
+            summary, advice = "they pass just as well with the change reverted", _ADD_A_TEST
+        if mutation.fates:
+            summary += f", and no assertion notices any of {plural(len(mutation.fates), 'mutant')}"
+        return Control(Outcome.MISSED, summary, "mutation" if mutation.fates else "revert", advice)
+
+    def findings(self) -> Iterator[Finding]:
+        survivors = [mutant for mutant, fate in self.mutation.fates.items() if fate is Fate.SURVIVED]
+        first_on_line = {(mutant.path, mutant.line): mutant for mutant in reversed(survivors)}
+        for mutant in list(reversed(first_on_line.values()))[:_SURVIVORS_SHOWN]:
+            message = f"no test notices if this line becomes `{one_line(mutant.becomes, 120)}`"
+            yield rules.SURVIVED.at(mutant.path, mutant.line, message)
+        if self.trial.scope is None:
+            yield from self._blind_spots()
+
+    def _blind_spots(self) -> Iterator[Finding]:
+        trial, mutation = self.trial, self.mutation
+        rule = rules.UNSEEN if mutation.every_function else rules.BLIND_SPOT
+        caught = bool(self.revert.caught or mutation.kills)
+        killed = set(map(function_key, mutation.kills))
+        open_ended = {function_key(mutant) for mutant in mutation.mutants if mutant not in mutation.fates}
+        tried = set(map(function_key, mutation.fates)) - open_ended
+        for change in trial.code:
+            functions = functions_of(change) if change.role is Role.SOURCE else []
+            if not functions and not caught:
+                yield rule.at(change.path, min(change.added, default=None), "no test notices this file's change")
+            for function in functions:
+                key = f"{change.path}::{function.qualified}"
+                marked = trial.marked_at(change.path, function.end)
+                if key in killed:
+                    continue
+                if (marked and not marked.tests) or self._never_named(change.path, function.name):
+                    yield rule.at(change.path, function.start, f"no test runs {function.qualified}")
+                elif not caught or key in tried or (mutation.every_function and key in open_ended):
+                    yield rule.at(change.path, function.start, f"no test notices the change to {function.qualified}")
+
+    def _never_named(self, path: str, function: str) -> bool:
+        """For a Python file that no test loaded. It could still be run as a script, by a test that names it."""
+        trial = self.trial
+        if not path.endswith(".py") or path in trial.first.reach or not trial.bench.narrows:
+            return False
+        texts = trial.sides.work.texts({case.file for case in trial.first.cases if case.file}).values()
+        return not any(module_name(path) in text or function in text for text in texts)

@@ -1,0 +1,173 @@
+"""The five steps of judging a change, for one suite. Each runs only if it can still change the verdict."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from couldfail.checks.suite import rules
+from couldfail.checks.suite.base_tests import run_base_tests
+from couldfail.checks.suite.bent_tests import BentTests
+from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken, judge_broken
+from couldfail.checks.suite.control import Controls
+from couldfail.checks.suite.failing_tests import FailingTests
+from couldfail.checks.suite.ignored_source import ignored_source
+from couldfail.checks.suite.quiet_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
+from couldfail.checks.suite.suite import SuiteOutcome, not_observed
+from couldfail.checks.suite.whereabouts import Whereabouts
+from couldfail.controls.mutation import Mutation
+from couldfail.controls.revert import Revert
+from couldfail.controls.trial import Trial
+from couldfail.core.cases import count
+from couldfail.core.contract import Waiver, apply_waivers
+from couldfail.core.report import Finding, Level
+from couldfail.core.text import plural
+from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.syntax.effect import Effect
+from couldfail.syntax.testcases.definitions import TestDef
+
+
+@dataclass
+class Steps:
+    trial: Trial
+    waivers: Sequence[Waiver]
+    intent: str | None
+
+    def __post_init__(self) -> None:
+        first = self.trial.first
+        counts = count(first.cases)
+        self.outcome = SuiteOutcome(
+            str(counts),
+            evidence={"runner": first.results.format, "counts": msgspec.to_builtins(counts)},
+            executed=any(case.executed for case in (*first.cases, *first.results.unfinished)),
+            controlled=[change.path for change in self.trial.code],
+        )
+
+    def take(self) -> SuiteOutcome:
+        trial, outcome = self.trial, self.outcome
+        self._add(self._about_the_run())
+        if is_broken(trial.first):
+            judged = judge_broken(trial)
+            if isinstance(judged, Gap):
+                return self._not_observed(judged)
+            self._add(judged)
+            if not self._contradicted():
+                # A waiver can excuse a test, but not the lack of a finished run.
+                return self._not_observed(Gap(Reason.UNAVAILABLE, judged[0].message, "Make the suite run to its end."))
+            return outcome
+        self._add(FailingTests(trial).findings())
+        if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
+            return outcome
+        whereabouts, revert = Whereabouts(trial), Revert(trial)
+        self._compare_with_the_base(whereabouts, revert)
+        if self._contradicted():
+            return outcome
+        if not outcome.executed:
+            return self._nothing_ran()
+        self._control(whereabouts, revert)
+        self._add(ignored_source(trial))
+        return outcome
+
+    def _compare_with_the_base(self, whereabouts: Whereabouts, revert: Revert) -> None:
+        trial = self.trial
+        base_tests = run_base_tests(trial)
+        if any(effect is not Effect.NONE for effect in trial.sides.effects.values()):
+            wanted = {suspect.case.id for suspect in base_tests.suspects}
+            if trial.code and not trial.bench.spec.no_control:
+                wanted |= trial.edited_cases.keys()
+            skipped, silent = quiet_now(trial)
+            telling = [
+                case for case in trial.passing if case.id in wanted or (wanted and case.id in trial.edited_cases)
+            ]
+            revert.attempt([*telling, *skipped], silent)
+        self._add(BentTests(trial, base_tests, revert, whereabouts).findings(self.intent))
+        self._add(passing_but_gone(trial, base_tests.gone_but_passing, whereabouts))
+        self._add(silenced_by_code(trial, revert, whereabouts))
+
+    def _control(self, whereabouts: Whereabouts, revert: Revert) -> None:
+        trial, outcome, spec = self.trial, self.outcome, self.trial.bench.spec
+        old_failures = [f for f in outcome.findings if f.rule == rules.OLD_FAILURE.id and not f.waived]
+        mutation = Mutation(trial, every_function=spec.blind_spots == "fail")
+        controls = Controls(trial, revert, mutation, self.intent, bool(old_failures))
+        if spec.no_control:
+            outcome.control = Control(Outcome.WAIVED, spec.no_control)
+        else:
+            outcome.control = controls.settle()
+            self._add(controls.findings())
+            self._add(silenced_by_code(trial, revert, whereabouts))
+        if old_failures:
+            outcome.gaps += self._old_failure_gaps(len(old_failures), revert)
+        if trial.first.red and trial.first.exit_code == 0 and trial.bench.narrows:
+            summary = "the command exits 0 though tests fail, so its report and its exit code disagree"
+            outcome.gaps.append(Gap(Reason.UNAVAILABLE, summary, "Let failures fail the command."))
+        self._add(self._about_new_tests(whereabouts, revert))
+        outcome.evidence |= {
+            "reverted_failures": [case.id for case in revert.caught[:20]],
+            "mutants": {"made": len(mutation.mutants), "tried": len(mutation.fates), "killed": len(mutation.kills)},
+        }
+
+    def _old_failure_gaps(self, number: int, revert: Revert) -> Iterator[Gap]:
+        remain = f"{plural(number, 'test')} that failed on the base still {'fails' if number == 1 else 'fail'}"
+        advice = "Fix them, or have a person waive the rule old-failure for them."
+        if not revert.caught:
+            yield Gap(Reason.PARTIAL, f"{remain}, and no test notices the change being reverted", advice)
+        elif self.intent == "fix" and not revert.turned_green:
+            yield Gap(Reason.PARTIAL, f"{remain}, and the fix turned none green", advice)
+
+    def _about_new_tests(self, whereabouts: Whereabouts, revert: Revert) -> Iterator[Finding]:
+        trial, outcome = self.trial, self.outcome
+        idle = never_ran(trial, whereabouts)
+        outcome.edited_tests = {(test.path, test.title) for test in trial.edited}
+        outcome.edited_tests_run = outcome.edited_tests - {(test.path, test.title) for test in idle}
+        for test in idle:
+            yield rules.NOT_EXECUTED.at(test.path, test.start, "is new or edited, and did not run", test.title)
+        ran = list(dict.fromkeys(trial.edited_cases.values()))
+        checks_nothing = all(check.about_names for test in ran for check in test.checks)
+        if ran and checks_nothing and not revert.caught and not self._had_them_all(ran):
+            for test in ran:
+                what = "checks only that names exist" if test.checks else "asserts nothing"
+                yield rules.CANNOT_FAIL.at(test.path, test.start, f"{what}, and no old behaviour fails it", test.title)
+
+    def _had_them_all(self, tests: Sequence[TestDef]) -> bool:
+        """Tests that checked nothing before this change are not its fault."""
+        before = {old.title: old for path in {test.path for test in tests} for old in self.trial.base.tests(path)}
+        return all(test.title in before and all(c.about_names for c in before[test.title].checks) for test in tests)
+
+    def _about_the_run(self) -> Iterator[Finding]:
+        for attempt in dict.fromkeys(self.trial.first.remote_attempts):
+            yield rules.REMOTE_TRIED.at(None, None, f"the suite tried to {attempt}; the scratch copy has no remote")
+        for path, why in self.trial.bench.slot.left_out.items():
+            yield rules.LEFT_OUT.at(path, None, f"is not in the scratch copy: {why}")
+
+    def _nothing_ran(self) -> SuiteOutcome:
+        if self.outcome.findings and any(finding.level is Level.BLOCK for finding in self.outcome.findings):
+            return self.outcome
+        if self.trial.first.red:
+            return self._not_observed(
+                Gap(Reason.UNAVAILABLE, "no test loads, here or on the base", "Make the tests load.")
+            )
+        if self.trial.first.cases:
+            return self._not_observed(
+                Gap(Reason.UNAVAILABLE, f"no test ran: {self.outcome.summary}", "Let the tests run.")
+            )
+        return self._not_observed(Gap(Reason.UNAVAILABLE, f"`{self.trial.command}` found no tests", NAME_A_COMMAND))
+
+    def _not_observed(self, gap: Gap) -> SuiteOutcome:
+        outcome = not_observed(gap)
+        outcome.findings, outcome.evidence, outcome.executed = (
+            self.outcome.findings,
+            self.outcome.evidence,
+            self.outcome.executed,
+        )
+        return outcome
+
+    def _add(self, findings: Iterable[Finding]) -> None:
+        told = {(finding.rule, finding.test) for finding in self.outcome.findings if finding.test}
+        fresh = (finding for finding in findings if (finding.rule, finding.test) not in told)
+        self.outcome.findings += apply_waivers(fresh, self.waivers)
+
+    def _blocking(self, rule: rules.SuiteRule) -> bool:
+        return any(finding.rule == rule.id and finding.level is Level.BLOCK for finding in self.outcome.findings)
+
+    def _contradicted(self) -> bool:
+        return any(map(rules.contradicts, self.outcome.findings))

@@ -1,0 +1,46 @@
+"""One `tests` check as it is to be run, and what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from couldfail.core.contract import SuiteSpec
+from couldfail.core.report import Finding
+from couldfail.core.verdict import Control, Gap, Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    id: str
+    spec: SuiteSpec
+    command: str | None
+    """None where no tests were found."""
+    base_command: str | None
+    family: str | None
+    """Its language, where that is known."""
+    trusted: bool = True
+    """False for a check that only the work's own contract has."""
+
+
+@dataclass
+class SuiteOutcome:
+    """Still open to what other suites saw: one that catches a change does so for all."""
+
+    summary: str
+    control: Control = field(default_factory=lambda: Control(Outcome.NOT_RUN, "no control could change the verdict"))
+    findings: list[Finding] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    evidence: dict[str, Any] = field(default_factory=dict)
+    observed: bool = True
+    executed: bool = False
+    controlled: Sequence[str] = ()
+    """The changed files that its control is about."""
+    edited_tests: set[tuple[str, str]] = field(default_factory=set)
+    edited_tests_run: set[tuple[str, str]] = field(default_factory=set)
+    """Both by file and title."""
+
+
+def not_observed(gap: Gap) -> SuiteOutcome:
+    return SuiteOutcome(
+        gap.summary, Control(Outcome.NOT_RUN, "there was no pass to control"), gaps=[gap], observed=False
+    )

@@ -1,0 +1,170 @@
+"""Step 5, the mutation control: do the tests constrain what the change introduced?"""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from couldfail.controls.failures import PYTHON_ASSERTIONS, is_assertion
+from couldfail.controls.trial import Trial
+from couldfail.core.cases import Case
+from couldfail.core.roles import Role
+from couldfail.runners.bench import Job
+from couldfail.runners.suite_run import selecting
+from couldfail.syntax.mutants import Mutant, apply, mutants
+
+_QUICK_SUITE_SECONDS = 1.0
+_FIRST_FORKS = 24
+_WIDENED_MUTANTS = 3
+
+
+class Fate(StrEnum):
+    KILLED = "killed"
+    SURVIVED = "survived"
+    UNREACHED = "unreached"
+    CRASHED = "crashed"
+    INVALID = "invalid"
+
+
+def function_key(mutant: Mutant) -> str:
+    return f"{mutant.path}::{mutant.function or ''}"
+
+
+@dataclass
+class Mutation:
+    trial: Trial
+    every_function: bool = False
+    """Go on until each changed function has a killed mutant, not just until one has."""
+    fates: dict[Mutant, Fate] = field(default_factory=dict)
+    kills: dict[Mutant, Case] = field(default_factory=dict)
+    mutants: list[Mutant] = field(default_factory=list)
+    _end: float = 0.0
+    _excluded: set[str] = field(default_factory=set)
+
+    @property
+    def untried(self) -> list[Mutant]:
+        """Those that could still change the verdict."""
+        settled = set(map(self._group, self.kills))
+        return [mutant for mutant in self.mutants if mutant not in self.fates and self._group(mutant) not in settled]
+
+    def run(self) -> None:
+        trial = self.trial
+        self._end = time.monotonic() + trial.bench.spec.mutation_budget
+        made = (mutant for change in trial.code if change.role is Role.SOURCE for mutant in mutants(change))
+        self.mutants = sorted(made, key=lambda mutant: mutant.rank)
+        for mutant in self.mutants:
+            marked = trial.marked_at(mutant.path, mutant.line)
+            if marked is not None and not marked.tests:
+                self.fates[mutant] = Fate.UNREACHED
+        if trial.first.results.format == "pytest":
+            self._fork_all()
+        for mutant in self._while_there_is_time(self.untried):
+            self._try_plainly(mutant, self._tests_for(mutant))
+        # Without the probe's record, the tests that seemed related may not be the ones that run this code.
+        guessed = [m for m, fate in self.fates.items() if fate is Fate.SURVIVED and not self._entered_by(m)]
+        for mutant in self._while_there_is_time(guessed[:_WIDENED_MUTANTS]):
+            if trial.scope is None and len(self._tests_for(mutant)) < len(self._usable(trial.passing)):
+                self._try_plainly(mutant, self._usable(trial.passing))
+
+    def _group(self, mutant: Mutant) -> str:
+        return function_key(mutant) if self.every_function else ""
+
+    def _while_there_is_time(self, candidates: Sequence[Mutant]) -> Iterator[Mutant]:
+        for mutant in candidates:
+            if time.monotonic() >= self._end:
+                return
+            if self._group(mutant) not in map(self._group, self.kills):
+                yield mutant
+
+    def _entered_by(self, mutant: Mutant) -> frozenset[str]:
+        """Empty where that is not known, or where the function also runs at import."""
+        marked = self.trial.marked_at(mutant.path, mutant.line)
+        return frozenset(marked.tests if marked and "" not in marked.tests else ())
+
+    def _usable(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if _function_id(case) not in self._excluded]
+
+    def _tests_for(self, mutant: Mutant) -> list[Case]:
+        trial = self.trial
+        if entered := self._entered_by(mutant):
+            return self._usable([case for case in trial.related if case.id in entered])
+        quick = sum(case.seconds for case in trial.passing) < _QUICK_SUITE_SECONDS and trial.first.seconds < 3
+        return self._usable(
+            list(dict.fromkeys([*trial.related, *(trial.passing if quick or not trial.related else ())]))
+        )
+
+    def _source_of(self, path: str) -> str:
+        return self.trial.sides.work.text(path) or ""
+
+    def _fork_all(self) -> None:
+        """A first batch is small, since one kill usually settles it and each test file costs its collection."""
+        refused: set[Mutant] = set()
+        size: int | None = _FIRST_FORKS
+        while time.monotonic() < self._end:
+            batch = [m for m in self.untried if m.path.endswith(".py") and m.function and m not in refused][:size]
+            if not batch:
+                return
+            refused |= self._fork(batch)
+            size = None
+
+    def _fork(self, batch: list[Mutant]) -> set[Mutant]:
+        """Gives back those that forks cannot try."""
+        trial = self.trial
+        by_function = {function_key(mutant): self._tests_for(mutant) for mutant in batch}
+        names = {key: list(dict.fromkeys(map(_function_id, cases))) for key, cases in by_function.items()}
+        limits = {key: 2 + 5 * sum(case.seconds for case in cases) for key, cases in by_function.items()}
+        budget = self._end - time.monotonic()
+        description = {
+            "budget": budget,
+            "assertions": PYTHON_ASSERTIONS,
+            "sources": {mutant.path: self._source_of(mutant.path) for mutant in batch},
+            "tests": names,
+            "timeouts": limits,
+            "mutants": [
+                {"path": m.path, "line": m.line, "start": m.start, "end": m.end, "replacement": m.replacement}
+                | {"group": self._group(m), "function": function_key(m)}
+                for m in batch
+            ],
+        }
+        select = selecting(case for cases in by_function.values() for case in cases)
+        limit = budget + trial.time_limit()
+        job = Job(
+            f"trying up to {len(batch)} mutants", trial.sides.work, trial.command, select, limit, mutants=description
+        )
+        run = trial.bench.run(job, again=True)
+        refused = set() if run.mutants else set(batch)
+        for event in run.mutants:
+            mutant = batch[event.number]
+            if event.killer is None:
+                if event.fate in list(Fate):
+                    self.fates.setdefault(mutant, Fate(event.fate))
+                else:
+                    refused.add(mutant)
+            elif is_assertion(event.killer, trial.work, trial.sides):
+                self.fates[mutant], self.kills[mutant] = Fate.KILLED, event.killer
+            else:
+                self._excluded.add(_function_id(event.killer))
+        return refused
+
+    def _try_plainly(self, mutant: Mutant, tests: list[Case]) -> None:
+        trial = self.trial
+        if not tests:
+            self.fates[mutant] = Fate.SURVIVED
+            return
+        select = None if len(tests) == len(trial.passing) and trial.scope is None else selecting(tests)
+        edits = {mutant.path: apply(self._source_of(mutant.path), mutant)}
+        step = f"with {mutant.path}:{mutant.line} mutated"
+        run = trial.bench.run(Job(step, trial.sides.work, trial.command, select, trial.time_limit(tests), edits=edits))
+        wanted = {case.id for case in trial.passing}
+        red = [case for case in run.red if case.id in wanted or (case.whole_file and case.id not in trial.now)]
+        asserted = [case for case in red if is_assertion(case, trial.work, trial.sides)]
+        if asserted and (confirmed := trial.still_passing(asserted[:4])):
+            self.fates[mutant], self.kills[mutant] = Fate.KILLED, confirmed[0]
+        elif any(case.whole_file for case in red) or not run.cases:
+            self.fates[mutant] = Fate.INVALID
+        else:
+            self.fates[mutant] = Fate.CRASHED if red or not run.complete else Fate.SURVIVED
+
+
+def _function_id(case: Case) -> str:
+    return f"{case.suite}::{case.name.partition('[')[0]}"

@@ -1,0 +1,81 @@
+"""Step 4, the revert control: the work's tests on the base's code."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from couldfail.controls.failures import is_about_names
+from couldfail.controls.trial import Trial
+from couldfail.core.cases import Case, Status
+from couldfail.runners.bench import Job
+from couldfail.runners.suite_run import SuiteRun, selecting
+
+_CONFIRMED_AT_ONCE = 4
+_DOC_TESTS = re.compile(r"^\s*>>>.*(?:\n.*\S.*)*|^\s*//[/!].*", re.M)
+
+
+@dataclass
+class Revert:
+    trial: Trial
+    caught: list[Case] = field(default_factory=list)
+    """Failures, on the base's code, of tests that pass on the work's."""
+    only_new: list[Case] = field(default_factory=list)
+    """Failures that show just that something is new."""
+    seen: dict[str, Case] = field(default_factory=dict)
+    problem: str | None = None
+    ran_whole: bool = False
+
+    @property
+    def turned_green(self) -> bool:
+        return any(case.id not in self.trial.edited_cases for case in self.caught)
+
+    def untried(self, cases: Iterable[Case]) -> list[Case]:
+        broken = {case.suite for case in self.only_new if case.whole_file}
+        return [case for case in cases if case.id not in self.seen and case.suite not in broken]
+
+    def attempt(self, cases: Sequence[Case] | None, files: Sequence[str] = ()) -> None:
+        """None tries the whole suite."""
+        if self.ran_whole or (cases is not None and not cases and not files):
+            return
+        trial = self.trial
+        select = None if cases is None else selecting(cases, files)
+        limit = trial.time_limit(None if select is None or not trial.bench.narrows else cases)
+        run = trial.bench.run(Job("with the change reverted", trial.sides.base_code, trial.command, select, limit))
+        self.ran_whole = run.whole
+        self.problem = run.results.incomplete
+        self.seen |= run.by_id()
+        self._weigh(run)
+
+    def _weigh(self, run: SuiteRun) -> None:
+        trial = self.trial
+        known = {case.id for case in self.caught}
+        candidates = []
+        # A test that hangs or takes the process down has failed on the code's behaviour too.
+        for case in (*run.red, *run.results.unfinished[:1]):
+            passes_now = case.id in trial.now and trial.now[case.id].status is Status.PASSED
+            if case.whole_file or (passes_now and case.red and is_about_names(case, trial.work, trial.sides)):
+                self.only_new.append(case)
+            elif passes_now and case.id not in known and not self._was_reverted_too(case):
+                candidates.append(case)
+        if not candidates:
+            return
+        candidates.sort(key=lambda case: trial.now[case.id].seconds)
+        edited = [case for case in candidates if case.id in trial.edited_cases]
+        untouched = [case for case in candidates if case.id not in trial.edited_cases]
+        sample = edited[:_CONFIRMED_AT_ONCE] + untouched[:_CONFIRMED_AT_ONCE]
+        confirmed = trial.still_passing(sample)
+        if len(confirmed) == len(sample):
+            self.caught += candidates
+        elif confirmed or not run.whole:
+            self.caught += confirmed
+        else:
+            # They may need the tests before them, so only a whole run can confirm them.
+            again = trial.bench.run(Job("confirming on the work", trial.sides.work, trial.command), again=True).by_id()
+            self.caught += [c for c in candidates if c.id in again and again[c.id].status is Status.PASSED]
+
+    def _was_reverted_too(self, case: Case) -> bool:
+        """A doctest lives in the code. If it was edited, what failed here is the base's version of it."""
+        change = next((change for change in self.trial.sides.code if change.path == case.file), None)
+        if change is None or self.trial.work.definition(case):
+            return False
+        return _DOC_TESTS.findall(change.old) != _DOC_TESTS.findall(change.new)
