@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from outside_tools import TOOLS
+from repos import Repo
 
 
 @pytest.fixture(autouse=True)
@@ -15,3 +16,11 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     folders = [Path(sys.executable).parent, TOOLS / "bin"]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    # couldfail starts hundreds of times in this suite, and should not compile itself each time.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """Makes a repository with these files committed. Its path holds what tools tend to trip over."""
+    return lambda files=None, name="my prøject 100%": Repo(tmp_path / name, files)

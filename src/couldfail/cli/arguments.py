@@ -1,0 +1,108 @@
+"""Every command's flags. The commands themselves are imported only when chosen."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import couldfail
+
+FORMATS = ("text", "json", "markdown", "sarif")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see `{self.prog} --help`)\n")
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="couldfail",
+        description='Judge a claim of "done": run the check, and show that it could have failed.',
+        epilog="Exit codes: 0 supported, 1 contradicted, 2 wrong usage or bad configuration, 3 unverified.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"couldfail {couldfail.__version__}")
+    parser.add_argument("-C", dest="folder", metavar="DIR", type=Path, default=Path(), help="run as if started in DIR")
+    parser.set_defaults(format="text")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    verify = _command(commands, "verify", "judge the work in this repository", report=True)
+    verify.add_argument("--base", metavar="REF", help="the commit to compare with")
+    verify.add_argument("--task", metavar="ID", help="the task to record the verdict under")
+    verify.add_argument("--contract", metavar="FILE", type=Path, help="use this contract, not the base's")
+    verify.add_argument("--intent", choices=("fix", "feature", "refactor"), help="what the work claims to be")
+    verify.add_argument("--fresh", action="store_true", help="use nothing from the cache")
+    verify.add_argument("--budget", metavar="S", type=_seconds, help="answer within S seconds, affected tests first")
+    verify.add_argument("--detach", action="store_true", help="let what is beyond the budget go on in the background")
+
+    init = _command(commands, "init", "write a first couldfail.toml")
+    init.add_argument("--dry-run", action="store_true", help="print it and write nothing")
+
+    results = _command(commands, "results", "count the tests in a report")
+    results.add_argument("file", metavar="FILE", type=Path)
+
+    receipt = commands.add_parser("receipt", help="show or check a receipt").add_subparsers(
+        dest="action", required=True
+    )
+    for name, summary in (("show", "print what a receipt records"), ("check", "say what a receipt is worth now")):
+        action = _command(receipt, name, summary, report=True)
+        action.add_argument("file", metavar="FILE", type=Path)
+        _key_flag(action)
+
+    log = _command(commands, "log", "list this project's verdicts, newest first")
+    log.add_argument("--limit", metavar="N", type=_count, help="list at most N")
+    log.add_argument("--task", metavar="ID", help="list one task's")
+    log.add_argument("--check", action="store_true", help="verify the ledger's chain and receipts")
+    _key_flag(log)
+
+    gc = _command(commands, "gc", "remove scratch copies that are unused or over the disk cap")
+    gc.add_argument("--all", action="store_true", help="remove every one that is not in use")
+
+    arguments = parser.parse_args(argv)
+    arguments.json = arguments.format == "json"
+    return arguments
+
+
+def _command(
+    commands: "argparse._SubParsersAction[_Parser]", name: str, summary: str, *, report: bool = False
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    unset = argparse.SUPPRESS
+    parser.add_argument("-C", dest="folder", metavar="DIR", type=Path, default=unset, help="run as if started in DIR")
+    output = parser.add_mutually_exclusive_group()
+    for form in FORMATS[1:] if report else FORMATS[1:2]:
+        output.add_argument(
+            f"--{form}", dest="format", action="store_const", const=form, default=unset, help=f"print as {form}"
+        )
+    if report:
+        output.add_argument("--format", choices=FORMATS, default=unset, help="the same, by name")
+    return parser
+
+
+def _key_flag(parser: argparse.ArgumentParser) -> None:
+    summary = "trust this public key in place of your own; may be repeated"
+    parser.add_argument("--key", metavar="FILE", type=Path, action="append", default=[], help=summary)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text.removesuffix("s"))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return seconds
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 2**62):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
+
+
+def located(arguments: argparse.Namespace, file: Path) -> Path:
+    """As with git, a relative path starts from -C. One that exists only from here is taken from here."""
+    inside: Path = arguments.folder / file
+    return (inside if inside.exists() or not file.exists() else file).absolute()

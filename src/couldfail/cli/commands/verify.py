@@ -1,0 +1,24 @@
+from argparse import Namespace
+
+from couldfail.cli.arguments import located
+from couldfail.cli.progress import progress_on_stderr
+from couldfail.cli.render import print_report
+from couldfail.verify.job import verify
+from couldfail.verify.request import Request
+
+
+def run(arguments: Namespace) -> int:
+    request = Request(
+        folder=arguments.folder,
+        base=arguments.base,
+        task=arguments.task,
+        contract=arguments.contract and located(arguments, arguments.contract),
+        intent=arguments.intent,
+        fresh=arguments.fresh,
+        # With no budget of its own, --detach sends everything that runs to the background.
+        budget=0 if arguments.detach and arguments.budget is None else arguments.budget,
+        detach=arguments.detach,
+    )
+    with progress_on_stderr() as progress:
+        report = verify(request, progress)
+    return print_report(report, arguments.format)

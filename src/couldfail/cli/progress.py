@@ -1,0 +1,73 @@
+"""Progress on stderr: one live line on a terminal, and plain lines in a pipe."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from couldfail.cli.render.text import inert
+from couldfail.core.progress import Progress
+from couldfail.core.text import one_line
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+_QUIET_SECONDS = 2
+_HEARTBEAT_SECONDS = 30
+
+
+class _OnStderr(Progress):
+    def warn(self, text: str) -> None:
+        print(f"couldfail: {inert(text)}", file=sys.stderr, flush=True)
+
+
+class _Plain(_OnStderr):
+    """Silent while a run is short, so that an agent reads the report alone."""
+
+    def __init__(self) -> None:
+        self._started = self._last_said = time.monotonic()
+        self._step, self._said = "", True
+
+    def step(self, text: str) -> None:
+        self._step, self._said = text, False
+        if time.monotonic() - self._started > _QUIET_SECONDS:
+            self._say()
+
+    def output(self, line: str) -> None:
+        if time.monotonic() - self._last_said > (_HEARTBEAT_SECONDS if self._said else _QUIET_SECONDS):
+            self._say()
+
+    def _say(self) -> None:
+        self._last_said, self._said = time.monotonic(), True
+        print(f"[{self._last_said - self._started:.0f}s] {inert(self._step)}", file=sys.stderr, flush=True)
+
+
+class _Live(_OnStderr):
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._started = time.monotonic()
+        self._step = ""
+        self._status: Status | None = None
+
+    def step(self, text: str) -> None:
+        self._step = text
+        self.output("")
+
+    def output(self, line: str) -> None:
+        from rich.console import Console
+        from rich.text import Text
+
+        if self._status is None:
+            self._status = self._stack.enter_context(Console(stderr=True).status(""))
+        lead = f"{time.monotonic() - self._started:.0f}s {inert(self._step)}  "
+        text = Text.assemble(lead, (inert(one_line(line)), "dim"))
+        text.truncate(self._status.console.width - 3, overflow="ellipsis")
+        self._status.update(text)
+
+
+@contextmanager
+def progress_on_stderr() -> Iterator[Progress]:
+    with ExitStack() as stack:
+        yield _Live(stack) if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else _Plain()

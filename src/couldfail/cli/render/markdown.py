@@ -1,0 +1,40 @@
+"""The report as Markdown, for a pull request or a job summary."""
+
+import re
+
+from couldfail.cli.render.text import control_text, footer, inert, label, next_steps, place, shown, test_name
+from couldfail.core.report import Level, Report
+
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "&#64;", "#": "&#35;"}
+
+
+def escaped(text: str) -> str:
+    """No link, image, tag, mention or table cell can come from a test's own words."""
+    text = re.sub(r"[\\`*_\[\]|~$!]|:(?=//)|(?<=www)\.", r"\\\g<0>", inert(text))
+    return re.sub(r"[<>&@#]", lambda found: _ENTITIES[found[0]], text)
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"## couldfail: {report.verdict}", "", "| Check | Verdict | Summary | Control |", "|---|---|---|---|"]
+    for check in report.checks:
+        cells = (check.id, label(check), check.summary, control_text(check) or check.control.outcome)
+        lines.append(f"| {' | '.join(map(escaped, cells))} |")
+    lines += (f"| {escaped(entry.id)} | not run | {escaped(entry.why)} | |" for entry in report.not_run)
+    for check in report.checks:
+        findings, hidden = shown(check.findings)
+        items = []
+        for finding in findings:
+            where = " ".join(filter(None, (place(finding), test_name(finding))))
+            kind = (
+                f"waived: {finding.waived}"
+                if finding.waived
+                else "blocks"
+                if finding.level is Level.BLOCK
+                else "notice"
+            )
+            text = ": ".join(filter(None, (where, finding.message)))
+            items.append(f"- **{escaped(finding.rule)}** ({escaped(kind)}) {escaped(text)}")
+        items += [f"- and {hidden} more"] if hidden else []
+        items += (f"- **Next:** {escaped(step)}" for step in next_steps(check))
+        lines += ["", f"### {escaped(check.id)}", "", *items] if items else []
+    return "\n".join([*lines, "", " · ".join(f"{name}: {escaped(value)}" for name, value in footer(report))])

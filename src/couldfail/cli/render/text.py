@@ -1,0 +1,99 @@
+"""The report for a terminal or a pipe: short enough to act on."""
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from couldfail.core.report import CheckResult, Finding, Level, Report
+from couldfail.core.verdict import Outcome, Verdict
+
+_COLOURS = {Verdict.SUPPORTED: "1;32", Verdict.CONTRADICTED: "1;31", Verdict.UNVERIFIED: "1;33"}
+_BOLD, _DIM = "1", "2"
+_BLOCKING_SHOWN = 10
+_NOTICES_SHOWN_PER_RULE = 3
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def inert(text: str) -> str:
+    """Text from tests and agents must not move the cursor, nor start a line of its own."""
+    return _CONTROL_CHARACTERS.sub(lambda found: " " if found[0].isspace() else ascii(found[0])[1:-1], text)
+
+
+def label(check: CheckResult) -> str:
+    notes = [note for note in (check.reason, None if check.required else "not required") if note]
+    return f"{check.verdict} ({', '.join(notes)})" if notes else str(check.verdict)
+
+
+def place(finding: Finding) -> str:
+    return ":".join(str(part) for part in (finding.path, finding.line) if part)
+
+
+def test_name(finding: Finding) -> str:
+    name = finding.test or ""
+    return "" if name == finding.path else name.removeprefix(f"{finding.path}::")
+
+
+def control_text(check: CheckResult) -> str | None:
+    """Only where it adds to the summary."""
+    telling = check.control.outcome in (Outcome.CAUGHT, Outcome.NOT_NEEDED, Outcome.WAIVED)
+    return f"{check.control.outcome}: {check.control.summary}" if telling else None
+
+
+def shown(findings: Sequence[Finding]) -> tuple[list[Finding], int]:
+    """Those worth a line, and how many are left for --json."""
+    tally: Counter[str] = Counter()
+    kept = []
+    for finding in findings:
+        blocks = finding.level is Level.BLOCK
+        tally["" if blocks else finding.rule] += 1
+        if tally["" if blocks else finding.rule] <= (_BLOCKING_SHOWN if blocks else _NOTICES_SHOWN_PER_RULE):
+            kept.append(finding)
+    return kept, len(findings) - len(kept)
+
+
+def next_steps(check: CheckResult) -> list[str]:
+    if check.verdict is Verdict.SUPPORTED:
+        return []
+    steps = (finding.next for finding in shown(check.findings)[0] if finding.level is Level.BLOCK)
+    return list(dict.fromkeys(filter(None, (check.next, *steps))))
+
+
+def footer(report: Report) -> list[tuple[str, str]]:
+    rows = [("task", report.task), ("intent", report.intent)]
+    rows += [("base", report.base and f"{report.base[:12]} ({report.base_source})"), ("rung", report.rung.value)]
+    rows += [("receipt", report.receipt and report.receipt + (" (from the cache)" if report.cached else ""))]
+    return [(name, value) for name, value in rows if value]
+
+
+def as_text(report: Report, *, colour: bool) -> str:
+    def paint(text: str, code: str) -> str:
+        return f"\x1b[{code}m{inert(text)}\x1b[0m" if colour and text else inert(text)
+
+    def lines_of(check: CheckResult) -> Iterator[str]:
+        yield f"{paint(check.id, _BOLD)}: {paint(label(check), _COLOURS[check.verdict])}: {inert(check.summary)}"
+        if control := control_text(check):
+            yield f"  control {inert(control)}"
+        findings, hidden = shown(check.findings)
+        for finding in findings:
+            lead = "waived" if finding.waived else "note" if finding.level is Level.NOTICE else ""
+            where = " ".join(filter(None, (place(finding), test_name(finding))))
+            reason = f" (reason: {finding.waived})" if finding.waived else ""
+            parts = (paint(lead, _DIM), paint(where, "" if lead else _BOLD), inert(finding.message + reason))
+            yield f"  {': '.join(filter(None, parts))} {paint(f'[{finding.rule}]', _DIM)}"
+        if hidden:
+            yield paint(f"  and {hidden} more; --json lists all", _DIM)
+        yield from (f"  {paint('Next:', _BOLD)} {inert(step)}" for step in next_steps(check))
+        if check.verdict is Verdict.CONTRADICTED and (runs := check.evidence.get("runs")):
+            yield paint(f"  log: {runs[0]['log']}", _DIM)
+
+    lines = [paint(report.verdict.upper(), _COLOURS[report.verdict]), ""]
+    lines += (line for check in report.checks for line in lines_of(check))
+    lines += (paint(f"{entry.id}: not run: {entry.why}", _DIM) for entry in report.not_run)
+    lines += ["", *(paint(f"{name}: {value}", _DIM) for name, value in footer(report))]
+    return "\n".join(lines)

@@ -1,0 +1,187 @@
+"""Runs the planned checks, cheapest first, and gathers their verdicts into a report."""
+
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from couldfail.checks.diff.check import check_diff
+from couldfail.checks.suite.broken_run import NAME_A_COMMAND
+from couldfail.checks.suite.check import SuiteCheck, out_of_budget
+from couldfail.checks.suite.conclusion import evaluations
+from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
+from couldfail.controls.sides import Sides
+from couldfail.core.change import FileChange
+from couldfail.core.contract import FILE_NAME, Waiver, as_tuple
+from couldfail.core.contract_text import parse_contract
+from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.progress import Progress
+from couldfail.core.report import CheckResult, Evaluation, Report, conclude
+from couldfail.core.secrets import mask
+from couldfail.core.text import one_line, some_of
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, overall, rung
+from couldfail.ledger.store import Ledger
+from couldfail.runners.bench import Bench
+from couldfail.runners.suite_run import RunCache
+from couldfail.verify.ownership import needing_a_control, owned_by
+from couldfail.verify.plan import Plan, Planner
+from couldfail.verify.request import ChosenContract, Request
+from couldfail.verify.shown import presentable
+from couldfail.workspace.base import Base
+from couldfail.workspace.changes import changes_between
+from couldfail.workspace.environment import Environment
+from couldfail.workspace.git import Repository
+from couldfail.workspace.locks import Deadline, OutOfBudgetError, turn_to_run
+from couldfail.workspace.slots import take_slot
+from couldfail.workspace.snapshot import Snapshot, content_of
+from couldfail.workspace.trees import Tree
+
+
+@dataclass
+class Judging:
+    request: Request
+    repository: Repository
+    base: Base
+    work: Snapshot
+    chosen: ChosenContract
+    environment: Environment
+    ledger: Ledger
+    deadline: Deadline
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        repository = self.repository
+        self._base_tree = Tree(repository, content_of(repository, self.base.tree, self.work.submodules))
+        self._work_tree = Tree(repository, self.work.content)
+        self._changes = changes_between(repository, self._base_tree.id, self._work_tree.id)
+        self._plan: Plan = Planner(self.chosen, self._base_tree, self._work_tree, self._changes).plan()
+        self._waivers: Sequence[Waiver] = self.chosen.contract.waive if self.chosen.trusted else ()
+        self.cut_short = False
+
+    def report(self) -> Report:
+        plan = self._plan
+        diffs = [conclude(name, "diff", self._diff(), required=spec.required) for name, spec in plan.diffs.items()]
+        evaluated = evaluations(
+            {suite: self._suite(suite) for suite in plan.suites}, self._waivers, changed=bool(self._changes)
+        )
+        checks = [conclude(s.id, "tests", evaluated[s.id], required=s.spec.required) for s in plan.suites]
+        checks += [*self._uncovered(), *diffs]
+        verdict = overall(check.verdict for check in checks if check.required)
+        executed = any(evaluation.executed for evaluation in evaluated.values())
+        report = Report(
+            verdict=verdict,
+            rung=rung(verdict, executed=executed, changed=bool(self._changes)),
+            task=self.request.task,
+            base=self.base.id,
+            base_source=self.base.source,
+            commit=self.repository.head,
+            tree=self.work.tree,
+            intent=self.request.intent,
+            checks=tuple(checks),
+            not_run=tuple(plan.not_run),
+        )
+        return presentable(report)
+
+    @cached_property
+    def _sides(self) -> Sides:
+        commands = [
+            command for suite in self._plan.suites for command in (suite.command, suite.base_command) if command
+        ]
+        return Sides(self._base_tree, self._work_tree, self._changes, commands)
+
+    @cached_property
+    def _behaviour(self) -> list[FileChange]:
+        return needing_a_control(self._sides)
+
+    def _diff(self) -> Evaluation:
+        try:
+            return check_diff(self._changes, self._base_tree, self._work_tree, self._waivers, self._contract_note())
+        except Exception as error:
+            gap = self._crash(error)
+            return Evaluation(Observation(None, gap.summary, gap.next), Control(Outcome.NOT_RUN), repeatable=False)
+
+    def _suite(self, suite: Suite) -> SuiteOutcome:
+        if suite.command is None:
+            return not_observed(Gap(Reason.UNAVAILABLE, "no tests found", NAME_A_COMMAND))
+        try:
+            outcome = self._run(suite, suite.command)
+        except OutOfBudgetError:
+            outcome = out_of_budget()
+        except UsageError:
+            raise
+        except Exception as error:
+            outcome = not_observed(self._crash(error))
+        self.cut_short |= self.deadline.remaining <= 0 and any(
+            gap.reason is Reason.INSUFFICIENT for gap in outcome.gaps
+        )
+        spec = suite.spec
+        outcome.evidence |= {
+            "command": suite.command,
+            "dir": spec.dir,
+            "setup": as_tuple(spec.setup),
+            "report": spec.report,
+        }
+        return outcome
+
+    def _run(self, suite: Suite, command: str) -> SuiteOutcome:
+        request, repository = self.request, self.repository
+        code = owned_by(suite, self._plan.suites, self._behaviour)
+        with (
+            turn_to_run(as_tuple(suite.spec.exclusive), self.deadline, self.progress.warn) as place,
+            take_slot(repository, distrust=request.fresh) as slot,
+        ):
+            started = time.monotonic()
+            bench = Bench(
+                check_id=suite.id,
+                spec=suite.spec,
+                slot=slot,
+                place=place,
+                environment=self.environment,
+                cache=RunCache(repository.state / "runs"),
+                fresh=request.fresh,
+                checkouts=tuple(map(str, repository.worktrees())),
+                untracked_by_work=[change.old_path for change in self._changes if change.old_path and change.deleted],
+                deadline=self.deadline,
+                progress=self.progress,
+                store_log=self.ledger.store_log,
+            )
+            outcome = SuiteCheck(suite, command, bench, self._sides, code, self._waivers, request.intent).run()
+            seconds = {"total": round(time.monotonic() - started, 3), "preparing": round(slot.seconds_preparing, 3)}
+            outcome.evidence |= {"runs": bench.history, "seconds": seconds}
+            return outcome
+
+    def _uncovered(self) -> list[CheckResult]:
+        """`when` can leave a change with no suite at all. Only turning the tests off, with a reason, excuses that."""
+        plan = self._plan
+        if any(suite.spec.required for suite in plan.suites) or plan.tests_are_off or (plan.suites and self._changes):
+            return []
+        if not self._changes:
+            gap = Gap(Reason.BLIND, "nothing has changed since the base", "Make the change first.")
+        elif self._behaviour:
+            summary = f"no tests check concerns {some_of([change.path for change in self._behaviour])}"
+            gap = Gap(Reason.PARTIAL, summary, "Widen `when` in the contract, or add a check for these paths.")
+        else:
+            return []
+        return [
+            conclude(
+                "coverage", "tests", Evaluation(Observation(None, gap.summary, gaps=(gap,)), Control(Outcome.NOT_RUN))
+            )
+        ]
+
+    def _contract_note(self) -> str:
+        if self.chosen.source == "work":
+            return "only the work has this contract: it adds checks, but nothing in it that turns off or waives counts"
+        note = "the work changes the contract, which has no effect on this verdict"
+        try:
+            parse_contract(self._work_tree.text(FILE_NAME) or "", FILE_NAME)
+        except UsageError as error:
+            return f"{note}; it is also broken: {error}"
+        return note
+
+    def _crash(self, error: Exception) -> Gap:
+        if isinstance(error, UnavailableError | OSError):
+            return Gap(Reason.UNAVAILABLE, one_line(str(error)), "Repair that, then verify again.")
+        _, log = self.ledger.store_log(mask("".join(traceback.format_exception(error))))
+        summary = f"couldfail crashed in this check: {type(error).__name__}: {one_line(str(error), 120)}"
+        return Gap(Reason.UNAVAILABLE, summary, f"Report it as a bug, with this log: {log}")

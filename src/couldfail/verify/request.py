@@ -1,0 +1,50 @@
+"""What `verify` is asked, and what it settles before any check runs."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from couldfail.core.contract import FILE_NAME, Contract
+from couldfail.core.contract_text import parse_contract
+from couldfail.core.errors import UsageError
+from couldfail.core.text import decode
+from couldfail.workspace.base import Base
+from couldfail.workspace.git import Repository
+from couldfail.workspace.snapshot import Snapshot
+from couldfail.workspace.trees import read_file
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    folder: Path
+    base: str | None = None
+    task: str | None = None
+    contract: Path | None = None
+    intent: str | None = None
+    fresh: bool = False
+    budget: float | None = None
+    detach: bool = False
+
+
+class ChosenContract(Struct, frozen=True):
+    contract: Contract
+    source: str
+    """`flag`, `base`, `work` or `none`."""
+    text: str | None = None
+
+    @property
+    def trusted(self) -> bool:
+        return self.source != "work"
+
+
+def choose_contract(repository: Repository, base: Base, work: Snapshot, named: Path | None) -> ChosenContract:
+    """The worker does not write its own exam: the work's contract counts only if there is no other, and then less."""
+    if named is not None:
+        try:
+            text = decode(named.read_bytes())
+        except OSError as error:
+            raise UsageError(f"cannot read the contract {named}: {error.strerror}") from error
+        return ChosenContract(parse_contract(text, str(named)), "flag", text)
+    for source, tree, name in (("base", base.tree, f"{FILE_NAME} on the base"), ("work", work.tree, FILE_NAME)):
+        if (data := read_file(repository, tree, FILE_NAME)) is not None:
+            return ChosenContract(parse_contract(decode(data), name), source, decode(data))
+    return ChosenContract(Contract(), "none")

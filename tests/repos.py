@@ -1,0 +1,121 @@
+"""Real git repositories in temporary folders, judged through the real command line."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from textwrap import dedent
+
+import psutil
+
+BUGGY = "def add(a, b):\n    return a - b\n\n\ndef double(n):\n    return n * 2\n"
+FIXED = BUGGY.replace("a - b", "a + b")
+TEST_DOUBLE = "import calc\n\n\ndef test_double():\n    assert calc.double(4) == 8\n"
+TEST_ADD = "\n\ndef test_add():\n    assert calc.add(2, 3) == 5\n"
+CALC = {"calc.py": BUGGY, "test_calc.py": TEST_DOUBLE}
+"""A bug that no test sees."""
+CALC_FIX = {"calc.py": FIXED, "test_calc.py": TEST_DOUBLE + TEST_ADD}
+CALC_RED = {"calc.py": BUGGY, "test_calc.py": TEST_DOUBLE + TEST_ADD}
+"""The same bug, with a test that fails on it."""
+
+
+class Answer:
+    def __init__(self, process):
+        self.code, self.out, self.err = process.returncode, process.stdout, process.stderr
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}\n{self.err}"
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def check(self, name="tests"):
+        return next(check for check in self.json["checks"] if check["id"] == name)
+
+    def outcome(self, name="tests"):
+        """`supported`, `contradicted`, or the reason why the check is unverified."""
+        return self.check(name)["reason"] or self.check(name)["verdict"]
+
+    def findings(self, rule):
+        return [finding for check in self.json["checks"] for finding in check["findings"] if finding["rule"] == rule]
+
+    def blocking(self, name="tests"):
+        return {finding["rule"] for finding in self.check(name)["findings"] if finding["level"] == "block"}
+
+    def steps(self, name="tests"):
+        return [run["step"] for run in self.check(name)["evidence"]["runs"]]
+
+
+def command(*args):
+    return [sys.executable, "-P", "-m", "couldfail", *map(str, args)]
+
+
+def couldfail(*args, cwd=None, env=None):
+    environment = os.environ | (env or {})
+    return Answer(subprocess.run(command(*args), cwd=cwd, env=environment, capture_output=True, text=True, timeout=240))
+
+
+class Repo:
+    def __init__(self, root, files=None):
+        self.root = Path(root)
+        if not (self.root / ".git").exists():
+            self.root.mkdir(parents=True, exist_ok=True)
+            self.git("init", "-q", "-b", "main")
+        self.git("config", "user.name", "Test")
+        self.git("config", "user.email", "test@example.invalid")
+        if files:
+            self.write(files).commit()
+
+    def git(self, *args, check=True):
+        argv = ["git", "-c", "protocol.file.allow=always", *map(str, args)]
+        return subprocess.run(argv, cwd=self.root, check=check, capture_output=True, text=True).stdout.strip()
+
+    def write(self, files):
+        """None deletes a file."""
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            else:
+                path.write_bytes(content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode())
+        return self
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "change")
+        return self
+
+    def install(self, node_modules, folder=""):
+        shutil.copytree(node_modules, self.root / folder / "node_modules", symlinks=True, dirs_exist_ok=True)
+        return self
+
+    def run(self, *args, env=None):
+        return couldfail(*args, cwd=self.root, env=env)
+
+    def verify(self, *flags, env=None):
+        return self.run("verify", "--json", *flags, env=env)
+
+    def state(self):
+        """Every file, `.git` included, to show that nothing was changed."""
+        paths = (path for path in self.root.rglob("*") if not path.is_dir() or path.is_symlink())
+        return {str(path): os.readlink(path) if path.is_symlink() else path.read_bytes() for path in paths}
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return value
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
