@@ -138,6 +138,8 @@ NEW_TESTS = {
         ("js", "let cart\nconst total = (a) => cart.sum(a)~expect(total(1)).toBe(3)"),
         ("java", f"try {{ {JAVA} }} catch (Throwable t) {{ error.set(t); }}"),
         ("java", "assertEquals(new M(1), new M(1));"),
+        ("js", "const test = request(m.app).get('/')\ntest.expect(200)"),
+        ("js", "jest.mock('./m')~run()\nexpect(m.total.mock.calls.flat()).toEqual([1])"),
         ("go", "check(t, Total(1), 3)"),
         ("go", "n := 0\nCount(&n)\nif n != 0 { t.Fail() }"),
         ("go", f"func BenchmarkIt(b *testing.B) {{ Total(1) }}\nfunc ExampleTotal() {{\n// Output: 3\n}}~{GO}"),

@@ -209,6 +209,8 @@ def test_kind_of_edit(kind, language, old, new):
         ("py", f"{PY}\n{PY}", PY),
         ("py", "with pytest.warns(DeprecationWarning):\n    f(1)", "f(2)"),
         ("js", "expect(f().status).toBe(200)", "expect(f()).toMatchObject({ status: 200 })"),
+        ("py", "assert p in f(1)", "assert any(samefile(p, q) for q in f(1))"),
+        ("go", GO, f"defer func() {{ seen = recover() }}()\n{GO}"),
         ("go", GO, "same(t, F(1), 3)"),
         ("java", JAVA, f"try {{ {JAVA} }} catch (Exception e) {{ }}"),
         ("java", "try { f(); fail(); } catch (Bad e) { }", "assertThrows(Bad.class, () -> f());"),

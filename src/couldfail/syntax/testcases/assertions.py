@@ -160,8 +160,14 @@ class _Walk:
                 context = context.given(node.kids[0], False)
             elif node.kind == "try" and any(kid.kind == "catch" and self._gives_up(kid) for kid in node.kids):
                 context = context.given(node.make("name", "no exception"))
-            elif node.kind == "defer_statement" and "recover" in names_in(node) and not self.failures.possible(node):
+            elif node.kind == "defer_statement" and self._drops_panic(node):
                 self.add(Claim(Relation.MAYBE, node), node, context.flawed(FlawKind.SWALLOWED, "a panic is recovered"))
+
+    def _drops_panic(self, deferred: Node) -> bool:
+        kept = any(
+            node.kind == "assign" and node.value == "=" and node.kids[0].value != "_" for node in deferred.walk()
+        )
+        return "recover" in names_in(deferred) and not kept and not self.failures.possible(deferred)
 
     def _gives_up(self, handler: Node) -> bool:
         return leaves(handler.kids[1]) and not self.failures.possible(handler.kids[1])

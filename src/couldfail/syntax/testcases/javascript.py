@@ -167,7 +167,7 @@ def claims(node: Node) -> list[Claim]:
     words = path.split(".")
     if words[0] in ("expectTypeOf", "expectType", "assertType", "expectError", "expectAssignable"):
         return [Claim(Relation.OTHER, node)]
-    if "expect" in words[:2] and (words[0] in ("expect", "chai") or words[0] in _SKIPPERS):
+    if "expect" in words[:2] and (words[0] in ("expect", "chai") or (words[0] in ("t", "ctx") and len(words) > 2)):
         return _expectation(node, links, words)
     if "should" in words[1:-1]:
         subject = next(link for link in links if link.kind == "attr" and link.value == "should").kids[0]

@@ -73,10 +73,14 @@ def weaker(old: Assertion, new: Assertion) -> bool:
 def _restated(old: Assertion, new: Assertion) -> bool:
     """Whether a matcher that is usually looser says as much here, or says something new."""
     before, now = old.claim, new.claim
+    if before.relation is Relation.PART and now.actual and called(now.actual) in ("any", "some", "anyMatch"):
+        return True
     if before.actual is None or now.actual is None or old.expected is None or new.expected is None:
         return False
     if now.relation is Relation.TYPE:
-        return (called(before.actual) or before.actual.value) in ("type", "typeof", "__class__", "getClass")
+        return bool(
+            {before.actual.value, *dotted(before.actual).split(".")} & {"type", "typeof", "__class__", "getClass"}
+        )
     if before.relation is Relation.ORDER:
         return number(old.expected) == 0 and now.negated and new.expected.kind == "list"
     if now.relation is not Relation.PART:
@@ -153,7 +157,7 @@ def _broader(before: Claim, now: Claim) -> bool:
     if before.negated or now.negated:
         return False
     was, is_now = (names_in(claim.expected) - {"class"} if claim.expected else set() for claim in (before, now))
-    if before.expected is not None and now.expected is None:
+    if before.expected is not None and before.expected.kind != "const" and now.expected is None:
         return True
     if is_now & _BROAD and not was & _BROAD and not now.detail and now.expected and now.expected.kind != "call":
         return True

@@ -40,7 +40,7 @@ def results_of(node: Node | None) -> Iterator[Node]:
             yield from results_of(value)
     elif _ACCESSOR.fullmatch(called(node)) and node.kids[0].kind == "attr" and _is_result(node.kids[0].kids[0]):
         yield from results_of(node.kids[0].kids[0])
-    else:
+    elif not any(link.kind == "attr" and _RECORD.fullmatch(link.value) for link in chain(node)[2:]):
         yield node
 
 
@@ -120,7 +120,7 @@ def is_constant(check: Assertion) -> bool:
         return False
     if claim.expected and claim.expected.kind == "snapshot":
         return False
-    names = {name for side in (claim.actual, claim.expected) if side for name in _variables(side)}
+    names = {name for side in (claim.actual, claim.expected) if side for name in _variables(side, check)}
     return _left_alone(names, check)
 
 
@@ -140,15 +140,16 @@ def _computed_from_literals(node: Node) -> bool:
     return node.kind in ("str", "num", "const") or (node.kind == "name" and bool(_BUILTIN.fullmatch(node.value)))
 
 
-def _variables(node: Node) -> set[str]:
-    return {name for part in node.walk() if (name := variable(part)) and not _BUILTIN.fullmatch(name)}
+def _variables(node: Node, check: Assertion) -> set[str]:
+    names = {name for part in node.walk() if (name := variable(part))}
+    return {name for name in names if check.values.is_local(name) or not _BUILTIN.fullmatch(name)}
 
 
 def _left_alone(names: set[str], check: Assertion) -> bool:
     """Whether nothing but plain assignments and assertions can have touched these variables."""
     values = check.values
     for _ in range(3):
-        names |= {name for known in names if (held := values.lookup(known)) for name in _variables(held)}
+        names |= {name for known in names if (held := values.lookup(known)) for name in _variables(held, check)}
     if not all(values.is_local(name) for name in names):
         return False
     for statement in values.function.kids[1].kids:
