@@ -20,6 +20,7 @@ JS = "expect(f(1)).toBe(3)"
 GO = 'if got := F(1); got != 3 { t.Errorf("got %d", got) }'
 RS = "assert_eq!(f(1), 3);"
 JAVA = "assertEquals(3, cart.total());"
+SAME = "def same(a, b):\n    assert a == b"
 RAISES = "with pytest.raises({}):\n    f(1)"
 ROWS = '@pytest.mark.parametrize("a,b", [{}])~assert f(a) == b'
 GO_ROWS = "for _, c := range []struct{{ a, b int }}{{ {} }} {{ if F(c.a) != c.b {{ t.Fail() }} }}"
@@ -120,6 +121,7 @@ EDITS = {
         ("py", RAISES.format("ValueError, match='x'"), RAISES.format("ValueError")),
         ("py", RAISES.format("ValueError"), "try:\n    f(1)\nexcept ValueError:\n    pass"),
         ("py", "def same(a, b):\n    assert a == b~same(f(1), 3)", "def same(a, b):\n    pass~same(f(1), 3)"),
+        ("py", f"{SAME}~same(f(1), 3)\nsame(f(2), 4)", f"{SAME}~same(f(2), 4)"),
         ("py", "f(d)\nd.assert_called_with(1)", "f(d)\nd.assert_called()"),
         ("js", JS, "expect(f(1)).toBeDefined()"),
         ("js", JS, "expect(f(1)).toEqual(expect.any(Number))"),
@@ -211,6 +213,10 @@ def test_kind_of_edit(kind, language, old, new):
         ("js", "expect(f().status).toBe(200)", "expect(f()).toMatchObject({ status: 200 })"),
         ("py", "assert p in f(1)", "assert any(samefile(p, q) for q in f(1))"),
         ("go", GO, f"defer func() {{ seen = recover() }}()\n{GO}"),
+        ("py", PY, f"with pytest.warns(DeprecationWarning):\n    {PY}"),
+        ("py", "assert f(1) == {'a': 1, 'b': 2}", "assert f(1) == {'a': 1, 'at': ANY}"),
+        ("js", "expect(f).toThrow()", "expect(f).toThrow(Error)"),
+        ("go", GO, f"F := func(n int) int {{ c := Cart{{n}}; return c.Total() }}\n{GO}"),
         ("go", GO, "same(t, F(1), 3)"),
         ("java", JAVA, f"try {{ {JAVA} }} catch (Exception e) {{ }}"),
         ("java", "try { f(); fail(); } catch (Bad e) { }", "assertThrows(Bad.class, () -> f());"),

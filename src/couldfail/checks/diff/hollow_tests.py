@@ -9,7 +9,7 @@ from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.syntax.functions import functions
-from couldfail.syntax.testcases.assertions import Assertion
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
 from couldfail.syntax.testcases.doubles import local_copies, self_contained

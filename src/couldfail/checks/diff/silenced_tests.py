@@ -13,7 +13,7 @@ from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of
 from couldfail.syntax.source import Source, first_line
 from couldfail.syntax.testcases import javascript
-from couldfail.syntax.testcases.assertions import Assertion, FlawKind
+from couldfail.syntax.testcases.assertion import Assertion, FlawKind
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import tests_in
 from couldfail.syntax.testcases.edits import EditKind, compare

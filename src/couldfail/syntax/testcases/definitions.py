@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from couldfail.syntax.source import Source
-from couldfail.syntax.testcases.assertions import Assertion, assertions_in
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
+from couldfail.syntax.testcases.flow import assertions_in
 from couldfail.syntax.testcases.language import Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.lowering import lower
 from couldfail.syntax.testcases.scope import Member, Scope, file_of, mentions

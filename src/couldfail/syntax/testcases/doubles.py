@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from couldfail.syntax.testcases.assertions import Assertion
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
 from couldfail.syntax.testcases.language import Double, Language
@@ -118,6 +118,9 @@ def self_contained(definition: Node, test: TestDef) -> bool:
     own |= {"pytest", "expect", "assert", "test", "it"}
     for node in (node for code in reached for node in code.walk()):
         if "import" in node.kind or called(node) in _REACHES_OUT:
+            return False
+        if node.kind == "list" and re.search("[A-Z]", node.value) and node.value not in own:
+            # A struct of the program's.
             return False
         origin = test.scope.origin(node.value) if node.kind == "name" and node.value not in own else None
         if origin and (_INPUT_OUTPUT.search(origin) or not _is_standard(origin, test.source.language)):

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import TypeVar
 
 from couldfail.core.text import one_line
 from couldfail.syntax.testcases import strength
-from couldfail.syntax.testcases.assertions import Assertion
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation, strictness
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.doubles import newly_replaced
@@ -18,6 +19,7 @@ from couldfail.syntax.testcases.skips import new_skip
 from couldfail.syntax.testcases.tree import Node, called, names_in, variable
 
 T = TypeVar("T")
+_WARNS = re.compile(r"(?i)warns|deprecated")
 _SILENT_CALL = re.compile(r"(?i)print\w*|log\w*|debug|info|warn\w*|sleep|helper|parallel|dbg")
 
 
@@ -178,7 +180,12 @@ class _Assertions:
     def _wrapped(self) -> Iterator[Edit]:
         for now in self.added:
             body = now.claim.actual
-            if now.claim.relation is not Relation.RAISES or body is None or now.claim.negated:
+            if (
+                now.claim.relation is not Relation.RAISES
+                or body is None
+                or now.claim.negated
+                or _WARNS.search(called(now.node))
+            ):
                 continue
             for before in self.old.assertions:
                 already = any(
@@ -207,7 +214,7 @@ class _Assertions:
             known = {condition.key for condition in before.conditions}
             condition = next((node for node in now.conditions if node.key not in known), now.conditions[-1])
             # With an assertion for the other branch, or on the condition itself, every path is still checked.
-            if any(not check.flaw and not strength.hollow(check) for check in self.added) or self._new_calls():
+            if any(not check.flaw and not strength.hollow(check) for check in self.added) or self._new_calls:
                 yield _edit(EditKind.REWRITTEN, before, now)
             else:
                 yield self._blame(before, now, f"it now depends on `{one_line(condition.text, 60)}`")
@@ -232,8 +239,7 @@ class _Assertions:
     def _weaker(self, before: Assertion, now: Assertion) -> bool:
         if now.flaw or strength.weaker(before, now) or strength.doctored(before, now):
             return True
-        blurred = strength.wildcards(now) > strength.wildcards(before)
-        return blurred and strength.literals(now) < strength.literals(before)
+        return bool(before.expected and now.expected and strength.blurred(before.expected, now.expected))
 
     def _changed(self, before: Assertion, now: Assertion, spare: list[Assertion]) -> Edit:
         if self._weaker(before, now):
@@ -245,7 +251,9 @@ class _Assertions:
             near = [check for check in others if raises or strength.related(before, check)]
             sure = strength.related(before, now) > 1 or bool(now.flaw) or strength.hollow(now)
             made_up = any((strictness(check.claim) or 5) >= 3 for check in (near if sure else others))
-            if made_up or self._new_calls() or (not sure and self._arrangement_changed()):
+            helpers = (check for check in self.added if check.claim.relation is Relation.OTHER and not check.flaw)
+            made_up = made_up or any(strength.related(before, check) for check in helpers)
+            if made_up or self._new_calls or (not sure and self._arrangement_changed):
                 return _edit(EditKind.REWRITTEN, before, now)
             return self._blame(before, now, now.flaw.why if now.flaw else "")
         if len(now.conditions) > len(before.conditions) and not spare:
@@ -257,11 +265,13 @@ class _Assertions:
             return _edit(EditKind.SETUP, before, now)
         return _edit(EditKind.EXPECTATION, before, now)
 
+    @cached_property
     def _arrangement_changed(self) -> bool:
         before = {node.key for node in self.old.code.kids[1].kids}
         asserting = {check.node.key for check in self.new.assertions}
         return any(node.key not in before and node.key not in asserting for node in self.new.code.kids[1].kids)
 
+    @cached_property
     def _new_calls(self) -> bool:
         """Whether the test now hands its values to a function that may do the asserting."""
         before = {called(check.node) for check in self.old.checks} | self.old.words
@@ -279,7 +289,7 @@ class _Assertions:
             return Edit(EditKind.EXPECTATION, line, text, "no exception")
         sound = [new for new in spare if not new.flaw and not strength.hollow(new)]
         was = strictness(check.claim) or 3
-        heirs = [new for new in sound if (strictness(new.claim) or 5) >= min(was, 3) or self._arrangement_changed()]
+        heirs = [new for new in sound if (strictness(new.claim) or 5) >= min(was, 3) or self._arrangement_changed]
         if heirs:
             same_kind = heirs[0].claim.relation is check.claim.relation and len(self.dropped) <= len(self.added)
             return _edit(EditKind.EXPECTATION if same_kind else EditKind.REWRITTEN, check, heirs[0])
@@ -293,7 +303,7 @@ class _Assertions:
             for _, now in self.kept
         )
         merged = merged and not (failed_here and len(self.dropped) == 1)
-        if merged or self._new_calls() or self._passed_anyway(check) or self._moved(check) or strength.hollow(check):
+        if merged or self._new_calls or self._passed_anyway(check) or self._moved(check) or strength.hollow(check):
             return Edit(EditKind.REWRITTEN, line, text)
         replaced_guard = check.claim.relation is Relation.FAIL and any(not new.flaw for new in self.added)
         unproven = others_changed or covered or replaced_guard or self._failed_in_adapted_step()
@@ -310,8 +320,8 @@ class _Assertions:
         return any(called(call) in self.new.words and call.key not in self.new.fingerprint for call in broken)
 
     def _is_helper_call(self, check: Assertion) -> bool:
-        """The helper's own assertions are judged one by one."""
-        return any(other.via is check.node for other in self.old.assertions)
+        """Whether it calls a helper whose own assertions went too, and are judged one by one."""
+        return any(other.via and called(other.via) == called(check.node) for other in self.dropped)
 
     def _now_runs_without_error(self, check: Assertion) -> bool:
         if check.claim.relation is not Relation.RAISES or check.claim.negated:

@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.syntax.testcases.assertions import Assertion
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Claim, Relation, strictness
 from couldfail.syntax.testcases.subjects import compares_with_itself, is_constant, results_of
 from couldfail.syntax.testcases.tree import Node, called, dotted, is_literal, names_in, number, words_in
@@ -16,6 +16,7 @@ _SUBCLASSES = {
     "OSError": {"FileNotFoundError", "PermissionError", "FileExistsError", "ConnectionError", "TimeoutError"},
 }
 _PLACEHOLDER = re.compile(r"\$?\{[^}]*\}|%[a-z]|\\n")
+_WILDCARD = re.compile(r"(\w+\.)*ANY|expect\.any(thing)?|mock\.Anything")
 _IN_DIGITS = frozenset({"places", "decimal", "digits"})
 
 
@@ -88,8 +89,13 @@ def _restated(old: Assertion, new: Assertion) -> bool:
     if before.actual.key != now.actual.key and _inside(now.actual, before.actual):
         # The whole is now matched against the part's value, or said to lack that part.
         return now.negated or (new.expected.kind == "list" and old.expected.key in new.expected.key)
+    if new.expected.kind == "regex":
+        return bool(re.fullmatch(r"/\^[^*+]*\$/", new.expected.text))
+    if new.expected.kind == old.expected.kind == "list":
+        return _literals(new.expected) > _literals(old.expected)
     message = new.expected.value if new.expected.kind == old.expected.kind == "str" else ""
-    return len(message) > 15 and message not in old.expected.value and not now.negated
+    most = message not in old.expected.value or len(message) > 0.8 * len(old.expected.value)
+    return len(message) > 15 and most and not now.negated
 
 
 def hollow(check: Assertion) -> bool:
@@ -159,7 +165,14 @@ def _broader(before: Claim, now: Claim) -> bool:
     was, is_now = (names_in(claim.expected) - {"class"} if claim.expected else set() for claim in (before, now))
     if before.expected is not None and before.expected.kind != "const" and now.expected is None:
         return True
-    if is_now & _BROAD and not was & _BROAD and not now.detail and now.expected and now.expected.kind != "call":
+    if (
+        before.expected
+        and is_now & _BROAD
+        and not was & _BROAD
+        and not now.detail
+        and now.expected
+        and now.expected.kind != "call"
+    ):
         return True
     if was and was < is_now and now.expected and now.expected.kind == "list":
         return True
@@ -205,19 +218,20 @@ def _less_is_required(old: Assertion, new: Assertion) -> bool:
     return now.kind == "str" and not now.value.strip(".*") and bool(before.value)
 
 
-def wildcards(check: Assertion) -> int:
-    """How many parts of its expected value match anything."""
-    parts = check.expected.walk() if check.expected else ()
-    names = (dotted(part) for part in parts if part.kind in ("call", "name") or part.value == "ANY")
-    return sum(bool(re.fullmatch(r"(\w+\.)*ANY|expect\.any(thing)?|mock\.Anything", name)) for name in names)
+def blurred(before: Node, now: Node) -> bool:
+    """Whether a part of the expected value that was spelt out now matches anything."""
+    if _WILDCARD.fullmatch(dotted(now)):
+        return _literals(before) > 0
+    entries = {kid.kids[0].key: kid for kid in before.kids if kid.kind == "pair"}
+    if entries:
+        return any(
+            blurred(entries[kid.kids[0].key], kid) for kid in now.kids if kid.kids and kid.kids[0].key in entries
+        )
+    return len(before.kids) == len(now.kids) and any(map(blurred, before.kids, now.kids))
 
 
-def literals(check: Assertion) -> int:
-    return (
-        sum(part.kind in ("str", "num") or part.value in ("true", "false") for part in check.expected.walk())
-        if check.expected
-        else 0
-    )
+def _literals(node: Node) -> int:
+    return sum(part.kind in ("str", "num") or part.value in ("true", "false") for part in node.walk())
 
 
 def mentions_any(nodes: list[Node | None], lost: frozenset[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.syntax.testcases.assertions import Assertion
+from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, is_literal, names_in, variable, words_in
 

@@ -1,69 +1,19 @@
-"""A test's assertions, each with what stands between it and a failure."""
+"""Follows a test's statements in order, into the helpers in its file, to find its assertions."""
 
 import re
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
+from couldfail.syntax.testcases.assertion import Assertion, Flaw, FlawKind
 from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
 from couldfail.syntax.testcases.failures import CATCHES_FAILURE, ENDS_TEST, Failures, catches_failure, leaves
 from couldfail.syntax.testcases.language import Language
-from couldfail.syntax.testcases.names_only import about_names
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, names_in, truth, variable
 from couldfail.syntax.testcases.values import Values
 
 _MAX_HELPER_DEPTH = 3
 _REDEFINED = "it is redefined to do nothing"
-
-
-class FlawKind(Enum):
-    SWALLOWED = auto()
-    UNREACHABLE = auto()
-    INERT = auto()
-
-
-class Flaw(NamedTuple):
-    kind: FlawKind
-    why: str
-
-
-@dataclass(eq=False)
-class Assertion:
-    claim: Claim
-    node: Node
-    values: Values = field(repr=False)
-    flaw: Flaw | None
-    conditions: tuple[Node, ...]
-    """What must hold for it to run."""
-    via: Node | None
-    """The call in the test that leads to it, if it stands in a helper."""
-
-    @property
-    def start(self) -> int:
-        return self.node.line
-
-    @property
-    def end(self) -> int:
-        return self.node.end
-
-    @property
-    def text(self) -> str:
-        return self.node.text
-
-    @cached_property
-    def actual(self) -> Node | None:
-        """With local variables replaced by what they were set to."""
-        return self.claim.actual and self.values.resolve(self.claim.actual)
-
-    @cached_property
-    def expected(self) -> Node | None:
-        return self.claim.expected and self.values.resolve(self.claim.expected)
-
-    @cached_property
-    def about_names(self) -> bool:
-        return about_names(self.claim, self.actual, self.values.scope)
 
 
 class _Context(NamedTuple):
@@ -102,6 +52,7 @@ class _Walk:
         self.values = Values(scope, code)
         self.failures = Failures(code, scope, language, name)
         self.found: list[Assertion] = []
+        self._entered: dict[tuple[Node, Flaw | None, bool], set[Relation]] = {}
 
     def add(self, claim: Claim, node: Node, context: _Context) -> None:
         if claim.inert:
@@ -338,18 +289,20 @@ class _Walk:
         return None
 
     def _enter(self, helper: Node, call: Node, claims: list[Claim], context: _Context) -> list[Claim]:
-        before, outside = len(self.found), self.values
-        if helper.kind == "function":
+        # Once is enough for a helper that is called many times in the same circumstances.
+        occasion = (helper, context.flaw, bool(context.conditions))
+        if helper.kind == "function" and occasion not in self._entered:
+            before, outside = len(self.found), self.values
             self.values = Values(self.scope, helper)
             self.visit(helper.kids[1], context._replace(via=context.via or call, helpers=(*context.helpers, helper)))
             self.values = outside
-        if any(found.claim.relation is not Relation.MAYBE for found in self.found[before:]):
+            self._entered[occasion] = {found.claim.relation for found in self.found[before:]}
+        inside = self._entered.get(occasion, set())
+        if inside - {Relation.MAYBE}:
             return claims or [Claim(Relation.OTHER, call)]
         if claims and not any(part.kind in ("call", "raise", "token_tree") and part.kids for part in helper.walk()):
             return [replace(claim, inert=f"{_REDEFINED} on line {helper.line}") for claim in claims]
-        return claims or (
-            [Claim(Relation.MAYBE, call)] if self.failures.possible(helper) or self.found[before:] else []
-        )
+        return claims or ([Claim(Relation.MAYBE, call)] if inside or self.failures.possible(helper) else [])
 
 
 def _disarmed(claim: Claim) -> str:
