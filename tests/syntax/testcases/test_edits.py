@@ -46,6 +46,7 @@ EDITS = {
     ],
     EditKind.EXPECTATION: [
         ("py", PY, "assert f(1) == 4"),
+        ("py", PY, "assert not f(1)"),
         ("py", "N = 3~assert f(1) == N", "N = 4~assert f(1) == N"),
         ("py", "assert f(1)", PY),
         ("py", "assert f(1) is None", "assert f(1) is not None"),

@@ -74,6 +74,9 @@ def weaker(old: Assertion, new: Assertion) -> bool:
 def _restated(old: Assertion, new: Assertion) -> bool:
     """Whether a matcher that is usually looser says as much here, or says something new."""
     before, now = old.claim, new.claim
+    if now.relation is Relation.TRUTHY and now.negated and now.actual:
+        # "Now absent" is as definite as any value.
+        return related(old, new) == 3 or called(now.actual) == "has"
     if before.relation is Relation.PART and now.actual and called(now.actual) in ("any", "some", "anyMatch"):
         return True
     if before.actual is None or now.actual is None or old.expected is None or new.expected is None:
