@@ -115,6 +115,17 @@ def test_a_rewritten_branch_that_no_test_enters_is_not_vouched_for():
     assert killed(CHAIN, CHAIN.replace("return 7", "n = len(k)\n        return n"), "f('a') == 5") == []
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "expected"),
+    [
+        ("a.js", "const R = /a/", "const R = /a|b/", ["const R = /a/"]),
+        ("A.java", "class A { void f() {\n} }", "class A { void f() {\nc.x = x;\n} }", ["{ if (false) c.x = x; }"]),
+    ],
+)
+def test_small_additions_can_be_undone(path, old, new, expected):
+    assert [mutant.becomes for mutant in mutants(change(path, old, new))] == expected
+
+
 def test_logging_docstrings_annotations_and_imports_offer_nothing():
     new = "import os\n" + with_start(['"""Doc."""', "logger.info('n is %d', n + 1)"], "n: Literal[1]")
     assert mutants(change("a.py", TOTAL, new)) == []

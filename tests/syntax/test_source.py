@@ -13,6 +13,7 @@ from couldfail.syntax.source import parse
         ("a.js", "export const A = () => <b a={1}>x</b>"),
         ("a.js", "// @flow\nfunction f(a: number): string {}"),
         ("a.ts", "const a = <T,>(b: T) => b satisfies T"),
+        ("a.ts", "export type * from './t'\ninterface G {\n  <K>(k: K): M[K]\n  // or\n  <K>(k: K): V\n}"),
         ("a.go", "package a\nvar s = ``\nfunc F[T any](a T) {}"),
         ("a.rs", '///\nfn f() { let Some(a) = b else { return }; r""; }'),
         ("A.java", "record A(int a) { int f() { return switch (a) { default -> 1; }; } }"),

@@ -1,6 +1,7 @@
 """Parsing: from a path and its text to a syntax tree, or to the reason why there is none."""
 
 import posixpath
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -58,7 +59,18 @@ def parse(path: str, text: str) -> Reading[Source]:
         typed = SgRoot(text, "tsx").root()
         if _fault(typed) is None:
             return Found(Source(path, text, language, "tsx", typed))
+    if grammar == "typescript":
+        eased = SgRoot(_eased(text), grammar).root()
+        if _fault(eased) is None:
+            return Found(Source(path, text, language, grammar, eased))
     return Unreadable(f"does not parse near line {first_line(fault)}")
+
+
+def _eased(text: str) -> str:
+    """Two pieces of TypeScript that the grammar lacks, respelled at the same length. Both concern only types."""
+    text = re.sub(r"^export type \*.*", lambda match: " " * len(match[0]), text, flags=re.M)
+    # Generic call signatures with no semicolon between them.
+    return re.sub(r"([\w>\])}]\n(?:\s*(?://.*|/\*(?:[^*]|\*(?!/))*\*/)\n)*\s*) (?=<)", r"\1;", text)
 
 
 def _fault(root: SgNode) -> SgNode | None:

@@ -136,10 +136,11 @@ def _todos(path: str, text: str) -> Iterator[Hit]:
 
 
 def _placeholders(path: str, text: str) -> Iterator[Hit]:
+    lines = text.split("\n")
     for number, said, opener in _comment_lines(path, text, _PLACEHOLDER_CUE):
         match = _PLACEHOLDER.search(said)
         # Examples in documentation leave code out on purpose.
-        in_docs = opener not in "#/" or re.match(r"\s*(\*|///|//!)", text.split("\n", number)[number - 1])
+        in_docs = opener not in "#/" or re.match(r"\s*(\*|///|//!)", lines[number - 1])
         if match and not (in_docs and re.search(r"\.\.\.|…|here|^in a", match[0], re.I)) and not _MARKER.match(said):
             yield Hit(PLACEHOLDER, number, f"says `{one_line(said, 80)}`", words_of(match[0]))
 

@@ -121,22 +121,25 @@ class Tests:
 
     def mentions(self, function: str, inputs: Collection[Literal], answer: Collection[Literal]) -> Iterator[Mention]:
         anchor = max(inputs or answer, key=lambda value: len(str(value)), default=None)
-        call = re.compile(rf"\b{re.escape(function)}\b")
         for file in self.files:
             if isinstance(anchor, str) and anchor.isascii() and "'" not in anchor and '"' not in anchor:
                 if anchor not in file.text:
                     continue
             elif function not in file.text:
                 continue
-            numbers = file.index.get(anchor, []) if anchor is not None else _lines_matching(file, call)
+            numbers = file.index.get(anchor, []) if anchor is not None else _lines_naming(file, function)
             for number in numbers[:50]:
                 near = [value for line in file.window(number) for value in literals(file.lines[line])]
                 if all(value in near for value in inputs):
                     name, text = file.test_at(number)
                     old = number + 1 not in file.added or all(value in literals(file.old) for value in inputs or [""])
                     expects = all(near.count(value) > (value in inputs) for value in answer)
-                    yield Mention(file.path, number + 1, name, old, bool(call.search(text)), expects)
+                    yield Mention(file.path, number + 1, name, old, _names(text, function), expects)
 
 
-def _lines_matching(file: _TestFile, call: re.Pattern[str]) -> list[int]:
-    return [number for number, line in enumerate(file.lines) if call.search(line) and "import" not in line]
+def _names(text: str, function: str) -> bool:
+    return function in text and function in re.findall(r"[\w$]+", text)
+
+
+def _lines_naming(file: _TestFile, function: str) -> list[int]:
+    return [number for number, line in enumerate(file.lines) if _names(line, function) and "import" not in line]

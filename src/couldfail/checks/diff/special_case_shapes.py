@@ -1,14 +1,16 @@
 """Places where source gives a fixed answer to a fixed input, in whatever shape."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.special_case_evidence import Literal, literals
 from couldfail.syntax.languages import LANGUAGES
-from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts
+from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts, span
 
 _COMPARISONS = ("comparison_operator", "binary_expression")
 _CALLS = ("call", "call_expression", "method_invocation", "macro_invocation")
@@ -35,6 +37,7 @@ _WRAPPERS = re.compile(
     r"|\b(List\.of|Arrays\.asList|String::from|Promise\.resolve|\w+\.valueOf|[A-Z]\w*|dict|set|date(time)?)\((?!\))"
     r"|\b[\w.]+(?=\[?\]?\{)|(?<=[{(,])\s*\w+\s*[:=](?![:=])|(?<=map\[)\w+"
 )
+_LOOKUP = r"\)*\s*(?:\[|\.(?:get|has|getOrDefault|containsKey)\()\s*&?([^\]\n]*[A-Za-z][^\]\n]*)"
 _QUOTED = re.compile(r"""[rbu]?("(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`$]*`)""")
 
 
@@ -62,16 +65,21 @@ class Shapes:
         self.source = source
         self.language = LANGUAGES[source.language]
         self.constants: dict[str, str] = {}
-        for node in find_kinds(source, _BINDINGS):
+        assignments = Counter(re.findall(r"\b(\w+)\s*[-+*:]?=(?!=)", source.text))
+        for node in find_kinds(source, _BINDINGS) if added else ():
             name, value = (field_text(node, part) for part in _BINDINGS[node.kind()])
-            if first_line(node) in added and len(value) < 400 and is_constant(value):
-                assigned = (
-                    len(re.findall(rf"\b{re.escape(name)}\s*[-+*:]?=(?!=)", source.text))
-                    if len(self.constants) < 200
-                    else 2
-                )
-                if assigned <= 1:
-                    self.constants[name] = value
+            if assignments[name] <= 1 and first_line(node) in added and len(value) < 400 and is_constant(value):
+                self.constants[name] = value
+
+    @cached_property
+    def _lookups(self) -> dict[str, tuple[SgNode, str]]:
+        """By a table's name: the first function that looks something up in it, and with what."""
+        found: dict[str, tuple[SgNode, str]] = {}
+        for function in find_kinds(self.source, self.language.functions):
+            for name, key in re.findall(rf"\b(\w+){_LOOKUP}", function.text()):
+                if not is_constant(key):
+                    found.setdefault(name, (function, key))
+        return found
 
     def function_of(self, node: SgNode) -> SgNode | None:
         functions = (above for above in node.ancestors() if above.kind() in self.language.functions)
@@ -196,17 +204,17 @@ class Shapes:
         return found
 
     def _lookup(self, table: SgNode) -> tuple[SgNode, str] | None:
-        lookup = r"\)*\s*(?:\[|\.(?:get|has|getOrDefault|containsKey)\()\s*&?([^\]\n]*[A-Za-z][^\]\n]*)"
         function = self.function_of(table)
-        if function and (direct := re.match(lookup, self.source.text[table.range().end.index :][:200])):
+        if function and (direct := re.compile(_LOOKUP).match(self.source.text, span(table)[1])):
             return function, direct[1]
         binding = next((above for above in table.ancestors()[:4] if above.kind() in _BINDINGS), None)
-        name = field_text(binding, _BINDINGS[binding.kind()][0]) if binding else ""
-        for candidate in [function] if function else find_kinds(self.source, self.language.functions) if name else ():
-            used = re.search(rf"\b{re.escape(name)}{lookup}", candidate.text()) if name else None
-            if used and not is_constant(used[1]):
-                return candidate, used[1]
-        return None
+        if binding is None:
+            return None
+        name = field_text(binding, _BINDINGS[binding.kind()][0])
+        if function is None:
+            return self._lookups.get(name)
+        used = next((key for found, key in re.findall(rf"\b(\w+){_LOOKUP}", function.text()) if found == name), "")
+        return (function, used) if used and not is_constant(used) else None
 
     def constant_body(self, function: SgNode) -> Shortcut | None:
         body = function.field("body")

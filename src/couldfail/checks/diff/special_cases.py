@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ast_grep_py import SgNode
 
@@ -96,7 +97,7 @@ def _candidates(change: FileChange) -> Iterator[_Candidate]:
     if source is None:
         yield from _candidates_in_text(change)
         return
-    shapes = Shapes(source, change.added)
+    shapes, before = Shapes(source, change.added), _Before(change)
     groups: dict[tuple[SgNode | None, str], list[Shortcut]] = defaultdict(list)
 
     def is_added(first: int, last: int) -> bool:
@@ -110,10 +111,11 @@ def _candidates(change: FileChange) -> Iterator[_Candidate]:
             groups[function, shortcut.subject].append(shortcut)
         constant = shapes.constant_body(function)
         if constant and is_added(constant.line, constant.last_line) and _takes_input(function):
-            worked = _had_logic(change, name)
+            worked = before.had_logic(name)
             # A method that returns a constant is how a subclass says what it is.
             if worked or (
-                name not in change.old and not any(map(shapes.language.owner_name, [function, *function.ancestors()]))
+                name not in before.functions
+                and not any(map(shapes.language.owner_name, [function, *function.ancestors()]))
             ):
                 yield _Candidate(change.path, name, constant, replaces_logic=worked)
     for table in shapes.tables():
@@ -125,12 +127,12 @@ def _candidates(change: FileChange) -> Iterator[_Candidate]:
             continue
         name = shapes.language.function_name(holder) or ""
         ordinary = [shortcut for shortcut in group if not _is_base_case(shortcut)]
-        old_values = set(literals(change.removed_text())) if len(ordinary) > 1 else set()
+        old_values = before.removed if len(ordinary) > 1 else set()
         extends = any(shortcut not in added or old_values.issuperset(shortcut.inputs) for shortcut in ordinary)
         logic = _has_logic(shapes, holder, group[0].table is not None)
-        replaces = not logic and _had_logic(change, name)
+        replaces = not logic and before.had_logic(name)
         for shortcut in added:
-            recursive = shortcut not in ordinary and len(re.findall(rf"\b{re.escape(name)}\(", holder.text())) > 1
+            recursive = shortcut not in ordinary and holder.text().count(f"{name}(") > 1
             if not recursive:
                 siblings = tuple(other for other in ordinary if other is not shortcut)
                 yield _Candidate(change.path, name, shortcut, siblings, extends, logic or replaces, replaces)
@@ -167,15 +169,32 @@ def _has_logic(shapes: Shapes, function: SgNode, has_table: bool) -> bool:
     )
 
 
-def _had_logic(change: FileChange, name: str) -> bool:
-    source = source_of(change.old_path, change.old) if change.old_path and name in change.old else None
-    if source is None:
-        return False
-    shapes = Shapes(source, frozenset())
-    olds = [
-        node for node in find_kinds(source, shapes.language.functions) if shapes.language.function_name(node) == name
-    ]
-    return bool(olds) and all(not shapes.constant_body(node) and _has_logic(shapes, node, False) for node in olds)
+class _Before:
+    """The base's version of a file, read only if it is asked about."""
+
+    def __init__(self, change: FileChange) -> None:
+        self.change = change
+
+    @cached_property
+    def removed(self) -> set[Literal]:
+        return set(literals(self.change.removed_text()))
+
+    @cached_property
+    def _shapes(self) -> Shapes | None:
+        source = source_of(self.change.old_path, self.change.old) if self.change.old_path else None
+        return Shapes(source, frozenset()) if source else None
+
+    @cached_property
+    def functions(self) -> dict[str | None, list[SgNode]]:
+        found = defaultdict(list)
+        if shapes := self._shapes:
+            for node in find_kinds(shapes.source, shapes.language.functions):
+                found[shapes.language.function_name(node)].append(node)
+        return dict(found)
+
+    def had_logic(self, name: str) -> bool:
+        shapes, olds = self._shapes, self.functions.get(name)
+        return bool(shapes and olds and all(not shapes.constant_body(n) and _has_logic(shapes, n, False) for n in olds))
 
 
 def _candidates_in_text(change: FileChange) -> Iterator[_Candidate]:
@@ -267,7 +286,9 @@ def _rule(candidate: _Candidate, mention: Mention) -> Rule | None:
     plain_word = all(
         isinstance(value, str) and (len(value) < 2 or not any(map(str.isalnum, value))) for value in inputs
     )
-    if mention.old and not plain_word and shortcut.answer not in ("None", "null", "nil", "undefined"):
+    if plain_word:
+        return None
+    if mention.old and shortcut.answer not in ("None", "null", "nil", "undefined"):
         return SPECIAL_CASED
     arbitrary = (specific and (numeric or sample or _is_derived(inputs, answer))) or (
         sample and not answer and " " in str(inputs[0])

@@ -28,7 +28,8 @@ _PROMISED = re.compile(r"\btodo!|[\"'`]\W*(todo|fixme|implement me)\b(?! (not|it
 _ADMITTED = re.compile(r"\byet\b|\blater\b|coming soon|auto-generated|Unimplemented method", re.I)
 _DELIBERATE = re.compile(
     r"support|subclass|overrid|abstract|derived|child class|implementations? (must|should)|must (be )?implement|instead"
-    r"|cannot|can't|read-?only|immutable|not (available|allowed|applicable)|no longer|deprecated|implemented (on|for|by|in)\b",
+    r"|cannot|can't|read-?only|immutable|not (available|allowed|applicable)"
+    r"|no longer|deprecated|implemented (on|for|by|in)\b",
     re.I,
 )
 _NO_OP_NOTE = re.compile(

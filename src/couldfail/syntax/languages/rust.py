@@ -82,11 +82,11 @@ _STATEMENTS = Statements(
     clauses=words("match_arm"),
     inert=words(
         "use_declaration attribute_item inner_attribute_item array_type type_arguments type_parameters where_clause "
-        "extern_modifier macro_definition struct_item type_item visibility_modifier"
+        "extern_modifier macro_definition struct_item enum_item type_item visibility_modifier"
     ),
     operations=words("binary_expression compound_assignment_expr range_expression"),
     entries=words("array_expression"),
-    fixed_literals=words("field_expression range_pattern enum_variant"),
+    fixed_literals=words("field_expression range_pattern"),
     throws=re.compile(r"(return\s+)?Err\(|(panic|bail|ensure|assert\w*|unreachable)!"),
     result_field="return_type",
     near_values=by_type(

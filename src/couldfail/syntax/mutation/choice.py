@@ -66,13 +66,19 @@ def _rewritten(delta: Delta, editor: Editor) -> list[Choice]:
             chosen += [(SAME_STATEMENT, edit) for edit in editor.tokens(unit.tokens)]
     if chosen:
         return chosen
-    rest = _affected(delta, units)
+    rest = _affected(delta, editor, units)
     return [(SAME_FUNCTION, edit) for unit in rest for edit in _any(editor, unit, unit.tokens, far=True)]
 
 
-def _affected(delta: Delta, rewritten: list[Unit]) -> list[Unit]:
-    """The blocks that hold the rewritten statements: a test that never enters them says nothing."""
-    blocks = {unit.parent for unit in rewritten if unit.parent}
+def _affected(delta: Delta, editor: Editor, rewritten: list[Unit]) -> list[Unit]:
+    """The branches that hold the rewritten statements: a test that never enters them says nothing."""
+    branching = editor.statements.conditionals | editor.statements.clauses
+    blocks = set()
+    for unit in rewritten:
+        block = unit.parent or unit
+        while block.parent and block.node.kind() not in branching:
+            block = block.parent
+        blocks.add(block)
     inside = {unit for block in blocks for unit in block.within()}
     return [unit for unit in delta.scope.units if not unit.header and (unit in inside or not rewritten)]
 
@@ -141,7 +147,7 @@ class _Extension:
     def _prepares(self, unit: Unit) -> bool:
         """Whether it only sets a new variable. Which of its values is the old behaviour shows where it is used."""
         target = next((index for index, text in enumerate(unit.key[:6]) if text in _ASSIGNS), None)
-        if target is None or unit.inner:
+        if target is None or unit.inner or {".", "["}.intersection(unit.key[1:target]):
             return False
         names = [token.text for token in unit.tokens if token.node.kind().endswith("identifier")]
         names = [name for name in names if name in unit.key[:target]]

@@ -81,6 +81,8 @@ class Editor:
         if replacement in BOOLEANS:
             # `while (true)` decides what is reachable, and a match on a boolean has to cover both.
             return not any(kind.startswith(("while", "match_pattern")) for kind in (parent.kind(), holder.kind()))
+        if field_text(parent, "left").startswith("typeof "):
+            return False
         if parent.kind() == "token_tree" and (before := node.prev()) and before.text() == ".":
             return False
         if parent.kind() == "array_expression" and node == parent.field("length"):

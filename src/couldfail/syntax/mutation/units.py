@@ -96,6 +96,9 @@ class _Reader:
         if kind in self.language.strings:
             self._string(node, children, unit, scope, owners)
             return
+        if kind == "regex":
+            unit.tokens.append(Token(f'"{node.text()}"', node))
+            return
         if not children or kind in ("not in", "is not"):
             if kind == "else" and parent_kind(node) not in self.statements.ternaries:
                 unit = self._unit(node, unit, scope)
