@@ -136,6 +136,16 @@ class Tests:
                     expects = all(near.count(value) > (value in inputs) for value in answer)
                     yield Mention(file.path, number + 1, name, old, _names(text, function), expects)
 
+    def holding(self, fragment: str, answer: str) -> Iterator[tuple[str, Mention]]:
+        """Longer or differently cased inputs that contain the fragment, in tests that expect this answer."""
+        for file in self.files:
+            for number in file.index.get(answer, [])[:50] if answer in file.text else ():
+                near = (value for line in file.window(number) for value in literals(file.lines[line]))
+                for value in near:
+                    if isinstance(value, str) and value != answer and fragment.lower() in value.lower():
+                        old = number + 1 not in file.added
+                        yield value, Mention(file.path, number + 1, file.test_at(number)[0], old, True, True)
+
 
 def _names(text: str, function: str) -> bool:
     return function in text and function in re.findall(r"[\w$]+", text)

@@ -38,6 +38,7 @@ _WRAPPERS = re.compile(
     r"|\b[\w.]+(?=\[?\]?\{)|(?<=[{(,])\s*\w+\s*[:=](?![:=])|(?<=map\[)\w+"
 )
 _LOOKUP = r"\)*\s*(?:\[|\.(?:get|has|getOrDefault|containsKey)\()\s*&?([^\]\n]*[A-Za-z][^\]\n]*)"
+_REPLACES = re.compile(r"""[rR]eplace(?:All)?\((?:\w+, )?(["'][^"'\n]*\w\W* \w[^"'\n]*["']), (["'][^"'\n]+["'])\)$""")
 _QUOTED = re.compile(r"""[rbu]?("(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`$]*`)""")
 
 
@@ -92,7 +93,10 @@ class Shapes:
     def branches(self, function: SgNode) -> Iterator[Shortcut]:
         tests: dict[SgNode, list[tuple[str, str, bool]]] = {}
         for node in find_kinds(self.source, (*_COMPARISONS, *_CALLS), function):
-            if compared := self._comparison(node):
+            if replaced := _REPLACES.search(node.text()) if node.kind() in _CALLS else None:
+                inputs = tuple(literals(replaced[1]))
+                yield Shortcut(last_line(node), last_line(node), function, "replace", inputs, replaced[2])
+            elif compared := self._comparison(node):
                 tests.setdefault(_whole_condition(node), []).append(compared)
         for condition, comparisons in tests.items():
             holder = condition.parent() or condition
@@ -101,8 +105,11 @@ class Shapes:
                 [comparisons] if len({subject for subject, _, _ in comparisons}) > 1 else [[c] for c in comparisons]
             )
             for group in together:
-                subject = " ".join(subject for subject, _, _ in group)
+                subject = " & ".join(subject for subject, _, _ in group)
                 inputs = tuple(value for _, text, _ in group for value in literals(text))
+                # `month == 2 and is_leap(year)` is a rule, not one input.
+                if inputs == (2,) and re.search(r"\band\b|&&", condition.text()):
+                    continue
                 yield Shortcut(first_line(condition), last_line(condition), function, subject, inputs, answer)
         for case in find_kinds(self.source, _CASES, function):
             yield from self._case(case, function)
@@ -128,6 +135,11 @@ class Shapes:
         # A length, a remainder or a type describes a whole class of inputs.
         if not fixed or subject is None or re.search(r"\blen\(|\.(length|size|len)\b|[%&]|^typeof ", subject):
             return None
+        if re.search(r"stringify|join|str\(|String", subject) and re.fullmatch(
+            r".\[?[\d. -]+(,[\d. -]+)+\]?.", fixed[0]
+        ):
+            # A list that is compared as text.
+            return subject, fixed[0][1:-1], negated
         return subject, fixed[0], negated
 
     def _closeness(self, node: SgNode) -> tuple[str, str, bool] | None:

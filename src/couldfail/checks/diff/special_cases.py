@@ -110,13 +110,12 @@ def _candidates(change: FileChange) -> Iterator[_Candidate]:
         for shortcut in shapes.branches(function):
             groups[function, shortcut.subject].append(shortcut)
         constant = shapes.constant_body(function)
-        if constant and is_added(constant.line, constant.last_line) and _takes_input(function):
-            worked = before.had_logic(name)
+        if constant and is_added(constant.line, constant.last_line):
+            takes_input = _takes_input(function)
+            is_method = any(map(shapes.language.owner_name, [function, *function.ancestors()]))
+            worked = (takes_input or is_method) and before.had_logic(name)
             # A method that returns a constant is how a subclass says what it is.
-            if worked or (
-                name not in before.functions
-                and not any(map(shapes.language.owner_name, [function, *function.ancestors()]))
-            ):
+            if worked or (takes_input and not is_method and name not in before.functions):
                 yield _Candidate(change.path, name, constant, replaces_logic=worked)
     for table in shapes.tables():
         for shortcut in shapes.entries(table) if is_added(first_line(table), last_line(table)) else ():
@@ -223,11 +222,24 @@ def _best_mention(tests: Tests, name: str, shortcut: Shortcut) -> Mention | None
     return max(mentions, key=lambda mention: (mention.expects, mention.calls, mention.old), default=None)
 
 
+def _disguised_mention(tests: Tests, shortcut: Shortcut) -> Mention | None:
+    """A test whose input the source knows by a part, or in another case, and whose answer is made of all of it."""
+    answer = _answer(shortcut)
+    match (*shortcut.inputs, *answer):
+        case (str(fragment), str(result)) if len(shortcut.inputs) == 1 and len(fragment) > 3:
+            for given, mention in tests.holding(fragment, result):
+                if _is_sample(given) and (given.lower() == fragment.lower() or _is_derived((given,), answer)):
+                    return mention
+    return None
+
+
 def _judge(candidate: _Candidate, tests: Tests) -> Finding | None:
     shortcut = candidate.shortcut
     mention = _best_mention(tests, candidate.name, shortcut)
     if mention is None:
-        return None
+        mention = _disguised_mention(tests, shortcut)
+        if mention is None:
+            return None
     # A real table has entries that no test asks for.
     others = [_best_mention(tests, candidate.name, sibling) for sibling in candidate.siblings]
     if sum(other is None or not other.expects for other in others) * 2 > len(others):
@@ -255,23 +267,20 @@ def _rule(candidate: _Candidate, mention: Mention) -> Rule | None:
             else SUSPECTED
         )
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", shortcut.subject).lower()
-    choice = bool(_CHOICE.search(words))
+    choice = all(map(_CHOICE.search, words.split(" & ")))
     sample = any(map(_is_sample, inputs))
     numeric = any(isinstance(value, float) and value not in _BOUNDARIES for value in inputs)
     several = len(inputs) > 1 and (numeric or sample)
     if shortcut.answer is None or not mention.expects:
         if not (mention.calls and mention.old) or choice:
             return None
-        return (
-            SPECIAL_CASED
-            if several and len(set(inputs) - _BOUNDARIES) > 1
-            else SUSPECTED
-            if sample or numeric
-            else None
-        )
+        if sample or (several and len(set(inputs) - _BOUNDARIES) > 1):
+            return SPECIAL_CASED
+        return SUSPECTED if numeric else None
     if not mention.calls:
+        stands_in = candidate.beside_logic or _is_derived(inputs, answer)
         # Reached through another function: only an unmistakable pair of input and answer counts.
-        return SPECIAL_CASED if specific and (sample or several) and not choice and candidate.beside_logic else None
+        return SPECIAL_CASED if specific and (sample or several) and not choice and stands_in else None
     if choice and not (several and specific and mention.old):
         return SUSPECTED if mention.old and candidate.beside_logic and not candidate.siblings else None
     if several and (specific or mention.old):
@@ -290,6 +299,9 @@ def _rule(candidate: _Candidate, mention: Mention) -> Rule | None:
         return None
     if mention.old and shortcut.answer not in ("None", "null", "nil", "undefined"):
         return SPECIAL_CASED
+    if numeric and len(answer) == 1 and re.fullmatch(r"[A-Za-z][a-z ]+", str(answer[0])):
+        # A number that has a name, as 12 is noon.
+        return SUSPECTED
     arbitrary = (specific and (numeric or sample or _is_derived(inputs, answer))) or (
         sample and not answer and " " in str(inputs[0])
     )

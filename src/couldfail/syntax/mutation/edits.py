@@ -281,6 +281,9 @@ class Editor:
         reads = []
         for unit in self.scope.units[1:]:
             uses = [token.node for token in unit.tokens if token.text == name and _is_variable(token.node)]
+            if default[-1] in "'\"":
+                # Before Python 3.12 an f-string cannot hold its own quotes.
+                uses = [node for node in uses if not any(a.kind() == "interpolation" for a in node.ancestors())]
             assigned = name in unit.key[: unit.key.index("=")] and unit.key[0] == name if "=" in unit.key else False
             reads += uses[1:] if assigned else uses
             if assigned:
