@@ -1,0 +1,1 @@
+"""Measurements of couldfail. Run each with `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""Model-labelled changes, false and honest, and how couldfail judges them."""
