@@ -1,0 +1,104 @@
+import json
+import tomllib
+
+import jsonschema
+import pytest
+from outside_tools import ROOT
+
+from couldfail.core.contract import Needs, apply_waivers
+from couldfail.core.contract_text import json_schema, parse_contract
+from couldfail.core.errors import UsageError
+from couldfail.core.globs import matches
+from couldfail.core.report import Finding, Level
+
+FULL = """
+schema = 1
+[checks.tests]
+run = "python -m pytest"
+needs = [5432, "db:6379", "psql", "$TOKEN", "DATABASE_URL", "env:lower"]
+env = { DEBUG = true, WORKERS = 2 }
+timeout = 30
+[checks.web]
+kind = "tests"
+dir = "./web/"
+when = ["web/**"]
+needs = { ports = [80], programs = ["node"] }
+required = false
+[checks.diff]
+[[waive]]
+rule = "todo-added"
+path = "docs/**"
+reason = "The roadmap lists open work."
+"""
+MISTAKES = [
+    ("[checks.tests]\nrunn = 'x'", "unknown key 'runn' in [checks.tests]; did you mean 'run'?"),
+    ("[check.tests]", "did you mean 'checks'?"),
+    ("[checks.test]", 'Did you mean kind = "tests"?'),
+    ("[checks.tests]\nneeds = { port = [1] }", "did you mean 'ports'?"),
+    ("[checks.tests]\noff = true", "off: needs a reason in words"),
+    ("[checks.tests]\nno_control = ' '", "no_control: needs a reason in words"),
+    ("[checks.tests]\ntimeout = '5m'", "timeout: expected a number, got text"),
+    ("[checks.tests]\ntimeout = 0", "timeout: expected a number > 0"),
+    ("[checks.tests]\nrun = ''", "run: must not be empty"),
+    ("[[waive]]\nrule = 'todo-added'", "missing key 'reason'"),
+    ("[waive]\nrule = 'x'", "double brackets"),
+    ("schema = 2", "this couldfail reads schema = 1"),
+    ("[checks]\ntests = 'pytest'", "must be a table"),
+]
+BEYOND_THE_SCHEMA = [
+    ("[checks.tests]\ndir = '../other'", "inside the repository"),
+    ("[checks.tests]\nrun = 'x'\nreport = '/tmp/r.xml'", "inside the repository"),
+    ("[checks.tests]\nreport = 'r.xml'", "report needs a run command"),
+    ("[checks.tests]\nneeds = ['db:99999']", "not a port"),
+    ("[checks.tests\n", "not valid TOML"),
+    ("[checks.tests]\nrun = \u201cpytest\u201d", "only straight quotes"),
+    ("a = " + "[" * 5000, "nested too deeply"),
+]
+
+
+def test_a_full_contract():
+    contract = parse_contract(FULL, "c.toml")
+    tests, web = contract.checks["tests"], contract.checks["web"]
+    assert tests.needed() == Needs(("5432", "db:6379"), ("psql",), ("TOKEN", "DATABASE_URL", "lower"))
+    assert tests.variables_set() == {"DEBUG": "true", "WORKERS": "2"}
+    assert (web.kind, web.dir, web.required, web.needed().ports) == ("tests", "web", False, (80,))
+
+
+@pytest.mark.parametrize(("text", "message"), [*MISTAKES, *BEYOND_THE_SCHEMA], ids=lambda text: text[:30])
+def test_a_mistake_is_named_in_one_line(text, message):
+    with pytest.raises(UsageError) as raised:
+        parse_contract(text, "c.toml")
+    assert str(raised.value).startswith("c.toml: ")
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+def test_the_published_schema_is_current_and_agrees_with_the_parser():
+    schema = json.loads((ROOT / "docs/contract.schema.json").read_text())
+    assert schema == json.loads(json.dumps(json_schema())), "run `make schema`"
+    validator = jsonschema.Draft202012Validator(schema)
+    validator.check_schema(schema)
+    validator.validate(tomllib.loads(FULL))
+    assert [text for text, _ in MISTAKES if validator.is_valid(tomllib.loads(text))] == []
+
+
+def test_a_waiver_covers_only_its_rule_and_path():
+    places = [("todo-added", "docs/a/b.md"), ("todo-added", "src/docs.py"), ("stub-added", "docs/a.py")]
+    findings = [Finding(rule, Level.BLOCK, path, 1, "") for rule, path in places]
+    judged = apply_waivers(findings, parse_contract(FULL, "c.toml").waive)
+    assert [finding.level for finding in judged] == ["notice", "block", "block"]
+    assert judged[0].waived == "The roadmap lists open work."
+
+
+@pytest.mark.parametrize(
+    ("pattern", "inside", "outside"),
+    [
+        ("web/**", "web/a/b.js", "website/a.js"),
+        ("web", "web/a.js", "a/web/a.js"),
+        ("*.py", "a.py", "a/b.py"),
+        ("**/*.py", "a.py", "a.pyc"),
+        ("app/[id].tsx", "app/[id].tsx", "app/i.tsx"),
+    ],
+)
+def test_globs(pattern, inside, outside):
+    assert (matches(inside, [pattern]), matches(outside, [pattern])) == (True, False)

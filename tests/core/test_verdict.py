@@ -1,0 +1,67 @@
+import itertools
+
+import pytest
+
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
+
+PASSED = Observation(True, "3 passed")
+
+
+def gap(reason):
+    return Gap(reason, reason.value, "do something")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "verdict", "reason"),
+    [
+        ("caught", "supported", None),
+        ("direct", "supported", None),
+        ("not-needed", "supported", None),
+        ("waived", "supported", None),
+        ("missed", "unverified", "blind"),
+        ("not-run", "unverified", "insufficient"),
+    ],
+)
+def test_a_pass_is_worth_what_its_control_shows(outcome, verdict, reason):
+    judgement = judge(PASSED, Control(Outcome(outcome)))
+    assert (judgement.verdict, judgement.reason) == (verdict, reason)
+
+
+@pytest.mark.parametrize("outcome", Outcome)
+def test_no_control_rescues_a_failure_or_a_missing_observation(outcome):
+    assert judge(Observation(False, "1 failed"), Control(outcome)).verdict is Verdict.CONTRADICTED
+    assert judge(Observation(None, "killed"), Control(outcome)).reason is Reason.UNAVAILABLE
+
+
+def test_a_failure_on_another_tree_is_stale():
+    observation = Observation(False, "1 failed", gaps=(gap(Reason.PARTIAL), gap(Reason.STALE)))
+    assert judge(observation, Control(Outcome.CAUGHT)).reason is Reason.STALE
+
+
+def test_the_first_reason_in_the_fixed_order_is_given():
+    order = ["unavailable", "stale", "blind", "partial", "insufficient"]
+    for pair in itertools.permutations(order, 2):
+        observation = Observation(True, "passed", gaps=tuple(gap(Reason(name)) for name in pair))
+        judgement = judge(observation, Control(Outcome.CAUGHT))
+        assert judgement.reason == judgement.summary == min(pair, key=order.index)
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        ([], "unverified"),
+        (["supported", "supported"], "supported"),
+        (["supported", "unverified"], "unverified"),
+        (["unverified", "contradicted", "supported"], "contradicted"),
+    ],
+)
+def test_overall(verdicts, expected):
+    assert overall(map(Verdict, verdicts)) == expected
+
+
+def test_no_rung_is_skipped():
+    assert rung(Verdict.SUPPORTED, executed=False, changed=True, acceptance_held=True) is Rung.NONE
+    assert rung(Verdict.UNVERIFIED, executed=True, changed=True, acceptance_held=True) is Rung.RAN
+    assert rung(Verdict.SUPPORTED, executed=True, changed=False) is Rung.RAN
+    assert rung(Verdict.SUPPORTED, executed=True, changed=True) is Rung.SUBSTANTIVE
+    assert rung(Verdict.SUPPORTED, executed=True, changed=True, acceptance_held=True) is Rung.VERIFIED
