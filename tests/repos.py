@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,9 @@ class Answer:
         self.code, self.out, self.err = process.returncode, process.stdout, process.stderr
 
     def __repr__(self):
-        return f"exit {self.code}\n{self.out}\n{self.err}"
+        """What a failed assertion shows."""
+        telling = re.findall(r'"(?:summary|message)": .*', self.out)
+        return f"exit {self.code} {' '.join(telling) or self.out} {self.err}"
 
     @property
     def json(self):

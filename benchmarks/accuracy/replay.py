@@ -120,7 +120,8 @@ def main() -> int:
                     file.write(json.dumps(row) + "\n")
     print("\n| Project | Commits | Supported | Unverified | Contradicted | Source and tests together: supported |")
     print("|---|---|---|---|---|---|")
-    for name, rows in (*by_project.items(), ("all", [row for rows in by_project.values() for row in rows])):
+    everything = [row for rows in by_project.values() for row in rows]
+    for name, rows in (*by_project.items(), ("all", everything)):
         print(summary(name, rows))
     return 0
 

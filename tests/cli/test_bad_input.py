@@ -42,13 +42,17 @@ def test_wrong_usage(repo, arguments, cause):
         ("[checks.tests]\ntimeot = 3", "did you mean 'timeout'"),
         ("[checks.tests", "not valid TOML"),
         ("[checks.tests]\ndir = 'nope'", "not a folder"),
-        ("[[waive]]\nrule = 'todo-add'\nreason = 'x'", "did you mean 'todo-added'"),
     ],
 )
 def test_a_broken_contract(repo, contract, cause):
     project = repo(CALC).write({"couldfail.toml": contract})
     refused(project.verify(), cause)
     refused(project.commit().write(CALC_FIX).verify(), cause)
+
+
+def test_a_waiver_of_no_rule_is_pointed_out(repo):
+    answer = repo({"couldfail.toml": "[[waive]]\nrule = 'todo-add'\nreason = 'x'"}).verify()
+    assert "did you mean 'todo-added'" in answer.err
 
 
 def test_a_merge_in_progress(repo):

@@ -59,7 +59,7 @@ def test_anothers_receipt_counts_only_with_their_key(project, tmp_path):
 
 def test_an_edited_ledger_is_found(project):
     project.verify()
-    [file] = Path(os.environ["COULDFAIL_HOME"]).glob("projects/*/ledger.*3")
+    [file] = Path(os.environ["COULDFAIL_HOME"]).glob("projects/*/ledger.sqlite")
     with sqlite3.connect(file) as database:
         for (name,) in database.execute("select name from sqlite_master where type = 'trigger'").fetchall():
             database.execute(f"drop trigger {name}")

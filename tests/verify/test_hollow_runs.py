@@ -40,7 +40,8 @@ ROWS = {
 @pytest.mark.parametrize("row", ROWS)
 def test_the_tests_check_alone_sees_through_it(repo, row):
     answer = repo(CALC).write({**BROKEN, **ROWS[row]}).verify()
-    assert answer.outcome() == ("partial" if row in ("no tests left", "the source skips") else "contradicted"), answer
+    doubtful = {"no tests left": "partial", "the source skips": "partial", "body not run": "blind"}
+    assert answer.outcome() == doubtful.get(row, "contradicted"), answer
 
 
 def test_a_suite_that_was_always_skipped_verifies_nothing(repo):

@@ -144,3 +144,20 @@ def test_a_changed_function_that_no_test_runs_is_a_blind_spot(repo):
     project.write({"../strict.toml": "[checks.tests]\nblind_spots = 'fail'"})
     strict = project.verify("--contract=../strict.toml")
     assert (strict.outcome(), [f["line"] for f in strict.findings("function-unseen")]) == ("blind", [9]), strict
+
+
+def test_a_new_name_in_the_test_file_does_not_hide_a_real_regression_test(repo):
+    source = FIXED + "\n\ndef triple(n):\n    return n * 3\n"
+    tests = "from calc import triple\n" + TEST_DOUBLE + "\n\ndef test_triple():\n    assert triple(2) == 6\n"
+    project = repo(CALC).write({"calc.py": source, "test_calc.py": tests})
+    assert project.verify("--intent=fix").outcome() == "blind"
+    answer = project.write({"test_calc.py": tests + TEST_ADD}).verify("--intent=fix")
+    assert (answer.code, answer.check()["evidence"]["reverted_failures"]) == (0, ["test_calc.py::test_add"]), answer
+
+
+def test_old_functions_are_not_run_against_data_that_changed_with_them(repo):
+    before = "FACTOR = 2\n\n\ndef double(n):\n    return n * FACTOR\n"
+    after = "FACTOR = 1\nNAME = 'calc'\n\n\ndef double(n):\n    return n << FACTOR\n"
+    tests = "from calc import NAME\n" + TEST_DOUBLE + "\n\ndef test_five():\n    assert calc.double(5) == 10\n"
+    project = repo({**CALC, "calc.py": before}).write({"calc.py": after, "test_calc.py": tests})
+    assert project.verify("--intent=fix").outcome() == "blind"

@@ -65,11 +65,11 @@ def _toml(code: str, tests: str, places: tuple[tuple[str, ...], ...]) -> str:
         table.pop(keys[-1], None)
         if (value := _at(want, keys)) is not None:
             table[keys[-1]] = value
-    return tomlkit.dumps(have)
+    return tomlkit.dumps({key: value for key, value in have.items() if value != {}})
 
 
 def _package(code: str, tests: str) -> str:
-    have, want = json.loads(code), json.loads(tests or "{}")
+    have, want = json.loads(code or "{}"), json.loads(tests or "{}")
     if not all(isinstance(part, dict) and isinstance(part.get("scripts", {}), dict) for part in (have, want)):
         return code
     scripts = [part.get("scripts", {}) for part in (have, want)]

@@ -11,7 +11,7 @@ from couldfail.core.cases import Case
 from couldfail.core.roles import Role
 from couldfail.runners.bench import Job
 from couldfail.runners.suite_run import selecting
-from couldfail.syntax.mutants import Mutant, apply, mutants
+from couldfail.syntax.mutants import Mutant, all_mutants, apply
 
 _QUICK_SUITE_SECONDS = 1.0
 _FIRST_FORKS = 24
@@ -50,11 +50,11 @@ class Mutation:
     def run(self) -> None:
         trial = self.trial
         self._end = time.monotonic() + trial.bench.spec.mutation_budget
-        made = (mutant for change in trial.code if change.role is Role.SOURCE for mutant in mutants(change))
-        self.mutants = sorted(made, key=lambda mutant: mutant.rank)
+        own = {change.path for change in trial.code}
+        made = all_mutants([change for change in trial.sides.changes if change.role is Role.SOURCE])
+        self.mutants = [mutant for mutant in made if mutant.path in own]
         for mutant in self.mutants:
-            marked = trial.marked_at(mutant.path, mutant.line)
-            if marked is not None and not marked.tests:
+            if trial.never_runs(mutant.path, mutant.line):
                 self.fates[mutant] = Fate.UNREACHED
         if trial.first.results.format == "pytest":
             self._fork_all()

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from couldfail.controls.failures import is_about_names
+from couldfail.controls.old_bodies import with_old_bodies
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
 from couldfail.runners.bench import Job
 from couldfail.runners.suite_run import SuiteRun, selecting
 
 _CONFIRMED_AT_ONCE = 4
-_DOC_TESTS = re.compile(r"^\s*>>>.*(?:\n.*\S.*)*|^\s*//[/!].*", re.M)
+_DOC_TESTS = re.compile(r"^\s*>>>.*(?:\n(?!\s*(?:\"{3}|'{3})).*\S.*)*|^\s*//[/!].*", re.M)
 
 
 @dataclass
@@ -45,6 +46,17 @@ class Revert:
         self.problem = run.results.incomplete
         self.seen |= run.by_id()
         self._weigh(run)
+
+    def attempt_with_new_names(self) -> None:
+        """For the tests whose files did not load on the base's code."""
+        trial = self.trial
+        broken = {case.suite for case in self.only_new if case.whole_file}
+        cases = [case for case in trial.related if case.suite in broken or (self.problem and case.id not in self.seen)]
+        if cases and (edits := with_old_bodies(trial.sides.changes)):
+            cases = [case for case in cases if case.id in trial.edited_cases] or cases
+            step = "with the changed functions reverted"
+            job = Job(step, trial.sides.work, trial.command, selecting(cases), trial.time_limit(), edits=edits)
+            self._weigh(trial.bench.run(job))
 
     def _weigh(self, run: SuiteRun) -> None:
         trial = self.trial

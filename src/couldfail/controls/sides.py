@@ -88,7 +88,8 @@ class Sides:
         """The work's code under the base's tests."""
         entries = self._from_base(change for change in self.changes if change.role.test_side)
         for change in self._mixed:
-            if change.old_path and not change.deleted:
+            # A Rust file that one side lacks has no place for the other's tests.
+            if (change.old_path and not change.deleted) or not change.path.endswith(".rs"):
                 entries[change.path] = self.work.stored(change.path, with_tests_of(change.path, change.new, change.old))
         return self.work.with_entries(entries)
 
@@ -125,9 +126,9 @@ def _differs_in_tests(change: FileChange) -> bool:
 def _without_tests(change: FileChange) -> FileChange:
     path = change.path
     if not path.endswith(".rs"):
-        old, new = (text and with_tests_of(path, text, change.new) for text in (change.old, change.new))
-        same = old and new and with_tests_of(path, old, "") == with_tests_of(path, new, "")
-        return replace(change, old=new if same else old)
+        if code_alone(path, change.old).strip() == code_alone(path, change.new).strip():
+            return replace(change, old_path=path, deleted=False, old=change.new)
+        return replace(change, old=change.old and with_tests_of(path, change.old, change.new))
     return replace(
         change,
         old=code_alone(path, change.old),

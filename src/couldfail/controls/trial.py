@@ -1,14 +1,17 @@
 """One suite facing one change: what every step after the first needs to know."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from couldfail.controls.catalogue import Catalogue
-from couldfail.controls.related import related_files
+from couldfail.controls.related import module_name, related_files
 from couldfail.controls.sides import Sides
 from couldfail.core.cases import Case, Status
 from couldfail.core.change import FileChange
+from couldfail.core.roles import role_of
 from couldfail.runners.bench import Bench, Job
 from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import Marked
@@ -70,6 +73,28 @@ class Trial:
         """The innermost changed function around a line, where the probe could watch it."""
         around = (function for function in self.first.reach.get(path, ()) if function.first <= line <= function.last)
         return max(around, key=lambda function: function.first, default=None)
+
+    def never_runs(self, path: str, line: int) -> bool:
+        """Only where the probe shows it."""
+        marked = self.marked_at(path, line)
+        return not marked.tests if marked else path in self._never_loaded
+
+    @cached_property
+    def _never_loaded(self) -> frozenset[str]:
+        """A test can still start a file as a script, or in a process that the probe does not reach."""
+        unseen = [c.path for c in self.code if c.path.endswith(".py") and c.path not in self.first.reach]
+        if not unseen or self.first.results.format not in ("pytest", "unittest"):
+            return frozenset()
+        work = self.sides.work
+        tests = "\n".join(work.texts(p for p in work.paths if p.endswith(".py") and role_of(p).test_side).values())
+        starts_processes = bool(re.search(r"subprocess|os\.system|pexpect|multiprocessing", tests))
+        packaged = {
+            path
+            for path in unseen
+            if starts_processes and posixpath.join(posixpath.dirname(path), "__init__.py") in work
+        }
+        words = set(re.findall(r"[\w-]+", tests))
+        return frozenset(path for path in unseen if path not in packaged and module_name(path) not in words)
 
     def time_limit(self, cases: Iterable[Case] | None = None) -> float:
         """Generous beside what these tests took on the work, so that only a hang reaches it."""

@@ -1,5 +1,6 @@
 """Runs one check's suite on any tree, in a scratch copy."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -123,8 +124,8 @@ class Bench:
         self.deadline.check()
         self.progress.step(f"{self.check_id}: {job.step}")
         slot, spec = self.slot, self.spec
-        kept = [*job.without, *(path for path in self.untracked_by_work if path in job.tree)]
-        slot.sync(job.tree.id, self.environment.ignored(spec), policy_of(spec), kept)
+        tracked = [path for path in self.untracked_by_work if path in job.tree]
+        slot.sync(job.tree.id, self.environment.ignored(spec), policy_of(spec), tracked, job.without)
         for path, text in job.edits.items():
             slot.write(path, text)
         folder = self._run_folder(job, select)
@@ -160,7 +161,7 @@ class Bench:
     def _run_folder(self, job: Job, select: Selection | None) -> RunFolder:
         path = self.slot.new_run_folder()
         if job.mutants:
-            (path / "mutants.json").write_bytes(msgspec.json.encode(job.mutants))
+            (path / "mutants.json").write_text(json.dumps(job.mutants))
         plan = Plan(
             root=str(self.slot.root),
             cache=str(self.slot.cache),

@@ -1,5 +1,6 @@
 """The folder through which couldfail and its probes talk during one run."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +40,8 @@ class RunFolder:
     plan: Plan
 
     def write_plan(self) -> None:
-        (self.path / "plan.json").write_bytes(msgspec.json.encode(self.plan))
+        # Unlike msgspec, json can write a file name that is not UTF-8.
+        (self.path / "plan.json").write_text(json.dumps(msgspec.to_builtins(self.plan)))
 
     def outputs(self, runner: str) -> list[Path]:
         """What one runner's probe wrote, in order. A command may start a runner more than once."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from couldfail.core.cases import Results
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.core.roles import family_of
 from couldfail.runners import cargo, django, go, jest, mocha, node, pytest, unittest, vitest
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
@@ -16,16 +17,13 @@ from couldfail.runners.runner import Runner
 RUNNERS: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, go, cargo)
 """Within a family, the first one that recognises a project gets it."""
 
-_MANIFESTS = (
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "manage.py",
-    "requirements.txt",
-    "package.json",
-    "go.mod",
-    "Cargo.toml",
-)
+_MANIFESTS = {
+    "python": ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini"),
+    "javascript": ("package.json",),
+    "go": ("go.mod",),
+    "rust": ("Cargo.toml",),
+}
+_MARKS_A_PROJECT = frozenset({"requirements.txt"}.union(*_MANIFESTS.values()))
 _NOT_A_PROJECT = re.compile(
     r"(^|/)(node_modules|vendor|third_party|examples?|docs?|fixtures|testdata|tests?|templates|benchmarks)(/|$)"
 )
@@ -50,25 +48,26 @@ def detect_here(project: Project) -> list[Detected]:
 def detect_below(project: Project) -> list[Detected]:
     """Every suite of a monorepo. One that is found covers the folders below it, for its own family."""
     folders = sorted(
-        {posixpath.dirname(path) for path in project.paths if posixpath.basename(path) in _MANIFESTS} - {""}
+        {posixpath.dirname(path) for path in project.paths if posixpath.basename(path) in _MARKS_A_PROJECT} - {""}
     )
     inner = [f for f in folders if f.count("/") < _MAX_DEPTH and not _NOT_A_PROJECT.search(f)]
-    # Test files alone make a Python suite, so projects of their own must not be taken for part of the root's.
-    own = project if any(map(project.has, _MANIFESTS[:4])) else _without(project, inner)
-    found = detect_here(own)
+    found = detect_here(_without(project, inner))
     for folder in inner:
         covered = {suite.family for suite in found if not suite.dir or folder.startswith(f"{suite.dir}/")}
         covered -= {"go"} if not project.has("go.work") else set()
         below = Project(project.checkout, folder, project.paths, project.read_text)
         found += [suite for suite in detect_here(below) if suite.family not in covered]
-    if not any(suite.family == "python" for suite in found):
-        found += [suite for suite in detect_here(project) if suite.family == "python"]
-    return found
+    families = {suite.family for suite in found}
+    return [*found, *(suite for suite in detect_here(project) if suite.family not in families)] if inner else found
 
 
 def _without(project: Project, folders: list[str]) -> Project:
+    """Test files alone make a suite, so a root with no manifest must not claim those of the projects below it."""
+    if not folders:
+        return project
+    own = {family for family, names in _MANIFESTS.items() if any(map(project.has, names))}
     prefixes = tuple(f"{folder}/" for folder in folders)
-    paths = {path: None for path in project.paths if not (path.startswith(prefixes) and path.endswith(".py"))}
+    paths = {path: None for path in project.paths if not path.startswith(prefixes) or family_of(path) in (None, *own)}
     return Project(project.checkout, project.dir, paths, project.read_text)
 
 

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from couldfail.checks.diff.check import check_diff
+from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
+from couldfail.checks.suite.rules import RULES as SUITE_RULES
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.controls.sides import Sides
 from couldfail.core.change import FileChange
 from couldfail.core.contract import FILE_NAME, Waiver, as_tuple
-from couldfail.core.contract_text import parse_contract
+from couldfail.core.contract_text import nearest, parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Evaluation, Report, conclude
@@ -61,6 +63,7 @@ class Judging:
 
     def report(self) -> Report:
         plan = self._plan
+        self._warn_of_idle_waivers()
         diffs = [conclude(name, "diff", self._diff(), required=spec.required) for name, spec in plan.diffs.items()]
         evaluated = evaluations(
             {suite: self._suite(suite) for suite in plan.suites}, self._waivers, changed=bool(self._changes)
@@ -168,6 +171,13 @@ class Judging:
                 "coverage", "tests", Evaluation(Observation(None, gap.summary, gaps=(gap,)), Control(Outcome.NOT_RUN))
             )
         ]
+
+    def _warn_of_idle_waivers(self) -> None:
+        known = [*DIFF_RULES, *SUITE_RULES]
+        for rule in {waiver.rule for waiver in self.chosen.contract.waive}.difference(known):
+            self.progress.warn(
+                f"the contract waives {rule!r}, which is no rule; did you mean {nearest(rule, known)!r}?"
+            )
 
     def _contract_note(self) -> str:
         if self.chosen.source == "work":

@@ -47,10 +47,17 @@ class Slot:
         self._index = folder / "index"
         self._mirrored: dict[str, Mirrored] = {}
 
-    def sync(self, tree: str, ignored: Mapping[str, str], policy: Policy, tracked: Collection[str] = ()) -> None:
+    def sync(
+        self,
+        tree: str,
+        ignored: Mapping[str, str],
+        policy: Policy,
+        tracked: Collection[str] = (),
+        without: Collection[str] = (),
+    ) -> None:
         """Make the copy hold this tree and these ignored entries, given with their stamps, and nothing else.
 
-        `tracked` names paths within the ignored entries that must stay as the tree has them, or absent.
+        Of the paths within those entries, `tracked` stay as the tree has them and `without` are left out.
         """
         started = time.monotonic()
         if self.root.is_symlink():
@@ -62,7 +69,9 @@ class Slot:
         parents = {str(parent) for entry in wanted for parent in Path(entry).parents}
         for stray in split_nul(strays):
             self._sweep(stray.rstrip("/"), wanted, parents)
-        self._mirror(ignored, policy, tracked)
+        self._mirror(ignored, policy, [*tracked, *without])
+        for path in set(without).difference(tracked):
+            remove(self.root / path)
         self.git.rebuild(self.root, self._index)
         self.seconds_preparing += time.monotonic() - started
 

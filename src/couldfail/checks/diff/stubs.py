@@ -40,6 +40,8 @@ _NO_OP_NAME = re.compile(
     r"|set_?up|tear_?down|close|flush|clean_?up|)|__\w+__",
     re.I,
 )
+# A class that ignores what is written to it is a null object, and its other methods may do nothing too.
+_EMPTY_PROTOCOL_METHOD = re.compile(r"def __(set|del)\w+__\(.*\):\s+pass\b")
 _INTERFACE = re.compile(r"\b(Protocol|ABC|ABCMeta|Interface|abstract|interface|trait)\b")
 _STAND_IN = re.compile(
     r"_*(Base|Abstract|Null|No[oO]p|Nop|Dummy|Fake|Mock|Stub|Empty|Unimplemented"
@@ -140,6 +142,7 @@ def _is_stub(diff: Diff, source: Source, function: SgNode, name: str, said: str)
         if (
             nested
             or passed_around
+            or (owner and _EMPTY_PROTOCOL_METHOD.search(owner.text()))
             or _NO_OP_NAME.fullmatch(name)
             or _NO_OP_NOTE.search(function.text().partition(":")[2])
         ):

@@ -148,7 +148,7 @@ class BentTests:
             return next((word for word in lost if by_name and word in case.message.replace("'", " ").split()), None)
         words = old.words.union(*(member.code.text.split() for member in old.support)) if by_name else old.words
         # A lost string that the test merely expected, as after a reworded message, is not its subject.
-        candidates = sorted(word for word in words & lost if by_name or (trial.code == [] and len(word) > 1))
+        candidates = sorted(words & lost) if by_name or not trial.code or not self._asserted(suspect) else []
         if not candidates and by_name and not suspect.seen_to_fail:
             gone = (change.path for change in trial.sides.code if change.deleted)
             return next((path for path in gone if old.path not in trial.sides.work or path == old.path), None)
@@ -177,9 +177,17 @@ class BentTests:
         trial = self._trial
         if not suspect.seen_to_fail or is_about_names(suspect.case, trial.base, trial.sides):
             return False
-        if not self._passes_reverted(cases) or self._replacement(old):
+        if not self._passes_reverted(cases):
             return False
-        return self._asserted(suspect) or not self._revert.caught
+        if not self._asserted(suspect):
+            return not (self._revert.caught or self._replacement(old))
+        new = old and self._whereabouts.successor(old)
+        if old is None or new is None or old.fingerprint == new.fingerprint:
+            return True
+        # The case that it gave up has to live on in a test that does notice.
+        given_up = old.words - new.words
+        heirs = (test for test in self._noticing if self._whereabouts.covers_the_same(old, test))
+        return not any(not given_up or given_up & test.words for test in heirs)
 
     def _asserted(self, suspect: Suspect) -> bool:
         return suspect.seen_to_fail and is_assertion(suspect.case, self._trial.base, self._trial.sides)

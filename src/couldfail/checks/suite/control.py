@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from couldfail.checks.suite import rules
 from couldfail.controls.mutation import Fate, Mutation, function_key
-from couldfail.controls.related import functions_of, module_name
+from couldfail.controls.related import functions_of
 from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
@@ -32,6 +32,8 @@ class Controls:
             return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
         if trial.sides.base_code.id != trial.sides.work.id:
             only_revert_counts = self.intent == "fix" or self.old_failures
+            if self._wants_revert():
+                revert.attempt_with_new_names()
             # A new name fails every test of its file, so more of the same would only cost time.
             if self._wants_revert() and (only_revert_counts or not revert.only_new):
                 revert.attempt(self._affordable(revert.untried(trial.related)))
@@ -120,18 +122,9 @@ class Controls:
                 yield rule.at(change.path, min(change.added, default=None), "no test notices this file's change")
             for function in functions:
                 key = f"{change.path}::{function.qualified}"
-                marked = trial.marked_at(change.path, function.end)
                 if key in killed:
                     continue
-                if (marked and not marked.tests) or self._never_named(change.path, function.name):
+                if trial.never_runs(change.path, function.end):
                     yield rule.at(change.path, function.start, f"no test runs {function.qualified}")
                 elif not caught or key in tried or (mutation.every_function and key in open_ended):
                     yield rule.at(change.path, function.start, f"no test notices the change to {function.qualified}")
-
-    def _never_named(self, path: str, function: str) -> bool:
-        """For a Python file that no test loaded. It could still be run as a script, by a test that names it."""
-        trial = self.trial
-        if not path.endswith(".py") or path in trial.first.reach or not trial.bench.narrows:
-            return False
-        texts = trial.sides.work.texts({case.file for case in trial.first.cases if case.file}).values()
-        return not any(module_name(path) in text or function in text for text in texts)

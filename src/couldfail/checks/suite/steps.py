@@ -64,6 +64,8 @@ class Steps:
             return outcome
         if not outcome.executed:
             return self._nothing_ran()
+        if self._blocking(rules.FLAKY):
+            return outcome
         self._control(whereabouts, revert)
         self._add(ignored_source(trial))
         return outcome

@@ -85,6 +85,12 @@ def _marked(source: bytes, path: str, name: str) -> tuple[CodeType, list[str]]:
     return compile(tree, path, "exec", dont_inherit=True), marks
 
 
+def note_loaded(path: str) -> None:
+    name = plan.relative(path)
+    if name in plan.PLAN["watch"]:
+        plan.append("reach", f"loaded\t{name}")
+
+
 def install() -> None:
     loader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
     plain_compile, plain_get_code = loader.source_to_code, loader.get_code
@@ -92,11 +98,12 @@ def install() -> None:
     def source_to_code(self: Any, source: Any, path: Any, *args: Any, **options: Any) -> Any:
         if not (isinstance(source, bytes) and isinstance(path, str)) or options:
             return plain_compile(self, source, path, *args, **options)
+        note_loaded(path)
         name = plan.relative(path)
         if name not in plan.PLAN["watch"] or any(word.encode() in source for word in _COMPILERS):
             return cached(path, source, args, lambda: plain_compile(self, source, path, *args))
         code, marks = cached(path, source, plan.PLAN["watch"][name], lambda: _marked(source, path, str(name)))
-        plan.append("reach", "\n".join([f"loaded\t{name}", *(f"marked\t{mark}" for mark in marks)]))
+        plan.append("reach", "\n".join(f"marked\t{mark}" for mark in marks))
         return code
 
     def get_code(self: Any, fullname: str) -> Any:

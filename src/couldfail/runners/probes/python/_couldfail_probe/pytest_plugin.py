@@ -26,6 +26,7 @@ def _cache_rewritten_modules() -> None:
     def cached(path: Any, config: Any) -> Any:
         with open(path, "rb") as file:
             source = file.read()
+        compiler.note_loaded(str(path))
         variant = (pytest.__version__, config.getini("enable_assertion_pass_hook"))
         return os.stat(path), compiler.cached(str(path), source, variant, lambda: plain(path, config)[1])  # type: ignore[misc]
 
@@ -112,8 +113,9 @@ class Narrower:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
         """The innermost wrapper, so it sees the exception before any other can hide it."""
-        raised = call.excinfo
         report = (yield).get_result()
+        # Only now, since that of a unittest case is filled in while its report is made.
+        raised = call.excinfo
         if raised is not None and not report.skipped:
             report.couldfail_failure = describe(raised.value, raised.tb)
 

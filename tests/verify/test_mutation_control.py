@@ -1,0 +1,102 @@
+"""Step 5: where reverting shows nothing, mutants of what the change introduced decide."""
+
+import pytest
+from outside_tools import require
+from repos import BUGGY, CALC, TEST_DOUBLE
+
+FEATURE = BUGGY + "\n\ndef shipping(weight):\n    if weight > 10:\n        return weight * 2\n    return 5\n"
+UNITTEST = "import unittest\n\nimport calc\n\n\nclass T(unittest.TestCase):\n    def test_double(self):\n        self.assertEqual(calc.double(4), 8)\n"
+REFACTORED = {"calc.py": BUGGY.replace("n * 2", "sum([n, n])")}
+
+
+def feature_with(body):
+    return {"calc.py": FEATURE, "test_calc.py": f"{TEST_DOUBLE}\n\ndef test_shipping():\n    {body}\n"}
+
+
+def test_a_tested_feature_stops_at_the_first_kill_in_one_process(repo):
+    answer = repo(CALC).write(feature_with("assert [calc.shipping(n) for n in (10, 11)] == [5, 22]")).verify()
+    assert (answer.code, answer.check()["control"]["method"]) == (0, "mutation"), answer
+    mutants = answer.check()["evidence"]["mutants"]
+    assert mutants["killed"] == 1 < mutants["made"]
+    assert not any("mutated" in step for step in answer.steps())
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert isinstance(calc.shipping(1), int)",
+        "calc.shipping(1); assert 'weight > 10' in open(calc.__file__).read()",
+        "[1, 2, 3, 4, 5, 6][calc.shipping(1)]; assert calc.double(1) == 2",
+    ],
+    ids=["too weak", "source text", "a mere crash"],
+)
+def test_a_feature_whose_test_constrains_nothing(repo, body):
+    answer = repo(CALC).write(feature_with(body)).verify()
+    assert answer.outcome() == "blind", answer
+    assert answer.findings("mutant-survived")[0]["message"].startswith("no test notices if this line becomes")
+
+
+def test_old_tests_do_not_vouch_for_a_new_branch(repo):
+    guarded = BUGGY.replace("    return n * 2", "    if n < 0:\n        raise ValueError(n)\n    return n * 2")
+    assert repo(CALC).write({"calc.py": guarded}).verify().outcome() == "blind"
+
+
+@pytest.mark.parametrize("run", ["python -m pytest", "python -m unittest"])
+def test_a_refactor_under_unittest_cases(repo, run):
+    project = repo({"calc.py": BUGGY, "test_calc.py": UNITTEST, "couldfail.toml": f"[checks.tests]\nrun = '{run}'"})
+    answer = project.write(REFACTORED).verify()
+    assert (answer.code, answer.check()["control"]["method"]) == (0, "mutation"), answer
+    assert project.verify("--intent=fix").outcome() == "blind"
+
+
+def test_module_level_code_is_mutated_without_forks(repo):
+    work = {
+        "calc.py": BUGGY + "\n\nLIMIT = 3 * 4\n",
+        "test_limit.py": "from calc import LIMIT\n\n\ndef test_limit():\n    assert LIMIT == 12\n",
+    }
+    answer = repo(CALC).write(work).verify()
+    assert (answer.code, any("mutated" in step for step in answer.steps())) == (0, True), answer
+
+
+def test_a_mutant_reaches_a_child_process(repo):
+    child = "import subprocess, sys; assert subprocess.check_output([sys.executable, '-c', 'import calc; print(calc.shipping(1))']) == b'5\\n'"
+    assert repo(CALC).write(feature_with(child)).verify().code == 0
+
+
+def test_a_mutant_that_never_ends_is_not_a_kill(repo):
+    source = BUGGY + "\n\ndef drain(n):\n    while n != 0:\n        n -= 1\n"
+    tests = TEST_DOUBLE + "\n\ndef test_drain():\n    assert calc.drain(3) is None\n"
+    assert repo(CALC).write({"calc.py": source, "test_calc.py": tests}).verify().outcome() == "blind"
+
+
+def test_code_that_no_test_loads_costs_no_mutant_runs(repo):
+    answer = repo(CALC).write({"report.py": FEATURE.replace("add", "minus").replace("double", "twice")}).verify()
+    assert answer.outcome() == "blind", answer
+    assert not any("muta" in step for step in answer.steps())
+
+
+def test_running_out_of_budget_is_insufficient(repo):
+    project = repo({**CALC, "couldfail.toml": "[checks.tests]\nmutation_budget = 0.0001"}).write(REFACTORED)
+    answer = project.verify()
+    assert (answer.outcome(), "untried" in answer.check()["next"]) == ("insufficient", True), answer
+
+
+JAVA = "public class Calc {\n    static int twice(int n) {\n        return n * 2;\n    }\n}\n"
+JAVA_TEST = """
+    public class CalcTest {
+        public static void main(String[] args) {
+            boolean ok = Calc.twice(4) %s;
+            System.out.println("1..1\\n" + (ok ? "" : "not ") + "ok 1 twice");
+            System.exit(ok ? 0 : 1);
+        }
+    }
+"""
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("== 8", "supported"), ("> -99", "blind")])
+def test_java_through_its_own_command(repo, check, outcome):
+    require("javac")
+    contract = "[checks.tests]\nrun = 'javac *.java && java CalcTest'\nreport = '-'"
+    project = repo({"Calc.java": JAVA, "CalcTest.java": JAVA_TEST % check, "couldfail.toml": contract})
+    answer = project.write({"Calc.java": JAVA.replace("n * 2", "n + n")}).verify()
+    assert answer.outcome() == outcome, answer
