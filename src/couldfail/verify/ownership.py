@@ -12,12 +12,13 @@ from couldfail.core.roles import family_of
 from couldfail.syntax.effect import Effect
 
 _TOOLING = re.compile(
-    r"^\.[^/]+(/.*)?$|(^|/)([^/]*\.lock|[^/]*-lock\.(json|yaml)|go\.sum|(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in))$"
+    r"^(\.[^/]+|bench(es|marks?)?|examples?|Makefile|justfile)(/.*)?$"
+    r"|(^|/)([^/]*\.lock|[^/]*-lock\.(json|yaml)|go\.sum|(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in))$"
 )
 
 
 def needing_a_control(sides: Sides) -> list[FileChange]:
-    """CI files, linters' settings and lock files need one only when they are all there is."""
+    """CI files, linters' settings, lock files, benchmarks and examples need one only when they are all there is."""
     behaviour = [change for change in sides.code if sides.effects[change.path] is Effect.BEHAVIOUR]
     product = [change for change in behaviour if not _TOOLING.search(change.path)]
     return product if product or len(behaviour) < len(sides.changes) else behaviour

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: run test lint schema
+
+# Judges the shipped example twice, or with REPO=path your own repository.
+run: .venv/installed
+ifdef REPO
+	@$(BIN)/couldfail verify -C "$$REPO"
+else
+	@$(BIN)/python examples/demo.py
+endif
+
+test: lint
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: .venv/installed
+	$(BIN)/python -c 'import json, couldfail.core.contract_text as c; print(json.dumps(c.json_schema(), indent=2))' \
+		> docs/contract.schema.json
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "couldfail needs Python 3.11 or newer: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed

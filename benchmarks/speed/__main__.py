@@ -1,0 +1,47 @@
+"""Measures couldfail against its speed and memory targets. Run it on an idle machine."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed.mutants import mutation_rate
+from benchmarks.speed.size import ignored_dependencies, large_change
+from benchmarks.speed.waiting import first_verify, repeat
+
+PARTS = {"repeat": repeat, "mutants": mutation_rate, "dependencies": ignored_dependencies, "large": large_change}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument(
+        "--project",
+        type=Path,
+        action="append",
+        default=[],
+        help="a checkout with its .venv and a suite of 3 s or more, whose last commit is judged; may be repeated",
+    )
+    arguments = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    met = True
+    print("| Measure | Figure | Target | Met |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="couldfail-speed-") as folder:
+        scratch = Path(folder)
+        os.environ["COULDFAIL_HOME"] = str(scratch / "state")
+        parts = [first_verify(scratch, project.resolve()) for project in arguments.project]
+        for row in (row for part in (*parts, *(PARTS[name](scratch) for name in arguments.only)) for row in part):
+            print(
+                f"| {row.measure} | {row.figure} | {row.target} | {row.target and ('yes' if row.met else 'NO')} |",
+                flush=True,
+            )
+            met &= row.met
+    if not arguments.project:
+        print("The first verify was not measured: name a real suite with --project.")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
