@@ -8,4 +8,4 @@ class ShippingTest(unittest.TestCase):
         self.assertEqual(shipping(20), 5)
 
     def test_order_at_the_limit(self):
-        self.assertEqual(shipping(50), 0)
+        self.assertEqual(shipping(50), 2)

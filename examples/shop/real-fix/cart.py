@@ -1,6 +1,6 @@
-FREE_SHIPPING_FROM = 50
+LARGE_ORDER = 50
 
 
 def shipping(subtotal):
-    """Orders of 50 or more ship free."""
-    return 0 if subtotal >= FREE_SHIPPING_FROM else 5
+    """Orders of 50 or more ship for 2, not 5."""
+    return 2 if subtotal >= LARGE_ORDER else 5

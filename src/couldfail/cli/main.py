@@ -1,5 +1,7 @@
 """The entry point, and the one boundary at which errors become a line and an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,9 @@ USAGE, UNVERIFIED, INTERRUPTED = 2, 3, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Start-up makes many objects and little garbage, and collecting it costs a tenth of a cached answer.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     arguments = parse_arguments(argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

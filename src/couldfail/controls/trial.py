@@ -86,7 +86,9 @@ class Trial:
         if not unseen or self.first.results.format not in ("pytest", "unittest"):
             return frozenset()
         work = self.sides.work
-        tests = "\n".join(work.texts(p for p in work.paths if p.endswith(".py") and role_of(p).test_side).values())
+        tests = "\n".join(
+            work.texts(p for p in work.paths if "test" in p and p.endswith(".py") and role_of(p).test_side).values()
+        )
         starts_processes = bool(re.search(r"subprocess|os\.system|pexpect|multiprocessing", tests))
         packaged = {
             path

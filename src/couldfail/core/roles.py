@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -38,6 +39,7 @@ _TEST_NAME = re.compile(
     r"(test_.*|.*_tests?|tests?)\.py|.*[._-](test|spec|test-d)\.[cm]?[jt]sx?|test(-.*)?\.[cm]?[jt]s|.*_test\.go|tests\.rs"
     r"|.*_(spec|test)\.(rb|exs|dart|sh|c|cc|cpp)|test_.*\.(rb|sh|c|cc|cpp)|.*\.(t|bats)"
 )
+_MAY_BE_A_TEST = re.compile(r"[tT]est|spec|IT\.|\.t$|\.bats$")
 _TEST_CLASS_NAME = re.compile(r"(Test[A-Z].*|.*(Tests?|IT))\.(java|kt|scala|groovy|cs|php|swift)")
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|testdata|__snapshots__|__fixtures__|e2e|(unit|integration)[_-]?tests?|[^/]+\.Tests)/"
@@ -59,7 +61,12 @@ _INERT = frozenset({"couldfail.toml", ".gitignore", ".editorconfig", ".mailmap",
 
 def family_of(path: str) -> str | None:
     """The group of languages that share runners with this file; None if it is not code."""
-    return _FAMILY.get(posixpath.splitext(path)[1].lower())
+    return _FAMILY.get(path[path.rfind(".") :].lower())
+
+
+def named_as_tests(paths: Iterable[str]) -> list[str]:
+    """Those whose role is `TEST`, found quickly among very many."""
+    return [path for path in filter(_MAY_BE_A_TEST.search, paths) if role_of(path) is Role.TEST]
 
 
 def role_of(path: str) -> Role:

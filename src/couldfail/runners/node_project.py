@@ -92,8 +92,9 @@ def _reached(scripts: dict[str, str], first: str) -> list[str]:
 def _runners_at_hand(project: Project, manifest: dict[str, Any]) -> list[str]:
     """The likeliest first: a config file says more than a dependency does."""
     files = project.files()
+    beside = [file for file in files if "/" not in file]
     configured = [
-        name for name, starts in _CONFIGS.items() if name in manifest or any(file.startswith(starts) for file in files)
+        name for name, starts in _CONFIGS.items() if name in manifest or any(file.startswith(starts) for file in beside)
     ]
     needed = {**_table(manifest.get("dependencies")), **_table(manifest.get("devDependencies"))}
     return configured or [name for name in _CONFIGS if name in needed] or ["node"] * _uses_node_test(project, files)
@@ -103,7 +104,8 @@ def _uses_node_test(project: Project, files: list[str]) -> bool:
     candidates = [
         path
         for path in files
-        if family_of(path) == "javascript"
+        if ("test" in path or "spec" in path)
+        and family_of(path) == "javascript"
         and not re.search(r"(^|/)(node_modules|testdata|_*fixtures_*)/", path)
         and (role_of(path) is Role.TEST or "/test/" in f"/{path}")
     ]

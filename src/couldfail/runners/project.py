@@ -27,5 +27,7 @@ class Project:
 
     def files(self) -> list[str]:
         """Everything below this folder, relative to it."""
-        prefix = f"{self.dir}/" if self.dir else ""
+        if not self.dir:
+            return list(self.paths)
+        prefix = f"{self.dir}/"
         return [path[len(prefix) :] for path in self.paths if path.startswith(prefix)]

@@ -17,7 +17,7 @@ from couldfail.workspace.process import capture
 PROBES = Path(__file__).parent / "probes" / "python"
 _ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
 _SHIMMED = ("python", "python3", "pytest", "py.test", "coverage", "django-admin", "uv", "poetry")
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_MANIFESTS = ("/pyproject.toml", "/setup.py", "/setup.cfg")
 
 
 def local_environment(project: Project, other_checkouts: Iterable[str] = ()) -> Path | None:
@@ -106,15 +106,15 @@ def _poetry_environment(project: Project, cache: Path, env: dict[str, str]) -> P
 
 def _modules(project: Project) -> dict[str, list[str]]:
     """Each folder that may be an import root, with the packages and modules directly in it."""
-    sources = [path for path in project.paths if path.endswith("/__init__.py") or path.count("/") <= 2]
-    homes = {project.dir, *(posixpath.dirname(path) for path in sources if posixpath.basename(path) in _MANIFESTS)}
-    roots = {posixpath.join(home, name).rstrip("/") for home in homes for name in ("", "src", "lib")}
+    homes = {project.dir, *(posixpath.dirname(path) for path in project.paths if path.endswith(_MANIFESTS))}
+    roots = {
+        posixpath.join(home, name).rstrip("/") for home in homes if home.count("/") < 2 for name in ("", "src", "lib")
+    }
+    roots |= {posixpath.join(project.dir, name).rstrip("/") for name in ("", "src", "lib")}
+    roots = {root for root in roots if posixpath.join(root, "__init__.py") not in project.paths}
     modules: dict[str, list[str]] = {}
-    for path in sources:
-        root, name = posixpath.split(path.removesuffix("/__init__.py"))
-        importable = path.endswith(".py") and name not in ("__init__.py", "setup.py")
-        if root in roots and importable and role_of(path) is Role.SOURCE:
-            is_package = posixpath.join(root, "__init__.py") in project.paths
-            if not is_package:
-                modules.setdefault(root, []).append(name)
+    for path in project.paths:
+        root, _, name = path.removesuffix("/__init__.py").rpartition("/")
+        if root in roots and path.endswith(".py") and name != "setup.py" and role_of(path) is Role.SOURCE:
+            modules.setdefault(root, []).append(name)
     return modules

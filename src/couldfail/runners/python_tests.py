@@ -1,9 +1,8 @@
 """What a Python project's files say about how it is tested."""
 
-import posixpath
 import re
 
-from couldfail.core.roles import Role, role_of
+from couldfail.core.roles import named_as_tests
 from couldfail.runners.project import Project
 
 _FILES_SAMPLED = 25
@@ -13,8 +12,9 @@ _NOT_THE_SUITE = re.compile(r"(^|/)(examples?|docs?|vendor|third_party|node_modu
 
 
 def test_files(project: Project) -> list[str]:
-    files = (path for path in project.files() if path.endswith(".py") and not _NOT_THE_SUITE.search(path))
-    return [path for path in files if role_of(path) is Role.TEST]
+    return [
+        path for path in named_as_tests(project.files()) if path.endswith(".py") and not _NOT_THE_SUITE.search(path)
+    ]
 
 
 def configures_pytest(project: Project) -> bool:
@@ -25,7 +25,7 @@ def written_for_pytest(project: Project) -> bool:
     if configures_pytest(project):
         return True
     files = test_files(project)
-    if files and any(posixpath.basename(path) == "conftest.py" for path in project.files()):
+    if files and any(path.endswith("conftest.py") for path in project.files()):
         return True
     style = re.compile(r"^(async def test|def test|import pytest|from pytest|class Test\w*(\(\))?:)", re.M)
     return any(style.search(project.text(path)) for path in files[:_FILES_SAMPLED])

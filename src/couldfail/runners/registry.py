@@ -23,7 +23,7 @@ _MANIFESTS = {
     "go": ("go.mod",),
     "rust": ("Cargo.toml",),
 }
-_MARKS_A_PROJECT = frozenset({"requirements.txt"}.union(*_MANIFESTS.values()))
+_MARKS_A_PROJECT = tuple(f"/{name}" for name in {"requirements.txt"}.union(*_MANIFESTS.values()))
 _NOT_A_PROJECT = re.compile(
     r"(^|/)(node_modules|vendor|third_party|examples?|docs?|fixtures|testdata|tests?|templates|benchmarks)(/|$)"
 )
@@ -47,9 +47,7 @@ def detect_here(project: Project) -> list[Detected]:
 
 def detect_below(project: Project) -> list[Detected]:
     """Every suite of a monorepo. One that is found covers the folders below it, for its own family."""
-    folders = sorted(
-        {posixpath.dirname(path) for path in project.paths if posixpath.basename(path) in _MARKS_A_PROJECT} - {""}
-    )
+    folders = sorted({posixpath.dirname(path) for path in project.paths if path.endswith(_MARKS_A_PROJECT)} - {""})
     inner = [f for f in folders if f.count("/") < _MAX_DEPTH and not _NOT_A_PROJECT.search(f)]
     found = detect_here(_without(project, inner))
     for folder in inner:

@@ -43,7 +43,7 @@ def grammar_of(path: str) -> str | None:
     return _GRAMMARS.get(posixpath.splitext(path)[1].lower())
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def parse(path: str, text: str) -> Reading[Source]:
     """`Absent` for a language that has no grammar here."""
     grammar = grammar_of(path)

@@ -5,7 +5,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, Contract
-from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.text import decode
 from couldfail.workspace.base import Base
@@ -43,8 +42,14 @@ def choose_contract(repository: Repository, base: Base, work: Snapshot, named: P
             text = decode(named.read_bytes())
         except OSError as error:
             raise UsageError(f"cannot read the contract {named}: {error.strerror}") from error
-        return ChosenContract(parse_contract(text, str(named)), "flag", text)
-    for source, tree, name in (("base", base.tree, f"{FILE_NAME} on the base"), ("work", work.tree, FILE_NAME)):
-        if (data := read_file(repository, tree, FILE_NAME)) is not None:
-            return ChosenContract(parse_contract(decode(data), name), source, decode(data))
-    return ChosenContract(Contract(), "none")
+        return _parsed(text, str(named), "flag")
+    on_base, in_work = read_file(repository, (base.tree, work.tree), FILE_NAME)
+    if on_base is not None:
+        return _parsed(decode(on_base), f"{FILE_NAME} on the base", "base")
+    return ChosenContract(Contract(), "none") if in_work is None else _parsed(decode(in_work), FILE_NAME, "work")
+
+
+def _parsed(text: str, name: str, source: str) -> ChosenContract:
+    from couldfail.core.contract_text import parse_contract
+
+    return ChosenContract(parse_contract(text, name), source, text)

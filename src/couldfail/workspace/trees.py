@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from couldfail.core.errors import UnavailableError
+from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.text import decode, is_binary
 from couldfail.workspace.git import Repository, split_nul
 
@@ -94,15 +94,22 @@ def read_blobs(repository: Repository, object_ids: Iterable[str]) -> dict[str, b
     return blobs
 
 
-def read_file(repository: Repository, tree_id: str, path: str) -> bytes | None:
-    """One file without listing the tree. None if the tree lacks it."""
-    query = os.fsencode(f"{tree_id}:{path}\n")
-    header, _, rest = repository.git("cat-file", "--batch", "--follow-symlinks", stdin=query).partition(b"\n")
-    if header.endswith(b" missing"):
-        return None
-    if header.split()[1] != b"blob":
-        raise UnavailableError(f"{path} is not a file that git can read in tree {tree_id[:12]}")
-    return rest[:-1]
+def read_file(repository: Repository, tree_ids: Sequence[str], path: str) -> list[bytes | None]:
+    """One file from each tree, without listing any. None where a tree lacks it."""
+    query = os.fsencode("".join(f"{tree_id}:{path}\n" for tree_id in tree_ids))
+    rest = repository.git("cat-file", "--batch", "--follow-symlinks", stdin=query)
+    found: list[bytes | None] = []
+    for tree_id in tree_ids:
+        header, _, rest = rest.partition(b"\n")
+        if header.endswith(b" missing"):
+            found.append(None)
+        elif header.split()[1] == b"blob":
+            size = int(header.split()[2])
+            found.append(rest[:size])
+            rest = rest[size + 1 :]
+        else:
+            raise UsageError(f"{path} is not a file in tree {tree_id[:12]}, or is a link that leads out of it")
+    return found
 
 
 def graft(repository: Repository, tree_id: str, subtrees: Mapping[str, str]) -> str:

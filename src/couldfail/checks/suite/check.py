@@ -13,7 +13,7 @@ from couldfail.controls.trial import Trial
 from couldfail.core.change import FileChange
 from couldfail.core.contract import Waiver
 from couldfail.core.globs import is_within
-from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
 from couldfail.runners.bench import Bench, Job
 from couldfail.runners.plan import Selection
@@ -99,9 +99,7 @@ class SuiteCheck:
     def _affected(self) -> Selection | None:
         if not self.bench.deadline.limited or not self.bench.narrows:
             return None
-        candidates = [
-            path for path in self.sides.work.paths if role_of(path) is Role.TEST and self._may_hold_tests(path)
-        ]
+        candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
         inline = [change.path for change in self.code if change.path.endswith(".rs")]
         files = related_files(self.code, [*candidates, *inline], self.sides.work)[:_AFFECTED_FILES]
         return dict.fromkeys([*(change.path for change in self._changed), *files])

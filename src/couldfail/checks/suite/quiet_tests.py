@@ -10,7 +10,7 @@ from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
 from couldfail.core.globs import is_within
 from couldfail.core.report import Finding
-from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.roles import family_of, named_as_tests
 from couldfail.core.text import one_line
 from couldfail.syntax.testcases.definitions import TestDef
 
@@ -26,9 +26,8 @@ def quiet_now(trial: Trial) -> tuple[list[Case], list[str]]:
     candidates = trial.sides.work.paths if trial.scope is None else trial.scope
     silent = [
         path
-        for path in candidates
-        if "test" in path or "spec" in path
-        if path not in heard and is_within(path, trial.bench.spec.dir) and role_of(path) is Role.TEST
+        for path in named_as_tests(candidates)
+        if path not in heard and is_within(path, trial.bench.spec.dir)
         if (family_of(path) in families or not families) and not path.endswith((".go", ".rs"))
     ]
     return skipped, silent[:_SILENT_FILES_TRIED]
