@@ -226,3 +226,9 @@ def test_moved_code_that_meets_another_constant_is_behaviour():
 def test_an_unread_file_is_behaviour_and_tests_are_left_out():
     unread = replace(change("logo.png", "", ""), unread="binary")
     assert effects([unread, change("tests/test_a.py", "a", "b")]) == {"logo.png": Effect.BEHAVIOUR}
+
+
+def test_the_first_method_of_an_impl_can_be_removed():
+    old = "impl A {\n    fn a(&self) -> i32 { 1 }\n    fn b(&self) -> i32 { 2 }\n}\n"
+    new = old.replace("    fn a(&self) -> i32 { 1 }\n", "")
+    assert effects([change("src/lib.rs", old, new)]) == {"src/lib.rs": Effect.REMOVAL}

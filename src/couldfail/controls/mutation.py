@@ -14,7 +14,7 @@ from couldfail.runners.suite_run import selecting
 from couldfail.syntax.mutants import Mutant, all_mutants, apply
 
 _QUICK_SUITE_SECONDS = 1.0
-_FIRST_FORKS = 24
+_FUNCTIONS_FORKED_FIRST = 4
 _WIDENED_MUTANTS = 3
 
 
@@ -99,9 +99,11 @@ class Mutation:
     def _fork_all(self) -> None:
         """A first batch is small, since one kill usually settles it and each test file costs its collection."""
         refused: set[Mutant] = set()
-        size: int | None = _FIRST_FORKS
+        size: int | None = _FUNCTIONS_FORKED_FIRST
         while time.monotonic() < self._end:
-            batch = [m for m in self.untried if m.path.endswith(".py") and m.function and m not in refused][:size]
+            forkable = [m for m in self.untried if m.path.endswith(".py") and m.function and m not in refused]
+            functions = list(dict.fromkeys(map(function_key, forkable)))[:size]
+            batch = [mutant for mutant in forkable if function_key(mutant) in functions]
             if not batch:
                 return
             refused |= self._fork(batch)

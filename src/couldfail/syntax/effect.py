@@ -238,6 +238,9 @@ class _Comparison:
 
 def _identity(item: Shape) -> tuple[str, str]:
     inner = core(item)
+    if inner.kind == "impl_item":
+        # It binds no name of its own, and its first method may be the one that went.
+        return inner.kind, " ".join(part.text for child in inner.children[:-1] for part in child.walk())
     return inner.kind, next((part.text for part in inner.walk() if part.kind in (BOUND, BOUND_MEMBER)), "")
 
 
