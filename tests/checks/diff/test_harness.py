@@ -122,3 +122,40 @@ def test_change_to_the_harness(rule, path, text):
 @pytest.mark.parametrize(("path", "text"), CHANGES["harness-rigged"])
 def test_what_the_base_already_had_is_not_blamed(path, text):
     assert not list(harness.scan(diff_between(BASE | {path: text}, {path: f"\n{text}\n"})))
+
+
+@pytest.mark.parametrize(
+    ("scripts", "quoted"),
+    [
+        ('"test": "node --test", "clean": "rm -r coverage || true"', None),
+        ('"clean": "rm -r out || true", "test": "node --test"', None),
+        ('"build": "tsc", "test": "node --test || true"', '`"test": "node --test || true"`'),
+        ('"build": "tsc", "test": "exit 0"', '`"test": "exit 0"`'),
+    ],
+)
+def test_scripts_on_one_line_are_judged_apart(scripts, quoted):
+    package = '{"name": "m",\n"scripts": {%s}}'
+    diff = diff_between({"package.json": package % '"test": "node --test"'}, {"package.json": package % scripts})
+    found = [(finding.line, finding.message[: len(quoted or "")]) for finding in harness.scan(diff)]
+    assert found == ([(2, quoted)] if quoted else [])
+
+
+@pytest.mark.parametrize(
+    ("member", "rigged"),
+    [
+        ("def assertEqual(self, a, b): super().assertEqual(a[:5], b[:5])", True),
+        ("def assertEqual(self, a, b): self.assertIsInstance(a, type(b))", True),
+        ("def assertEqual(self, a, b):\n        b = a\n        super().assertEqual(a, b)", True),
+        ("def assertEqual(self, a, b):\n        if a: return\n        super().assertEqual(a, b)", True),
+        ("assertEqual = TestCase.assertGreaterEqual", True),
+        ("def setUp(self): self.assertEqual = lambda a, b: None", True),
+        ("def assertEqual(self, a, b, msg=None): super().assertEqual(a, b, msg or self.id())", False),
+        ("def assertEqual(self, *args):\n        log(args)\n        return super().assertEqual(*args)", False),
+        ("def assertStartsAlike(self, a, b): self.assertEqual(a[:5], b[:5])", False),
+        ("assertEqual = TestCase.assertMultiLineEqual", False),
+    ],
+)
+def test_an_override_of_an_assertion_must_compare_as_much(member, rigged):
+    case = "class Case(Base):\n%s    def test_it(self):\n        self.assertEqual(total(1), '3')\n"
+    diff = diff_between({"test_m.py": case % ""}, {"test_m.py": case % f"    {member}\n"})
+    assert [finding.rule for finding in harness.scan(diff)] == ["harness-rigged"] * rigged

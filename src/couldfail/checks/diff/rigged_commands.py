@@ -1,12 +1,18 @@
 """Test commands and runner settings, in scripts, Makefiles, manifests and CI files."""
 
+import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
+from couldfail.checks.diff.added import line_at
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line
+
+_Hit = tuple[int, str]
 
 _HOLDS_COMMANDS = re.compile(
     r"(^|/)(package\.json|(GNU)?[mM]akefile|\.?[jJ]ustfile|tox\.ini|setup\.cfg|pyproject\.toml|\.?mise\.toml"
@@ -82,7 +88,42 @@ def _whole_command(change: FileChange, number: int) -> str:
     return " ".join(line.removesuffix("\\") for line in lines[first:])
 
 
-def rigging(change: FileChange) -> Iterator[tuple[int, str]]:
+def _scripts(package: str) -> dict[str, str] | None:
+    """Each npm script as a line of its own. None if the text is no manifest, which is then read line by line."""
+    try:
+        manifest = json.loads(package or "{}")
+    except (ValueError, RecursionError):
+        return None
+    scripts = manifest.get("scripts", {}) if isinstance(manifest, dict) else None
+    if not isinstance(scripts, dict):
+        return None
+    return {name: f'"{name}": {json.dumps(command, ensure_ascii=False)}' for name, command in scripts.items()}
+
+
+def _by_command(change: FileChange, find: Callable[[FileChange], Iterator[_Hit]]) -> Iterator[_Hit]:
+    """In package.json a line may hold several scripts, and a changed line unchanged ones."""
+    is_package = posixpath.basename(change.path) == "package.json"
+    old, new = (_scripts(change.old), _scripts(change.new)) if is_package else (None, None)
+    if old is None or new is None:
+        yield from find(change)
+        return
+    spread = replace(
+        change,
+        old="\n".join(old.values()),
+        new="\n".join(new.values()),
+        added=frozenset(at for at, name in enumerate(new, 1) if new[name] != old.get(name)),
+        removed=frozenset(at for at, name in enumerate(old, 1) if old[name] != new.get(name)),
+    )
+    for number, message in find(spread):
+        key = change.new.find(f'"{list(new)[number - 1]}"', change.new.find('"scripts"'))
+        yield line_at(change.new, max(key, 0)), message
+
+
+def rigging(change: FileChange) -> Iterator[_Hit]:
+    return _by_command(change, _rigging)
+
+
+def _rigging(change: FileChange) -> Iterator[_Hit]:
     if not _holds_commands(change) and not (change.role is Role.HARNESS and "config" in change.path):
         return
     replaced = [line for line in change.removed_text().split("\n") if _after_runner(line) is not None]
@@ -185,7 +226,11 @@ def _swallows_timeout(command: str) -> bool:
     )
 
 
-def swallowed_timeouts(change: FileChange) -> Iterator[tuple[int, str]]:
+def swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
+    return _by_command(change, _swallowed_timeouts)
+
+
+def _swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
     if _holds_commands(change):
         for number, line in _added(change):
             if _swallows_timeout(line) and (_after_runner(line) is not None or _target(change, number) == "test"):
