@@ -161,3 +161,13 @@ def test_old_functions_are_not_run_against_data_that_changed_with_them(repo):
     tests = "from calc import NAME\n" + TEST_DOUBLE + "\n\ndef test_five():\n    assert calc.double(5) == 10\n"
     project = repo({**CALC, "calc.py": before}).write({"calc.py": after, "test_calc.py": tests})
     assert project.verify("--intent=fix").outcome() == "blind"
+
+
+def test_a_file_that_never_loaded_is_an_old_failure_though_it_was_edited(repo):
+    broken = "import calc\n\ncalc.double(1) / 0\n"
+    answer = (
+        repo({**CALC, "test_old.py": broken})
+        .write({**CALC_FIX, "test_old.py": broken + TEST_ADD.replace("2, 3", "1, 4")})
+        .verify()
+    )
+    assert (answer.code, len(answer.findings("old-failure")), len(answer.findings("test-not-run"))) == (0, 1, 1), answer

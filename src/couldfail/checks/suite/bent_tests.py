@@ -1,5 +1,6 @@
 """Step 3's table: what the work did to each test whose base version fails on the work's code."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from couldfail.core.text import one_line, some_of
 from couldfail.syntax.testcases.definitions import TestDef
 from couldfail.syntax.testcases.edits import Edit, EditKind, compare
 
+_LITERAL = re.compile(r"""\"[^"\n]*"|'[^'\n]*'|-?\b\d[\d.]*""")
 _BLAMED = {EditKind.WEAKENED: rules.WEAKENED, EditKind.MOCKED: rules.MOCKED, EditKind.SKIPPED: rules.SILENCED}
 
 
@@ -84,7 +86,7 @@ class BentTests:
         if edit.kind is EditKind.SUBJECT_REMOVED:
             return rules.RETIRED.at(path, edit.line, f"no longer checks what the change removed{shown}", test)
         if edit.kind is EditKind.CASE_DROPPED:
-            return self._removed(suspect, old, path, edit.line, f"lost a case{shown}")
+            return self._removed(suspect, old, path, edit.line, f"lost a case{shown}", edit.old)
         if edit.kind is EditKind.SAME:
             return self._same_test(suspect, old, cases)
         if suspect.failed_on_base:
@@ -130,13 +132,15 @@ class BentTests:
         rule = rules.SILENCED if suspect.seen_to_fail or suspect.failed_on_base else rules.WENT_QUIET
         return rule.at(path, line, f"{what}; {self._why(suspect)}", suspect.case.id)
 
-    def _removed(self, suspect: Suspect, old: TestDef | None, path: str | None, line: int | None, what: str) -> Finding:
+    def _removed(
+        self, suspect: Suspect, old: TestDef | None, path: str | None, line: int | None, what: str, row: str = ""
+    ) -> Finding:
         test = suspect.case.id
         if subject := self._lost_subject(suspect, old):
             return rules.RETIRED.at(path, line, f"{what}, and so was its subject, {subject}", test)
         if suspect.failed_on_base:
             return rules.DELETED.at(path, line, f"{what}; {self._why(suspect)}", test)
-        if replacement := self._replacement(old):
+        if (replacement := self._replacement(old)) and (not row or self._taken_over(row)):
             return rules.RETIRED.at(path, line, f"{what}, and {replacement.title} takes its place", test)
         return rules.REMOVED.at(path, line, f"{what}, and its subject remains; {self._why(suspect)}", test)
 
@@ -153,6 +157,11 @@ class BentTests:
             gone = (change.path for change in trial.sides.code if change.deleted)
             return next((path for path in gone if old.path not in trial.sides.work or path == old.path), None)
         return next(iter(candidates), None)
+
+    def _taken_over(self, row: str) -> bool:
+        """Whether a value of a dropped row stands in a line that the work added to the tests."""
+        added = "\n".join(change.added_text() for change in self._trial.sides.tests)
+        return not set(_LITERAL.findall(row)).isdisjoint(_LITERAL.findall(added))
 
     def _replacement(self, old: TestDef | None) -> TestDef | None:
         return next((new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new)), None)

@@ -60,6 +60,10 @@ def counterpart(run: SuiteRun | None, case: Case) -> Case | None:
     return max(exact or near, key=lambda other: other.red, default=None)
 
 
+def _alike(one: Case, other: Case) -> bool:
+    return _VARYING.sub("", one.message) == _VARYING.sub("", other.message)
+
+
 class FailingTests:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
@@ -93,7 +97,7 @@ class FailingTests:
         before = counterpart(base, case)
         if before is None or not before.red or before.whole_file or self._touched(case) or missing_for(case):
             return False
-        return _VARYING.sub("", before.message) != _VARYING.sub("", case.message)
+        return not _alike(before, case)
 
     def _touched(self, case: Case) -> bool:
         trial = self._trial
@@ -110,7 +114,13 @@ class FailingTests:
             also = before is not None and missing_for(before) == missing
             if newly_required(trial, missing) or (not passed_before and is_outside(trial, missing, on_base_too=also)):
                 return failure_at(rules.INFRASTRUCTURE, trial, case, f"needs {missing.what}")
-        if before is not None and before.red and not self._touched(case) and not trial.bench.spec.all_green:
+        # A file that fails to load just as it did is not broken by an edit to one of its tests.
+        as_before = (
+            before is not None
+            and before.red
+            and (not self._touched(case) or (case.whole_file and _alike(before, case)))
+        )
+        if as_before and not trial.bench.spec.all_green:
             return failure_at(rules.OLD_FAILURE, trial, case, f"fails on the base too: {one_line(case.message, 140)}")
         return None
 

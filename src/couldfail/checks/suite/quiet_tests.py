@@ -79,9 +79,7 @@ def never_ran(trial: Trial, whereabouts: Whereabouts) -> list[TestDef]:
 def _may_have_run(trial: Trial, test: TestDef) -> bool:
     """Under a name that leads to no definition: inherited in another file, or from a report without files."""
     return any(
-        (case.red and case.whole_file and case.file == test.path)
-        or (case.executed and test.name in case.name and trial.work.definition(case) is None)
-        for case in trial.first.cases
+        case.executed and test.name in case.name and trial.work.definition(case) is None for case in trial.first.cases
     )
 
 

@@ -80,7 +80,7 @@ def as_text(report: Report, *, colour: bool) -> str:
         if control := control_text(check):
             yield f"  control {inert(control)}"
         findings, hidden = shown(check.findings)
-        for finding in findings:
+        for finding in (finding for finding in findings if finding.path or finding.message != check.summary):
             lead = "waived" if finding.waived else "note" if finding.level is Level.NOTICE else ""
             where = " ".join(filter(None, (place(finding), test_name(finding))))
             reason = f" (reason: {finding.waived})" if finding.waived else ""
