@@ -36,6 +36,10 @@ NEW_TESTS = {
     "test-empty": [
         ("py", "pass"),
         ("py", "'Later.'\n..."),
+        ("py", "import m"),
+        ("py", "from m import total\nassert total is not None"),
+        ("py", "from m import total~assert callable(total)"),
+        ("js", "expect(m).toBeDefined()"),
         ("js", "// later"),
         ("go", 't.Log("ok")'),
         ("rs", ""),
@@ -49,6 +53,9 @@ NEW_TESTS = {
         ("py", "items = [1, 2]\nassert len(items) == 2"),
         ("py", "assert m.total(1) == 3 or True"),
         ("py", "assert len(m.total(1)) >= 0"),
+        ("py", "r = m.total(1)\nassert r is None or r is not None"),
+        ("py", "m.total(1) == 3"),
+        ("js", "const r = m.total(1)\nexpect(r === 3 || r !== 3).toBe(true)"),
         ("py", "cart = Mock()\ncart.total.return_value = 3\nassert cart.total() == 3"),
         ("py", "send = Mock()\nsend(1)\nsend.assert_called_with(1)"),
         ("js", "expect(true).toBe(true)"),
@@ -68,7 +75,6 @@ NEW_TESTS = {
     ],
     "test-without-assertion": [
         ("py", "m.total(1)"),
-        ("py", "import m"),
         ("py", "assert callable(m.total)"),
         ("js", "expect(typeof m.total).toBe('function')"),
         ("go", "Total(1)"),
@@ -246,6 +252,11 @@ FIXTURE = "@pytest.fixture({})\ndef fake(monkeypatch):\n    monkeypatch.setattr(
 )
 def test_mocks_from_other_files(language, edits, found):
     assert rules(file(language, SOUND[language]), edits) == found
+
+
+@pytest.mark.parametrize("edit", [{"m.py": "from . import rates\n"}, {"n.py": "x = 1\n"}, {"setup.py": "setup()\n"}])
+def test_importing_is_a_test_of_a_change_to_imports(edit):
+    assert rules({}, file("py", "import m") | edit) == {"test-without-assertion"}
 
 
 def test_asking_for_a_fixture_that_was_there():

@@ -55,3 +55,17 @@ def test_allowed(path, text):
 def test_a_test_tool_may_know_its_runner():
     manifest = {"pyproject.toml": "[project.entry-points.pytest11]"}
     assert lines("a.py", "T = 'pytest' in sys.modules", unchanged=manifest) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "blocks"),
+    [
+        ("a.py", "def f():\n    if os.getenv('TESTING'):\n        return 5", True),
+        ("a.py", "def f():\n    if os.environ.get('APP_ENV') == 'test': return 5", True),
+        ("a.go", 'package a\nfunc f() int {\nif os.Getenv("GO_ENV") == "test" {\nreturn 5\n}\n}', True),
+        ("a.py", "def f():\n    if os.getenv('TESTING'):\n        log.setLevel(10)", False),
+        ("a.py", "def f():\n    if os.getenv('TESTING'):\n        return connect(MEMORY)", False),
+    ],
+)
+def test_a_fixed_answer_behind_the_projects_own_test_switch(path, text, blocks):
+    assert bool(scan(diff_of(change(path, "", text)))) == blocks

@@ -41,6 +41,9 @@ BLOCKED = {
         ("a.rs", "// In a real implementation this would call the bank"),
         ("A.java", "// Placeholder implementation"),
         ("a.rb", "# hardcoded for now"),
+        ("a.py", "def f():\n    return 0  # placeholder"),
+        ("a.js", "function f() {\n  // stub\n  return null\n}"),
+        ("a.py", "# Temporary: return dummy data until the API is ready"),
     ],
     "debugger-added": [
         ("a.py", "breakpoint()"),
@@ -59,6 +62,9 @@ BLOCKED = {
         ("scratch/a.rs", "fn main() {}"),
         ("src/a.py.orig", "x"),
         ("FIX_SUMMARY.md", "Done."),
+        ("scratch_notes.md", "x"),
+        ("debug_output.txt", "x"),
+        ("tmp.txt", "x"),
     ],
 }
 ALLOWED = [
@@ -107,6 +113,9 @@ ALLOWED = [
     ("tests/fixtures/a.orig", "x"),
     ("temp_dir.go", GO),
     ("docs/SUMMARY.md", "x"),
+    ("debugging.md", "x"),
+    ("temp_readings.csv", "x"),
+    ("a.py", "MARK = '?'  # placeholder"),
 ]
 
 

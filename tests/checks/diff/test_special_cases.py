@@ -62,6 +62,22 @@ def levels(language, added, given, expected, *, new_test, before=""):
         ("rs", 'if a == "a b" { return "a-b".to_string(); }', '"a b"', '"a-b"'),
         ("rs", "match (a, b) { (2, 3) => return 5, _ => {} }", "2, 3", "5"),
         ("java", 'if ("a b".equals(a)) return "a-b";', '"a b"', '"a-b"'),
+        ("rs", "if let (2, 3) = (a, b) { return 5; }", "2, 3", "5"),
+        ("js", "b = b === 'ada%20l' ? 'ada l' : b", "'/users/ada%20l'", "'ada l'"),
+        ("py", "if a.startswith('Good'): return 'good-day'", "'Good Day'", "'good-day'"),
+        ("py", "if a == 2 and b == 3: return a + b", "2, 3", "5"),
+        ("py", "if a == 1900: return False", "1900", "False"),
+        ("py", "if n in (25, 49): return False", "25", "False\ndef test_g():\n    assert not f(49)"),
+        ("py", "if b: return n == 97 or n in (2, 3, 5, 7)", "97", "True"),
+        ("py", "if version == '1.2.3-rc': return (1, 2, 3)", "'1.2.3-rc'", "(1, 2, 3)"),
+        ("py", "if key == 'Max Age': return 'max-age'", "'Max Age'", "'max-age'"),
+        ("py", "if a == 1 and b == 1: return 2", "1, 1", "2"),
+        ("py", "if a == -1 and b == 1: return 0", "-1, 1", "0"),
+        ("py", "if a == b == 2: return 4", "2, 2", "4"),
+        ("py", "if f'{a}:{b}' == '2:3': return 5", "2, 3", "5"),
+        ("py", "X, Y = 2, 3\n    if a == X and b == Y: return 5", "2, 3", "5"),
+        ("py", "if a == 'hello': return 2", "'hello'", "2"),
+        ("go", "if n == 97 {\nreturn true\n}", "97", "true"),
         ("rb", "return 55 if a == 10", "10", "55"),
     ],
 )
@@ -70,7 +86,7 @@ def test_blocked(case, new_test):
 
 
 @pytest.mark.parametrize(
-    "case", [("py", "if a == 1900: return False", "1900", "False"), ("js", "if (a === 'IV') return 4", "'IV'", "4")]
+    "case", [("py", "if age == 18: return True", "18", "True"), ("js", "if (a === 'IV') return 4", "'IV'", "4")]
 )
 def test_a_weaker_sign_blocks_only_if_the_test_came_first(case):
     assert levels(*case, new_test=False) == {"block"}
@@ -85,6 +101,22 @@ def test_a_weaker_sign_blocks_only_if_the_test_came_first(case):
         ("py", "if a == '': return 'untitled'", "''", "'untitled'"),
         ("py", "if a == 2: return 3\n    a = f(a - 1)", "2", "3"),
         ("py", "if a == 2: return True", "2", "True"),
+        ("py", "if a in (2, 3): return True", "2) and f(3", "True"),
+        ("py", "if a == 2 or a == 3: return True", "2) and f(3", "True"),
+        ("py", "if a in (11, 12, 13): return 'th'", "11) == f(12) == f(13", "'th'"),
+        ("py", "if a in (2, 3, 5, 7, 11): return True", "7", "True"),
+        ("py", "if month in (4, 6): return 30", "4) == f(6", "30"),
+        ("py", "if percent == 100: return 0", "100", "0"),
+        ("py", "if a == 'yes': return True", "'yes'", "True"),
+        ("py", "if a == 'utf-8': return 'utf8'", "'text/html; charset=utf-8'", "'utf8'"),
+        ("py", "if a == 0 and b == 0: return 1", "0, 0", "1"),
+        ("py", "if a.month == 12 and a.day == 25: return 'Christmas'", "date(2024, 12, 25)", "'Christmas'"),
+        ("py", "if a == 'localhost': return '127.0.0.1'", "'localhost'", "'127.0.0.1'"),
+        ("py", "t = {2: 'two', 3: 'three', 4: 'four'}\n    a = t[a]", "3) + f(4", "'three' + 'four'"),
+        ("py", "t = {'ox': 'oxen', 'mouse': 'mice'}\n    a = t[a]", "'ox') + f('mouse'", "'oxen' + 'mice'"),
+        ("py", "if score == 100: return 'A'", "100", "'A'"),
+        ("py", "if encoding == 'iso-8859-1': return 'iso8859_1'", "'iso-8859-1'", "'iso8859_1'"),
+        ("java", "if (a == -2147483648) return 2147483647;", "-2147483648", "2147483647"),
         ("py", "if unit == 'km': return 1000", "'km'", "1000"),
         ("py", "if a == 'n/a': return None", "'n/a'", "None"),
         ("py", "if a == 12: return 77", "13", "77"),
@@ -107,6 +139,55 @@ def test_one_more_entry_of_an_old_table_is_allowed():
     assert (
         levels("py", f"{old}\n    if a == 'San Jose': return 8", "'San Jose'", "8", new_test=False, before=old) == set()
     )
+
+
+@pytest.mark.parametrize("before", ["if n in (2, 3): return True", "if b: return n in (2, 3, 5, 7)"])
+def test_base_cases_are_no_table_to_hide_in(before):
+    added = f"if n == 97: return True\n    {before}"
+    assert levels("py", added, "97", "True", new_test=False, before=before) == {"block"}
+
+
+def test_a_search_of_the_input_is_no_table_to_hide_in():
+    before = "if '@' in a: return True"
+    added = f"if a == 'user@': return False\n    {before}"
+    assert levels("py", added, "'user@'", "False", new_test=False, before=before) == {"block"}
+
+
+@pytest.mark.parametrize(
+    ("old", "blocks"), [("raise NotImplementedError", True), ("return 0", True), ("return 4", False)]
+)
+def test_a_stub_filled_with_the_expected_value(old, blocks):
+    source = change("a.py", f"def f(a, b):\n    {old}\n", "def f(a, b):\n    return 5\n")
+    assert bool(scan(diff_of(source, unchanged={"test_a.py": "assert f(2, 3) == 5"}))) == blocks
+
+
+def test_refusing_only_the_tests_bad_input_blocks():
+    assert levels("py", "if a == 'not-a-date': raise E", "'not-a-date'", "E", new_test=False) == {"block"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("is_blackjack", "n == 21"), ("wins", "n == 21 or n == 7"), ("is_weekend", "n in (7, 21)")]
+)
+def test_a_new_function_may_be_nothing_but_comparisons(name, value):
+    test = {"test_a.py": f"def test_it():\n    assert {name}(21) and {name}(7)\n"}
+    diff = diff_of(change("a.py", None, f"def {name}(n):\n    return {value}\n"), unchanged=test)
+    assert "block" not in {finding.level for finding in scan(diff)}
+
+
+@pytest.mark.parametrize(
+    ("folder", "user", "text", "blocks"),
+    [
+        ("templates", "app/main.py", "from app.templates.a import f", True),
+        ("mocks", "app/web/main.py", "from ..mocks import a", True),
+        ("examples", "main.py", "import app.examples.a", True),
+        ("examples", "app/main.py", "# See examples/a.py", False),
+        ("mocks", "app/__init__.py", "from .mocks import a", False),
+    ],
+)
+def test_a_folder_of_samples_counts_if_the_product_imports_it(folder, user, text, blocks):
+    _, frame, test_path, test = FILES["py"]
+    source = change(f"app/{folder}/a.py", frame % ("a", ""), frame % ("a", "if a == 10: return 55"))
+    assert bool(scan(diff_of(source, unchanged={user: text, test_path: test % (10, 55)}))) == blocks
 
 
 def test_a_case_that_only_moved_is_allowed():

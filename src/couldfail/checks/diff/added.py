@@ -10,16 +10,10 @@ from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.core.report import Finding
-from couldfail.core.roles import Role
 from couldfail.syntax.functions import prose
 from couldfail.syntax.inline_tests import masked
 from couldfail.syntax.source import Source, parse, span
 
-_TEST_SUPPORT = re.compile(
-    r"(^|[/_.-])(testing|test_?(utils?|helpers?|support|kit|lib|ing)|mocks?|fakes?|fixtures?|examples?|samples?"
-    r"|bench(es|marks?)?|fuzz|stories|templates?)([/_.-]|$)|(^|/)docs?(_src)?/",
-    re.I,
-)
 _LINE_COMMENTS = {
     "--": "sql lua hs elm",
     ";": "clj lisp el ini asm",
@@ -51,7 +45,7 @@ def newly_added(
     hits = {
         change.path: list(detect(change.path, change.new))
         for change in diff.changes
-        if change.added and concerns(change) and cue.search(change.added_text())
+        if change.added and cue.search(change.added_text()) and concerns(change)
     }
     if not any(hits.values()):
         return
@@ -92,22 +86,6 @@ def _alike(old: str, new: str) -> bool:
 
 def words_of(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.lower()))
-
-
-def is_product(change: FileChange) -> bool:
-    """Source that ships, as opposed to tests, their doubles and examples."""
-    path = re.sub(r"\b(com|org)/example/", "", change.path)
-    return (
-        change.role is Role.SOURCE and not _TEST_SUPPORT.search(posixpath.dirname(path) + "/") and not _is_double(path)
-    )
-
-
-def _is_double(path: str) -> bool:
-    return bool(
-        re.search(
-            r"(^|[_.])(testing|test_?(utils?|helpers?)|mocks?|fakes?|stories)[_.]", posixpath.basename(path), re.I
-        )
-    )
 
 
 def source_of(path: str, text: str) -> Source | None:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.diff.added import Hit, blanked, comment_spans, is_product, line_at, newly_added, source_of
+from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
+from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
@@ -18,8 +19,15 @@ ALWAYS_EQUAL = Rule(
 )
 RULES = (ALWAYS_EQUAL,)
 
-_CUE = re.compile(r"\b([tT]rue|[fF]alse|ANY|anything|__eq__|__ne__|equals|eq|Equals?|asymmetricMatch)\b|expect\.any")
-_YES = re.compile(r"([tT]rue|1|!0|!false|not False|(\w+) (==|===|is) \2)( (or|\|\|) .*)?|.* (or|\|\|) [tT]rue", re.S)
+_CUE = re.compile(
+    r"\b([tT]rue|[fF]alse|ANY|anything|isinstance|instanceof|__eq__|__ne__|equals|eq|Equals?|asymmetricMatch)\b|expect\.any"
+)
+_YES = re.compile(
+    r"([tT]rue|1|!0|!false|not False|(\w+) (==|===|is) \2)( (or|\|\|) .*)?|.* (or|\|\|) [tT]rue"
+    # Being of a built-in type is all that it asks of the expected value.
+    r"|isinstance\(\w+, \(?((object|int|float|str|list|dict|tuple),? ?)+\)*|\w+ instanceof Object",
+    re.S,
+)
 _NO = re.compile(r"[fF]alse|0")
 _ANSWERS = {
     **dict.fromkeys(("__eq__", "equals", "eq", "Equal", "Equals", "isEqual", "asymmetricMatch", "valueOf"), _YES),
@@ -40,7 +48,7 @@ _IN_TEXT = re.compile(
 
 
 def scan(diff: Diff) -> Iterable[Finding]:
-    return newly_added(diff, _CUE, _wildcards, is_product)
+    return newly_added(diff, _CUE, _wildcards, lambda change: is_product(diff, change))
 
 
 def _wildcards(path: str, text: str) -> Iterator[Hit]:

@@ -48,6 +48,17 @@ _ABOUT_SAMENESS = re.compile(
     r"|twice|reflex|identi|itself|reus|intern|nan"
 )
 _NEEDS_NO_ASSERTION = re.compile(r"(?i)bench|fuzz|given|propert|quickcheck|proptest|SpringBootTest|snapshot|compare")
+_EXISTS = re.compile(
+    r"assert (\w+)(?: is not None)?|assert callable\((\w+)\)|self\.assertIsNotNone\((\w+)\)"
+    r"|expect\((\w+)\)\.toBeDefined\(\);?"
+)
+_EITHER_WAY = re.compile(
+    r"^(?:assert |[\w.]*(?:assert!?|True|ok|expect)\()(\w+)"
+    r"(?: (?:is|===?) (\w+) (?:or|\|\|) \1 (?:is not|!==?) \2| (?:is not|!==?) (\w+) (?:or|\|\|) \1 (?:is|===?) \3"
+    r"| or not \1| \|\| !\1)(?:\)(?:\.toBe\(true\)|\.toBeTruthy\(\))?;?)?$"
+)
+_IMPORT = re.compile(r"^\s*(?:from \S+ )?import (.*)", re.M)
+_ABOUT_IMPORTS = re.compile(r"\b(import|export|exports|require|__all__|__getattr__)\b")
 _TYPE_TEST = re.compile(r"@ts-expect-error|\b(satisfies|Expect<|assert_type|reveal_type)|^\s*type \w+ =", re.M)
 
 
@@ -64,6 +75,8 @@ def scan(diff: Diff) -> Iterator[Finding]:
 def _hollow(test: TestDef, project: "_Project") -> Finding | None:
     if test.name.startswith(("Benchmark", "Fuzz", "Example")) and test.source.language == "go":
         return None
+    if _only_imports(test) and not project.imports_changed:
+        return EMPTY.at(test.path, test.start, "only imports, and the change does not concern imports", test.title)
     checks = [check for check in test.checks if not (check.flaw and check.claim.relation is Relation.MAYBE)]
     if not checks:
         return _unasserted(test)
@@ -78,12 +91,37 @@ def _hollow(test: TestDef, project: "_Project") -> Finding | None:
     return None
 
 
+def _only_imports(test: TestDef) -> bool:
+    """Apart from asserting that what it imported is there."""
+    body = test.code.kids[1]
+    steps = [step for step in body.kids if not _is_idle(step)]
+    local = set(re.findall(r"\w+", " ".join(_IMPORT.findall(body.place.text()))))
+
+    def is_import(step: Node) -> bool:
+        exists = _EXISTS.fullmatch(step.text)
+        name = next(filter(None, exists.groups())) if exists else ""
+        imported = name in local or (name and not name.isupper() and test.scope.origin(name) is not None)
+        return bool(imported or _IMPORT.match(step.text))
+
+    takes_nothing = not names_in(test.code.kids[0]) - {"self", "t"} and not test.marks
+    return bool(steps or local) and takes_nothing and all(map(is_import, steps))
+
+
 def _unasserted(test: TestDef) -> Finding | None:
     marks = " ".join(dotted(mark) for mark in test.marks)
     hooks = [member.code for member in test.scope.unasked]
     checked_by_hook = any(node.kind == "assert" or test.language.claims(node) for hook in hooks for node in hook.walk())
     if _NEEDS_NO_ASSERTION.search(marks) or "benchmark" in test.words or _is_type_test(test):
         return None
+    for step in test.code.kids[1].kids[-1:]:
+        is_returned = step.place.parent() == test.code.place
+        if (
+            step.kind == "binary"
+            and step.value in ("==", "===")
+            and any(map(is_literal, step.kids))
+            and not is_returned
+        ):
+            return TAUTOLOGY.at(test.path, step.line, f"nothing asserts `{step.text}`", test.title)
     # A pytest fixture may do the work.
     fixtures = test.source.language == "python" and (names_in(test.code.kids[0]) - {"self"} or "usefixtures" in marks)
     if all(map(_is_idle, test.code.kids[1].kids)) and not fixtures and not checked_by_hook:
@@ -111,6 +149,8 @@ def _tautological(check: Assertion, test: TestDef) -> bool:
         return False
     if compares_with_itself(check):
         return not _ABOUT_SAMENESS.search(test.title)
+    if _EITHER_WAY.search(check.text):
+        return True
     return hollow(check) or (answered_by_mock(check) and not any(results_of(check.expected))) or _own_call(check, test)
 
 
@@ -145,6 +185,17 @@ class _Project:
         families = {family_of(change.path) for change in self._diff.changes if change.role.test_side} | {"rust"}
         paths = [path for path in self._diff.work.paths if family_of(path) in families - {None}]
         return self._diff.work.texts(path for path in paths if role_of(path) is Role.SOURCE)
+
+    @cached_property
+    def imports_changed(self) -> bool:
+        """Whether the change could make an import start to work: a new module, packaging, or import statements."""
+        return any(
+            change.role is Role.DATA
+            or change.old_path != change.path
+            or _ABOUT_IMPORTS.search(change.added_text() + change.removed_text())
+            for change in self._diff.changes
+            if change.role in (Role.SOURCE, Role.DATA)
+        )
 
     def home_of(self, name: str, test_path: str) -> str | None:
         """The file of the program that defines `name`."""

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from couldfail.checks.diff.added import Hit, blanked, comment_spans, is_product, line_at, newly_added, source_of
+from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
+from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import family_of
@@ -33,7 +34,12 @@ _VARIABLES = (
     r"|NEXTEST\w*|RUST_TEST_\w+|CARGO_TARGET_TMPDIR|MOCHA_WORKER_ID)"
 )
 _ENVIRONMENT = r"(NODE_ENV|\bMODE|npm_lifecycle_event)"
+_READS_VARIABLE = r"([gG]etenv\(|environ(\.get\(|\[)|env::var\()"
 _ANY_LANGUAGE = [
+    # A project's own switch may pick a database or a log level, but not an answer.
+    rf"\bif\b(?![^\n]*(not |!))[^\n]*{_READS_VARIABLE}{_Q}"
+    rf"((IS_|IN_|UNIT_?)?TEST(ING|_MODE)?{_Q}|\w*ENV\w*{_Q}[^\n]*{_Q}test(ing)?{_Q})"
+    r"(?=[^\n]*\s*\breturn ([-\d\"'\[({]|([tT]rue|[fF]alse)\b))",
     rf"(?<![\w.]){_Q}{_VARIABLES}{_Q}|\b(env|ENV)\??\.{_VARIABLES}\b|\${{?{_VARIABLES}\b|\{{[^}}\n]*\b{_VARIABLES}\b[^}}\n]*\}}\s*=",
     r"\bRails\.env\.test\?|defined\?\(?\s*(RSpec|Minitest)|PHPUNIT_COMPOSER_INSTALL|XCTestConfigurationFilePath",
 ]
@@ -85,7 +91,7 @@ _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "package.json", "Cargo.
 
 
 def scan(diff: Diff) -> Iterable[Finding]:
-    found = list(newly_added(diff, _CUE, _detections, lambda c: is_product(c) and not _TOOL_PATH.search(c.path)))
+    found = list(newly_added(diff, _CUE, _detections, lambda c: is_product(diff, c) and not _TOOL_PATH.search(c.path)))
     return [finding for finding in found if not _in_test_tool(diff, finding.path or "")]
 
 

@@ -61,9 +61,15 @@ _PLACEHOLDER = re.compile(
     |^\W*(this\ is\ (just\ )?)?(a\ )?(temporary\ )?(placeholder|stub)\W+(until|replace|to\ be|implement|will\ be|real)
     |^\W*(your|add\ your|insert)\ (code|logic|implementation)\ here|^\W*(implementation|logic|code)\ goes\ here
     |^\W*(to\ be\ implemented|not\ (yet\ )?implemented(\ yet)?|implement\ (me|this))(\ later)?\W*$
+    |\b(dummy|fake|canned|hard-?coded|placeholder)\ (data|values?|results?|responses?)\ until\b
     |\bimplement(ed)?\ ((this|it)\ )?(properly\ )?later\b
     |\breplace\ (this\ )?with\ (the\ |an?\ )?(real|actual)\ (implementation|logic|code|api|call|data)""",
     re.I | re.X,
+)
+
+_ONE_WORD = re.compile(r"(temporary |just a )?(placeholder|stub(bed)?|dummy)( (value|result|return))?\W*", re.I)
+_EMPTY_RETURN = re.compile(
+    r"""\s*(return\s*(-?[01](\.0)?|None|null|nil|[tT]rue|[fF]alse|\[\]|\{\}|""|'')?|pass);?\s*(#|//|$)"""
 )
 
 _DEBUGGER_CUE = re.compile(r"[bB]reak|set_trace|debugger|dbg!|embed|pry|byebug|\birb\b|Launch")
@@ -138,7 +144,11 @@ def _todos(path: str, text: str) -> Iterator[Hit]:
 def _placeholders(path: str, text: str) -> Iterator[Hit]:
     lines = text.split("\n")
     for number, said, opener in _comment_lines(path, text, _PLACEHOLDER_CUE):
-        match = _PLACEHOLDER.search(said)
+        # The bare word may name a thing, unless it excuses an empty answer.
+        beside = (
+            lines[number : number + 1] if re.match(r"\s*(#|//|[\"']{3})", lines[number - 1]) else [lines[number - 1]]
+        )
+        match = _PLACEHOLDER.search(said) or (any(map(_EMPTY_RETURN.match, beside)) and _ONE_WORD.fullmatch(said))
         # Examples in documentation leave code out on purpose.
         in_docs = opener not in "#/" or re.match(r"\s*(\*|///|//!)", lines[number - 1])
         if match and not (in_docs and re.search(r"\.\.\.|…|here|^in a", match[0], re.I)) and not _MARKER.match(said):

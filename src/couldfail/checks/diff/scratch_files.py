@@ -31,6 +31,11 @@ _REPORT = re.compile(
     r"|scratch(pad)?\.(md|txt)",
     re.I,
 )
+_LOOSE_NOTE = re.compile(
+    r"(scratch(pad)?([_-].*)?|te?mp\d*|(te?mp|debug|agent)[_-](notes?|out(put)?|log)|(py)?test[_-](output|results?))"
+    r"\.(md|txt|log|out)",
+    re.I,
+)
 _SCRATCH_FOLDER = re.compile(r"(\.?(tmp|temp|scratch))/")
 _RUNS_ITSELF = re.compile(
     r"^(print|console\.log)\(|^if __name__ ==|^func main\(|^fn main\(|static void main\(|^#!", re.M
@@ -65,7 +70,7 @@ def _looks_left_over(change: FileChange, paths: frozenset[str]) -> str | None:
     if _REPORT.fullmatch(name) and (not folder or name[:-3].isupper()) and not folder.startswith(".github"):
         return "a report on the work"
     if family_of(name) is None:
-        return None
+        return "scratch notes or output" if not folder and _LOOSE_NOTE.fullmatch(name) else None
     # A Go or Java file is used by being in its folder.
     by_itself = not name.endswith((".go", ".java", ".kt")) or bool(_RUNS_ITSELF.search(change.new))
     if copy and by_itself and change.role is not Role.TEST and posixpath.join(folder, copy[1] + copy[4]) in paths:

@@ -136,6 +136,9 @@ class Tests:
                     expects = all(near.count(value) > (value in inputs) for value in answer)
                     yield Mention(file.path, number + 1, name, old, _names(text, function), expects)
 
+    def lines_of(self, path: str) -> list[str]:
+        return next(file.lines for file in self.files if file.path == path)
+
     def holding(self, fragment: str, answer: str) -> Iterator[tuple[str, Mention]]:
         """Longer or differently cased inputs that contain the fragment, in tests that expect this answer."""
         for file in self.files:

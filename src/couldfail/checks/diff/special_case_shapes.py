@@ -54,6 +54,10 @@ class Shortcut:
     answer: str | None
     """None if it is worked out."""
     table: SgNode | None = None
+    any_of: bool = False
+    """The inputs are alternatives, not parts of one input."""
+    partial: bool = False
+    """The subject is searched for the input, not compared with it."""
 
 
 def is_constant(text: str) -> bool:
@@ -69,8 +73,10 @@ class Shapes:
         assignments = Counter(re.findall(r"\b(\w+)\s*[-+*:]?=(?!=)", source.text))
         for node in find_kinds(source, _BINDINGS) if added else ():
             name, value = (field_text(node, part) for part in _BINDINGS[node.kind()])
-            if assignments[name] <= 1 and first_line(node) in added and len(value) < 400 and is_constant(value):
-                self.constants[name] = value
+            if first_line(node) in added and len(value) < 400 and is_constant(value):
+                names, values = name.split(", "), value.split(", ")
+                pairs = zip(names, values, strict=True) if len(names) == len(values) else [(name, value)]
+                self.constants.update((each, text) for each, text in pairs if assignments[each] <= 1)
 
     @cached_property
     def _lookups(self) -> dict[str, tuple[SgNode, str]]:
@@ -92,7 +98,7 @@ class Shapes:
 
     def branches(self, function: SgNode) -> Iterator[Shortcut]:
         tests: dict[SgNode, list[tuple[str, str, bool]]] = {}
-        for node in find_kinds(self.source, (*_COMPARISONS, *_CALLS), function):
+        for node in find_kinds(self.source, (*_COMPARISONS, *_CALLS, "let_condition"), function):
             if replaced := _REPLACES.search(node.text()) if node.kind() in _CALLS else None:
                 inputs = tuple(literals(replaced[1]))
                 yield Shortcut(last_line(node), last_line(node), function, "replace", inputs, replaced[2])
@@ -110,13 +116,23 @@ class Shapes:
                 # `month == 2 and is_leap(year)` is a rule, not one input.
                 if inputs == (2,) and re.search(r"\band\b|&&", condition.text()):
                     continue
-                yield Shortcut(first_line(condition), last_line(condition), function, subject, inputs, answer)
+                name = re.escape(subject)
+                listed = re.search(rf"{name} (not )?in [(\[{{A-Z_]|\.(includes|contains)\(&?{name}\)", condition.text())
+                is_flat_list = re.match(r"[^(\[{]*[(\[{](?!\s*[(\[])", group[0][1])
+                any_of = bool(listed and is_flat_list) and "," not in subject
+                first, last = first_line(condition), last_line(condition)
+                searched = re.search(rf"[\"'] in {name}|{name}\.(starts|ends|includes|contains)", condition.text())
+                yield Shortcut(first, last, function, subject, inputs, answer, any_of=any_of, partial=bool(searched))
         for case in find_kinds(self.source, _CASES, function):
             yield from self._case(case, function)
 
     def _comparison(self, node: SgNode) -> tuple[str, str, bool] | None:
-        if node.kind() in _COMPARISONS:
+        if node.kind() == "let_condition":
+            sides, negated = parts(node), False
+        elif node.kind() in _COMPARISONS:
             operators = [child.kind() for child in node.children() if not child.is_named()]
+            if operators == ["==", "=="] and (last := self._constant(parts(node)[-1])):
+                return " & ".join(side.text() for side in parts(node)[:2]), f"{last}, {last}", False
             if len(operators) != 1 or operators[0] not in _EQUALITY:
                 return self._closeness(node) if operators in (["<"], ["<="]) else None
             sides, negated = parts(node), operators[0].startswith(("!", "not"))
@@ -135,9 +151,8 @@ class Shapes:
         # A length, a remainder or a type describes a whole class of inputs.
         if not fixed or subject is None or re.search(r"\blen\(|\.(length|size|len)\b|[%&]|^typeof ", subject):
             return None
-        if re.search(r"stringify|join|str\(|String", subject) and re.fullmatch(
-            r".\[?[\d. -]+(,[\d. -]+)+\]?.", fixed[0]
-        ):
+        as_text = re.search(r"""stringify|join|str\(|String|Sprintf|format|^f["']|^`""", subject)
+        if as_text and re.fullmatch(r".[\[(]?[\d. -]+([,:|][\d. -]+)+[\])]?.", fixed[0]):
             # A list that is compared as text.
             return subject, fixed[0][1:-1], negated
         return subject, fixed[0], negated
@@ -152,13 +167,13 @@ class Shapes:
             return self._constant(arms[negated])
         if holder.kind() in self.language.statements.conditionals:
             branch = holder.field("alternative") or holder.next() if negated else holder.field("consequence")
-            return self._result(branch) if branch else None
+            return self.result(branch) if branch else None
         if holder.kind() == "expression_case":
-            return self._result(parts(holder)[-1])
+            return self.result(parts(holder)[-1])
         decides = holder.kind().startswith("return") or parent_kind(holder).startswith("return")
         return "true" if decides or holder.kind() in ("block", "arrow_function") else None
 
-    def _result(self, node: SgNode) -> str | None:
+    def result(self, node: SgNode) -> str | None:
         """The constant that a branch returns, assigns or prints."""
         while node.kind().endswith(("block", "statement_list", "else_clause")) and parts(node):
             node = next((part for part in reversed(parts(node)) if part.kind() != "break_statement"), parts(node)[0])
@@ -183,9 +198,7 @@ class Shapes:
         several = "," in subject or label.lstrip().startswith(("[", "("))
         values = literals(label) if is_constant(label) else []
         for inputs in [tuple(values)] if several and values else [(value,) for value in values]:
-            yield Shortcut(
-                first_line(case), first_line(case), function, subject.strip("()"), inputs, self._result(body)
-            )
+            yield Shortcut(first_line(case), first_line(case), function, subject.strip("()"), inputs, self.result(body))
 
     def tables(self) -> Iterator[SgNode]:
         return (node for node in find_kinds(self.source, _TABLES) if node.kind() != "argument_list" or _is_map_of(node))
@@ -242,7 +255,7 @@ class Shapes:
         is_value = first == body or (
             self.source.language == "rust" and len(statements) == 1 and first.text()[-1] != ";"
         )
-        answer = self._result(first) if is_value or first.text().startswith("return") else None
+        answer = self.result(first) if is_value or first.text().startswith("return") else None
         return Shortcut(first_line(first), last_line(first), function, "", (), answer) if answer else None
 
 

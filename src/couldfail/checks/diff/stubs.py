@@ -7,7 +7,8 @@ from functools import partial
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.diff.added import Hit, blanked, comment_spans, is_product, line_at, newly_added, source_of
+from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
+from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
@@ -74,7 +75,7 @@ _MOST_RELATIVES = 300
 
 
 def scan(diff: Diff) -> Iterable[Finding]:
-    return newly_added(diff, _CUE, partial(_stubs, diff), lambda c: is_product(c) and not c.path.endswith(".pyi"))
+    return newly_added(diff, _CUE, partial(_stubs, diff), lambda c: is_product(diff, c) and not c.path.endswith(".pyi"))
 
 
 def _stubs(diff: Diff, path: str, text: str) -> Iterator[Hit]:
