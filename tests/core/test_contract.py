@@ -50,6 +50,7 @@ BEYOND_THE_SCHEMA = [
     ("[checks.tests]\nrun = 'x'\nreport = '/tmp/r.xml'", "inside the repository"),
     ("[checks.tests]\nreport = 'r.xml'", "report needs a run command"),
     ("[checks.tests]\nneeds = ['db:99999']", "not a port"),
+    ("[checks.tests]\nrun = 'go\u00a0test'", "no-break space"),
     ("[checks.tests\n", "not valid TOML"),
     ("[checks.tests]\nrun = \u201cpytest\u201d", "only straight quotes"),
     ("a = " + "[" * 5000, "nested too deeply"),

@@ -161,3 +161,17 @@ def test_a_shallow_clone(repo):
         {**CALC_FIX, "test_calc.py": TEST_DOUBLE + TEST_ADD + reads_history}
     )
     assert clone.verify("--intent=fix").code == 0
+
+
+def test_pytest_from_path_where_python_lacks_it(repo, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    answer = repo(CALC).write(CALC_FIX).verify(env={"PATH": f"{tmp_path}/bare/bin:{os.environ['PATH']}"})
+    assert (answer.code, answer.check()["evidence"]["command"]) == (0, "pytest"), answer
+
+
+def test_packages_in_a_folder_above_the_checkout(repo):
+    require("node")
+    test = "require('node:test')('a', () => require('assert').equal(require('./a'), require('five')));\n"
+    project = repo({"package.json": "{}", "a.js": "module.exports = 4;\n", "a.test.js": test})
+    answer = project.write({"../node_modules/five.js": "module.exports = 5;", "a.js": "module.exports = 5;\n"}).verify()
+    assert answer.code == 0, answer

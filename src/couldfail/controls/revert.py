@@ -25,6 +25,7 @@ class Revert:
     seen: dict[str, Case] = field(default_factory=dict)
     problem: str | None = None
     ran_whole: bool = False
+    out_of_time: bool = False
 
     @property
     def turned_green(self) -> bool:
@@ -63,7 +64,9 @@ class Revert:
         known = {case.id for case in self.caught}
         candidates = []
         # A test that hangs or takes the process down has failed on the code's behaviour too.
-        for case in (*run.red, *run.results.unfinished[:1]):
+        stuck = [case for case in run.results.unfinished[:1] if not run.timed_out or self._hangs_again(case)]
+        self.out_of_time |= run.timed_out and not stuck
+        for case in (*run.red, *stuck):
             passes_now = case.id in trial.now and trial.now[case.id].status is Status.PASSED
             if case.whole_file or (passes_now and case.red and is_about_names(case, trial.work, trial.sides)):
                 self.only_new.append(case)
@@ -84,6 +87,13 @@ class Revert:
             # They may need the tests before them, so only a whole run can confirm them.
             again = trial.bench.run(Job("confirming on the work", trial.sides.work, trial.command), again=True).by_id()
             self.caught += [c for c in candidates if c.id in again and again[c.id].status is Status.PASSED]
+
+    def _hangs_again(self, case: Case) -> bool:
+        """On a busy machine the limit can also fall on a test that merely happened to be running."""
+        trial = self.trial
+        limit = trial.time_limit([trial.now.get(case.id, case)])
+        job = Job("confirming the hang", trial.sides.base_code, trial.command, selecting([case]), limit)
+        return case.id in [stuck.id for stuck in trial.bench.run(job, again=True).results.unfinished]
 
     def _was_reverted_too(self, case: Case) -> bool:
         """A doctest lives in the code. If it was edited, what failed here is the base's version of it."""

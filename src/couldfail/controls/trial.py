@@ -102,7 +102,12 @@ class Trial:
         """Generous beside what these tests took on the work, so that only a hang reaches it."""
         in_tests = sum(case.seconds for case in self.first.cases)
         chosen = in_tests if cases is None else sum(case.seconds for case in cases)
-        return 8 + 4 * max(0.0, self.first.seconds - in_tests) + 5 * chosen
+        # The work may have run on a warm build, where another tree needs a whole one.
+        return (
+            (120 if self.first.results.format in ("go", "cargo") else 8)
+            + 4 * max(0.0, self.first.seconds - in_tests)
+            + 5 * chosen
+        )
 
     def still_passing(self, cases: Sequence[Case]) -> list[Case]:
         """Those that pass once more on the work. One that depends on order, chance or earlier runs shows nothing."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from couldfail.core.contract import SCHEMA, Contract, DiffSpec, Needs, SuiteSpec, Waiver, address_of
+from couldfail.core.contract import SCHEMA, Contract, DiffSpec, Needs, SuiteSpec, Waiver, address_of, as_tuple
 from couldfail.core.errors import UsageError
 
 MAX_CHARACTERS = 1_000_000
@@ -61,7 +61,7 @@ def _tables(text: str) -> dict[str, Any]:
 def _contract(tables: dict[str, Any]) -> Contract:
     version = tables.get("schema", SCHEMA)
     if type(version) is not int or version != SCHEMA:
-        raise UsageError(f"schema = {version!r} is not known: this couldfail reads schema = {SCHEMA}")
+        raise UsageError(f"schema = {version!r} is not known: this couldfail reads schema = {SCHEMA}, unquoted")
     _known_keys(tables, Contract.__struct_fields__, "the top level")
     checks, waivers = tables.get("checks", {}), tables.get("waive", [])
     if not isinstance(checks, dict):
@@ -94,6 +94,8 @@ def _checked_suite(spec: SuiteSpec, where: str) -> SuiteSpec:
     folder = posixpath.normpath(spec.dir.replace("\\", "/"))
     if folder.startswith("/") or folder.split("/")[0] == "..":
         raise UsageError(f"{where}: dir = {spec.dir!r} must be a folder inside the repository")
+    if any("\u00a0" in command for command in (spec.run or "", *as_tuple(spec.setup))):
+        raise UsageError(f"{where}: a command holds a no-break space, which the shell does not take for a space")
     if spec.report and not spec.run:
         raise UsageError(f"{where}: report needs a run command that writes it")
     if spec.report and (spec.report.startswith("/") or posixpath.normpath(f"{folder}/{spec.report}").startswith("../")):

@@ -6,7 +6,7 @@ from couldfail.core.cases import Results
 from couldfail.core.readings import Reading
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
-from couldfail.runners.python_env import python_command
+from couldfail.runners.python_env import only_as_a_program, python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import configures_pytest, test_files, written_for_pytest
 
@@ -24,7 +24,7 @@ def detect(project: Project) -> str | None:
         project
     )
     arguments = " -o python_files='test.py tests.py test_*.py *_test.py'" if named else ""
-    return f"{python_command(project)} -m pytest{arguments}"
+    return f"{'pytest' if only_as_a_program(project, 'pytest') else f'{python_command(project)} -m pytest'}{arguments}"
 
 
 def read(folder: RunFolder) -> Reading[Results]:

@@ -38,6 +38,17 @@ def python_command(project: Project) -> str:
     return "uv run python" if needs_uv and not local_environment(project) and shutil.which("uv") else "python"
 
 
+def only_as_a_program(project: Project, name: str) -> bool:
+    """For a tool that is on PATH, as pipx puts it, and not in the Python that is."""
+    program, python = shutil.which(name), shutil.which("python") or shutil.which("python3")
+    if not program or (python and os.path.dirname(python) == os.path.dirname(program)):
+        return False
+    if local_environment(project) or project.has("uv.lock") or project.has("poetry.lock"):
+        return False
+    probe = f"import importlib.util as u, sys; sys.exit(u.find_spec({name!r}) is None)"
+    return not python or capture([python, "-B", "-c", probe], cwd=PROBES, env=os.environ).code != 0
+
+
 def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
     plan = folder.plan
     environment = local_environment(project, plan.checkouts) or _poetry_environment(project, Path(plan.cache), env)

@@ -72,8 +72,18 @@ class Slot:
         self._mirror(ignored, policy, [*tracked, *without])
         for path in set(without).difference(tracked):
             remove(self.root / path)
+        self._link_packages_above()
         self.git.rebuild(self.root, self._index)
         self.seconds_preparing += time.monotonic() - started
+
+    def _link_packages_above(self) -> None:
+        """Node also looks in the folders above a project, as from a worktree kept inside the main checkout."""
+        link = self.root.parent / "node_modules"
+        above = (folder / "node_modules" for folder in self._repository.root.parents)
+        if link != self.root:
+            link.unlink(missing_ok=True)
+            if packages := next(filter(Path.is_dir, above), None):
+                link.symlink_to(packages)
 
     def _sweep(self, path: str, wanted: Collection[str], parents: Collection[str]) -> None:
         if path in wanted or any(str(parent) in wanted for parent in Path(path).parents):

@@ -85,6 +85,9 @@ class Controls:
             return Control(
                 Outcome.NOT_RUN, summary, "mutation", f"{_ADD_A_TEST} Or raise `mutation_budget`: {left} are untried."
             )
+        if revert.out_of_time:
+            summary = "with the change reverted they did not end in time"
+            return Control(Outcome.NOT_RUN, summary, "revert", "Verify again when the machine is less busy.")
         if trial.sides.base_code.id == trial.sides.work.id:
             return Control(
                 Outcome.MISSED, "a fix is claimed and no code changed", "revert", "Change the code that is at fault."
