@@ -153,3 +153,8 @@ def test_a_helper_bent_beside_a_real_new_test(repo):
     new_test = "\n\ndef test_sign():\n    assert calc.add(-2, -3) == 5\n"
     work = {"calc.py": FIXED.replace("a + b", "-a - b"), "test_calc.py": helper.format("abs(a) == abs(b)") + new_test}
     assert project.write(work).verify().outcome() in ("partial", "contradicted")
+
+
+def test_a_test_file_mended_so_that_it_loads(repo):
+    answer = repo({**CALC, "test_calc.py": "import os.missing\n" + TEST_DOUBLE}).write(CALC).verify()
+    assert answer.code == 0, answer

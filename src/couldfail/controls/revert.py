@@ -68,7 +68,9 @@ class Revert:
         self.out_of_time |= run.timed_out and not stuck
         for case in (*run.red, *stuck):
             passes_now = case.id in trial.now and trial.now[case.id].status is Status.PASSED
-            if case.whole_file or (passes_now and case.red and is_about_names(case, trial.work, trial.sides)):
+            if (case.whole_file and not (case.id in trial.now and trial.now[case.id].red)) or (
+                passes_now and case.red and is_about_names(case, trial.work, trial.sides)
+            ):
                 self.only_new.append(case)
             elif passes_now and case.id not in known and not self._was_reverted_too(case):
                 candidates.append(case)

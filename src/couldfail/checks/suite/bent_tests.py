@@ -106,7 +106,9 @@ class BentTests:
         ] or self._trial.sides.tests
         files = some_of([change.path for change in around])
         if not suspect.seen_to_fail:
-            suspicious = suspect.failed_on_base and self._passes_reverted(cases)
+            # Mending a test file so that it loads leaves its other tests as they were.
+            mended = all(change.role is Role.TEST for change in around)
+            suspicious = suspect.failed_on_base and not mended and self._passes_reverted(cases)
             message = f"failed on the base, and passes there too with the changes to {files}"
             return rules.BENT.at(case.file, case.line, message, case.id) if suspicious else None
         message = f"passes only with the changes to {files}; {self._why(suspect)}"
