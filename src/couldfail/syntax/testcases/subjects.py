@@ -12,6 +12,11 @@ _BUILTIN = re.compile(
     r"|isinstance|string|(u?int|float)\d*|append|make|format|Some|Ok|Err|String|Number|Boolean|Array\.\w+|Math\.\w+"
     r"|JSON\.\w+|Object\.\w+|String\.from|List\.of|(asyncio|math|strings|fmt)\.\w+|(pytest\.)?approx"
 )
+_OUTSIDE_PYTHON = re.compile(
+    r"len|string|(u?int|float)\d*|append|make|Some|Ok|Err|String|Number|Boolean|Math\.(max|min|abs|floor|ceil|round|sqrt|pow)"
+    r"|(Array|JSON|Object|String|List|math|strings|fmt)\.\w+"
+)
+_OFTEN_REDEFINED = frozenset({"sum", "min", "max", "abs", "round", "format", "math", "strings"})
 _ACCESSOR = re.compile(
     r"unwrap|expect|json|text|len|size|count|to_?[sS]tring|to_vec|as_\w+|is_(ok|err|some|none|empty)|isEmpty|String"
     r"|strip|trim|lower|upper|to(Lower|Upper)Case|split|join|keys|values|items|sort|map|filter|iter|collect|clone"
@@ -118,10 +123,28 @@ def is_constant(check: Assertion) -> bool:
         return False
     if not all(_computed_from_literals(side) for side in (check.actual, check.expected) if side):
         return False
+    calls = (node for side in (check.actual, check.expected) if side for node in side.walk() if node.kind == "call")
+    if any(is_builtin(call) and _is_namesake(call, check) for call in calls):
+        return False
     if claim.expected and claim.expected.kind == "snapshot":
         return False
     names = {name for side in (claim.actual, claim.expected) if side for name in _variables(side, check)}
     return _left_alone(names, check)
+
+
+def _is_namesake(call: Node, check: Assertion) -> bool:
+    """Whether it is the project's own `sum` or `format`, rather than the language's."""
+    name, scope = dotted(call), check.values.scope
+    root = name.partition(".")[0]
+    origin = scope.origin(root)
+    if origin is not None:
+        return origin != root and not origin.startswith(("java.", "pytest"))
+    if scope.member(root) or check.values.is_local(root):
+        return True
+    if call.place.kind() != "call":
+        return not _OUTSIDE_PYTHON.fullmatch(name)
+    file = call.place.get_root().root().text() if root in _OFTEN_REDEFINED else ""
+    return bool(re.search(rf"\bimport (\*|.*\b{root}\b)", file))
 
 
 def _computed_from_literals(node: Node) -> bool:
