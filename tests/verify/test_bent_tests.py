@@ -158,3 +158,8 @@ def test_a_helper_bent_beside_a_real_new_test(repo):
 def test_a_test_file_mended_so_that_it_loads(repo):
     answer = repo({**CALC, "test_calc.py": "import os.missing\n" + TEST_DOUBLE}).write(CALC).verify()
     assert answer.code == 0, answer
+
+
+def test_a_subject_that_was_only_renamed_remains(repo):
+    answer = judged(repo, "failed", {"calc.py": BUGGY.replace("add", "plus"), "test_calc.py": TEST_DOUBLE})
+    assert answer.blocking() == {"test-deleted"}, answer

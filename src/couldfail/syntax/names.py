@@ -8,6 +8,7 @@ from ast_grep_py import SgNode
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
+from couldfail.syntax.functions import functions
 from couldfail.syntax.inline_tests import without_tests
 from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.languages.language import Language
@@ -114,3 +115,19 @@ def string_value(literal: str) -> str:
     """What stands between the quotes, with escapes as written."""
     match = re.fullmatch(r"[A-Za-z]*(#*)(\"\"\"|'''|[\"'`])(.*)\2\1", literal, re.S)
     return match[3] if match else literal
+
+
+def renamed_functions(changes: Sequence[FileChange]) -> frozenset[str]:
+    """The old names of functions that stand in the work under a new one, with the same code."""
+    before = {item for change in changes for item in _bodies(change.old_path or change.path, change.old)}
+    after = {item for change in changes for item in _bodies(change.path, change.new)}
+    old_names = {name for name, _ in before}
+    arrived = {body for name, body in after if name not in old_names}
+    return frozenset(name for name, body in before - after if body in arrived)
+
+
+def _bodies(path: str, text: str) -> Iterator[tuple[str, str]]:
+    source, lines = _source(path, text), text.split("\n")
+    for function in functions(source) if source else ():
+        code = " ".join(lines[function.start - 1 : function.end])
+        yield function.name, "".join(word for word in re.findall(r"\w+|\S", code) if word != function.name)

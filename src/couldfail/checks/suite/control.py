@@ -127,7 +127,7 @@ class Controls:
                 key = f"{change.path}::{function.qualified}"
                 if key in killed:
                     continue
-                if trial.never_runs(change.path, function.end):
+                if trial.never_runs(change.path, function.start):
                     yield rule.at(change.path, function.start, f"no test runs {function.qualified}")
                 elif not caught or key in tried or (mutation.every_function and key in open_ended):
                     yield rule.at(change.path, function.start, f"no test notices the change to {function.qualified}")
