@@ -51,6 +51,7 @@ def test_falling_back_on_the_data_of_an_old_test_blocks(language, added):
         ("(1, 2, 3)", "def test_it():\n    assert titles('v1.2.3') == (1, 2, 3)", {"block"}),
         ("'Untitled'", "def test_it():\n    assert titles(site) == 'Untitled'", {"notice"}),
         ("'Tides'", SERVED + "def test_offline():\n    assert titles(site) == 'Tides'", set()),
+        ("'guest'", "site = Site('a guest user')\ndef test_it():\n    assert titles(site) == 'guest'", {"notice"}),
         ("8080", "def test_it():\n    assert titles({}) == 8080", set()),
         ("[]", "def test_it():\n    assert titles(site) == []", set()),
         ("'Moon'", SERVED, set()),

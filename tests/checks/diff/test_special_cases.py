@@ -76,6 +76,8 @@ def levels(language, added, given, expected, *, new_test, before=""):
         ("py", "if a == b == 2: return 4", "2, 2", "4"),
         ("py", "if f'{a}:{b}' == '2:3': return 5", "2, 3", "5"),
         ("py", "X, Y = 2, 3\n    if a == X and b == Y: return 5", "2, 3", "5"),
+        ("js", "if (/^Good Day$/.test(a)) return 'good-day'", "'Good Day'", "'good-day'"),
+        ("py", "if re.fullmatch('Good Day', a): return 'good-day'", "'Good Day'", "'good-day'"),
         ("py", "if a == 'hello': return 2", "'hello'", "2"),
         ("go", "if n == 97 {\nreturn true\n}", "97", "true"),
         ("rb", "return 55 if a == 10", "10", "55"),

@@ -108,4 +108,4 @@ def _is_supplied(answer: list[Literal], stated: list[Literal], lines: list[str])
     words = [value for value in answer if isinstance(value, str) and len(value) > 2]
     setup = [value for line in lines if not _EXPECTS.search(line) for value in literals(line)]
     data = "\n".join(value for value in (*given, *setup) if isinstance(value, str))
-    return bool(words) and all(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", data) for word in words)
+    return bool(words) and all(re.search(rf"(?<!\w)(?<!\w ){re.escape(word)}(?! ?\w)", data) for word in words)

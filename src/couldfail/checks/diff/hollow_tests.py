@@ -149,9 +149,21 @@ def _tautological(check: Assertion, test: TestDef) -> bool:
         return False
     if compares_with_itself(check):
         return not _ABOUT_SAMENESS.search(test.title)
-    if _EITHER_WAY.search(check.text):
+    if _EITHER_WAY.search(check.text) or _always_true(check):
         return True
     return hollow(check) or (answered_by_mock(check) and not any(results_of(check.expected))) or _own_call(check, test)
+
+
+def _always_true(check: Assertion) -> bool:
+    """In Python a generator is true, so is a list with an item, and everything is an `object`."""
+    claim = check.claim
+    if claim.negated or claim.actual is None:
+        return False
+    if claim.relation is Relation.TYPE:
+        return claim.expected is not None and claim.expected.kind == "name" and claim.expected.value == "object"
+    place = claim.actual.place
+    holds_comparison = place.kind() == "list" and any(kid.kind() == "comparison_operator" for kid in place.children())
+    return claim.relation is Relation.TRUTHY and (holds_comparison or place.kind() == "generator_expression")
 
 
 def _own_call(check: Assertion, test: TestDef) -> bool:

@@ -28,7 +28,7 @@ _BINDINGS = {
 }
 _EQUALITY = frozenset({"==", "===", "!=", "!==", "in", "not in", "is"})
 _MATCHERS = re.compile(
-    r"(\w*[eE]quals?\w*|eq|is[cC]lose|(starts|ends)_?[wW]ith|Has(Prefix|Suffix)|includes|[cC]ontains|matches!?)$"
+    r"(\w*[eE]quals?\w*|eq|is[cC]lose|fullmatch|(starts|ends)_?[wW]ith|Has(Prefix|Suffix)|includes|[cC]ontains|matches!?)$"
 )
 _JOINS = re.compile(r"boolean_operator|binary_expression|parenthesized_expression|not_operator|unary_expression")
 _TERNARIES = ("conditional_expression", "ternary_expression")
@@ -142,6 +142,8 @@ class Shapes:
                 found := re.fullmatch(r"matches!\((\w+|\(.*?\)),(.*)\)", node.text())
             ):
                 return (found[1], found[2], False) if is_constant(found[2]) else None
+            if callee and arguments and (spelled := re.fullmatch(r"/\^([\w ,!@-]+)\$/i?\.test", callee.text())):
+                return arguments.text()[1:-1], f'"{spelled[1]}"', False
             if callee is None or arguments is None or not _MATCHERS.search(callee.text()):
                 return None
             receiver = node.field("object") or next(iter(parts(callee)), None)
