@@ -57,6 +57,10 @@ class _TestFile:
         return self.text.split("\n")
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"[\w$]+", self.text))
+
+    @cached_property
     def index(self) -> dict[Literal, list[int]]:
         found: dict[Literal, list[int]] = {}
         for number, line in enumerate(self.lines):
@@ -125,7 +129,7 @@ class Tests:
             if isinstance(anchor, str) and anchor.isascii() and "'" not in anchor and '"' not in anchor:
                 if anchor not in file.text:
                     continue
-            elif function not in file.text:
+            elif function not in file.words:
                 continue
             numbers = file.index.get(anchor, []) if anchor is not None else _lines_naming(file, function)
             for number in numbers[:50]:
