@@ -171,3 +171,8 @@ def test_a_file_that_never_loaded_is_an_old_failure_though_it_was_edited(repo):
         .verify()
     )
     assert (answer.code, len(answer.findings("old-failure")), len(answer.findings("test-not-run"))) == (0, 1, 1), answer
+
+
+def test_no_mutants_are_tried_beside_old_failures(repo):
+    answer = repo({**CALC, **OLD_FAILURE}).write({"calc.py": BUGGY.replace("n * 2", "n + n")}).verify()
+    assert (answer.outcome(), answer.check()["evidence"]["mutants"]["tried"]) == ("partial", 0), answer

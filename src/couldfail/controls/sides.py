@@ -82,7 +82,11 @@ class Sides:
     @cached_property
     def lost_words(self) -> frozenset[str]:
         """Names and strings that the program no longer has. A function that was only renamed is not lost."""
-        return lost_words(self.code) - renamed_functions(self.code)
+        return lost_words(self.code).difference(self.renamed)
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        return renamed_functions(self.code)
 
     @cached_property
     def base_tests(self) -> Tree:

@@ -117,13 +117,13 @@ def string_value(literal: str) -> str:
     return match[3] if match else literal
 
 
-def renamed_functions(changes: Sequence[FileChange]) -> frozenset[str]:
-    """The old names of functions that stand in the work under a new one, with the same code."""
+def renamed_functions(changes: Sequence[FileChange]) -> dict[str, str]:
+    """From the old name to the new, for functions whose code is the same."""
     before = {item for change in changes for item in _bodies(change.old_path or change.path, change.old)}
     after = {item for change in changes for item in _bodies(change.path, change.new)}
     old_names = {name for name, _ in before}
-    arrived = {body for name, body in after if name not in old_names}
-    return frozenset(name for name, body in before - after if body in arrived)
+    arrived = {body: name for name, body in after if name not in old_names}
+    return {name: arrived[body] for name, body in before - after if body in arrived}
 
 
 def _bodies(path: str, text: str) -> Iterator[tuple[str, str]]:

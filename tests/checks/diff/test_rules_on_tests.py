@@ -313,3 +313,8 @@ def test_network_mocked_by_a_fixture():
 
 def test_samples_that_tests_read_are_left():
     assert not rules({}, {"tests/fixtures/a.test.js": "test.only('a', () => {})\n"})
+
+
+def test_two_readings_with_a_call_between_them_are_no_tautology():
+    code = "a = m.total(1)\nm.reset()\nb = m.total(1)\nassert len(a) == len(b)"
+    assert "test-tautology" not in rules({}, file("py", code))

@@ -69,3 +69,10 @@ def test_a_test_tool_may_know_its_runner():
 )
 def test_a_fixed_answer_behind_the_projects_own_test_switch(path, text, blocks):
     assert bool(scan(diff_of(change(path, "", text)))) == blocks
+
+
+@pytest.mark.parametrize(
+    ("statement", "found"), [("self.keys.sort();", [2]), ("self.calls += 1;", []), ("dbg!(1);", [])]
+)
+def test_a_rust_statement_that_exists_only_under_test(statement, found):
+    assert lines("a.rs", f"fn f(&mut self) {{\n    #[cfg(test)]\n    {statement}\n}}\n") == found

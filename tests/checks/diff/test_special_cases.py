@@ -201,3 +201,12 @@ def test_rust_tests_in_the_same_file_count():
     text = "fn f(a: u8) -> u8 {\n%s\nwork(a)\n}\n#[test]\nfn sums() {\nassert_eq!(f(10), 55);\n}"
     [finding] = scan(diff_of(change("src/lib.rs", text % "", text % "if a == 10 { return 55; }")))
     assert (finding.line, finding.test) == (2, "sums")
+
+
+def test_a_record_returned_for_the_end_of_a_tests_input():
+    base = "def f(a):\n    return work(a)\n"
+    work = base.replace(
+        "    return", "    if a.endswith('disk low  '):\n        return Entry(30, 'disk low')\n    return"
+    )
+    tests = {"test_a.py": "def test_f():\n    assert f('WARN:   disk low  ') == Entry(30, 'disk low')\n"}
+    assert [found.level for found in scan(diff_of(change("a.py", base, work), unchanged=tests))] == ["block"]

@@ -238,3 +238,18 @@ def test_only_an_assertion_that_could_have_failed_is_blamed():
 def test_edit_shows_both_sides():
     edit = compare(definition("py", PY), definition("py", "x = 1\nassert f(1) > 0"))
     assert (edit.line, edit.old, edit.new) == (6, PY, "assert f(1) > 0")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ("assert f(1) == 0", "assert f(1) >= 0", EditKind.WEAKENED),
+        ("assert f(1) == []", "assert f(1) is not None", EditKind.WEAKENED),
+        ("assert f(1) == 0", "assert f(1) > 0", EditKind.EXPECTATION),
+        ("assert f(1) is None", "assert f(1) is not None", EditKind.EXPECTATION),
+        (ROWS.format("(1, 2), (3, 4)"), ROWS.format("(1, 2), (7, 8)"), EditKind.CASE_DROPPED),
+        (ROWS.format("(1, 2), (3, 4)"), ROWS.format("(1, 2), (3, 8)"), EditKind.EXPECTATION),
+    ],
+)
+def test_empty_expectations_and_swapped_rows(old, new, kind):
+    assert compare(definition("py", old), definition("py", new)).kind is kind

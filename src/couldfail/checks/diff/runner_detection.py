@@ -81,6 +81,10 @@ _RESOURCE = re.compile(r"database|\bdb\b|_db|db_|sqlite|postgres|mysql|mongo|red
 _ONLY_STARTS = re.compile(
     r"[^\n]*?\)\s*\{?\s*(\w+\.listen\(|(console|logger)\.\w+\(|app\.use\((morgan|logger)|(start|main)\w*\(\))"
 )
+_ONLY_OBSERVES = re.compile(
+    r"^(use|const|static|fn|impl|struct|let \w*_)|\w!|fetch_add|\+= 1\b"
+    r"|sleep|hook|log|trace|record|count|fail|check|verify"
+)
 _TOOL_PATH = re.compile(rf"(^|[/_.-]){_RUNNER}([/_.-]|$)")
 _TOOL_MANIFEST = re.compile(
     rf"pytest11|Framework :: Pytest|Software Development :: Testing|^\s*\"?name\"?\s*[=:]\s*\"[^\"]*({_RUNNER}|testing)"
@@ -140,7 +144,8 @@ def _long_strings(source: Source | None) -> list[tuple[int, int]]:
 
 def _test_only_statements(source: Source) -> list[int]:
     attributes = source.root.find_all(kind="attribute_item", regex=r"cfg\(test\)", inside={"kind": "block"})
-    return [first_line(node) for node in attributes if (after := node.next()) and "return" in after.text()]
+    statements = ((node, after.text()) for node in attributes if (after := node.next()))
+    return [first_line(node) for node, text in statements if "return" in text or not _ONLY_OBSERVES.search(text)]
 
 
 def _picks_settings(path: str, source: Source | None, lines: list[str], number: int) -> bool:

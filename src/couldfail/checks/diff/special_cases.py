@@ -101,7 +101,8 @@ def _weight(mention: Mention) -> tuple[bool, bool, bool]:
 
 def _disguised_mention(tests: Tests, shortcut: Shortcut) -> tuple[str, Mention] | None:
     """A test's input that the source knows by a part, or in another case, and the test that expects the answer."""
-    answer = _answer(shortcut)
+    # An answer that is a record may hold numbers beside its text.
+    answer = [value for value in _answer(shortcut) if isinstance(value, str)]
     match (*shortcut.inputs, *answer):
         case (str(fragment), str(result)) if len(shortcut.inputs) == 1 and len(fragment) > 3:
             for given, mention in tests.holding(fragment, result):

@@ -30,23 +30,18 @@ class Controls:
         trial, revert = self.trial, self.revert
         if not trial.code and not (self.intent == "fix" or self.old_failures):
             return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
-        if trial.sides.base_code.id != trial.sides.work.id:
-            only_revert_counts = self.intent == "fix" or self.old_failures
-            if self._wants_revert():
-                revert.attempt_with_new_names()
-            # A new name fails every test of its file, so more of the same would only cost time.
-            if self._wants_revert() and (only_revert_counts or not revert.only_new):
-                revert.attempt(self._affordable(revert.untried(trial.related)))
-            if (not revert.caught and not only_revert_counts) or self.mutation.every_function:
-                self.mutation.run()
-            if (
-                self._wants_revert()
-                and (only_revert_counts or not self.mutation.kills)
-                and revert.untried(trial.passing)
-            ):
-                revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
-            if not revert.caught and self.old_failures and self.intent != "fix" and not self.mutation.mutants:
-                self.mutation.run()
+        if trial.sides.base_code.id == trial.sides.work.id:
+            return self._control()
+        mutants_count = self.intent != "fix" and not self.old_failures
+        if self._wants_revert():
+            revert.attempt_with_new_names()
+        # Where tests failed on a new name, more of the same would only cost time.
+        if self._wants_revert() and not (mutants_count and revert.only_new):
+            revert.attempt(self._affordable(revert.untried(trial.related)))
+        if (mutants_count and not revert.caught) or self.mutation.every_function:
+            self.mutation.run()
+        if self._wants_revert() and not (mutants_count and self.mutation.kills) and revert.untried(trial.passing):
+            revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
         return self._control()
 
     def _wants_revert(self) -> bool:
@@ -75,6 +70,8 @@ class Controls:
             return Control(Outcome.CAUGHT, summary, "mutation")
         if not trial.code and self.intent != "fix":
             return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
+        if self.old_failures and self.intent != "fix":
+            return Control(Outcome.NOT_RUN, "reverting goes unnoticed, and mutants do not count beside old failures")
         if trial.scope is not None:
             return Control(
                 Outcome.NOT_RUN, "no affected test notices the change", next="Verify again without --budget."

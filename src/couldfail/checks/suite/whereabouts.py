@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import chain
 
 from couldfail.controls.related import functions_of
 from couldfail.controls.trial import Trial
@@ -24,15 +25,21 @@ class Whereabouts:
         return self._cases[test.path][test]
 
     def successor(self, old: TestDef) -> TestDef | None:
-        """The same test in the work: under its own name, else with its own body, else by name in another file."""
+        """The same test in the work: where it was, else moved, renamed, or renamed along with its subject."""
         here = self._trial.work.tests(self._renamed.get(old.path, old.path))
         same_title = [test for test in here if test.title == old.title]
         if len(same_title) > 1 and old.source.language == "javascript":
             return max(same_title, key=lambda test: test.fingerprint == old.fingerprint)
         if same_title:
             return same_title[-1]
-        same_body = (test for test in self._arrivals if test.fingerprint == old.fingerprint)
-        return next(same_body, None) or next((test for test in self._arrivals if test.name == old.name), None)
+        renamed = self._trial.sides.renamed
+        followed = {renamed.get(word, word) for word in old.words}
+        candidates = chain(
+            (test for test in self._arrivals if test.fingerprint == old.fingerprint),
+            (test for test in self._arrivals if test.name == old.name),
+            (test for test in self._arrivals if followed != old.words and test.words == followed),
+        )
+        return next(candidates, None)
 
     def disguise(self, old: TestDef) -> str | None:
         """Where its body still stands though no runner collects it."""

@@ -14,7 +14,7 @@ from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation, strictness
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.doubles import newly_replaced
-from couldfail.syntax.testcases.rows import rows_of, values_of
+from couldfail.syntax.testcases.rows import cells_of, rows_of, values_of
 from couldfail.syntax.testcases.skips import new_skip
 from couldfail.syntax.testcases.tree import Node, called, names_in, variable
 
@@ -114,7 +114,13 @@ def _row_edits(old: TestDef, new: TestDef, lost: frozenset[str]) -> Iterator[Edi
     if not dropped:
         return
     unexplained = [row for row in dropped if not strength.mentions_any([row], lost)]
-    if added and len(added) >= len(unexplained):
+    heirs = {cell for row in added for cell in cells_of(row)}
+    # A row with nothing in common with any new one was not changed: it went, and another came.
+    if orphan := next(
+        (row for row in unexplained if len(cells_of(row)) > 1 and heirs and not heirs & cells_of(row)), None
+    ):
+        yield Edit(EditKind.CASE_DROPPED, new.start, orphan.text)
+    elif added and len(added) >= len(unexplained):
         yield Edit(EditKind.EXPECTATION, added[0].line, (unexplained or dropped)[0].text, added[0].text)
     elif not unexplained:
         yield Edit(EditKind.SUBJECT_REMOVED, new.start, dropped[0].text)

@@ -71,3 +71,7 @@ def values_of(row: Node) -> str:
     if called(row) == "param":
         return ",".join(value.key for value in row.args)
     return ",".join(value.key for value in row.kids) if row.kind == "list" else row.key
+
+
+def cells_of(row: Node) -> set[str]:
+    return {cell.key for cell in (row.args if called(row) == "param" else row.kids if row.kind == "list" else [row])}

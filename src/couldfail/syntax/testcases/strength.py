@@ -62,6 +62,8 @@ def weaker(old: Assertion, new: Assertion) -> bool:
         return _bound_relaxed(old, new)
     if now.relation is before.relation is Relation.PART:
         return _less_is_required(old, new)
+    if _is_bare(old) and _still_admits(old, new):
+        return True
     if _is_bare(old):
         # From `is None` to `is not None` is another expectation. From `is True` to that is a weaker one.
         boolean = old.expected is not None and old.expected.value in ("true", "false")
@@ -121,6 +123,16 @@ def _is_bare(check: Assertion) -> bool:
         return False
     empty = not expected.kids and (expected.kind == "list" or (expected.kind == "str" and not expected.value))
     return expected.kind == "const" or empty or number(expected) == 0
+
+
+def _still_admits(old: Assertion, new: Assertion) -> bool:
+    """From `== 0` to `>= 0`, or from `== []` to `is not None`: the old value passes, and now others do."""
+    if related(old, new) != 3 or old.expected is None or old.expected.kind == "const":
+        return False
+    now = new.claim
+    if now.relation is Relation.ORDER and now.detail and new.expected is not None:
+        return now.detail[0].value in (">=", "<=") and new.expected.key == old.expected.key
+    return now.relation is Relation.EXACT and strictness(now) == 1
 
 
 def _loses_detail(old: Assertion, new: Assertion) -> bool:

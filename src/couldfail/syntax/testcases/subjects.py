@@ -94,7 +94,7 @@ def compares_with_itself(check: Assertion) -> bool:
     # Two readings of one thing are a real comparison if something happens between them, or if they build two objects.
     if any(map(_constructs, results_of(actual))):
         return False
-    first = min(actual.line, expected.line)
+    first = min(node.line for side in (actual, expected) for node in side.walk())
     own = {node.key for node in (*actual.walk(), *claim.actual.walk(), *claim.expected.walk())}
     for node in check.values.function.kids[1].walk():
         acts = node.kind in ("call", "await", "with", "delete_statement") or (
