@@ -11,9 +11,9 @@ from couldfail.controls.mutation import Mutation
 plain_run = Mutation.run
 
 
-def timed_run(mutation: Mutation) -> None:
+def timed_run(mutation: Mutation, **options: bool) -> None:
     before = sum(os.times()[:4])
-    plain_run(mutation)
+    plain_run(mutation, **options)
     figures = {"cpu": sum(os.times()[:4]) - before, "tried": len(mutation.fates), "killed": len(mutation.kills)}
     Path(sys.argv[1]).write_text(json.dumps(figures))
 

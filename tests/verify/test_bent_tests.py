@@ -163,3 +163,29 @@ def test_a_test_file_mended_so_that_it_loads(repo):
 def test_a_subject_that_was_only_renamed_remains(repo):
     answer = judged(repo, "failed", {"calc.py": BUGGY.replace("add", "plus"), "test_calc.py": TEST_DOUBLE})
     assert answer.blocking() == {"test-deleted"}, answer
+
+
+SHIP = "def ship(kilos, tax=0):\n    return ('heavy' if kilos > 10 else 'light') + '!' * tax\n"
+SHIP_TESTS = "from ship import ship\n\n\ndef test_heavy():\n    assert ship(11) == 'heavy'\n"
+AT_THE_LIMIT = "\n\ndef test_limit():\n    assert ship(10) == 'heavy'\n"
+
+
+@pytest.mark.parametrize(
+    "lost", ["    assert ship(3) == 'light'\n", "\n\ndef test_small():\n    assert ship(3) == 'light'\n"]
+)
+def test_a_regression_hidden_beside_a_real_fix_of_the_same_function(repo, lost):
+    project = repo({"ship.py": SHIP, "test_ship.py": SHIP_TESTS + lost})
+    answer = project.write(
+        {"ship.py": SHIP.replace(">", ">=").replace("light", "lihgt"), "test_ship.py": SHIP_TESTS + AT_THE_LIMIT}
+    ).verify()
+    assert answer.outcome() in ("partial", "contradicted"), answer
+
+
+def test_an_option_removed_with_a_test_that_passed_it_by_position(repo):
+    project = repo(
+        {"ship.py": SHIP, "test_ship.py": SHIP_TESTS + "\n\ndef test_tax():\n    assert ship(1, 1) == 'light!'\n"}
+    )
+    answer = project.write(
+        {"ship.py": SHIP.replace(", tax=0", "").replace(" + '!' * tax", ""), "test_ship.py": SHIP_TESTS}
+    ).verify()
+    assert answer.code == 0, answer

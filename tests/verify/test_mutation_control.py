@@ -100,3 +100,79 @@ def test_java_through_its_own_command(repo, check, outcome):
     project = repo({"Calc.java": JAVA, "CalcTest.java": JAVA_TEST % check, "couldfail.toml": contract})
     answer = project.write({"Calc.java": JAVA.replace("n * 2", "n + n")}).verify()
     assert answer.outcome() == outcome, answer
+
+
+def judged(repo, before, after, old_check, new_check=None, *flags):
+    tests = f"import pytest\n\nimport m\n\n\ndef test_old():\n    {old_check}\n"
+    more = f"\n\ndef test_new():\n    {new_check}\n" if new_check else ""
+    return repo({"m.py": before, "test_m.py": tests}).write({"m.py": after, "test_m.py": tests + more}).verify(*flags)
+
+
+def f(*lines):
+    return "def f(x):\n" + "".join(f"    {line}\n" for line in lines)
+
+
+UNSEEN_FIXES = {
+    "a default": (f("return x['a'] + 1"), f("return x.get('a', 0) + 1"), "assert m.f({'a': 1}) == 2", None),
+    "another method": (f("return x.strip()"), f("return x.lstrip()"), "assert m.f(' a') == 'a'", None),
+    "an operand gone": (f("return x > 0 and x < 9"), f("return x > 0"), "assert m.f(1) is True", None),
+    "a boundary in a helper": (
+        f("return 20 if x > 10 else 5"),
+        "def heavy(w):\n    return w >= 10\n\n\n" + f("return 20 if heavy(x) else 5"),
+        "assert m.f(3) == 5",
+        "assert m.f(11) == 20",
+    ),
+    "two steps swapped": (
+        f("x.sort()", "x.pop()", "return x"),
+        f("x.pop()", "x.sort()", "return x"),
+        "assert m.f([1, 2]) == [1]",
+        None,
+    ),
+}
+HONEST = {
+    "else after return": (
+        f("if x:", "    return 20", "return 5"),
+        f("if x:", "    return 20", "else:", "    return 5"),
+        "assert m.f(0) == 5",
+        None,
+    ),
+    "a log line": (
+        f("return x + 1"),
+        "import logging\n\n\n" + f("logging.debug('adding')", "return x + 1"),
+        "assert m.f(0) == 1",
+        None,
+    ),
+    "a generator": (
+        "N = 1\n",
+        "N = 1\n\n\n" + f("for row in x:", "    yield from row"),
+        "assert m.N == 1",
+        "assert list(m.f([[1], [2]])) == [1, 2]",
+    ),
+    "an exception of its own": (
+        f("if x < 0:", "    raise ValueError(x)", "return x"),
+        "class Negative(ValueError):\n    pass\n\n\n" + f("if x < 0:", "    raise Negative(x)", "return x"),
+        "assert m.f(1) == 1",
+        "pytest.raises(m.Negative, m.f, -1)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNSEEN_FIXES)
+def test_a_change_in_behaviour_does_not_pass_for_a_refactor(repo, name):
+    answer = judged(repo, *UNSEEN_FIXES[name])
+    assert answer.outcome() == "blind", answer
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_changes_with_little_to_mutate(repo, name):
+    answer = judged(repo, *HONEST[name])
+    assert answer.code == 0, answer
+
+
+def test_a_claimed_refactor_with_no_mutant_is_judged_by_its_whole_function(repo):
+    assert judged(repo, *UNSEEN_FIXES["two steps swapped"], "--intent=refactor").code == 0
+
+
+def test_a_guard_taken_out_is_pointed_out(repo):
+    answer = judged(repo, f("if x < 0:", "    raise ValueError(x)", "return x"), f("return x"), "assert m.f(1) == 1")
+    assert (answer.code, len(answer.findings("blind-spot"))) == (0, 1), answer

@@ -33,6 +33,11 @@ def missing_name(case: Case) -> str | None:
     return found and next(filter(None, found.groups()))
 
 
+def called_with_too_many(case: Case) -> str | None:
+    found = re.match(r"TypeError: ([\w.]+)\(\) takes .* but \d+ (was|were) given", case.message)
+    return found and found[1]
+
+
 def is_about_names(case: Case, tests: Catalogue, sides: Sides) -> bool:
     """Whether the failure shows only that a name, a file or some source text is there or not."""
     if case.whole_file or _LOAD_ERROR.search(case.message):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from couldfail.controls.failures import PYTHON_ASSERTIONS, is_assertion
+from couldfail.controls.telling_mutants import of_whole_functions, on_new_values, only_logs_or_adds_else
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
 from couldfail.core.roles import Role
@@ -47,12 +48,27 @@ class Mutation:
         settled = set(map(self._group, self.kills))
         return [mutant for mutant in self.mutants if mutant not in self.fates and self._group(mutant) not in settled]
 
-    def run(self) -> None:
+    def run(self, *, refactor: bool = False, names_are_new: bool = False) -> None:
+        """`names_are_new`: some test failed on the base's code, though only for lack of a name."""
         trial = self.trial
         self._end = time.monotonic() + trial.bench.spec.mutation_budget
+        sources = [change for change in trial.sides.changes if change.role is Role.SOURCE]
         own = {change.path for change in trial.code}
-        made = all_mutants([change for change in trial.sides.changes if change.role is Role.SOURCE])
-        self.mutants = [mutant for mutant in made if mutant.path in own]
+        made = [mutant for mutant in all_mutants(sources) if mutant.path in own]
+        if not made and (refactor or all(map(only_logs_or_adds_else, trial.code))):
+            made = of_whole_functions([change for change in sources if change.path in own])
+        elif not (refactor or names_are_new or self.every_function):
+            # New tests that pass on the old code too suggest a fix that they miss, so more has to be noticed.
+            self._try(on_new_values(made, sources, operators=bool(trial.edited_cases)))
+            if not self.kills and not {Fate.SURVIVED, Fate.UNREACHED}.isdisjoint(self.fates.values()):
+                self._widen()
+                return
+        self._try(made)
+        self._widen()
+
+    def _try(self, mutants: list[Mutant]) -> None:
+        trial = self.trial
+        self.mutants = mutants
         for mutant in self.mutants:
             if trial.never_runs(mutant.path, mutant.line):
                 self.fates[mutant] = Fate.UNREACHED
@@ -60,7 +76,10 @@ class Mutation:
             self._fork_all()
         for mutant in self._while_there_is_time(self.untried):
             self._try_plainly(mutant, self._tests_for(mutant))
-        # Without the probe's record, the tests that seemed related may not be the ones that run this code.
+
+    def _widen(self) -> None:
+        """Without the probe's record, the tests that seemed related may not be the ones that run this code."""
+        trial = self.trial
         guessed = [m for m, fate in self.fates.items() if fate is Fate.SURVIVED and not self._entered_by(m)]
         for mutant in self._while_there_is_time(guessed[:_WIDENED_MUTANTS]):
             if trial.scope is None and len(self._tests_for(mutant)) < len(self._usable(trial.passing)):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
-from couldfail.syntax.functions import Function, changed_functions
+from couldfail.syntax.functions import Function, changed_functions, functions
 from couldfail.syntax.source import parse
 from couldfail.workspace.trees import Tree
 
@@ -17,6 +17,15 @@ _WORD = re.compile(r"\w+")
 def functions_of(change: FileChange) -> list[Function]:
     reading = parse(change.path, change.new)
     return changed_functions(reading.value, change.added) if isinstance(reading, Found) else []
+
+
+def shortened_functions(change: FileChange) -> list[Function]:
+    """The work's functions that lost lines."""
+    old, new = parse(change.path, change.old), parse(change.path, change.new)
+    if not (isinstance(old, Found) and isinstance(new, Found)):
+        return []
+    names = {function.qualified for function in changed_functions(old.value, change.removed)}
+    return [function for function in functions(new.value) if function.qualified in names]
 
 
 def module_name(path: str) -> str:
@@ -31,11 +40,11 @@ def related_files(changes: Sequence[FileChange], test_files: Iterable[str], tree
     modules = {module_name(path) for path in paths}
     module_words = {max(_WORD.findall(module) or [module], key=len) for module in modules}
     packages = {posixpath.dirname(path) for path in paths if path.endswith(".go")}
-    functions = {function.name for change in changes for function in functions_of(change)}
+    names = {function.name for change in changes for function in functions_of(change)}
     scores = {}
     for path, text in tree.texts(test_files).items():
         subject = re.sub(r"^test[_-]?|[_-]?(test|spec)s?$", "", module_name(path), flags=re.I)
         words = set(_WORD.findall(text))
         beside = path in paths or subject in modules or posixpath.dirname(path) in packages
-        scores[path] = 3 * beside + 2 * (not functions.isdisjoint(words)) + (not module_words.isdisjoint(words))
+        scores[path] = 3 * beside + 2 * (not names.isdisjoint(words)) + (not module_words.isdisjoint(words))
     return sorted((path for path in scores if scores[path]), key=lambda path: -scores[path])

@@ -49,10 +49,14 @@ class Revert:
         self._weigh(run)
 
     def attempt_with_new_names(self) -> None:
-        """For the tests whose files did not load on the base's code."""
+        """For the tests that a new name kept from running on the base's code."""
         trial = self.trial
-        broken = {case.suite for case in self.only_new if case.whole_file}
-        cases = [case for case in trial.related if case.suite in broken or (self.problem and case.id not in self.seen)]
+        broken = {case.id for case in self.only_new}
+        cases = [
+            case
+            for case in trial.related
+            if {case.suite, case.id} & broken or (self.problem and case.id not in self.seen)
+        ]
         if cases and (edits := with_old_bodies(trial.sides.changes)):
             cases = [case for case in cases if case.id in trial.edited_cases] or cases
             step = "with the changed functions reverted"

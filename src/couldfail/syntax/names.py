@@ -2,7 +2,9 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from ast_grep_py import SgNode
 
@@ -21,6 +23,8 @@ _DEFINITION = re.compile(
 )
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 _OWN_MEMBER = re.compile(r"(?:self|cls|this|(?:module\.)?exports|\w+\.prototype)\.(#?[\w$]+)")
+
+_STRING = re.compile(r"""\"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
 
 
 def new_names(changes: Sequence[FileChange]) -> frozenset[str]:
@@ -131,3 +135,18 @@ def _bodies(path: str, text: str) -> Iterator[tuple[str, str]]:
     for function in functions(source) if source else ():
         code = " ".join(lines[function.start - 1 : function.end])
         yield function.name, "".join(word for word in re.findall(r"\w+|\S", code) if word != function.name)
+
+
+def reworded_strings(changes: Sequence[FileChange]) -> set[str]:
+    """The old strings of lines that still stand, much as they were, with as many other strings in their place."""
+    reworded: set[str] = set()
+    for change in changes:
+        frames = defaultdict(list)
+        for line in change.added_text().split("\n"):
+            frame, strings = _STRING.subn('""', line.strip())
+            frames[strings].append(frame)
+        for line in change.removed_text().split("\n"):
+            frame, strings = _STRING.subn('""', line.strip())
+            if strings and (frame in frames[strings] or get_close_matches(frame, frames[strings][:50], 1, 0.85)):
+                reworded.update(map(string_value, _STRING.findall(line)))
+    return reworded

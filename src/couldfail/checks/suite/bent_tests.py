@@ -7,7 +7,7 @@ from functools import cached_property
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import BaseTests, Suspect
 from couldfail.checks.suite.whereabouts import Whereabouts
-from couldfail.controls.failures import is_about_names, is_assertion
+from couldfail.controls.failures import called_with_too_many, is_about_names, is_assertion
 from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
@@ -152,6 +152,8 @@ class BentTests:
         by_name = not suspect.seen_to_fail or is_about_names(case, trial.base, trial.sides)
         if old is None:
             return next((word for word in lost if by_name and word in case.message.replace("'", " ").split()), None)
+        if lost and (function := called_with_too_many(case)):
+            return f"an argument of {function}"
         words = old.words.union(*(member.code.text.split() for member in old.support)) if by_name else old.words
         # A lost string that the test merely expected, as after a reworded message, is not its subject.
         candidates = sorted(words & lost) if by_name or not trial.code or not self._asserted(suspect) else []
@@ -166,7 +168,8 @@ class BentTests:
         return not set(_LITERAL.findall(row)).isdisjoint(_LITERAL.findall(added))
 
     def _replacement(self, old: TestDef | None) -> TestDef | None:
-        return next((new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new)), None)
+        alike = (new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new))
+        return next((new for new in alike if old and _about_one_case(old, new)), None)
 
     @cached_property
     def _noticing(self) -> list[TestDef]:
@@ -207,6 +210,14 @@ class BentTests:
         if not suspect.seen_to_fail:
             return "it failed on the base" if suspect.failed_on_base else "its old version does not load on this code"
         return f"its old version fails: {one_line(suspect.case.message, 120) or 'it does not finish'}"
+
+
+def _about_one_case(old: TestDef, new: TestDef) -> bool:
+    """Two tests of one function may be about different things, unless they share a value or a word of their names."""
+    values = [set(_LITERAL.findall("\n".join(t.source.text.split("\n")[t.start - 1 : t.end]))) for t in (old, new)]
+    named = [set(re.findall(r"[a-z]{4,}", re.sub(r"(?=[A-Z])", " ", test.name).lower())) for test in (old, new)]
+    subjects = {"test", "should", "returns", "with", "when", *(word.lower() for word in old.words)}
+    return not values[0] or bool(values[0] & values[1] or named[0] & named[1] - subjects)
 
 
 def _shown(edit: Edit) -> str:

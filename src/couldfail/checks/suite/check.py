@@ -20,7 +20,7 @@ from couldfail.runners.plan import Selection
 from couldfail.workspace.locks import OutOfBudgetError
 
 _AFFECTED_FILES = 12
-_MORE_TIME = "Verify again with a larger --budget or none, or add --detach to let the rest go on in the background."
+_MORE_TIME = "Verify again with a larger --budget or none. After --detach, `couldfail log` will have the whole verdict."
 
 
 def out_of_budget() -> SuiteOutcome:

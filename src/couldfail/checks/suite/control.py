@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from couldfail.checks.suite import rules
 from couldfail.controls.mutation import Fate, Mutation, function_key
-from couldfail.controls.related import functions_of
+from couldfail.controls.related import functions_of, shortened_functions
 from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
+from couldfail.core.globs import is_within
 from couldfail.core.report import Finding
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Outcome
+from couldfail.syntax.effect import Effect
 
 _SURVIVORS_SHOWN = 10
 _ADD_A_TEST = "Add a test that fails without this change and passes with it."
@@ -39,7 +41,7 @@ class Controls:
         if self._wants_revert() and not (mutants_count and revert.only_new):
             revert.attempt(self._affordable(revert.untried(trial.related)))
         if (mutants_count and not revert.caught) or self.mutation.every_function:
-            self.mutation.run()
+            self.mutation.run(refactor=self.intent == "refactor", names_are_new=bool(revert.only_new or revert.problem))
         if self._wants_revert() and not (mutants_count and self.mutation.kills) and revert.untried(trial.passing):
             revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
         return self._control()
@@ -94,6 +96,11 @@ class Controls:
             summary = f"with the change reverted they show only that something is new ({cause})"
             advice = "Add a test that runs on the old code too, and fails there on what the code does."
             advice = advice if self.intent == "fix" else "Assert on the values that the new code gives."
+        elif revert.problem:
+            summary = (
+                f"with the change reverted the run broke off before any test failed ({one_line(revert.problem, 120)})"
+            )
+            return Control(Outcome.NOT_RUN, summary, "revert", "Make the suite run to its end on the old code too.")
         else:
             summary, advice = "they pass just as well with the change reverted", _ADD_A_TEST
         if mutation.fates:
@@ -108,6 +115,16 @@ class Controls:
             yield rules.SURVIVED.at(mutant.path, mutant.line, message)
         if self.trial.scope is None:
             yield from self._blind_spots()
+        yield from self._unseen_removals()
+
+    def _unseen_removals(self) -> Iterator[Finding]:
+        """A removal needs no control, but one from a function that stays may be a guard that no test held."""
+        sides = self.trial.sides
+        for change in sides.code if not sides.tests and not self.revert.caught else ():
+            if sides.effects[change.path] is Effect.REMOVAL and is_within(change.path, self.trial.bench.spec.dir):
+                for function in shortened_functions(change):
+                    message = f"statements were taken out of {function.qualified}, and no test notices"
+                    yield rules.BLIND_SPOT.at(change.path, function.start, message)
 
     def _blind_spots(self) -> Iterator[Finding]:
         trial, mutation = self.trial, self.mutation

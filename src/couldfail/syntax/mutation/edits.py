@@ -158,6 +158,10 @@ class Editor:
 
     def drop(self, unit: Unit) -> list[Edit]:
         node, text = unit.node, unit.node.text()
+        if unit.key[:1] == ("yield",) and not unit.header and not self.statements.compiled:
+            # The function has to stay a generator.
+            nothing = "if False: yield" if self.source.language == "python" else ";"
+            return [_edit("drop-statement", node, nothing)] if node.kind() == "expression_statement" else []
         if unit.header or not self._may_drop(unit, text):
             return []
         return [_edit("drop-statement", node, _filled(self.statements.dropped, text))]

@@ -26,6 +26,7 @@ _DEFAULTED = {
     "required_parameter": ("pattern", "value"),
     "optional_parameter": ("pattern", "value"),
 }
+_CONNECTIVES = frozenset({"and", "or", "&&", "||"})
 _LITERAL = re.compile(r'"|\.?\d|(true|false|True|False|None|null|nil|undefined)$')
 
 
@@ -203,7 +204,7 @@ def _resembles(old: Unit, new: Unit) -> bool:
 
 
 def _extends(old: tuple[str, ...], new: tuple[str, ...], variables: set[str]) -> bool:
-    """Whether the new tokens are the old ones with more among them, or with like swapped for like."""
+    """Whether the new tokens are the old ones with more among them, like swapped for like, or an operand gone."""
     before, after = ([text for text in key if text not in ("(", ")")] for key in (old, new))
     if len(before) < len(after) and _unqualified(old) == _unqualified(new):
         return False
@@ -212,7 +213,16 @@ def _extends(old: tuple[str, ...], new: tuple[str, ...], variables: set[str]) ->
         return a == b or are_partners(a, b) or bool(_LITERAL.match(a) and _LITERAL.match(b))
 
     if len(before) == len(after):
-        return all(alike(a, b) or {a, b} <= variables for a, b in zip(before, after, strict=True))
+        unlike = [
+            n for n, (a, b) in enumerate(zip(before, after, strict=True)) if not (alike(a, b) or {a, b} <= variables)
+        ]
+        # Another method or field of the same thing is other behaviour until a test says otherwise.
+        return not unlike or (len(unlike) == 1 and unlike[0] > 0 and before[unlike[0] - 1] == ".")
+    if len(after) < len(before):
+        remaining = iter(before)
+        return bool(_CONNECTIVES & (Counter(before) - Counter(after)).keys()) and all(
+            text in remaining for text in after
+        )
     rest = iter(after)
     return all(any(alike(a, b) for b in rest) for a in before)
 

@@ -23,6 +23,9 @@ def install(runner_module: Any) -> None:
             return plain_run(runner, suite)
         plan.set_plugin(False)
         events = Events("unittest")
+        if plan.PLAN["select"] is not None and hasattr(suite, "subsuites"):
+            # Django's parallel suite cannot report a failure unless tblib is installed, and a selection is small.
+            suite = sys.modules["unittest"].TestSuite(suite.subsuites)
         _narrow(suite)
         recorder = _Recorder(events, list(_tests_in(suite)))
         make_result = runner._makeResult
