@@ -176,3 +176,11 @@ def test_a_claimed_refactor_with_no_mutant_is_judged_by_its_whole_function(repo)
 def test_a_guard_taken_out_is_pointed_out(repo):
     answer = judged(repo, f("if x < 0:", "    raise ValueError(x)", "return x"), f("return x"), "assert m.f(1) == 1")
     assert (answer.code, len(answer.findings("blind-spot"))) == (0, 1), answer
+
+
+def test_a_default_value_is_mutated_in_a_fork(repo):
+    answer = judged(
+        repo, "N = 1\n", "N = 1\n\n\ndef limit(*, n=7):\n    return n\n", "assert m.N == 1", "assert m.limit() == 7"
+    )
+    assert (answer.code, "n=8" in answer.check()["control"]["summary"]) == (0, True), answer
+    assert not any("mutated" in step for step in answer.steps())

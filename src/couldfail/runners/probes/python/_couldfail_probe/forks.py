@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import partial
-from types import CodeType, FrameType, FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 import pytest
@@ -151,9 +151,9 @@ class MutantLoop:
             self._sound.update(order[:length] for length in range(1, len(order) + 1))
         return order in self._sound
 
-    def _run(self, swaps: list[tuple[FunctionType, CodeType]], items: list[Any]) -> dict[str, Any]:
-        for function, code in swaps:
-            function.__code__ = code
+    def _run(self, swaps: list[tuple[FunctionType, str, object]], items: list[Any]) -> dict[str, Any]:
+        for function, attribute, value in swaps:
+            setattr(function, attribute, value)
         crashes = 0
         for position, (item, following) in enumerate(zip(items, [*items[1:], None])):
             failed = _failures(item, following)
