@@ -70,3 +70,12 @@ class Results(Struct, frozen=True, kw_only=True):
 def count(cases: Iterable[Case]) -> Counts:
     tally = Counter(case.status for case in cases)
     return Counts(tally.total(), tally[Status.PASSED], tally[Status.FAILED], tally[Status.ERROR], tally[Status.SKIPPED])
+
+
+def merged(parts: list[Results]) -> Results:
+    return Results(
+        format=", ".join(dict.fromkeys(part.format for part in parts)),
+        cases=tuple(case for part in parts for case in part.cases),
+        incomplete=next((part.incomplete for part in parts if part.incomplete), None),
+        unfinished=tuple(case for part in parts for case in part.unfinished),
+    )

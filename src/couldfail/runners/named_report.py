@@ -8,11 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from couldfail.core.cases import Case, Results
+from couldfail.core.cases import Case, Results, merged
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.roles import family_of, role_of
 from couldfail.results.reader import read_report
-from couldfail.runners.python_events import merged
 
 STDOUT = "-"
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from couldfail.core.cases import Case, Results, Status
+from couldfail.core.cases import Case, Results, Status, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import decode, strip_colours
 from couldfail.runners.plan import RunFolder
@@ -102,11 +102,5 @@ def read_logs(
         if case.id not in cases or _WEIGHT[case.status] > _WEIGHT[cases[case.id].status]:
             cases[case.id] = case
     ran = {case.suite for case in cases.values() if case.executed}
-    return Found(
-        Results(
-            format=runner,
-            cases=tuple(case for case in cases.values() if case.red or not (case.whole_file and case.suite in ran)),
-            incomplete=next((run.incomplete for run in runs if run.incomplete), None),
-            unfinished=tuple(case for run in runs for case in run.unfinished),
-        )
-    )
+    kept = tuple(case for case in cases.values() if case.red or not (case.whole_file and case.suite in ran))
+    return Found(msgspec.structs.replace(merged(runs), cases=kept))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from couldfail.core.cases import Case, Results, Status
+from couldfail.core.cases import Case, Results, Status, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import plural
 from couldfail.runners.plan import RunFolder
@@ -71,15 +71,6 @@ def read_results(folder: RunFolder, runner: str) -> Reading[Results]:
     except msgspec.DecodeError as error:
         return Unreadable(f"the record of the {runner} run is damaged: {error}")
     return Found(merged(sessions))
-
-
-def merged(parts: list[Results]) -> Results:
-    return Results(
-        format=", ".join(dict.fromkeys(part.format for part in parts)),
-        cases=tuple(case for part in parts for case in part.cases),
-        incomplete=next((part.incomplete for part in parts if part.incomplete), None),
-        unfinished=tuple(case for part in parts for case in part.unfinished),
-    )
 
 
 def _session(events: list[Event], runner: str) -> Results:

@@ -5,13 +5,12 @@ import re
 
 from msgspec import Struct
 
-from couldfail.core.cases import Results
+from couldfail.core.cases import Results, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.roles import family_of
 from couldfail.runners import cargo, django, go, jest, mocha, node, pytest, unittest, vitest
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
-from couldfail.runners.python_events import merged
 from couldfail.runners.runner import Runner
 
 RUNNERS: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, go, cargo)

@@ -1,7 +1,7 @@
 """What an assertion claims, whichever library spells it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -44,9 +44,6 @@ class Claim:
     def key(self) -> str:
         nodes = (self.actual, self.expected, *self.detail)
         return f"{self.relation.name}{self.negated}" + "|".join([node.key if node else "" for node in nodes])
-
-    def opposite(self, flip: bool = True) -> "Claim":
-        return replace(self, negated=not self.negated) if flip else self
 
 
 _EQUAL = {"==": False, "===": False, "is": False, "!=": True, "!==": True, "is not": True}
