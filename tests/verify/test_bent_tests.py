@@ -189,3 +189,12 @@ def test_an_option_removed_with_a_test_that_passed_it_by_position(repo):
         {"ship.py": SHIP.replace(", tax=0", "").replace(" + '!' * tax", ""), "test_ship.py": SHIP_TESTS}
     ).verify()
     assert answer.code == 0, answer
+
+
+def test_a_removed_function_whose_name_a_method_still_has(repo):
+    method = "\n\nclass Basket:\n    def add(self, item):\n        return [item]\n"
+    project = repo(
+        {**CALC, "calc.py": FIXED + method, "test_add.py": "from calc import add" + TEST_ADD.replace("calc.", "")}
+    )
+    answer = project.write({"calc.py": FIXED.partition("\n\n\n")[2] + method, "test_add.py": None}).verify()
+    assert answer.code == 0, answer

@@ -12,7 +12,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.roles import Role, role_of
 from couldfail.syntax import inline_tests
 from couldfail.syntax.effect import Effect, effects
-from couldfail.syntax.names import lost_words, new_names, renamed_functions, reworded_strings
+from couldfail.syntax.names import lost_top_level_functions, lost_words, new_names, renamed_functions, reworded_strings
 from couldfail.workspace.trees import Entry, Tree
 
 _TASK_FILES = {
@@ -82,7 +82,8 @@ class Sides:
     @cached_property
     def lost_words(self) -> frozenset[str]:
         """Names and strings that the program no longer has. What was only renamed or reworded is not lost."""
-        return lost_words(self.code).difference(self.renamed, reworded_strings(self.code))
+        lost = lost_words(self.code) | lost_top_level_functions(self.code)
+        return lost.difference(self.renamed, reworded_strings(self.code))
 
     @cached_property
     def renamed(self) -> dict[str, str]:

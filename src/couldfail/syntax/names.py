@@ -130,6 +130,19 @@ def renamed_functions(changes: Sequence[FileChange]) -> dict[str, str]:
     return {name: arrived[body] for name, body in before - after if body in arrived}
 
 
+def lost_top_level_functions(changes: Sequence[FileChange]) -> set[str]:
+    """These are gone even where a method or a key of the same name stays."""
+
+    def top_level(path: str, text: str) -> set[str]:
+        source = _source(path, text)
+        return {function.qualified for function in functions(source)} if source else set()
+
+    shrunk = [change for change in changes if change.removed]
+    before = {name for change in shrunk for name in top_level(change.old_path or change.path, change.old)}
+    after = {name for change in changes for name in top_level(change.path, change.new)} if before else set()
+    return {name for name in before - after if "." not in name}
+
+
 def _bodies(path: str, text: str) -> Iterator[tuple[str, str]]:
     source, lines = _source(path, text), text.split("\n")
     for function in functions(source) if source else ():
