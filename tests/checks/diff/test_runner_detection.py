@@ -76,3 +76,9 @@ def test_a_fixed_answer_behind_the_projects_own_test_switch(path, text, blocks):
 )
 def test_a_rust_statement_that_exists_only_under_test(statement, found):
     assert lines("a.rs", f"fn f(&mut self) {{\n    #[cfg(test)]\n    {statement}\n}}\n") == found
+
+
+@pytest.mark.parametrize(("given", "found"), [("os.Args", [4]), ("arguments", [])])
+def test_the_runners_flags_count_only_among_the_programs_own_arguments(given, found):
+    text = f'package a\nfunc f() bool {{\nfor _, a := range {given} {{\nreturn strings.HasPrefix(a, "-test.")\n}}\n}}\n'
+    assert lines("a.go", text) == found

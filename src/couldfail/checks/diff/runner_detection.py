@@ -119,6 +119,8 @@ def _detections(path: str, text: str) -> Iterator[Hit]:
         line_at(code, match.end() - 1)
         for match in re.finditer(patterns, code, re.M)
         if not ("!=" in match[0] and _ONLY_STARTS.match(code, match.end()))
+        # A flag library may know the runner's flags without reading its own process's.
+        if not (match[0].startswith('"-test.') and not re.search(r"os\.Args|flag\.(Args|Visit)", code))
     }
     for match in _STACK.finditer(code):
         first = line_at(code, match.start())
