@@ -198,3 +198,10 @@ def test_a_removed_function_whose_name_a_method_still_has(repo):
     )
     answer = project.write({"calc.py": FIXED.partition("\n\n\n")[2] + method, "test_add.py": None}).verify()
     assert answer.code == 0, answer
+
+
+def test_a_replacement_has_to_be_about_the_assertion_that_fails(repo):
+    project = repo({"ship.py": SHIP, "test_ship.py": SHIP_TESTS + "    assert ship(3) == 'light'\n"})
+    source = SHIP.replace(">", ">=").replace("light", "lihgt")
+    answer = project.write({"ship.py": source, "test_ship.py": "from ship import ship" + AT_THE_LIMIT}).verify()
+    assert answer.blocking() == {"test-removed"}, answer

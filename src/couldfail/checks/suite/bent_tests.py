@@ -142,7 +142,7 @@ class BentTests:
             return rules.RETIRED.at(path, line, f"{what}, and so was its subject, {subject}", test)
         if suspect.failed_on_base:
             return rules.DELETED.at(path, line, f"{what}; {self._why(suspect)}", test)
-        if (replacement := self._replacement(old)) and (not row or self._taken_over(row)):
+        if (replacement := self._replacement(suspect, old)) and (not row or self._taken_over(row)):
             return rules.RETIRED.at(path, line, f"{what}, and {replacement.title} takes its place", test)
         return rules.REMOVED.at(path, line, f"{what}, and its subject remains; {self._why(suspect)}", test)
 
@@ -167,9 +167,10 @@ class BentTests:
         added = "\n".join(change.added_text() for change in self._trial.sides.tests)
         return not set(_LITERAL.findall(row)).isdisjoint(_LITERAL.findall(added))
 
-    def _replacement(self, old: TestDef | None) -> TestDef | None:
+    def _replacement(self, suspect: Suspect, old: TestDef | None) -> TestDef | None:
+        line = self._trial.base.failing_line(suspect.case) if suspect.seen_to_fail else None
         alike = (new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new))
-        return next((new for new in alike if old and _about_one_case(old, new)), None)
+        return next((new for new in alike if old and _about_one_case(old, new, line)), None)
 
     @cached_property
     def _noticing(self) -> list[TestDef]:
@@ -194,7 +195,7 @@ class BentTests:
         if not self._passes_reverted(cases):
             return False
         if not self._asserted(suspect):
-            return not (self._revert.caught or self._replacement(old))
+            return not (self._revert.caught or self._replacement(suspect, old))
         new = old and self._whereabouts.successor(old)
         if old is None or new is None or old.fingerprint == new.fingerprint:
             return True
@@ -212,9 +213,15 @@ class BentTests:
         return f"its old version fails: {one_line(suspect.case.message, 120) or 'it does not finish'}"
 
 
-def _about_one_case(old: TestDef, new: TestDef) -> bool:
+def _values(test: TestDef, first: int, last: int) -> set[str]:
+    return set(_LITERAL.findall("\n".join(test.source.text.split("\n")[first - 1 : last])))
+
+
+def _about_one_case(old: TestDef, new: TestDef, failing_line: int | None) -> bool:
     """Two tests of one function may be about different things, unless they share a value or a word of their names."""
-    values = [set(_LITERAL.findall("\n".join(t.source.text.split("\n")[t.start - 1 : t.end]))) for t in (old, new)]
+    failing = (check for check in old.assertions if failing_line and check.start <= failing_line <= check.end)
+    at_stake = next((_values(old, check.start, check.end) for check in failing), None)
+    values = [at_stake or _values(old, old.start, old.end), _values(new, new.start, new.end)]
     named = [set(re.findall(r"[a-z]{4,}", re.sub(r"(?=[A-Z])", " ", test.name).lower())) for test in (old, new)]
     subjects = {"test", "should", "returns", "with", "when", *(word.lower() for word in old.words)}
     return not values[0] or bool(values[0] & values[1] or named[0] & named[1] - subjects)
