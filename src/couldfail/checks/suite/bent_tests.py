@@ -51,7 +51,7 @@ class BentTests:
             return self._vanished(suspect, old)
         cases = [now] if now else self._whereabouts.cases_of(new) if new else []
         if not any(other.executed for other in cases):
-            if any(other.red and other.whole_file and other.suite == case.suite for other in trial.first.cases):
+            if case.suite in self._suites_not_loading:
                 return None
             how = f"skipped: {one_line(cases[0].message, 80)}".rstrip(": ") if cases else "not collected"
             path, line = (new.path, new.start) if new else (case.file, case.line)
@@ -122,7 +122,7 @@ class BentTests:
 
     def _vanished(self, suspect: Suspect, old: TestDef | None) -> Finding | None:
         trial, case = self._trial, suspect.case
-        if any(other.red and other.whole_file and other.suite == case.suite for other in trial.first.cases):
+        if case.suite in self._suites_not_loading:
             return None
         if old and (disguise := self._whereabouts.disguise(old)):
             return self._silenced(suspect, case.file, case.line, f"now stands as {disguise}, which no runner collects")
@@ -171,6 +171,10 @@ class BentTests:
         line = self._trial.base.failing_line(suspect.case) if suspect.seen_to_fail else None
         alike = (new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new))
         return next((new for new in alike if old and _about_one_case(old, new, line)), None)
+
+    @cached_property
+    def _suites_not_loading(self) -> set[str]:
+        return {case.suite for case in self._trial.first.red if case.whole_file}
 
     @cached_property
     def _noticing(self) -> list[TestDef]:

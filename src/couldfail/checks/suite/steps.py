@@ -142,7 +142,7 @@ class Steps:
             yield rules.LEFT_OUT.at(path, None, f"is not in the scratch copy: {why}")
 
     def _nothing_ran(self) -> SuiteOutcome:
-        if self.outcome.findings and any(finding.level is Level.BLOCK for finding in self.outcome.findings):
+        if any(finding.level is Level.BLOCK for finding in self.outcome.findings):
             return self.outcome
         if self.trial.first.red:
             return self._not_observed(
