@@ -1,0 +1,1 @@
+"""Verifications that are queued in PostgreSQL, and the workers that judge and sign them."""
