@@ -23,7 +23,7 @@ def isolated(states, monkeypatch):
     monkeypatch.setenv("COULDFAIL_HOME", state)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    for name in ("VIRTUAL_ENV", "COULDFAIL_TASK", "COULDFAIL_SIGNING_KEY"):
+    for name in ("VIRTUAL_ENV", "COULDFAIL_TASK", "COULDFAIL_SIGNING_KEY", "COULDFAIL_TRUSTED_KEYS"):
         monkeypatch.delenv(name, raising=False)
     folders = [Path(sys.executable).parent, TOOLS / "bin"]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))

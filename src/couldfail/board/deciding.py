@@ -20,7 +20,7 @@ from couldfail.core.readings import Unreadable
 from couldfail.core.text import inert, one_line
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.files import locked
-from couldfail.ledger.keys import own_public_keys, signing_key
+from couldfail.ledger.keys import signing_key, trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.journal import Versioned, fit
@@ -126,7 +126,7 @@ def decisions_in(ledger: Ledger, limit: int | None = None) -> list[Decided]:
 
 
 def _decisions(ledger: Ledger) -> Iterator[Decided]:
-    trusted, met = own_public_keys(state_home()), set()
+    trusted, met = trusted_keys(state_home()), set()
     for data in ledger.notes(KIND, lambda: trusted):
         text = data.get("event", "")
         try:

@@ -17,6 +17,8 @@ from couldfail.ledger.files import locked, read_if_present, write_durably
 KEY_VARIABLE = "COULDFAIL_SIGNING_KEY"
 PRIVATE_FILE = Path("keys", "signing.key")
 PUBLIC_FILE = Path("keys", "signing.pub")
+TRUSTED_VARIABLE = "COULDFAIL_TRUSTED_KEYS"
+TRUSTED_FILE = Path("keys", "trusted.pub")
 
 # In DER, an Ed25519 key is a fixed prefix and 32 bytes (RFC 8410). That spares every agent stop the PEM library.
 _PRIVATE_PREFIX = bytes.fromhex("302e020100300506032b657004220420")
@@ -68,6 +70,17 @@ def signing_key(home: Path) -> SigningKey:
 def own_public_keys(home: Path) -> list[PublicKey]:
     key = _read_private(home)
     return list(dict.fromkeys([*([key.public] if key else []), *_published(home)]))
+
+
+def trusted_keys(home: Path) -> list[PublicKey]:
+    """Whose entries and receipts are believed. What this account signs anew rests on `own_public_keys` alone."""
+    listed = load_public_keys(home / TRUSTED_FILE) if read_if_present(home / TRUSTED_FILE) else []
+    if named := os.environ.get(TRUSTED_VARIABLE, "").strip():
+        try:
+            listed += load_public_keys(Path(named).expanduser())
+        except UsageError as error:
+            raise UsageError(f"{TRUSTED_VARIABLE}: {error}") from error
+    return list(dict.fromkeys([*own_public_keys(home), *listed]))
 
 
 def load_public_keys(path: Path) -> list[PublicKey]:

@@ -13,7 +13,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.secrets import is_secret_name, mask
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.files import read_if_present, write_durably
-from couldfail.ledger.keys import PublicKey, own_public_keys, signing_key
+from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.workspace.state import state_home
 
@@ -32,11 +32,11 @@ class Journal:
 
     def was_begun(self) -> bool:
         """A look at the mark and the index, which costs nothing however long the ledger is."""
-        return self._mark.exists() or any(self._ledger.notes(self._kind, lambda: own_public_keys(state_home())))
+        return self._mark.exists() or any(self._ledger.notes(self._kind, lambda: trusted_keys(state_home())))
 
     def entries(self, also_trusted: Sequence[PublicKey] = ()) -> list[Entry]:
         marked = (read_if_present(self._mark) or b"").decode(errors="replace").strip()
-        notes = self._ledger.every_note(self._kind, lambda: [*own_public_keys(state_home()), *also_trusted])
+        notes = self._ledger.every_note(self._kind, lambda: [*trusted_keys(state_home()), *also_trusted])
         if marked and all(entry.hash != marked for entry in notes):
             raise UnavailableError(
                 f"the ledger lacks the entry that {self._mark} names, so it was deleted or put back to an earlier "

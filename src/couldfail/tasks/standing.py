@@ -7,7 +7,7 @@ from msgspec import Struct
 from couldfail.core.errors import UsageError
 from couldfail.core.report import Report
 from couldfail.core.verdict import Rung, Verdict
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.choice import pipeline_in
@@ -53,7 +53,7 @@ def require_task(ledger: Ledger, name: str) -> Task:
 def own_verdicts(ledger: Ledger, task: Task) -> Iterator[tuple[Entry, Report]]:
     """Newest first: the whole contract that the task pinned, on its base. A report's claims are judged apart."""
     for entry in (entry for entry in ledger.entries(task=task.id) if entry.receipt):
-        report, conditions = signed_report(entry, own_public_keys(state_home()))
+        report, conditions = signed_report(entry, trusted_keys(state_home()))
         if is_own_exam(report, conditions, task):
             yield entry, report
 

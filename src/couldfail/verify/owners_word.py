@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.text import decode
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.workspace.git import Repository
@@ -60,4 +60,4 @@ def owners_word(ledger: Ledger) -> OwnersWord:
 
 
 def _newest(ledger: Ledger, kind: str) -> dict[str, str] | None:
-    return next(ledger.notes(kind, lambda: own_public_keys(state_home())), None)
+    return next(ledger.notes(kind, lambda: trusted_keys(state_home())), None)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.state import state_home
 
@@ -54,14 +54,14 @@ def task_named(ledger: Ledger, name: str | None) -> Task | None:
 
 def tasks_in(ledger: Ledger, name: str | None = None) -> Iterator[Task]:
     """Newest first."""
-    for data in ledger.notes(PINNED, lambda: own_public_keys(state_home()), task=name):
+    for data in ledger.notes(PINNED, lambda: trusted_keys(state_home()), task=name):
         if msgspec.json.decode(data["task"], type=_Versioned).version > VERSION:
             raise UnavailableError("a task in the ledger was opened by a newer release: upgrade couldfail")
         yield msgspec.json.decode(data["task"], type=Task)
 
 
 def closing_of(ledger: Ledger, task: Task) -> Closing | None:
-    notes = ledger.notes(CLOSED, lambda: own_public_keys(state_home()), task=task.id)
+    notes = ledger.notes(CLOSED, lambda: trusted_keys(state_home()), task=task.id)
     return next((msgspec.json.decode(data["closing"], type=Closing) for data in notes), None)
 
 

@@ -9,7 +9,8 @@ from couldfail.core.errors import UsageError
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import CheckResult, Evaluation, Report, conclude
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict
-from couldfail.ledger.keys import PublicKey, load_public_keys, own_public_keys
+from couldfail.ledger import keys
+from couldfail.ledger.keys import PublicKey, load_public_keys
 from couldfail.ledger.receipts import Conditions, Receipt, Signature, read_receipt
 from couldfail.workspace.any_folder import read_folder
 from couldfail.workspace.git import Repository
@@ -21,8 +22,8 @@ SCORE = "score"
 
 
 def trusted_keys(files: Sequence[Path]) -> list[PublicKey]:
-    """Naming keys replaces this account's own, so that a receipt which the agent signed itself does not count."""
-    return [key for file in files for key in load_public_keys(file)] if files else own_public_keys(state_home())
+    """Naming keys replaces those that this account trusts, so that a receipt which the agent signed itself does not count."""
+    return [key for file in files for key in load_public_keys(file)] if files else keys.trusted_keys(state_home())
 
 
 def open_receipt(file: Path, key_files: Sequence[Path]) -> Receipt:

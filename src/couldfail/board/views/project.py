@@ -15,7 +15,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import some_of
 from couldfail.ledger.following import ChangedError
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents import book as incident_book
@@ -64,7 +64,7 @@ class Watched:
                     self._history.ledger.close()
 
     def history(self, thoroughly: bool) -> History:
-        trusted = own_public_keys(state_home())
+        trusted = trusted_keys(state_home())
         kept, self._history = self._history, None
         if kept and kept.ledger.trusted == trusted:
             try:

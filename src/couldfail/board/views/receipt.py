@@ -20,7 +20,7 @@ from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import strip_colours
 from couldfail.ledger.files import trying_to
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.receipts import Conditions, Receipt, Signature, read_receipt
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents.evidence import open_evidence
@@ -79,7 +79,7 @@ def stored_receipt(look: Look, name: str) -> Shown:
     seq = history.shelf.entry_of(name) if history else None
     if history and seq:
         history.shelf.inspect([seq])
-    reading = read_receipt(path, own_public_keys(state_home())) if path.is_file() else Absent()
+    reading = read_receipt(path, trusted_keys(state_home())) if path.is_file() else Absent()
     if isinstance(reading, Absent) and not seq:
         raise NoSuchReceiptError
     if isinstance(reading, Absent | Unreadable):

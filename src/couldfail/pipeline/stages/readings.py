@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UsageError
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipeline
 from couldfail.pipeline.stages.logs import Logs, bookkeeping_of, read_logs
@@ -110,7 +110,7 @@ def read(
     if not pipelines:
         return readings
     recorded = []
-    for entry in ledger.every_note(RECORDED, lambda: own_public_keys(state_home()), CLOSED, DRILLED, PAUSE, ACCEPTED):
+    for entry in ledger.every_note(RECORDED, lambda: trusted_keys(state_home()), CLOSED, DRILLED, PAUSE, ACCEPTED):
         if entry.kind == RECORDED:
             recorded.append(said_in(entry))
         elif entry.kind == CLOSED:
@@ -155,7 +155,7 @@ def _by_task(said: Sequence[Said], spelling: dict[str, str], repository: Reposit
 
 def _read_receipts(readings: Readings, newest_first: Iterable[Entry], *, history: bool) -> None:
     """Of each task, the newest that speaks of a stage, and the newest such on the work as it is."""
-    trusted = own_public_keys(state_home())
+    trusted = trusted_keys(state_home())
     any_read: set[str | None] = set()
     settled: set[str | None] = set()
     for entry in newest_first:
