@@ -1,0 +1,3 @@
+from fuzz import agent_targets, code_targets
+
+TARGETS = code_targets.TARGETS | agent_targets.TARGETS
