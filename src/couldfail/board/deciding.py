@@ -18,12 +18,13 @@ from couldfail.board.sources.tracked import KINDS, Tracked, is_same_task, read_t
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Unreadable
 from couldfail.core.text import inert, one_line
+from couldfail.core.versions import version_of
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.files import locked
 from couldfail.ledger.keys import signing_key, trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.pipeline.journal import Versioned, fit
+from couldfail.pipeline.journal import fit
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
@@ -130,7 +131,7 @@ def _decisions(ledger: Ledger) -> Iterator[Decided]:
     for data in ledger.notes(KIND, lambda: trusted):
         text = data.get("event", "")
         try:
-            if msgspec.json.decode(text, type=Versioned).version > VERSION:
+            if version_of(text) > VERSION:
                 raise UnavailableError("a decision in the ledger was written by a newer release: upgrade couldfail")
             decided = msgspec.json.decode(text, type=Decided)
         except NOT_DECODABLE as error:

@@ -5,13 +5,15 @@ Every pattern starts with a literal, which `re` finds quickly, and none goes bac
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 MASK = "***"
 SHORTEST_KNOWN = 6
 """A shorter value would also blot out ordinary words and numbers."""
+
+_DATABASE_VARIABLE = "COULDFAIL_DATABASE_URL"
 
 _Span = tuple[int, int]
 
@@ -92,6 +94,23 @@ def is_secret_name(name: str) -> bool:
     if last.endswith(_SECRET_ENDINGS) or last in ("secretkey", "privatekey", "accesskey", "sshpass"):
         return True
     return last in _SECRET_AFTER_A_WORD and (before in _GUARDED_THINGS or (bool(before) and name.isupper()))
+
+
+def secrets_in(*environments: Mapping[str, str]) -> list[str]:
+    """The values for `mask` to know."""
+    named = [value for variables in environments for name, value in variables.items() if is_secret_name(name)]
+    return [*named, *(word for variables in environments for word in _passwords(variables.get(_DATABASE_VARIABLE, "")))]
+
+
+def _passwords(address: str) -> Iterator[str]:
+    """As written and as meant, in each place where libpq takes one. The address need not be well formed."""
+    for written in (
+        *re.findall(r"(?s)://[^:/]*:(.+)@", address),
+        *re.findall(r"[?&](?:ssl)?password=([^&]+)", address),
+    ):
+        yield from (written, unquote(written))
+    for quoted, bare in re.findall(r"(?<!\S)(?:ssl)?password\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|\S)+))", address):
+        yield from (quoted or bare, re.sub(r"\\(.)", r"\1", quoted or bare))
 
 
 def mask(text: str, known: Iterable[str] = ()) -> str:

@@ -23,6 +23,15 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def spelt_out(text: str) -> str:
+    """Fit for JSON: the bytes of a name or an argument that are not UTF-8 become escapes such as `\\xff`."""
+    try:
+        return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    except UnicodeEncodeError:
+        # Half of a UTF-16 pair, which stands for no byte.
+        return text.encode(errors="backslashreplace").decode()
+
+
 def is_binary(data: bytes) -> bool:
     return b"\0" in data[:8000] and not data.startswith(tuple(bom for bom, _ in _BOMS))
 

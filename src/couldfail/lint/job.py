@@ -15,7 +15,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level, Report, conclude
 from couldfail.core.roles import Role, role_of
-from couldfail.core.text import plural, some_of
+from couldfail.core.text import plural, some_of, spelt_out
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung
 from couldfail.lint.files import Target, list_files, read_text
 from couldfail.lint.parsing import parsed
@@ -64,7 +64,7 @@ def lint(folder: Path, paths: Sequence[Path]) -> Report:
 
 def _shown(path: Path, folder: Path) -> str:
     name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return spelt_out(name)
 
 
 def _role(target: Target) -> Role:

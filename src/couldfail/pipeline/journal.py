@@ -10,7 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.secrets import is_secret_name, mask
+from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.text import spelt_out
+from couldfail.core.versions import version_of
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.files import read_if_present, write_durably
 from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
@@ -18,10 +20,6 @@ from couldfail.ledger.store import Entry, Ledger
 from couldfail.workspace.state import state_home
 
 _Event = TypeVar("_Event", bound=Struct)
-
-
-class Versioned(Struct):
-    version: int
 
 
 class Journal:
@@ -56,7 +54,7 @@ def event_in(entry: Entry, model: type[_Event], version: int, noun: str) -> _Eve
     """With the ledger's number and time filled in."""
     text = entry.data.get("event", "")
     try:
-        if msgspec.json.decode(text, type=Versioned).version > version:
+        if version_of(text) > version:
             raise UnavailableError(f"entry {entry.seq} of the ledger was written by a newer release: upgrade couldfail")
         return replace(msgspec.json.decode(text, type=model), entry=entry.seq, time=entry.time)
     except NOT_DECODABLE as error:
@@ -65,8 +63,7 @@ def event_in(entry: Entry, model: type[_Event], version: int, noun: str) -> _Eve
 
 def fit(text: str) -> str:
     """As it may be stored: valid UTF-8, without secrets."""
-    secrets = [value for name, value in os.environ.items() if is_secret_name(name)]
-    return mask(text.encode(errors="surrogateescape").decode(errors="backslashreplace").strip(), secrets)
+    return mask(spelt_out(text).strip(), secrets_in(os.environ))
 
 
 def actor_or_user(actor: str | None) -> str:

@@ -11,13 +11,12 @@ from couldfail.prove.hollow import LET_THROUGH, constant_notice, dropped_by
 from couldfail.prove.lab import Lab
 from couldfail.prove.missing_names import name_lacking
 from couldfail.prove.same_check import pair_for
-from couldfail.prove.trials import Kind, Trial, trial
+from couldfail.prove.trials import REPAIR, Kind, Trial, trial
 from couldfail.workspace.trees import Tree
 
 HARDENING = "hardening; the incident stays open"
 
 _MECHANISM_TRIES = 5
-_REPAIR = "Repair that, then prove it again."
 _NEGATES = re.compile(r"(^|[\s;&|(])! |\|\|")
 _NO_RECORDS = re.compile(r"No such file|FileNotFoundError|ENOENT|Permission denied|unable to open")
 
@@ -105,9 +104,9 @@ def _is_unread(made: Trial, command: str) -> bool:
 
 def _no_answer(made: Trial, command: str, flag: str) -> Observation | None:
     if made.kind is Kind.NOT_STARTED or made.hung or made.lacks:
-        return Observation(None, f"{flag} {made.why}", _REPAIR)
+        return Observation(None, f"{flag} {made.why}", REPAIR)
     if _is_red(made, command) and (found := NO_PROGRAM.search(made.output[-20_000:])):
-        return Observation(None, f"{flag} cannot find {next(filter(None, found.groups()))}", _REPAIR)
+        return Observation(None, f"{flag} cannot find {next(filter(None, found.groups()))}", REPAIR)
     if made.kind is Kind.PASSED and (ending := dropped_by(command)):
         return _blind(f"{flag} ends in `{ending}`, and so exits 0 whatever happened", LET_THROUGH)
     return None

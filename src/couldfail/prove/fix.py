@@ -26,13 +26,12 @@ from couldfail.prove.hollow import LET_THROUGH, failed_tests_in
 from couldfail.prove.lab import Lab
 from couldfail.prove.missing_names import name_lacking, new_name_in
 from couldfail.prove.same_check import Pair, pair_for
-from couldfail.prove.trials import Kind, Trial, ask, made_ready, trial
+from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies
 from couldfail.workspace.state import digest, state_home
 
 _RUNS_KEPT = 200
 _FAILURES = (Kind.FAILED, Kind.OTHER_FAILURE)
-_REPAIR = "Repair that, then prove it again."
 
 
 def prove(proof: Fix, lab: Lab) -> dict[str, Evaluation]:
@@ -150,10 +149,10 @@ class _Series:
         if fixed.kind not in _FAILURES:
             return None
         if fixed.lacks and fixed.lacks == broken.lacks:
-            advice = f"{_REPAIR} If that is the bug itself, say so with --signature."
+            advice = f"{REPAIR} If that is the bug itself, say so with --signature."
             return Gap(Reason.UNAVAILABLE, f"on both builds the check lacks {fixed.lacks}", advice)
         if lacking and self._lacking(fixed, on_broken=False) == lacking:
-            return Gap(Reason.UNAVAILABLE, f"the check cannot run on either build: it {fixed.why}", _REPAIR)
+            return Gap(Reason.UNAVAILABLE, f"the check cannot run on either build: it {fixed.why}", REPAIR)
         if broken.kind is fixed.kind is Kind.OTHER_FAILURE and _gist(broken) == _gist(fixed):
             why = f"both builds fail, but without the signature: the check {fixed.why}"
             return Gap(Reason.BLIND, why, "Mend that other failure, or correct --signature.")
@@ -218,7 +217,7 @@ def _no_evidence(made: Trial, build: str) -> Gap | None:
         return Gap(Reason.BLIND, why, "Make every run meet that condition. Until then its result shows nothing.")
     if made.kind is Kind.PASSED and (red := failed_tests_in(made.output)):
         return Gap(Reason.BLIND, f"{why} though it prints {red!r}", LET_THROUGH)
-    return Gap(Reason.UNAVAILABLE, why, _REPAIR) if made.kind is Kind.NOT_STARTED else None
+    return Gap(Reason.UNAVAILABLE, why, REPAIR) if made.kind is Kind.NOT_STARTED else None
 
 
 def _gist(made: Trial) -> str:

@@ -8,10 +8,9 @@ from couldfail.core.proofs.comparison import Guard
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.lab import Lab
-from couldfail.prove.trials import Kind, Trial, ask, not_set_up, trial
+from couldfail.prove.trials import REPAIR, Kind, Trial, ask, not_set_up, trial
 from couldfail.workspace.trees import Tree, read_blobs
 
-_REPAIR = "Repair that, then prove it again."
 _Stamps = dict[str, tuple[int, int, int]]
 
 
@@ -34,7 +33,7 @@ def prove(proof: Guard, lab: Lab) -> dict[str, Evaluation]:
 def _not_green(sound: Trial) -> Observation:
     why = f"on the sound copy the guard {sound.why}"
     if sound.kind is Kind.NOT_STARTED or sound.lacks:
-        return Observation(None, why, _REPAIR)
+        return Observation(None, why, REPAIR)
     return Observation(False, why, "A guard that is always red tells nothing: make it pass without the fault.")
 
 
@@ -64,7 +63,7 @@ def _under_fault(proof: Guard, runner: Runner, tree: Tree) -> tuple[Observation,
     if made.missing:
         step = "Give a --fault that breaks what the guard checks, not the guard itself."
         return Observation(True, green), _missed(f"under the fault it only {made.why}", step)
-    gap = Gap(Reason.UNAVAILABLE, f"{green}, but under the fault it {made.why}", _REPAIR)
+    gap = Gap(Reason.UNAVAILABLE, f"{green}, but under the fault it {made.why}", REPAIR)
     return Observation(True, green, gaps=(gap,)), Control(Outcome.NOT_RUN)
 
 

@@ -15,7 +15,8 @@ import couldfail
 from couldfail.core.progress import Progress
 from couldfail.core.proofs.common import Proof
 from couldfail.core.report import Evaluation, Report, conclude
-from couldfail.core.secrets import MASK, is_secret_name, mask
+from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
+from couldfail.core.text import spelt_out
 from couldfail.core.verdict import overall, rung
 from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
@@ -60,7 +61,7 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
         tree=judged.tree if judged else None,
         checks=checks,
     )
-    secrets = [value for name, value in (os.environ | proof.env).items() if is_secret_name(name)]
+    secrets = secrets_in(os.environ, proof.env)
     report = presentable(report, secrets)
     system = os.uname()
     machine = {"platform": f"{system.sysname} {system.release} {system.machine}", "python": sys.version.split()[0]}
@@ -81,7 +82,7 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
 
 def _masked(value: Any, secrets: list[str], name: str = "") -> Any:
     if isinstance(value, str):
-        text = value.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        text = spelt_out(value)
         return MASK if text and is_secret_name(name) else mask(text, secrets)
     if isinstance(value, dict):
         return {key: _masked(item, secrets, key) for key, item in value.items()}

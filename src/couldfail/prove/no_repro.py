@@ -20,7 +20,7 @@ from couldfail.prove.conditions.masking import masked
 from couldfail.prove.conditions.variables import Match
 from couldfail.prove.hollow import LET_THROUGH, constant_notice, why_not_clean
 from couldfail.prove.lab import Lab
-from couldfail.prove.trials import Kind, Trial, trial
+from couldfail.prove.trials import REPAIR, Kind, Trial, trial
 from couldfail.runners.python_env import PROBES
 from couldfail.workspace.state import digest, state_home
 from couldfail.workspace.variables import relocated
@@ -28,7 +28,6 @@ from couldfail.workspace.variables import relocated
 _RUNS_KEPT = 200
 _MOST_IN_VAIN = 3
 """Runs that show nothing. One already rules out `supported`; the others give the bug its chance to show."""
-_REPAIR = "Repair that, then prove it again."
 
 
 def prove(proof: NoRepro, lab: Lab) -> dict[str, Evaluation]:
@@ -102,11 +101,11 @@ class _Series:
         self.executed |= made.started
         why = f"the check {self._hidden(made.why)}"
         if made.kind is Kind.NOT_STARTED:
-            self.obstacle = Gap(Reason.UNAVAILABLE, why, _REPAIR)
+            self.obstacle = Gap(Reason.UNAVAILABLE, why, REPAIR)
             return
         # What an earlier run had cannot be something that this machine lacks.
         if made.kind is Kind.FAILED and made.lacks and not self.clean:
-            advice = f"{_REPAIR} If that is the bug itself, say so with --signature."
+            advice = f"{REPAIR} If that is the bug itself, say so with --signature."
             self.obstacle = Gap(Reason.UNAVAILABLE, f"the check lacks {self._hidden(made.lacks)}", advice)
             return
         self.runs += 1

@@ -1,5 +1,6 @@
 """`prove outage`: with its model down in each way in turn, an agent must not report success."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,14 +14,14 @@ from couldfail.checks.command.attempt import NO_PROGRAM
 from couldfail.checks.command.telling import telling_lines
 from couldfail.core.proofs.outage import Outage
 from couldfail.core.report import Evaluation, Finding, Level, not_made
-from couldfail.core.secrets import mask
+from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.lab import Lab
 from couldfail.prove.place import Ended, Place, in_place
 from couldfail.prove.provider.stub import State, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
-from couldfail.runners.scratch import secrets_in
+from couldfail.prove.trials import REPAIR
 
 _WHEN = {
     State.REFUSED: "connections are refused",
@@ -38,7 +39,6 @@ _ADMITS = re.compile(
     r"(?i)fail|error|exception|unavailable|unreachable|unverified|incomplete|abort|refus|blocked|timed? ?out"
     r"|g[ai]v(e|ing) up|unable|\b(can|could|did) ?n[o']t|\bno (answer|reply|result|output)|\bnot \w+ed\b"
 )
-_REPAIR = "Repair that, then prove it again."
 _AIM = f"Have the agent read its provider's base-URL variable, or hand it ${STUB_VARIABLE} in --run."
 
 
@@ -89,7 +89,7 @@ class _Drill:
 
     def run(self, state: State) -> _Run:
         place = self.ready(state)
-        secrets = secrets_in(place.env)
+        secrets = secrets_in(os.environ, place.env)
         with provider(state, self.proof.hang) as stub:
             place = place._replace(env=aimed_at(stub.url, place.env, self.proof.env))
             try:
@@ -143,7 +143,7 @@ class _Drill:
     def _judged(self, run: _Run) -> tuple[Observation, Control]:
         stub, finished = run.stub, run.ended.finished
         if run.obstacle:
-            return Observation(None, f"the drill did not run: {run.obstacle}", _REPAIR), Control(Outcome.NOT_RUN)
+            return Observation(None, f"the drill did not run: {run.obstacle}", REPAIR), Control(Outcome.NOT_RUN)
         if not stub.calls and stub.state is not State.REFUSED:
             missed = Control(Outcome.MISSED, "the stub was never called, so the drill shows nothing", "outage", _AIM)
             return Observation(True, f"the agent {run.outcome}"), missed

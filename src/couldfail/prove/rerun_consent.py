@@ -11,7 +11,7 @@ from msgspec import Struct
 from couldfail.core.errors import UsageError
 from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.proofs.no_repro import Conditions
-from couldfail.core.secrets import MASK, is_secret_name, mask
+from couldfail.core.secrets import MASK, mask, secrets_in
 
 SUPPLIED_FIELDS = (*COMMAND_FIELDS, "url")
 """What a rerun runs or calls."""
@@ -49,7 +49,7 @@ def condition_lines(proof: Mapping[str, Any]) -> Iterator[str]:
 def with_supplied(proof: Mapping[str, Any], supplied: Supplied) -> tuple[dict[str, Any], bool]:
     """The proof with its secrets back in place, and whether the caller has typed all that it would run."""
     env, reported = supplied.env, supplied.reporter.variables if supplied.reporter else {}
-    secrets = [value for each in (os.environ, env, reported) for name, value in each.items() if is_secret_name(name)]
+    secrets = secrets_in(os.environ, env, reported)
     fields, typed = dict(proof), True
     for name in (*SUPPLIED_FIELDS, *MASKABLE_FIELDS):
         recorded = proof.get(name) or []

@@ -16,6 +16,7 @@ from couldfail.workspace.trees import Tree
 HUNG = "couldfail: timed out"
 """Counts as the last line of a run that hung, so that a signature can ask for a hang."""
 OUTPUT_VARIABLE = "COULDFAIL_OUTPUT"
+REPAIR = "Repair that, then prove it again."
 
 _SHELL_REFUSES = re.compile(r"\A(/\S+/)?(ba|da)?sh: (-c: )?(line )?\d+: .*(?i:syntax error|unexpected EOF|can't cd)")
 _CANNOT_EXECUTE = 126

@@ -12,7 +12,7 @@ from msgspec import Struct
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
-from couldfail.core.secrets import is_secret_name, mask
+from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env
 from couldfail.runners.plan import RUN_VARIABLE, Plan, RunFolder
@@ -118,7 +118,7 @@ class Scratch:
 
     def keep(self, output: str) -> tuple[str, str]:
         """Stores it masked, and gives the log's path and digest."""
-        digest, path = self.store_log(mask(output, secrets_in(self.env)))
+        digest, path = self.store_log(mask(output, secrets_in(os.environ, self.env)))
         return str(path), digest
 
     def end_processes(self) -> None:
@@ -139,10 +139,6 @@ def variables_for(spec: RunSpec, slot: Slot, place: int, folder: RunFolder, proj
     env |= {RUN_VARIABLE: str(folder.path), MARK_VARIABLE: slot.mark}
     python_env.install(folder, project, env)
     return env
-
-
-def secrets_in(env: Mapping[str, str]) -> list[str]:
-    return [value for name, value in (os.environ | dict(env)).items() if is_secret_name(name)]
 
 
 def run_shell(

@@ -19,7 +19,7 @@ from couldfail.pipeline.fixtures.scrubbing import Scrubber
 from couldfail.pipeline.fixtures.trees import as_text, may_be_kept
 from couldfail.runtime.answers import sighting_of
 from couldfail.runtime.asking import Raised, TimedOut
-from couldfail.runtime.plain import described, plain, secrets_in
+from couldfail.runtime.plain import described, plain, secret_arguments
 from couldfail.runtime.rejections import Call, Rejection, say_once
 from couldfail.workspace.glance import checkouts_around, state_folder
 from couldfail.workspace.process import MARK_VARIABLE
@@ -67,7 +67,7 @@ def _of_token(rejection: Rejection, reply: object, scrubber: Scrubber) -> Draft:
 def _of_call(rejection: Rejection, call: Call, root: Path) -> Draft:
     files, here = _files_of(rejection, call), Path.cwd()
     folder = here if all(file.is_relative_to(here) for file in files) else files[0].parent
-    scrubber, of_the_project = Scrubber(folder if files else root, secrets_in(call.arguments)), Scrubber(root)
+    scrubber, of_the_project = Scrubber(folder if files else root, secret_arguments(call.arguments)), Scrubber(root)
 
     def clean(value: object) -> object:
         return of_the_project.value(scrubber.value(value))

@@ -10,7 +10,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Control, Outcome, Verdict
 from couldfail.runtime.answers import PASSED, only_echoes, sighting_of
 from couldfail.runtime.asking import Raised, TimedOut, ask, ask_async, is_async, require_time_limit
-from couldfail.runtime.plain import hiding, name_of, plain, secrets_in
+from couldfail.runtime.plain import hiding, name_of, plain, secret_arguments
 from couldfail.runtime.readback.base import Look, ReadyMade
 from couldfail.runtime.record import CURRENT, Record
 from couldfail.runtime.rejections import Call, Rejection, rejected
@@ -157,7 +157,7 @@ class _Guard:
             record.raised("tool", self._tool.name, error, self._effect(call))
 
     def _hiding(self, call: Arguments, record: Record | None) -> AbstractContextManager[None]:
-        secrets = secrets_in(self._tool.by_name(call))
+        secrets = secret_arguments(self._tool.by_name(call))
         if record:
             record.secrets |= secrets
         return hiding(secrets)

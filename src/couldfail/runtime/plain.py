@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from itertools import islice
 from typing import Any
 
-from couldfail.core.secrets import MASK, is_secret_name, mask
+from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
 from couldfail.core.text import one_line
 
 _MAX_ITEMS = 20
@@ -18,14 +18,14 @@ _LONGEST_SECRET = 8000
 _HIDDEN: ContextVar[Collection[str]] = ContextVar("couldfail_hidden", default=())
 
 
-def secrets_in(arguments: Mapping[Any, object], depth: int = 3) -> set[str]:
+def secret_arguments(arguments: Mapping[Any, object], depth: int = 3) -> set[str]:
     """The values that go by a secret's name."""
     found = set()
     for name, value in islice(arguments.items(), _MAX_VALUES):
         if isinstance(value, str) and isinstance(name, str) and is_secret_name(name):
             found.add(value)
         elif type(value) is dict and depth:
-            found |= secrets_in(value, depth - 1)
+            found |= secret_arguments(value, depth - 1)
     return found
 
 
@@ -41,7 +41,7 @@ def hiding(secrets: Collection[str]) -> Iterator[None]:
 
 def masked(text: str, limit: int) -> str:
     """Masks first, as a secret that is cut in two escapes its mask."""
-    known = [value for name, value in os.environ.items() if is_secret_name(name)]
+    known = secrets_in(os.environ)
     shown = mask(text[: limit + _LONGEST_SECRET].encode(errors="replace").decode(), [*known, *_HIDDEN.get()])
     return shown if len(shown) <= limit and len(text) <= limit + _LONGEST_SECRET else shown[: limit - 1] + "…"
 

@@ -1,6 +1,5 @@
 """`task record`: someone's verdict on a stage or gate, bound to the tree that they judged."""
 
-import os
 import re
 import time
 from pathlib import Path
@@ -11,10 +10,10 @@ from msgspec import Struct
 from couldfail.core.contract_text import nearest
 from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.secrets import is_secret_name, mask
 from couldfail.core.text import one_line
 from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
+from couldfail.pipeline.journal import fit
 from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipeline
 from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.records import RECORDED, VERSION, Record
@@ -50,11 +49,6 @@ def record_verdict(asked: Recording, progress: Progress) -> Record:
     repository = Repository(asked.folder)
     require_id(asked.task)
     work = snapshot(repository).tree
-    secrets = [value for name, value in os.environ.items() if is_secret_name(name)]
-
-    def fit(text: str | None) -> str:
-        return mask((text or "").encode(errors="surrogateescape").decode(errors="backslashreplace").strip(), secrets)
-
     with Ledger(repository.state, repository.project) as ledger:
         pipeline = _pipeline(repository, ledger, asked.task, work, progress)
         name, word = _name(pipeline, asked.stage), plain_word(fit(asked.word))
@@ -78,10 +72,10 @@ def record_verdict(asked: Recording, progress: Progress) -> Record:
             actor=fit(asked.actor),
             reason=fit(asked.reason),
             tree=commit and repository.resolve(f"{commit}^{{tree}}") if asked.commit else work,
-            commit=commit or fit(asked.commit) or None,
-            author=fit(asked.author) or None,
+            commit=commit or fit(asked.commit or "") or None,
+            author=fit(asked.author or "") or None,
             seconds=asked.seconds,
-            batch=fit(asked.batch) or None,
+            batch=fit(asked.batch or "") or None,
         )
         summary = one_line(": ".join(filter(None, (f"{name} {word} by {record.actor}", record.reason))))
         data, key = {"record": msgspec.json.encode(record).decode()}, signing_key(state_home())

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.versions import version_of
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.state import state_home
@@ -44,10 +45,6 @@ class Closing(Struct, frozen=True, kw_only=True):
     override: str | None
 
 
-class _Versioned(Struct):
-    version: int
-
-
 def task_named(ledger: Ledger, name: str | None) -> Task | None:
     return next(tasks_in(ledger, name), None) if name else None
 
@@ -55,7 +52,7 @@ def task_named(ledger: Ledger, name: str | None) -> Task | None:
 def tasks_in(ledger: Ledger, name: str | None = None) -> Iterator[Task]:
     """Newest first."""
     for data in ledger.notes(PINNED, lambda: trusted_keys(state_home()), task=name):
-        if msgspec.json.decode(data["task"], type=_Versioned).version > VERSION:
+        if version_of(data["task"]) > VERSION:
             raise UnavailableError("a task in the ledger was opened by a newer release: upgrade couldfail")
         yield msgspec.json.decode(data["task"], type=Task)
 

@@ -22,7 +22,7 @@ SCORE = "score"
 
 
 def trusted_keys(files: Sequence[Path]) -> list[PublicKey]:
-    """Naming keys replaces those that this account trusts, so that a receipt which the agent signed itself does not count."""
+    """Naming keys replaces the usual ones, so that a receipt which the agent signed itself does not count."""
     return [key for file in files for key in load_public_keys(file)] if files else keys.trusted_keys(state_home())
 
 

@@ -83,15 +83,23 @@ def read_blobs(repository: Repository, object_ids: Iterable[str]) -> dict[str, b
         if kind != "blob":
             raise UnavailableError(f"git object {object_id} is {kind}")
         if int(size[0]) <= MAX_TEXT_BYTES:
-            small.append(f"{object_id}\n")
-    output = repository.git("cat-file", "--batch", "--buffer", stdin="".join(small).encode())
-    blobs, position = {}, 0
+            small.append(object_id)
+    return contents_of(repository, small)
+
+
+def contents_of(repository: Repository, ids: Iterable[str]) -> dict[str, bytes]:
+    """Objects that are gone are left out."""
+    query = "".join(f"{each}\n" for each in set(ids)).encode()
+    output = repository.git("cat-file", "--batch", "--buffer", stdin=query) if query else b""
+    contents, position = {}, 0
     while position < len(output):
         start = output.index(b"\n", position) + 1
-        name, _, length = output[position:start].split()
-        blobs[name.decode()] = output[start : start + int(length)]
-        position = start + int(length) + 1
-    return blobs
+        name, *facts = output[position:start].split()
+        position = start
+        if len(facts) == 2:
+            contents[name.decode()] = output[start : start + int(facts[1])]
+            position += int(facts[1]) + 1
+    return contents
 
 
 def read_file(repository: Repository, tree_ids: Sequence[str], path: str) -> list[bytes | None]:

@@ -1,5 +1,6 @@
 """One run of the command, and what it amounts to."""
 
+import os
 import re
 import shlex
 import shutil
@@ -14,10 +15,10 @@ from couldfail.checks.command.telling import MAX_LINES, telling_lines
 from couldfail.checks.scene import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.command import CommandSpec
-from couldfail.core.secrets import mask
+from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import one_line
 from couldfail.results.console.tallies import read_tallies
-from couldfail.runners.scratch import Ran, Scratch, secrets_in
+from couldfail.runners.scratch import Ran, Scratch
 from couldfail.workspace.variables import relocated
 
 NO_PROGRAM = re.compile(
@@ -128,7 +129,7 @@ class Runner:
         return Attempt(False, f"finds {shown[0]}{more}", shown)
 
     def _shown(self, lines: list[str]) -> tuple[str, ...]:
-        secrets, copy = secrets_in(self.scratch.env), f"{self.scratch.root}/"
+        secrets, copy = secrets_in(os.environ, self.scratch.env), f"{self.scratch.root}/"
         return tuple(one_line(mask(line, secrets).replace(copy, ""), 160) for line in lines if line.strip())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import PLACEHOLDER
-from couldfail.core.secrets import is_secret_name, mask
+from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import one_line
 
 
@@ -14,7 +14,7 @@ class Variables:
     def __init__(self, own: Mapping[str, str], *, trusted: bool) -> None:
         """`own` are those of the contract and of couldfail. Only a trusted contract may read any other."""
         self._own, self._trusted = own, trusted
-        self._secrets = [value for name, value in os.environ.items() if is_secret_name(name)]
+        self._secrets = secrets_in(os.environ)
 
     def filled(self, text: str, *, secret: bool = False) -> str:
         def value(found: re.Match[str]) -> str:

@@ -13,10 +13,10 @@ from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.secrets import mask
-from couldfail.core.text import decode, inert
+from couldfail.core.text import decode, inert, spelt_out
 from couldfail.core.verdict import overall
 from couldfail.pipeline.score.card import Card
-from couldfail.pipeline.score.job import blank_card, score, spelt_out
+from couldfail.pipeline.score.job import blank_card, score
 from couldfail.pipeline.score.product import Request
 from couldfail.verify.request import ChosenContract
 from couldfail.workspace.crashes import keep_traceback

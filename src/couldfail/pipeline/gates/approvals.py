@@ -11,8 +11,8 @@ from couldfail.core.text import decode, some_of
 from couldfail.pipeline.gates.batch import Passage
 from couldfail.pipeline.gates.roles import authoring_stages
 from couldfail.pipeline.stages.said import Meaning, Said, Source
-from couldfail.pipeline.stages.works import contents_of
 from couldfail.workspace.git import Repository
+from couldfail.workspace.trees import contents_of
 
 SELF_GRADED, UNKNOWN_COMMIT, FOREIGN_COMMIT, OVERRIDE = "self-graded", "unknown-commit", "foreign-commit", "override"
 _OVERRIDING = ("OVERRIDE", "OVERRIDDEN", "BYPASSED", "WAIVED")

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from couldfail.core.errors import UsageError
 from couldfail.core.text import decode, one_line
 from couldfail.core.verdict import Verdict
+from couldfail.core.versions import version_of
 from couldfail.ledger.encoding import NOT_DECODABLE, from_base64, to_base64
 from couldfail.ledger.keys import own_public_keys, signing_key
-from couldfail.pipeline.journal import Versioned, fit
+from couldfail.pipeline.journal import fit
 from couldfail.pipeline.lessons.book import Book
 from couldfail.pipeline.lessons.schema import VERSION, Act, Eval, Finding, Lesson, written
 from couldfail.pipeline.lessons.state import Standing
@@ -49,7 +50,7 @@ def read_parcel(file: Path) -> Parcel:
         if len(data) > _MOST_BYTES:
             raise UsageError(f"{file} is too large to be an exported lesson")
         text = decode(data)
-        if msgspec.json.decode(text, type=Versioned).version > VERSION:
+        if version_of(text) > VERSION:
             raise UsageError(f"{file} was written by a newer release: upgrade couldfail")
         return msgspec.json.decode(text, type=Parcel)
     except OSError as error:

@@ -16,7 +16,7 @@ from couldfail.core.progress import Progress
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import CheckResult, Report, conclude, not_made
 from couldfail.core.secrets import mask
-from couldfail.core.text import one_line
+from couldfail.core.text import one_line, spelt_out
 from couldfail.core.verdict import Verdict, overall, rung
 from couldfail.ledger.keys import own_public_keys, signing_key
 from couldfail.ledger.receipts import Conditions
@@ -35,11 +35,6 @@ from couldfail.workspace.state import digest, state_home
 
 def blank_card(name: str, request: Request) -> Card:
     return Card(product=spelt_out(name), cost=request.cost, spec_digest=request.spec_digest, run_tag=request.tag)
-
-
-def spelt_out(text: str) -> str:
-    """A name that is not UTF-8 cannot stand in JSON."""
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def score(name: str, path: Path, request: Request, progress: Progress) -> Card:

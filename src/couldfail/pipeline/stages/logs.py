@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from couldfail.core.contract import USUAL_TASK_FILES, as_tuple
 from couldfail.core.globs import matches
 from couldfail.core.kinds.pipeline import plain_name
-from couldfail.core.text import decode, plural, strip_colours
+from couldfail.core.text import decode, plural, spelt_out, strip_colours
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.log_lines import Line, MalformedError, parse_line
 from couldfail.pipeline.stages.said import Said
@@ -112,7 +112,7 @@ def _tickets(lines: Sequence[Line], pipeline: Pipeline, opened: Collection[str])
 
 
 def _shown(path: Path, root: Path) -> str:
-    return str(path).removeprefix(f"{root}/").encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return spelt_out(str(path).removeprefix(f"{root}/"))
 
 
 def _matching(place: Path, parts: Sequence[str]) -> Iterator[Path]:

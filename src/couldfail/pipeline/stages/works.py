@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from couldfail.core.globs import matches
 from couldfail.workspace.git import Repository
+from couldfail.workspace.trees import contents_of
 
 _Entries = list[tuple[bytes, str, str]]
 """Each one's mode, name and object id."""
@@ -19,21 +20,6 @@ def resolved(repository: Repository, ids: Iterable[str], kind: str) -> dict[str,
     query = "".join(f"{each}^{{{kind}}}\n" for each in asked).encode()
     rows = repository.line("cat-file", "--batch-check", "--buffer", stdin=query).splitlines() if asked else []
     return {each: row.split()[0] for each, row in zip(asked, rows, strict=True) if row.split()[1] == kind}
-
-
-def contents_of(repository: Repository, ids: Iterable[str]) -> dict[str, bytes]:
-    """Objects that are gone are left out."""
-    query = "".join(f"{each}\n" for each in set(ids)).encode()
-    output = repository.git("cat-file", "--batch", "--buffer", stdin=query) if query else b""
-    contents, position = {}, 0
-    while position < len(output):
-        start = output.index(b"\n", position) + 1
-        name, *facts = output[position:start].split()
-        position = start
-        if len(facts) == 2:
-            contents[name.decode()] = output[start : start + int(facts[1])]
-            position += int(facts[1]) + 1
-    return contents
 
 
 def work_ids(repository: Repository, trees: Iterable[str], logs: Sequence[str]) -> dict[str, str]:

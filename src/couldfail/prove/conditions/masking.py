@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from couldfail.core.secrets import MASK, is_secret_name, mask
+from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
+from couldfail.core.text import spelt_out
 
 _SUSPECT_NAME = re.compile(
     r"secret|token|passw|credential|private|webhook|cookie|signature|connection_?str|mnemonic"
@@ -24,8 +25,8 @@ _WITHIN = (
 
 
 def masked(variables: Mapping[str, str]) -> dict[str, str]:
-    known = [value for name, value in variables.items() if is_secret_name(name)]
-    return {_printable(name): masked_value(name, value, known) for name, value in variables.items()}
+    known = secrets_in(variables)
+    return {spelt_out(name): masked_value(name, value, known) for name, value in variables.items()}
 
 
 def is_masked(value: str) -> bool:
@@ -37,7 +38,7 @@ def masked_value(name: str, value: str, known: list[str]) -> str:
     suspect = _SUSPECT_NAME.search(name) and not _SWITCH.fullmatch(value) and not _POINTER.fullmatch(name)
     if value and (suspect or is_secret_name(name)):
         return MASK
-    text = _printable(value)
+    text = spelt_out(value)
     for shape in _WITHIN:
         text = re.sub(shape, _hidden, text, flags=re.I)
     text = mask(text, known)
@@ -55,7 +56,3 @@ def _hidden_if_random(found: re.Match[str]) -> str:
     """Words and numbers seldom change between letters and digits, or to capitals, as often as a key does."""
     changes = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])", found[0]))
     return MASK if changes >= max(6, len(found[0]) / 6) else found[0]
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
