@@ -10,6 +10,34 @@ from outside_tools import TOOLS
 from repos import Repo
 
 
+def pytest_generate_tests(metafunc):
+    """Tests marked `on_both` run on both ledgers. COULDFAIL_TESTS_ON_POSTGRES=1 moves all others there too."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "sqlite_only" in marks:
+        return
+    if "on_both" in marks:
+        metafunc.parametrize("isolated", ["sqlite", "postgres"], indirect=True)
+    elif os.environ.get("COULDFAIL_TESTS_ON_POSTGRES"):
+        metafunc.parametrize("isolated", ["postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    from postgres_server import new_postgres
+
+    with new_postgres() as server:
+        server.ask_for_passwords()
+        server.start()
+        yield server
+
+
+@pytest.fixture
+def database(isolated, shared_server, monkeypatch):
+    """Puts this test's ledgers in PostgreSQL, and gives the address."""
+    monkeypatch.setenv("COULDFAIL_DATABASE_URL", shared_server.new_schema())
+    return os.environ["COULDFAIL_DATABASE_URL"]
+
+
 @pytest.fixture(scope="session")
 def states(tmp_path_factory):
     """Apart, since pytest lists all that its own folder holds each time it adds to it."""
@@ -17,14 +45,17 @@ def states(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def isolated(states, monkeypatch):
+def isolated(states, monkeypatch, request):
     """Each test has its own state folder and sees none of the developer's git settings."""
     state = tempfile.mkdtemp(prefix="state", dir=states)
     monkeypatch.setenv("COULDFAIL_HOME", state)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    for name in ("VIRTUAL_ENV", "COULDFAIL_TASK", "COULDFAIL_SIGNING_KEY", "COULDFAIL_TRUSTED_KEYS"):
-        monkeypatch.delenv(name, raising=False)
+    for name in ("TASK", "SIGNING_KEY", "TRUSTED_KEYS", "DATABASE_URL", "PROJECT"):
+        monkeypatch.delenv(f"COULDFAIL_{name}", raising=False)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    if getattr(request, "param", "sqlite") == "postgres":
+        monkeypatch.setenv("COULDFAIL_DATABASE_URL", request.getfixturevalue("shared_server").new_schema())
     folders = [Path(sys.executable).parent, TOOLS / "bin"]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     # Loading this environment's plug-ins would take a third of each judged run.

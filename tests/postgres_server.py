@@ -1,12 +1,14 @@
 """A real PostgreSQL on loopback."""
 
 import glob
+import itertools
 import os
 import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
 
+import psycopg
 from outside_tools import missing
 from web_servers import unused_port
 
@@ -22,6 +24,18 @@ class Postgres:
         if self._user:
             shutil.chown(folder, self._user)
         self._run("initdb", "-U", "test", "-A", "trust", "--no-sync")
+        self._schemas = itertools.count()
+
+    def new_schema(self):
+        """The address of an empty place for tables, which is ten times as quick to make as a database."""
+        name = f"test_{next(self._schemas)}"
+        sql(self.url, f"CREATE SCHEMA {name}")
+        return f"{self.url}?options=-csearch_path%3D{name}"
+
+    def ask_for_passwords(self):
+        """Of all but the user `test`. Before it starts."""
+        with open(f"{self._folder}/data/pg_hba.conf", "w") as rules:
+            rules.write("host all test 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n")
 
     def _run(self, program, *args, check=True):
         argv = [f"{self._bin}/{program}", "-D", f"{self._folder}/data", *args]
@@ -32,6 +46,12 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "immediate", check=False)
+
+
+def sql(url, statement, *values):
+    with psycopg.connect(url, autocommit=True, client_encoding="utf8") as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
 
 
 @contextmanager

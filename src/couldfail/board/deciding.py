@@ -20,7 +20,6 @@ from couldfail.core.readings import Unreadable
 from couldfail.core.text import inert, one_line
 from couldfail.core.versions import version_of
 from couldfail.ledger.encoding import NOT_DECODABLE
-from couldfail.ledger.files import locked
 from couldfail.ledger.keys import signing_key, trusted_keys
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
@@ -74,7 +73,7 @@ def decide(
     """`seen` and `tree` are what the person was shown."""
     actor = inert(" ".join(_required(actor, "an actor: who decides", MAX_ACTOR).split()))
     reason = _required(reason, "a reason: what it rests on", MAX_REASON)
-    with locked(repository.state / "deciding.lock"), Ledger(repository.state, repository.project) as ledger:
+    with Ledger(repository.state, repository.project) as ledger, ledger.alone("deciding"):
         tracked = read_tracked(repository.root)
         gate = _awaiting(tracked, task_id, seen)
         work = snapshot(repository).tree

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import couldfail
-from couldfail.cli.flags.common import INTENTS, Commands, Parser, command, count, duration, key_flag, seconds
+from couldfail.cli.flags.common import INTENTS, Commands, Parser, command, count, duration, seconds
 
 AGENTS = ("claude", "codex", "gemini", "cursor", "copilot", "git")
 
@@ -105,17 +105,10 @@ def _results(commands: Commands) -> None:
     results.add_argument("file", metavar="FILE", type=Path)
 
 
-def _log(commands: Commands) -> None:
-    log = command(commands, "log", "list this project's verdicts, newest first")
-    log.add_argument("--limit", metavar="N", type=count, help="list at most N")
-    log.add_argument("--task", metavar="ID", help="list one task's")
-    log.add_argument("--check", action="store_true", help="verify the ledger's chain and receipts")
-    key_flag(log)
-
-
 def _gc(commands: Commands) -> None:
     gc = command(commands, "gc", "remove scratch copies that are unused or over the disk cap")
     gc.add_argument("--all", action="store_true", help="remove every one that is not in use")
+    gc.add_argument("--logs", metavar="DAYS", type=count, help="also remove stored logs that are older than this")
 
 
 def _from_module(name: str) -> Callable[[Commands], None]:
@@ -141,9 +134,11 @@ _COMMANDS = {
     "resume": _from_module("resume"),
     "gates": _from_module("gates"),
     "board": _from_module("board"),
+    "submit": _from_module("submit"),
+    "worker": _from_module("worker"),
     "results": _results,
     "receipt": _from_module("receipt"),
-    "log": _log,
+    "log": _from_module("log"),
     "gc": _gc,
 }
 

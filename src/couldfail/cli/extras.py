@@ -3,13 +3,25 @@
 import json
 import shlex
 import sys
-from importlib import metadata
 from importlib.util import find_spec
 from urllib.parse import unquote, urlsplit
+
+from couldfail.core.errors import UsageError
+from couldfail.core.settings import DATABASE_VARIABLE
+from couldfail.ledger.storage import is_shared
+
+
+def require_fleet(command: str) -> None:
+    if not (find_spec("psycopg") and find_spec("procrastinate")):
+        raise UsageError(f"`{command}` needs the `fleet` extra: {install_command('fleet')}")
+    if not is_shared():
+        raise UsageError(f"`{command}` needs PostgreSQL: set {DATABASE_VARIABLE} to postgresql://USER@HOST/NAME")
 
 
 def install_command(extra: str) -> str:
     """couldfail is on no index, so its extra is asked for at the place that it came from."""
+    from importlib import metadata
+
     python = sys.executable
     installer = [python, "-m", "pip", "install"] if find_spec("pip") else ["uv", "pip", "install", "--python", python]
     found = next(iter(metadata.distributions(name="couldfail")), None)

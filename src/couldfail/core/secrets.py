@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
+from couldfail.core.settings import DATABASE_VARIABLE
+
 MASK = "***"
 SHORTEST_KNOWN = 6
 """A shorter value would also blot out ordinary words and numbers."""
-
-_DATABASE_VARIABLE = "COULDFAIL_DATABASE_URL"
 
 _Span = tuple[int, int]
 
@@ -99,7 +99,7 @@ def is_secret_name(name: str) -> bool:
 def secrets_in(*environments: Mapping[str, str]) -> list[str]:
     """The values for `mask` to know."""
     named = [value for variables in environments for name, value in variables.items() if is_secret_name(name)]
-    return [*named, *(word for variables in environments for word in _passwords(variables.get(_DATABASE_VARIABLE, "")))]
+    return [*named, *(word for variables in environments for word in _passwords(variables.get(DATABASE_VARIABLE, "")))]
 
 
 def _passwords(address: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -62,6 +63,11 @@ def signer_of(key: SigningKey) -> str:
     return to_base64(key.public.raw)
 
 
+@cache
+def key_id(signer: str) -> str:
+    return _key(signer).id
+
+
 def is_intact(item: Link | Head) -> bool:
     """Whether it is as its signer left it. That signer may be anyone."""
     if isinstance(item, Link) and item.hash != hash_of(item):
@@ -70,8 +76,8 @@ def is_intact(item: Link | Head) -> bool:
     return _key(item.signer).signed(message, from_base64(item.signature))
 
 
-def breaks(links: Iterable[Link], head: Head | None, trusted: Sequence[PublicKey]) -> Iterator[str]:
-    """The head may lag behind the links, as it does after a crash between the two writes."""
+def breaks(links: Iterable[Link], head: Head | None, trusted: Sequence[PublicKey] | None) -> Iterator[str]:
+    """The head may lag behind the links, as it does after a crash between the two writes. None trusts any key."""
     seq, digest = 0, ""
     signers: Counter[str] = Counter()
     for link in links:
@@ -88,6 +94,8 @@ def breaks(links: Iterable[Link], head: Head | None, trusted: Sequence[PublicKey
         seq, digest = link.seq, link.hash
     if head and head.seq > seq:
         yield f"{_entries(seq + 1, head.seq)} cut off the end"
+    if trusted is None:
+        return
     if head and _key(head.signer) not in trusted:
         yield f"the head is signed by a key that is not trusted, {_key(head.signer).id}"
     for signer, number in signers.items():

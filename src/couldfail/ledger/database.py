@@ -1,16 +1,18 @@
-"""The chain's links in SQLite."""
+"""A ledger in its project's state folder: the links in SQLite, and the rest in files beside it."""
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 import msgspec
 
 from couldfail.core.errors import UnavailableError
 from couldfail.ledger.chain import Link
-from couldfail.ledger.files import LOCK_SECONDS, locked, move_durably, trying_to
+from couldfail.ledger.files import LOCK_SECONDS, locked, move_durably, read_if_present, trying_to, write_durably
+from couldfail.ledger.stamps import stamp_of
+from couldfail.ledger.storage import FOLDERS, RECEIPTS, mode_of
 
 MIGRATIONS = (
     """
@@ -45,6 +47,7 @@ _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM entries"
 class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "ledger.sqlite"
+        self._folder, self.head_place = folder, str(folder / "head.json")
         self._connection: sqlite3.Connection | None = None
 
     def close(self) -> None:
@@ -54,7 +57,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """The only writer, of a database that exists and is up to date."""
+        """Of a database that exists and is up to date."""
         with locked(self.path.with_name("ledger.lock")):
             with self._trying_to("write"):
                 # Since it was opened, the file may have been moved aside or migrated by a newer release.
@@ -65,11 +68,15 @@ class Database:
                 connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             yield
 
-    def append(self, link: Link) -> None:
+    def alone(self, name: str) -> AbstractContextManager[None]:
+        return locked(self._folder / f"{name}.lock")
+
+    def append(self, *links: Link) -> None:
         assert self._connection, "append() needs writing()"
         insert = f"INSERT INTO entries ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
-        with self._trying_to("write"):
-            self._connection.execute(insert, msgspec.structs.astuple(link))
+        with self._trying_to("write"), self._connection:
+            self._connection.execute("BEGIN")
+            self._connection.executemany(insert, map(msgspec.structs.astuple, links))
 
     def newest(self, limit: int | None, before: int | None = None, **equal: str | None) -> list[Link]:
         terms: dict[str, object] = {f"{column} = ?": value for column, value in equal.items()} | {"seq < ?": before}
@@ -84,12 +91,53 @@ class Database:
         return self._select("WHERE seq IN (SELECT value FROM json_each(?))", msgspec.json.encode(list(seqs)).decode())
 
     def rows(self, first: int, last: int) -> Iterator[tuple[object, ...]]:
-        """As they are stored, which is several times as fast as links."""
         return self._query(f"{_SELECT} WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
 
+    def read_head(self) -> bytes | None:
+        return read_if_present(Path(self.head_place))
+
+    def write_head(self, data: bytes) -> None:
+        write_durably(Path(self.head_place), data)
+
+    def keep(self, name: str, data: bytes) -> None:
+        if self.kept(name) != data:
+            write_durably(self._folder / name, data, mode_of(name))
+        else:
+            # `gc --logs` goes by when a log was last stored.
+            with trying_to(f"write {self._folder / name}"):
+                os.utime(self._folder / name)
+
+    def flush(self) -> None:
+        """Each was safe as soon as it was kept."""
+
+    def kept(self, name: str) -> bytes | None:
+        return read_if_present(self._folder / name)
+
+    def fetch(self, names: Collection[str]) -> None:
+        """They are where they are read."""
+
+    def names(self) -> list[str]:
+        return [f"{folder}/{name}" for folder in FOLDERS for name in sorted(self._listed(folder))]
+
+    def stamp(self) -> object:
+        # A reader makes an empty log beside the database and takes it away again.
+        log = stamp_of(f"{self.path}-wal")
+        return stamp_of(self.path), log if log and log[0] else (), stamp_of(self.head_place)
+
     def schema_changes(self) -> object:
-        """Differs after a trigger was dropped, as an edit through SQL takes."""
         return list(self._query("PRAGMA schema_version"))
+
+    def losses(self) -> Iterator[str]:
+        # A first writer makes the database before its receipt.
+        if not self.path.exists() and self._listed(RECEIPTS) and not self.path.exists():
+            yield f"the ledger in {self._folder} is missing, though its receipts are there"
+
+    def _listed(self, folder: str) -> list[str]:
+        with trying_to(f"list {self._folder / folder}"):
+            try:
+                return os.listdir(self._folder / folder)
+            except FileNotFoundError:
+                return []
 
     def _select(self, clause: str, *values: object) -> Iterator[Link]:
         with self._trying_to("read"):

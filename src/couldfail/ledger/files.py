@@ -35,6 +35,15 @@ def make_folder(folder: Path) -> None:
 
 def write_durably(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Readers see the old content or the new, never a part."""
+    _write(path, data, mode, durably=True)
+
+
+def write_copy(path: Path, data: bytes, mode: int = 0o644) -> None:
+    """The same without the wait for the disk, for what is kept elsewhere."""
+    _write(path, data, mode, durably=False)
+
+
+def _write(path: Path, data: bytes, mode: int, *, durably: bool) -> None:
     make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
     with trying_to(f"write {path}"):
@@ -43,8 +52,9 @@ def write_durably(path: Path, data: bytes, mode: int = 0o644) -> None:
             with open(descriptor, "wb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(descriptor)
-            move_durably(draft, path)
+                if durably:
+                    os.fsync(descriptor)
+            (move_durably if durably else Path.replace)(draft, path)
         finally:
             draft.unlink(missing_ok=True)
 

@@ -1,19 +1,17 @@
 """A ledger for a process that stays: each entry is checked once, and only new ones are read after that."""
 
-import os
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.ledger.chain import Link
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
-from couldfail.ledger.stamps import stamp_of
-from couldfail.ledger.store import Entry, Ledger, body_of
+from couldfail.ledger.store import Entry, Ledger, body_of, receipt_name
 
 ROWS_AT_ONCE = 2000
 
@@ -28,6 +26,9 @@ class Follower(Ledger):
     def __init__(self, folder: Path, project: str, trusted: Sequence[PublicKey], bulk: Collection[str]) -> None:
         super().__init__(folder, project)
         self.trusted, self._bulk = trusted, bulk
+        self._signers = {to_base64(key.raw) for key in trusted}
+        self.strangers: Counter[str] = Counter()
+        """How many entries of a shared ledger each key signed that is not trusted."""
         self._kept: dict[str, list[Entry]] = defaultdict(list)
         self._prints = array("q")
         """Of each row, to tell cheaply that it is as it was."""
@@ -41,20 +42,15 @@ class Follower(Ledger):
     def length(self) -> int:
         return len(self._prints)
 
-    def close(self) -> None:
-        self._database.close()
-
     def stamp(self) -> object:
-        # A reader makes an empty log beside the database and takes it away again.
-        log = stamp_of(f"{self._database.path}-wal")
-        return stamp_of(self._database.path), log if log and log[0] else (), stamp_of(self._head_path)
+        return self.storage.stamp()
 
     def news(self) -> Iterator[tuple[Entry, str | None]]:
         """Entries since the last call, each with its receipt's SHA-256. A follower that has raised is spent."""
         stamp, known = self.stamp(), self.length
         if stamp == self.read_at:
             return
-        schema, signers = self._database.schema_changes(), {to_base64(key.raw) for key in self.trusted}
+        schema, signers, with_receipts = self.storage.schema_changes(), self._signers, []
         self._compare(max(known - 1, 0), known)
 
         def needs_signature(link: Link, head: int) -> bool:
@@ -68,9 +64,14 @@ class Follower(Ledger):
                 self._kept[link.kind].append(entry)
             self._prints.append(hash(astuple(link)))
             self._hash = link.hash
-            yield entry, body.receipt_sha256
-        if not self.length and self._has_receipts():
-            raise UnavailableError(f"the ledger in {self.folder} is missing, though its receipts are there")
+            if link.signer not in signers:
+                self.strangers[entry.signer] += 1
+            elif self.shared and body.receipt_sha256:
+                with_receipts.append(receipt_name(body.receipt_sha256))
+            yield entry, entry.receipt and body.receipt_sha256
+        self.storage.fetch(with_receipts)
+        for loss in self.storage.losses():
+            raise UnavailableError(loss)
         self._owed = self.length if known else 0
         # Only growth explains a change. Even so the old rows are compared again, though a part at a time.
         if self.length == known or schema != self._schema:
@@ -87,7 +88,7 @@ class Follower(Ledger):
                 return
 
     def numbered(self, seqs: Sequence[int]) -> list[Entry]:
-        links = {link.seq: link for link in self._database.numbered(seqs)}
+        links = {link.seq: link for link in self.storage.numbered(seqs)}
         for seq in seqs:
             if seq not in links or hash(astuple(links[seq])) != self._prints[seq - 1]:
                 self.read_at = self._schema = None
@@ -110,17 +111,14 @@ class Follower(Ledger):
         return sorted((entry for each in {kind, *also} for entry in self.kept(each)), key=lambda entry: entry.seq)
 
     def _compare(self, start: int, end: int) -> None:
-        if array("q", map(hash, self._database.rows(start + 1, end))) != self._prints[start:end]:
+        if array("q", map(hash, self.storage.rows(start + 1, end))) != self._prints[start:end]:
             raise ChangedError("entries of the ledger have changed: run `couldfail log --check`")
 
-    def _has_receipts(self) -> bool:
-        try:
-            with os.scandir(self.folder / "receipts") as files:
-                found = any(files)
-        except FileNotFoundError:
-            return False
-        # The first writer leaves its receipt a moment before its entry.
-        return found and not self._database.path.exists()
+    def _entry(self, link: Link) -> Entry:
+        entry = super()._entry(link)
+        if link.signer in self._signers:
+            return entry
+        return replace(entry, kind="untrusted", task=None, verdict=None, tree=None, receipt=None, data={})
 
 
 class Excerpt(Ledger):
@@ -128,7 +126,7 @@ class Excerpt(Ledger):
 
     def __init__(self, follower: Follower, newest_first: Sequence[Entry]) -> None:
         super().__init__(follower.folder, follower.project)
-        self._follower, self._entries = follower, newest_first
+        self._follower, self._chosen = follower, newest_first
 
     def notes(
         self, kind: str, trusted: Callable[[], Sequence[PublicKey]], task: str | None = None
@@ -139,6 +137,6 @@ class Excerpt(Ledger):
         return self._follower.every_note(kind, trusted, *also)
 
     def entries(self, limit: int | None = None, task: str | None = None, *, before: int | None = None) -> list[Entry]:
-        return [each for each in self._entries if task in (None, each.task) and (not before or each.seq < before)][
+        return [each for each in self._chosen if task in (None, each.task) and (not before or each.seq < before)][
             :limit
         ]

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
@@ -14,13 +15,13 @@ from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
+from couldfail.core.versions import version_of
 from couldfail.ledger import chain
 from couldfail.ledger.chain import Head, Link
-from couldfail.ledger.database import Database
 from couldfail.ledger.encoding import NOT_DECODABLE, to_base64, to_json
-from couldfail.ledger.files import read_if_present, write_durably
 from couldfail.ledger.keys import PublicKey, SigningKey
 from couldfail.ledger.receipts import Conditions, Signature, parse_receipt, seal
+from couldfail.ledger.storage import LOGS, RECEIPTS, is_shared, storage_for
 from couldfail.ledger.times import utc
 
 
@@ -38,6 +39,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     hash: str
     data: dict[str, str] = {}
     """Of an entry that is no verdict."""
+    signer: str = ""
+    """The id of the key that the entry names."""
 
 
 class _Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,30 +50,42 @@ class _Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdict: Verdict | None = None
     tree: str | None = None
     commit: str | None = None
-    receipt_sha256: str | None = None
+    receipt_sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None = None
     data: dict[str, str] = {}
     head_lost: bool = False
     """The writer found no sound head. Without this note, its new head would hide that."""
-
-
-class _Versioned(Struct):
-    version: int
 
 
 class Ledger:
     def __init__(self, folder: Path, project: str) -> None:
         self.folder = folder
         self.project = project
-        self._database = Database(folder)
-        self._head_path = folder / "head.json"
+        self.shared = is_shared()
+        """Others write to it too, so a key that is not trusted is no alarm. It has no say."""
+        self.storage = storage_for(folder, project)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._database.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self.storage.flush()
+        finally:
+            self.close()
 
-    def record(self, report: Report, conditions: Conditions, key: SigningKey, *, cache_key: str | None) -> Path:
+    def close(self) -> None:
+        """It opens again when it is next used."""
+        self.storage.close()
+
+    def alone(self, name: str) -> AbstractContextManager[None]:
+        """One holder of this name at a time, on every machine that writes to the ledger."""
+        return self.storage.alone(name)
+
+    def record(
+        self, report: Report, conditions: Conditions, key: SigningKey, *, cache_key: str | None, once: bool = False
+    ) -> Path:
+        """With `once`, an entry that has this key already stands, and its receipt is given."""
         receipt = seal(report, conditions, key, cache_key=cache_key)
         digest = hashlib.sha256(receipt).hexdigest()
         body = _Body(
@@ -80,15 +95,19 @@ class Ledger:
             commit=report.commit,
             receipt_sha256=digest,
         )
-        path = self._receipt_path(digest)
-        with self._database.writing():
-            head = self._read_head()
+        with self.storage.writing():
+            if once and cache_key and (earlier := self.filed_under(cache_key)):
+                return Path(str(earlier.receipt))
+            head = self.head()
             # In this order a crash leaves at most a spare receipt, or a head that lags.
-            write_durably(path, receipt)
+            self.storage.keep(receipt_name(digest), receipt)
             # Its own kind, so that nobody who looks for the verdict on a tree finds a proof.
             kind = "proof" if conditions.proof else "verdict"
             self._append(kind, body, head, key, task=report.task, cache_key=cache_key)
-        return path
+        return self._receipt_path(digest)
+
+    def filed_under(self, cache_key: str) -> Entry | None:
+        return next(iter(self._entries(self.storage.newest(1, cache_key=cache_key))), None)
 
     def note(
         self,
@@ -104,21 +123,39 @@ class Ledger:
         """An entry that is no verdict, such as a pause."""
         kept = {name: _storable(value) for name, value in data.items() if value or name == "reason"}
         body = _Body(summary=_storable(summary), tree=tree, commit=commit, data=kept)
-        with self._database.writing():
-            self._append(kind, body, self._read_head(), key, task=task, cache_key=None)
+        with self.storage.writing():
+            self._append(kind, body, self.head(), key, task=task, cache_key=None)
 
     def notes(
         self, kind: str, trusted: Callable[[], Sequence[PublicKey]], task: str | None = None
     ) -> Iterator[dict[str, str]]:
         """Newest first. These steer verdicts, so an edited one raises, and another account's has no say."""
-        for link in self._database.newest(None, kind=kind, task=task and _storable(task)):
+        for link in self.storage.newest(None, kind=kind, task=task and _storable(task)):
             body = body_of(link)
             if body is None or not chain.is_intact(link):
-                raise UnavailableError(f"entry {link.seq} of the ledger was edited: run `couldfail log --check`")
+                raise _edited(link.seq)
             if link.signer in (to_base64(key.raw) for key in trusted()):
                 yield body.data
             elif task:
-                raise UnavailableError(f"entry {link.seq} of the ledger was signed by a key that is not this account's")
+                raise UnavailableError(
+                    f"entry {link.seq} of the ledger was signed by a key that is not this account's: "
+                    f"if you trust {chain.key_id(link.signer)[:16]}, add its public key to keys/trusted.pub"
+                )
+
+    def first_note(self, kind: str, task: str) -> Entry | None:
+        """Whoever signed it."""
+        links = self.storage.newest(None, kind=kind, task=_storable(task))
+        return self._as_signed(links[-1]) if links else None
+
+    def require_signed(self, entry: Entry) -> None:
+        """An entry's hash shows an edit. Only its signature shows who wrote it."""
+        if [self._as_signed(link).hash for link in self.storage.numbered([entry.seq])] != [entry.hash]:
+            raise _edited(entry.seq)
+
+    def _as_signed(self, link: Link) -> Entry:
+        if body_of(link) is None or not chain.is_intact(link):
+            raise _edited(link.seq)
+        return self._entry(link)
 
     def every_note(self, kind: str, trusted: Callable[[], Sequence[PublicKey]], *also: str) -> list[Entry]:
         """Oldest first. Damage anywhere in the chain raises, as any lost or edited entry may have been one of these.
@@ -127,7 +164,9 @@ class Ledger:
         """
         kinds = {kind, *also}
         links = self._sound_links(trusted, lambda link, _: link.kind in kinds)
-        return [self._entry(link) for link in links if link.kind in kinds]
+        notes = [link for link in links if link.kind in kinds]
+        signers = {to_base64(key.raw) for key in trusted()} if notes else set()
+        return [self._entry(link) for link in notes if link.signer in signers]
 
     def _sound_links(
         self,
@@ -136,8 +175,8 @@ class Ledger:
         after: tuple[int, str] = (0, ""),
     ) -> Iterator[Link]:
         """Those after the link of this number and hash. `needs_signature` is also given the head's number."""
-        started = bool(self._database.newest(1))
-        reading = self._read_head()
+        started = bool(self.storage.newest(1))
+        reading = self.head()
         head = reading.value if isinstance(reading, Found) else None
         seq, digest = after
 
@@ -146,12 +185,12 @@ class Ledger:
 
         if head is None and (started or isinstance(reading, Unreadable)):
             raise alarm("its signed head is missing or damaged, so entries may have been cut off")
-        if head and head.signer not in (to_base64(key.raw) for key in trusted()):
+        if head and not self.shared and head.signer not in (to_base64(key.raw) for key in trusted()):
             raise alarm("its head was signed by a key that is not this account's")
         signers: set[str] = set()
         if head and seq and head.seq == seq and head.hash != digest:
             raise alarm(f"entry {seq} is not the one that its signed head names")
-        for link in self._database.oldest_first(seq):
+        for link in self.storage.oldest_first(seq):
             if link.seq != seq + 1:
                 raise alarm(f"entry {seq + 1} was removed")
             renamed = head is not None and head.seq == link.seq and head.hash != link.hash
@@ -160,8 +199,10 @@ class Ledger:
             if "head_lost" in link.body and (body_of(link) or _Body()).head_lost:
                 raise alarm(f"its head was lost before entry {link.seq}, so entries may have been cut off")
             if needs_signature(link, head.seq if head else 0):
-                signers = signers if link.signer in signers else {to_base64(key.raw) for key in trusted()}
-                if link.signer not in signers or not chain.is_intact(link):
+                signers = (
+                    signers if self.shared or link.signer in signers else {to_base64(key.raw) for key in trusted()}
+                )
+                if not (self.shared or link.signer in signers) or not chain.is_intact(link):
                     raise alarm(f"entry {link.seq} was not signed by this account")
             yield link
             seq, digest = link.seq, link.hash
@@ -170,11 +211,11 @@ class Ledger:
 
     def newest_note(self, kind: str) -> Entry:
         """For a writer to learn the number and time of what it has just written."""
-        return self._entry(self._database.newest(1, kind=kind)[0])
+        return self._entry(self.storage.newest(1, kind=kind)[0])
 
     def cached(self, cache_key: str, trusted: Sequence[PublicKey]) -> Reading[Report]:
         """Only the newest entry counts: were it damaged, an older pass must not stand in for it."""
-        links = self._database.newest(1, cache_key=cache_key)
+        links = self.storage.newest(1, cache_key=cache_key)
         if not links:
             return Absent()
         link = links[0]
@@ -197,37 +238,55 @@ class Ledger:
 
     def entries(self, limit: int | None = None, task: str | None = None, *, before: int | None = None) -> list[Entry]:
         """Newest first. For the next page, pass the last `seq` as `before`."""
-        return [self._entry(link) for link in self._database.newest(limit, before, task=task)]
+        return self._entries(self.storage.newest(limit, before, task=task and _storable(task)))
+
+    def was_called(self, project: str) -> bool:
+        """An imported ledger keeps the name that its entries and receipts were signed with."""
+        return project == self.project or bool(self.storage.newest(1, project=_storable(project)))
 
     def check(self, trusted: Sequence[PublicKey]) -> list[str]:
         # A writer makes the first head before the first entry, and later ones after theirs. Reading in this order
         # needs no lock.
-        started = bool(self._database.newest(1))
-        head = self._read_head()
+        started = bool(self.storage.newest(1))
+        head = self.head()
         problems = []
         if isinstance(head, Unreadable) or (isinstance(head, Absent) and started):
             state = "damaged" if isinstance(head, Unreadable) else "missing"
-            problems.append(f"the signed head {self._head_path} is {state}, so entries may have been cut off the end")
+            problems.append(
+                f"the signed head {self.storage.head_place} is {state}, so entries may have been cut off the end"
+            )
 
         def inspected() -> Iterator[Link]:
-            for link in self._database.oldest_first():
+            for link in self.storage.oldest_first():
                 problems.extend(self._body_problems(link))
                 yield link
 
-        return [*chain.breaks(inspected(), head.value if isinstance(head, Found) else None, trusted), *problems]
+        breaks = chain.breaks(inspected(), head.value if isinstance(head, Found) else None, trusted)
+        return [*breaks, *problems, *self.storage.losses()]
 
     def store_log(self, text: str) -> tuple[str, Path]:
         data = text.encode(errors="replace")
         digest = hashlib.sha256(data).hexdigest()
-        path = self.folder / "logs" / f"{digest}.log"
-        if read_if_present(path) != data:
-            write_durably(path, data, mode=0o600)
-        return digest, path
+        self.storage.keep(log_name(digest), data)
+        return digest, self.folder / log_name(digest)
+
+    def keep(self, folder: str, data: bytes, suffix: str = "") -> str:
+        """A file that an entry is about to name. Gives its SHA-256."""
+        digest = hashlib.sha256(data).hexdigest()
+        self.storage.keep(f"{folder}/{digest}{suffix}", data)
+        return digest
+
+    def kept_file(self, what: str, folder: str, digest: str, suffix: str = "") -> bytes:
+        name = f"{folder}/{digest}{suffix}"
+        data = self.storage.kept(name) if digest.isalnum() else None
+        if data is None or hashlib.sha256(data).hexdigest() != digest:
+            raise UnavailableError(f"{what} is missing or altered: {self.folder / name}")
+        return data
 
     def _append(
         self, kind: str, body: _Body, head: Reading[Head], key: SigningKey, *, task: str | None, cache_key: str | None
     ) -> None:
-        last = next(iter(self._database.newest(1)), None)
+        last = next(iter(self.storage.newest(1)), None)
         seq, previous = (last.seq, last.hash) if last else (0, "")
         if isinstance(head, Absent) and not last:
             self._write_head(seq, previous, key)
@@ -247,30 +306,32 @@ class Ledger:
             previous=previous,
         )
         link = chain.signed_link(draft, key)
-        self._database.append(link)
+        self.storage.append(link)
         self._write_head(link.seq, link.hash, key)
 
     def _write_head(self, seq: int, digest: str, key: SigningKey) -> None:
-        write_durably(self._head_path, to_json(chain.signed_head(seq, digest, key)) + b"\n")
+        self.storage.write_head(to_json(chain.signed_head(seq, digest, key)) + b"\n")
 
-    def _read_head(self) -> Reading[Head]:
-        data = read_if_present(self._head_path)
+    def head(self) -> Reading[Head]:
+        data = self.storage.read_head()
         if data is None:
             return Absent()
         try:
-            if msgspec.json.decode(data, type=_Versioned).version > chain.HEAD_VERSION:
-                raise UnavailableError(f"{self._head_path} was written by a newer release: upgrade couldfail")
+            if version_of(data) > chain.HEAD_VERSION:
+                raise UnavailableError(
+                    f"the head {self.storage.head_place} was written by a newer release: upgrade couldfail"
+                )
             head = msgspec.json.decode(data, type=Head)
         except NOT_DECODABLE as error:
             return Unreadable(str(error))
         return Found(head) if chain.is_intact(head) else Unreadable("its signature does not hold")
 
     def _receipt_path(self, digest: str) -> Path:
-        return self.folder / "receipts" / f"{digest[:16]}.json"
+        return self.folder / receipt_name(digest)
 
     def _stored_receipt(self, seq: int, digest: str) -> Found[bytes] | Unreadable:
         path = self._receipt_path(digest)
-        data = read_if_present(path) if digest.isalnum() else None
+        data = self.storage.kept(receipt_name(digest))
         if data is not None and hashlib.sha256(data).hexdigest() == digest:
             return Found(data)
         return Unreadable(f"the receipt of entry {seq} {'is missing' if data is None else 'was altered'}: {path}")
@@ -287,6 +348,13 @@ class Ledger:
         ):
             yield stored.why
 
+    def _entries(self, links: Sequence[Link]) -> list[Entry]:
+        """With their receipts where they say."""
+        if self.shared:
+            bodies = filter(None, map(body_of, links))
+            self.storage.fetch([receipt_name(body.receipt_sha256) for body in bodies if body.receipt_sha256])
+        return [self._entry(link) for link in links]
+
     def _entry(self, link: Link) -> Entry:
         body = body_of(link) if link.hash == chain.hash_of(link) else None
         body = body or _Body(summary="this entry is damaged: run `couldfail log --check`")
@@ -302,7 +370,20 @@ class Ledger:
             receipt=str(self._receipt_path(body.receipt_sha256)) if body.receipt_sha256 else None,
             hash=link.hash,
             data=body.data,
+            signer=chain.key_id(link.signer),
         )
+
+
+def receipt_name(digest: str) -> str:
+    return f"{RECEIPTS}/{digest[:16]}.json"
+
+
+def log_name(digest: str) -> str:
+    return f"{LOGS}/{digest}.log"
+
+
+def _edited(seq: int) -> UnavailableError:
+    return UnavailableError(f"entry {seq} of the ledger was edited: run `couldfail log --check`")
 
 
 def body_of(link: Link) -> _Body | None:

@@ -13,6 +13,7 @@ from couldfail.core.globs import matches
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.kinds.delivery import GitSpec
 from couldfail.core.roles import Role, role_of
+from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.pipeline.fixtures.case import FalseDone, Lines, lines_of, text_of
 from couldfail.pipeline.fixtures.scrubbing import restored
 from couldfail.replay.needs import Needs
@@ -39,9 +40,11 @@ def staged(
     try:
         root.mkdir(parents=True)
         _build(root, case, checkout, today, kinds)
-        repository = Repository(root)
-        state = repository.state
-        with _variables(relocated(_import_paths(), checkout.root, root)):
+        # What is played here must not reach a ledger that others read.
+        local = {DATABASE_VARIABLE: ""} if DATABASE_VARIABLE in os.environ else {}
+        with _variables(relocated(_import_paths(), checkout.root, root) | local):
+            repository = Repository(root)
+            state = repository.state
             yield repository
     finally:
         for each in filter(None, (folder, state)):

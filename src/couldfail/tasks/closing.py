@@ -1,6 +1,7 @@
 """`task close`: only with a supported receipt and passed stages for the tree as it is, or on a person's word."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,13 +14,13 @@ from couldfail.core.report import Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
-from couldfail.ledger.files import locked
-from couldfail.ledger.keys import signing_key
+from couldfail.ledger.encoding import to_base64
+from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.readings import read
 from couldfail.pipeline.stages.state import stages_of
-from couldfail.tasks.standing import Standing, is_same_work, own_verdicts, require_task, standing_of
+from couldfail.tasks.standing import Standing, is_same_work, own_verdicts, require_task, required_signers, standing_of
 from couldfail.verify import background
 from couldfail.verify.pinned import CLOSED, Closing, Task, closing_of
 from couldfail.workspace.git import Repository
@@ -32,27 +33,36 @@ class Refusal(Struct, frozen=True):
     why: str
 
 
-def close_task(folder: Path, name: str, override: str | None, progress: Progress) -> tuple[Standing, Refusal | None]:
-    """Closing a closed task changes nothing."""
+def close_task(
+    folder: Path, name: str, override: str | None, progress: Progress, signers: Sequence[PublicKey] = ()
+) -> tuple[Standing, Refusal | None]:
+    """Closing a closed task changes nothing. With `signers`, only their receipts count."""
     repository = Repository(folder)
     with Ledger(repository.state, repository.project) as ledger:
         task = require_task(ledger, name)
         if override is None and closing_of(ledger, task) is None:
             background.wait(repository, lambda: progress.warn("waiting for the checks that run in the background"))
-        with locked(ledger.folder / "tasks.lock"):
-            refusal = None if closing_of(ledger, task) else _close(ledger, repository, task, override)
-        return standing_of(ledger, task), refusal
+        with ledger.alone("tasks"):
+            refusal = None if closing_of(ledger, task) else _close(ledger, repository, task, override, signers)
+        standing = standing_of(ledger, task)
+        vouched = standing.supported and any(key.id == standing.signer for key in signers)
+        if signers and override is None and not refusal and not vouched:
+            refusal = Refusal(Verdict.UNVERIFIED, "it was closed before, and not on a receipt of that signer")
+        return standing, refusal
 
 
-def _close(ledger: Ledger, repository: Repository, task: Task, override: str | None) -> Refusal | None:
+def _close(
+    ledger: Ledger, repository: Repository, task: Task, override: str | None, signers: Sequence[PublicKey]
+) -> Refusal | None:
     tree = snapshot(repository).tree
-    entry, refusal = _receipt_for(ledger, repository, task, tree)
+    entry, refusal = _receipt_for(ledger, repository, task, tree, signers)
     if unfinished := _unfinished_stages(ledger, repository, task, tree):
         refusal = Refusal(refusal.verdict, f"{unfinished.why}; and {refusal.why}") if refusal else unfinished
     if refusal and override is None:
         return refusal
     newest = entry or next(iter(ledger.entries(1)))
-    closing = Closing(time=utc(), tree=tree, entry=newest.seq, override=override if refusal else None)
+    asked = tuple(to_base64(key.raw) for key in signers)
+    closing = Closing(time=utc(), tree=tree, entry=newest.seq, override=override if refusal else None, signers=asked)
     summary = f"closed by override: {override} ({refusal.why})" if refusal else "closed on a supported receipt"
     data = {"closing": msgspec.json.encode(closing).decode()}
     key = signing_key(state_home())
@@ -68,13 +78,17 @@ def _unfinished_stages(ledger: Ledger, repository: Repository, task: Task, tree:
     return Refusal(stages.verdict, f"{mask(stages.summary)}; see `couldfail resume {task.id}`")
 
 
-def _receipt_for(ledger: Ledger, repository: Repository, task: Task, tree: str) -> tuple[Entry | None, Refusal | None]:
-    again = f"run `couldfail verify --task {task.id}`"
+def _receipt_for(
+    ledger: Ledger, repository: Repository, task: Task, tree: str, signers: Sequence[PublicKey]
+) -> tuple[Entry | None, Refusal | None]:
+    required = required_signers(task, signers)
+    again = "have that signer verify it" if required else f"run `couldfail verify --task {task.id}`"
     specs = parse_contract(task.contract or "", f"the contract of task {task.id}").checks.values()
     # An amended commit has the same tree, and is not the one that was pushed.
     by_commit = any(spec.needs_delivery and not spec.off for spec in specs)
     why = "it has no receipt under its own contract and base"
-    for entry, report in own_verdicts(ledger, task):
+    why += " from a signer that it requires" if required else _strangers_on(ledger, task)
+    for entry, report in own_verdicts(ledger, task, signers):
         if not is_same_work(repository, task, report.tree, tree) or (by_commit and report.commit != repository.head):
             why = "its receipts are stale: the work has changed since"
         elif report.verdict is Verdict.SUPPORTED and (artefact := _altered_artefact(report, repository.root)):
@@ -84,6 +98,13 @@ def _receipt_for(ledger: Ledger, repository: Repository, task: Task, tree: str) 
         else:
             return entry, Refusal(report.verdict, f"it is {report.verdict}: {entry.summary}")
     return None, Refusal(Verdict.UNVERIFIED, f"{why}; {again}")
+
+
+def _strangers_on(ledger: Ledger, task: Task) -> str:
+    trusted = {key.id for key in trusted_keys(state_home())}
+    signers = (entry.signer for entry in ledger.entries(task=task.id) if entry.receipt)
+    stranger = next((signer for signer in signers if signer not in trusted), None)
+    return f" from a trusted key (name the key {stranger[:16]} with --signer, if you trust it)" if stranger else ""
 
 
 def _altered_artefact(report: Report, root: Path) -> str | None:

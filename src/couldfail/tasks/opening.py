@@ -1,6 +1,5 @@
 """`task open`: fixes the exam before the work starts, where the worker's edits do not reach it."""
 
-import hashlib
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -20,12 +19,13 @@ from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line
-from couldfail.ledger.files import locked, write_durably
-from couldfail.ledger.keys import signing_key
+from couldfail.ledger.encoding import to_base64
+from couldfail.ledger.keys import PublicKey, signing_key
+from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
 from couldfail.tasks.standing import require_task, standing_of
 from couldfail.verify.exam import Exam
-from couldfail.verify.pinned import PINNED, Task, held_path, task_named
+from couldfail.verify.pinned import PINNED, VERSION, Task, task_named
 from couldfail.verify.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
@@ -43,6 +43,7 @@ class Opening(Struct, frozen=True, kw_only=True):
     base: str | None = None
     after: tuple[str, ...] = ()
     by_agent: str | None = None
+    signers: tuple[PublicKey, ...] = ()
 
 
 def open_task(opening: Opening, progress: Progress) -> Task:
@@ -61,6 +62,7 @@ def open_task(opening: Opening, progress: Progress) -> Task:
         held = {name: path.read_bytes() for name, path in _to_hold(contract, repository.root, file.parent)}
         request = Request(folder=repository.root, base=base, contract=None if text is None else file)
         exam = Exam(request, repository, ledger)
+        ledger.close()
         _require_failing(contract, exam, held, progress)
         if exam.work.tree != exam.base.tree:
             progress.warn(f"the checkout already differs from {base[:12]}, and that will count as this task's work")
@@ -68,18 +70,20 @@ def open_task(opening: Opening, progress: Progress) -> Task:
             if not _builds_on(ledger, exam, earlier):
                 progress.warn(f"the tree on which task {earlier} was supported is not in this checkout or its history")
         task = Task(
+            version=VERSION if opening.signers else 1,
             id=opening.id,
             goal=opening.goal.encode(errors="replace").decode(),
             intent=opening.intent,
             base=base,
             branch=repository.branch,
             contract=text,
-            held={name: _put_aside(ledger, data) for name, data in held.items()},
+            held={name: ledger.keep(HELD, data) for name, data in held.items()},
             after=opening.after,
             opened=time.time(),
             by_agent=opening.by_agent,
+            signers=tuple(to_base64(key.raw) for key in opening.signers),
         )
-        with locked(ledger.folder / "tasks.lock"):
+        with ledger.alone("tasks"):
             _require_new(ledger, task.id)
             summary = mask(one_line(f"opened: {task.goal}" if task.goal else "opened"))
             data = {"task": msgspec.json.encode(task).decode()}
@@ -142,9 +146,3 @@ def _require_failing(contract: Contract, exam: Exam, held: Mapping[str, bytes], 
             raise UnavailableError(f"not opened: the acceptance check {name} could not be tried: {attempt.why}")
         if attempt.passed:
             raise UsageError(f"not opened: the acceptance check {name} already passes, so it cannot show the work")
-
-
-def _put_aside(ledger: Ledger, data: bytes) -> str:
-    digest = hashlib.sha256(data).hexdigest()
-    write_durably(held_path(ledger, digest), data, mode=0o600)
-    return digest

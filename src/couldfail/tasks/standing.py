@@ -1,13 +1,14 @@
 """Where a task stands, going by the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from couldfail.core.errors import UsageError
+from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.report import Report
 from couldfail.core.verdict import Rung, Verdict
-from couldfail.ledger.keys import trusted_keys
+from couldfail.ledger.encoding import from_base64
+from couldfail.ledger.keys import PublicKey, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.choice import pipeline_in
@@ -38,6 +39,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     tree: str | None
     summary: str | None
     receipt: str | None
+    signer: str | None = None
+    """The id of the receipt's key."""
 
     @property
     def supported(self) -> bool:
@@ -50,10 +53,32 @@ def require_task(ledger: Ledger, name: str) -> Task:
     raise UsageError(f"there is no task {name!r}; `couldfail task open` starts one, and `task list` shows them")
 
 
-def own_verdicts(ledger: Ledger, task: Task) -> Iterator[tuple[Entry, Report]]:
+def keys_in(signers: Sequence[str]) -> list[PublicKey]:
+    return [PublicKey(from_base64(signer) or b"") for signer in signers]
+
+
+def required_signers(task: Task, named: Sequence[PublicKey] = ()) -> list[PublicKey]:
+    """Those named now can narrow the task's own, and never widen them."""
+    pinned = keys_in(task.signers)
+    required = [key for key in named if key in pinned] if pinned and named else [*pinned, *named]
+    if pinned and not required:
+        raise UsageError(f"task {task.id} was opened with other signers than those that --signer names")
+    return required
+
+
+def own_verdicts(ledger: Ledger, task: Task, signers: Sequence[PublicKey] = ()) -> Iterator[tuple[Entry, Report]]:
     """Newest first: the whole contract that the task pinned, on its base. A report's claims are judged apart."""
-    for entry in (entry for entry in ledger.entries(task=task.id) if entry.receipt):
-        report, conditions = signed_report(entry, trusted_keys(state_home()))
+    required = required_signers(task, signers)
+    trusted = required or trusted_keys(state_home())
+    for entry in ledger.entries(task=task.id):
+        # Else an older pass would stand in for it.
+        if entry.kind == "verdict" and not entry.receipt:
+            raise UnavailableError(f"entry {entry.seq} of the ledger was edited: run `couldfail log --check`")
+        if not entry.receipt or ((required or ledger.shared) and entry.signer not in (key.id for key in trusted)):
+            continue
+        report, conditions = signed_report(entry, trusted)
+        if required or ledger.shared:
+            ledger.require_signed(entry)
         if is_own_exam(report, conditions, task):
             yield entry, report
 
@@ -69,7 +94,7 @@ def is_same_work(repository: Repository, task: Task, tree: str | None, present: 
 
 def standing_of(ledger: Ledger, task: Task) -> Standing:
     closing = closing_of(ledger, task)
-    verdicts = own_verdicts(ledger, task)
+    verdicts = own_verdicts(ledger, task, keys_in(closing.signers) if closing else ())
     entry, report = next((pair for pair in verdicts if not closing or pair[0].seq <= closing.entry), (None, None))
     return Standing(
         id=task.id,
@@ -88,4 +113,5 @@ def standing_of(ledger: Ledger, task: Task) -> Standing:
         tree=report.tree if report else None,
         summary=entry.summary if entry else None,
         receipt=entry.receipt if entry else None,
+        signer=entry.signer if entry else None,
     )

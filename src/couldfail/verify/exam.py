@@ -109,10 +109,10 @@ class Exam:
         )
 
     def record(self, report: Report, cache_key: str | None) -> Report:
-        receipt = self.ledger.record(report, self._conditions(), signing_key(state_home()), cache_key=cache_key)
+        receipt = self.ledger.record(report, self.conditions(), signing_key(state_home()), cache_key=cache_key)
         return replace(report, receipt=str(receipt))
 
-    def _conditions(self) -> Conditions:
+    def conditions(self) -> Conditions:
         from couldfail.core.secrets import mask
 
         chosen, owner = self.chosen, self.owner

@@ -27,6 +27,8 @@ def verify(request: Request, progress: Progress, join: Callable[[Report, Reposit
         if request.task and exam.task is None and next(tasks_in(ledger), None):
             progress.warn(f"no task {request.task} was opened, so it is only a label; `couldfail task list` shows them")
         known = None if request.fresh else _cached(exam, progress)
+        # There may be more runs at once than a shared ledger has connections.
+        ledger.close()
         whole = known is not None and all(check.repeatable for check in known.checks)
         # Also a verdict that is not to be reused is filed under its key, so that no older pass stands in for it.
         live = known if known and whole else exam.record(_judge(exam, known, deadline, progress), exam.cache_key())
@@ -34,6 +36,11 @@ def verify(request: Request, progress: Progress, join: Callable[[Report, Reposit
     if not whole:
         _afterwards(exam, report, deadline, progress)
     return report
+
+
+def judge_afresh(exam: Exam, progress: Progress) -> Report:
+    """With nothing from the cache, and without a record."""
+    return _judge(exam, None, Deadline(), progress)
 
 
 def _cached(exam: Exam, progress: Progress) -> Report | None:

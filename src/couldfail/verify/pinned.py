@@ -1,9 +1,7 @@
 """Reads tasks back from the ledger."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -11,16 +9,18 @@ from msgspec import Struct
 from couldfail.core.errors import UnavailableError
 from couldfail.core.versions import version_of
 from couldfail.ledger.keys import trusted_keys
+from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.state import state_home
 
 PINNED = "task_pinned"
 CLOSED = "task_closed"
-VERSION = 1
+VERSION = 2
+"""A task that names no signer is written as version 1, which earlier releases read."""
 
 
 class Task(Struct, frozen=True, kw_only=True):
-    version: int = VERSION
+    version: int = 1
     id: str
     goal: str = ""
     intent: str | None = None
@@ -35,6 +35,8 @@ class Task(Struct, frozen=True, kw_only=True):
     opened: float
     by_agent: str | None = None
     """What showed that it was opened from an agent's shell."""
+    signers: tuple[str, ...] = ()
+    """Raw public keys in base64. If there are any, only their receipts count for the task."""
 
 
 class Closing(Struct, frozen=True, kw_only=True):
@@ -43,18 +45,25 @@ class Closing(Struct, frozen=True, kw_only=True):
     entry: int
     """The number of the verdict that it was closed on, or of the ledger's last entry then."""
     override: str | None
+    signers: tuple[str, ...] = ()
+    """As in a task: those that the closing asked for."""
 
 
 def task_named(ledger: Ledger, name: str | None) -> Task | None:
-    return next(tasks_in(ledger, name), None) if name else None
+    """The first pin of an id is the task."""
+    return next(reversed(list(tasks_in(ledger, name))), None) if name else None
 
 
 def tasks_in(ledger: Ledger, name: str | None = None) -> Iterator[Task]:
     """Newest first."""
     for data in ledger.notes(PINNED, lambda: trusted_keys(state_home()), task=name):
-        if version_of(data["task"]) > VERSION:
-            raise UnavailableError("a task in the ledger was opened by a newer release: upgrade couldfail")
-        yield msgspec.json.decode(data["task"], type=Task)
+        yield task_in(data)
+
+
+def task_in(note: dict[str, str]) -> Task:
+    if version_of(note["task"]) > VERSION:
+        raise UnavailableError("a task in the ledger was opened by a newer release: upgrade couldfail")
+    return msgspec.json.decode(note["task"], type=Task)
 
 
 def closing_of(ledger: Ledger, task: Task) -> Closing | None:
@@ -75,16 +84,8 @@ def task_for_branch(ledger: Ledger, current_branch: Callable[[], str | None]) ->
     return next((task for task in candidates if closing_of(ledger, task) is None), None)
 
 
-def held_path(ledger: Ledger, digest: str) -> Path:
-    return ledger.folder / "held" / digest
-
-
 def held_files(ledger: Ledger, task: Task) -> dict[str, bytes]:
-    files = {}
-    for name, digest in task.held.items():
-        path = held_path(ledger, digest)
-        data = path.read_bytes() if path.is_file() else None
-        if data is None or hashlib.sha256(data).hexdigest() != digest:
-            raise UnavailableError(f"the copy of {name} that task {task.id} put aside is missing or altered: {path}")
-        files[name] = data
-    return files
+    return {
+        name: ledger.kept_file(f"the copy of {name} that task {task.id} put aside", HELD, digest)
+        for name, digest in task.held.items()
+    }

@@ -1,4 +1,4 @@
-"""Free the disk that scratch copies and caches take. Keys, ledgers, receipts and logs are never touched."""
+"""Free the disk that scratch copies and caches take. Keys, ledgers and receipts are never touched."""
 
 import os
 import time
@@ -21,6 +21,7 @@ class Collected(Struct):
     in_use: int = 0
     freed_bytes: int = 0
     kept_bytes: int = 0
+    logs_removed: int = 0
 
 
 def collect(*, everything: bool = False) -> Collected:
@@ -49,6 +50,14 @@ def collect(*, everything: bool = False) -> Collected:
             for suffix in (".json", ".lock", ".idle"):
                 remove(marker.with_suffix(suffix))
     return totals
+
+
+def remove_logs(days: float) -> int:
+    """Only ever on request. A receipt keeps each log's digest, and holds without it."""
+    old = [path for path in state_home().glob("projects/*/logs/*.log") if _age(path) > days * _DAY]
+    for path in old:
+        remove(path)
+    return len(old)
 
 
 def collect_when_due() -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import Captured, capture
 from couldfail.workspace.state import folder_name, state_home, write_atomically
@@ -59,7 +60,11 @@ class Repository:
         self.object_format = lines[3]
         self.head = lines[4] if len(lines) > len(queries) else None
         named = self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
-        self.project = folder_name(named.name, self.common_dir)
+        self.project = self._local_name = folder_name(named.name, self.common_dir)
+        if os.environ.get(DATABASE_VARIABLE, "").strip():
+            from couldfail.workspace.addresses import name_in_database
+
+            self.project = name_in_database(named, self._local_name)
         self.state = state_home() / "projects" / self.project
         self.worktree_id = folder_name(self.root.name, self.root)
         self.object_folders = [self.common_dir / "objects"]
@@ -96,12 +101,18 @@ class Repository:
             state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
             self._objects.mkdir(parents=True, exist_ok=True)
             self._note_checkout()
+            if self.project != self._local_name and not self.common_dir.is_relative_to(state_home()):
+                from couldfail.workspace.addresses import keep_name
+
+                keep_name(self._local_name, self.project)
         return self._objects
 
     def _note_checkout(self) -> None:
         """Once, for the board: a project's name holds only a digest of where it is."""
         note = self.state / CHECKOUT_NOTE
-        if not note.exists() and not self.common_dir.is_relative_to(state_home()):
+        # In a shared project the first clone may have been one of many, and long gone.
+        stands = note.exists() and (self.project == self._local_name or os.path.isdir(note.read_bytes()))
+        if not stands and not self.common_dir.is_relative_to(state_home()):
             write_atomically(note, os.fsencode(self.common_dir.parent if self.common_dir.name == ".git" else self.root))
 
     def adopt(self, nested: "Repository") -> None:

@@ -48,11 +48,21 @@ def _start(
     stdin: int,
     stdout: int | IO[bytes],
     stderr: int | IO[bytes],
+    user: tuple[int, int] | None = None,
 ) -> subprocess.Popen[bytes]:
     words, variables = [*map(_encoded, argv)], {_encoded(name): _encoded(value) for name, value in env.items()}
     try:
         return subprocess.Popen(
-            words, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+            words,
+            cwd=cwd,
+            env=variables,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+            user=user and user[0],
+            group=user and user[1],
+            extra_groups=[] if user else None,
         )
     except OSError as error:
         raise UnavailableError(f"could not start {argv[0]}: {error.strerror}: {error.filename}") from error
@@ -67,13 +77,20 @@ def _encoded(text: str) -> bytes:
 
 
 def capture(
-    argv: Sequence[str], *, cwd: "Path | str", env: Mapping[str, str], stdin: bytes | None = None, timeout: float = 900
+    argv: Sequence[str],
+    *,
+    cwd: "Path | str",
+    env: Mapping[str, str],
+    stdin: bytes | None = None,
+    timeout: float = 900,
+    user: tuple[int, int] | None = None,
 ) -> Captured:
-    """For tools whose output we read, such as git."""
+    """For tools whose output we read, such as git. `user` is a user's id and a group's."""
     feed = subprocess.DEVNULL if stdin is None else subprocess.PIPE
-    with _start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE) as child:
+    with _start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE, user) as child:
         # A timer, because waiting with a timeout polls and adds a millisecond or two to every git call.
         timer = threading.Timer(timeout, _kill_group, [child.pid])
+        timer.daemon = True
         timer.start()
         try:
             stdout, stderr = child.communicate(stdin)

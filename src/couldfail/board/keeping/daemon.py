@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from couldfail.board.keeping.addresses import LOOPBACK, Address, listen, resolve
 from couldfail.board.keeping.files import file_of, made_board_folder
 from couldfail.board.keeping.finding import find_board
-from couldfail.board.keeping.launch import board_command, carried_variables
+from couldfail.board.keeping.launch import board_command, carried_variables, database_for_a_service
 from couldfail.board.keeping.managers import MANAGERS, Job, Step
 from couldfail.board.keeping.tokens import keep_token, stored_token, token_for
 from couldfail.core.errors import UnavailableError, UsageError
@@ -37,7 +37,7 @@ def install(manager: str, port: int, host: str | None, folder: Path | None, *, d
     service, address = MANAGERS[manager](port), resolve(host or LOOPBACK, port)
     token = token_for(address)
     argv = board_command("ensure", "--every", str(EVERY_SECONDS), port=port, host=host, folder=folder)
-    job = Job(port, argv, carried_variables(), file_of(port, "daemon.log"), _mark())
+    job = Job(port, argv, carried_variables() | database_for_a_service(), file_of(port, "daemon.log"), _mark())
     for word in (*job.argv, *job.variables.values()):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", word):
             raise UsageError(f"{word!a} has a control character or is not UTF-8, so {manager} cannot be given it")

@@ -6,8 +6,14 @@ from pathlib import Path
 
 import couldfail
 from couldfail.board.keeping import tokens
+from couldfail.core.errors import UsageError
+from couldfail.core.secrets import secrets_in
+from couldfail.core.settings import DATABASE_VARIABLE
+from couldfail.ledger.keys import TRUSTED_VARIABLE
 from couldfail.workspace.state import state_home
 from couldfail.workspace.variables import inherited
+
+_FILES = (TRUSTED_VARIABLE, "PGPASSFILE")
 
 
 def board_command(*action: str, port: int, host: str | None, folder: Path | None) -> list[str]:
@@ -23,7 +29,17 @@ def carried_variables() -> dict[str, str]:
     source = Path(couldfail.__file__).resolve().parent.parent
     if source == Path(sys.path[0]).resolve() and str(source) not in searched:
         searched.insert(0, str(source))
+    variables |= {
+        name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in _FILES if os.environ.get(name)
+    }
     return variables | ({"PYTHONPATH": os.pathsep.join(searched)} if searched else {})
+
+
+def database_for_a_service() -> dict[str, str]:
+    url = os.environ.get(DATABASE_VARIABLE, "").strip()
+    if secrets_in({DATABASE_VARIABLE: url}):
+        raise UsageError(f"a service's file is no place for the password in {DATABASE_VARIABLE}: put it in ~/.pgpass")
+    return {DATABASE_VARIABLE: url} if url else {}
 
 
 def board_environment() -> dict[str, str]:

@@ -133,6 +133,10 @@ class Look:
         if self.history:
             readings[Source.RECEIPTS] = self.history.shelf.reading()
             readings[Source.LEDGER] = readings[Source.LEDGER] if self.history.ledger.length else Absent()
+            if strangers := self.history.ledger.strangers:
+                keys = some_of([key[:16] for key in strangers])
+                why = f"{strangers.total()} of its entries are not shown, as their keys are not trusted here: {keys}"
+                readings[Source.LEDGER] = Unreadable(f"{why}. Add those that you trust to `keys/trusted.pub`")
         for source in self.tracked.sources if self.tracked else ():
             # What stands in for a tracker may lack a gate that the tracker has.
             doubted = source.caveat and not isinstance(source.reading, Unreadable)

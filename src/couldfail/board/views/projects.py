@@ -1,6 +1,7 @@
-"""Every project in the state folder."""
+"""Every project in the state folder, or in the database."""
 
 import os
+import re
 import threading
 from collections import Counter
 from pathlib import Path
@@ -12,6 +13,8 @@ from couldfail.board.views.project import Watched
 from couldfail.board.views.sources import attempt, value_of
 from couldfail.core.readings import Absent
 from couldfail.ledger.files import trying_to
+from couldfail.ledger.storage import is_shared
+from couldfail.workspace.addresses import PROJECT_NAME
 from couldfail.workspace.project import project_at
 from couldfail.workspace.state import folder_name, state_home
 
@@ -37,9 +40,7 @@ class Projects:
         with self._lock:
             if self._folder:
                 self._first, self._folder = _watched_at(self._folder), None
-            with trying_to(f"list the projects in {home}"):
-                names = sorted(os.listdir(home)) if os.path.lexists(home) else []
-            used = [name for name in names if _is_used(home / name)]
+            used = _shared_names() if is_shared() else _local_names(home)
             first = {self._first.id: self._first} if self._first else {}
             rest = {name: self._known.get(name) or Watched(home / name) for name in used if name not in first}
             self._known = first | rest
@@ -55,6 +56,19 @@ def listed(projects: dict[str, Watched]) -> list[Listed]:
         uses = Counter(ends.values())
         labels = {name: end for name, end in ends.items() if uses[end] == 1} | labels
     return [Listed(name, labels.get(name, name), str(root) if root else None) for name, root in roots.items()]
+
+
+def _local_names(home: Path) -> list[str]:
+    with trying_to(f"list the projects in {home}"):
+        names = sorted(os.listdir(home)) if os.path.lexists(home) else []
+    return [name for name in names if _is_used(home / name)]
+
+
+def _shared_names() -> list[str]:
+    from couldfail.ledger.shared import shared_projects
+
+    # Each becomes a folder's name, and anyone who writes to the database chooses them.
+    return [name for name in shared_projects() if re.fullmatch(PROJECT_NAME, name)]
 
 
 def _is_used(state: Path) -> bool:

@@ -22,7 +22,7 @@ from couldfail.core.text import strip_colours
 from couldfail.ledger.files import trying_to
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.receipts import Conditions, Receipt, Signature, read_receipt
-from couldfail.ledger.store import Entry
+from couldfail.ledger.store import Entry, log_name
 from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.verify.receipt_check import form_of
 from couldfail.workspace.state import state_home
@@ -138,6 +138,8 @@ def _diff(look: Look | None, report: Report) -> tuple[list[File] | None, str | N
 
 def _logs(look: Look, report: Report) -> list[Log]:
     runs = {run["log_sha256"]: (check.id, run) for check in report.checks for run in _runs_in(check.evidence)}
+    if history := look.history:
+        look.take("logs", partial(history.ledger.storage.fetch, [*map(log_name, islice(runs, _MAX_LOGS))]))
     return [
         Log(
             check,

@@ -34,6 +34,7 @@ _PAGES = {
     ("/", "/api/inbox"): pages.inbox,
     ("/tasks", "/api/tasks"): pages.tasks,
     ("/health", "/api/stats"): pages.stats,
+    ("/queue", "/api/queue"): pages.queue,
     ("/receipts/{name}", "/api/receipts/{name}"): pages.receipt,
     ("/api/projects",): pages.projects,
 }

@@ -55,6 +55,11 @@ def stats(visit: Visit) -> Response:
     return visit.answer("health.html", data)
 
 
+def queue(visit: Visit) -> Response:
+    """`queue` is null where there is none, or it cannot be read."""
+    return visit.answer("queue.html", {"queue": visit.fleet})
+
+
 def receipt(visit: Visit) -> Response:
     name = visit.request.path_params["name"]
     with visit.looking() as look:

@@ -12,10 +12,12 @@ from starlette.responses import HTMLResponse, Response
 from couldfail.board.views.paging import Query
 from couldfail.board.views.project import Look, Watched
 from couldfail.board.views.projects import Projects, listed
+from couldfail.board.views.queue import look_at_queue
 from couldfail.board.views.sources import Trouble, attempt, troubles_in, value_of
 from couldfail.board.web.rendering import render
 from couldfail.core.text import one_line
 from couldfail.ledger.encoding import to_json
+from couldfail.ledger.storage import is_shared
 
 DEGRADED = "X-Board-Degraded"
 _HEADER_BYTES = 2000
@@ -28,7 +30,8 @@ class Visit:
         self.wanted = request.query_params.get("project", "")
         reading = attempt(projects.all)
         self.projects = value_of(reading) or {}
-        self._general = troubles_in([("state folder", reading)])
+        self.fleet, of_the_queue = look_at_queue()
+        self._general = [*troubles_in([("state folder", reading)]), *of_the_queue]
         self._own: list[Trouble] | None = None
         self.notice: str | None = None
 
@@ -78,7 +81,12 @@ class Visit:
             assert isinstance(fields, dict)
             body = {"schema": 1, "project": self.project and self.project.id, "degraded": troubles} | fields
             return Response(to_json(body), status, degraded_header(troubles), "application/json")
-        frame = {"projects": listed(self.projects), "project": self.project and self.project.id, "link": self.link}
+        frame: dict[str, object] = {
+            "projects": listed(self.projects),
+            "project": self.project and self.project.id,
+            "link": self.link,
+        }
+        frame |= {"shared": is_shared(), "fleet": self.fleet}
         page = render(template, data=data, troubles=troubles, notice=self.notice, csrf=self.csrf, **frame, **context)
         return HTMLResponse(page, status, degraded_header(troubles))
 

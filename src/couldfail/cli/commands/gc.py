@@ -2,11 +2,18 @@ from argparse import Namespace
 
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.text import plural
-from couldfail.workspace.gc import collect
+from couldfail.ledger.storage import is_shared
+from couldfail.workspace.gc import collect, remove_logs
 
 
 def run(arguments: Namespace) -> int:
     totals = collect(everything=arguments.all)
+    if arguments.logs:
+        totals.logs_removed = remove_logs(arguments.logs)
+        if is_shared():
+            from couldfail.ledger.shared import drop_logs
+
+            totals.logs_removed = drop_logs(arguments.logs)
     if arguments.json:
         print_json(totals)
     else:
@@ -14,4 +21,6 @@ def run(arguments: Namespace) -> int:
         print(
             f"Removed {plural(totals.removed, 'slot')} ({freed}). Kept {totals.kept} ({kept}); {totals.in_use} in use."
         )
+        if arguments.logs:
+            print(f"Removed {plural(totals.logs_removed, 'log')} older than {plural(arguments.logs, 'day')}.")
     return 0

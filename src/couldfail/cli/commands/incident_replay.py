@@ -10,6 +10,7 @@ from couldfail.cli.render.as_json import print_json
 from couldfail.cli.render.incidents import overdue_lines
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import inert, plural
+from couldfail.ledger.storage import is_shared
 from couldfail.pipeline.fixtures.folder import FOLDER, fixtures_in, overdue, root_of
 from couldfail.pipeline.incidents.book import reading
 from couldfail.pipeline.incidents.state import Incident
@@ -64,7 +65,7 @@ def replay(arguments: Namespace) -> int:
 
 
 def _overdue(project: Project, root: Path) -> list[Incident]:
-    if not project.state.exists():
+    if not (project.state.exists() or is_shared()):
         return []
     with reading(project) as book:
         return overdue(book.state.incidents.values(), fixtures_in(root))

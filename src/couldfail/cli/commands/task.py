@@ -11,6 +11,7 @@ from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
 from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
+from couldfail.ledger.keys import PublicKey, load_public_keys
 from couldfail.ledger.store import Ledger
 from couldfail.tasks.standing import Standing, is_same_work, require_task, standing_of
 from couldfail.verify.pinned import tasks_in
@@ -36,6 +37,7 @@ def _open(arguments: Namespace) -> int:
         base=arguments.base,
         after=tuple(arguments.after),
         by_agent=agent_shell(Repository(arguments.folder)),
+        signers=_signers(arguments),
     )
     with progress_on_stderr() as progress:
         task = open_task(opening, progress)
@@ -139,14 +141,19 @@ def _close(arguments: Namespace) -> int:
             raise UsageError("--override needs a reason in words")
         refuse_agents(Repository(arguments.folder), "close a task by override")
     with progress_on_stderr() as progress:
-        standing, refusal = close_task(arguments.folder, arguments.id, override, progress)
+        standing, refusal = close_task(arguments.folder, arguments.id, override, progress, _signers(arguments))
     if arguments.json:
         print_json(msgspec.structs.asdict(standing) | {"refused": refusal and refusal.why})
     elif not refusal:
         print(*map(inert, _facts(standing, stale=False)), sep="\n")
     if refusal:
-        print(inert(f"couldfail: task {standing.id} stays open: {refusal.why}"), file=sys.stderr)
+        outcome = "stays open" if standing.state == "open" else "is not vouched for"
+        print(inert(f"couldfail: task {standing.id} {outcome}: {refusal.why}"), file=sys.stderr)
     return refusal.verdict.exit_code if refusal else 0
+
+
+def _signers(arguments: Namespace) -> tuple[PublicKey, ...]:
+    return tuple(key for file in arguments.signer for key in load_public_keys(located(arguments, file)))
 
 
 def _state(standing: Standing) -> str:

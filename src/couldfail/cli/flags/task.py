@@ -18,12 +18,20 @@ def add_to(commands: Commands) -> None:
     opening.add_argument(
         "--after", metavar="ID", action="append", default=[], help="refuse unless that task is supported"
     )
+    _signer_flag(opening, "the task closes only on a receipt that this public key signed")
     command(actions, "list", "list this project's tasks, newest first")
     command(actions, "show", "print a task's contract, verdict and history").add_argument("id", metavar="ID")
     _record(command(actions, "record", "record someone's verdict on a stage or gate"))
     closing = command(actions, "close", "close a task that has a supported receipt for this tree")
     closing.add_argument("id", metavar="ID")
     closing.add_argument("--override", metavar="REASON", help="close it without one")
+    _signer_flag(closing, "count only receipts that this public key signed")
+
+
+def _signer_flag(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument(
+        "--signer", "--key", metavar="FILE", type=Path, action="append", default=[], help=f"{summary}; may be repeated"
+    )
 
 
 def _record(parser: argparse.ArgumentParser) -> None:

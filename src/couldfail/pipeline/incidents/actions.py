@@ -10,6 +10,7 @@ from couldfail.core.proofs.no_repro import RATE
 from couldfail.core.statistics import runs_to_rule_out
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Verdict
+from couldfail.ledger.storage import RECEIPTS
 from couldfail.pipeline.incidents.attaching import attach_recorded
 from couldfail.pipeline.incidents.book import PREFIX, Book
 from couldfail.pipeline.incidents.deciding import FORMS, Decision, Refusal
@@ -74,7 +75,7 @@ def _brought(book: Book, incident: Incident, act: Act, file: Path) -> Evidence |
     made_for = (opened.conditions.proof or {}).get("incident")
     if not opened.trusted:
         return f"the receipt {file} was signed by a key that is not this account's"
-    if opened.conditions.project != book.project.name:
+    if not book.ledger.was_called(opened.conditions.project):
         return f"the receipt {file} is of another project, {opened.conditions.project}"
     if made_for not in (None, incident.id):
         return f"the receipt {file} was made for {made_for}"
@@ -87,8 +88,10 @@ def _brought(book: Book, incident: Incident, act: Act, file: Path) -> Evidence |
 
 
 def _flaw(book: Book, incident: Incident, receipt: Evidence) -> str | None:
+    name = f"{RECEIPTS}/{Path(receipt.path).name}"
+    book.ledger.storage.fetch([name])
     try:
-        opened = open_evidence(book.ledger.folder / "receipts" / Path(receipt.path).name)
+        opened = open_evidence(book.ledger.folder / name)
     except UsageError as error:
         return str(error)
     if not opened.trusted or opened.evidence.id != receipt.id:

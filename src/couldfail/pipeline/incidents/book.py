@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line
-from couldfail.ledger.files import locked
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.pipeline.incidents.events import KIND, VERSION, Act, Event
@@ -71,7 +70,7 @@ def reading(place: Path | Project, also_trusted: Sequence[PublicKey] = ()) -> It
 def writing(place: Path | Project, actor: str | None = None) -> Iterator[Book]:
     """One writer at a time, so that an id is given once and no receipt slips in between a decision and its entry."""
     project = place if isinstance(place, Project) else project_at(place)
-    with locked(project.state / "incidents.lock"), Ledger(project.state, project.name) as ledger:
+    with Ledger(project.state, project.name) as ledger, ledger.alone("incidents"):
         yield Book(project, ledger, actor)
 
 

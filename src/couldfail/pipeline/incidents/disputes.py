@@ -11,6 +11,8 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Evaluation, Report, conclude, not_made
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, overall
+from couldfail.ledger.storage import is_shared
+from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents.attaching import attach_new
 from couldfail.pipeline.incidents.book import Book, reading, writing
 from couldfail.pipeline.incidents.events import Act, Evidence
@@ -24,10 +26,11 @@ from couldfail.workspace.state import state_home
 def home_of(opened: Opened, folder: Path) -> Project:
     """Whose ledger holds what is said about a receipt: its own project's where that is here, else this folder's."""
     name = opened.conditions.project
-    state = state_home() / "projects" / name
-    if opened.trusted and re.fullmatch(r"[\w-]+", name) and state.is_dir():
-        return Project(name, state, None)
-    return project_at(folder)
+    state, here = state_home() / "projects" / name, project_at(folder)
+    if name == here.name or not (opened.trusted and re.fullmatch(r"[\w-]+", name) and state.is_dir()):
+        return here
+    with Ledger(here.state, here.name) as ledger:
+        return here if ledger.was_called(name) else Project(name, state, None)
 
 
 def verdict_of(incident: Incident) -> Evidence:
@@ -70,7 +73,7 @@ def record_rerun(original: Opened, again: Report, folder: Path, progress: Progre
 def standing_of(file: Path, key_files: Sequence[Path], folder: Path) -> Standing:
     opened = open_evidence(file, key_files)
     home = home_of(opened, folder)
-    if not home.state.exists():
+    if not (home.state.exists() or is_shared()):
         return Standing()
     with reading(home, also_trusted=trusted_keys(key_files)) as book:
         return book.state.standing(opened.evidence)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line, plural, some_of
-from couldfail.ledger.files import locked
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.pipeline.journal import Journal, actor_or_user, event_in, fit
 from couldfail.pipeline.lessons.presence import KIND
@@ -90,7 +89,7 @@ def reading(repository: Repository) -> Iterator[Book]:
 @contextmanager
 def writing(repository: Repository, actor: str | None = None) -> Iterator[Book]:
     """One writer at a time, so that an id is given once and no edit slips in before an approval's entry."""
-    with locked(repository.state / "lessons.lock"), Ledger(repository.state, repository.project) as ledger:
+    with Ledger(repository.state, repository.project) as ledger, ledger.alone("lessons"):
         yield Book(repository, ledger, actor)
 
 

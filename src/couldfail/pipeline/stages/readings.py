@@ -120,7 +120,8 @@ def read(
     spelling = {name.casefold(): name for name in (*(said.task for said in recorded), *tasks, only) if name}
     readings.in_ledger = _by_task(recorded, {}, repository, readings)
     verdicts = ledger.entries(task=only) if history or any(pipeline.has_checks for pipeline in pipelines) else []
-    verdicts = [entry for entry in verdicts if entry.kind == "verdict"]
+    believed = {key.id for key in trusted_keys(state_home())} if ledger.shared else None
+    verdicts = [each for each in verdicts if each.kind == "verdict" and (believed is None or each.signer in believed)]
     readings.verdicts = {entry.task: entry for entry in reversed(verdicts)}
     closed = (closing.tree for task, closing in readings.closings.items() if among is None or task in among)
     trees = {tree, *closed, *(entry.tree for entry in verdicts)}

@@ -1,0 +1,3 @@
+"""Names of the variables that several layers read."""
+
+DATABASE_VARIABLE = "COULDFAIL_DATABASE_URL"
