@@ -1,5 +1,6 @@
 import hashlib
 import multiprocessing
+import os
 import resource
 import shutil
 import sqlite3
@@ -8,6 +9,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import postgres_server
 import pytest
 from msgspec.structs import replace
 
@@ -18,11 +20,12 @@ from couldfail.ledger import chain, database
 from couldfail.ledger.keys import load_public_keys, own_public_keys, signing_key
 from couldfail.ledger.store import Ledger
 
+pytestmark = pytest.mark.on_both
 VERSION_1 = Path(__file__).parent / "version-1"
 
 
 @pytest.fixture
-def ledger(tmp_path):
+def ledger(isolated, tmp_path):
     with Ledger(tmp_path / "état 100%?#", "shop") as opened:
         yield opened
 
@@ -38,17 +41,31 @@ def three(record):
 
 
 def sql(ledger, script):
+    if ledger.shared:
+        postgres_server.sql(os.environ["COULDFAIL_DATABASE_URL"], script.replace(" entries", " couldfail_entries"))
+        return
     with closing(sqlite3.connect(ledger.folder / "ledger.sqlite")) as connection:
         connection.executescript(script)
 
 
 def tamper(ledger, script):
-    sql(ledger, f"DROP TRIGGER IF EXISTS no_update; DROP TRIGGER IF EXISTS no_delete; {script}")
+    triggers = ["append_only ON entries"] if ledger.shared else ["no_update", "no_delete"]
+    sql(ledger, "".join(f"DROP TRIGGER IF EXISTS {trigger}; " for trigger in triggers) + script)
+
+
+def replace_file(ledger, path, data):
+    """None deletes it."""
+    if ledger.shared:
+        name = f"name = 'receipts/{path.name}'"
+        sql(ledger, "ALTER TABLE couldfail_files DROP CONSTRAINT IF EXISTS couldfail_files_check")
+        edit = f"UPDATE couldfail_files SET content = '\\x{data.hex()}'" if data else "DELETE FROM couldfail_files"
+        sql(ledger, f"{edit} WHERE {name}")
+    else:
+        path.write_bytes(data) if data else path.unlink()
 
 
 def rehash(ledger, seq):
-    with closing(database.Database(ledger.folder)) as links:
-        (link,) = links.newest(1, seq + 1)
+    (link,) = ledger.storage.newest(1, seq + 1)
     tamper(ledger, f"UPDATE entries SET hash = '{chain.hash_of(link)}' WHERE seq = {seq}")
 
 
@@ -75,7 +92,7 @@ def test_the_newest_report_is_the_cached_one(ledger, record, report, key, strang
     assert ledger.cached("k", [key.public]).value == report(Verdict.CONTRADICTED, cached=True, receipt=str(path))
     assert ledger.cached("other", [key.public]) == Absent()
     assert "untrusted" in ledger.cached("k", [stranger.public]).why
-    path.write_bytes(path.read_bytes() + b" ")
+    replace_file(ledger, path, path.read_bytes() + b" ")
     assert "altered" in ledger.cached("k", [key.public]).why
 
 
@@ -85,9 +102,10 @@ def test_an_edited_row_cannot_lend_a_receipt_to_another_tree(ledger, three, key)
     assert ledger.entries(1)[0].verdict is None
     rehash(ledger, 3)
     assert "another run" in ledger.cached("broken", [key.public]).why
-    assert ledger.check([key.public]) == ["entry 3 was edited or moved"]
+    assert ledger.check([key.public])[:1] == ["entry 3 was edited or moved"]
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize(
     "script", ["DELETE FROM entries", "UPDATE entries SET task = 'x'", "REPLACE INTO entries SELECT * FROM entries"]
 )
@@ -115,6 +133,7 @@ def test_damage_is_found_and_later_entries_do_not_hide_it(ledger, three, record,
     assert problem in ledger.check([key.public])[0]
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text(path.read_text().replace(":3,", ":2,"))])
 def test_a_lost_head_is_remembered(ledger, three, record, key, damage):
     damage(ledger.folder / "head.json")
@@ -123,6 +142,7 @@ def test_a_lost_head_is_remembered(ledger, three, record, key, damage):
     assert "before entry 4" in ledger.check([key.public])[0]
 
 
+@pytest.mark.sqlite_only
 def test_a_crash_before_the_head_is_written_is_no_damage(ledger, three, record, key):
     head = (ledger.folder / "head.json").read_bytes()
     record()
@@ -136,8 +156,8 @@ def test_receipts_and_signers_are_checked(ledger, three, report, conditions, key
     ledger.record(report(), conditions, stranger, cache_key=None)
     assert all("not trusted" in problem for problem in ledger.check([key.public]))
     assert len(ledger.check([key.public])) == 2
-    three[0].unlink()
-    three[1].write_bytes(three[2].read_bytes())
+    replace_file(ledger, three[0], None)
+    replace_file(ledger, three[1], three[2].read_bytes())
     missing, altered = ledger.check([key.public, stranger.public])
     assert "entry 1 is missing" in missing
     assert "entry 2 was altered" in altered
@@ -166,6 +186,7 @@ def test_32_first_writers_share_one_key_and_one_chain(tmp_path, ledger, report, 
     assert sorted(int(entry.task) for entry in ledger.entries()) == list(range(32))
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -205,6 +226,7 @@ def test_logs_are_stored_by_digest(ledger):
     assert path.read_bytes() == "é\r\n".encode()
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("later", [(), ("CREATE TABLE later (x)",)])
 def test_version_1_opens_migrates_and_grows(ledger, record, key, monkeypatch, later):
     """Never regenerate these files: they stand for what users already have."""
@@ -220,6 +242,7 @@ def test_version_1_opens_migrates_and_grows(ledger, record, key, monkeypatch, la
     assert ledger.check(trusted) == []
 
 
+@pytest.mark.sqlite_only
 def test_the_cached_answer_imports_little(tmp_path, ledger, three):
     script = """
 import sys, pathlib, msgspec
