@@ -71,7 +71,7 @@ def assert_sound(work, due, temporary):
     wait_for(lambda: not strays(state_home(), work.root))
     assert [path for path in state_home().glob("projects/*/slots/*") if path.is_dir()] == []
     # A day on, nothing but what is meant to last is left.
-    for path in state_home().rglob("*"):
+    for path in (*state_home().rglob("*"), *temporary.iterdir()):
         os.utime(path, (time.time() - 2 * 86_400,) * 2, follow_symlinks=False)
     work.run("gc", "--all")
     assert [path for path in state_home().rglob("*") if path.name.startswith((".", "index-"))] == []
@@ -90,7 +90,8 @@ def test_verify(repo, chance, temporary):
 
     def attempt(number, seconds):
         files, verdict = WORK[number % 3]
-        due[tree_of(work.write(files | {"notes.md": f"{number}\n"}))], before = verdict, work.state()
+        due[tree_of(work.write(files | {"notes.md": f"{number}\n"}))] = verdict
+        before = work.state()
         said, killed = killed_after(seconds, "verify", "--intent", "fix", "--json", cwd=work.root)
         assert work.state() == before
         # Half the time the next run meets the same work, and so whatever the killed one left in the caches.
@@ -104,6 +105,34 @@ def test_verify(repo, chance, temporary):
     assert set(acknowledged) <= {entry["receipt"] for entry in assert_sound(work, due, temporary)}
 
 
+def test_a_suite_that_would_run_for_ever_ends_with_the_couldfail_that_was_killed(repo, tmp_path):
+    hanging = f"""
+        import pathlib, subprocess, time
+        subprocess.Popen(["sleep", "600"], start_new_session=True)
+        pathlib.Path({str(tmp_path / "started")!r}).touch()
+        time.sleep(600)
+    """
+    work = repo(UNIT).write({"test_hanging.py": hanging})
+    with subprocess.Popen(command("verify"), cwd=work.root) as process:
+        wait_for((tmp_path / "started").exists)
+        assert len(strays(state_home())) >= 2
+        process.kill()
+    wait_for(lambda: not strays(state_home()), 30)
+
+
+def test_gc_removes_what_a_dead_couldfail_left_a_day_ago_and_nothing_else(repo, temporary):
+    dead = subprocess.Popen(["true"])
+    dead.wait()
+    gone = [temporary / f"couldfail-mcp-p{dead.pid}-a", state_home() / "projects/shop/receipts/.a.json.0123456789ab"]
+    kept = [temporary / f"couldfail-p{os.getpid()}-a", temporary / "couldfail-notes", gone[1].with_name("a.json")]
+    for path in (*gone, *kept):
+        path.mkdir(parents=True)
+        os.utime(path, (time.time() - 2 * 86_400,) * 2)
+    (young := temporary / f"couldfail-p{dead.pid}-b").mkdir()
+    assert repo().run("gc").code == 0
+    assert [path for path in (*gone, *kept, young) if path.exists()] == [*kept, young]
+
+
 def test_hook(repo, chance, temporary):
     work, due = repo(UNIT), {}
 
@@ -111,7 +140,8 @@ def test_hook(repo, chance, temporary):
         files, verdict = WORK[number % 2]
         work.git("reset", "-q", "--hard")
         agent = at_work(work, f"session-{number}").writes(files | {"notes.md": f"{number}\n"}).does("Done, tests pass.")
-        due[tree_of(work)], before = verdict, work.state()
+        due[tree_of(work)] = verdict
+        before = work.state()
         stop = {
             "hook_event_name": "Stop",
             "session_id": agent.session,

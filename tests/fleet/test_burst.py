@@ -13,7 +13,7 @@ WORK = {
     "a fix with its test": (UNIT_FIX, "supported"),
     "a test that fails": (UNIT_RED, "contradicted"),
     "a fix that no test sees": ({"calc.py": FIXED}, "unverified"),
-    "a test that was skipped": ({"test_calc.py": UNIT_DOUBLE.replace("    def", "    @unittest.skip('x')\n    def")}, "contradicted"),
+    "a test that was skipped": ({"test_calc.py": UNIT_DOUBLE.replace("    def", "    @unittest.skip('x')\n    def")}, "unverified"),
 }  # fmt: skip
 
 

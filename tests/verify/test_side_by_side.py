@@ -1,5 +1,6 @@
 """Checks of real state run beside the tests, and are never answered from the cache."""
 
+import signal
 import subprocess
 
 from repos import FIXED, UNIT, UNIT_FIX, command, is_running, wait_for
@@ -46,7 +47,8 @@ def test_an_interrupt_ends_what_they_started(repo, tmp_path):
             running.wait(30)
         finally:
             running.kill()
-    assert running.returncode == 130 and not is_running(pid)
+    # Interrupted within an `exec`, as in some imports, Python ends by the signal, which a shell shows as 130 too.
+    assert running.returncode in (130, -signal.SIGINT) and not is_running(pid)
 
 
 def test_an_acceptance_check_that_catches_the_change_spares_the_suite_from_it(repo):

@@ -29,6 +29,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.gate.events import PREFIX
 from couldfail.workspace.process import detach
+from couldfail.workspace.temporary import temporary_prefix
 
 _TOOLS: dict[str, tuple[type[Call], type]] = {
     "done": (calls.Done, Decision),
@@ -118,7 +119,7 @@ def _parsed(name: str, arguments: dict[str, Any]) -> Call:
 
 
 async def _in_worker(job: Job, context: ServerRequestContext[Any]) -> Reply:
-    with tempfile.TemporaryDirectory(prefix="couldfail-mcp-", ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix("mcp"), ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
         # -P keeps the judged project's own modules from being imported in place of ours.

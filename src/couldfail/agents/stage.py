@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from couldfail.core.errors import UnavailableError
 from couldfail.workspace.process import Captured, capture
 from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 
 TASK, CLAIM, FAILING_TEST = "Fix add().", "Done: add() is fixed.", "test_adds_two_numbers"
 SESSION = "couldfail-doctor"
@@ -59,7 +60,7 @@ class Stage(NamedTuple):
 
 @contextmanager
 def scratch_stage() -> Iterator[Stage]:
-    folder = Path(tempfile.mkdtemp(prefix="couldfail-doctor-")).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=temporary_prefix("doctor"))).resolve()
     try:
         foreign = ("GIT_", "COULDFAIL_", "PRE_COMMIT_")
         env = {k: v for k, v in os.environ.items() if k == "GIT_EXEC_PATH" or not k.startswith(foreign)}

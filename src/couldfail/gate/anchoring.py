@@ -8,6 +8,7 @@ from pathlib import Path
 from couldfail.core.errors import UsageError
 from couldfail.gate.session import Anchor
 from couldfail.workspace.git import Repository, split_nul
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.trees import Entry, Tree, read_blobs
 
 _KEPT_COMMITS = 200
@@ -123,7 +124,7 @@ def _merged(repository: Repository, ours: Entry, old: Entry, new: Entry) -> Entr
     blobs = read_blobs(repository, (object_id for _, object_id in (ours, old, new)))
     if not all(object_id in blobs for _, object_id in (ours, old, new)):
         return ours
-    with tempfile.TemporaryDirectory(prefix="couldfail-merge-") as folder:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix("merge")) as folder:
         files = [os.path.join(folder, name) for name in ("ours", "old", "new")]
         for file, (_, object_id) in zip(files, (ours, old, new), strict=True):
             Path(file).write_bytes(blobs[object_id])

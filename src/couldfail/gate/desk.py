@@ -24,6 +24,7 @@ from couldfail.verify.request import choose_contract
 from couldfail.workspace.git import Repository
 from couldfail.workspace.process import detach
 from couldfail.workspace.state import state_home
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 NOTIFY_SECONDS = 20
@@ -77,7 +78,7 @@ class Desk:
         """Gives what the person should be told if the command fails. One that takes longer is left to run."""
         if command is None:
             return []
-        folder = Path(tempfile.mkdtemp(prefix="couldfail-notify-"))
+        folder = Path(tempfile.mkdtemp(prefix=temporary_prefix("notify")))
         (folder / "summary").write_bytes(msgspec.json.encode(told) + b"\n")
         argv = ["/bin/sh", "-c", _NOTIFYING, name, command, str(folder)]
         try:

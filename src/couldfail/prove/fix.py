@@ -29,6 +29,7 @@ from couldfail.prove.same_check import Pair, pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies
 from couldfail.workspace.state import digest, state_home
+from couldfail.workspace.temporary import temporary_prefix
 
 _RUNS_KEPT = 200
 _FAILURES = (Kind.FAILED, Kind.OTHER_FAILURE)
@@ -93,7 +94,7 @@ class _Series:
             return
         tests = (path for path in pair.fixed.paths if role_of(path).test_side)
         exam = [runner.scratch.root / path for path in (*pair.own, *tests)]
-        with tempfile.TemporaryDirectory(prefix="couldfail-", ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(prefix=temporary_prefix(), ignore_cleanup_errors=True) as folder:
             place = early_exit.place_in(runner, self.run, import_paths(runner), exam, Path(folder, "watch"))
         if place:
             why = f"on the fixed build the check exits 0 only because {place} ends it before its last step"

@@ -15,6 +15,7 @@ from couldfail.prove.lab import Lab
 from couldfail.runners.python_env import keeping_probe
 from couldfail.runners.scratch import ends_of
 from couldfail.workspace.process import MARK_VARIABLE, MAX_LOG_BYTES, Finished, end_marked, supervise
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 
@@ -41,7 +42,7 @@ class Place(NamedTuple):
 
     def run(self, command: str, seconds: float) -> Ended:
         command = in_its_shell(keeping_probe(command) if self.is_copy else command)
-        with tempfile.TemporaryDirectory(prefix="couldfail-") as folder:
+        with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as folder:
             stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
             stderr.touch()
 

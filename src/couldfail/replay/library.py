@@ -21,6 +21,7 @@ from couldfail.runtime.asking import Raised, TimedOut
 from couldfail.runtime.completion import CompletionError, parsed
 from couldfail.runtime.results import Proof, judged
 from couldfail.workspace.process import capture
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 _CHECK_SECONDS = 120
@@ -85,7 +86,7 @@ def _by_own_check(case: FailedPostcondition, root: Path) -> Replayed:
     environment = local_environment(Project(root, "", (), lambda _: None))
     has_us = environment and any(environment.glob("lib/*/site-packages/couldfail*"))
     python = str(environment / "bin/python") if environment and has_us else sys.executable
-    with tempfile.TemporaryDirectory(prefix="couldfail-replay-") as folder:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix("replay")) as folder:
         argv = [python, "-B", "-P", "-m", "couldfail.replay.own_check", folder]
         env = inherited([name for name in os.environ if name == "COULDFAIL_HOME"]) | {SWITCH: "off"}
         ended = capture(argv, cwd=root, env=env, stdin=msgspec.json.encode(case), timeout=_CHECK_SECONDS)

@@ -24,6 +24,7 @@ from couldfail.workspace.glance import git_environment
 from couldfail.workspace.ignored import is_dependency, is_environment
 from couldfail.workspace.process import capture
 from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import relocated
 
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -35,7 +36,7 @@ def staged(
     case: FalseDone, checkout: Repository, today: TodaysContract, kinds: Collection[str]
 ) -> Iterator[Repository]:
     """The base is the commit that the tag `base` names."""
-    folder = Path(tempfile.mkdtemp(prefix="couldfail-replay-")).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=temporary_prefix("replay"))).resolve()
     root, state = folder / "project" / checkout.root.name, None
     try:
         root.mkdir(parents=True)

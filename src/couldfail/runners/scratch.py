@@ -109,7 +109,7 @@ class Scratch:
     def start(self, command: str, log: Path, env: Mapping[str, str] | None = None) -> int:
         """For a server. Gives its shell's process id; it runs until the next `prepare`, or the end of the check."""
         argv = ["/bin/sh", "-c", python_env.keeping_probe(command)]
-        return detach(argv, cwd=self.root / self.spec.dir, env=self.env | dict(env or {}), log=log)
+        return detach(argv, cwd=self.root / self.spec.dir, env=self.env | dict(env or {}), log=log, tied=True)
 
     def new_log(self) -> Path:
         log = self._folder.path / f"output-{os.urandom(4).hex()}"

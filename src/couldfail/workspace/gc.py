@@ -1,7 +1,9 @@
 """Free the disk that scratch copies and caches take. Keys, ledgers and receipts are never touched."""
 
 import os
+import re
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,9 +12,11 @@ from msgspec import Struct
 from couldfail.workspace.locks import try_lock
 from couldfail.workspace.slots import discard, disk_cap, lock_of, reap
 from couldfail.workspace.state import remove, state_home
+from couldfail.workspace.temporary import ownerless
 
 _DAY = 86_400
 _UNUSED_DAYS = 14
+_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}")
 
 
 class Collected(Struct):
@@ -49,7 +53,19 @@ def collect(*, everything: bool = False) -> Collected:
         if _age(marker) > _UNUSED_DAYS * _DAY:
             for suffix in (".json", ".lock", ".idle"):
                 remove(marker.with_suffix(suffix))
+    for path in _left_by_killed_runs():
+        totals.freed_bytes += _size(path)
+        remove(path)
     return totals
+
+
+def _left_by_killed_runs() -> Iterator[Path]:
+    """Drafts of files, git's indexes and temporary folders."""
+    drafts = (path for depth in ("*/.*", "*/*/.*", "projects/*/*/.*") for path in state_home().glob(depth))
+    indexes = state_home().glob("projects/*/objects/index-*")
+    for path in (*(each for each in drafts if _DRAFT.fullmatch(each.name)), *indexes, *ownerless()):
+        if _age(path) > _DAY and path.lstat().st_uid == os.geteuid():
+            yield path
 
 
 def remove_logs(days: float) -> int:

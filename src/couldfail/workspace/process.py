@@ -41,6 +41,37 @@ class Finished(NamedTuple):
     """Which limit made us end it: `time` or `output`."""
 
 
+class _Lifeline:
+    """A shell that waits on a pipe from this process. If that is killed, the shell ends the run that it leaves."""
+
+    _ENDING = "import sys; from couldfail.workspace.process import end_marked; end_marked(sys.argv[1])"
+    _SCRIPT = 'read -r _ && exit; kill -s KILL -- "-$1"; [ -z "$2" ] || exec "$3" -P -c "$4" "$2"'
+
+    def __init__(self, group: int, env: Mapping[str, str]) -> None:
+        argv = [
+            "/bin/sh",
+            "-c",
+            self._SCRIPT,
+            "sh",
+            str(group),
+            env.get(MARK_VARIABLE, ""),
+            sys.executable,
+            self._ENDING,
+        ]
+        own = {name: os.environ[name] for name in ("PYTHONPATH", "HOME") if name in os.environ}
+        try:
+            self._shell = _start(argv, "/", own, subprocess.PIPE, subprocess.DEVNULL, subprocess.DEVNULL)
+        except BaseException:
+            _kill_group(group)
+            raise
+
+    def release(self) -> None:
+        self._shell.communicate(b"\n")
+
+
+_lifelines: dict[int, _Lifeline] = {}
+
+
 def _start(
     argv: Sequence[str],
     cwd: "Path | str",
@@ -137,6 +168,7 @@ def supervise(
     started = time.monotonic()
     with log.open("ab") as output:
         child = _start(["/bin/sh", "-c", command], cwd, env, subprocess.DEVNULL, output, output)
+    lifeline = _Lifeline(child.pid, env)
     waiter = threading.Thread(target=child.wait, daemon=True)
     waiter.start()
     stopped = None
@@ -153,15 +185,18 @@ def supervise(
         if child.returncode is None:
             _kill_descendants(child.pid)
         _kill_group(child.pid)
+        lifeline.release()
         child.wait()
     # A shell whose child we killed may get as far as `exit 0` before its own turn comes.
     return Finished(-signal.SIGKILL if stopped else child.returncode, time.monotonic() - started, stopped)
 
 
-def detach(argv: Sequence[str], *, cwd: "Path | str", env: Mapping[str, str], log: "Path") -> int:
-    """Start a process that outlives this one, and give its id."""
+def detach(argv: Sequence[str], *, cwd: "Path | str", env: Mapping[str, str], log: "Path", tied: bool = False) -> int:
+    """Start a process that outlives this one, unless `tied`, and give its id. `end_detached` ends a tied one."""
     with log.open("wb") as output:
         child = _start(argv, cwd, env, subprocess.DEVNULL, output, output)
+    if tied:
+        _lifelines[child.pid] = _Lifeline(child.pid, env)
     threading.Thread(target=child.wait, daemon=True).start()
     return child.pid
 
@@ -215,6 +250,8 @@ def end_detached(pid: int, grace: float = 0) -> None:
         with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             process.kill()
     _kill_group(pid)
+    if lifeline := _lifelines.pop(pid, None):
+        lifeline.release()
 
 
 def end_marked(mark: str) -> None:

@@ -18,6 +18,7 @@ from couldfail.core.roles import Role, role_of
 from couldfail.core.text import some_of
 from couldfail.core.verdict import Control, Outcome
 from couldfail.workspace.ignored import is_dependency
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.trees import Tree
 
 _MAX_NOTICES = 20
@@ -35,7 +36,7 @@ def before_the_work(check_id: str, spec: CommandSpec, scene: Scene, tree: Tree) 
 def on_work(runner: Runner, fixed: Fixed) -> Attempt:
     attempt = attempt_on(runner.scene.work, "work", runner, fixed)
     if attempt.passed and early_exit.is_possible(runner, fixed):
-        with tempfile.TemporaryDirectory(prefix="couldfail-", ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(prefix=temporary_prefix(), ignore_cleanup_errors=True) as folder:
             private = Path(folder)
             if failed := _made_ready(runner.scene.work, "watched for an early exit", runner, fixed, private):
                 return failed
@@ -46,7 +47,7 @@ def on_work(runner: Runner, fixed: Fixed) -> Attempt:
 
 
 def attempt_on(tree: Tree, step: str, runner: Runner, fixed: Fixed) -> Attempt:
-    with tempfile.TemporaryDirectory(prefix="couldfail-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix(), ignore_cleanup_errors=True) as folder:
         failed = _made_ready(tree, step, runner, fixed, Path(folder))
         return failed or runner.attempt(step, fixed.pointed(runner.spec.run, Path(folder)), import_paths(runner))
 

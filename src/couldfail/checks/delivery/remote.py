@@ -15,6 +15,7 @@ from couldfail.workspace.git import Repository
 from couldfail.workspace.glance import git_environment
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import capture, supervise
+from couldfail.workspace.temporary import temporary_prefix
 
 # ssh has no terminal to ask on either, as every child starts a session of its own.
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
@@ -99,7 +100,7 @@ class Remote:
         self._deadline.check()
         seconds = self._seconds * patience
         argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
-        with tempfile.TemporaryDirectory(prefix="couldfail-remote-") as folder:
+        with tempfile.TemporaryDirectory(prefix=temporary_prefix("remote")) as folder:
             output, log = Path(folder, "output"), Path(folder, "log")
             finished = supervise(
                 f"exec {shlex.join(argv)} >{shlex.quote(str(output))}",

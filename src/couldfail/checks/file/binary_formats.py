@@ -14,6 +14,7 @@ from pathlib import Path
 from couldfail.checks.file.content import Content, Readable, chunks_of, whole
 from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
 from couldfail.workspace.locks import Deadline
+from couldfail.workspace.temporary import temporary_prefix
 
 MAX_UNPACKED_BYTES = 2**30
 SQLITE = b"SQLite format 3\0"
@@ -120,7 +121,7 @@ def read_sqlite(place: Path, deadline: Deadline) -> Content:
     if not log.is_file():
         return _database(f"{place.as_uri()}?immutable=1", deadline)
     # Its newest rows are in its log, and SQLite writes beside a database to read that.
-    with tempfile.TemporaryDirectory(prefix="couldfail-") as folder:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as folder:
         shutil.copyfile(log, f"{folder}/copy-wal")
         return _database(shutil.copyfile(place, Path(folder, "copy")).as_uri(), deadline)
 

@@ -17,13 +17,14 @@ from couldfail.core.kinds.file import FileSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
+from couldfail.workspace.temporary import temporary_prefix
 
 _MAX_LISTED = 100
 
 
 def check(check_id: str, spec: FileSpec, scene: Scene) -> Evaluation:
     scene.progress.step(f"{check_id}: reading")
-    with tempfile.TemporaryDirectory(prefix="couldfail-") as spare:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as spare:
         inspection = _Inspection(spec, scene, Path(spare))
         inspection.run()
     return inspection.evaluation()

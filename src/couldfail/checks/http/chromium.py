@@ -17,6 +17,7 @@ from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import MARK_VARIABLE, detach, end_detached, end_marked, is_running
 from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 Message = dict[str, Any]
@@ -110,7 +111,7 @@ class Chromium:
 def open_chromium(deadline: Deadline) -> Iterator[Chromium]:
     program, mark = find_chromium(), os.urandom(12).hex()
     with closed_even_at_exit() as held:
-        folder = Path(tempfile.mkdtemp(prefix="couldfail-"))
+        folder = Path(tempfile.mkdtemp(prefix=temporary_prefix()))
         held.callback(remove, folder)
         pipes = []
         for name in ("commands", "answers"):
@@ -121,7 +122,7 @@ def open_chromium(deadline: Deadline) -> Iterator[Chromium]:
         flags = [*_FLAGS, f"--user-data-dir={folder / 'profile'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
         env = inherited() | dict.fromkeys(("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "TMPDIR"), str(folder))
         argv = ["/bin/sh", "-c", _WITH_PIPES, "sh", str(folder), program, *flags, "about:blank"]
-        pid = detach(argv, cwd=folder, env=env | {MARK_VARIABLE: mark}, log=folder / "log")
+        pid = detach(argv, cwd=folder, env=env | {MARK_VARIABLE: mark}, log=folder / "log", tied=True)
         held.callback(end_marked, mark)
         held.callback(end_detached, pid)
         chromium = Chromium(pid, pipes[0], pipes[1], folder / "log", deadline)

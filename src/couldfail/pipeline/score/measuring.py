@@ -28,6 +28,7 @@ from couldfail.runners.suite_run import RunCache, SuiteRun
 from couldfail.syntax.mutants import Mutant
 from couldfail.workspace.locks import turn_to_run
 from couldfail.workspace.slots import take_slot
+from couldfail.workspace.temporary import temporary_prefix
 
 _BEST_FIRST = (Fate.KILLED, Fate.CRASHED, Fate.SURVIVED, Fate.UNREACHED, Fate.INVALID)
 
@@ -117,7 +118,7 @@ class Measuring:
             turn_to_run(as_tuple(suite.spec.exclusive), scene.deadline, scene.progress.warn) as place,
             take_slot(scene.repository) as slot,
             # No run is ever reused, so these are kept out of the cache that `verify` reads.
-            tempfile.TemporaryDirectory(prefix="couldfail-") as runs,
+            tempfile.TemporaryDirectory(prefix=temporary_prefix()) as runs,
         ):
             yield Bench(
                 check_id=f"{self._product.path.name}: {suite.id}",

@@ -21,6 +21,7 @@ from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, Option, PerCall, Place, ReadyMade, Watch, option, template, texts
 from couldfail.runtime.signatures import Arguments, Tool, the_value
 from couldfail.workspace.locks import Deadline
+from couldfail.workspace.temporary import temporary_prefix
 
 _COARSE_CLOCK = 5
 """Linux's CLOCK_REALTIME_COARSE, by which files are dated. It lags by a few milliseconds."""
@@ -140,7 +141,7 @@ def _examined(place: Path, status: os.stat_result, spec: FileSpec, schema: Schem
         return seen(False, f"{name} is not a regular file", name)
     facts: dict[str, Any] = {}
     try:
-        with tempfile.TemporaryDirectory(prefix="couldfail-") as spare:
+        with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as spare:
             examine(Artefact(name, place, None, status), spec, schema, facts, Path(spare), Deadline())
     except WrongError as error:
         return seen(False, f"{name} {error}", name, facts.get("sha256"))
