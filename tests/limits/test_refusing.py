@@ -1,5 +1,6 @@
 """The shared ways to refuse, and the rig that the other tests here trust."""
 
+import json
 import os
 import signal
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 from limits_rig import capped, refusal, sparse
 
-from couldfail.core.limits import LimitError, refuse_deep, refuse_past
+from couldfail.core.limits import LimitError, refuse_past, refuse_unwieldy
 from couldfail.workspace.reading import read_limited
 
 
@@ -24,17 +25,17 @@ def test_the_rig_fails_a_case_that_spins_swells_or_dies():
 
 def test_the_limit_itself_is_allowed():
     refuse_past("the log", 2048, 2048)
-    refuse_deep("the value", {"a": [[1], 2]}, 3)
+    refuse_unwieldy("the value", json.loads("[" * 200 + "]" * 200))
     with pytest.raises(LimitError, match=r"^the log is larger than the limit of 2 KiB$"):
         refuse_past("the log", 2049, 2048)
-    with pytest.raises(LimitError, match=r"^the value is nested deeper than the limit of 2 levels$"):
-        refuse_deep("the value", {"a": [[1], 2]}, 2)
+    with pytest.raises(LimitError, match=r"^the value is nested deeper than the limit of 200 levels$"):
+        refuse_unwieldy("the value", json.loads("[" * 201 + "]" * 201))
 
 
 def test_data_that_holds_itself_twice_is_refused():
     loop = []
     loop += [loop, loop]
-    assert "200 levels" in refusal(LimitError, refuse_deep, "it", loop)
+    assert "2,000,000 values" in refusal(LimitError, refuse_unwieldy, "it", loop)
 
 
 def test_a_file_is_read_up_to_its_limit(tmp_path):

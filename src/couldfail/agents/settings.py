@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from couldfail.agents.clients import Client
 from couldfail.agents.json_text import JsonText, Route
 from couldfail.agents.launcher import Authorship, Program, authorship, hook_command
 from couldfail.core.errors import UsageError
+from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 
 MARGIN_SECONDS = 60
 """Beyond the stop's budget: for snapshots, the ledger and the contract's own commands."""
@@ -149,7 +151,8 @@ class Settings:
 
 def read_if_there(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        # /dev/null is how some people turn a file off.
+        return b"" if path.resolve() == Path(os.devnull) else read_limited(path, MAX_NAMED_BYTES)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -157,7 +157,7 @@ def _read(file: Path) -> dict[str, Any]:
     text = decode(read_if_there(file) or b"")
     try:
         value = tomllib.loads(text) if file.suffix == ".toml" else JsonText(text.strip() or "{}", comments=True).value
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{file} cannot be parsed: {error}") from error
     if not isinstance(value, dict):
         raise UsageError(f"{file} is not a JSON object")

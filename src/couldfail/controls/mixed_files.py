@@ -35,7 +35,7 @@ def with_tests_of(path: str, code: str, tests: str) -> str:
             return _package(code, tests)
         if name == "setup.cfg":
             return _setup_cfg(code, tests)
-    except (ValueError, configparser.Error):
+    except (ValueError, RecursionError, configparser.Error):
         # A manifest that does not parse fails the run that reads it, which says more than we could.
         return code
     return inline_tests.graft(path, code, tests) if name.endswith(".rs") else code

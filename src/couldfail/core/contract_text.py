@@ -72,6 +72,8 @@ def _tables(text: str) -> dict[str, Any]:
         raise UsageError(f"not valid TOML: {error}{hint}") from error
     except RecursionError as error:
         raise UsageError("nested too deeply") from error
+    except ValueError as error:
+        raise UsageError("not valid TOML: it holds a number of thousands of digits") from error
 
 
 def _contract(tables: dict[str, Any]) -> Contract:

@@ -1,11 +1,9 @@
 """The one way to refuse an input for its size or its depth. docs/limits.md lists the limits."""
 
-from collections.abc import Iterable
-
 from couldfail.core.errors import UnavailableError
 
 MAX_DATA_DEPTH = 200
-"""For JSON, TOML and YAML that other programs wrote. Python's own stack holds five times as much."""
+MAX_DATA_VALUES = 2_000_000
 
 
 class LimitError(UnavailableError):
@@ -30,16 +28,14 @@ def refuse_past(what: str, amount: int, limit: int, unit: str = "bytes") -> None
         raise LimitError(past_limit(what, limit, unit))
 
 
-def refuse_deep(what: str, value: object, limit: int = MAX_DATA_DEPTH) -> None:
-    """For parsed data. What it holds twice, as YAML can, is walked once for each level."""
-    level = _containers([value])
-    for _ in range(limit):
-        if not level:
+def refuse_unwieldy(what: str, value: object) -> None:
+    """For parsed data. What YAML holds in several places counts in each, as whoever walks it will find it there."""
+    level, parts = [value], 0
+    for _ in range(MAX_DATA_DEPTH + 1):
+        containers = [each for each in level if isinstance(each, dict | list)]
+        if not containers:
             return
-        level = _containers(item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
-    if level:
-        raise LimitError(past_limit(what, limit, "levels"))
-
-
-def _containers(values: Iterable[object]) -> list[dict[object, object] | list[object] | tuple[object, ...]]:
-    return list({id(value): value for value in values if isinstance(value, dict | list | tuple)}.values())
+        parts += sum(map(len, containers))
+        refuse_past(what, parts, MAX_DATA_VALUES, "values")
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    raise LimitError(past_limit(what, MAX_DATA_DEPTH, "levels"))

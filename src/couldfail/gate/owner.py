@@ -7,7 +7,6 @@ from pathlib import Path
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
-from couldfail.core.text import decode
 from couldfail.gate.beginning import KEPT_SECONDS, is_intact
 from couldfail.gate.client_process import client_above
 from couldfail.gate.desk import Desk
@@ -15,6 +14,7 @@ from couldfail.gate.session import sessions_in
 from couldfail.ledger.times import utc
 from couldfail.verify.owners_word import ACCEPTED, PAUSE, Accepted, Pause, contract_digest
 from couldfail.workspace.git import Repository
+from couldfail.workspace.reading import contract_text
 from couldfail.workspace.trees import read_file
 
 # What each client sets for the commands that its agent runs.
@@ -46,10 +46,7 @@ def pause(folder: Path, reason: str, seconds: float) -> Pause:
 def accept_contract(folder: Path, reason: str) -> Accepted:
     repository = Repository(folder)
     refuse_agents(repository, "accept a contract")
-    try:
-        text = decode((repository.root / FILE_NAME).read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read {repository.root / FILE_NAME}: {error.strerror}") from error
+    text = contract_text(repository.root / FILE_NAME)
     parse_contract(text, FILE_NAME)
     desk = Desk(repository, None)
     sessions = (session for _, session in sessions_in(str(repository.root), within_seconds=KEPT_SECONDS))

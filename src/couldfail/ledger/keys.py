@@ -10,15 +10,17 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.limits import past_limit
 from couldfail.core.text import decode
 from couldfail.ledger.encoding import from_base64, to_base64
-from couldfail.ledger.files import locked, read_if_present, write_durably
+from couldfail.ledger.files import locked, read_if_present, trying_to, write_durably
 
 KEY_VARIABLE = "COULDFAIL_SIGNING_KEY"
 PRIVATE_FILE = Path("keys", "signing.key")
 PUBLIC_FILE = Path("keys", "signing.pub")
 TRUSTED_VARIABLE = "COULDFAIL_TRUSTED_KEYS"
 TRUSTED_FILE = Path("keys", "trusted.pub")
+MAX_KEY_FILE_BYTES = 2**20
 
 # In DER, an Ed25519 key is a fixed prefix and 32 bytes (RFC 8410). That spares every agent stop the PEM library.
 _PRIVATE_PREFIX = bytes.fromhex("302e020100300506032b657004220420")
@@ -74,7 +76,9 @@ def own_public_keys(home: Path) -> list[PublicKey]:
 
 def trusted_keys(home: Path) -> list[PublicKey]:
     """Whose entries and receipts are believed. What this account signs anew rests on `own_public_keys` alone."""
-    listed = load_public_keys(home / TRUSTED_FILE) if read_if_present(home / TRUSTED_FILE) else []
+    with trying_to(f"read {home / TRUSTED_FILE}"):
+        has_list = (home / TRUSTED_FILE).exists() and (home / TRUSTED_FILE).stat().st_size
+    listed = load_public_keys(home / TRUSTED_FILE) if has_list else []
     if named := os.environ.get(TRUSTED_VARIABLE, "").strip():
         try:
             listed += load_public_keys(Path(named).expanduser())
@@ -87,9 +91,13 @@ def load_public_keys(path: Path) -> list[PublicKey]:
     from cryptography.hazmat.primitives import serialization
 
     try:
-        text = decode(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(MAX_KEY_FILE_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read the key file {path}: {error.strerror}") from error
+    if len(data) > MAX_KEY_FILE_BYTES:
+        raise UsageError(past_limit(f"the key file {path}", MAX_KEY_FILE_BYTES))
+    text = decode(data)
     if "PRIVATE KEY-----" in text:
         raise UsageError(f"{path} holds a private key: name the public one")
     text = re.sub(r"(?m)^\s*#.*", "", text)

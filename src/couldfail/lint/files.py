@@ -12,7 +12,9 @@ from couldfail.syntax.source import grammar_of
 from couldfail.workspace.git import split_nul
 from couldfail.workspace.glance import checkouts_around, git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.reading import read_limited
 
+MAX_SOURCE_BYTES = 16 * 2**20
 _DEPENDENCIES = word_set(
     "node_modules site-packages dist-packages vendor _vendor vendored third_party third-party __pycache__ .git .hg "
     ".venv .tox .nox .yarn .next .nuxt .cache .mypy_cache bower_components"
@@ -92,7 +94,7 @@ def read_text(file: Path) -> Found[str] | Unreadable:
     try:
         if file.exists() and not file.is_file():
             return Unreadable("is not a regular file")
-        data = file.read_bytes()
+        data = read_limited(file, MAX_SOURCE_BYTES)
     except OSError as error:
         return Unreadable(f"cannot be read: {error.strerror}")
     return Unreadable("is not text") if is_binary(data) else Found(decode(data))

@@ -11,15 +11,14 @@ from couldfail.core.contract_text import parse_contract
 from couldfail.core.globs import is_within
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.kinds.http import HttpSpec
-from couldfail.core.text import decode
-from couldfail.ledger.files import read_if_present
+from couldfail.workspace.reading import contract_text
 
 REMOTE = "origin"
 
 
 class TodaysContract:
     def __init__(self, root: Path) -> None:
-        self._text = decode(read_if_present(root / FILE_NAME) or b"")
+        self._text = contract_text(root / FILE_NAME) if (root / FILE_NAME).exists() else ""
         self.contract: Contract = parse_contract(self._text, FILE_NAME)
 
     def narrowed(self, kinds: Collection[str], paths: Collection[str]) -> str:

@@ -53,7 +53,7 @@ def _manifest(project: Project, folder: str) -> dict[str, Any]:
     text = (project.read_text(path) if path in project.paths else None) or "{}"
     try:
         return _table(json.loads(text.removeprefix("\ufeff")))
-    except json.JSONDecodeError:
+    except (ValueError, RecursionError):
         # Keep the runner detected, so that the package manager gets to report the broken file.
         script = re.search(r'"test"\s*:\s*"((?:\\.|[^"\\])*)"', text)
         return {"scripts": {"test": script[1]}} if script else {}

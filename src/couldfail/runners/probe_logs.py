@@ -15,6 +15,8 @@ from couldfail.core.cases import Case, Results, Status, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import decode, strip_colours
 from couldfail.runners.plan import RunFolder
+from couldfail.workspace.process import MAX_LOG_BYTES
+from couldfail.workspace.reading import read_limited
 
 E = TypeVar("E")
 
@@ -93,9 +95,9 @@ def read_logs(
     for log in logs:
         try:
             # What follows the last line end is empty, or was cut off by a kill.
-            lines = log.read_bytes().split(b"\n")[:-1]
+            lines = read_limited(log, MAX_LOG_BYTES).split(b"\n")[:-1]
             runs.append(interpret([decoder.decode(line) for line in lines], copy))
-        except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        except (OSError, UnicodeDecodeError, RecursionError, msgspec.DecodeError) as error:
             return Unreadable(f"could not read what {runner} reported: {error}")
     cases: dict[str, Case] = {}
     for case in (case for run in runs for case in run.cases):

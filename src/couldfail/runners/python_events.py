@@ -10,6 +10,8 @@ from couldfail.core.cases import Case, Results, Status, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import plural
 from couldfail.runners.plan import RunFolder
+from couldfail.workspace.process import MAX_LOG_BYTES
+from couldfail.workspace.reading import RefusedFileError, read_limited
 
 
 class Event(msgspec.Struct):
@@ -59,7 +61,7 @@ Reach = dict[str, tuple[Marked, ...]]
 def events_in(path: Path) -> Iterator[Event]:
     decoder = msgspec.json.Decoder(Event)
     # What follows the last line end was torn by a kill. The missing `finish` event tells of that.
-    return map(decoder.decode, path.read_bytes().split(b"\n")[:-1])
+    return map(decoder.decode, read_limited(path, MAX_LOG_BYTES).split(b"\n")[:-1])
 
 
 def read_results(folder: RunFolder, runner: str) -> Reading[Results]:
@@ -68,7 +70,7 @@ def read_results(folder: RunFolder, runner: str) -> Reading[Results]:
         return Absent()
     try:
         sessions = [_session(list(events_in(path)), runner) for path in outputs]
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError, RefusedFileError) as error:
         return Unreadable(f"the record of the {runner} run is damaged: {error}")
     return Found(merged(sessions))
 

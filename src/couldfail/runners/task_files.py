@@ -35,7 +35,7 @@ def _tasks(project: Project) -> Iterator[tuple[str, str]]:
     for file in ("mise.toml", ".mise.toml", ".config/mise.toml"):
         try:
             tasks = list(tomllib.loads(project.text(file)).get("tasks", {}))
-        except (tomllib.TOMLDecodeError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             tasks = re.findall(r"^\[tasks\.\"?([\w:-]+)", project.text(file), re.M)
         yield from ((f"mise run {task}", file) for task in tasks if _TEST_TASK.fullmatch(str(task)))
 

@@ -9,8 +9,10 @@ from functools import cache, lru_cache
 
 from ast_grep_py import SgNode, SgRoot
 
+from couldfail.core.limits import past_limit
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 
+MAX_DEPTH = 3000
 _GRAMMARS = {
     ".py": "python",
     ".pyi": "python",
@@ -51,6 +53,8 @@ def parse(path: str, text: str) -> Reading[Source]:
         return Absent()
     language = "javascript" if grammar in ("typescript", "tsx") else grammar
     root = SgRoot(text, grammar).root()
+    if _is_too_deep(root):
+        return Unreadable(past_limit("", MAX_DEPTH, "levels").strip())
     fault = _fault(root)
     if fault is None or (grammar == "python" and python_error(text) is None):
         return Found(Source(path, text, language, grammar, root))
@@ -64,6 +68,21 @@ def parse(path: str, text: str) -> Reading[Source]:
         if _fault(eased) is None:
             return Found(Source(path, text, language, grammar, eased))
     return Unreadable(f"does not parse near line {first_line(fault)}")
+
+
+def _is_too_deep(root: SgNode) -> bool:
+    """Each step up a tree costs its depth. A level takes a character, so short nodes need no look."""
+    level = [root]
+    for depth in range(MAX_DEPTH):
+        level = [child for node in level if _length(node) > MAX_DEPTH - depth for child in node.children()]
+        if not level:
+            return False
+    return True
+
+
+def _length(node: SgNode) -> int:
+    place = node.range()
+    return place.end.index - place.start.index
 
 
 def _eased(text: str) -> str:

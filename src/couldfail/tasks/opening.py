@@ -18,7 +18,7 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
-from couldfail.core.text import decode, one_line
+from couldfail.core.text import one_line
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey, signing_key
 from couldfail.ledger.storage import HELD
@@ -29,6 +29,7 @@ from couldfail.verify.pinned import PINNED, VERSION, Task, task_named
 from couldfail.verify.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
+from couldfail.workspace.reading import contract_text
 from couldfail.workspace.state import state_home
 
 _NAME = r"\w[\w./#:+-]{0,99}"
@@ -53,7 +54,7 @@ def open_task(opening: Opening, progress: Progress) -> Task:
     if base is None:
         raise UsageError(f"unknown base {opening.base!r}: no such commit, branch or tag")
     file = opening.contract or repository.root / FILE_NAME
-    text = _text_of(file) if opening.contract or file.exists() else None
+    text = contract_text(file) if opening.contract or file.exists() else None
     contract = Contract() if text is None else parse_contract(text, str(file))
     with Ledger(repository.state, repository.project) as ledger:
         _require_new(ledger, opening.id)
@@ -94,13 +95,6 @@ def open_task(opening: Opening, progress: Progress) -> Task:
 def require_id(name: str) -> None:
     if not re.fullmatch(_NAME, name):
         raise UsageError(f"{name!r} is no task id: use up to 100 letters, digits and ./#:+-_, with no space")
-
-
-def _text_of(file: Path) -> str:
-    try:
-        return decode(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read the contract {file}: {error.strerror}") from error
 
 
 def _require_new(ledger: Ledger, name: str) -> None:

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, SCHEMA
 from couldfail.core.contract_text import parse_contract
-from couldfail.core.text import decode
 from couldfail.runners.registry import detect_below
 from couldfail.runners.scratch import project_in
 from couldfail.runners.task_files import written_commands
 from couldfail.verify.plan import check_ids
 from couldfail.workspace.git import Repository
+from couldfail.workspace.reading import contract_text
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.trees import Tree
 
@@ -41,7 +41,7 @@ def initialise(folder: Path, *, write: bool) -> Proposal:
     path = repository.root / FILE_NAME
     existed = path.exists()
     if existed:
-        parse_contract(decode(path.read_bytes()), FILE_NAME)
+        parse_contract(contract_text(path), FILE_NAME)
     elif write:
         path.write_text(text, encoding="utf-8")
     commands = {name: command for name, (command, _) in suites.items()}

@@ -5,12 +5,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, Contract
-from couldfail.core.errors import UsageError
 from couldfail.core.text import decode
 from couldfail.verify.owners_word import Accepted
 from couldfail.verify.pinned import Task
 from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
+from couldfail.workspace.reading import contract_text
 from couldfail.workspace.trees import read_file
 
 
@@ -54,11 +54,7 @@ def choose_contract(
 ) -> ChosenContract:
     """The worker does not write its own exam: the work's contract counts only if there is no other, and then less."""
     if named is not None:
-        try:
-            text = decode(named.read_bytes())
-        except OSError as error:
-            raise UsageError(f"cannot read the contract {named}: {error.strerror}") from error
-        return _parsed(text, str(named), "flag")
+        return _parsed(contract_text(named, or_pipe=True), str(named), "flag")
     if task is not None:
         pinned = task.contract
         return (

@@ -5,7 +5,13 @@ import os
 import stat
 from typing import BinaryIO
 
+from couldfail.core.errors import UsageError
 from couldfail.core.limits import past_limit
+from couldfail.core.text import decode
+
+MAX_CONTRACT_BYTES = 4 * 2**20
+MAX_NAMED_BYTES = 64 * 2**20
+"""For a client's settings, a drill's input, a spec and the like."""
 
 _CHUNK = 2**20
 
@@ -24,6 +30,13 @@ def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
         file.close()
         raise RefusedFileError(errno.EINVAL, "it is a pipe or a device, not a file", os.fspath(path))
     return file
+
+
+def contract_text(path: str | os.PathLike[str], *, or_pipe: bool = False) -> str:
+    try:
+        return decode(read_limited(path, MAX_CONTRACT_BYTES, or_pipe=or_pipe))
+    except OSError as error:
+        raise UsageError(f"cannot read the contract {os.fspath(path)}: {error.strerror}") from error
 
 
 def read_limited(path: str | os.PathLike[str], limit: int, *, or_pipe: bool = False) -> bytes:

@@ -3,14 +3,17 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from couldfail.core.errors import UsageError
+from couldfail.core.limits import past_limit
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.trees import GITLINK, graft
 
+MAX_UNTRACKED_BYTES = 4 * 2**30
 # Tools leave these behind. Unless they are tracked they count as ignored, whatever .gitignore says.
 _NEVER_WORK = ("node_modules", "__pycache__", "*.pyc", "*.egg-info", ".coverage", ".DS_Store", "/.venv")
 _BUILT_FOLDER = re.compile(r"(.+/)(pyvenv\.cfg|CACHEDIR\.TAG)")
@@ -40,6 +43,7 @@ def snapshot(repository: Repository) -> Snapshot:
         excluded += ["--exclude=/" + re.sub(r"([*?\[\\])", r"\\\1", folder) for folder in built]
         # An untracked repository ends in a slash. It is left to `graft`, as git would add a bare pointer.
         if files := [path for path in untracked if not path.endswith("/") and not path.startswith(built)]:
+            _refuse_huge(repository.root, files)
             names = os.fsencode("\0".join(files))
             repository.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", index=index, stdin=names)
         tree = repository.line("write-tree", index=index)
@@ -77,6 +81,15 @@ def content_of(repository: Repository, tree: str, submodules: dict[str, Reposito
                 inner.adopt(repository_below)
             contents[path] = content_of(inner, inner_tree, deeper)
     return graft(repository, tree, contents)
+
+
+def _refuse_huge(root: Path, untracked: list[str]) -> None:
+    """Git would copy it into the state folder, for minutes."""
+    for path in untracked:
+        # One that has gone meanwhile is git's to leave out.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if os.lstat(f"{root}/{path}").st_size > MAX_UNTRACKED_BYTES:
+                raise UsageError(f"{past_limit(path, MAX_UNTRACKED_BYTES)}: have git ignore it, or add it")
 
 
 def _copy_index(source: Path, target: Path) -> None:

@@ -8,12 +8,12 @@ from couldfail.board.views.sources import Memo
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError
-from couldfail.core.text import decode
 from couldfail.ledger.files import read_if_present
 from couldfail.ledger.stamps import stamp_of
 from couldfail.workspace.git import CHECKOUT_NOTE, Repository
 from couldfail.workspace.glance import fingerprint
 from couldfail.workspace.project import project_at
+from couldfail.workspace.reading import contract_text
 from couldfail.workspace.snapshot import snapshot
 
 _REFS = ("packed-refs", "refs/heads", "refs/remotes/origin")
@@ -63,4 +63,4 @@ def read_contract(root: Path, memo: Memo) -> Contract | None:
         return None
     if not path.is_file():
         raise UnavailableError(f"{FILE_NAME} is not a file")
-    return memo("contract", stamp_of(path), lambda: parse_contract(decode(path.read_bytes()), FILE_NAME))
+    return memo("contract", stamp_of(path), lambda: parse_contract(contract_text(path), FILE_NAME))

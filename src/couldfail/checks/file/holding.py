@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from couldfail.checks.file.schemas import mistake_in, parsed
+from couldfail.checks.file.schemas import MAX_SCHEMA_BYTES, mistake_in, parsed
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.file import FileSpec
 
-_MAX_SCHEMA_BYTES = 8 * 2**20
 _MAX_SCHEMAS = 200
 
 
@@ -32,7 +31,7 @@ def files_to_hold(spec: FileSpec, root: Path, contract_folder: Path) -> dict[str
             raise UsageError(f"the schema {name} does not exist, and the work may not write its own")
         if place is None:
             continue  # A reference may also name an $id. One that leads nowhere is reported when it is followed.
-        if place.stat().st_size > _MAX_SCHEMA_BYTES or len(held) == _MAX_SCHEMAS:
+        if place.stat().st_size > MAX_SCHEMA_BYTES or len(held) == _MAX_SCHEMAS:
             raise UsageError(f"the schema {name} is past the limit of {_MAX_SCHEMAS} files of 8 MiB each")
         try:
             schema = parsed(name, place.read_bytes())

@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,26 +14,46 @@ from couldfail.checks.file.content import Content
 from couldfail.checks.file.faults import TooLargeError, UnreadError
 from couldfail.checks.file.finding import plain_name, require_allowed
 from couldfail.checks.scene import Scene
+from couldfail.core.limits import MAX_DATA_DEPTH, LimitError, past_limit, refuse_unwieldy
 from couldfail.core.text import decode, one_line
 from couldfail.workspace.locks import Deadline
+from couldfail.workspace.reading import read_limited
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
     from referencing import Resource
 
+MAX_SCHEMA_BYTES = 8 * 2**20
 MAX_MISMATCHES = 5
 
 
 def parsed(name: str, data: bytes) -> Any:
     """Raises ValueError."""
     if not name.endswith((".yaml", ".yml")):
-        return json.loads(data)
+        return _within_limits(lambda: json.loads(data))
     import yaml
 
     try:
-        return yaml.safe_load(data)
+        return _within_limits(lambda: yaml.safe_load(data))
     except yaml.YAMLError as error:
         raise ValueError(one_line(str(error))) from error
+
+
+def _within_limits(parse: Callable[[], Any]) -> Any:
+    try:
+        refuse_unwieldy("it", schema := parse())
+    except RecursionError:
+        raise ValueError(past_limit("it", MAX_DATA_DEPTH, "levels")) from None
+    except LimitError as error:
+        raise ValueError(str(error)) from error
+    return schema
+
+
+def _text_at(place: Path) -> str:
+    try:
+        return decode(read_limited(place, MAX_SCHEMA_BYTES))
+    except OSError as error:
+        raise UnreadError(f"has a schema, {place.name}, that cannot be read: {error.strerror}") from error
 
 
 def mistake_in(schema: Any) -> str | None:
@@ -76,7 +96,7 @@ class Schema:
     def _text(self, name: str) -> str:
         if not os.path.isfile(name):
             raise UnreadError(f"has a schema, {name}, that does not exist")
-        return decode(Path(name).read_bytes())
+        return _text_at(Path(name))
 
     def _new_validator(self) -> "Validator":
         from jsonschema import validators
@@ -165,7 +185,7 @@ class HeldSchema(Schema):
             raise UnreadError(f"has a schema, {path}, that does not exist")
         if not path.startswith("/") or self._scene.opened is not None:
             self.only_in_work.add(path)
-        return in_work if in_work is not None else decode(place.read_bytes())
+        return in_work if in_work is not None else _text_at(place)
 
 
 def _typed(row: dict[str, str], schema: Any) -> dict[str, Any]:

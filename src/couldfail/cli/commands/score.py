@@ -20,6 +20,7 @@ from couldfail.pipeline.score.job import blank_card, score
 from couldfail.pipeline.score.product import Request
 from couldfail.verify.request import ChosenContract
 from couldfail.workspace.crashes import keep_traceback
+from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 
 
 def run(arguments: Namespace) -> int:
@@ -65,7 +66,7 @@ def _request(arguments: Namespace) -> Request:
 
 def _read(arguments: Namespace, file: Path, what: str) -> bytes:
     try:
-        return located(arguments, file).read_bytes()
+        return read_limited(located(arguments, file), MAX_NAMED_BYTES, or_pipe=True)
     except OSError as error:
         raise UsageError(f"cannot read the {what} {file}: {error.strerror}") from error
 

@@ -29,6 +29,7 @@ from couldfail.prove.trials import Kind, classify, made_ready
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
+from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 from couldfail.workspace.trees import Tree
@@ -134,7 +135,7 @@ def _bad_inputs(spec: GateSpec, good: list[_Input], root: Path) -> Iterator[_Inp
 
 def _file(root: Path, name: str) -> _Input:
     try:
-        data = (root / name).read_bytes()
+        data = read_limited(root / name, MAX_NAMED_BYTES)
     except OSError as error:
         raise _CannotDrillError(f"its input {name} cannot be read: {error.strerror}") from error
     if fault := syntax_fault(name, data):

@@ -13,6 +13,7 @@ from couldfail.core.kinds.pipeline import GateSpec
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.readings import Readings
 from couldfail.pipeline.stages.records import DRILLED, Stored, stored_in
+from couldfail.workspace.reading import MAX_NAMED_BYTES
 from couldfail.workspace.state import digest
 
 
@@ -53,8 +54,14 @@ def command_digest(spec: GateSpec, check: CommandSpec, root: Path) -> str:
     scripts = (root / check.dir / word for word in (*words, *modules) if not word.startswith("/") or word in words)
     files = {*scripts, *(root / path for path in (*as_tuple(spec.bad), *as_tuple(spec.good)))}
     files -= {root / spec.reads} if spec.reads else set()
-    contents = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in files if _is_file(path))
+    contents = sorted(_digest_of(path) for path in files if _is_file(path))
     return digest(repr(replace(spec, on=None, stage=None)), check.run, check.dir, repr(check.setup), contents)
+
+
+def _digest_of(path: Path) -> str:
+    """One that is past the limit is never drilled, so its size is enough to tell it by."""
+    size = path.stat().st_size
+    return hashlib.sha256(path.read_bytes()).hexdigest() if size <= MAX_NAMED_BYTES else str(size)
 
 
 def _is_file(path: Path) -> bool:

@@ -14,6 +14,7 @@ from couldfail.pipeline.lessons.book import reading
 from couldfail.pipeline.lessons.presence import TRIAL_VARIABLE
 from couldfail.pipeline.lessons.schema import Lesson, as_line
 from couldfail.workspace.git import Repository
+from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 
 MOST_CHARACTERS = 6000
 """Claude Code takes 10,000 from a hook, and the briefing has other sources."""
@@ -62,6 +63,6 @@ def compose(lessons: Lessons, notice: str | None = None) -> Injection:
 
 def _on_trial(file: Path) -> Lessons:
     try:
-        return msgspec.json.decode(file.read_bytes(), type=Lessons)
+        return msgspec.json.decode(read_limited(file, MAX_NAMED_BYTES), type=Lessons)
     except (OSError, *NOT_DECODABLE) as error:
         raise UnavailableError(f"{TRIAL_VARIABLE} names no running eval's lessons, so unset it: {error}") from error
