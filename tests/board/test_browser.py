@@ -84,6 +84,7 @@ def test_a_typed_reason_outlasts_an_update_and_its_approval_reaches_the_file(rep
     assert sorted(row.split("|")[3].split()[0] for row in changed) == ["closed", "open"]
 
 
+@pytest.mark.sqlite_only
 def test_every_page_shows_the_banner_with_each_source_broken(repo, tab):
     work, receipt = sound_project(repo)
     with Board(work.root) as board:

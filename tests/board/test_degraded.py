@@ -16,6 +16,7 @@ from couldfail.board.web.visit import degraded_header
 from couldfail.ledger import following
 
 
+@pytest.mark.sqlite_only
 def test_each_broken_source_is_in_every_header_until_it_is_mended(repo):
     work, receipt = sound_project(repo)
     with Board(work.root) as board:
@@ -39,6 +40,7 @@ def test_the_health_probe_reads_the_project_itself(repo, monkeypatch):
 
 
 @pytest.mark.parametrize("through_sql", [True, False])
+@pytest.mark.sqlite_only
 def test_an_edit_beside_a_new_entry_of_a_long_ledger_is_found_before_all_clear(repo, monkeypatch, through_sql):
     monkeypatch.setattr(following, "ROWS_AT_ONCE", 1)
     work = repo(UNIT)
@@ -71,6 +73,7 @@ def test_damage_to_an_old_receipt_of_a_large_project_is_told_or_found_in_turn(re
         assert not board.ask("/api/tasks").degraded
 
 
+@pytest.mark.sqlite_only
 def test_a_deleted_ledger_is_not_an_empty_one(repo):
     work = repo(UNIT)
     enter(work, "contradicted")

@@ -38,6 +38,7 @@ def test_a_receipt_holds_until_the_tree_changes(project):
     assert (stale.code, stale.outcome("receipt")) == (3, "stale")
 
 
+@pytest.mark.sqlite_only
 def test_a_forged_receipt_is_contradicted_everywhere(project):
     receipt = project.write({"calc.py": FIXED.replace("a + b", "a")}).verify().json["receipt"]
     assert project.run("log", "--check").code == 0
@@ -57,6 +58,7 @@ def test_anothers_receipt_counts_only_with_their_key(project, tmp_path):
     assert project.run("receipt", "check", project.verify().json["receipt"], "--key", key).code == 3
 
 
+@pytest.mark.sqlite_only
 def test_an_edited_ledger_is_found(project):
     project.verify()
     [file] = Path(os.environ["COULDFAIL_HOME"]).glob("projects/*/ledger.sqlite")

@@ -150,6 +150,7 @@ def test_captured_incidents_stand_behind_reported_ones_until_a_fixture_covers_th
     assert len(incident(project, "list", "--json").json["without_fixture"]) == 3
 
 
+@pytest.mark.sqlite_only
 def test_a_capture_that_was_altered_makes_no_case(project):
     refuse("All done!")
     (file,) = Repository(project.root).state.glob("captures/*.json")

@@ -165,6 +165,7 @@ def test_reports_made_at_once_each_get_their_own_id(desk):
     assert sorted(added) == ["INC-2", "INC-3", "INC-4"]
 
 
+@pytest.mark.sqlite_only
 def test_a_ledger_that_lost_an_incident_is_an_alarm(desk, tmp_path):
     state = project_at(desk.work.root).state
     shutil.copytree(state, tmp_path / "earlier", ignore=shutil.ignore_patterns("incidents.*"))

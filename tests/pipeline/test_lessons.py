@@ -108,6 +108,7 @@ def test_start_hooks_give_each_agent_its_lessons(lessons):
 
 
 @pytest.mark.parametrize("damage", ["garbage", "deleted", "edited"])
+@pytest.mark.sqlite_only
 def test_a_ledger_that_cannot_be_read_is_an_alarm(lessons, damage):
     lessons.activate()
     state = Repository(lessons.root).state

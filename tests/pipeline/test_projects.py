@@ -58,6 +58,7 @@ def test_a_write_with_no_project_is_refused(tmp_path, monkeypatch):
     assert list(Path(os.environ["COULDFAIL_HOME"]).iterdir()) == []
 
 
+@pytest.mark.sqlite_only
 def test_namesakes_clones_and_nested_repositories_are_apart_and_worktrees_are_one(first, repo, tmp_path):
     first.git("worktree", "add", "-q", tmp_path / "branch/shop")
     first.git("clone", "-q", ".", tmp_path / "clone/shop")

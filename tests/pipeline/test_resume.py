@@ -205,6 +205,7 @@ def test_a_mistake_in_the_table_is_named(repo, table, message):
     assert (answer.code, message in answer.err) == (2, True), answer
 
 
+@pytest.mark.sqlite_only
 def test_a_rejection_that_is_cut_from_the_ledger_does_not_leave_a_pass(repo):
     work = opened(repo)
     for stage, word in (("qa", "PASS"), ("security", "PASS"), ("security", "FAIL")):

@@ -90,6 +90,7 @@ def test_a_pinned_intent_holds_and_another_base_does_not_close(repo):
     assert "no receipt under its own contract and base" in task(project, "close", "T-1").err
 
 
+@pytest.mark.sqlite_only
 def test_an_altered_receipt_or_held_file_is_never_a_pass(repo, exam):
     project = repo(UNIT)
     task(project, "open", "T-1", "--contract", exam)
