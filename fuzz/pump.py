@@ -53,7 +53,9 @@ def main(names: list[str]) -> int:
                 if place not in found:
                     found.add(place)
                     spent = time.process_time() - started
-                    print(f"{name}: {type(error).__name__} at {place} after {spent:.0f} s on {piece[:40]!r}", flush=True)
+                    print(
+                        f"{name}: {type(error).__name__} at {place} after {spent:.0f} s on {piece[:40]!r}", flush=True
+                    )
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return 1 if found else 0
 

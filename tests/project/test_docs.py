@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from gate_rig import AS_A_PERSON
-from outside_tools import ROOT
+from outside_tools import ROOT, require
 from proof_rig import in_process
 from repos import Repo, couldfail
 
@@ -31,12 +31,22 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
 def test_its_commands_succeed_on_the_example(page, tmp_path):
+    run_on_the_example(blocks(page, "sh"), tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "bash")])
+def test_its_commands_that_need_a_database_succeed(page, tmp_path, database):
+    require("bwrap")
+    run_on_the_example(blocks(page, "bash"), tmp_path)
+
+
+def run_on_the_example(commands, tmp_path):
     shutil.copytree(ROOT / "examples/shop/base", tmp_path / "shop")
     Repo(tmp_path / "shop").commit()
     shutil.copy(ROOT / "examples/shop/session.json", tmp_path)
     shutil.copytree(ROOT / "examples/shop/real-fix", tmp_path / "shop", dirs_exist_ok=True)
     done = subprocess.run(
-        ["sh", "-ec", "".join(blocks(page, "sh"))],
+        ["sh", "-ec", "".join(commands)],
         cwd=tmp_path / "shop",
         env=os.environ | AS_A_PERSON,
         capture_output=True,
