@@ -103,7 +103,7 @@ def address(data: bytes) -> None:
 
 
 TARGETS = {
-    "transcript": Target(transcript, files("tests/transcripts/captures/*/*"), max_bytes=20_000),
+    "transcript": Target(transcript, files("tests/transcripts/captures/*/*/*"), max_bytes=20_000),
     "claims": Target(claims, texts("Done. All 12 tests pass, and I pushed `abc1234` to **main**; CI is not green yet.\n\n- [x] fixed (see https://a.test/1)\n| a | ✅ |\n```text\n3 passed\n```\n")),
     "shell": Target(shell, texts("set -eo pipefail; cd a && X=1 sudo uv run pytest -q 2>&1 | tail -3 || echo \"$? $(date)\" &\nbash -c 'make'\napply_patch <<'E'\n*** Begin Patch\n*** Update File: a\n@@\n-b\n+c\n*** End Patch\nE\n")),
     "tasks": Target(tracker("tasks.md"), texts(TASKS)),

@@ -5,10 +5,10 @@ import jsonschema
 import pytest
 from outside_tools import ROOT
 
-from couldfail.core.contract import Needs, apply_waivers
+from couldfail.core.contract import Needs, Waiver, apply_waivers
 from couldfail.core.contract_text import json_schema, parse_contract
 from couldfail.core.errors import UsageError
-from couldfail.core.globs import matches
+from couldfail.core.globs import is_within, matches
 from couldfail.core.report import Finding, Level
 
 FULL = """
@@ -97,6 +97,8 @@ def test_a_waiver_covers_only_its_rule_and_path():
         ("web/**", "web/a/b.js", "website/a.js"),
         ("web", "web/a.js", "a/web/a.js"),
         ("*.py", "a.py", "a/b.py"),
+        ("./a\\?.py", "a/b.py", "a/bc.py"),
+        ("/a/", "a/b", "ab"),
         ("**/*.py", "a.py", "a.pyc"),
         ("app/[id].tsx", "app/[id].tsx", "app/i.tsx"),
     ],
@@ -114,3 +116,15 @@ def test_a_suite_may_keep_a_name_that_a_later_kind_took():
     text = '[checks.ci]\nkind = "tests"\nrun = "make ci"\n'
     assert parse_contract(text, "c.toml").checks["ci"].kind == "tests"
     jsonschema.validate(tomllib.loads(text), json_schema())
+
+
+def test_a_waiver_of_one_test_covers_no_other_finding():
+    findings = [Finding("rule", Level.BLOCK, None, None, "", test) for test in ("Cart::test_a", "test_b", None)]
+    narrowed = {"test": "test_a"}, {"path": "?*"}, {}
+    covered = [[Waiver(rule="rule", reason="why", **keys).covers(each) for each in findings] for keys in narrowed]
+    assert covered == [[True, False, False], [False] * 3, [True] * 3]
+
+
+def test_what_lies_within_a_folder():
+    assert [is_within(path, "a") for path in ("a", "a/b", "ab", "b/a", "A")] == [True, True, False, False, False]
+    assert is_within("a", "")

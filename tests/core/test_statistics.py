@@ -5,6 +5,7 @@ from scipy import stats
 
 from benchmarks.idle_fixes import RATES, share_supported, verdict_of
 from couldfail.core import statistics
+from couldfail.core.sequential import Tally, weigh
 from couldfail.core.verdict import Verdict
 
 
@@ -66,3 +67,36 @@ def test_asking_again_until_it_passes_does_not_pay(rate):
         return Verdict.SUPPORTED in verdicts
 
     assert sum(ever_supported() for _ in range(1000)) <= 50
+
+
+@pytest.mark.parametrize(
+    ("broken", "fixed", "earlier", "expected"),
+    [
+        (0, 0, 0, (True, "missed", False, None, 1)),
+        (1, 0, 0, (True, "not-run", False, False, 1 / 2)),
+        (4, 0, 0, (True, "not-run", False, False, 1 / 16)),
+        (5, 0, 0, (True, "caught", True, False, 1 / 32)),
+        (9, 0, 1, (True, "not-run", False, False, 1 / 512)),
+        (10, 0, 1, (True, "caught", True, True, 1 / 1024)),
+        (5, 1, 0, (False, "caught", True, False, 1)),
+        (0, 1, 0, (False, "missed", True, None, 1)),
+    ],
+)
+def test_what_ten_pairs_come_to(broken, fixed, earlier, expected):
+    tally = Tally(pairs=10, broken=broken, fixed=fixed, earlier_contradictions=earlier)
+    observation, control = weigh(tally)
+    assert (observation.passed, control.outcome, tally.decided, tally.deterministic, tally.p) == expected
+    assert tally.goes_on(11) is not tally.decided
+    assert not tally.goes_on(10)
+
+
+def test_a_tally_starts_empty_and_has_a_limit():
+    assert Tally() == Tally(pairs=0, broken=0, fixed=0, earlier_contradictions=0)
+    limits = [next(n for n in range(200) if not Tally(pairs=n, broken=seen).goes_on(None)) for seen in (0, 1)]
+    assert limits == [30, 100]
+    assert [Tally(pairs=n, broken=n).deterministic for n in (4, 5)] == [None, True]
+
+
+def test_the_edges_of_significance():
+    assert [statistics.is_significant(p) for p in (0.05, 0.0500001)] == [True, False]
+    assert (statistics.upper_bound(0), statistics.runs_to_rule_out(1), statistics.runs_to_rule_out(0.96)) == (1, 1, 1)

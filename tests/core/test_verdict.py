@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from couldfail.core.report import Evaluation, Finding, Level, conclude, not_made, unavailable
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
 PASSED = Observation(True, "3 passed")
@@ -65,3 +66,23 @@ def test_no_rung_is_skipped():
     assert rung(Verdict.SUPPORTED, executed=True, changed=False) is Rung.RAN
     assert rung(Verdict.SUPPORTED, executed=True, changed=True) is Rung.SUBSTANTIVE
     assert rung(Verdict.SUPPORTED, executed=True, changed=True, acceptance_held=True) is Rung.VERIFIED
+
+
+def test_exit_codes():
+    assert {each.value: each.exit_code for each in Verdict} == {"supported": 0, "contradicted": 1, "unverified": 3}
+
+
+def test_a_check_is_required_and_its_blocking_findings_come_first():
+    notice, block = (Finding("rule", level, None, None, "") for level in (Level.NOTICE, Level.BLOCK))
+    evaluation = Evaluation(PASSED, Control(Outcome.MISSED), (notice, block))
+    check = conclude("a", "tests", evaluation)
+    assert (check.verdict, check.required, check.findings) == (Verdict.UNVERIFIED, True, (block, notice))
+    assert (evaluation.executed, check.repeatable, block.waived_inline) == (False, True, False)
+
+
+def test_what_was_not_made_is_unverified_and_never_cached():
+    check = conclude("a", "tests", not_made(gap(Reason.STALE)))
+    assert (check.reason, check.repeatable, check.control.outcome) == (Reason.STALE, False, Outcome.NOT_RUN)
+    report = unavailable("no git")
+    assert (report.verdict, report.rung, report.checks[0].reason) == ("unverified", "none", "unavailable")
+    assert (report.schema, report.cached) == (1, False)
