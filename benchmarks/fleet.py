@@ -3,6 +3,7 @@
 `COULDFAIL_DATABASE_URL` names an empty database. Leave its server's `fsync` on.
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -15,11 +16,14 @@ from pathlib import Path
 
 import psutil
 
+import couldfail
 from benchmarks.speed.measure import COULDFAIL, Cost, Row, cost, median_wall, repository, write
+from couldfail.core.progress import Progress
 from couldfail.fleet.queue import Queue
 from couldfail.fleet.roster import read_fleet
-from couldfail.fleet.submitting import Submitted, ledger_of, submit
+from couldfail.fleet.submitting import Submitted, ledger_of, submit, wait_for
 from couldfail.ledger.postgres import Server
+from couldfail.workspace.locks import Deadline
 
 ROUNDS, JOBS = 9, 16
 VERIFICATION_SECONDS = 3.0
@@ -61,6 +65,15 @@ class Project:
         self.fix_anew()
         return self._supported("submit", "--repo", ".", "--commit", "HEAD", "--task", "T-1", "--wait")
 
+    def round_trip(self) -> float:
+        """The same, without the start of a second Python for the client."""
+        self.fix_anew()
+        began = time.perf_counter()
+        report = wait_for(submit(self.root, str(self.root), "HEAD", "T-1"), Deadline(None), [], Progress())
+        if report.verdict != "supported":
+            raise SystemExit(f"a submission was {report.verdict}")
+        return time.perf_counter() - began
+
     def queue(self) -> Submitted:
         self.fix_anew()
         return submit(self.root, str(self.root), "HEAD", "T-1")
@@ -95,19 +108,24 @@ def workers(folder: Path, number: int, places: int = 1) -> Iterator[list[subproc
 
 
 def three_second_project(folder: Path) -> Project:
-    """The suite runs twice: on the work, and with the fix taken back."""
-    probe = Project(folder / "probe", 1.0)
-    spent = median_wall([probe.verify_here() for _ in range(3)])
-    return Project(folder / "calc", 1.0 + (VERIFICATION_SECONDS - spent) / 2)
+    probes = [Project(folder / f"probe-{seconds}", seconds) for seconds in (1, 2)]
+    short, long = (median_wall([probe.verify_here() for _ in range(5)]) for probe in probes)
+    return Project(folder / "calc", 1 + (VERIFICATION_SECONDS - short) / (long - short))
 
 
 def overhead(folder: Path, project: Project) -> Iterator[Row]:
     with workers(folder, 1):
         project.submit_and_wait()
-        here, there = zip(*((project.verify_here(), project.submit_and_wait()) for _ in range(ROUNDS)), strict=True)
-    local, queued = median_wall(here), median_wall(there)
-    figure = f"{queued / local - 1:+.1%} ({queued:.2f} s against {local:.2f} s)"
-    yield Row("submit --wait against a local verify", figure, "under 10%", queued < 1.1 * local)
+        rounds = [
+            (project.verify_here().wall, project.round_trip(), project.submit_and_wait().wall) for _ in range(ROUNDS)
+        ]
+    local, *queued = map(statistics.median, zip(*rounds, strict=True))
+    for name, spent in zip(
+        ("queue, fetch, sandbox and ledger", "with the start of submit --wait"), queued, strict=True
+    ):
+        yield Row(
+            name, f"{spent / local - 1:+.1%} ({spent:.2f} s against {local:.2f} s)", "under 10%", spent < 1.1 * local
+        )
 
 
 def drain(folder: Path, project: Project, number: int, places: int) -> tuple[float, str]:
@@ -146,6 +164,8 @@ def _number(statement: str) -> int:
 def main() -> int:
     if not os.environ.get("COULDFAIL_DATABASE_URL"):
         raise SystemExit(__doc__)
+    # As an installed copy is. The sandbox cannot write bytecode.
+    compileall.compile_dir(Path(couldfail.__file__).parent, quiet=1)
     size = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
