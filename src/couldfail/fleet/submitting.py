@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -61,8 +60,6 @@ def submit(folder: Path, repo: str, commit: str, task: str) -> Submitted:
 def wait_for(submitted: Submitted, deadline: Deadline, signers: list[PublicKey], progress: Progress) -> Report:
     """With `signers`, any other's verdict is refused. Without, a stranger's is given with a warning."""
     submission = submitted.submission
-    # While the worker is busy, not after: it is the slowest part of reading a receipt.
-    import_module("cryptography.hazmat.primitives.asymmetric.ed25519")
     _wait_until_done(submitted.job, deadline)
     with ledger_of(submission.project) as ledger:
         entry = ledger.filed_under(submission.key)
