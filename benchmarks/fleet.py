@@ -120,22 +120,19 @@ def overhead(folder: Path, project: Project) -> Iterator[Row]:
             (project.verify_here().wall, project.round_trip(), project.submit_and_wait().wall) for _ in range(ROUNDS)
         ]
     local, *queued = map(statistics.median, zip(*rounds, strict=True))
-    for name, spent in zip(
-        ("queue, fetch, sandbox and ledger", "with the start of submit --wait"), queued, strict=True
-    ):
-        yield Row(
-            name, f"{spent / local - 1:+.1%} ({spent:.2f} s against {local:.2f} s)", "under 10%", spent < 1.1 * local
-        )
+    names = "queue, fetch, sandbox and ledger", "with the start of submit --wait"
+    for name, spent in zip(names, queued, strict=True):
+        figure = f"{spent / local - 1:+.1%} ({spent:.2f} s against {local:.2f} s)"
+        yield Row(name, figure, "under 10%", spent < 1.1 * local)
 
 
 def drain(folder: Path, project: Project, number: int, places: int) -> tuple[float, str]:
     """Jobs a minute, and the rest of the sizing table's row."""
     with workers(folder, number, places) as started, Queue() as queue:
-        began, memory, connections = time.perf_counter(), [0], [0]
+        began, memory = time.perf_counter(), [0]
         jobs = [project.queue() for _ in range(JOBS)]
         while any(queue.is_pending(each.job) for each in jobs):
             memory.append(sum(_memory_of(worker.pid) for worker in started))
-            connections.append(_number("SELECT count(*) - 2 FROM pg_stat_activity WHERE datname = current_database()"))
             time.sleep(0.25)
         rate = JOBS * 60 / (time.perf_counter() - began)
     with ledger_of(jobs[0].submission.project) as ledger:
@@ -143,7 +140,7 @@ def drain(folder: Path, project: Project, number: int, places: int) -> tuple[flo
     if verdicts != {"supported"}:
         raise SystemExit(f"not every job was supported: {verdicts}")
     usual = statistics.median(memory) / 2**20
-    return rate, f"| {number} | {places} | {rate:.1f} | {usual:.0f} MiB | {max(connections)} |"
+    return rate, f"| {number} | {places} | {rate:.1f} | {usual:.0f} MiB |"
 
 
 def _memory_of(worker: int) -> int:
@@ -179,7 +176,7 @@ def main() -> int:
     rows.append(Row("two workers against one", f"{ratio:.2f}x", "1.7x or more", ratio >= 1.7))
     for row in rows:
         print(f"{row.measure}: {row.figure}; target {row.target}{'' if row.met else ', MISSED'}")
-    print("| Workers | `--concurrency` | Jobs a minute | Memory | Connections |")
+    print("| Workers | `--concurrency` | Jobs a minute | Memory |")
     print(*(line for _, line in drained.values()), f"The database grew by {grown / 1024:.0f} KiB a job.", sep="\n")
     return 0 if all(row.met for row in rows) else 1
 
