@@ -12,6 +12,7 @@ from typing import Any
 
 from couldfail.checks.file.content import MAX_PARSED_BYTES, Content, whole
 from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError
+from couldfail.core.limits import LimitError, refuse_unwieldy
 from couldfail.core.text import decode, is_binary, plural
 from couldfail.workspace.locks import Deadline
 
@@ -76,8 +77,12 @@ def read_yaml(place: Path, deadline: Deadline) -> Content:
 
     Loader.add_multi_constructor("", plain)
     Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-    with _parsing("YAML", yaml.YAMLError):
-        values = [value for value in yaml.load_all(whole(place, MAX_YAML_BYTES), Loader) if value is not None]
+    try:
+        with _parsing("YAML", yaml.YAMLError):
+            values = [value for value in yaml.load_all(whole(place, MAX_YAML_BYTES), Loader) if value is not None]
+        refuse_unwieldy("it", values)
+    except LimitError as error:
+        raise TooLargeError(str(error).removeprefix("it ")) from error
     if len(values) < 2:
         return _document(values[0] if values else None)
     hollow = all(_document(value).hollow for value in values)

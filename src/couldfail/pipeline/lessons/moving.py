@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UsageError
+from couldfail.core.limits import past_limit
 from couldfail.core.text import decode, one_line
 from couldfail.core.verdict import Verdict
 from couldfail.core.versions import version_of
@@ -48,7 +49,7 @@ def read_parcel(file: Path) -> Parcel:
         with file.open("rb") as opened:
             data = opened.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
-            raise UsageError(f"{file} is too large to be an exported lesson")
+            raise UsageError(f"{past_limit(str(file), _MOST_BYTES)}: it is too large to be an exported lesson")
         text = decode(data)
         if version_of(text) > VERSION:
             raise UsageError(f"{file} was written by a newer release: upgrade couldfail")
