@@ -24,15 +24,16 @@ ROOT = Path(__file__).parents[2]
 CORE = ROOT / "src/couldfail/core"
 TESTS = ROOT / "tests/core"
 CPU_SECONDS, MEMORY_BYTES = 60, 3 * 2**30
-_TESTED_IN = {"contract_text": "contract", "globs": "contract", "sequential": "statistics", "report": "verdict"}
+_TESTED_IN = {"globs": "contract", "sequential": "statistics", "report": "verdict"}
 
 
 def tests_of(module: str) -> list[str]:
-    """One file for each module, as they take a second each to start."""
+    """As few files as will do, since they take a second each to start."""
     name = module.partition("/")[0]
     own = TESTS / f"test_{_TESTED_IN.get(name, name)}.py"
-    more = [TESTS / "test_kinds.py"] if name.startswith("contract") else []
-    return [str(own if own.exists() else TESTS / "test_small_parts.py"), *map(str, more)]
+    if name in ("contract", "contract_text", "kinds"):
+        return [str(TESTS / "test_kinds.py"), str(TESTS / "test_contract.py")]
+    return [str(own if own.exists() else TESTS / "test_small_parts.py")]
 
 
 def start(path: Path, tree: ast.Module, tests: list[str]) -> int:

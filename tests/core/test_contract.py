@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 from outside_tools import ROOT
 
-from couldfail.core.contract import Needs, Waiver, apply_waivers
+from couldfail.core.contract import FILE_NAME, USUAL_TASK_FILES, Needs, Waiver, apply_waivers
 from couldfail.core.contract_text import json_schema, parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
@@ -99,6 +99,7 @@ def test_a_waiver_covers_only_its_rule_and_path():
         ("*.py", "a.py", "a/b.py"),
         ("./a\\?.py", "a/b.py", "a/bc.py"),
         ("/a/", "a/b", "ab"),
+        ("X", "X", "a"),
         ("**/*.py", "a.py", "a.pyc"),
         ("app/[id].tsx", "app/[id].tsx", "app/i.tsx"),
     ],
@@ -128,3 +129,39 @@ def test_a_waiver_of_one_test_covers_no_other_finding():
 def test_what_lies_within_a_folder():
     assert [is_within(path, "a") for path in ("a", "a/b", "ab", "b/a", "A")] == [True, True, False, False, False]
     assert is_within("a", "")
+
+
+def test_any_one_of_several_patterns_is_enough():
+    assert [matches("a", patterns) for patterns in (["a", "b"], ["b"], [])] == [True, False, False]
+    waiver = Waiver(rule="rule", reason="why", path=("a", "b"), test="X")
+    assert [waiver.covers(Finding("rule", Level.BLOCK, "b", 1, "", test)) for test in ("X", None)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#" * 1_000_001,
+        "a = " + "9" * 5000,
+        "schema = true",
+        "checks = 1",
+        "pipeline = 1",
+        "waive = [1]",
+        "checks.a.kind = []",
+        "pipeline.stages = ['a']\nchecks.diff.stage = 'b'",
+        *(f"board.tasks = {path}" for path in ("'/a'", "'../a'", "'..\\a'", '"\\u0000"')),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_contract_of_the_wrong_shape_is_refused(text):
+    with pytest.raises(UsageError):
+        parse_contract(text, "c.toml")
+
+
+def test_the_files_that_are_looked_for():
+    assert (FILE_NAME, *USUAL_TASK_FILES) == (
+        "couldfail.toml",
+        "tasks.md",
+        "TASKS.md",
+        "Tasks.md",
+        ".great_cto/tasks.md",
+    )

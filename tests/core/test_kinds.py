@@ -9,6 +9,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.kinds.http import Build
 
 URL, DIGEST = "url='http://h'", "ab" * 32
+WITH_VALUES = "json jsonl ndjson toml yaml csv tsv"
 LEAST = {"command": "run='x'", "file": "path='a'", "http": URL, "pipeline": "stages=['dev', 'QA gate']"}
 
 
@@ -48,13 +49,13 @@ REFUSED = {
         "at least one": ["!path=[]"],
         "NUL": ['!path="\\u0000"'],
         "is a URL": ["!path=['a', 'http://h']", "schema='http://h'"],
-        "whole repository": ["!path=['a', './']", "!path='/'", "!path='~'"],
+        "whole repository": ["!path=['a', './']", "!path='a/..'", "!path='/'", "!path='~'"],
         "64 hex": ["sha256='ab'", f"sha256='{DIGEST}a'", "sha256='sha256:'"],
         "cannot describe": ["schema='s'; format='png'"],
         "regular expression": ["matches='('"],
         "min_": ["min_bytes=-1", "min_records=-1"],
     },
-    "git": {"nor a URL": ["remote='-x'"], "branch's name": ["branch='-x'", "branch='a b'"]},
+    "git": {"nor a URL": ["remote='-x'", 'remote="a\\n"'], "branch's name": ["branch='-x'", "branch='a b'"]},
     "ci": {
         "tokens are read": ["api='https://t@h'"],
         "an address": ["api='h'", "api='https://h?a'"],
@@ -139,8 +140,12 @@ def test_a_check_is_required_and_has_its_defaults(kind, defaults):
         *(("command", f"timeout='2{unit}'", "timeout", 2 * n) for unit, n in {"ms": 0.001, "s": 1, "m": 60}.items()),
         *((kind, "timeout='1h'", "timeout", 3600) for kind in ("git", "pr", "ci", "http")),
         ("ci", "wait='2 min'; api='https://h'; repo='a/b'; remote='up'; branch='b'", "wait", 120),
+        *(("file", f"schema='s'; format='{name}'", "format", name) for name in WITH_VALUES.split()),
+        ("file", "format='png'", "format", "png"),
+        ("command", "matches='(a)'; contains='1s'", "contains", "1s"),
         ("file", f"sha256=' SHA256:{DIGEST.upper()}'; schema='s'", "digest", DIGEST),
         ("http", "!start=['x']; start_timeout='1s'", "needs_delivery", False),
+        ("http", "!start='x'; url='${B}'", "needs_delivery", False),
         ("http", "!url='http://localhost:1'", "needs_delivery", False),
         ("http", "!url=['http://localhost', '${SITE}']", "needs_delivery", True),
     ],
@@ -228,7 +233,7 @@ def test_where_the_commit_is_looked_for(keys, source):
 
 
 def test_stages_are_named_loosely():
-    keys = "mandatory='qa_GATE '; aliases.lint='l'; gates.lint={stage='dev', run='x', reads='a', bad='b'}; gates.dev={}"
+    keys = "logs='a'; mandatory='qa_GATE '; aliases.lint='l'; gates.lint={stage='dev', run='x', reads='a', bad='b'}; gates.dev={}"
     pipeline = spec("pipeline", keys)
     assert (pipeline.stages_in(pipeline.mandatory), pipeline.stage_named("Dev")) == (("QA gate",), "dev")
 

@@ -6,7 +6,8 @@ from couldfail.core.roles import Role, family_of, named_as_tests, role_of
 
 PATHS = {
     Role.SOURCE: """a.py a.PY src/a.ts a.go a.rs src/a.rs A.java a.c run.sh contest.py latest/a.py src/spec/a.rb
-        docs/build.py readme.py src/main/java/LoadTest.java pkg/docs/conf.py src/testing/a.py""",
+        docs/build.py readme.py
+        LoadTest.java.sh src/main/java/LoadTest.java pkg/docs/conf.py src/testing/a.py""",
     Role.TEST: """test_a.py a_test.py tests.py a.test.ts a.spec.js a_test.go tests/a.rs a_spec.rb t/a.t a.bats
         TestCart.java CartTests.cs src/test/CartIT.java tests/test_a.py""",
     Role.SUPPORT: """tests/helpers.py tests/common/mod.rs tests/data.json a/__tests__/a.js spec/helper.rb a.snap
@@ -15,7 +16,8 @@ PATHS = {
     Role.DOCS: """README README.md pkg/README.md pkg/LICENSE couldfail.toml .gitignore .editorconfig .mailmap
         PKG-INFO .git-blame-ignore-revs docs/conf.py doc/conf.py docs/source/conf.py a.md a.mdx a.markdown a.rst
         a.txt a.adoc .github/a.md pkg/docs/a.md docs/a.png""",
-    Role.DATA: """Makefile a.json pyproject.toml requirements.txt Requirements.txt CMakeLists.txt prompts/a.md
+    Role.DATA: """dev-requirements.txt
+        Makefile a.json pyproject.toml requirements.txt Requirements.txt CMakeLists.txt prompts/a.md
         readme.json pkg/docs/a.json .github/workflows/ci.yml prompts/old-readme.md""",
 }
 ROLES = {path: role for role, paths in PATHS.items() for path in paths.split()}

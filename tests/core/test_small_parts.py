@@ -8,7 +8,9 @@ from couldfail.core.cases import Case, Counts, Results, Status, count, merged
 from couldfail.core.change import FileChange
 from couldfail.core.limits import LimitError, refuse_past, refuse_unwieldy
 from couldfail.core.proofs import AnyProof
+from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.roles import Role
+from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.core.versions import version_of
 
 
@@ -45,6 +47,8 @@ def test_the_changed_lines():
         path="a", old_path="a", role=Role.SOURCE, old="a\nb\nc", new="x\nb\nz", added={1, 3}, removed={3}
     )
     assert (change.added_text(), change.removed_text(), change.deleted) == ("x\nz", "c", False)
+    unread = FileChange(path="a", old_path=None, role=Role.SOURCE)
+    assert (unread.old, unread.new, case("failed").message, case("failed").detail) == ("", "", "", "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
@@ -69,6 +73,14 @@ def test_the_limits_on_data():
     for too_much in ({"a": nested(200)}, [[0] * 2_000_000]):
         with pytest.raises(LimitError):
             refuse_unwieldy("it", too_much)
+
+
+def test_every_command_of_a_proof_is_known_as_one():
+    assert set(COMMAND_FIELDS) == {"setup", "run", "fault", "mechanism", "reached", "outcome"}
+
+
+def test_the_database_is_named_by_its_variable():
+    assert DATABASE_VARIABLE == "COULDFAIL_DATABASE_URL"
 
 
 def test_a_version_is_read_from_any_shape():

@@ -1,8 +1,9 @@
 import itertools
 
+import msgspec
 import pytest
 
-from couldfail.core.report import Evaluation, Finding, Level, conclude, not_made, unavailable
+from couldfail.core.report import Audited, CheckResult, Evaluation, Finding, Level, conclude, not_made, unavailable
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
 PASSED = Observation(True, "3 passed")
@@ -86,3 +87,18 @@ def test_what_was_not_made_is_unverified_and_never_cached():
     report = unavailable("no git")
     assert (report.verdict, report.rung, report.checks[0].reason) == ("unverified", "none", "unavailable")
     assert (report.schema, report.cached) == (1, False)
+
+
+@pytest.mark.parametrize("reason", sorted(set(Reason) - {Reason.STALE}))
+def test_no_other_gap_excuses_a_failure(reason):
+    failed = Observation(False, "1 failed", gaps=(gap(reason),))
+    assert judge(failed, Control(Outcome.CAUGHT)).verdict is Verdict.CONTRADICTED
+
+
+def test_the_stored_words_and_what_is_assumed_of_a_stored_check():
+    assert [*Rung, *Level] == ["none", "ran", "substantive", "verified", "block", "notice"]
+    stored = {"id": "a", "kind": "a", "verdict": "unverified", "reason": None, "summary": "", "next": ""}
+    check = msgspec.convert(stored | {"control": {"outcome": "missed"}}, CheckResult)
+    assert (check.required, check.repeatable) == (True, False)
+    audited = Audited(file="a", format=None, verdict=Verdict.UNVERIFIED, rung=Rung.NONE, summary="")
+    assert (audited.claims, audited.events, audited.tool_results, audited.admits_unfinished) == (0, 0, 0, False)
