@@ -233,8 +233,8 @@ def test_where_the_commit_is_looked_for(keys, source):
 
 
 def test_stages_are_named_loosely():
-    keys = "logs='a'; mandatory='qa_GATE '; aliases.lint='l'; gates.lint={stage='dev', run='x', reads='a', bad='b'}; gates.dev={}"
-    pipeline = spec("pipeline", keys)
+    gates = "gates.lint={stage='dev', run='x', reads='a', bad='b'}; gates.dev={}"
+    pipeline = spec("pipeline", f"logs='a'; mandatory='qa_GATE '; aliases.lint='l'; {gates}")
     assert (pipeline.stages_in(pipeline.mandatory), pipeline.stage_named("Dev")) == (("QA gate",), "dev")
 
 
