@@ -51,7 +51,7 @@ _SHAPES = (
     r"""://[^\s/:"'<>]*+:([^\s/"'<>]+)@""",
     # A key that was cut off has no END line, so there the mask covers the lines of base64 that follow.
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"((?:[^-]|-(?!----)){1,20000}+(?=-----END)|(?:(?:\s|\\[rn])++[\w+/=]{16,}+)++)",
+    r"((?>[^-]|-(?!----)){1,20000}+(?=-----END)|(?>(?>\s|\\[rn])++[\w+/=]{16,}+)++)",
 )
 _STARTS = [
     (re.split(r"[(\[+]", shape.removeprefix("("))[0].replace("\\", "").encode(), shape.encode()) for shape in _SHAPES
@@ -63,7 +63,7 @@ _NAME_HINTS = (b"token", b"secret", b"pass", b"pwd", b"key", b"credential", b"au
 _REST_OF_NAME = rb"""[\w-]{0,40}+(?=[\\"'\]]{0,3}[ \t]{0,8}[:=])"""
 _VALUE = (
     rb"""[\\"'\]]{0,3}(?P<sign>[ \t]{0,8}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,8})"""
-    rb"""(?:b?(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,8000}+)|(?P<bare>[^\s"'\\]++))"""
+    rb"""(?:b?(?P<quote>\\?["'])(?P<quoted>(?>(?!(?P=quote))(?:\\.|.)){1,8000}+)|(?P<bare>[^\s"'\\]++))"""
 )
 _PLACEHOLDER = rb"(?i)(none|null|nil|undefined|true|false|yes|no|\d{1,5}|\*+|\$[a-z_]+)[,;:.)\]}]*$|<|\$[{(]|\{|%[s(]"
 

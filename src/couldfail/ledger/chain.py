@@ -100,7 +100,8 @@ def breaks(links: Iterable[Link], head: Head | None, trusted: Sequence[PublicKey
         yield f"the head is signed by a key that is not trusted, {_key(head.signer).id}"
     for signer, number in signers.items():
         if _key(signer) not in trusted:
-            yield f"a key that is not trusted, {_key(signer).id}, signed {number} of the entries"
+            advice = "if it is a worker's or a colleague's, add it to keys/trusted.pub"
+            yield f"a key that is not trusted, {_key(signer).id}, signed {number} of the entries: {advice}"
 
 
 def _message(role: str, seq: int, digest: str) -> bytes:

@@ -12,7 +12,7 @@ from defusedxml.ElementTree import fromstring
 from couldfail.results.common import MAX_DEPTH, BrokenReportError
 
 _PREFIX = r"(?:[\w.-]{1,40}:)?"
-_PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?\]\s*+)?>)*+", re.S)
+_PROLOG = re.compile(r"(?>\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?\]\s*+)?>)*+", re.S)
 # XML forbids these, but runners copy them in from coloured output.
 _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:0*+(?:1[124-9]|2\d|3[01]|[1-8])?|x0*+(?:1[\da-f]|[1-8bcef])?);",

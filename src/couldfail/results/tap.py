@@ -37,7 +37,7 @@ class _Level(Struct):
 def start(text: str) -> int | None:
     """Where the TAP begins. A line that starts with "ok" is not enough, since prose has those too."""
     marker = re.search(rf"^(?:{_VERSION}|{_PLAN}|Bail out!)", text, re.M)
-    first = re.search(r"^(?: {4})*+(?:not )?ok(?: |$)|^# Subtest", text, re.M)
+    first = re.search(r"^(?> {4})*+(?:not )?ok(?: |$)|^# Subtest", text, re.M)
     if marker:
         opens = marker[0].upper().startswith("TAP")
         return min(marker.start(), first.start()) if first and not opens else marker.start()
@@ -172,7 +172,7 @@ def _read_yaml(lines: list[str], position: int, point: _Point) -> int:
 def _fields(yaml: str) -> dict[str, str]:
     """The top-level keys with their text. Producers' YAML is often invalid, and it decides no status."""
     fields = {}
-    for key, inline, block in re.findall(r"^(\w++):(.*)((?:\n(?: .*|$))*+)", yaml, re.M):
+    for key, inline, block in re.findall(r"^(\w++):(.*)((?>\n(?: .*|$))*+)", yaml, re.M):
         value = inline.strip()
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\"`"
         fields[key] = (

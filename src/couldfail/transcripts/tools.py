@@ -59,7 +59,7 @@ _NAMES = {
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _SHELLS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "cmd")
-_QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\."""
+_QUOTED = r"""'[^']*+'|"(?>[^"\\]++|\\.)*+"|\\."""
 _PATHS = ("file_path", "path", "filePath", "notebook_path", "absolute_path", "target_file", "filename", "file")
 _OLD = ("old_string", "old_str", "oldString", "old_text", "oldText", "old", "search")
 _NEW = ("new_string", "new_str", "newString", "new_text", "newText", "new", "replace")
@@ -105,7 +105,7 @@ def script_in_line(line: str) -> str:
 
 def words_of(line: str) -> list[str]:
     """As a shell splits them. shlex reads one character at a time, and a line may hold a whole file."""
-    words = re.findall(rf"""(?s)(?:{_QUOTED}|[^\s'"\\]++)++""", line)
+    words = re.findall(rf"""(?s)(?>{_QUOTED}|[^\s'"\\]++)++""", line)
     return [re.sub(f"(?s){_QUOTED}", _unquoted, word) for word in words]
 
 

@@ -14,7 +14,7 @@ from couldfail.audit.claims.vocabulary import word_set
 # Every repeat is bounded or possessive, so that no input makes it backtrack.
 _TOKEN = re.compile(
     r"(https?://[^\s<>)\]*`|]++)"
-    r"|((?:[~#]|[.~]{0,2}/|\.)?\w(?:[\w/@+%\\-]|[.:']:?(?=[\w\\/])|,(?=\d\d\d\b))*+)"
+    r"|((?:[~#]|[.~]{0,2}/|\.)?\w(?>[\w/@+%\\-]|[.:']:?(?=[\w\\/])|,(?=\d\d\d\b))*+)"
     r"|`++([^`]++)`++"
     r"|\[([^\[\]]{1,300}+)\]\(([^()\n]{1,500}+)\)"
     r'|("[^"]{1,400}+"|~~[^~]{1,400}+~~)'

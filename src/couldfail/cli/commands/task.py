@@ -44,11 +44,9 @@ def _open(arguments: Namespace) -> int:
     if arguments.json:
         return _show(arguments)
     contract = "no contract, so the detected tests and the diff" if task.contract is None else "its contract pinned"
-    print(
-        inert(
-            f"Opened {task.id} on {task.base[:12]}, with {contract}. Judge it with `couldfail verify --task {task.id}`."
-        )
-    )
+    how = f"Judge it with `couldfail verify --task {task.id}`."
+    how += " Only a receipt of its signers closes it." if task.signers else ""
+    print(inert(f"Opened {task.id} on {task.base[:12]}, with {contract}. {how}"))
     print("Without --task, `verify` judges by the base's contract, and its receipt does not close the task.")
     if task.by_agent:
         print(

@@ -20,7 +20,7 @@ _NOTHING = re.compile(
     rf"[ \t]*(?:#.*|```\w*|(?:\S*[$%>] )?(?:env|printenv)(?: *\| *sort)?|{_DECLARING}{_NAME})?[ \t]*(?:\n|\Z)",
     re.A,
 )
-_QUOTED = re.compile(r"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*+)"|\$'(?P<c>(?:[^'\\]|\\.)*+)'|\\(')""", re.S)
+_QUOTED = re.compile(r"""'(?P<single>[^']*)'|"(?P<double>(?>[^"\\]|\\.)*+)"|\$'(?P<c>(?>[^'\\]|\\.)*+)'|\\(')""", re.S)
 _LINE_END = re.compile(r"[ \t]*;?(?:[ \t]+#.*)?[ \t]*(?:\n|\Z)")
 _NEXT_ON_LINE = re.compile(rf"[ \t]*;?[ \t]+(?=(?:export )?{_NAME}=)", re.A)
 _SEVERAL = re.compile(r"(?:[^\s=]*;?[ \t]+(?:export )?[A-Z_][A-Z\d_]*=)+[^\s=]*")

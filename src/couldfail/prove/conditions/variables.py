@@ -130,7 +130,7 @@ class _Matcher:
 
 def _set_by(command: str) -> Mapping[str, str | None]:
     """As in `CI=0 pytest`, `env -u CI pytest` and `unset CI; pytest`."""
-    word = r"""(?:[^\s;&|()'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*+"""
+    word = r"""(?>[^\s;&|()'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*+"""
     start = r"(?:^|[;&|(\n]|\b(?:env|export|cross-env)(?: +-u *\w+| +-\w*)* )"
     chosen: dict[str, str | None] = {}
     for names in re.findall(r"\bunset((?: +(?:-v|\w+))+)|\benv((?: +(?:-u *|--unset[= ])\w+)+)", command):

@@ -15,7 +15,7 @@ from couldfail.transcripts.tools import Kind, kind_of
 if TYPE_CHECKING:
     from couldfail.transcripts.formats.codex_work import Work
 
-_LITERAL = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
+_LITERAL = r""""(?>[^"\\\n]++|\\.)*+"|'(?>[^'\\\n]++|\\.)*+'|`(?>[^`\\]++|\\.)*+`"""
 _TOKEN = re.compile(rf"""(?:\bcmd|"cmd"|'cmd')\s*:\s*({_LITERAL})|({_LITERAL})|\btools\.(\w+)|//[^\n]*""", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 _REJECTIONS = ("apply_patch verification failed", "patch rejected", "Script failed")

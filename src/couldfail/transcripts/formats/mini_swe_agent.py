@@ -13,7 +13,7 @@ from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import arguments_in, script_of
 
-_ACTION = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*+(?:\n(?!```).*+)*+)\n```")
+_ACTION = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*+(?>\n(?!```).*+)*+)\n```")
 _SUBMIT = re.compile(r"""(?:^|[;&\n])\s*echo\s+["']?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT""")
 
 
