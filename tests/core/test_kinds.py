@@ -141,7 +141,7 @@ def test_a_check_is_required_and_has_its_defaults(kind, defaults):
         *((kind, "timeout='1h'", "timeout", 3600) for kind in ("git", "pr", "ci", "http")),
         ("ci", "wait='2 min'; api='https://h'; repo='a/b'; remote='up'; branch='b'", "wait", 120),
         *(("file", f"schema='s'; format='{name}'", "format", name) for name in WITH_VALUES.split()),
-        ("file", "format='png'", "format", "png"),
+        ("file", "!path='a.png'; format='png'", "format", "png"),
         ("command", "matches='(a)'; contains='1s'", "contains", "1s"),
         ("file", f"sha256=' SHA256:{DIGEST.upper()}'; schema='s'", "digest", DIGEST),
         ("http", "!start=['x']; start_timeout='1s'", "needs_delivery", False),
