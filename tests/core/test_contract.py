@@ -157,6 +157,12 @@ def test_a_contract_of_the_wrong_shape_is_refused(text):
         parse_contract(text, "c.toml")
 
 
+def test_a_key_of_too_many_parts_is_refused_before_it_is_parsed():
+    for dots, refusal in ((1000, "unknown key|too deeply"), (1001, "1,000 levels")):
+        with pytest.raises(UsageError, match=refusal):
+            parse_contract("a." * dots + "a = 1.5", "c.toml")
+
+
 def test_the_files_that_are_looked_for():
     assert (FILE_NAME, *USUAL_TASK_FILES) == (
         "couldfail.toml",

@@ -51,7 +51,7 @@ NAMED = {
     "contract file": ("verify --contract ../in", HUGE, "4 MiB"),
     "contract text": ("verify --contract ../in", lambda: "#" * 1_000_001, "1,000,000 characters"),
     "contract depth": ("verify --contract ../in", "a = " + "[" * 10**5, "nested"),
-    "contract's dotted keys": ("verify --contract ../in", "a." * 10**5 + "a = 1", "nested"),
+    "contract's dotted keys": ("verify --contract ../in", "a." * 10**5 + "a = 1", "1,000 levels"),
     "report": ("results ../in", HUGE, "256 MiB"),
     "packed report": ("results ../in", lambda: bomb(b"<testsuite>"), "256 MiB"),
     "XML depth": ("results ../in", "<testsuite>" * 10**5 + "</testsuite>" * 10**5, "100 levels"),

@@ -82,6 +82,10 @@ def test_a_linked_worktree_uses_its_own_code_in_the_main_ones_environment(repo):
     assert len(project.run("log", "--json").json["entries"]) == 1
 
 
+@pytest.mark.skipif(
+    os.path.exists(f"{sysconfig.get_path('stdlib')}/sitecustomize.py"),
+    reason="this Python's own sitecustomize comes first",
+)
 def test_the_active_environment_is_used_and_keeps_its_sitecustomize(repo, tmp_path):
     site = environment(tmp_path / "elsewhere")
     (site / "sitecustomize.py").write_text("import builtins\nbuiltins.FIVE = 5\n")

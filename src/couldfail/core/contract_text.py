@@ -14,8 +14,10 @@ from couldfail.core.kinds.common import RunSpec
 from couldfail.core.kinds.http import Build, Route
 from couldfail.core.kinds.pipeline import GateSpec, PipelineSpec
 from couldfail.core.kinds.spellings import allow_spellings, respelled
+from couldfail.core.limits import past_limit
 
 MAX_CHARACTERS = 1_000_000
+MAX_KEY_LEVELS = 1000
 
 KINDS: dict[str, type[AnySpec]] = {str(model.__struct_config__.tag): model for model in get_args(AnySpec)}
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
@@ -64,6 +66,9 @@ def json_schema() -> dict[str, Any]:
 def _tables(text: str) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"longer than the limit of {MAX_CHARACTERS:,} characters")
+    # Older releases of tomllib take quadratic time and memory over a key's parts.
+    if any(piece.count(".") > MAX_KEY_LEVELS for piece in re.split("[\n,=]", text)):
+        raise UsageError(past_limit("a dotted key", MAX_KEY_LEVELS, "levels"))
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
