@@ -1,4 +1,6 @@
+import itertools
 import json
+import re
 import tomllib
 
 import jsonschema
@@ -171,3 +173,11 @@ def test_the_files_that_are_looked_for():
         "Tasks.md",
         ".great_cto/tasks.md",
     )
+
+
+def test_globs_agree_with_their_regular_expressions():
+    meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    paths = ["".join(letters) for size in range(5) for letters in itertools.product("ab/", repeat=size)]
+    for pattern in ("".join(parts).strip("/") for parts in itertools.product(["", "a", "/", "*", "**", "?"], repeat=3)):
+        expression = re.sub(r"\*\*/|\*\*|\*|\?", lambda found: meanings[found[0]], pattern) + "(?:/.*)?"
+        assert [matches(path, [pattern]) for path in paths] == [bool(re.fullmatch(expression, each)) for each in paths]
