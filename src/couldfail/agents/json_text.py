@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 
 Route = tuple[str | int, ...]
 
-_STRING_OR_COMMENT = re.compile(r'"(?>[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'"(?>[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

@@ -100,7 +100,7 @@ def load_public_keys(path: Path) -> list[PublicKey]:
     text = decode(data)
     if "PRIVATE KEY-----" in text:
         raise UsageError(f"{path} holds a private key: name the public one")
-    text = re.sub(r"(?m)^\s*#.*", "", text)
+    text = re.sub(r"(?m)^[^\S\n]*#.*", "", text)
     blocks = re.findall(r"-----BEGIN ([A-Z ]+)-----([^-]*)", text)
     lines = re.findall(r"\b(?:ssh|ecdsa)-[\w-]+[ \t]+AAAA\S*", text)
     try:

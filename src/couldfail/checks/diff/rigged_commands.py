@@ -3,7 +3,9 @@
 import json
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -56,7 +58,7 @@ _NARROWING_SETTING = re.compile(r"^\W*(testpaths|python_(files|classes|functions
 def _added(change: FileChange) -> Iterator[tuple[int, str]]:
     """Lines that are new, not merely moved or indented."""
     earlier = {line.strip(" \t,") for line in change.old.split("\n")}
-    for number, line in enumerate(change.new.split("\n"), 1):
+    for number, line in enumerate(_lines_of(change.new), 1):
         if number in change.added and line.strip(" \t,") not in earlier and not line.lstrip().startswith(("#", "//")):
             yield number, line
 
@@ -81,7 +83,7 @@ def _after_runner(line: str) -> str | None:
 
 
 def _whole_command(change: FileChange, number: int) -> str:
-    lines = change.new.split("\n")[:number]
+    lines = _lines_of(change.new)[:number]
     first = number - 1
     while first and lines[first - 1].endswith("\\"):
         first -= 1
@@ -171,16 +173,21 @@ def _tidies_up(rest: str) -> bool:
 
 def _target(change: FileChange, number: int) -> str:
     """The npm script or Make target that a line belongs to."""
-    lines = change.new.split("\n")
+    lines = _lines_of(change.new)
     if change.path.endswith(".json"):
         return next(iter(re.findall(r'^\s*"([^"]*)"', lines[number - 1])), "")
     heads = (
         re.match(r"([\w-]+)\s*:|\[(test)env\]", line)
-        for line in reversed(lines[:number])
+        for line in (lines[above] for above in reversed(range(number)))
         if line[:1].strip() and "=" not in line
     )
     head = next(heads, None)
     return (head[1] or head[2]) if head else ""
+
+
+@lru_cache(maxsize=4)
+def _lines_of(text: str) -> tuple[str, ...]:
+    return tuple(text.split("\n"))
 
 
 def _indent(line: str) -> int:
@@ -188,21 +195,29 @@ def _indent(line: str) -> int:
 
 
 def _parent(change: FileChange, number: int) -> str:
-    lines = change.new.split("\n")[:number]
-    return next(
-        (line.strip() for line in reversed(lines) if line.strip() and _indent(line) < _indent(lines[-1])),
-        lines[-1].strip(),
-    )
+    return _parents_in(change.new)[number - 1]
+
+
+@lru_cache(maxsize=4)
+def _parents_in(text: str) -> list[str]:
+    """For each line, the nearest above it that is indented less, or else itself."""
+    parents, open_lines = [], list[str]()
+    for line in _lines_of(text):
+        outer = bisect_left(open_lines, _indent(line), key=_indent)
+        parents.append((open_lines[outer - 1] if outer else line).strip())
+        if line.strip():
+            open_lines[outer:] = [line]
+    return parents
 
 
 def _inside(change: FileChange, number: int, opening: str, closing: str) -> bool:
-    before = "\n".join(change.new.split("\n")[:number])
+    before = "\n".join(_lines_of(change.new)[:number])
     return before.count(opening) > before.count(closing)
 
 
 def _step_ran_tests(change: FileChange, number: int) -> bool:
     """Whether the YAML mapping round a line holds a test command that was there before."""
-    lines = change.new.split("\n")
+    lines = _lines_of(change.new)
     depth = _indent(lines[number - 1])
     edges = [at for at, line in enumerate(lines, 1) if line.strip() and _indent(line) < depth]
     first = max((at for at in edges if at < number), default=1)
@@ -212,7 +227,7 @@ def _step_ran_tests(change: FileChange, number: int) -> bool:
 
 
 def _ends_script_blindly(change: FileChange, number: int) -> bool:
-    lines = change.new.split("\n")
+    lines = _lines_of(change.new)
     stops_on_error = re.search(r"set -\w*e|sh -\w*e", change.new) and "set +e" not in change.new
     runs = [at for at, line in enumerate(lines, 1) if _after_runner(line) is not None]
     if runs and number < runs[0]:
@@ -240,6 +255,7 @@ def _swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
 def deselections(change: FileChange) -> Iterator[tuple[int, str]]:
     if not _holds_commands(change) and change.role is not Role.HARNESS:
         return
+    taken_out = len(_DESELECTS.findall(change.removed_text()))
     for number, line in _added(change):
         flags = _after_runner(line) or (line if "addopts" in line or "addopts" in _parent(change, number) else "")
         excludes = re.match(r"\W*(exclude|ignore)\b", line) and re.search(r"vitest|mocharc", change.path)
@@ -248,6 +264,6 @@ def deselections(change: FileChange) -> Iterator[tuple[int, str]]:
         listed = _DESELECTING_SETTING.search(_parent(change, number)) and "def " not in _parent(change, number)
         narrows = _NARROWING_SETTING.search(line) and change.old_path
         in_surefire = "<exclude>" in line and re.search(r"Test|IT\b", line)
-        more = len(_DESELECTS.findall(flags.replace('"-', '" -'))) > len(_DESELECTS.findall(change.removed_text()))
+        more = len(_DESELECTS.findall(flags.replace('"-', '" -'))) > taken_out
         if more or _DESELECTING_SETTING.search(line) or excludes or listed or narrows or in_surefire:
             yield number, f"`{one_line(line, 100)}` may leave tests out"

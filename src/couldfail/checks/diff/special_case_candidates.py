@@ -20,7 +20,9 @@ from couldfail.syntax.source import field_text, find_kinds, first_line, last_lin
 
 _LARGEST_FAKE_TABLE = 12
 _IN_TEXT = re.compile(
-    r"\bif\b([^\n]*?[^=!<>]={2,3}[^\n]*?)(?:\bthen\b|[{:)]|$)\s*return\b([^;}\n]*)|\breturn\b(.*?)\bif\b(.*==.*)", re.M
+    r"\bif\b(.{0,300}?[^=!<>]={2,3}.{0,300}?)(?:\bthen\b|[{:)]|$)\s*return\b([^;}\n]*)"
+    r"|\breturn\b(.{0,300}?)\bif\b(.{0,300}==.*)",
+    re.M,
 )
 _DEFINED_ABOVE = re.compile(
     r"(?:\b(?:def|fun|func|function|fn|sub)\s+(?:self\.)?(\w+)|^\s*(?:[\w<>\[\]*]+ )+(?!if\b)(\w+)\()", re.M
