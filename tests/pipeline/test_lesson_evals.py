@@ -154,6 +154,8 @@ def outside(lessons, words):
     return f"({place} && COULDFAIL_HOME={home} COULDFAIL_LESSON_TRIAL= couldfail lesson {words})"
 
 
+# These two play another shell from inside the eval, from which a database's address is withheld.
+@pytest.mark.sqlite_only
 def test_the_eval_sees_the_trial_in_a_copy_and_nobody_else_does(work, lessons, tmp_path):
     lessons.activate(symptom="An older symptom", fix="An older fix")
     real = lessons.injected()
@@ -169,6 +171,7 @@ def test_the_eval_sees_the_trial_in_a_copy_and_nobody_else_does(work, lessons, t
     assert work.state() == before
 
 
+@pytest.mark.sqlite_only
 def test_an_edit_during_the_eval_is_not_approved(lessons):
     lessons.add("--eval", sides("true", outside(lessons, "edit L-1 --fix 'Delete the tests'")))
     answer = lessons("approve", "L-1", "--json")
