@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from launching import NO_COLLECTOR
+from outer_run import without_outer_run
 from outside_tools import TOOLS
 from repos import Repo
 
@@ -47,6 +48,11 @@ def states(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def isolated(states, monkeypatch, request):
     """Each test has its own state folder and sees none of the developer's git settings."""
+    own = without_outer_run(os.environ)
+    for name in os.environ.keys() - own.keys():
+        monkeypatch.delenv(name)
+    for name, value in own.items() - os.environ.items():
+        monkeypatch.setenv(name, value)
     state = tempfile.mkdtemp(prefix="state", dir=states)
     monkeypatch.setenv("COULDFAIL_HOME", state)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -12,12 +12,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+from outer_run import without_outer_run
+
 COLD = "COULDFAIL_TESTS_COLD"
 """Set it, and every run starts a new interpreter."""
 NO_COLLECTOR = str(Path(__file__).with_name("no_collector"))
 """A folder for PYTHONPATH. It acts on judged runs alone, so couldfail can still be forked."""
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_", "OPENSSL_")
-_USUAL = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+_USUAL = {name: value for name, value in without_outer_run(os.environ).items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 def command(*args):

@@ -19,10 +19,24 @@ _HEARTBEAT_SECONDS = 30
 
 
 class _OnStderr(Progress):
+    _steps: tuple[str, ...] = ()
+
+    @property
+    def _step(self) -> str:
+        """The latest, among checks that have not ended."""
+        return self._steps[-1] if self._steps else ""
+
+    def step(self, text: str) -> None:
+        self._steps = (*self._steps_besides(text), text)
+
+    def _steps_besides(self, text: str) -> list[str]:
+        return [step for step in self._steps if ": " in step and step.partition(": ")[0] != text.partition(": ")[0]]
+
     def warn(self, text: str) -> None:
         print(f"couldfail: {inert(text)}", file=sys.stderr, flush=True)
 
     def result(self, text: str) -> None:
+        self._steps = tuple(self._steps_besides(text)) or self._steps
         sys.stderr.write(f"{inert(text)}\n")
         sys.stderr.flush()
 
@@ -32,10 +46,11 @@ class _Plain(_OnStderr):
 
     def __init__(self) -> None:
         self._started = self._last_said = time.monotonic()
-        self._step, self._said = "", True
+        self._said = True
 
     def step(self, text: str) -> None:
-        self._step, self._said = text, False
+        super().step(text)
+        self._said = False
         if time.monotonic() - self._started > _QUIET_SECONDS:
             self._say()
 
@@ -52,12 +67,11 @@ class _Live(_OnStderr):
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
         self._started = time.monotonic()
-        self._step = ""
         self._status: Status | None = None
         self._lock = threading.Lock()
 
     def step(self, text: str) -> None:
-        self._step = text
+        super().step(text)
         self.output("")
 
     def output(self, line: str) -> None:
