@@ -190,7 +190,7 @@ DRILLS = [
     ("caught", {"run": "test -s drills/good.json", "fault": "rm drills/good.json"}),
     ("missed", {"run": "echo FAILED: 0"} | BOTH),
     ("missed", {"run": "test -s {input}"}),
-    ("missed", {"run": "echo {input} | grep -qv bad"} | BOTH),
+    ("missed", {"run": "echo {input} | grep -qvF bad.json"} | BOTH),
     ("rejects-all", {"run": "false"} | BOTH),
     ("not-run", {"run": "no-such-approver {input}"} | BAD),
     ("not-run", {"run": "sleep 30", "timeout": 0.2} | BAD),
