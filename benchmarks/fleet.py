@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 import couldfail
-from benchmarks.speed.measure import COULDFAIL, Cost, Row, cost, median_wall, repository, write
+from benchmarks.speed.measure import COULDFAIL, GIT, Cost, Row, cost, median_wall, repository, write
 from couldfail.core.progress import Progress
 from couldfail.fleet.queue import Queue
 from couldfail.fleet.roster import read_fleet
@@ -39,7 +39,6 @@ class CalcTest(unittest.TestCase):
             pass
         self.assertEqual(calc.add(2, 3), 5)
 """
-GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
 
 
 class Project:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 COULDFAIL = [sys.executable, "-P", "-m", "couldfail"]
+GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,8 @@ def write(root: Path, files: Mapping[str, str]) -> None:
 
 def repository(root: Path, files: Mapping[str, str]) -> Path:
     write(root, files)
-    git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
     for step in ("init -q -b main", "add -A", "commit -q -m base"):
-        subprocess.run([*git, *step.split()], cwd=root, check=True)
+        subprocess.run([*GIT, *step.split()], cwd=root, check=True)
     return root
 
 
