@@ -1,4 +1,4 @@
-"""Each input goes past its limit through the command line, with little memory and little processor time."""
+"""Files go past their limits through the command line, with little memory and little processor time."""
 
 import gzip
 import json
