@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 from repos import CALC, CALC_FIX, CALC_RED, FIXED, TEST_ADD, TEST_DOUBLE, command, is_running, wait_for
 
@@ -112,10 +113,26 @@ def test_after_couldfail_itself_is_ended_nothing_is_left_and_the_next_run_is_sou
     with subprocess.Popen(command("verify"), cwd=project.root) as process:
         pids = started(tmp_path / "pids")
         os.kill(process.pid, ending)
-    assert all(map(is_running, pids)) == (ending == signal.SIGKILL)
+    # A killed couldfail leaves the ending to its lifeline, which takes a moment.
+    wait_for(lambda: not any(map(is_running, pids)), 60 if ending == signal.SIGKILL else 0)
     assert project.write(CALC_FIX).verify().code == 0
-    assert not any(map(is_running, pids))
     assert len(project.run("log", "--json").json["entries"]) == 1
+
+
+def lifelines_of(process):
+    children = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == process.pid]
+    return [each for each in children if "end_marked" in str(each.info["cmdline"])]
+
+
+def test_the_next_run_ends_a_suite_whose_lifeline_was_killed_too(repo, tmp_path):
+    project = repo(CALC).write({"calc.py": wedge(tmp_path / "pids")})
+    with subprocess.Popen(command("verify"), cwd=project.root) as process:
+        pids = started(tmp_path / "pids")
+        for each in (*wait_for(lambda: lifelines_of(process)), process):
+            each.kill()
+    assert all(map(is_running, pids))
+    assert project.write(CALC_FIX).verify().code == 0
+    wait_for(lambda: not any(map(is_running, pids)))
 
 
 def failing_once(marker):
