@@ -81,6 +81,8 @@ def levels(language, added, given, expected, *, new_test, before=""):
         ("py", "if a == 'hello': return 2", "'hello'", "2"),
         ("go", "if n == 97 {\nreturn true\n}", "97", "true"),
         ("rb", "return 55 if a == 10", "10", "55"),
+        ("rb", f"return 55 if {'sure && ' * 60}a == 10", "10", "55"),
+        ("rb", f"if a == 10{' && sure' * 60} then return 55; end", "10", "55"),
     ],
 )
 def test_blocked(case, new_test):

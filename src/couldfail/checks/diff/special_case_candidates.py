@@ -20,8 +20,8 @@ from couldfail.syntax.source import field_text, find_kinds, first_line, last_lin
 
 _LARGEST_FAKE_TABLE = 12
 _IN_TEXT = re.compile(
-    r"\bif\b(.{0,300}?[^=!<>]={2,3}.{0,300}?)(?:\bthen\b|[{:)]|$)\s*return\b([^;}\n]*)"
-    r"|\breturn\b(.{0,300}?)\bif\b(.{0,300}==.*)",
+    r"\bif\b((?>.*?[^=!<>]={2,3}).*?)(?:\bthen\b|[{:)]|$)\s*return\b([^;}\n]*)"
+    r"|\breturn\b(?>(.*?)\bif\b)(.*==.*)",
     re.M,
 )
 _DEFINED_ABOVE = re.compile(
@@ -167,10 +167,23 @@ class _Before:
         return bool(shapes and olds and all(not shapes.constant_body(n) and _has_logic(shapes, n, False) for n in olds))
 
 
+def _guarded_returns(code: str) -> Iterator[re.Match[str]]:
+    """In linear time: where the pattern fails from one keyword, it fails from each later like it on that line."""
+    resume = {"if": 0, "return": 0}
+    for keyword in re.finditer(r"\b(?:if|return)\b", code):
+        if keyword.start() < resume[keyword[0]]:
+            continue
+        if match := _IN_TEXT.match(code, keyword.start()):
+            yield match
+            resume = {word: max(place, match.end()) for word, place in resume.items()}
+        else:
+            resume[keyword[0]] = code.find("\n", keyword.end()) + 1 or len(code)
+
+
 def _candidates_in_text(change: FileChange) -> Iterator[Candidate]:
     code = blanked(change.new, comment_spans(change.path, change.new))
     groups = defaultdict(list)
-    for match in _IN_TEXT.finditer(code):
+    for match in _guarded_returns(code):
         condition, answer = match[1] or match[4], (match[2] or match[3] or "").strip()
         names = _DEFINED_ABOVE.findall(code, max(0, match.start() - 3000), match.start())
         if names and is_constant(answer):
