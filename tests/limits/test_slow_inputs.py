@@ -5,6 +5,7 @@ from limits_rig import capped
 
 from couldfail.core.globs import matches
 from couldfail.core.readings import Found
+from couldfail.syntax.shell import calls_in
 from couldfail.syntax.source import parse
 from fuzz.table import TARGETS
 
@@ -19,6 +20,16 @@ def test_source_that_the_parser_cannot_recover_from(piece):
     assert "limit" in capped(lambda: parse("a.py", text).why, mebibytes=2000, seconds=5)
 
 
+@pytest.mark.parametrize(("piece", "times"), [("a|", 7900), ("x=(", 100_000)])
+def test_a_shell_command_that_the_parser_cannot_recover_from(piece, times):
+    assert capped(calls_in, "pytest; " + piece * times, mebibytes=700, seconds=6) == []
+
+
+def test_a_large_sound_shell_command_is_still_parsed():
+    script = "cat >notes.txt <<'END'\n" + "a | a line\n" * 10_000 + "END\npytest"
+    assert [call.program for call in calls_in(script)] == ["cat", "pytest"]
+
+
 def test_a_large_sound_file_is_still_parsed():
     assert isinstance(parse("a.py", "".join(f"def f{n}(a):\n    return a + {n}\n" for n in range(10_000))), Found)
 
@@ -27,6 +38,7 @@ def test_a_large_sound_file_is_still_parsed():
     ("target", "piece", "times"),
     [
         ("change-rb", b"return 7 if n ", 5000),
+        ("change-rb", b"if n == 7 ", 20_000),
         ("change-Makefile", b"build:\n", 20_000),
         ("change-ci.yml", b"true\n", 20_000),
         ("client-settings", b" /* a", 50_000),

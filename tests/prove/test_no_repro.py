@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from limits_rig import capped
 from outside_tools import ROOT
 from proof_rig import in_process
 from repos import Repo
@@ -38,6 +39,17 @@ def test_a_suite_that_misbehaves_only_under_a_variable_that_containers_set(tmp_p
     assert (as_reported.code, work.state()) == (1, before), as_reported
     assert "IN_CONTAINER" in summary(as_reported)
     assert "a line was lost" in summary(as_reported)
+
+
+def test_a_file_past_the_limits_on_parsing_may_hide_a_branch(repo):
+    work = repo(GREEN | {"odd.sh": "echo $LOSE_LINES\n" + "a |\n" * 25_000})
+
+    def asked():
+        answer = no_repro(work, "sh check.sh", *FEW, reporter="TZ=Asia/Tokyo\n")
+        return answer.code, summary(answer)
+
+    code, said = capped(asked, mebibytes=2000)
+    assert code == 3 and "odd.sh takes more to parse than the limit" in said, said
 
 
 def test_enough_clean_runs_under_the_reporters_variables_support_it(repo):

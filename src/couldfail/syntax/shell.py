@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
+from couldfail.core.readings import Found
 from couldfail.syntax.launchers import program_of, unwrapped
 
 if TYPE_CHECKING:
@@ -85,9 +86,11 @@ class _Parser:
     def script(self, text: str) -> list[Call]:
         if _PLAIN.fullmatch(text):
             return self._call(text.split())
-        from ast_grep_py import SgRoot
+        from couldfail.syntax.bounded import root_of
 
-        return self._sequence(SgRoot(text, "bash").root().children())
+        # Like one that nests too deeply, a script past the limits shows nothing, and so backs no claim.
+        root = root_of(text, "bash")
+        return self._sequence(root.value.children()) if isinstance(root, Found) else []
 
     def _sequence(self, nodes: Iterable["SgNode"]) -> list[Call]:
         """The grammar nests `a && b | c` otherwise than the shell does, so its lists are flattened and grouped anew."""

@@ -11,12 +11,9 @@ from ast_grep_py import SgNode, SgRoot
 
 from couldfail.core.limits import past_limit
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
-from couldfail.workspace.rehearsing import ends_within
+from couldfail.syntax.bounded import within_limits
 
 MAX_DEPTH = 3000
-MAX_PARSE_SECONDS, MAX_PARSE_BYTES = 2, 512 * 2**20
-_SAFE_CHARACTERS = 16_000
-"""Recovering from errors takes the parser quadratic time and memory, which a text this short keeps to seconds."""
 _GRAMMARS = {
     ".py": "python",
     ".pyi": "python",
@@ -55,11 +52,7 @@ def parse(path: str, text: str) -> Reading[Source]:
     grammar = grammar_of(path)
     if grammar is None:
         return Absent()
-    if len(text) > _SAFE_CHARACTERS:
-        seconds, memory = MAX_PARSE_SECONDS + len(text) // 200_000, MAX_PARSE_BYTES + 400 * len(text)
-        if not ends_within(lambda: _parsed(path, text, grammar), seconds, memory):
-            return Unreadable(f"takes more to parse than the limit of {seconds} s or {memory >> 20} MiB")
-    return _parsed(path, text, grammar)
+    return within_limits(text, grammar, lambda: _parsed(path, text, grammar))
 
 
 def _parsed(path: str, text: str, grammar: str) -> Reading[Source]:

@@ -7,11 +7,13 @@ from collections.abc import Collection, Iterable, Iterator
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.readings import Found
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.prove.conditions.decisions import Trail
 from couldfail.prove.conditions.kinds import is_of_the_session, marks_surroundings
 from couldfail.prove.conditions.reads import Code
-from couldfail.syntax.source import first_line, grammar_of
+from couldfail.syntax.bounded import root_of
+from couldfail.syntax.source import Source, first_line, grammar_of
 from couldfail.workspace.ignored import is_dependency
 from couldfail.workspace.trees import Tree
 
@@ -47,6 +49,8 @@ class Usage(Struct, frozen=True):
     branches: dict[str, list[Branch]]
     """The most telling place comes first."""
     read: frozenset[str]
+    unread: dict[str, str]
+    """Why, for each file that may hold more."""
 
 
 def usage_in(tree: Tree, command: str) -> Usage:
@@ -55,7 +59,8 @@ def usage_in(tree: Tree, command: str) -> Usage:
     branches: list[Branch] = []
     read: set[str] = set()
     carriers: dict[str, list[tuple[str, str, int]]] = {}
-    for code in (Code("", command, "bash"), *_parsed(tree, candidates)):
+    unread: dict[str, str] = {}
+    for code in (*_as_code("", command, "bash", unread), *_parsed(tree, candidates, unread)):
         path = code.source.path
         for name, node in code.reads():
             read.add(name)
@@ -67,11 +72,12 @@ def usage_in(tree: Tree, command: str) -> Usage:
                 for carrier in filter(re.compile(r"\w*([a-z]_[a-z]|[A-Z]\w\w)").match, trail.exported):
                     carriers.setdefault(carrier, []).append((name, path, first_line(node)))
     known = {branch.name for branch in branches}
-    branches += _elsewhere(tree, {key: reads for key, reads in carriers.items() if {r[0] for r in reads} - known})
+    undecided = {key: reads for key, reads in carriers.items() if {read[0] for read in reads} - known}
+    branches += _elsewhere(tree, undecided, unread)
     by_name: dict[str, list[Branch]] = {}
     for branch in sorted(set(branches), key=lambda each: (_remoteness(each), each.path or "", each.line, each.name)):
         by_name.setdefault(branch.name, []).append(branch)
-    return Usage(by_name, frozenset(read))
+    return Usage(by_name, frozenset(read), unread)
 
 
 def ranked(usage: Usage, names: Iterable[str], reporters: Collection[str]) -> list[Branch]:
@@ -85,11 +91,11 @@ def ranked(usage: Usage, names: Iterable[str], reporters: Collection[str]) -> li
     return [usage.branches[name][0] for name in sorted(names, key=rank)]
 
 
-def _elsewhere(tree: Tree, carriers: dict[str, list[tuple[str, str, int]]]) -> Iterator[Branch]:
+def _elsewhere(tree: Tree, carriers: dict[str, list[tuple[str, str, int]]], unread: dict[str, str]) -> Iterator[Branch]:
     if not carriers:
         return
     users = sorted(filter(grammar_of, _files_with(tree, carriers, "-w")), key=lambda path: role_of(path).test_side)
-    for code in _parsed(tree, users[:_MOST_USERS]):
+    for code in _parsed(tree, users[:_MOST_USERS], unread):
         here = code.source.path
         for carrier in carriers.keys() & code.names.keys():
             if decision := next(filter(None, map(Trail(code).decision, code.names[carrier])), None):
@@ -119,7 +125,7 @@ def _files_with(tree: Tree, words: Iterable[str], *flags: str) -> list[str]:
     return [row.partition(":")[2] for row in os.fsdecode(answer.stdout).split("\0")[:-1]]
 
 
-def _parsed(tree: Tree, paths: Iterable[str]) -> Iterator[Code]:
+def _parsed(tree: Tree, paths: Iterable[str], unread: dict[str, str]) -> Iterator[Code]:
     def may_be_code(path: str) -> bool:
         return bool(grammar_of(path)) or path.endswith(_SHELL_SUFFIXES) or "." not in path.rpartition("/")[2]
 
@@ -127,4 +133,12 @@ def _parsed(tree: Tree, paths: Iterable[str]) -> Iterator[Code]:
     for path, text in tree.texts(path for path in wanted if not _NOT_OURS.search(path)).items():
         grammar = grammar_of(path) or ("bash" if path.endswith(_SHELL_SUFFIXES) or _SHEBANG.match(text) else None)
         if grammar and len(text) < 2000 * (text.count("\n") + 1):
-            yield Code(path, text, grammar)
+            yield from _as_code(path, text, grammar, unread)
+
+
+def _as_code(path: str, text: str, grammar: str, unread: dict[str, str]) -> Iterator[Code]:
+    root = root_of(text, grammar)
+    if isinstance(root, Found):
+        yield Code(Source(path, text, grammar, grammar, root.value))
+    else:
+        unread[path or "the command"] = root.why

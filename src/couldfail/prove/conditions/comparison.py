@@ -19,6 +19,7 @@ from couldfail.workspace.variables import inherited
 
 _ASK = "Ask the reporter for `couldfail prove snapshot -o FILE`, or KEY=VALUE lines, and give that as --reporter-env."
 _MATCH = "Run it on a machine like the reporter's. Give a variable that was not applied with --env, if you trust it."
+_MEND = "Mend its syntax errors, which are what slows the parser."
 
 
 class Comparison:
@@ -56,6 +57,9 @@ class Comparison:
         if self.unmatched:
             names = some_of([difference.name for difference in self.unmatched], 5)
             return Gap(Reason.BLIND, f"{counts}, but not under the reporter's conditions: {names} not matched", _MATCH)
+        if self.usage.unread:
+            files = some_of([f"{path} {why}" for path, why in self.usage.unread.items()])
+            return Gap(Reason.BLIND, f"{counts}, but not every branch on a variable is known: {files}", _MEND)
         return None
 
     def findings(self) -> Iterator[Finding]:

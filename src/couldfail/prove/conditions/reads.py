@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, field_text, find_kinds, parts, span
 
@@ -25,8 +25,8 @@ _OF_THE_SHELL = re.compile(
 class Code:
     """A parsed file. One with a syntax error is read as far as it can be."""
 
-    def __init__(self, path: str, text: str, grammar: str) -> None:
-        self.source = Source(path, text, grammar, grammar, SgRoot(text, grammar).root())
+    def __init__(self, source: Source) -> None:
+        self.source = source
 
     @cached_property
     def names(self) -> dict[str, list[SgNode]]:
