@@ -14,11 +14,12 @@ from couldfail.core.limits import past_limit
 from couldfail.core.readings import Found
 from couldfail.core.versions import version_of
 from couldfail.ledger import chain
+from couldfail.ledger.bodies import body_of
 from couldfail.ledger.chain import Head, Link
 from couldfail.ledger.encoding import NOT_DECODABLE, to_json
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import FOLDERS
-from couldfail.ledger.store import Ledger, body_of, receipt_name
+from couldfail.ledger.store import Ledger, receipt_name
 
 VERSION = 1
 MAX_LINE_BYTES = 512 * 2**20

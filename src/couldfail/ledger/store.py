@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
@@ -17,10 +17,12 @@ from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
 from couldfail.core.versions import version_of
 from couldfail.ledger import chain
+from couldfail.ledger.bodies import Body, body_of
 from couldfail.ledger.chain import Head, Link
 from couldfail.ledger.encoding import NOT_DECODABLE, to_base64, to_json
 from couldfail.ledger.keys import PublicKey, SigningKey
 from couldfail.ledger.receipts import Conditions, Signature, parse_receipt, seal
+from couldfail.ledger.soundness import sound_links
 from couldfail.ledger.storage import LOGS, RECEIPTS, is_shared, storage_for
 from couldfail.ledger.times import utc
 
@@ -41,19 +43,6 @@ class Entry(Struct, frozen=True, kw_only=True):
     """Of an entry that is no verdict."""
     signer: str = ""
     """The id of the key that the entry names."""
-
-
-class _Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Every field is optional, since other kinds of entry have others."""
-
-    summary: str = ""
-    verdict: Verdict | None = None
-    tree: str | None = None
-    commit: str | None = None
-    receipt_sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None = None
-    data: dict[str, str] = {}
-    head_lost: bool = False
-    """The writer found no sound head. Without this note, its new head would hide that."""
 
 
 class Ledger:
@@ -88,7 +77,7 @@ class Ledger:
         """With `once`, an entry that has this key already stands, and its receipt is given."""
         receipt = seal(report, conditions, key, cache_key=cache_key)
         digest = hashlib.sha256(receipt).hexdigest()
-        body = _Body(
+        body = Body(
             summary=_summary(report),
             verdict=report.verdict,
             tree=report.tree,
@@ -122,7 +111,7 @@ class Ledger:
     ) -> None:
         """An entry that is no verdict, such as a pause."""
         kept = {name: _storable(value) for name, value in data.items() if value or name == "reason"}
-        body = _Body(summary=_storable(summary), tree=tree, commit=commit, data=kept)
+        body = Body(summary=_storable(summary), tree=tree, commit=commit, data=kept)
         with self.storage.writing():
             self._append(kind, body, self.head(), key, task=task, cache_key=None)
 
@@ -174,40 +163,7 @@ class Ledger:
         needs_signature: Callable[[Link, int], bool],
         after: tuple[int, str] = (0, ""),
     ) -> Iterator[Link]:
-        """Those after the link of this number and hash. `needs_signature` is also given the head's number."""
-        started = bool(self.storage.newest(1))
-        reading = self.head()
-        head = reading.value if isinstance(reading, Found) else None
-        seq, digest = after
-
-        def alarm(problem: str) -> UnavailableError:
-            return UnavailableError(f"the ledger cannot be relied on: {problem}. Run `couldfail log --check`")
-
-        if head is None and (started or isinstance(reading, Unreadable)):
-            raise alarm("its signed head is missing or damaged, so entries may have been cut off")
-        if head and not self.shared and head.signer not in (to_base64(key.raw) for key in trusted()):
-            raise alarm("its head was signed by a key that is not this account's")
-        signers: set[str] = set()
-        if head and seq and head.seq == seq and head.hash != digest:
-            raise alarm(f"entry {seq} is not the one that its signed head names")
-        for link in self.storage.oldest_first(seq):
-            if link.seq != seq + 1:
-                raise alarm(f"entry {seq + 1} was removed")
-            renamed = head is not None and head.seq == link.seq and head.hash != link.hash
-            if renamed or link.previous != digest or link.hash != chain.hash_of(link):
-                raise alarm(f"entry {link.seq} was edited, or follows one that was replaced")
-            if "head_lost" in link.body and (body_of(link) or _Body()).head_lost:
-                raise alarm(f"its head was lost before entry {link.seq}, so entries may have been cut off")
-            if needs_signature(link, head.seq if head else 0):
-                signers = (
-                    signers if self.shared or link.signer in signers else {to_base64(key.raw) for key in trusted()}
-                )
-                if not (self.shared or link.signer in signers) or not chain.is_intact(link):
-                    raise alarm(f"entry {link.seq} was not signed by this account")
-            yield link
-            seq, digest = link.seq, link.hash
-        if head and head.seq > seq:
-            raise alarm(f"it was cut off after entry {seq}")
+        return sound_links(self.storage, self.head, trusted, needs_signature, after, shared=self.shared)
 
     def newest_note(self, kind: str) -> Entry:
         """For a writer to learn the number and time of what it has just written."""
@@ -219,7 +175,7 @@ class Ledger:
         if not links:
             return Absent()
         link = links[0]
-        digest = (body_of(link) or _Body()).receipt_sha256
+        digest = (body_of(link) or Body()).receipt_sha256
         if not digest or link.hash != chain.hash_of(link):
             return Unreadable(f"entry {link.seq} was edited")
         stored = self._stored_receipt(link.seq, digest)
@@ -284,7 +240,7 @@ class Ledger:
         return data
 
     def _append(
-        self, kind: str, body: _Body, head: Reading[Head], key: SigningKey, *, task: str | None, cache_key: str | None
+        self, kind: str, body: Body, head: Reading[Head], key: SigningKey, *, task: str | None, cache_key: str | None
     ) -> None:
         last = next(iter(self.storage.newest(1)), None)
         seq, previous = (last.seq, last.hash) if last else (0, "")
@@ -357,7 +313,7 @@ class Ledger:
 
     def _entry(self, link: Link) -> Entry:
         body = body_of(link) if link.hash == chain.hash_of(link) else None
-        body = body or _Body(summary="this entry is damaged: run `couldfail log --check`")
+        body = body or Body(summary="this entry is damaged: run `couldfail log --check`")
         return Entry(
             seq=link.seq,
             time=link.time,
@@ -384,13 +340,6 @@ def log_name(digest: str) -> str:
 
 def _edited(seq: int) -> UnavailableError:
     return UnavailableError(f"entry {seq} of the ledger was edited: run `couldfail log --check`")
-
-
-def body_of(link: Link) -> _Body | None:
-    try:
-        return msgspec.json.decode(link.body, type=_Body)
-    except NOT_DECODABLE:
-        return None
 
 
 def _summary(report: Report) -> str:
