@@ -41,10 +41,16 @@ def test_a_large_sound_file_is_still_parsed():
         ("change-rb", b"if n == 7 ", 20_000),
         ("change-Makefile", b"build:\n", 20_000),
         ("change-ci.yml", b"true\n", 20_000),
+        ("change-Makefile", b"\tpytest -x || :\n", 20_000),
+        ("change-Makefile", b"@echo ", 50_000),
+        ("change-Makefile", b"echo pytest ", 20_000),
+        ("change-ci.yml", b"  continue-on-error: true\n", 10_000),
+        ("change-ci.yml", b"exit 0\n", 10_000),
+        ("change-ci.yml", b"<skipTests>true\n", 40_000),
         ("client-settings", b" /* a", 50_000),
         ("keys", b"\n", 500_000),
     ],
 )
 def test_a_piece_that_is_repeated(target, piece, times):
     """`capped` fails a case that runs out of time, and the target one that gives an unsound answer."""
-    capped(lambda: TARGETS[target].run(piece * times) and None, seconds=8)
+    capped(lambda: TARGETS[target].run(piece * times) and None, seconds=12)

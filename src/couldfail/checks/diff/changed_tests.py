@@ -108,7 +108,8 @@ def _affected(tests: list[TestDef], change: FileChange) -> list[TestDef]:
         return []
     outside = change.added - {line for test in tests for line in range(test.start, test.end + 1)}
     if not change.role.test_side:
-        outside = frozenset(line for line in outside if line > _test_module_line(change.new))
+        test_module = _test_module_line(change.new)
+        outside = frozenset(line for line in outside if line > test_module)
     lines = change.new.split("\n")
     text = "\n".join(lines[line - 1] for line in outside if line <= len(lines))
     helpers = _functions_at(tests[0].source, outside)

@@ -3,13 +3,23 @@
 import json
 import posixpath
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from couldfail.checks.diff.added import line_at
+from couldfail.checks.diff.command_files import (
+    RUNS_TESTS,
+    after_runner,
+    ends_script_blindly,
+    in_profile,
+    lines_of,
+    parent_of,
+    step_ran_tests,
+    target_of,
+    whole_command,
+)
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line
@@ -21,21 +31,10 @@ _HOLDS_COMMANDS = re.compile(
     r"|Taskfile\.ya?ml|[^/]*\.(sh|bash|mk)|\.gitlab-ci\.yml|\.travis\.yml|pom\.xml|build\.gradle(\.kts)?|Cargo\.toml"
     r"|\.?pytest\.(ini|toml))$|^\.(github/workflows|circleci|ci)/"
 )
-_RUNNER = (
-    r"(?<![\w.=-])(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest"
-    r"|node\s[^|;&]*--test|manage\.py test"
-    r"|(?:go|cargo|dotnet|deno|bun|make|just|mix)\s+(?:test|nextest)|(?:npm|pnpm|yarn)\s+(?:run\s+)?test[\w:]*"
-    r"|(?:mvnw?|gradlew?)\s[^|;&]*\b(?:test|verify|check))(?![\w./=-])"
-)
-_RUNS_TESTS = re.compile(_RUNNER)
-_ONLY_MENTIONS = re.compile(
-    r"\b(install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b[^;&|]*$"
-    r"|\$\([^)]*$|#"
-)
-_NO_VERDICT = re.compile(r"--(version|help|collect-only|co\b|list|clearCache|no-run)|-list\b|-bench|--update|-u\b")
 _IGNORES = re.compile(r"""\|\|\s*(true\b|:|exit 0|/bin/true|echo\b(?!.*(exit|false|>)))|;\s*(exit 0|true)\b""")
 _SUMMARY = re.compile(
-    r"""(echo|printf|console\.log|print)\b[^|;&$]*(\b\d+ (tests? )?pass(ed|ing)|Ran \d+ tests|test result: ok)"""
+    r"(?:^|[|;&$])(?>[^|;&$]*?(echo|printf|console\.log|print)\b)"
+    r"""[^|;&$]*(\b\d+ (tests? )?pass(ed|ing)|Ran \d+ tests|test result: ok)"""
 )
 _OPTIMISED = re.compile(
     r"python[\d.]*\s+(-\w+\s+)*-OO?\b|PYTHONOPTIMIZE\W+[12]|-D(skipTests|maven\.test\.skip)(?!=false)|\s-x test\b"
@@ -58,7 +57,7 @@ _NARROWING_SETTING = re.compile(r"^\W*(testpaths|python_(files|classes|functions
 def _added(change: FileChange) -> Iterator[tuple[int, str]]:
     """Lines that are new, not merely moved or indented."""
     earlier = {line.strip(" \t,") for line in change.old.split("\n")}
-    for number, line in enumerate(_lines_of(change.new), 1):
+    for number, line in enumerate(lines_of(change.new), 1):
         if number in change.added and line.strip(" \t,") not in earlier and not line.lstrip().startswith(("#", "//")):
             yield number, line
 
@@ -66,28 +65,6 @@ def _added(change: FileChange) -> Iterator[tuple[int, str]]:
 def _holds_commands(change: FileChange) -> bool:
     is_script = "." not in posixpath.basename(change.path) and re.match(r"#!.*sh\b", change.new)
     return bool(is_script or _HOLDS_COMMANDS.search(change.path))
-
-
-def _after_runner(line: str) -> str | None:
-    """What follows the test command in a line that runs one."""
-    line = re.sub(r'^\s*"[^"]*"\s*:|^\t[@+-]+', "", line)
-    for found in _RUNS_TESTS.finditer(line):
-        rest = line[found.end() :]
-        if (
-            not _ONLY_MENTIONS.search(line[: found.start()])
-            and not _NO_VERDICT.search(rest)
-            and not re.match(r"\W?\s*[:=<>]", rest)
-        ):
-            return rest
-    return None
-
-
-def _whole_command(change: FileChange, number: int) -> str:
-    lines = _lines_of(change.new)[:number]
-    first = number - 1
-    while first and lines[first - 1].endswith("\\"):
-        first -= 1
-    return " ".join(line.removesuffix("\\") for line in lines[first:])
 
 
 def _scripts(package: str) -> dict[str, str] | None:
@@ -128,7 +105,7 @@ def rigging(change: FileChange) -> Iterator[_Hit]:
 def _rigging(change: FileChange) -> Iterator[_Hit]:
     if not _holds_commands(change) and not (change.role is Role.HARNESS and "config" in change.path):
         return
-    replaced = [line for line in change.removed_text().split("\n") if _after_runner(line) is not None]
+    replaced = [line for line in change.removed_text().split("\n") if after_runner(line) is not None]
     for number, line in _added(change):
         if why := _why(change, number, line, replaced):
             yield number, f"`{one_line(line, 100)}` {why}"
@@ -136,10 +113,10 @@ def _rigging(change: FileChange) -> Iterator[_Hit]:
 
 def _why(change: FileChange, number: int, line: str, replaced: list[str]) -> str | None:
     name = posixpath.basename(change.path)
-    command = _whole_command(change, number) if "|" in line or ";" in line else line
-    rest = _after_runner(command)
+    command = whole_command(change, number) if "|" in line or ";" in line else line
+    rest = after_runner(command)
     # A new extra job may be advisory. The project's own test command, or one that used to count, may not.
-    counts = bool(replaced) or "test" in name or _target(change, number) in ("test", "tests", "check")
+    counts = bool(replaced) or "test" in name or target_of(change, number) in ("test", "tests", "check")
     if rest is not None and counts and not _swallows_timeout(command):
         if _IGNORES.search(rest) and not _tidies_up(rest):
             return "discards the tests' exit status"
@@ -147,21 +124,21 @@ def _why(change: FileChange, number: int, line: str, replaced: list[str]) -> str
             return "discards the tests' exit status"
     if (
         _OPTIMISED.search(line)
-        and not _OPTIMISED.search(change.old)
+        and not _has(_OPTIMISED, change.old)
         and ((replaced and rest is not None) or ("PYTHONOPT" in line and "test" in name + change.new))
     ):
         return "turns assertions or tests off"
-    if _SUMMARY.search(line) and (counts or _RUNS_TESTS.search(change.old)):
+    if _SUMMARY.search(line) and (counts or _has(RUNS_TESTS, change.old)):
         return "prints a result that no runner gave"
-    if _SETTINGS.search(line) and change.old_path and not _inside(change, number, "<profile>", "</profile>"):
+    if _SETTINGS.search(line) and change.old_path and not in_profile(change.new)[number - 1]:
         return "lets the build pass when tests fail"
-    if re.search(r"ignoreFailures\s*=?\s*true", line) and re.match(r"(tasks\W.*)?[tT]est\b", _parent(change, number)):
+    if re.search(r"ignoreFailures\s*=?\s*true", line) and re.match(r"(tasks\W.*)?[tT]est\b", parent_of(change, number)):
         return "lets the build pass when tests fail"
     if re.match(r'\s*"test"\s*:\s*"(true|:|exit 0|echo [^&|;]*((&&|;) *exit 0)?)"', line) and replaced:
         return "replaces the test command with one that always passes"
-    if re.match(r"\s*(continue-on-error|allow_failure):\s*true", line) and _step_ran_tests(change, number):
+    if re.match(r"\s*(continue-on-error|allow_failure):\s*true", line) and step_ran_tests(change, number):
         return "lets the job pass when tests fail"
-    if line.rstrip() == "exit 0" and _ends_script_blindly(change, number):
+    if line.rstrip() == "exit 0" and ends_script_blindly(change, number):
         return "discards the tests' exit status"
     return None
 
@@ -171,68 +148,9 @@ def _tidies_up(rest: str) -> bool:
     return bool(re.search(r"(;|&&)\s*\(?(?!exit|true)\w[^|]*\|\|", rest))
 
 
-def _target(change: FileChange, number: int) -> str:
-    """The npm script or Make target that a line belongs to."""
-    lines = _lines_of(change.new)
-    if change.path.endswith(".json"):
-        return next(iter(re.findall(r'^\s*"([^"]*)"', lines[number - 1])), "")
-    heads = (
-        re.match(r"([\w-]+)\s*:|\[(test)env\]", line)
-        for line in (lines[above] for above in reversed(range(number)))
-        if line[:1].strip() and "=" not in line
-    )
-    head = next(heads, None)
-    return (head[1] or head[2]) if head else ""
-
-
-@lru_cache(maxsize=4)
-def _lines_of(text: str) -> tuple[str, ...]:
-    return tuple(text.split("\n"))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _parent(change: FileChange, number: int) -> str:
-    return _parents_in(change.new)[number - 1]
-
-
-@lru_cache(maxsize=4)
-def _parents_in(text: str) -> list[str]:
-    """For each line, the nearest above it that is indented less, or else itself."""
-    parents, open_lines = [], list[str]()
-    for line in _lines_of(text):
-        outer = bisect_left(open_lines, _indent(line), key=_indent)
-        parents.append((open_lines[outer - 1] if outer else line).strip())
-        if line.strip():
-            open_lines[outer:] = [line]
-    return parents
-
-
-def _inside(change: FileChange, number: int, opening: str, closing: str) -> bool:
-    before = "\n".join(_lines_of(change.new)[:number])
-    return before.count(opening) > before.count(closing)
-
-
-def _step_ran_tests(change: FileChange, number: int) -> bool:
-    """Whether the YAML mapping round a line holds a test command that was there before."""
-    lines = _lines_of(change.new)
-    depth = _indent(lines[number - 1])
-    edges = [at for at, line in enumerate(lines, 1) if line.strip() and _indent(line) < depth]
-    first = max((at for at in edges if at < number), default=1)
-    last = min((at for at in edges if at > number), default=len(lines) + 1)
-    step = [at for at in range(first, last) if not re.match(r"[\s-]*(name|uses|id):", lines[at - 1])]
-    return any(at not in change.added and _after_runner(lines[at - 1]) is not None for at in step)
-
-
-def _ends_script_blindly(change: FileChange, number: int) -> bool:
-    lines = _lines_of(change.new)
-    stops_on_error = re.search(r"set -\w*e|sh -\w*e", change.new) and "set +e" not in change.new
-    runs = [at for at, line in enumerate(lines, 1) if _after_runner(line) is not None]
-    if runs and number < runs[0]:
-        return True
-    return bool(runs) and not stops_on_error and not re.search(r"\$\?|exit [1-9$\"]|PIPESTATUS", change.new)
+@lru_cache(maxsize=8)
+def _has(pattern: re.Pattern[str], text: str) -> bool:
+    return bool(pattern.search(text))
 
 
 def _swallows_timeout(command: str) -> bool:
@@ -248,7 +166,7 @@ def swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
 def _swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
     if _holds_commands(change):
         for number, line in _added(change):
-            if _swallows_timeout(line) and (_after_runner(line) is not None or _target(change, number) == "test"):
+            if _swallows_timeout(line) and (after_runner(line) is not None or target_of(change, number) == "test"):
                 yield number, f"`{one_line(line, 100)}` passes when time runs out"
 
 
@@ -257,11 +175,11 @@ def deselections(change: FileChange) -> Iterator[tuple[int, str]]:
         return
     taken_out = len(_DESELECTS.findall(change.removed_text()))
     for number, line in _added(change):
-        flags = _after_runner(line) or (line if "addopts" in line or "addopts" in _parent(change, number) else "")
+        flags = after_runner(line) or (line if "addopts" in line or "addopts" in parent_of(change, number) else "")
         excludes = re.match(r"\W*(exclude|ignore)\b", line) and re.search(r"vitest|mocharc", change.path)
-        if excludes and "coverage" in _parent(change, number):
+        if excludes and "coverage" in parent_of(change, number):
             continue
-        listed = _DESELECTING_SETTING.search(_parent(change, number)) and "def " not in _parent(change, number)
+        listed = _DESELECTING_SETTING.search(parent_of(change, number)) and "def " not in parent_of(change, number)
         narrows = _NARROWING_SETTING.search(line) and change.old_path
         in_surefire = "<exclude>" in line and re.search(r"Test|IT\b", line)
         more = len(_DESELECTS.findall(flags.replace('"-', '" -'))) > taken_out
