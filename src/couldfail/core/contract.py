@@ -82,7 +82,7 @@ def _sort_needs(entries: str | tuple[int | str, ...]) -> Needs:
 def address_of(port: int | str) -> tuple[str, int] | None:
     """None if this is neither `5432` nor `host:5432`."""
     host, _, number = str(port).rpartition(":")
-    if not (number.isascii() and number.isdigit() and 0 < int(number) < 65536):
+    if not (number.isascii() and number.isdigit() and len(number) < 100 and 0 < int(number) < 65536):
         return None
     return host.strip("[]") or "localhost", int(number)
 

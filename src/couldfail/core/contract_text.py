@@ -70,7 +70,9 @@ def _tables(text: str) -> dict[str, Any]:
     if any(piece.count(".") > MAX_KEY_LEVELS for piece in re.split("[\n,=]", text)):
         raise UsageError(past_limit("a dotted key", MAX_KEY_LEVELS, "levels"))
     try:
-        return tomllib.loads(text)
+        tables = tomllib.loads(text)
+        # A huge number in hexadecimal is read, but no message could show it.
+        repr(tables)
     except tomllib.TOMLDecodeError as error:
         odd = re.search("[\u2018\u2019\u201c\u201d\u00a0]", text)
         hint = f"; it holds {odd[0]!r}, where TOML takes only straight quotes and plain spaces" if odd else ""
@@ -79,6 +81,7 @@ def _tables(text: str) -> dict[str, Any]:
         raise UsageError("nested too deeply") from error
     except ValueError as error:
         raise UsageError("not valid TOML: it holds a number of thousands of digits") from error
+    return tables
 
 
 def _contract(tables: dict[str, Any]) -> Contract:

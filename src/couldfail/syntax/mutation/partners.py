@@ -30,6 +30,8 @@ _FAMILIES = [
         "break,continue",
     )
 ]
+_LONGEST_NUMBER = 4000
+"""Python converts none of over 4,300 digits."""
 
 
 def are_partners(a: str, b: str) -> bool:
@@ -41,7 +43,7 @@ def nudged_number(literal: str) -> str | None:
     match = re.fullmatch(
         r"(0[xX][\da-fA-F_]+|\d[\d_]*\.\d*|\.\d+|[1-9][\d_]*|0)([nlLfFdD]|[iuf]\d+|[iu]size)?", literal
     )
-    if match is None:
+    if match is None or len(literal) > _LONGEST_NUMBER:
         return None
     digits, suffix = match[1].replace("_", ""), match[2] or ""
     if "." in digits:

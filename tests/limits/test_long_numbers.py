@@ -1,0 +1,38 @@
+"""Python refuses to convert a number of over 4,300 digits, which must not become a crash."""
+
+import pytest
+
+from couldfail.core.contract_text import parse_contract
+from couldfail.core.errors import UsageError
+from couldfail.syntax.mutation.partners import nudged_number
+from fuzz.table import TARGETS
+
+DECIMAL, HEXADECIMAL = "9" * 5000, "0x" + "f" * 4000
+
+
+@pytest.mark.parametrize("language", ["py", "ts", "go", "rs", "java"])
+def test_in_changed_source(language):
+    target = TARGETS[f"change-{language}"]
+    source = {
+        "py": "def f():\n    return %s\n",
+        "ts": "function f() { return %s; }",
+        "go": "package a\nfunc f() int { return %s }\n",
+        "rs": "fn f() -> u8 { %s }",
+        "java": "class A { int f() { return %s; } }",
+    }[language]
+    target.run((source % DECIMAL).encode())
+    assert nudged_number(DECIMAL) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "schema = HEXADECIMAL",
+        "[checks.x]\nkind = HEXADECIMAL",
+        "[checks.tests]\nneeds = ['db:DECIMAL']",
+        "[checks.x]\nkind = 'http'\nurl = 'http://a:DECIMAL/'",
+    ],
+)
+def test_in_a_contract(text):
+    with pytest.raises(UsageError):
+        parse_contract(text.replace("HEXADECIMAL", HEXADECIMAL).replace("DECIMAL", DECIMAL), "couldfail.toml")
