@@ -8,8 +8,9 @@ import sys
 
 import pytest
 from gate_rig import recorded
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from property_rig import seeded
 from repos import CALC, couldfail
 
 from couldfail.agents.clients import CLIENTS
@@ -114,7 +115,7 @@ def test_a_comment_inside_our_entry_outlives_it(tmp_path):
     assert b"// for CI" in edited(tmp_path, installed, "gemini", None)
 
 
-@settings(max_examples=150, deadline=None, database=None, derandomize=True)
+@seeded(150)
 @given(st.lists(st.sampled_from(["", " ", "\n ", "/*,*/", "//]\n", "\r\n"]), min_size=8, max_size=8), st.integers(0, 2))
 def test_any_layout_can_be_edited(gaps, index):
     text = "".join(token + gap for token, gap in zip(["[", "0", ",", "1", ",", "2", "]", ""], gaps, strict=True))

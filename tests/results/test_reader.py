@@ -5,8 +5,9 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from property_rig import seeded
 
 from couldfail.core.cases import Counts, count
 from couldfail.core.readings import Absent, Found, Unreadable
@@ -27,7 +28,6 @@ SAVED_AS = {
     "no last line end": lambda text: text.rstrip().encode(),
     "chatter": lambda text: f"{BANNER}{text}npm error code 1 <failed> & ended\n".encode(),
 }
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=400)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -62,7 +62,7 @@ def test_no_cut_turns_a_failing_report_green(name):
         assert isinstance(reading, Unreadable) or reading.value.incomplete or any(c.red for c in reading.value.cases)
 
 
-@seeded
+@seeded(400)
 @given(st.lists(st.booleans(), max_size=12), st.booleans(), st.integers(0, 3), st.data())
 def test_no_cut_turns_any_failing_tap_green(outcomes, plan_first, depth, data):
     lines = [f"{'ok' if ok else 'not ok'} {number}" for number, ok in enumerate([*outcomes, False], 1)]
@@ -112,7 +112,7 @@ PIECES = sorted({piece for text in SAMPLES.values() for piece in re.findall(r'"[
 ODD = st.sampled_from([*PIECES, "null", "1e999", "9" * 5000, r'"\ud800"', "\0", "{", "}", "    ", "\n", '"nan"'])
 
 
-@seeded
+@seeded(400)
 @given(st.sampled_from(list(SAMPLES.values())), st.lists(st.tuples(st.integers(0, 999), ODD | st.text()), max_size=3))
 def test_no_edit_makes_a_reader_raise(text, edits):
     pieces = re.split(r'("[^"]*"|\n)', text)
@@ -122,7 +122,7 @@ def test_no_edit_makes_a_reader_raise(text, edits):
     assert json.loads(msgspec.json.encode(reading)).keys() in ({"value"}, {"why"})
 
 
-@seeded
+@seeded(400)
 @given(st.sampled_from([b"", b"\x1f\x8b", b"\xff\xfe", b"<?xml encoding='", b'{"Action":', b"1..1\n"]), st.binary())
 def test_no_bytes_make_a_reader_raise(start, rest):
     assert isinstance(parse_report(start + rest), Found | Unreadable)
