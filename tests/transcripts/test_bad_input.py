@@ -88,6 +88,12 @@ def test_json_that_is_not_quite_valid_loses_no_record(read, odd):
         assert (text[::2], len(text.encode()) >= 3) == ("ab", True)
 
 
+@pytest.mark.parametrize("key", [b"1e999", b"9" * 5000, b"[1e999]"], ids=["float", "integer", "list"])
+def test_a_key_that_is_no_string_is_damage(read, key):
+    transcript = read(b'{\n"messages": [{"role": "assistant", "content": "a"}],\n%s: 1}' % key, damaged=True)
+    assert (texts(transcript), transcript.damage) == (["a"], ["the JSON is malformed"])
+
+
 def test_a_torn_end_and_unknown_records_are_counted(read):
     others = b'{"type":"new","message":5}\n{"type":"newer"}\n{"type":"mode"}\n{"type":"summary","message":5}\n'
     transcript = read(says(b"a") + others + says(b"b")[:-9])

@@ -45,7 +45,10 @@ class Document:
         self._take(b"{")
         more = self._peek() != b"}" or not self._take(b"}")
         while more:
-            key = str(decode(ANYTHING, self._value()))
+            spelt = self._value()
+            if not spelt.startswith(b'"'):
+                raise _BrokenError("the JSON is malformed")
+            key = str(decode(ANYTHING, spelt))
             self._take(b":")
             if self._peek() == b"[":
                 yield key, 0, b"[]"
