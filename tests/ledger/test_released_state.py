@@ -56,7 +56,12 @@ def test_it_gives_the_same_answers(shop, file):
 def test_work_goes_on_from_it(shop):
     for words in ("verify --task open-1", "task close open-1", "incident replay", "log --check"):
         assert (answer := shop.run(*words.split(), env=AS_A_PERSON)).code == 0, answer
-    assert "L-" in shop.run("lesson", "import", SAMPLE / "lesson.json", env=AS_A_PERSON).out
+
+
+def test_its_exported_lesson_is_taken_by_another_project(repo):
+    other = repo({"notes.md": ""})
+    assert "L-" in other.run("lesson", "import", SAMPLE / "lesson.json", env=AS_A_PERSON).out
+    assert "Test each limit at its boundary" in other.run("lesson", "show", "L-1").out
 
 
 @pytest.mark.sqlite_only

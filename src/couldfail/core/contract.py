@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field, structs
 
 from couldfail.core.globs import matches
 from couldfail.core.kinds.command import CommandSpec
-from couldfail.core.kinds.common import CheckSpec, RunSpec, Seconds, Text, Texts
+from couldfail.core.kinds.common import CheckSpec, RunSpec, Seconds, Text, Texts, is_port
 from couldfail.core.kinds.delivery import CiSpec, GitSpec, PrSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.kinds.http import HttpSpec
@@ -82,7 +82,7 @@ def _sort_needs(entries: str | tuple[int | str, ...]) -> Needs:
 def address_of(port: int | str) -> tuple[str, int] | None:
     """None if this is neither `5432` nor `host:5432`."""
     host, _, number = str(port).rpartition(":")
-    if not (number.isascii() and number.isdigit() and len(number) < 100 and 0 < int(number) < 65536):
+    if not is_port(number):
         return None
     return host.strip("[]") or "localhost", int(number)
 

@@ -7,13 +7,12 @@ from itertools import accumulate
 
 from couldfail.core.change import FileChange
 
-_RUNNER = (
+RUNS_TESTS = re.compile(
     r"(?<![\w.=-])(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest"
     r"|node\s[^|;&]*--test|manage\.py test"
     r"|(?:go|cargo|dotnet|deno|bun|make|just|mix)\s+(?:test|nextest)|(?:npm|pnpm|yarn)\s+(?:run\s+)?test[\w:]*"
     r"|(?:mvnw?|gradlew?)\s[^|;&]*\b(?:test|verify|check))(?![\w./=-])"
 )
-RUNS_TESTS = re.compile(_RUNNER)
 _BEFORE_RUNNER = re.compile(
     r"\b(?P<only_mentions>install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b"
     r"|\$\(|[);&|#]"
@@ -25,9 +24,11 @@ _NO_VERDICT = re.compile(r"--(version|help|collect-only|co\b|list|clearCache|no-
 def after_runner(line: str) -> str | None:
     """What follows the test command in a line that runs one."""
     line = re.sub(r'^\s*"[^"]*"\s*:|^\t[@+-]+', "", line)
+    if not (runners := list(RUNS_TESTS.finditer(line))):
+        return None
     no_verdict_at = max((flag.start() for flag in _NO_VERDICT.finditer(line)), default=-1)
     mentioned, captured, read = False, False, 0
-    for found in RUNS_TESTS.finditer(line):
+    for found in runners:
         for sign in _BEFORE_RUNNER.finditer(line, read, found.start()):
             if sign[0] == "#":
                 return None

@@ -49,3 +49,8 @@ class RunSpec(CheckSpec, frozen=True, kw_only=True):
     def variables_set(self) -> dict[str, str]:
         values = self.env if isinstance(self.env, dict) else {}
         return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}
+
+
+def is_port(text: str) -> bool:
+    # Python refuses to convert thousands of digits.
+    return text.isascii() and text.isdigit() and len(text) < 100 and 0 < int(text) < 65536

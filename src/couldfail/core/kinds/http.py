@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field, structs
 
-from couldfail.core.kinds.common import RunSpec, Seconds, Text, Texts
+from couldfail.core.kinds.common import RunSpec, Seconds, Text, Texts, is_port
 
 Status = Annotated[int, Meta(ge=200, le=599)]
 Statuses = Status | tuple[Status, ...]
@@ -140,7 +140,7 @@ class HttpSpec(RunSpec, frozen=True, kw_only=True, tag="http"):
         if not (found := _URL.match(url)):
             return f"{url!r} is not a URL that starts with http:// or https://; a path needs a url to be below"
         port = (found["port"] or ":80")[1:]
-        if not PLACEHOLDER.search(port) and not (re.fullmatch("[0-9]{1,99}", port) and 0 < int(port) < 65536):
+        if not PLACEHOLDER.search(port) and not is_port(port):
             return f"{port!r} in url is not a port"
         return None
 

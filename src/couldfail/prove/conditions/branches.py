@@ -72,7 +72,7 @@ def usage_in(tree: Tree, command: str) -> Usage:
                 for carrier in filter(re.compile(r"\w*([a-z]_[a-z]|[A-Z]\w\w)").match, trail.exported):
                     carriers.setdefault(carrier, []).append((name, path, first_line(node)))
     known = {branch.name for branch in branches}
-    undecided = {key: reads for key, reads in carriers.items() if {read[0] for read in reads} - known}
+    undecided = {key: reads for key, reads in carriers.items() if {name for name, _, _ in reads} - known}
     branches += _elsewhere(tree, undecided, unread)
     by_name: dict[str, list[Branch]] = {}
     for branch in sorted(set(branches), key=lambda each: (_remoteness(each), each.path or "", each.line, each.name)):
