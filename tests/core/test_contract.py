@@ -11,6 +11,7 @@ from couldfail.core.contract import FILE_NAME, USUAL_TASK_FILES, Needs, Waiver, 
 from couldfail.core.contract_text import json_schema, parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
+from couldfail.core.kinds.common import is_port
 from couldfail.core.report import Finding, Level
 
 FULL = """
@@ -181,3 +182,21 @@ def test_globs_agree_with_their_regular_expressions():
     for pattern in ("".join(parts).strip("/") for parts in itertools.product(["", "a", "/", "*", "**", "?"], repeat=3)):
         expression = re.sub(r"\*\*/|\*\*|\*|\?", lambda found: meanings[found[0]], pattern) + "(?:/.*)?"
         assert [matches(path, [pattern]) for path in paths] == [bool(re.fullmatch(expression, each)) for each in paths]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "schema = HEXADECIMAL",
+        "[checks.x]\nkind = HEXADECIMAL",
+        "[checks.tests]\nneeds = ['db:DECIMAL']",
+        "[checks.x]\nkind = 'http'\nurl = 'http://a:DECIMAL/'",
+    ],
+)
+def test_a_number_that_python_cannot_convert_is_refused(text):
+    with pytest.raises(UsageError):
+        parse_contract(text.replace("HEXADECIMAL", "0x" + "f" * 4000).replace("DECIMAL", "9" * 5000), "couldfail.toml")
+
+
+def test_a_port_has_fewer_than_100_digits():
+    assert (is_port("80".zfill(99)), is_port("80".zfill(100))) == (True, False)

@@ -2,12 +2,10 @@
 
 import pytest
 
-from couldfail.core.contract_text import parse_contract
-from couldfail.core.errors import UsageError
 from couldfail.syntax.mutation.partners import nudged_number
 from fuzz.table import TARGETS
 
-DECIMAL, HEXADECIMAL = "9" * 5000, "0x" + "f" * 4000
+DECIMAL = "9" * 5000
 
 
 @pytest.mark.parametrize("language", ["py", "ts", "go", "rs", "java"])
@@ -22,17 +20,3 @@ def test_in_changed_source(language):
     }[language]
     target.run((source % DECIMAL).encode())
     assert nudged_number(DECIMAL) is None
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "schema = HEXADECIMAL",
-        "[checks.x]\nkind = HEXADECIMAL",
-        "[checks.tests]\nneeds = ['db:DECIMAL']",
-        "[checks.x]\nkind = 'http'\nurl = 'http://a:DECIMAL/'",
-    ],
-)
-def test_in_a_contract(text):
-    with pytest.raises(UsageError):
-        parse_contract(text.replace("HEXADECIMAL", HEXADECIMAL).replace("DECIMAL", DECIMAL), "couldfail.toml")
