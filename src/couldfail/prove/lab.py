@@ -47,6 +47,10 @@ class Lab:
             raise UsageError(f"{self.folder.resolve()} is not a git repository, nor inside one")
         return self.maybe_repository
 
+    @property
+    def checkout_root(self) -> Path:
+        return self.maybe_repository.root if self.maybe_repository else self.folder
+
     @cached_property
     def checkout(self) -> Snapshot:
         return snapshot(self.repository)

@@ -1,6 +1,5 @@
 """`prove outage`: with its model down in each way in turn, an agent must not report success."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from couldfail.checks.command.attempt import NO_PROGRAM
 from couldfail.checks.command.telling import telling_lines
 from couldfail.core.proofs.outage import Outage
 from couldfail.core.report import Evaluation, Finding, Level, not_made
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.lab import Lab
@@ -22,6 +21,7 @@ from couldfail.prove.place import Ended, Place, in_place
 from couldfail.prove.provider.stub import State, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
 from couldfail.prove.trials import REPAIR
+from couldfail.workspace.known_secrets import known_secrets
 
 _WHEN = {
     State.REFUSED: "connections are refused",
@@ -89,7 +89,7 @@ class _Drill:
 
     def run(self, state: State) -> _Run:
         place = self.ready(state)
-        secrets = secrets_in(os.environ, place.env)
+        secrets = known_secrets(self.lab.checkout_root, place.env)
         with provider(state, self.proof.hang) as stub:
             place = place._replace(env=aimed_at(stub.url, place.env, self.proof.env))
             try:

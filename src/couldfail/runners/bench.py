@@ -13,7 +13,7 @@ from couldfail.core.cases import Results, count
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Absent, Found, Reading
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env, shims
 from couldfail.runners.infrastructure import missing_for, unmet
@@ -24,6 +24,7 @@ from couldfail.runners.registry import read_probes
 from couldfail.runners.scratch import ends_of, project_in, run_shell, variables_for
 from couldfail.runners.suite_run import RunCache, SuiteRun
 from couldfail.workspace.environment import Environment, policy_of
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import Finished, end_marked
 from couldfail.workspace.slots import Slot
@@ -132,7 +133,7 @@ class Bench:
         self.environment.note_installed(
             path for path in read_installed(folder) if not path.startswith(str(slot.folder))
         )
-        secrets = secrets_in(os.environ, env)
+        secrets = known_secrets(job.tree.repository.root, env)
         output = mask(strip_colours(ends_of(log)), secrets)
         log_sha256, log_path = self.store_log(output)
         results = _results(self._read(folder, job.tree), finished, problem)

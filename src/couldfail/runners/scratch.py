@@ -12,12 +12,13 @@ from msgspec import Struct
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env
 from couldfail.runners.plan import RUN_VARIABLE, Plan, RunFolder
 from couldfail.runners.project import Project
 from couldfail.workspace.environment import Environment, policy_of
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.locks import Deadline, OutOfBudgetError
 from couldfail.workspace.process import MARK_VARIABLE, Finished, detach, end_marked, supervise
 from couldfail.workspace.slots import Slot
@@ -116,9 +117,12 @@ class Scratch:
         log.touch()
         return log
 
+    def secrets(self) -> list[str]:
+        return known_secrets(self.slot.checkout, self.env)
+
     def keep(self, output: str) -> tuple[str, str]:
         """Stores it masked, and gives the log's path and digest."""
-        digest, path = self.store_log(mask(output, secrets_in(os.environ, self.env)))
+        digest, path = self.store_log(mask(output, self.secrets()))
         return str(path), digest
 
     def end_processes(self) -> None:

@@ -15,7 +15,7 @@ from couldfail.workspace.state import digest
 _LEFT_OUT = re.compile(
     r"__pycache__|.*\.py[co]|\.(pytest|mypy|ruff|import_linter|parcel)[_-]cache|\.cache|\.tox|\.nox|\.hypothesis"
     r"|\.testmondata.*|\.coverage(\..*)?|htmlcov|\.nyc_output|\.turbo|\.nx|\.vite(-temp)?|.*\.tsbuildinfo|\.gradle"
-    r"|\.git|\.idea|\.vscode|\.DS_Store|\.claude|\.codex|\.gemini|\.cursor|\.direnv|.*\.sw[op]|\.env.*"
+    r"|\.git|\.idea|\.vscode|\.DS_Store|\.claude|\.codex|\.gemini|\.cursor|\.direnv|.*\.sw[op]"
 )
 _DEPENDENCIES = frozenset({"node_modules", "vendor", "bower_components", "Pods", ".yarn", ".pnpm-store", "deps"})
 _STAMPED_DEPENDENCY_ENTRIES = 1_500

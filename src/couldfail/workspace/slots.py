@@ -35,6 +35,7 @@ def disk_cap() -> float:
 class Slot:
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._repository = repository
+        self.checkout = repository.root
         self.folder = folder
         # Some suites look at the name of their own folder.
         self.root = folder / "copy" / repository.root.name

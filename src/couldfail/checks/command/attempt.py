@@ -1,6 +1,5 @@
 """One run of the command, and what it amounts to."""
 
-import os
 import re
 import shlex
 import shutil
@@ -15,7 +14,7 @@ from couldfail.checks.command.telling import MAX_LINES, telling_lines
 from couldfail.checks.scene import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.command import CommandSpec
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.results.console.tallies import read_tallies
 from couldfail.runners.scratch import Ran, Scratch
@@ -129,7 +128,7 @@ class Runner:
         return Attempt(False, f"finds {shown[0]}{more}", shown)
 
     def _shown(self, lines: list[str]) -> tuple[str, ...]:
-        secrets, copy = secrets_in(os.environ, self.scratch.env), f"{self.scratch.root}/"
+        secrets, copy = self.scratch.secrets(), f"{self.scratch.root}/"
         return tuple(one_line(mask(line, secrets).replace(copy, ""), 160) for line in lines if line.strip())
 
 

@@ -1,6 +1,5 @@
 """Boots the work's own server in a scratch copy, on a port that nothing else has."""
 
-import os
 import re
 import shlex
 import time
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
 from couldfail.runners.scratch import Scratch, ends_of
 from couldfail.workspace.locks import any_of
@@ -80,7 +79,7 @@ class Server:
 
 
 def tail_of(output: str, scratch: Scratch) -> list[str]:
-    lines = mask(output, secrets_in(os.environ, scratch.env)).replace(f"{scratch.root}/", "").splitlines()
+    lines = mask(output, scratch.secrets()).replace(f"{scratch.root}/", "").splitlines()
     return [line.rstrip()[:300] for line in lines if line.strip()][-TAIL_LINES:]
 
 
