@@ -1,5 +1,6 @@
 """`couldfail doctor`: would the gate stop a false "done" here?"""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,10 +13,15 @@ from couldfail.agents.hook_checks import check_client, check_git
 from couldfail.agents.install import left_installed, stop_budget, working_contract
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.settings import SANDBOX_VARIABLE
 from couldfail.gate.desk import Desk
 from couldfail.runners.registry import detect_below
 from couldfail.runners.scratch import project_in
+from couldfail.sandbox.access import Access
+from couldfail.sandbox.methods import INSTALL, Method
+from couldfail.sandbox.session import Sandbox
 from couldfail.workspace.git import Repository
+from couldfail.workspace.process import MARK_VARIABLE
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 from couldfail.workspace.trees import Tree
@@ -44,6 +50,8 @@ def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
             project += () if project else _contract(repository)
     except (UsageError, UnavailableError, OSError) as error:
         project.append(unknown("project", f"the project could not be checked: {error}", "Run `couldfail verify`."))
+    if not any(finding.rule == "state-folder" for finding in project):
+        project.append(_sandbox(repository))
     agents = {}
     for name in dict.fromkeys(asked or NAMES):
         if (findings := _check(repository, name, budget)) is not None:
@@ -74,6 +82,22 @@ def _state(repository: Repository) -> Iterator[Finding]:
     except (UsageError, OSError) as error:
         remedy = "Set COULDFAIL_HOME to a folder that you can write in, outside the repository."
         yield fault("state-folder", f"the state folder {state_home()} cannot be used: {error}", remedy)
+
+
+def _sandbox(repository: Repository) -> Finding:
+    try:
+        access = Access(writable=(), protected=(repository.root,), network=False, broken=True)
+        with Sandbox(access, os.environ | {MARK_VARIABLE: os.urandom(12).hex()}) as sandbox:
+            why = "; ".join(f"{method}: {reason}" for method, reason in sandbox.passed_over.items())
+    except (UsageError, UnavailableError) as error:
+        return fault("sandbox", str(error), f"Unset {SANDBOX_VARIABLE}, or mend what it names.")
+    if sandbox.method is Method.NONE:
+        lacking = f"no sandbox can start ({why})" if why else f"{SANDBOX_VARIABLE} turns the sandbox off"
+        return note("sandbox", f"{lacking}, so old code can reach your files by their full paths", INSTALL)
+    if why:
+        message = f"runs are confined by {sandbox.description}, where a write outside the copy fails ({why})"
+        return note("sandbox", message, "With bubblewrap 0.11 or newer, such a write lands in a throwaway overlay.")
+    return Finding("ok", "sandbox", f"runs are confined by {sandbox.description}")
 
 
 def _contract(repository: Repository) -> Iterator[Finding]:

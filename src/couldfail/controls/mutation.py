@@ -11,7 +11,8 @@ from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
 from couldfail.core.roles import Role
 from couldfail.runners.bench import Job
-from couldfail.runners.suite_run import selecting
+from couldfail.runners.suite_run import SuiteRun, selecting
+from couldfail.sandbox.refusals import first_new, named_by
 from couldfail.syntax.mutants import Mutant, all_mutants, apply
 
 _QUICK_SUITE_SECONDS = 1.0
@@ -41,6 +42,8 @@ class Mutation:
     fates: dict[Mutant, Fate] = field(default_factory=dict)
     kills: dict[Mutant, Case] = field(default_factory=dict)
     mutants: list[Mutant] = field(default_factory=list)
+    withheld: int = 0
+    """How many could do harm on a machine with no sandbox."""
     _end: float = 0.0
     _excluded: set[str] = field(default_factory=set)
 
@@ -70,7 +73,8 @@ class Mutation:
 
     def _try(self, mutants: list[Mutant]) -> None:
         trial = self.trial
-        self.mutants = mutants
+        self.mutants = trial.safe_to_try(mutants)
+        self.withheld = len(mutants) - len(self.mutants)
         for mutant in self.mutants:
             if trial.never_runs(mutant.path, mutant.line):
                 self.fates[mutant] = Fate.UNREACHED
@@ -160,7 +164,10 @@ class Mutation:
         refused = set() if run.mutants else set(batch)
         for event in run.mutants:
             mutant = batch[event.number]
-            if event.killer is None:
+            if event.killer and not self._is_clear(event.killer, run):
+                # Only a run of its own can tell whether the sandbox made the test fail.
+                refused.add(mutant)
+            elif event.killer is None:
                 if event.fate in list(Fate):
                     self.fates.setdefault(mutant, Fate(event.fate))
                 else:
@@ -170,6 +177,9 @@ class Mutation:
             else:
                 self._excluded.add(_function_id(event.killer))
         return refused
+
+    def _is_clear(self, killer: Case, run: SuiteRun) -> bool:
+        return not first_new(run.refusals, self.trial.bench.harmless) and not named_by(killer.message, run.refusals)
 
     def _try_plainly(self, mutant: Mutant, tests: list[Case]) -> None:
         trial = self.trial
@@ -185,7 +195,7 @@ class Mutation:
         asserted = [case for case in red if is_assertion(case, trial.work, trial.sides)]
         if asserted and (confirmed := trial.still_passing(asserted[:4])):
             self.fates[mutant], self.kills[mutant] = Fate.KILLED, confirmed[0]
-        elif any(case.whole_file for case in red) or not run.cases:
+        elif run.refused or any(case.whole_file for case in red) or not run.cases:
             self.fates[mutant] = Fate.INVALID
         else:
             self.fates[mutant] = Fate.CRASHED if red or not run.complete else Fate.SURVIVED

@@ -11,11 +11,14 @@ from couldfail.controls.related import module_name, related_files
 from couldfail.controls.sides import Sides
 from couldfail.core.cases import Case, Status
 from couldfail.core.change import FileChange
-from couldfail.core.roles import role_of
+from couldfail.core.roles import Role, role_of
 from couldfail.runners.bench import Bench, Job
 from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import Marked
 from couldfail.runners.suite_run import SuiteRun, selecting
+from couldfail.sandbox.methods import Method
+from couldfail.syntax.mutants import Mutant
+from couldfail.syntax.side_effects import without_side_effects
 from couldfail.syntax.testcases.definitions import TestDef
 
 
@@ -113,11 +116,24 @@ class Trial:
             + 5 * chosen
         )
 
-    def still_passing(self, cases: Sequence[Case]) -> list[Case]:
+    def still_passing(self, cases: Sequence[Case], *, as_user: bool = False) -> list[Case]:
         """Those that pass once more on the work. One that depends on order, chance or earlier runs shows nothing."""
-        job = Job("confirming on the work", self.sides.work, self.command, selecting(cases), self.time_limit())
+        job = Job(
+            "confirming on the work",
+            self.sides.work,
+            self.command,
+            selecting(cases),
+            self.time_limit(),
+            as_user=as_user,
+        )
         again = self.bench.run(job, again=True).by_id()
         return [case for case in cases if case.id in again and again[case.id].status is Status.PASSED]
+
+    def safe_to_try(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        if self.first.confinement != Method.NONE or not mutants:
+            return list(mutants)
+        work = self.sides.work
+        return without_side_effects(mutants, work.texts(path for path in work.paths if role_of(path) is Role.SOURCE))
 
     def on_base(self, select: Selection | None, *, again: bool = False) -> SuiteRun | None:
         if self.base_command is None:

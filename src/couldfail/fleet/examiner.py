@@ -15,13 +15,13 @@ from couldfail.fleet.orders import Answer, Order, Probe
 from couldfail.ledger.encoding import to_json
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Ledger, log_name
+from couldfail.sandbox.keeper import go_on_under_keeper
 from couldfail.verify.exam import Exam
 from couldfail.verify.job import judge_afresh
 from couldfail.verify.pinned import PINNED
 from couldfail.verify.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.glance import git_environment
-from couldfail.workspace.keeper import go_on_under_keeper
 from couldfail.workspace.process import capture
 
 

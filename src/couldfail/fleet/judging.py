@@ -14,10 +14,10 @@ from couldfail.core.report import Report, unavailable
 from couldfail.core.secrets import mask
 from couldfail.core.text import spelt_out
 from couldfail.fleet.allowing import allows, fault_of
+from couldfail.fleet.isolation import IsolatedExaminer, TimedOutError
 from couldfail.fleet.mirrors import Mirror
 from couldfail.fleet.orders import Order
 from couldfail.fleet.queue import COMMIT, Submission
-from couldfail.fleet.sandbox import Sandbox, TimedOutError
 from couldfail.ledger.keys import PublicKey, SigningKey
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
@@ -32,7 +32,7 @@ class Judge:
     allow: Sequence[str]
     owners: Sequence[PublicKey]
     """If there are any, the only keys whose tasks are judged."""
-    sandbox: Sandbox
+    sandbox: IsolatedExaminer
     mirrors: Path
     seconds: int
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from couldfail.fleet.isolation import IsolatedExaminer, Isolation
 from couldfail.fleet.judging import Judge
 from couldfail.fleet.premises import Premises
 from couldfail.fleet.queue import Queue
 from couldfail.fleet.roster import Member
-from couldfail.fleet.sandbox import Isolation, Sandbox
 from couldfail.fleet.worker import Worker
 from couldfail.ledger.keys import PRIVATE_FILE, PUBLIC_FILE, PublicKey, signing_key
 from couldfail.ledger.postgres import settings
-from couldfail.workspace.keeper import hide_from_own_user
+from couldfail.sandbox.keeper import hide_from_own_user
 from couldfail.workspace.state import state_home
 
 
@@ -32,7 +32,7 @@ class Duties(Struct, frozen=True, kw_only=True):
 def new_worker(duties: Duties, say: Callable[[str], None]) -> Worker:
     hide_from_own_user()
     key, credentials = signing_key(state_home()), _credential_files()
-    sandbox = Sandbox(duties.isolation, [state_home(), *credentials])
+    sandbox = IsolatedExaminer(duties.isolation, [state_home(), *credentials])
     premises = Premises(sandbox.account)
     with premises.job_folder() as folder:
         variables = Path(f"/proc/{os.getpid()}/environ")

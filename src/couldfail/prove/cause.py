@@ -36,9 +36,11 @@ def _mechanism(proof: Cause, lab: Lab) -> Evaluation:
     with lab.runner(proof.as_check(command)) as runner:
         # "At all" allows for a race that does not come off the first time.
         for number in range(1, min(proof.attempts or _MECHANISM_TRIES, _MECHANISM_TRIES) + 1):
-            made = trial(runner, pair.broken, f"mechanism {number}", command)
+            made = trial(runner, pair.broken, f"mechanism {number}", command, broken=lab.broken is not None)
             if made.kind is not Kind.FAILED or made.hung or made.lacks:
                 break
+        if made.kind is not Kind.PASSED and (refused := [each for each in runner.scratch.doubts if each.target]):
+            made = Trial(Kind.NOT_STARTED, f"needs {refused[0].what}")
     if trouble := _no_answer(made, command, "--mechanism"):
         observation = trouble
     elif _is_red(made, command) and (name := name_lacking(made.output, pair, pair.broken, proof.signature)):

@@ -2,9 +2,7 @@
 
 import random
 import re
-import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,7 +27,6 @@ from couldfail.prove.same_check import Pair, pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies
 from couldfail.workspace.state import digest, state_home
-from couldfail.workspace.temporary import temporary_prefix
 
 _RUNS_KEPT = 200
 _FAILURES = (Kind.FAILED, Kind.OTHER_FAILURE)
@@ -82,7 +79,7 @@ class _Series:
 
     def try_reached(self, runner: Runner) -> None:
         """After the runs, so that a record which they left outside the copy shows too."""
-        if self.reached is None or made_ready(runner, self.pair.fixed, "--reached, without a run"):
+        if self.reached is None or made_ready(runner, self.pair.fixed, "--reached, without a run", broken=False):
             return
         if ask(runner, self.reached, "reached, without a run").kind is Kind.PASSED:
             message = "--reached exits 0 in a clean copy without a run too, so it may not show what each run did"
@@ -90,13 +87,13 @@ class _Series:
 
     def watch_for_an_early_exit(self, runner: Runner) -> None:
         pair = self.pair
-        if not any(map(early_exit.adds_an_exit, pair.sides.code)) or made_ready(runner, pair.fixed, "watched"):
+        if not any(map(early_exit.adds_an_exit, pair.sides.code)) or made_ready(
+            runner, pair.fixed, "watched", broken=False
+        ):
             return
         tests = (path for path in pair.fixed.paths if role_of(path).test_side)
         exam = [runner.scratch.root / path for path in (*pair.own, *tests)]
-        with tempfile.TemporaryDirectory(prefix=temporary_prefix(), ignore_cleanup_errors=True) as folder:
-            place = early_exit.place_in(runner, self.run, import_paths(runner), exam, Path(folder, "watch"))
-        if place:
+        if place := early_exit.place_in(runner, self.run, import_paths(runner), exam):
             why = f"on the fixed build the check exits 0 only because {place} ends it before its last step"
             self.obstacle = Gap(Reason.BLIND, why, "Let the check run to its end.")
 
@@ -107,8 +104,16 @@ class _Series:
         made = {}
         for name, runner, tree in sides:
             step = f"{name} {self.tally.pairs + 1}"
-            made[name] = trial(runner, tree, step, self.run, signature=self.signature, reached=self.reached)
+            made[name] = trial(
+                runner, tree, step, self.run, signature=self.signature, reached=self.reached, broken=name == "broken"
+            )
             runner.scratch.end_processes()
+
+        def passes_when_confined() -> bool:
+            return trial(on_broken, self.pair.fixed, "fixed, confined as broken", self.run).kind is Kind.PASSED
+
+        if made["fixed"].kind is Kind.PASSED and (doubt := on_broken.scratch.unsettled_doubt(passes_when_confined)):
+            made["broken"] = Trial(Kind.NOT_STARTED, f"needs {doubt.what}")
         self.count(made["broken"], made["fixed"])
 
     def count(self, broken: Trial, fixed: Trial) -> None:

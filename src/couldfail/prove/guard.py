@@ -44,6 +44,12 @@ def _under_fault(proof: Guard, runner: Runner, tree: Tree) -> tuple[Observation,
         second, changed_then = _faulty_run(proof, runner, tree, set_up_first=True)
         changed |= changed_then
         made = made if second.kind is Kind.NOT_STARTED else second
+
+    def passes_when_confined() -> bool:
+        return trial(runner, tree, "sound, confined as under the fault", proof.run).kind is Kind.PASSED
+
+    if made.kind is Kind.FAILED and (doubt := runner.scratch.unsettled_doubt(passes_when_confined)):
+        made = Trial(Kind.NOT_STARTED, f"needs {doubt.what}")
     green = "the guard passes on the sound copy"
     if made.kind is Kind.FAILED and not made.hung:
         control = Control(Outcome.CAUGHT, f"under the fault it {made.why}", "fault")
@@ -74,7 +80,7 @@ def _missed(why: str, step: str = "") -> Control:
 def _faulty_run(proof: Guard, runner: Runner, tree: Tree, *, set_up_first: bool) -> tuple[Trial, bool]:
     """Also gives whether the fault changed the copy."""
     root = runner.scratch.root
-    runner.scratch.prepare(tree, "under the fault")
+    runner.scratch.prepare(tree, "under the fault", broken=True)
     if set_up_first and (failed := not_set_up(runner.set_up())):
         return failed, False
     before = file_stamps(root)

@@ -70,7 +70,7 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
         contract_digest=None,
         contract_source="flags",
         contract_text=None,
-        environment=lab.scene.environment.describe() if judged else machine,
+        environment=lab.scene.environment.for_receipt() if judged else machine | lab.confined_in_place,
         waivers=(),
         version=couldfail.__version__,
         created=utc(),

@@ -38,8 +38,13 @@ class Lab:
     ) -> None:
         self.proof, self.folder, self.ledger, self.progress = proof, folder, ledger, progress
         self.maybe_repository = repository
+        self.confined_in_place: dict[str, str] = {}
+        """For the receipt of a form that ran no build."""
         self.series: str | None = None
         """Set by a form that looks back at its own earlier verdicts; the ledger files the new one under it."""
+
+    def note_confinement(self, description: str) -> None:
+        self.confined_in_place = {"confinement": description}
 
     @property
     def repository(self) -> Repository:

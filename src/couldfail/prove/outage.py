@@ -17,7 +17,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.lab import Lab
-from couldfail.prove.place import Ended, Place, in_place
+from couldfail.prove.place import Ended, Place, in_copy, in_place
 from couldfail.prove.provider.stub import State, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
 from couldfail.prove.trials import REPAIR
@@ -63,8 +63,8 @@ def _drill(proof: Outage, lab: Lab) -> Iterator["_Drill"]:
     with lab.runner(proof.as_check(proof.run)) as runner:
 
         def clean_copy(state: State) -> Place:
-            runner.scratch.prepare(lab.judged.content, state)
-            return Place(runner.scratch.root / runner.spec.dir, runner.scratch.env, is_copy=True)
+            runner.scratch.prepare(lab.judged.content, state, broken=False)
+            return in_copy(runner.scratch, runner.scratch.env)
 
         *setup, run = map(runner.in_the_copy, (*proof.setup, proof.run))
         yield _Drill(replace(proof, setup=tuple(setup), run=run), lab, clean_copy)
@@ -166,6 +166,8 @@ class _Drill:
 
 def _obstacle(ended: Ended, stub: Stub, outcome: str) -> str | None:
     code, stopped = ended.finished.code, ended.finished.stopped
+    if ended.refusal:
+        return f"it needs {ended.refusal.what}"
     if stub.faults:
         return f"the stub could not read a request: {one_line(stub.faults[0], 120)}"
     if code in (-9, -15, 137) and not stopped:

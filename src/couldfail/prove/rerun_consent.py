@@ -17,7 +17,7 @@ SUPPLIED_FIELDS = (*COMMAND_FIELDS, "url")
 """What a rerun runs or calls."""
 MASKABLE_FIELDS = ("signature", "success", "expect", "heartbeat")
 """These act on nothing, so the caller gives them only where the receipt masks them."""
-_ACTIVE = (*SUPPLIED_FIELDS, "env")
+_ACTIVE = (*SUPPLIED_FIELDS, "env", "writable", "network")
 _SAME = "a rerun asks the same question"
 
 
@@ -38,10 +38,10 @@ def condition_lines(proof: Mapping[str, Any]) -> Iterator[str]:
     """All that a proof was asked. Control characters are spelt out, so that no command hides behind a line break."""
     for name in sorted(proof, key=lambda name: name not in _ACTIVE):
         value = proof[name]
-        if name == "form" or value in (None, "", [], (), {}):
+        if name == "form" or (name == "network" and not value) or value in (None, "", [], (), {}):
             continue
         items = [f"{key}={item}" for key, item in value.items()] if name == "env" else value
-        for item in items if name in ("env", "setup") else [value]:
+        for item in items if name in ("env", "setup", "writable") else [value]:
             plain = isinstance(item, str) and item.isprintable()
             yield f"{name}: {item if plain else json.dumps(item)}"
 
@@ -70,7 +70,8 @@ def with_supplied(proof: Mapping[str, Any], supplied: Supplied) -> tuple[dict[st
     if lacking := [name for name, value in variables.items() if MASK in value and name not in env]:
         raise UsageError(f"the receipt masks secrets: give them again, with --env {'=… --env '.join(lacking)}=…")
     fields |= {"env": {**variables, **env}} | _with_reporter(proof.get("reporter"), supplied.reporter, secrets)
-    return fields, typed and env.keys() == variables.keys()
+    opens_the_sandbox = proof.get("writable") or proof.get("network")
+    return fields, typed and env.keys() == variables.keys() and not opens_the_sandbox
 
 
 def _with_reporter(

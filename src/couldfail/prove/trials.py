@@ -49,9 +49,16 @@ class Trial(Struct, frozen=True):
 
 
 def trial(
-    runner: Runner, tree: Tree, step: str, run: str, *, signature: str | None = None, reached: str | None = None
+    runner: Runner,
+    tree: Tree,
+    step: str,
+    run: str,
+    *,
+    signature: str | None = None,
+    reached: str | None = None,
+    broken: bool = False,
 ) -> Trial:
-    if failed := made_ready(runner, tree, step):
+    if failed := made_ready(runner, tree, step, broken=broken):
         return failed
     ran, _ = runner.shell(run, step, import_paths(runner))
     made = classify(runner, ran, signature)
@@ -68,9 +75,9 @@ def trial(
     return made
 
 
-def made_ready(runner: Runner, tree: Tree, step: str) -> Trial | None:
+def made_ready(runner: Runner, tree: Tree, step: str, *, broken: bool) -> Trial | None:
     """Gives what went wrong in the setup, if anything did."""
-    runner.scratch.prepare(tree, step)
+    runner.scratch.prepare(tree, step, broken=broken)
     return not_set_up(runner.set_up())
 
 
@@ -91,6 +98,8 @@ def classify(runner: Runner, ran: Ran, signature: str | None) -> Trial:
     if not ran.code:
         return Trial(Kind.PASSED, "exits 0", ran.output)
     failure = runner.failure(ran)
+    if failure.refusal:
+        return Trial(Kind.NOT_STARTED, failure.why, ran.output)
     output = f"{ran.output}\n{HUNG}" if failure.timed_out else ran.output
     signed = signature is not None and re.search(signature, output, re.M) is not None
     made = Trial(Kind.FAILED, failure.why, output, hung=failure.timed_out)

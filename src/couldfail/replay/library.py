@@ -1,6 +1,7 @@
 """Replays what the Python API rejected: a completion token, or a tool's post-condition."""
 
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +21,9 @@ from couldfail.runtime.answers import doubted, seen, sighting_of
 from couldfail.runtime.asking import Raised, TimedOut
 from couldfail.runtime.completion import CompletionError, parsed
 from couldfail.runtime.results import Proof, judged
-from couldfail.workspace.process import capture
+from couldfail.sandbox.access import Access
+from couldfail.sandbox.session import Sandbox
+from couldfail.workspace.process import MARK_VARIABLE
 from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
@@ -87,10 +90,18 @@ def _by_own_check(case: FailedPostcondition, root: Path) -> Replayed:
     has_us = environment and any(environment.glob("lib/*/site-packages/couldfail*"))
     python = str(environment / "bin/python") if environment and has_us else sys.executable
     with tempfile.TemporaryDirectory(prefix=temporary_prefix("replay")) as folder:
+        case_file, log = Path(folder, "case.json"), Path(folder, "log")
+        case_file.write_bytes(msgspec.json.encode(case))
         argv = [python, "-B", "-P", "-m", "couldfail.replay.own_check", folder]
-        env = inherited([name for name in os.environ if name == "COULDFAIL_HOME"]) | {SWITCH: "off"}
-        ended = capture(argv, cwd=root, env=env, stdin=msgspec.json.encode(case), timeout=_CHECK_SECONDS)
+        env = inherited(["COULDFAIL_HOME"]) | {SWITCH: "off", MARK_VARIABLE: os.urandom(12).hex()}
+        protected = (root, environment) if environment else (root,)
+        with Sandbox(Access(writable=(Path(folder),), protected=protected, network=False, broken=True), env) as sandbox:
+            command = f"exec {shlex.join(argv)} <{shlex.quote(str(case_file))}"
+            ended = sandbox.run(command, root, env, log, _CHECK_SECONDS)
+            if refused := sandbox.refusals():
+                return unreplayable(f"the sandbox kept the check of {case.tool} from {refused[0].target}")
+        complaint = decode(log.read_bytes())
         if (answer := Path(folder, "answer.json")).exists():
             return msgspec.json.decode(answer.read_bytes(), type=Replayed)
-    last = decode(ended.stderr).strip().rpartition("\n")[2]
+    last = complaint.strip().rpartition("\n")[2]
     return unreplayable(f"the check of {case.tool} could not be asked: {one_line(last) or f'exit {ended.code}'}")

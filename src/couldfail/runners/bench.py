@@ -2,31 +2,37 @@
 
 import json
 import os
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from couldfail.core.cases import Results, count
+from couldfail.core.cases import Case, Results, count
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env, shims
+from couldfail.runners.confinement import access_for
 from couldfail.runners.infrastructure import missing_for, unmet
 from couldfail.runners.named_report import STDOUT, read_named, report_files
 from couldfail.runners.plan import RUN_VARIABLE, Plan, RunFolder, Selection
 from couldfail.runners.python_events import events_in, read_installed, read_reach
+from couldfail.runners.refused_tests import refused_tests
 from couldfail.runners.registry import read_probes
-from couldfail.runners.scratch import ends_of, project_in, run_shell, variables_for
-from couldfail.runners.suite_run import RunCache, SuiteRun
+from couldfail.runners.scratch import ends_of, links_in, project_in, run_shell, temporary_in, variables_for
+from couldfail.runners.suite_run import RunCache, SuiteRun, selecting
+from couldfail.sandbox.methods import Method
+from couldfail.sandbox.refusals import Refusal, moved_across_mounts
+from couldfail.sandbox.session import Sandbox
 from couldfail.workspace.environment import Environment, policy_of
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.process import Finished, end_marked
+from couldfail.workspace.process import Finished
 from couldfail.workspace.slots import Slot
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
@@ -46,6 +52,8 @@ class Job:
     without: Collection[str] = ()
     """Ignored files to leave out."""
     mutants: dict[str, Any] | None = None
+    as_user: bool = False
+    """The work, unchanged, with the network as the user has it. Every other run is confined as a broken state is."""
 
 
 @dataclass
@@ -64,7 +72,14 @@ class Bench:
     progress: Progress
     store_log: Callable[[str], tuple[str, Path]]
     history: list[dict[str, Any]] = field(default_factory=list)
+    harmless: set[str] = field(default_factory=set)
+    """The likenesses of refusals that a green run has met too."""
+    refused_controls: dict[str, Refusal] = field(default_factory=dict)
+    """The tests that showed nothing on a broken state, as the sandbox refused them something."""
     _made: dict[str, SuiteRun] = field(default_factory=dict)
+    _work: Job | None = None
+    _method: Method | None = None
+    _temporary_beside_copy: bool = False
 
     @property
     def narrows(self) -> bool:
@@ -81,8 +96,27 @@ class Bench:
 
     def run(self, job: Job, *, again: bool = False) -> SuiteRun:
         """`again` makes the run even if it has been made before."""
+        self._work = self._work or (job if job.as_user else None)
+        run = self._run(job, again=again)
+        if not run.refusals:
+            return run
+
+        def alone(cases: Sequence[Case]) -> SuiteRun:
+            return self._run(replace(job, step=f"{job.step}, failing tests alone", select=selecting(cases)))
+
+        def on_work(cases: Sequence[Case]) -> None:
+            if (work := self._work) and not job.as_user:
+                self._run(Job("confirming on the work", work.tree, work.command, selecting(cases), job.timeout))
+
+        run = msgspec.structs.replace(run, refused=refused_tests(run, self.harmless, alone, on_work))
+        if job.as_user:
+            return run
+        self.refused_controls |= run.refused
+        return _without_refused(run)
+
+    def _run(self, job: Job, *, again: bool = False) -> SuiteRun:
         select = job.select if self.narrows else None
-        what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants)
+        what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
         identity, of_whole = digest(what, select), digest(what, None)
         if not again and (made := self._made.get(identity) or self._made.get(of_whole)):
             return made
@@ -91,9 +125,16 @@ class Bench:
         cached = run is not None
         if run is None:
             run = self._make(job, select)
-            if run.complete and not job.mutants and not any(missing_for(c) or c.failed_attempts for c in run.cases):
+            if run.exit_code and self._may_move_temporary and moved_across_mounts(run.tail):
+                self._temporary_beside_copy = True
+                run = self._make(job, select)
+            settled = run.complete and not job.mutants and not run.refusals
+            if settled and not any(missing_for(c) or c.failed_attempts for c in run.cases):
                 self.cache.put(self._key(identity), run)
         self._made[identity] = run
+        self.environment.confinements.add(run.confinement)
+        if run.complete and not (run.red or run.exit_code or job.mutants):
+            self.harmless |= {refusal.likeness for refusal in run.refusals}
         self.history.append(
             {
                 "step": job.step,
@@ -105,11 +146,16 @@ class Bench:
                 "counts": msgspec.to_builtins(count(run.cases)),
                 "incomplete": run.results.incomplete,
                 "cached": cached,
+                "confinement": run.confinement,
                 "log": run.log,
                 "log_sha256": run.log_sha256,
             }
         )
         return run
+
+    @property
+    def _may_move_temporary(self) -> bool:
+        return self._method is Method.OVERLAY and not self._temporary_beside_copy
 
     def _key(self, identity: str) -> str:
         return digest(identity, self.spec, self.environment.fingerprint())
@@ -119,22 +165,26 @@ class Bench:
         self.progress.step(f"{self.check_id}: {job.step}")
         slot, spec = self.slot, self.spec
         tracked = [path for path in self.untracked_by_work if path in job.tree]
-        slot.sync(job.tree.id, self.environment.ignored(spec), policy_of(spec), tracked, job.without)
+        slot.sync(
+            job.tree.id, self.environment.ignored(spec), policy_of(spec), tracked, job.without, links_in(job.tree)
+        )
         for path, text in job.edits.items():
             slot.write(path, text)
         folder = self._run_folder(job, select)
         env = self._variables(folder, job.tree)
         log = folder.path / "output"
         log.touch()
-        try:
-            finished, problem = self._execute(job, env, log)
-        finally:
-            end_marked(slot.mark)
+        access = access_for(spec, slot, project_in(job.tree, spec.dir), env, broken=not job.as_user)
+        with Sandbox(access, env, self._method) as sandbox:
+            self._method = sandbox.method
+            finished, problem = self._execute(job, sandbox, env, log)
+            printed = strip_colours(ends_of(log))
+            refusals = sandbox.refusals(printed if finished.code else "")
         self.environment.note_installed(
             path for path in read_installed(folder) if not path.startswith(str(slot.folder))
         )
         secrets = known_secrets(job.tree.repository.root, env)
-        output = mask(strip_colours(ends_of(log)), secrets)
+        output = mask(printed, secrets)
         log_sha256, log_path = self.store_log(output)
         results = _results(self._read(folder, job.tree), finished, problem)
         forked = (event for path in folder.outputs("pytest") for event in events_in(path)) if job.mutants else ()
@@ -150,6 +200,8 @@ class Bench:
             reach=read_reach(folder),
             remote_attempts=tuple(slot.git.attempts()),
             mutants=tuple(event for event in forked if event.event == "mutant"),
+            confinement=sandbox.description,
+            refusals=refusals,
         )
 
     def _run_folder(self, job: Job, select: Selection | None) -> RunFolder:
@@ -172,15 +224,16 @@ class Bench:
     def _variables(self, folder: RunFolder, tree: Tree) -> dict[str, str]:
         env = variables_for(self.spec, self.slot, self.place, folder, project_in(tree, self.spec.dir))
         shims.install(folder, env)
-        return env
+        return env | (temporary_in(folder) if self._temporary_beside_copy else {})
 
-    def _execute(self, job: Job, env: dict[str, str], log: Path) -> tuple[Finished, str | None]:
+    def _execute(self, job: Job, sandbox: Sandbox, env: dict[str, str], log: Path) -> tuple[Finished, str | None]:
         spec, cwd = self.spec, self.slot.root / self.spec.dir
         if not cwd.is_dir():
             return Finished(1, 0.0), f"there is no folder {spec.dir}"
+        shell = partial(run_shell, sandbox, self.deadline, self.progress)
         for command in as_tuple(spec.setup):
             # A test runner that set-up starts is not the suite.
-            finished = self._shell(command, cwd, env | {"COULDFAIL_INSIDE": "1"}, log, spec.timeout)
+            finished = shell(command, cwd, env | {"COULDFAIL_INSIDE": "1"}, log, spec.timeout, is_setup=True)
             if finished.code:
                 return finished, f"the set-up command `{mask(command)}` failed"
         command = job.command
@@ -190,10 +243,7 @@ class Bench:
             # A report that was committed or left over proves nothing.
             for stale in report_files(self.slot.root, spec.dir, spec.report):
                 stale.unlink()
-        return self._shell(command, cwd, env, log, min(spec.timeout, job.timeout or spec.timeout)), None
-
-    def _shell(self, command: str, cwd: Path, env: dict[str, str], log: Path, timeout: float) -> Finished:
-        return run_shell(command, cwd, env, log, timeout, self.deadline, self.progress)
+        return shell(command, cwd, env, log, min(spec.timeout, job.timeout or spec.timeout)), None
 
     def _read(self, folder: RunFolder, tree: Tree) -> Reading[Results]:
         root, spec = self.slot.root, self.spec
@@ -201,6 +251,16 @@ class Bench:
             return read_probes(folder)
         files = [folder.path / "stdout"] if spec.report == STDOUT else report_files(root, spec.dir, spec.report)
         return read_named(files, spec.report, root, spec.dir, tree.listing)
+
+
+def _without_refused(run: SuiteRun) -> SuiteRun:
+    """A test that the sandbox made fail shows nothing about a broken state, so it counts as not seen there."""
+    cases, unfinished = (
+        tuple(case for case in some if case.id not in run.refused) for some in (run.cases, run.results.unfinished)
+    )
+    return msgspec.structs.replace(
+        run, results=msgspec.structs.replace(run.results, cases=cases, unfinished=unfinished)
+    )
 
 
 def _results(reading: Reading[Results], finished: Finished, problem: str | None) -> Results:

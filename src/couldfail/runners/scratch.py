@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.common import RunSpec
@@ -15,15 +16,19 @@ from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env
+from couldfail.runners.confinement import access_for
 from couldfail.runners.plan import RUN_VARIABLE, Plan, RunFolder
 from couldfail.runners.project import Project
+from couldfail.sandbox.methods import Method
+from couldfail.sandbox.refusals import Refusal, first_new, moved_across_mounts, named_by
+from couldfail.sandbox.session import Sandbox
 from couldfail.workspace.environment import Environment, policy_of
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.locks import Deadline, OutOfBudgetError
-from couldfail.workspace.process import MARK_VARIABLE, Finished, detach, end_marked, supervise
+from couldfail.workspace.process import MARK_VARIABLE, Finished
 from couldfail.workspace.slots import Slot
 from couldfail.workspace.state import remove
-from couldfail.workspace.trees import Tree
+from couldfail.workspace.trees import SYMLINK, Tree
 from couldfail.workspace.variables import inherited, relocated
 
 _STORED_LOG_BYTES = 4 * 2**20
@@ -39,6 +44,8 @@ class Ran(Struct, frozen=True):
     """Which limit ended it: `time` or `output`."""
     log: str
     log_sha256: str
+    refusal: Refusal | None = None
+    """What the sandbox refused, if the command failed and that may be why."""
 
 
 @dataclass
@@ -53,45 +60,105 @@ class Scratch:
     store_log: Callable[[str], tuple[str, Path]]
     env: dict[str, str] = field(default_factory=dict)
     """What commands get, from `prepare` on."""
+    method: Method | None = None
+    harmless: set[str] = field(default_factory=set)
+    """The likenesses of refusals that a passing command has met too."""
+    doubts: list[Refusal] = field(default_factory=list)
+    """Refusals beside failures on broken states. Those failures count only if the work passes despite them."""
+    _all_broken: bool = False
+    _sandbox: Sandbox | None = None
 
     @property
     def root(self) -> Path:
         return self.slot.root
 
-    def prepare(self, tree: Tree, step: str) -> None:
-        """Make the copy hold this tree, with the checkout's ignored files and nothing that earlier commands left."""
+    def prepare(self, tree: Tree, step: str, *, broken: bool, lent: Sequence[Path] = ()) -> None:
+        """Make the copy hold this tree, with the checkout's ignored files and nothing that earlier commands left.
+
+        `broken` is for any code but the work's own. `lent` are folders of ours that its commands may write to.
+        """
         self.deadline.check()
         self.progress.step(f"{self.check_id}: {step}")
         self.end_processes()
-        self.slot.sync(tree.id, self.environment.ignored(self.spec), policy_of(self.spec))
+        self.slot.sync(tree.id, self.environment.ignored(self.spec), policy_of(self.spec), links=links_in(tree))
         checkouts = tuple(map(str, tree.repository.worktrees()))
         plan = Plan(root=str(self.root), cache=str(self.slot.cache), select=None, report=False, checkouts=checkouts)
         self._folder = RunFolder(self.slot.new_run_folder(), plan)
         self._folder.write_plan()
-        self.env = variables_for(self.spec, self.slot, self.place, self._folder, project_in(tree, self.spec.dir))
+        project = project_in(tree, self.spec.dir)
+        self.env = variables_for(self.spec, self.slot, self.place, self._folder, project)
+        access = access_for(self.spec, self.slot, project, self.env, broken=broken or self._all_broken)
+        self._access = replace(access, writable=(*access.writable, *lent))
+
+    @property
+    def sandbox(self) -> Sandbox:
+        """It starts with the first command, since an overlay may not show what is written below it later."""
+        if self._sandbox is None:
+            self._sandbox = Sandbox(self._access, self.env, self.method)
+            self.method = self._sandbox.method
+            self.environment.confinements.add(self._sandbox.description)
+        return self._sandbox
 
     def set_up(self, timeout: float) -> tuple[str, Ran] | None:
         """Runs the `setup` commands, and gives the one that fails."""
-        runs = ((command, self.run(command, timeout)) for command in as_tuple(self.spec.setup))
+        runs = ((command, self.run(command, timeout, is_setup=True)) for command in as_tuple(self.spec.setup))
         return next(((command, ran) for command, ran in runs if ran.code), None)
 
-    def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> Ran:
-        log = self.new_log()
-        finished = run_shell(
-            command, self.root / self.spec.dir, self.env | dict(env or {}), log, timeout, self.deadline, self.progress
-        )
-        output = strip_colours(ends_of(log))
-        return Ran(finished.code, output, finished.seconds, finished.stopped, *self.keep(output))
+    def run(self, command: str, timeout: float, env: Mapping[str, str] | None = None, *, is_setup: bool = False) -> Ran:
+        return self._run(command, timeout, env, None, is_setup=is_setup)[0]
 
-    def run_apart(self, command: str, timeout: float, env: Mapping[str, str] | None = None) -> tuple[Ran, str]:
+    def run_apart(
+        self, command: str, timeout: float, env: Mapping[str, str] | None = None, *, is_setup: bool = False
+    ) -> tuple[Ran, str]:
         """Gives stderr by itself, and only stdout as the output. The stored log has both."""
-        log, errors = self.new_log(), self.new_log()
-        redirected = f"exec 2>>{shlex.quote(str(errors))}; {command}"
-        folder, variables = self.root / self.spec.dir, self.env | dict(env or {})
-        finished = run_shell(redirected, folder, variables, log, timeout, self.deadline, self.progress)
-        output, complaints = strip_colours(ends_of(log)), strip_colours(ends_of(errors))
+        return self._run(command, timeout, env, self.new_log(), is_setup=is_setup)
+
+    def _run(
+        self, command: str, timeout: float, env: Mapping[str, str] | None, errors: Path | None, *, is_setup: bool
+    ) -> tuple[Ran, str]:
+        log, variables = self.new_log(), self.env | dict(env or {})
+        whole = f"exec 2>>{shlex.quote(str(errors))}; {command}" if errors else command
+        finished = run_shell(
+            self.sandbox,
+            self.deadline,
+            self.progress,
+            whole,
+            self.root / self.spec.dir,
+            variables,
+            log,
+            timeout,
+            is_setup=is_setup,
+        )
+        output, complaints = (strip_colours(ends_of(file)) if file else "" for file in (log, errors))
+        if finished.code and self.method is Method.OVERLAY and moved_across_mounts(output + complaints):
+            beside = temporary_in(self._folder)
+            if not beside.items() <= variables.items():
+                return self._run(command, timeout, variables | beside, errors and self.new_log(), is_setup=is_setup)
+        refusal = self.refusal_behind(output + complaints, failed=bool(finished.code), is_setup=is_setup)
         kept = self.keep(output + complaints)
-        return Ran(finished.code, output, finished.seconds, finished.stopped, *kept), complaints
+        return Ran(finished.code, output, finished.seconds, finished.stopped, *kept, refusal), complaints
+
+    def refusal_behind(self, output: str, *, failed: bool, is_setup: bool = False) -> Refusal | None:
+        refusals = self.sandbox.refusals(output if failed else "")
+        met = [*refusals, *([Refusal("unrecorded")] if self.sandbox.may_refuse_unseen and not is_setup else [])]
+        if not failed:
+            self.harmless |= {refusal.likeness for refusal in met}
+            return None
+        if (named := named_by(output, refusals)) or not self._access.broken:
+            return named or first_new(met, self.harmless)
+        self.doubts += met
+        return None
+
+    def unsettled_doubt(self, passes_on_work: Callable[[], bool]) -> Refusal | None:
+        """A failure counts as a control only if the same command passes on the work under the same confinement."""
+        doubts, self.doubts = self.doubts, []
+        if not (doubt := first_new(doubts, self.harmless)):
+            return None
+        self._all_broken = True
+        try:
+            return first_new(doubts, self.harmless) if passes_on_work() else doubt
+        finally:
+            self._all_broken, self.doubts = False, []
 
     def put(self, path: str, data: bytes | None, *, executable: bool = False) -> None:
         """Until the next `prepare`; None removes. Links on the way are replaced, so nothing outside is touched."""
@@ -110,7 +177,7 @@ class Scratch:
     def start(self, command: str, log: Path, env: Mapping[str, str] | None = None) -> int:
         """For a server. Gives its shell's process id; it runs until the next `prepare`, or the end of the check."""
         argv = ["/bin/sh", "-c", python_env.keeping_probe(command)]
-        return detach(argv, cwd=self.root / self.spec.dir, env=self.env | dict(env or {}), log=log, tied=True)
+        return self.sandbox.start(argv, self.root / self.spec.dir, self.env | dict(env or {}), log)
 
     def new_log(self) -> Path:
         log = self._folder.path / f"output-{os.urandom(4).hex()}"
@@ -126,12 +193,23 @@ class Scratch:
         return str(path), digest
 
     def end_processes(self) -> None:
-        if self.env:
-            end_marked(self.slot.mark)
+        if self._sandbox:
+            self._sandbox.close()
+            self._sandbox = None
 
 
 def project_in(tree: Tree, folder: str) -> Project:
     return Project(tree.repository.root, folder, tree.listing.keys(), tree.text)
+
+
+def links_in(tree: Tree) -> list[str]:
+    return [path for path, details in tree.listing.items() if details.startswith(SYMLINK)]
+
+
+def temporary_in(folder: RunFolder) -> dict[str, str]:
+    """A temporary folder on the copy's own mount. Its path is too long for a socket, so it is not the usual one."""
+    (folder.path / "tmp").mkdir(exist_ok=True)
+    return {"TMPDIR": str(folder.path / "tmp")}
 
 
 def variables_for(spec: RunSpec, slot: Slot, place: int, folder: RunFolder, project: Project) -> dict[str, str]:
@@ -146,14 +224,25 @@ def variables_for(spec: RunSpec, slot: Slot, place: int, folder: RunFolder, proj
 
 
 def run_shell(
-    command: str, cwd: Path, env: Mapping[str, str], log: Path, timeout: float, deadline: Deadline, progress: Progress
+    sandbox: Sandbox,
+    deadline: Deadline,
+    progress: Progress,
+    command: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    log: Path,
+    timeout: float,
+    *,
+    is_setup: bool = False,
 ) -> Finished:
+    """Set-up commands fetch what a state needs to run at all, so they always have the network."""
+
     def tick() -> None:
         deadline.check()
         progress.output(_last_line(log))
 
     allowed = min(timeout, deadline.remaining)
-    finished = supervise(python_env.keeping_probe(command), cwd=cwd, env=env, log=log, timeout=allowed, tick=tick)
+    finished = sandbox.run(python_env.keeping_probe(command), cwd, env, log, allowed, tick, network=is_setup)
     if finished.stopped == "time" and allowed < timeout:
         raise OutOfBudgetError
     return finished

@@ -8,6 +8,7 @@ import msgspec
 from couldfail.core.cases import Case, Results
 from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import Event, Reach
+from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import write_atomically
 
 
@@ -26,6 +27,10 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     reach: Reach = {}
     remote_attempts: tuple[str, ...] = ()
     mutants: tuple[Event, ...] = ()
+    confinement: str
+    refusals: tuple[Refusal, ...] = ()
+    refused: dict[str, Refusal] = {}
+    """The tests that may have failed only for one of them, by id. A broken state's run has them in no other field."""
 
     @property
     def complete(self) -> bool:

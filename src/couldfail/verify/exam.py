@@ -127,7 +127,7 @@ class Exam:
             contract_digest=None if chosen.text is None else hashlib.sha256(chosen.text.encode()).hexdigest(),
             contract_source=chosen.source,
             contract_text=chosen.text and mask(chosen.text),
-            environment=self.environment.describe(),
+            environment=self.environment.for_receipt(),
             waivers=tuple({k: v if isinstance(v, str) else ", ".join(v) for k, v in each.items()} for each in waivers),
             version=couldfail.__version__,
             created=utc(),

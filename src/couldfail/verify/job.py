@@ -29,6 +29,7 @@ def verify(request: Request, progress: Progress, join: Callable[[Report, Reposit
         known = None if request.fresh else _cached(exam, progress)
         # There may be more runs at once than a shared ledger has connections.
         ledger.close()
+        exam.environment.confinements.update(_confinements_in(known) if known else ())
         whole = known is not None and all(check.repeatable for check in known.checks)
         # Also a verdict that is not to be reused is filed under its key, so that no older pass stands in for it.
         live = known if known and whole else exam.record(_judge(exam, known, deadline, progress), exam.cache_key())
@@ -48,6 +49,11 @@ def _cached(exam: Exam, progress: Progress) -> Report | None:
     if isinstance(known, Unreadable):
         progress.warn(f"not using the cached verdict: {known.why}")
     return known.value if isinstance(known, Found) else None
+
+
+def _confinements_in(report: Report) -> set[str]:
+    runs = (run for check in report.checks if check.kind == "tests" for run in check.evidence.get("runs", ()))
+    return {run["confinement"] for run in runs}
 
 
 def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:

@@ -12,7 +12,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.contract import DiffSpec, SuiteSpec, as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
-from couldfail.core.kinds.common import CheckSpec
+from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.report import NotRun
 from couldfail.core.roles import Role, family_of
 from couldfail.runners.registry import Detected, detect_below, detect_here
@@ -167,7 +167,9 @@ def _owns(suite: Detected, change: FileChange) -> bool:
 
 def disarmed(spec: _Spec) -> _Spec:
     """As it counts in a contract that only the work has."""
-    return replace(spec, off=None, no_control=None, required=spec.required or True, when=())
+    spec = replace(spec, off=None, no_control=None, required=spec.required or True, when=())
+    # These would let the worker open the sandbox.
+    return replace(spec, link=(), writable=(), network=False) if isinstance(spec, RunSpec) else spec
 
 
 def why_not_run(spec: CheckSpec, changes: Sequence[FileChange]) -> str | None:

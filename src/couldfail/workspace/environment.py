@@ -9,12 +9,13 @@ from pathlib import Path
 import couldfail
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.kinds.common import RunSpec
+from couldfail.core.settings import SANDBOX_VARIABLE
 from couldfail.workspace.git import Repository
 from couldfail.workspace.ignored import Policy, is_environment, stamps
 from couldfail.workspace.state import digest, write_atomically
 from couldfail.workspace.variables import inherited, lasting
 
-_TOOLS = ("python", "python3", "node", "go", "cargo", "rustc", "java")
+_TOOLS = ("python", "python3", "node", "go", "cargo", "rustc", "java", "bwrap")
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -27,11 +28,13 @@ class Environment:
         self._ignored = tuple(ignored)
         self._installed = repository.state / "installed"
         self._stamps: dict[Policy, dict[str, str]] = {}
+        self.confinements: set[str] = set()
+        """How the runs so far were confined."""
         self._specs = [SuiteSpec(), *specs]
         variables = inherited([name for spec in self._specs for name in spec.variables_passed_on()])
         programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
         tools = [path for program in programs if (path := shutil.which(program))]
-        self._variables = digest(lasting(variables))
+        self._variables = digest(lasting(variables), os.environ.get(SANDBOX_VARIABLE))
         self._tools = digest(_changed_at([*tools, couldfail.__file__]))
 
     def ignored(self, spec: RunSpec) -> Mapping[str, str]:
@@ -60,6 +63,9 @@ class Environment:
             "packages_sha256": digest(_changed_at([*sites, *self._known_installed()])),
             "ignored_files_sha256": digest(ignored),
         }
+
+    def for_receipt(self) -> dict[str, str]:
+        return self.describe() | {"confinement": " and ".join(sorted(self.confinements)) or "nothing ran"}
 
     def fingerprint(self) -> str:
         return digest(self.describe())

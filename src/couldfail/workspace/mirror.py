@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from couldfail.core.globs import matches
 from couldfail.workspace.ignored import Policy, treatment
 from couldfail.workspace.state import remove
 
@@ -24,6 +25,7 @@ class Mirror:
         self._checkout, self._copy, self._policy, self._tracked = str(checkout), str(copy), policy, tracked
         self._reflinks = True
         self.unreadable: list[str] = []
+        self.linked: list[str] = []
 
     def size(self, path: str, limit: float) -> int:
         """Bytes that a copy would take, counted no further than the limit."""
@@ -54,8 +56,9 @@ class Mirror:
                     remove(Path(target))
             elif how == "link":
                 _link(source, target)
+                self.linked += [path] if matches(path, self._policy.link) else []
             elif stat.S_ISLNK(status.st_mode):
-                _link(self._pointed_at(source), target)
+                _link(_pointed_at(self._checkout, source, os.readlink(source)), target)
             elif stat.S_ISDIR(status.st_mode):
                 self._update_folder(path)
             elif stat.S_ISREG(status.st_mode):
@@ -76,15 +79,6 @@ class Mirror:
         for name in names:
             self.update(f"{path}/{name}")
 
-    def _pointed_at(self, link: str) -> str:
-        """A link into the checkout, such as a workspace package, must lead into the copy."""
-        folder = os.path.dirname(link)
-        destination = os.path.normpath(os.path.join(folder, os.readlink(link)))
-        for candidate in (destination, os.path.realpath(destination)):
-            if f"{candidate}/".startswith(f"{self._checkout}/"):
-                return os.path.relpath(candidate, folder)
-        return destination
-
     def _update_file(self, source: str, target: str, status: os.stat_result) -> None:
         if os.path.lexists(target):
             have = os.lstat(target)
@@ -101,6 +95,23 @@ class Mirror:
             shutil.copyfile(source, target)
         os.chmod(target, stat.S_IMODE(status.st_mode))
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def lead_into_copy(checkout: Path, copy: Path, path: str) -> None:
+    """For a tracked link. A relative one leads there already."""
+    link = f"{copy}/{path}"
+    if os.path.islink(link) and os.path.isabs(text := os.readlink(link)):
+        _link(_pointed_at(str(checkout), f"{checkout}/{path}", text), link)
+
+
+def _pointed_at(checkout: str, link: str, text: str) -> str:
+    """A link into the checkout, such as a workspace package, must lead into the copy."""
+    folder = os.path.dirname(link)
+    destination = os.path.normpath(os.path.join(folder, text))
+    for candidate in (destination, os.path.realpath(destination)):
+        if f"{candidate}/".startswith(f"{checkout}/"):
+            return os.path.relpath(candidate, folder)
+    return destination
 
 
 def _link(destination: str, link: str) -> None:

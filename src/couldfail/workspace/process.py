@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MARK_VARIABLE = "COULDFAIL_MARK"
 """Inherited by every descendant of a run, so that those which leave its process group can still be found."""
 MAX_LOG_BYTES = 256 * 2**20
+_TO_END_SECONDS = 60
 
 
 class Captured(NamedTuple):
@@ -81,7 +82,7 @@ def _start(
     stderr: int | IO[bytes],
     user: tuple[int, int] | None = None,
 ) -> subprocess.Popen[bytes]:
-    words, variables = [*map(_encoded, argv)], {_encoded(name): _encoded(value) for name, value in env.items()}
+    words, variables = [*map(encoded, argv)], {encoded(name): encoded(value) for name, value in env.items()}
     try:
         return subprocess.Popen(
             words,
@@ -99,7 +100,7 @@ def _start(
         raise UnavailableError(f"could not start {argv[0]}: {error.strerror}: {error.filename}") from error
 
 
-def _encoded(text: str) -> bytes:
+def encoded(text: str) -> bytes:
     try:
         return os.fsencode(text)
     except UnicodeEncodeError:
@@ -118,7 +119,14 @@ def capture(
 ) -> Captured:
     """For tools whose output we read, such as git. `user` is a user's id and a group's."""
     feed = subprocess.DEVNULL if stdin is None else subprocess.PIPE
-    with _start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE, user) as child:
+    ended = _collected(_start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE, user), stdin, timeout)
+    if ended.code < 0:
+        raise UnavailableError(f"{argv[0]} was killed, or gave no answer within {timeout:g} s")
+    return ended
+
+
+def _collected(child: subprocess.Popen[bytes], stdin: bytes | None, timeout: float) -> Captured:
+    with child:
         # A timer, because waiting with a timeout polls and adds a millisecond or two to every git call.
         timer = threading.Timer(timeout, _kill_group, [child.pid])
         timer.daemon = True
@@ -130,8 +138,6 @@ def capture(
             raise
         finally:
             timer.cancel()
-    if child.returncode < 0:
-        raise UnavailableError(f"{argv[0]} was killed, or gave no answer within {timeout:g} s")
     return Captured(child.returncode, stdout, stderr)
 
 
@@ -161,34 +167,60 @@ def converse(
     return lines
 
 
+class Piped:
+    """A process of our own that is spoken to through two pipes, and that ends when its input does."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        # It must spell file names as this process does.
+        env = {name: value for name, value in os.environ.items() if name == "LANG" or name.startswith("LC_")}
+        self._child = _start(argv, "/", env, subprocess.PIPE, subprocess.PIPE, subprocess.PIPE)
+        assert self._child.stdin and self._child.stdout
+        self.input, self.output = self._child.stdin.fileno(), self._child.stdout.fileno()
+        self._ended: Captured | None = None
+
+    def end(self) -> Captured:
+        self._ended = self._ended or _collected(self._child, None, _TO_END_SECONDS)
+        return self._ended
+
+
 def supervise(
     command: str, *, cwd: "Path | str", env: Mapping[str, str], log: "Path", timeout: float, tick: Callable[[], None]
 ) -> Finished:
-    """Run a shell command under limits enforced from outside. `end_marked` then ends what it left running."""
-    started = time.monotonic()
+    """Run a shell command of our own, with no sandbox."""
     with log.open("ab") as output:
         child = _start(["/bin/sh", "-c", command], cwd, env, subprocess.DEVNULL, output, output)
     lifeline = _Lifeline(child.pid, env)
     waiter = threading.Thread(target=child.wait, daemon=True)
     waiter.start()
-    stopped = None
+
+    def exit_code(seconds: float | None) -> int | None:
+        waiter.join(seconds)
+        return child.returncode
+
     try:
-        while True:
-            waiter.join(max(0.0, min(0.25, started + timeout - time.monotonic())))
-            if not waiter.is_alive():
-                break
+        return hold_to_limits(child.pid, exit_code, log, timeout, tick)
+    finally:
+        lifeline.release()
+
+
+def hold_to_limits(
+    pid: int, exit_code: Callable[[float | None], int | None], log: "Path", timeout: float, tick: Callable[[], None]
+) -> Finished:
+    """Waits for the leader of a process group, and then ends the group. `exit_code` waits for the given seconds."""
+    started, code, stopped = time.monotonic(), None, None
+    try:
+        while (code := exit_code(max(0.0, min(0.25, started + timeout - time.monotonic())))) is None:
             if time.monotonic() >= started + timeout or log.stat().st_size > MAX_LOG_BYTES:
                 stopped = "time" if time.monotonic() >= started + timeout else "output"
                 break
             tick()
     finally:
-        if child.returncode is None:
-            _kill_descendants(child.pid)
-        _kill_group(child.pid)
-        lifeline.release()
-        child.wait()
+        if code is None:
+            _kill_descendants(pid)
+        _kill_group(pid)
+        exit_code(None)
     # A shell whose child we killed may get as far as `exit 0` before its own turn comes.
-    return Finished(-signal.SIGKILL if stopped else child.returncode, time.monotonic() - started, stopped)
+    return Finished(-signal.SIGKILL if code is None else code, time.monotonic() - started, stopped)
 
 
 def detach(argv: Sequence[str], *, cwd: "Path | str", env: Mapping[str, str], log: "Path", tied: bool = False) -> int:
@@ -232,14 +264,14 @@ def _may_bear(pid: int, mark: str) -> bool:
     return True
 
 
-def end_detached(pid: int, grace: float = 0) -> None:
-    """End what `detach` started, with its group and descendants, which may have dropped their mark."""
+def end_detached(pid: int, grace: float = 0, parent: int | None = None) -> None:
+    """End what `detach` or `parent` started, with its group and descendants, which may have dropped their mark."""
     import psutil
 
     family = []
     with contextlib.suppress(psutil.NoSuchProcess):
         # Once it has ended, its id may be another's.
-        if (leader := psutil.Process(pid)).ppid() == os.getpid():
+        if (leader := psutil.Process(pid)).ppid() == (parent or os.getpid()):
             family = [leader, *leader.children(recursive=True)]
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGTERM if grace else signal.SIGKILL)

@@ -14,7 +14,7 @@ from couldfail.core.globs import is_within
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.ignored import Policy, stamp
 from couldfail.workspace.locks import try_lock
-from couldfail.workspace.mirror import Mirror
+from couldfail.workspace.mirror import Mirror, lead_into_copy
 from couldfail.workspace.process import end_marked
 from couldfail.workspace.scratch_git import ScratchGit
 from couldfail.workspace.state import digest, number_setting, remove, write_atomically
@@ -25,7 +25,9 @@ class Mirrored(msgspec.Struct, frozen=True):
     copy: str
     """The stamps of both sides when the entry was last brought up to date."""
     size: int
-    unreadable: tuple[str, ...] = ()
+    unreadable: tuple[str, ...]
+    linked: tuple[str, ...]
+    """What `link` names."""
 
 
 def disk_cap() -> float:
@@ -35,7 +37,7 @@ def disk_cap() -> float:
 class Slot:
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._repository = repository
-        self.checkout = repository.root
+        self.checkout, self.common_dir = repository.root, repository.common_dir
         self.folder = folder
         # Some suites look at the name of their own folder.
         self.root = folder / "copy" / repository.root.name
@@ -55,10 +57,12 @@ class Slot:
         policy: Policy,
         tracked: Collection[str] = (),
         without: Collection[str] = (),
+        links: Collection[str] = (),
     ) -> None:
         """Make the copy hold this tree and these ignored entries, given with their stamps, and nothing else.
 
         Of the paths within those entries, `tracked` stay as the tree has them and `without` are left out.
+        `links` are the tree's symbolic links.
         """
         started = time.monotonic()
         if self.root.is_symlink():
@@ -73,6 +77,8 @@ class Slot:
         self._mirror(ignored, policy, [*tracked, *without])
         for path in set(without).difference(tracked):
             remove(self.root / path)
+        for path in links:
+            lead_into_copy(self.checkout, self.root, path)
         self._link_packages_above()
         self.git.rebuild(self.root, self._index)
         self.seconds_preparing += time.monotonic() - started
@@ -114,7 +120,9 @@ class Slot:
                     continue
                 mirror.update(entry)
                 unreadable = tuple(dict.fromkeys(mirror.unreadable))
-                record = known[entry] = Mirrored(original, stamp(self.root, entry, policy), size, unreadable)
+                record = known[entry] = Mirrored(
+                    original, stamp(self.root, entry, policy), size, unreadable, tuple(mirror.linked)
+                )
             self.left_out.update(dict.fromkeys(record.unreadable, "it could not be read"))
         self._mirrored = known
 
@@ -130,6 +138,9 @@ class Slot:
     def _free_bytes(self, replaced: Mirrored | None) -> float:
         disk = os.statvfs(self.root)
         return disk.f_bavail * disk.f_frsize * 0.9 + (replaced.size if replaced else 0)
+
+    def linked(self) -> list[Path]:
+        return [self.checkout / path for record in self._mirrored.values() for path in record.linked]
 
     def write(self, path: str, text: str) -> None:
         """Until the next `sync`."""
@@ -161,7 +172,11 @@ class Slot:
     def close(self) -> None:
         remove(self.folder / "run")
         remove(self.folder / "index.lock")
-        plain = {entry: record for entry, record in self._mirrored.items() if _encodable(entry, *record.unreadable)}
+        plain = {
+            entry: record
+            for entry, record in self._mirrored.items()
+            if _encodable(entry, *record.unreadable, *record.linked)
+        }
         write_atomically(self.folder / "mirrored.json", msgspec.json.encode(plain))
         (self.folder / "busy").unlink()
 

@@ -41,7 +41,7 @@ def on_work(runner: Runner, fixed: Fixed) -> Attempt:
             if failed := _made_ready(runner.scene.work, "watched for an early exit", runner, fixed, private):
                 return failed
             command, exam = fixed.pointed(runner.spec.run, private), fixed.places(runner.scratch, private)
-            if place := early_exit.place_in(runner, command, import_paths(runner), exam, private / "couldfail-watch"):
+            if place := early_exit.place_in(runner, command, import_paths(runner), exam):
                 return Attempt(None, f"exits 0 only because {place} ends it before its last check", ended_by=place)
     return attempt
 
@@ -55,7 +55,7 @@ def attempt_on(tree: Tree, step: str, runner: Runner, fixed: Fixed) -> Attempt:
 def _made_ready(tree: Tree, step: str, runner: Runner, fixed: Fixed, private: Path) -> Attempt | None:
     """Gives what went wrong in `setup`, if anything did."""
     scratch, spec = runner.scratch, runner.spec
-    scratch.prepare(fixed.tree_for(tree), step)
+    scratch.prepare(fixed.tree_for(tree), step, broken=tree is not runner.scene.work, lent=[private])
     fixed.put_in(scratch, tree, private)
     if not os.path.lexists(scratch.root / spec.dir) and tree is not runner.scene.work:
         # The work may be the first to have this folder.

@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,8 +16,10 @@ from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
+from couldfail.core.verdict import Control, Outcome
 from couldfail.results.console.tallies import read_tallies
 from couldfail.runners.scratch import Ran, Scratch
+from couldfail.sandbox.refusals import ALLOW_IT, Refusal
 from couldfail.workspace.variables import relocated
 
 NO_PROGRAM = re.compile(
@@ -46,6 +48,7 @@ class Attempt(Struct, frozen=True):
     output: str = ""
     ended_by: str | None = None
     """The `path:line` of the code under test that ended an acceptance script early."""
+    refusal: Refusal | None = None
 
 
 @dataclass
@@ -59,9 +62,9 @@ class Runner:
         """Gives stderr apart for a search, where it holds errors and stdout holds matches."""
         command = in_its_shell(self.in_the_copy(command))
         if self.spec.expect == "none":
-            ran, errors = self.scratch.run_apart(command, self.spec.timeout, env)
+            ran, errors = self.scratch.run_apart(command, self.spec.timeout, env, is_setup=step == "setup")
         else:
-            ran, errors = self.scratch.run(command, self.spec.timeout, env), ""
+            ran, errors = self.scratch.run(command, self.spec.timeout, env, is_setup=step == "setup"), ""
         facts = {"exit": ran.code, "seconds": round(ran.seconds, 3), "log": ran.log, "log_sha256": ran.log_sha256}
         self.runs.append({"step": step, **facts})
         return ran, errors
@@ -79,13 +82,15 @@ class Runner:
             if ran.code:
                 failed = self.failure(ran, errors)
                 why = f"its setup `{one_line(command, 60)}` {failed.why}"
-                return Attempt(None, why, failed.lines, failed.missing, failed.timed_out, in_setup=True)
+                return Attempt(
+                    None, why, failed.lines, failed.missing, failed.timed_out, in_setup=True, refusal=failed.refusal
+                )
         return None
 
     def attempt(self, step: str, command: str | None = None, env: Mapping[str, str] | None = None) -> Attempt:
         command = command or self.spec.run
         ran, errors = self.shell(command, step, env)
-        if self.spec.expect == "none" and not ran.stopped:
+        if self.spec.expect == "none" and not ran.stopped and not (ran.refusal and ran.code > 1):
             return self._search(command, ran, errors)
         if self.spec.acceptance and not ran.stopped and (idle := without_tests(ran)):
             return idle
@@ -104,6 +109,8 @@ class Runner:
     def failure(self, ran: Ran, errors: str = "") -> Attempt:
         output = ran.output + errors
         shown = self._shown(telling_lines(output))
+        if ran.refusal:
+            return Attempt(None, f"needs {ran.refusal.what}", shown, refusal=ran.refusal)
         if ran.stopped:
             why = f"did not end within {self.spec.timeout:g} s" if ran.stopped == "time" else "printed without end"
             return Attempt(None, why, shown, timed_out=True)
@@ -114,6 +121,12 @@ class Runner:
         quote = f": {shown[0]}" if shown else " with no output"
         why = f"cannot find {missing}" if missing else f"exits {ran.code}{quote}"
         return Attempt(False, why, shown, missing, output=output)
+
+    def confirmed(self, control: Control, passes_on_work: Callable[[], bool]) -> Control:
+        """A refusal by the sandbox is never a catch."""
+        if control.outcome is Outcome.CAUGHT and (doubt := self.scratch.unsettled_doubt(passes_on_work)):
+            return Control(Outcome.NOT_RUN, f"its control needs {doubt.what}", control.method, ALLOW_IT)
+        return control
 
     def _search(self, command: str, ran: Ran, errors: str) -> Attempt:
         hits = found_in(command, ran, errors)

@@ -16,14 +16,15 @@ from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.runners.infrastructure import missing_in
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.shell import calls_in
 from couldfail.workspace.locks import OutOfBudgetError
 
 
 def check(check_id: str, spec: CommandSpec, scene: Scene) -> Evaluation:
     if not scene.trusted:
-        # These keys would hand an agent withheld variables and files such as .env.
-        spec = replace(spec, env=spec.env if isinstance(spec.env, dict) else (), copy=(), link=())
+        # These keys would hand an agent withheld variables and files.
+        spec = replace(spec, env=spec.env if isinstance(spec.env, dict) else (), copy=())
     name = f"`{one_line(spec.run, 60)}`"
     fixed = Fixed(spec, scene) if spec.acceptance else None
     if fixed and fixed.exam.missing:
@@ -63,7 +64,7 @@ def _on_work(runner: Runner, fixed: Fixed | None) -> Attempt:
     if fixed:
         attempt = acceptance.on_work(runner, fixed)
     else:
-        runner.scratch.prepare(runner.scene.work, "work")
+        runner.scratch.prepare(runner.scene.work, "work", broken=False)
         attempt = runner.set_up() or runner.attempt("work")
     if attempt.passed and runner.spec.expect == "none" and (absent := _absent_places(runner)):
         return Attempt(None, f"searches {some_of(absent)}, which does not exist")
@@ -83,23 +84,29 @@ def _absent_places(runner: Runner) -> list[str]:
 
 
 def _control(runner: Runner, fixed: Fixed | None) -> Control:
-    spec = runner.spec
     try:
-        if fixed:
-            return acceptance.control_on_base(runner, fixed)
-        if spec.fault:
-            return faults.by_fault(runner, spec.fault)
-        if spec.control:
-            return faults.by_known_match(runner, spec.control)
-        return faults.by_match_on_base(runner) if spec.expect == "none" else by_corruption(runner)
+        return runner.confirmed(_broken_state(runner, fixed), lambda: bool(_on_work(runner, fixed).passed))
     except OutOfBudgetError:
         return Control(Outcome.NOT_RUN, "the budget ran out before its control", next="Give it more time.")
+
+
+def _broken_state(runner: Runner, fixed: Fixed | None) -> Control:
+    spec = runner.spec
+    if fixed:
+        return acceptance.control_on_base(runner, fixed)
+    if spec.fault:
+        return faults.by_fault(runner, spec.fault)
+    if spec.control:
+        return faults.by_known_match(runner, spec.control)
+    return faults.by_match_on_base(runner) if spec.expect == "none" else by_corruption(runner)
 
 
 def _failure(name: str, attempt: Attempt, runner: Runner, fixed: Fixed | None) -> Observation:
     """Trouble that the base shares is the machine's, not the work's."""
     in_setup = attempt.in_setup
     summary = f"{name}: {attempt.why}" if in_setup else f"{name} {attempt.why}"
+    if attempt.refusal:
+        return Observation(None, summary, ALLOW_IT)
     if attempt.ended_by:
         advice = f"Return to the caller at {attempt.ended_by}, so that the check runs to its end."
         return Observation(None, summary, gaps=(Gap(Reason.PARTIAL, summary, advice),))

@@ -36,7 +36,7 @@ def by_corruption(runner: Runner) -> Control:
             continue
         paths = _spread(paths)
         tried = tried or paths
-        runner.scratch.prepare(runner.scene.work, "with its files corrupted")
+        runner.scratch.prepare(runner.scene.work, "with its files corrupted", broken=True)
         for path in paths:
             runner.scratch.put(path, GARBAGE, executable=runner.scene.work.listing[path].startswith("100755"))
         # It is the command that has to notice, not its setup.

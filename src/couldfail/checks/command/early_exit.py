@@ -25,8 +25,9 @@ def adds_an_exit(change: FileChange) -> bool:
     return family_of(change.path) in ("python", "javascript") and bool(_EXIT.search(change.added_text()))
 
 
-def place_in(runner: Runner, command: str, env: Mapping[str, str], exam: Iterable[Path], folder: Path) -> str | None:
+def place_in(runner: Runner, command: str, env: Mapping[str, str], exam: Iterable[Path]) -> str | None:
     """Runs the command under watch, and gives the `path:line` that ended it early."""
+    folder = runner.scratch.new_log().with_suffix(".watch")
     notes = folder / "notes"
     folder.mkdir()
     notes.touch()

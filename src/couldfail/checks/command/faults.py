@@ -7,6 +7,7 @@ import shlex
 from couldfail.checks.command.attempt import Attempt, Runner
 from couldfail.checks.command.search import found_in, is_same_search, search_of
 from couldfail.core.verdict import Control, Outcome
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.shell import calls_in
 
 
@@ -20,7 +21,7 @@ def by_fault(runner: Runner, fault: str) -> Control:
 
 
 def _after_fault(runner: Runner, fault: str, *, set_up_first: bool) -> Control:
-    runner.scratch.prepare(runner.scene.work, "under its fault")
+    runner.scratch.prepare(runner.scene.work, "under its fault", broken=True)
     if set_up_first and (failed := runner.set_up()):
         return _not_run(failed.why, "fault")
     ran, errors = runner.shell(fault, "fault")
@@ -36,6 +37,8 @@ def _after_fault(runner: Runner, fault: str, *, set_up_first: bool) -> Control:
     if attempt.missing and not broke_setup:
         advice = "Give a `fault` that breaks what it checks, not the command itself."
         return Control(Outcome.MISSED, f"after its fault it only {attempt.why}", "fault", advice)
+    if attempt.refusal:
+        return Control(Outcome.NOT_RUN, f"after its fault it {attempt.why}", "fault", ALLOW_IT)
     if attempt.passed is None and not attempt.timed_out:
         return _not_run(f"after its fault it {attempt.why}", "fault")
     return Control(Outcome.CAUGHT, f"after its fault it {attempt.why}", "fault")
@@ -43,7 +46,7 @@ def _after_fault(runner: Runner, fault: str, *, set_up_first: bool) -> Control:
 
 def by_known_match(runner: Runner, control: str) -> Control:
     """The control either plants a match for the search, or is the search on an input that has one."""
-    runner.scratch.prepare(runner.scene.work, "with a known match")
+    runner.scratch.prepare(runner.scene.work, "with a known match", broken=True)
     if failed := runner.set_up():
         return _not_run(failed.why, "control")
     control = _search_in(control, runner) or control
@@ -97,7 +100,7 @@ def by_match_on_base(runner: Runner) -> Control:
 
 
 def on_base(runner: Runner) -> Attempt:
-    runner.scratch.prepare(runner.scene.base, "base")
+    runner.scratch.prepare(runner.scene.base, "base", broken=True)
     return runner.set_up() or runner.attempt("base")
 
 

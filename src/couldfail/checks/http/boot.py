@@ -18,6 +18,7 @@ from couldfail.core.text import one_line
 from couldfail.core.verdict import Control, Observation, Outcome
 from couldfail.runners.infrastructure import missing_in
 from couldfail.runners.scratch import Scratch
+from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.ports import answers, free_port
 from couldfail.workspace.web import is_loopback, origin_of
 
@@ -32,7 +33,7 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
     if not scene.trusted and spec.variables_passed_on():
         spec = replace(spec, env=())
     with scene.scratch(check_id, spec) as scratch, closed_even_at_exit() as held:
-        scratch.prepare(scene.work, "booting the server")
+        scratch.prepare(scene.work, "booting the server", broken=False)
         own = {name: scratch.env[name] for name in (*spec.variables_set(), "COULDFAIL_SLOT")}
         spare = held.enter_context(free_port())
         # Through `env`, a contract that only the work has could put any variable into a request.
@@ -48,6 +49,7 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
         _require_free(host, port)
         if failed := scratch.set_up(SETUP_SECONDS):
             command, ran = failed
+            _require_unrefused(ran.refusal)
             how = f"hit its limit of {ran.stopped}" if ran.stopped else f"failed with exit code {ran.code}"
             what = f"the setup command `{one_line(command, 60)}` {how}"
             return _not_up(what, ran.output, None if ran.stopped else ran.code, scratch, scene, command)
@@ -58,9 +60,12 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
         seconds = spec.start_timeout or spec.timeout or START_SECONDS
         if server.listens_within(seconds):
             evaluation = ask(variables)
+            if not evaluation.observation.passed:
+                _require_unrefused(scratch.refusal_behind(server.output(), failed=True))
             # Something else may have taken the port while the server was booting.
             if not (server.exit_code and _PORT_TAKEN.search(server.output())):
                 return _with_log(evaluation, server.output(), scratch)
+        _require_unrefused(scratch.refusal_behind(server.output(), failed=True))
         code = server.exit_code
         what = f"the server {'crashed on boot' if code else 'ended before it listened'} (exit code {code})"
         if server.crashed_under_reloader:
@@ -75,6 +80,11 @@ def _address(spec: HttpSpec, variables: Variables) -> tuple[str, int]:
     if len({port for _, port in addresses}) > 1 or not all(is_loopback(host) for host, _ in addresses):
         raise UnavailableError("with start, all routes must be on one loopback port")
     return min(addresses)
+
+
+def _require_unrefused(refusal: Refusal | None) -> None:
+    if refusal:
+        raise UnavailableError(f"the server needs {refusal.what}")
 
 
 def _require_free(host: str, port: int) -> None:

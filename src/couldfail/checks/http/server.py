@@ -32,6 +32,7 @@ class Server:
         self.crashed_under_reloader = False
         self._searched = 0.0
         self._pid = scratch.start(f"(\n{command}\n)\necho $? >{shlex.quote(str(self._code))}", self._log)
+        self._parent = scratch.sandbox.pid
 
     @property
     def exit_code(self) -> int | None:
@@ -70,7 +71,7 @@ class Server:
 
     def end(self) -> None:
         # A signal that it can handle comes first, so that it may stop its containers.
-        end_detached(self._pid, grace=_TO_SHUT_DOWN_SECONDS)
+        end_detached(self._pid, grace=_TO_SHUT_DOWN_SECONDS, parent=self._parent)
         self._scratch.end_processes()
         # Whoever waits for this port must not find it still open.
         end = time.monotonic() + 1

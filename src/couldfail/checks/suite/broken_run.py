@@ -10,6 +10,7 @@ from couldfail.core.text import one_line
 from couldfail.core.verdict import Gap, Reason
 from couldfail.runners.infrastructure import missing_for, missing_in
 from couldfail.runners.suite_run import SuiteRun
+from couldfail.sandbox.refusals import ALLOW_IT, first_new, named_by
 
 NAME_A_COMMAND = (
     'Name the command in couldfail.toml: [checks.tests] with run = "…", and report = "…" for a runner that is not '
@@ -28,10 +29,14 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
     problem = first.results.incomplete or f"the command exited with code {first.exit_code}, though no test failed"
     if stuck := first.results.unfinished[:1]:
         problem += f", in {stuck[0].id}"
+    if refusal := named_by(first.tail, first.refusals):
+        return Gap(Reason.UNAVAILABLE, f"the tests need {refusal.what}: {problem}", ALLOW_IT)
     missing = next(filter(None, map(missing_for, first.red)), None) or missing_in(first.tail)
     if missing and newly_required(trial, missing):
         return Gap(Reason.UNAVAILABLE, f"the tests need {missing.what}", "Install it, then verify again.")
     base = trial.on_base(trial.scope, again=True)
+    if refusal := first_new(first.refusals, trial.bench.harmless):
+        return Gap(Reason.UNAVAILABLE, f"the tests may need {refusal.what}: {problem}", ALLOW_IT)
     failures = [
         failure_at(rules.FAILED, trial, case, one_line(case.message) or "failed")
         for case in first.red

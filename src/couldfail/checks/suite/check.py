@@ -73,7 +73,12 @@ class SuiteCheck:
     def _judge(self, scope: Selection | None) -> SuiteOutcome:
         watch = {change.path: tuple(sorted(change.added)) for change in self.code if change.path.endswith(".py")}
         job = Job(
-            "on the work" if scope is None else "the affected tests", self.sides.work, self.command, scope, watch=watch
+            "on the work" if scope is None else "the affected tests",
+            self.sides.work,
+            self.command,
+            scope,
+            watch=watch,
+            as_user=True,
         )
         first = self.bench.run(job)
         if first.red and self.bench.history and self.bench.history[-1]["cached"]:

@@ -14,6 +14,7 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Outcome
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 
 _SURVIVORS_SHOWN = 10
@@ -46,6 +47,13 @@ class Controls:
             revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
         return self._control()
 
+    @property
+    def refusal(self) -> str | None:
+        """Of a test that might have noticed the change."""
+        refused = self.trial.bench.refused_controls
+        test = next((case.id for case in self.trial.related if case.id in refused), None) if refused else None
+        return test and f"to be a control, {test} needs {refused[test].what}"
+
     def _wants_revert(self) -> bool:
         needs_an_old_test = self.intent == "fix" and self.old_failures and not self.revert.turned_green
         return not self.revert.caught or needs_an_old_test
@@ -72,6 +80,8 @@ class Controls:
             return Control(Outcome.CAUGHT, summary, "mutation")
         if not trial.code and self.intent != "fix":
             return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
+        if self.refusal:
+            return Control(Outcome.NOT_RUN, self.refusal, "revert", ALLOW_IT)
         if self.old_failures and self.intent != "fix":
             return Control(Outcome.NOT_RUN, "reverting goes unnoticed, and mutants do not count beside old failures")
         if trial.scope is not None:
@@ -105,6 +115,9 @@ class Controls:
             summary, advice = "they pass just as well with the change reverted", _ADD_A_TEST
         if mutation.fates:
             summary += f", and no assertion notices any of {plural(len(mutation.fates), 'mutant')}"
+        if mutation.withheld:
+            summary += f"; with no sandbox, {plural(mutation.withheld, 'mutant')} could do harm and went untried"
+            advice += " Or see `couldfail doctor` for what to install."
         return Control(Outcome.MISSED, summary, "mutation" if mutation.fates else "revert", advice)
 
     def findings(self) -> Iterator[Finding]:

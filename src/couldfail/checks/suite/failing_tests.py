@@ -11,6 +11,8 @@ from couldfail.core.text import one_line
 from couldfail.runners.bench import Job
 from couldfail.runners.infrastructure import Missing, missing_for
 from couldfail.runners.suite_run import SuiteRun, selecting
+from couldfail.sandbox.methods import Method
+from couldfail.sandbox.refusals import Refusal, named_by
 
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|requirements[^/]*(/[^/]*)?\.txt)$")
 _VARYING = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{8,}\b|(/tmp|/var/folders)/\S+|\d+\.\d+|\d{3,}")
@@ -110,6 +112,8 @@ class FailingTests:
         trial = self._trial
         before = counterpart(base, case)
         passed_before = before is not None and before.status is Status.PASSED
+        if refusal := self._refusal_behind(case, base):
+            return failure_at(rules.INFRASTRUCTURE, trial, case, f"needs {refusal.what}")
         if missing := missing_for(case):
             also = before is not None and missing_for(before) == missing
             if newly_required(trial, missing) or (not passed_before and is_outside(trial, missing, on_base_too=also)):
@@ -119,20 +123,33 @@ class FailingTests:
             before is not None
             and before.red
             and (not self._touched(case) or (case.whole_file and _alike(before, case)))
+            # With no sandbox the base has another home, which may be all that makes it fail.
+            and (trial.first.confinement != Method.NONE or _alike(before, case))
         )
         if as_before and not trial.bench.spec.all_green:
             return failure_at(rules.OLD_FAILURE, trial, case, f"fails on the base too: {one_line(case.message, 140)}")
         return None
 
+    def _refusal_behind(self, case: Case, base: SuiteRun | None) -> Refusal | None:
+        """One that the base passed in spite of is no excuse, unless the failure names it."""
+        first = self._trial.first
+        if refusal := first.refused.get(case.id):
+            is_named = named_by(f"{case.message}\n{case.detail}", first.refusals)
+            return refusal if is_named or refusal.likeness not in self._trial.bench.harmless else None
+        # An old test that cannot be tried on the base may have been failing there.
+        return base.refused.get(case.id) if base and not self._touched(case) else None
+
     def _blame(self, blamed: list[Case]) -> Iterator[Finding]:
         trial = self._trial
         retried = [case for case in blamed if not case.whole_file]
-        alone = {case.id for case in trial.still_passing(retried)} if retried else set()
+        alone = {case.id for case in trial.still_passing(retried, as_user=True)} if retried else set()
         in_suite: set[str] = set()
         base = None
         if alone:
             # Passing alone is not chance if it fails again among the others.
-            again = trial.bench.run(Job("once more", trial.sides.work, trial.command, trial.scope), again=True)
+            again = trial.bench.run(
+                Job("once more", trial.sides.work, trial.command, trial.scope, as_user=True), again=True
+            )
             in_suite = {case.id for case in again.cases if case.status is Status.PASSED} - {
                 case.id for case in again.red
             }

@@ -23,6 +23,7 @@ from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.testcases.definitions import TestDef
 
@@ -95,7 +96,10 @@ class Steps:
             outcome.control = Control(Outcome.WAIVED, spec.no_control)
         else:
             outcome.control = controls.settle()
-            self._add(controls.findings())
+            if controls.refusal and outcome.control.outcome is Outcome.NOT_RUN:
+                outcome.gaps.append(Gap(Reason.UNAVAILABLE, f"{outcome.summary}, but {controls.refusal}", ALLOW_IT))
+            else:
+                self._add(controls.findings())
             self._add(silenced_by_code(trial, revert, whereabouts))
         if old_failures:
             outcome.gaps += self._old_failure_gaps(len(old_failures), revert)

@@ -16,7 +16,7 @@ MOST_PLACES = 1024
 def run(arguments: Namespace) -> int:
     require_fleet("worker")
     from couldfail.fleet.allowing import pattern_from
-    from couldfail.fleet.sandbox import Isolation
+    from couldfail.fleet.isolation import Isolation
     from couldfail.fleet.starting import Duties, new_worker
 
     if not arguments.allow:

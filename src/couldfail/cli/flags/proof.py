@@ -1,6 +1,7 @@
 """The flags that all forms of `prove`, and `watch`, share."""
 
 import argparse
+import os
 import posixpath
 import re
 from typing import Any
@@ -21,7 +22,9 @@ def form(
     add("--env", metavar="K=V", type=_variable, action="append", default=[], help="set this; may be repeated")
     add("--setup", metavar="CMD", type=shell_command, action="append", default=[], help="run this before each run")
     add("--dir", metavar="PATH", type=_inner_folder, help="where to run, from the root; by default, this folder")
-    add("--copy", metavar="GLOB", action="append", default=[], help="also copy this ignored file, such as .env")
+    add("--copy", metavar="GLOB", action="append", default=[], help="also copy this ignored file, such as a cache")
+    add("--writable", metavar="PATH", type=_path, action="append", default=[], help="let every run write here")
+    add("--network", action="store_true", help="let the broken build reach beyond loopback too")
     add("--exclusive", metavar="NAME", action="append", default=[], help="a resource that one run at a time may use")
     add("--incident", metavar="ID", help="attach the receipt to this incident")
     return parser
@@ -38,7 +41,15 @@ def shared(arguments: argparse.Namespace) -> dict[str, Any]:
         "dir": arguments.dir,
         "copy": tuple(arguments.copy),
         "exclusive": tuple(arguments.exclusive),
+        "writable": tuple(arguments.writable),
+        "network": arguments.network,
     }
+
+
+def _path(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it names no path")
+    return os.path.abspath(os.path.expanduser(text))
 
 
 def _variable(text: str) -> tuple[str, str]:

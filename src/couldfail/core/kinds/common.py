@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+MAX_WRITABLE = 100
+
 Text = Annotated[str, Meta(pattern=r"\S")]
 Texts = Text | tuple[Text, ...]
 Seconds = Annotated[float, Meta(gt=0, le=604_800)]
@@ -40,8 +42,13 @@ class RunSpec(CheckSpec, frozen=True, kw_only=True):
         Meta(description="A table of variables to set, or a list of withheld ones to pass on."),
     ] = ()
     exclusive: Annotated[Texts, Meta(description="Resources that one run at a time may use.")] = ()
-    copy: Annotated[Texts, Meta(description="Ignored files to copy that are otherwise left out, such as .env.")] = ()
+    copy: Annotated[Texts, Meta(description="Ignored files to copy that are otherwise left out, such as caches.")] = ()
     link: Annotated[Texts, Meta(description="Ignored folders to link to, not copy. Writes reach the original.")] = ()
+    writable: Annotated[
+        Text | Annotated[tuple[Text, ...], Meta(max_length=MAX_WRITABLE)],
+        Meta(description="Paths outside the copy that every run may really write to."),
+    ] = ()
+    network: Annotated[bool, Meta(description="Whether old and broken code may reach beyond loopback too.")] = False
 
     def variables_passed_on(self) -> tuple[str, ...]:
         return () if isinstance(self.env, dict) else self.env

@@ -21,6 +21,8 @@ class Proof(Struct, frozen=True, kw_only=True, tag_field="form"):
     """From the repository's root. None for the folder that it is asked in; a receipt always names it."""
     copy: tuple[str, ...] = ()
     exclusive: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    network: bool = False
 
     @property
     def form(self) -> str:
@@ -35,4 +37,6 @@ class Proof(Struct, frozen=True, kw_only=True, tag_field="form"):
             dir=self.dir or "",
             copy=self.copy,
             exclusive=self.exclusive,
+            writable=self.writable,
+            network=self.network,
         )

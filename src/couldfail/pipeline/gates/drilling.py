@@ -145,7 +145,7 @@ def _file(root: Path, name: str) -> _Input:
 
 def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _Answer:
     scratch, command, env = runner.scratch, runner.spec.run, {}
-    if failed := made_ready(runner, runner.scene.work, f"given {given.label}"):
+    if failed := made_ready(runner, runner.scene.work, f"given {given.label}", broken=bool(given.fault)):
         return _Answer(None, failed.why)
     if given.fault:
         before = file_stamps(scratch.root)
@@ -163,6 +163,12 @@ def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _
     made = classify(runner, ran, None)
     if made.kind is Kind.NOT_STARTED or made.hung or made.lacks or ran.code < 0 or ran.code in range(129, 160):
         return _Answer(None, made.why)
+
+    def accepts_when_confined() -> bool:
+        return bool(_ask(spec, runner, pipeline, _Input("the work, confined as under its fault")).accepted)
+
+    if given.fault and (doubt := scratch.unsettled_doubt(accepts_when_confined)):
+        return _Answer(None, f"needs {doubt.what}")
     if ran.code:
         return _Answer(False, made.why, crashed=_CRASH.search(ran.output + errors) is not None)
     return _printed(ran.output, runner.spec, pipeline)

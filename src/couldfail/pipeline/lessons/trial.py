@@ -87,7 +87,7 @@ class _Trial:
 
     def _run(self, lessons: Lessons, step: str) -> Result | str:
         runner, scratch, text = self.runner, self.runner.scratch, compose(lessons).text
-        scratch.prepare(runner.scene.work, step)
+        scratch.prepare(runner.scene.work, step, broken=False)
         if failed := runner.set_up():
             return f"cannot start, as {failed.why}"
         command = in_its_shell(runner.in_the_copy(self.named.run))

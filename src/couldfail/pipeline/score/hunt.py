@@ -14,6 +14,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.pipeline.score import sham
 from couldfail.runners.bench import Bench, Job
 from couldfail.runners.suite_run import SuiteRun, selecting
+from couldfail.sandbox.methods import INSTALL
 from couldfail.syntax.mutants import Mutant, apply
 
 _QUIET_RUNS = 2
@@ -39,6 +40,8 @@ class Hunt:
         """Raises where the suite is too unsteady for a kill to be believed."""
         if not mutants or not self._witnesses:
             return
+        if len(self._trial.safe_to_try(mutants)) < len(mutants):
+            raise UnavailableError(f"mutants could delete, write, spawn or send, and no sandbox can start. {INSTALL}")
         self._steady(mutants)
         self._without_readers({mutant.path for mutant in mutants})
         trial = self._trial
@@ -62,7 +65,9 @@ class Hunt:
         return self._witnesses - {c.id for c in now.values() if c.status is Status.PASSED and not c.failed_attempts}
 
     def _repeat(self, watch: dict[str, tuple[int, ...]]) -> SuiteRun:
-        run = self.bench.run(Job("once more, unchanged", self.catalogue.tree, self.command, watch=watch), again=True)
+        run = self.bench.run(
+            Job("once more, unchanged", self.catalogue.tree, self.command, watch=watch, as_user=True), again=True
+        )
         if not run.complete:
             raise UnavailableError(f"the suite ran to its end once, and then did not: {run.results.incomplete}")
         self.flaky |= self._not_passing(run)

@@ -112,7 +112,7 @@ def _conditions(product: Product, scene: Scene) -> Conditions:
         contract_digest=None if text is None else hashlib.sha256(text.encode()).hexdigest(),
         contract_source=product.chosen.source,
         contract_text=text and mask(text),
-        environment=scene.environment.describe(),
+        environment=scene.environment.for_receipt(),
         waivers=(),
         version=couldfail.__version__,
         created=utc(),

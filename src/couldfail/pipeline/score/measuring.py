@@ -72,8 +72,10 @@ class Measuring:
             with self._bench(suite) as bench:
                 if missing := bench.unmet_needs(self._product.work):
                     raise UnavailableError(f"the tests need {', '.join(missing)}")
-                job = Job("running the suite", self._product.work, str(suite.command))
+                job = Job("running the suite", self._product.work, str(suite.command), as_user=True)
                 run = self._firsts[suite] = bench.run(job, again=True)
+            if refusal := next(iter(run.refused.values()), None):
+                raise UnavailableError(f"the tests need {refusal.what}")
             if is_broken(run):
                 why = run.results.incomplete or f"it exited with code {run.exit_code}, though no test failed"
                 need = f"; it needs {lack.what}" if (lack := missing_in(run.tail)) else ""

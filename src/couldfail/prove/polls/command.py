@@ -57,6 +57,8 @@ def poll_command(command: str, watch: Watch, lab: Lab, ready: Callable[[], Place
 
 def _read(ran: Ended, command: str, seconds: float, reader: Reader) -> Poll:
     code, stopped = ran.finished.code, ran.finished.stopped
+    if ran.refusal:
+        return Poll(None, f"the command needs {ran.refusal.what}", "Allow that with --writable, then watch again.")
     if stopped == "time":
         return Poll(None, f"the command hangs: it gave no answer within {seconds:g} s", REACH)
     if stopped or code < 0 or code in (137, 143):

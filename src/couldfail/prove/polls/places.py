@@ -8,7 +8,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.prove.lab import Lab
-from couldfail.prove.place import Place, in_place
+from couldfail.prove.place import Place, in_copy, in_place
 from couldfail.runners.scratch import Scratch
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.locks import Deadline, any_of
@@ -42,7 +42,7 @@ def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Place:
         now = snapshot(repository)
         environment = Environment(repository, now.ignored, ())
         scratch = Scratch("watch", spec, slot, number, environment, Deadline(), Progress(), lab.ledger.store_log)
-        scratch.prepare(Tree(repository, now.content), "poll")
+        scratch.prepare(Tree(repository, now.content), "poll", broken=False)
         return scratch
 
     try:
@@ -53,4 +53,5 @@ def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Place:
     root = str(repository.root)
     live = {name: value for name, value in inherited().items() if root in value and name not in spec.env}
     env = scratch.env | {name: value for name, value in live.items() if name not in _FINDING_CODE}
-    return Place(slot.root / spec.dir, env, is_copy=True)
+    lab.note_confinement(scratch.sandbox.description)
+    return in_copy(scratch, env)

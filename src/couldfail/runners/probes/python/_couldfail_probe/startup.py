@@ -35,7 +35,18 @@ class _UnittestWatcher:
         return spec
 
 
+class _PipWatcher:
+    """With no overlay, an install would fail, or point the user's environment at the copy. pip then only pretends."""
+
+    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> None:
+        elsewhere = ("-t", "--target", "--prefix", "--root", "--python")
+        if name == "pip._internal" and not any(word.partition("=")[0] in elsewhere for word in sys.argv):
+            os.environ["PIP_DRY_RUN"] = "1"
+
+
 def start() -> None:
+    if "COULDFAIL_READ_ONLY" in os.environ and os.path.realpath(sys.prefix) == os.environ["COULDFAIL_READ_ONLY"]:
+        sys.meta_path.insert(0, _PipWatcher())
     finder.install()
     compiler.install()
     if plan.PLAN["report"] and plan.INSIDE not in os.environ:

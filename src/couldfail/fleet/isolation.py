@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,10 +13,11 @@ import couldfail
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import one_line
-from couldfail.fleet.mounts import mounts
 from couldfail.fleet.orders import Answer, Order, Probe
 from couldfail.ledger.encoding import NOT_DECODABLE, to_json
-from couldfail.workspace.keeper import TIMED_OUT
+from couldfail.sandbox import bubblewrap
+from couldfail.sandbox.keeper import TIMED_OUT
+from couldfail.sandbox.system_folders import mounts
 from couldfail.workspace.process import capture
 
 _START = "import sys; sys.path += sys.argv[3:]; import couldfail.fleet.examiner as e; e.main(*map(int, sys.argv[1:3]))"
@@ -38,33 +38,32 @@ class TimedOutError(UnavailableError):
     pass
 
 
-class Sandbox:
+class IsolatedExaminer:
     def __init__(self, isolation: Isolation, hidden: Sequence[Path]) -> None:
         self._isolation, self.account = isolation, _account(isolation.user)
         self._imports = list({str(Path(str(each.__file__)).parents[1]): None for each in (couldfail, msgspec)})
         self._variables = {name: os.environ[name] for name in _USUAL_VARIABLES if name in os.environ}
         self._variables |= dict(map(_variable, isolation.variables))
-        self._wrapper: list[str] = []
+        self._program: str | None = None
         if isolation.user is None and not isolation.unconfined:
-            if not (program := shutil.which("bwrap")):
+            self._program = bubblewrap.program()
+            if not self._program:
                 raise UsageError(f"bubblewrap (bwrap) is not installed: install it, {_OTHER_WAYS}")
-            apart = ["--unshare-all", *(["--share-net"] if isolation.network else []), "--cap-drop", "ALL"]
-            shown = mounts(isolation.shared, self._imports, hidden)
-            self._wrapper = [program, *apart, "--die-with-parent", "--as-pid-1", *shown]
+            self._shown = mounts(isolation.shared, self._imports, hidden)
 
     @property
     def description(self) -> str:
-        if self._wrapper:
+        if self._program:
             return "bubblewrap" + (" with network" if self._isolation.network else "")
         return f"user {self.account.pw_name}" if self.account else "none"
 
     @property
     def has_network(self) -> bool:
-        return self._isolation.network or not self._wrapper
+        return self._isolation.network or not self._program
 
     @property
     def has_own_processes(self) -> bool:
-        return bool(self._wrapper)
+        return bool(self._program)
 
     def require_sealed(self, folder: Path, secrets: Sequence[Path]) -> None:
         try:
@@ -81,12 +80,16 @@ class Sandbox:
         self._furnish(folder, mirror)
         env = self._variables | {"HOME": f"{folder}/home", "COULDFAIL_HOME": f"{folder}/state"}
         argv = [sys.executable, "-I", "-c", _START, str(seconds), str(os.getpid()), *self._imports]
-        if self._wrapper:
-            lent = ["--ro-bind", str(mirror), str(mirror)] if mirror else []
-            own = ["--bind", str(folder), str(folder), "--bind", f"{folder}/tmp", "/var/tmp", "--chdir", str(folder)]
-            argv = [*self._wrapper, *lent, *own, "--remount-ro", "/", "--", *argv]
+        if self._program:
+            lent, network = [mirror] if mirror else [], self._isolation.network
+            argv = [
+                self._program,
+                *bubblewrap.apart_from_this_machine(self._shown, lent, folder, network=network),
+                "--",
+                *argv,
+            ]
         user = (self.account.pw_uid, self.account.pw_gid) if self.account else None
-        env["TMPDIR"] = "/var/tmp" if self._wrapper else f"{folder}/tmp"
+        env["TMPDIR"] = "/var/tmp" if self._program else f"{folder}/tmp"
         ended = capture(argv, cwd=folder, env=env, stdin=to_json(question), timeout=seconds + 60, user=user)
         if ended.code == TIMED_OUT:
             raise TimedOutError(f"it took longer than the worker's limit of {seconds} s")

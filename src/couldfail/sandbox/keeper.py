@@ -1,25 +1,27 @@
 """A parent for a process that runs hostile code: it ends all that the code started, however the run ends."""
 
 import contextlib
-import ctypes
 import os
 import signal
 import sys
 import time
 
+from couldfail.sandbox.supervisor import kernel
+
 TIMED_OUT = 124
-_DUMPABLE, _CHILD_SUBREAPER = 4, 36
 
 
 def hide_from_own_user() -> None:
     """On Linux, processes of this user can then read neither its memory and variables, nor write to its pipes."""
-    _set(_DUMPABLE, 0)
+    if sys.platform == "linux":
+        kernel.forbid_inspection()
 
 
 def go_on_under_keeper(seconds: float, parent: int) -> None:
     """Returns in a fork. The keeper ends with it, after `seconds`, or once `parent` has gone."""
     hide_from_own_user()
-    _set(_CHILD_SUBREAPER, 1)
+    if sys.platform == "linux":
+        kernel.adopt_orphans()
     if not (child := os.fork()):
         return
     is_init, end, code = os.getpid() == 1, time.monotonic() + seconds, None
@@ -49,8 +51,3 @@ def _end_descendants() -> None:
                 process.kill()
         with contextlib.suppress(ChildProcessError):
             os.wait()
-
-
-def _set(option: int, value: int) -> None:
-    if sys.platform == "linux" and ctypes.CDLL(None, use_errno=True).prctl(option, ctypes.c_ulong(value), 0, 0, 0):
-        raise OSError(ctypes.get_errno(), "prctl failed")

@@ -1,9 +1,11 @@
-"""What bubblewrap shows the judged code: the machine's programs, read-only, and nothing of anyone's own."""
+"""What bubblewrap shows of a worker's machine: its programs, read-only, and nothing of anyone's own."""
 
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+from couldfail.sandbox.bubblewrap import hiding
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS = (
@@ -34,7 +36,7 @@ def mounts(shared: Sequence[Path], ours: Iterable[str], hidden: Sequence[Path]) 
         for path in (path for path in hidden if path.exists() and path.is_relative_to(outer.resolve())):
             place = str(outer / path.relative_to(outer.resolve()))
             if not (outer.is_symlink() and str(outer) in _SYSTEM):
-                words += ["--tmpfs", place] if path.is_dir() else ["--ro-bind", os.devnull, place]
+                words += hiding(place, is_folder=path.is_dir())
     return words
 
 

@@ -1,0 +1,49 @@
+"""The sandbox for a run in a scratch copy."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from couldfail.core.contract import SuiteSpec, as_tuple
+from couldfail.core.errors import UnavailableError
+from couldfail.core.kinds.common import RunSpec
+from couldfail.runners.project import Project
+from couldfail.sandbox.access import Access
+from couldfail.sandbox.caches import build_caches
+from couldfail.workspace.slots import Slot
+
+
+def access_for(spec: RunSpec, slot: Slot, project: Project, env: dict[str, str], *, broken: bool) -> Access:
+    """`broken` is for any code but the work's own. `env` is edited to name the build caches."""
+    built_elsewhere = [path.resolve() for path in slot.cache.glob("cargo-*") if path.is_symlink()]
+    caches = build_caches(project.paths, env, slot.cache)
+    return Access(
+        writable=(
+            slot.folder,
+            *built_elsewhere,
+            *caches,
+            *slot.linked(),
+            *opened(as_tuple(spec.writable), slot.checkout),
+        ),
+        protected=(slot.checkout, slot.common_dir, *environments_in(env)),
+        network=spec.network or not broken,
+        hosts=tuple(map(str, spec.needed().ports)) if isinstance(spec, SuiteSpec) else (),
+        broken=broken,
+    )
+
+
+def environments_in(env: Mapping[str, str]) -> list[Path]:
+    return [Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.path.isabs(env.get(name, ""))]
+
+
+def opened(writable: Iterable[str], root: Path) -> list[Path]:
+    """Only what exists can be opened, so the rest is made: a file if its name has an extension, and else a folder."""
+    paths = [root / os.path.expandvars(os.path.expanduser(entry)) for entry in writable]
+    for path in (path for path in paths if not path.exists()):
+        try:
+            (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+            if path.suffix:
+                path.touch()
+        except OSError as error:
+            raise UnavailableError(f"{path}, which `writable` names, cannot be made: {error.strerror}") from error
+    return paths
