@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 import sqlite3
 import statistics
 import subprocess
@@ -32,6 +33,7 @@ from couldfail.workspace.ports import free_port
 
 TASKS, ATTEMPTS = 5000, 20
 CONTRACT = '[pipeline]\nstages = ["build", "tests", "qa"]\nmandatory = ["tests"]\n'
+TOKEN = secrets.token_hex(24)
 
 
 class Project:
@@ -105,7 +107,7 @@ class Project:
     def served(self) -> Iterator[None]:
         with free_port() as self.port:
             argv = [*COULDFAIL, "board", "--port", str(self.port)]
-            env = os.environ | {"COULDFAIL_HOME": str(self.home)}
+            env = os.environ | {"COULDFAIL_HOME": str(self.home), "COULDFAIL_BOARD_TOKEN": TOKEN}
             with subprocess.Popen(argv, cwd=self.root, env=env, stdout=subprocess.DEVNULL) as server:
                 try:
                     self.server = psutil.Process(server.pid)
@@ -119,7 +121,7 @@ class Project:
     def seconds(self, path: str, expected: str) -> float:
         started = time.perf_counter()
         with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
-            connection.request("GET", path.format(self.receipt))
+            connection.request("GET", path.format(self.receipt), headers={"Authorization": f"Bearer {TOKEN}"})
             response = connection.getresponse()
             text, degraded = response.read().decode(), response.getheader("X-Board-Degraded")
         if response.status != 200 or degraded or expected not in text:

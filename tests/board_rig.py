@@ -49,11 +49,12 @@ class Reply:
 
 
 class Board:
-    def __init__(self, folder=None, token=None, host="127.0.0.1"):
+    def __init__(self, folder=None, token="s3cret", host="127.0.0.1"):
         """`host` is only what the application is told: the socket is always on loopback."""
         self._socket = create_server(("127.0.0.1", 0))
         self.port = self._socket.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
+        self.token, self.printed_url = token, f"{self.url}/?token={token}"
         self._app = make_app(Settings(folder, host, self.port, token, {"pid": 7}))
         self.hung = False
         config = uvicorn.Config(self._serve, log_config=None, ws="none", lifespan="off", interface="asgi3")
@@ -74,6 +75,13 @@ class Board:
         self._thread.join(30)
 
     def ask(self, path, body=None, **headers):
+        """As a script that has the token."""
+        return self.ask_plainly(path, body, **({"Authorization": f"Bearer {self.token}"} | headers))
+
+    def cookie(self):
+        return self.ask_plainly(f"/?token={self.token}").headers["Set-Cookie"].partition(";")[0]
+
+    def ask_plainly(self, path, body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         connection.request("GET" if body is None else "POST", path, body, named)

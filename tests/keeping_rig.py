@@ -41,8 +41,14 @@ class Yard:
         finally:
             connection.close()
 
-    def answering_pid(self, token=None):
-        return json.loads(self.get(token=token)[1])["pid"]
+    def token(self):
+        return self.file("token").read_text().strip()
+
+    def url(self):
+        return f"http://127.0.0.1:{self.port}/?token={self.token()}"
+
+    def answering_pid(self):
+        return json.loads(self.get()[1])["pid"]
 
     def spawn(self, argv, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

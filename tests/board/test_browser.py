@@ -31,6 +31,21 @@ def tab(chromium):
     assert opened.complaints == []
 
 
+def test_the_printed_address_signs_a_browser_in_and_no_other_board_signs_it_out(repo, tab):
+    with Board(repo(UNIT).root) as board, Board(token="another") as other:
+        tab.open(board.url)
+        assert f"couldfail board ensure --port {board.port}" in tab.text("main")
+        for each in (board, other):
+            tab.open(each.printed_url)
+            assert tab.value("location.href") == f"{each.url}/"
+        tab.open(board.url)
+        assert tab.text("#all-clear")
+        tab.call("Network.clearBrowserCookies")
+        tab.update()
+        assert "how to sign in" in tab.text("#lost")
+        assert not tab.text("#all-clear")
+
+
 def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab, tmp_path):
     work = repo(UNIT)
     enter(work, "contradicted", summary="an earlier attempt")
@@ -39,7 +54,7 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
     verified = in_process(work.root, "verify", "--json")
     assert verified.outcome() == "blind", verified
     with Board(work.root) as board:
-        tab.open(board.url)
+        tab.open(board.printed_url)
         assert verified.check()["next"] in tab.text(".item.is-unverified .next")
         tab.press("Tab")
         assert tab.text(":focus") == "Skip to content"
@@ -63,7 +78,7 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
 def test_a_typed_reason_outlasts_an_update_and_its_approval_reaches_the_file(repo, tab):
     work = repo({"tasks.md": GATE})
     with Board(work.root) as board:
-        tab.open(board.url)
+        tab.open(board.printed_url)
         tab.type(REASON, "half a thought")
         with damaged(work.root / "tasks.md", lambda _: None):
             tab.update()
@@ -89,7 +104,7 @@ def test_every_page_shows_the_banner_with_each_source_broken(repo, tab):
     work, receipt = sound_project(repo)
     with Board(work.root) as board:
         for path in ("/", "/tasks", "/health", f"/receipts/{receipt}"):
-            tab.open(board.url + path)
+            tab.open(f"{board.url}{path}?token={board.token}")
             tab.stop_polling()
             assert (bool(tab.text("#all-clear")), tab.text("#degraded")) == (path == "/", "")
             for reason, breakage in breakages(work, every_way=False):
@@ -101,7 +116,7 @@ def test_every_page_shows_the_banner_with_each_source_broken(repo, tab):
 
 def test_a_page_whose_server_hangs_or_dies_says_so_and_withdraws_all_clear(repo, tab):
     with Board(repo(UNIT).root) as board:
-        tab.open(board.url)
+        tab.open(board.printed_url)
         wait_for(lambda: tab.text("#all-clear"))
         board.hung = True
         assert "does not answer" in wait_for(lambda: tab.text("#lost"))

@@ -90,7 +90,9 @@ def test_systemd_accepts_the_unit_and_reads_back_what_was_meant(yard, stand_ins,
 
 
 def test_the_plists_command_keeps_a_board_running(yard):
-    path = Path(install(yard, "launchd")["path"])
+    installed = install(yard, "launchd")
+    path = Path(installed["path"])
+    assert installed["url"] == yard.url() and yard.token() not in path.read_text()
     job = plistlib.loads(path.read_bytes())
     assert path == Path.home() / "Library/LaunchAgents" / f"{job['Label']}.plist"
     assert job["RunAtLoad"] and job["KeepAlive"] and Path(job["StandardErrorPath"]).parent.is_dir()
@@ -101,7 +103,9 @@ def test_the_plists_command_keeps_a_board_running(yard):
     argv = [*job["ProgramArguments"], "--every", "0.5"]
     keeper = yard.spawn(argv, cwd="/", env=job["EnvironmentVariables"] | {"HOME": os.environ["HOME"]})
     yard.folder = Path("/")
-    assert keeper.stdout.readline().startswith("Started the board")
+    assert keeper.stdout.readline().startswith(f"Started the board at http://127.0.0.1:{yard.port}/ ")
+    assert "prints the address with its token" in keeper.stdout.readline()
+    assert yard.url() == installed["url"]
     first = yard.answering_pid()
     assert yard.ensure() == ("running", first), "COULDFAIL_HOME is carried"
     os.kill(first, signal.SIGSTOP)
@@ -198,8 +202,9 @@ def test_a_running_board_is_kept_unless_it_differs_from_what_is_asked_for(yard, 
     with monkeypatch.context() as shell:
         shell.setenv("COULDFAIL_BOARD_TOKEN", TOKEN)
         assert "another address or token" in yard.board("install-daemon").err
-    assert calls() == [] and not yard.file("token").exists()
-    assert (install(yard, daemon.NATIVE)["outcome"], yard.answering_pid()) == ("installed", pid)
+    assert calls() == [] and yard.token() != TOKEN
+    assert yard.url() in yard.board("install-daemon", "--manager", daemon.NATIVE).out
+    assert (install(yard, daemon.NATIVE)["outcome"], yard.answering_pid()) == ("unchanged", pid)
     assert "Its daemon will start it again" in yard.board("stop").out
 
 

@@ -36,7 +36,7 @@ def test_the_health_probe_reads_the_project_itself(repo, monkeypatch):
     monkeypatch.setattr(app, "_PROBE_SECONDS", 100)
     with Board(repo({"couldfail.toml": "[oops"}).root) as board:
         assert "not valid TOML" in board.ask("/api/health").degraded
-        assert board.ask("/api/health").json == {"pid": 7}
+        assert board.ask("/api/health").json == {"pid": 7, "token_accepted": True}
 
 
 @pytest.mark.parametrize("through_sql", [True, False])

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import signal
 import socket
 import sys
@@ -11,17 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from types import SimpleNamespace
 
-import psutil
 import pytest
-from keeping_rig import TOKEN, gone
+from keeping_rig import gone
 from keeping_rig import yard as yard
 from launching import command
 from outside_tools import ROOT
 from proof_rig import in_process
-from repos import couldfail, is_running
+from repos import is_running
 from web_servers import Site, unused_port
 
-from couldfail.board.keeping import ensuring, finding, health, tokens
+from couldfail.board.keeping import ensuring, finding, health
 from couldfail.board.keeping.addresses import Address
 from couldfail.board.keeping.files import made_board_folder
 from couldfail.core.errors import UnavailableError
@@ -30,13 +28,14 @@ SERVER = """
 import json, os, signal, socket, sys
 signal.signal(signal.SIGTERM, signal.SIG_IGN if sys.argv[2] == "deaf" else signal.SIG_DFL)
 listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+said = {} if "open" in sys.argv else {"token_accepted": True}
 print(flush=True)
 while sys.argv[2] == "deaf":
     signal.pause()
 while True:
     with listener.accept()[0] as caller:
         if caller.recv(4096):
-            body = json.dumps({"schema": 1, "name": "couldfail-board", "pid": os.getpid(), "port": int(sys.argv[1])})
+            body = json.dumps({"schema": 1, "name": "couldfail-board", "pid": os.getpid(), "port": int(sys.argv[1])} | said)
             caller.sendall(f"HTTP/1.0 {sys.argv[2]} X\\r\\n\\r\\n{body}".encode())
 """
 
@@ -64,11 +63,11 @@ def test_a_healthy_board_is_left_whatever_became_of_its_record(yard, monkeypatch
         outcome, pid = yard.ensure()
         assert (outcome, yard.answering_pid(), proxy.requests) == ("started", pid, [])
     assert json.loads(yard.file("json").read_text())["pid"] == pid
-    for harm in (lambda _: None, lambda path: path.write_text("{"), os.unlink, lambda path: shutil.rmtree(path.parent)):
+    for harm in (lambda _: None, lambda path: path.write_text("{"), os.unlink):
         harm(yard.file("json"))
         assert yard.ensure() == ("running", pid)
     before = in_process("/", "board", "--port", yard.port, "--json", "-C", yard.folder, "ensure")
-    assert (before.json["pid"], before.json["url"]) == (pid, f"http://127.0.0.1:{yard.port}/")
+    assert (before.json["pid"], before.json["url"]) == (pid, yard.url())
     assert "listens on 127.0.0.1, not 127.0.0.2" in yard.board("ensure", "--host", "127.0.0.2").err
     assert f"already runs at http://127.0.0.1:{yard.port}/, pid {pid}" in yard.board().err
     assert yard.board("stop", "--json").json == {"schema": 1, "outcome": "stopped", "pid": pid, "port": yard.port}
@@ -105,6 +104,25 @@ def test_a_board_that_is_silent_and_ignores_sigterm_is_restarted(yard, monkeypat
     monkeypatch.setattr(ensuring, "_start", lambda *args: setattr(health, "SILENT_SECONDS", usual) or start(*args))
     assert yard.ensure() == ("restarted", yard.answering_pid())
     assert hung.wait() == -signal.SIGKILL
+
+
+def test_a_board_that_asks_for_no_token_is_replaced(yard):
+    old = server(yard, "200", words=["couldfail", "board", "open"], cwd=made_board_folder())
+    assert yard.ensure() == ("replaced", yard.answering_pid())
+    assert (old.wait(), yard.get("/api/inbox")[0]) == (-signal.SIGTERM, 401)
+
+
+@pytest.mark.parametrize(
+    ("status", "more", "expected"),
+    [
+        (200, {"token_accepted": True}, health.Health.HEALTHY),
+        (200, {}, health.Health.WITHOUT_THE_TOKEN),
+        (200, {"token_accepted": True, "pid": 8}, None),
+        (500, {"token_accepted": True}, None),
+    ],
+)
+def test_healthy_means_that_our_board_accepted_the_token(status, more, expected):
+    assert health.health_in(status, json.dumps(health.identity(7, 1) | more).encode(), 7) is expected
 
 
 def test_a_board_that_answers_late_is_waited_for(yard, monkeypatch):
@@ -149,7 +167,7 @@ def test_time_without_a_core_does_not_count_towards_a_hang(monkeypatch, status, 
         assert (found, clock.now) == (health.Health.HUNG, hung_after)
 
 
-@pytest.mark.parametrize(("status", "cause"), [("500", "with status 500"), ("401", "another token")])
+@pytest.mark.parametrize(("status", "cause"), [("500", "with status 500"), ("401", "with status 401")])
 def test_a_board_that_answers_wrongly_is_reported_and_left(yard, status, cause):
     board = broken_board(yard, status)
     answer = yard.board("ensure")
@@ -199,7 +217,7 @@ def test_the_board_of_another_port_is_not_this_one(yard):
 def test_a_board_in_the_foreground_is_ours_but_not_another_state_folders(yard, monkeypatch, tmp_path):
     board = yard.spawn(command("board", "--json", "--port", yard.port))
     said = json.loads("".join(takewhile(lambda line: line != "}\n", board.stdout)) + "}")
-    assert (said["outcome"], said["pid"]) == ("serving", board.pid)
+    assert (said["outcome"], said["pid"], said["url"]) == ("serving", board.pid, yard.url())
     assert yard.ensure() == ("running", board.pid)
     with monkeypatch.context() as other:
         other.setenv("COULDFAIL_HOME", str(tmp_path / "other state"))
@@ -255,38 +273,3 @@ def test_without_the_extra_it_says_how_to_install_it(yard, monkeypatch, action):
 def test_wrong_usage_is_named(yard, words, cause):
     answer = yard.board(*words)
     assert (answer.code, yard.started) == (2, []) and cause in answer.err
-
-
-@pytest.mark.parametrize("action", [[], ["ensure"], ["install-daemon", "--dry-run"]])
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "0", "[::]"])
-def test_beyond_loopback_it_does_not_start_without_a_token(yard, monkeypatch, action, host):
-    monkeypatch.setattr(socket.socket, "bind", lambda *_: pytest.fail("it must refuse before it binds"))
-    answer = yard.board(*action, "--host", host)
-    assert (answer.code, yard.started) == (2, []) and "needs a token" in answer.err
-
-
-def test_the_token_is_kept_private_and_outlasts_a_restart(yard, monkeypatch):
-    monkeypatch.setenv(tokens.VARIABLE, "too-short")
-    refused = yard.board("ensure")
-    assert refused.code == 2 and "16 to 512" in refused.err and "too-short" not in refused.err
-    monkeypatch.setenv(tokens.VARIABLE, TOKEN)
-    started = couldfail("board", "ensure", "--port", yard.port, cwd=yard.folder)
-    board = psutil.Process(yard.answering_pid(TOKEN))
-    assert (yard.get()[0], yard.get(f"/api/health?token={TOKEN}")[0]) == (401, 303)
-    assert TOKEN not in f"{started.out}{started.err}{board.cmdline()}{board.environ()}"
-    holders = [path for path in made_board_folder().iterdir() if TOKEN in path.read_text()]
-    assert holders == [yard.file("token")] and holders[0].stat().st_mode & 0o077 == 0
-
-    monkeypatch.setenv(tokens.VARIABLE, TOKEN[::-1])
-    assert yard.ensure() == ("running", board.pid)
-    monkeypatch.delenv(tokens.VARIABLE)
-    board.suspend()
-    assert yard.ensure() == ("restarted", yard.answering_pid(TOKEN))
-    assert yard.get()[0] == 401
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_token_file_is_read_as_editors_save_it(yard, encoding):
-    made_board_folder()
-    yard.file("token").write_bytes(f"{TOKEN} \r\n".encode(encoding))
-    assert tokens.token_for(Address("0.0.0.0", yard.port)) == TOKEN

@@ -1,15 +1,16 @@
 """Who may read and write, and that others' text stays text."""
 
 import json
+from functools import partial
 from urllib.parse import urlencode
 
 import pytest
 from board_rig import GATE, Board, enter, note, state_of
 from repos import UNIT
+from starlette.requests import Request
 
 from couldfail.board.settings import Settings
-from couldfail.board.web.app import make_app
-from couldfail.core.errors import UsageError
+from couldfail.board.web.security import Guard
 from couldfail.core.report import Finding, Level
 
 APPROVAL = {"task": "GATE-ship", "decision": "approve", "actor": "owner", "reason": "I read the diff"}
@@ -30,28 +31,56 @@ def test_only_loopback_names_and_our_own_origin_are_answered(repo):
             assert "unsafe" not in policy
 
 
-def test_another_address_needs_a_token_for_everything(repo):
-    with pytest.raises(UsageError, match="needs a token"):
-        make_app(Settings(None, "0.0.0.0", 1, None, {}))
-    with Board(repo({"couldfail.toml": "[oops", "tasks.md": GATE}).root, "s3cret", "0.0.0.0") as board:
-        for path in ("/", "/api/health", "/static/board.css", "/no", "/?token=s3cre", "/?token=%C3%A9"):
-            reply = board.ask(path, Authorization="Bearer wrong")
-            assert (reply.status, reply.degraded) == (401, "")
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_only_the_health_probe_goes_without_the_token_and_it_tells_nothing_private(repo, host):
+    work = repo({"couldfail.toml": "[oops", "tasks.md": GATE})
+    with Board(work.root, host=host) as board:
+        assert board.ask("/").degraded
+        paths = [route.path.replace("{name}", "board.css") for route in board._app.routes]
+        for path in (*paths, "/no", "/api/health/", "/?token=s3cre", "/?token=%C3%A9", "/?token="):
+            for body in (None, json.dumps(APPROVAL)):
+                for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer"}):
+                    reply = board.ask_plainly(path, body, **headers)
+                    if (path, body) == ("/api/health", None):
+                        assert (reply.status, reply.degraded, reply.json) == (200, "", {"pid": 7})
+                        continue
+                    assert (reply.status, reply.degraded) == (401, ""), path
+                    said = reply.json["error"] if path.startswith("/api/") else reply.texts("pre")[0]
+                    assert f"couldfail board ensure --port {board.port}" in said
+        assert "not this board's" in board.ask_plainly("/?token=old").text
+    assert (work.root / "tasks.md").read_text() == GATE
+
+
+def test_a_cookie_outlasts_a_restart_and_is_no_other_boards():
+    def cookie(token, port=1):
+        guard = Guard(Settings(None, "127.0.0.1", port, token, {}))
+        asked = {"method": "GET", "path": "/", "query_string": f"token={token}".encode()}
+        answer = guard.intercept(Request({"type": "http", "headers": [(b"host", b"localhost")], **asked}))
+        return answer.headers["Set-Cookie"].partition(";")[0].split("=")
+
+    assert cookie("a+b") == cookie("a+b")
+    for other in (cookie("a+b", port=2), cookie("behind-a-tunnel")):
+        assert not set(other) & set(cookie("a+b"))
+
+
+def test_the_token_comes_as_a_header_or_once_in_the_address(repo):
+    with Board(repo({"tasks.md": GATE}).root, host="0.0.0.0") as board:
         assert board.ask("/api/tasks", Authorization="Bearer s3cret", Host="board.example").status == 200
-        first = board.ask("/tasks?token=s3cret&q=a")
+        first = board.ask_plainly("/tasks?token=s3cret&q=a")
         assert (first.status, first.headers["Location"]) == (303, "/tasks?q=a")
-        assert board.ask("//board.example/?token=s3cret").headers["Location"] == "/board.example/"
+        assert board.ask_plainly("//board.example/?token=s3cret").headers["Location"] == "/board.example/"
         cookie = first.headers["Set-Cookie"]
         assert "HttpOnly" in cookie
         assert "s3cret" not in cookie
-        assert board.ask("/", Cookie=cookie.partition(";")[0]).status == 200
-        assert board.ask("/api/decisions", json.dumps(APPROVAL), Cookie=cookie.partition(";")[0]).status == 403
+        assert board.ask_plainly("/", Cookie=board.cookie()).status == 200
+        assert board.ask_plainly("/?token=old", Cookie=board.cookie()).headers["Location"] == "/"
         assert board.ask("/api/decisions", json.dumps(APPROVAL), Authorization="Bearer s3cret").status == 200
 
 
 def test_a_write_needs_the_csrf_value_and_what_was_shown(repo):
     work = repo({"tasks.md": GATE})
     with Board(work.root) as board:
+        board.ask = partial(board.ask_plainly, Cookie=board.cookie())
         shown = board.ask("/api/inbox").json
         form = APPROVAL | {"csrf": shown["csrf"], "seen": shown["items"][0]["seen"], "tree": shown["tree"]}
         for status, changes, headers in (

@@ -12,7 +12,7 @@ class Settings:
     host: str
     """As it was typed: a name, or an address without brackets."""
     port: int
-    token: str | None = field(repr=False)
-    """If set, every request needs it. `ensure` sends it as `Authorization: Bearer`. Always set beyond loopback."""
+    token: str = field(repr=False)
+    """Every request needs it, but for the health probe."""
     identity: Mapping[str, object]
-    """What `/api/health` returns, with `pid`."""
+    """What `/api/health` tells anyone, so none of it is private."""

@@ -4,6 +4,7 @@ import errno
 import ipaddress
 import socket
 from typing import NamedTuple
+from urllib.parse import quote
 
 from couldfail.core.errors import UsageError
 from couldfail.workspace.ports import answers
@@ -28,9 +29,12 @@ class Address(NamedTuple):
     def url(self) -> str:
         return f"http://[{self.local_ip}]:{self.port}/" if ":" in self.ip else f"http://{self.local_ip}:{self.port}/"
 
+    def url_with(self, token: str) -> str:
+        """What a person opens."""
+        return f"{self.url}?token={quote(token, safe='')}"
+
 
 def resolve(host: str, port: int) -> Address:
-    """The address decides whether a token is needed, as a name may stand for anything."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError) as error:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from couldfail.board.keeping.addresses import LOOPBACK, Address, listen, resolve
-from couldfail.board.keeping.files import file_of, made_board_folder
+from couldfail.board.keeping.files import file_of
 from couldfail.board.keeping.finding import find_board
 from couldfail.board.keeping.launch import board_command, carried_variables, database_for_a_service
 from couldfail.board.keeping.managers import MANAGERS, Job, Step
-from couldfail.board.keeping.tokens import keep_token, stored_token, token_for
+from couldfail.board.keeping.tokens import given_token, keep_token, stored_token
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.ledger.files import read_if_present, write_durably
 from couldfail.workspace.process import capture
@@ -31,11 +31,13 @@ class Change(NamedTuple):
     steps: list[Step]
     ran: bool
     """False in a dry run, and for another system's manager."""
+    url: str | None = None
+    """With the token, once the service is installed."""
 
 
 def install(manager: str, port: int, host: str | None, folder: Path | None, *, dry_run: bool) -> Change:
     service, address = MANAGERS[manager](port), resolve(host or LOOPBACK, port)
-    token = token_for(address)
+    named, url = given_token() or stored_token(port), None
     argv = board_command("ensure", "--every", str(EVERY_SECONDS), port=port, host=host, folder=folder)
     job = Job(port, argv, carried_variables() | database_for_a_service(), file_of(port, "daemon.log"), _mark())
     for word in (*job.argv, *job.variables.values()):
@@ -46,19 +48,18 @@ def install(manager: str, port: int, host: str | None, folder: Path | None, *, d
     steps = service.reload if changed else service.load
     run = not dry_run and _is_here(manager, steps)
     if run:
-        _require_room(address, token, must_match=bool(host) and before is None)
+        address = _require_room(address, named, must_match=bool(host) and before is None)
     if not dry_run:
-        made_board_folder()
-        keep_token(port, token)
+        url = address.url_with(keep_token(port, given_token()))
         if changed:
             write_durably(service.path, text.encode())
     if run and (failure := _run(steps)):
         raise UnavailableError(f"{service.path} is written, but the service was not started: {failure}")
-    return Change("installed" if changed else "unchanged", service.path, text, steps, run)
+    return Change("installed" if changed else "unchanged", service.path, text, steps, run, url)
 
 
-def _require_room(address: Address, token: str | None, *, must_match: bool) -> None:
-    """The service leaves a healthy board alone, so one that differs from what was asked for would stay."""
+def _require_room(address: Address, token: str | None, *, must_match: bool) -> Address:
+    """Gives where the board will be. The service leaves a healthy one alone, even if it is not what was asked for."""
     board = find_board(address.port)
     if board is None:
         listen(address).close()
@@ -67,6 +68,7 @@ def _require_room(address: Address, token: str | None, *, must_match: bool) -> N
             f"a board with another address or token runs on port {address.port}. "
             f"Run `couldfail board stop --port {address.port}` first"
         )
+    return board.address if board else address
 
 
 def uninstall(manager: str, port: int, *, dry_run: bool) -> Change:

@@ -13,7 +13,7 @@ from couldfail.board.keeping.files import file_of, made_board_folder, record_of
 from couldfail.board.keeping.finding import Board, end, find_board, listening_at
 from couldfail.board.keeping.health import LIMIT_SECONDS, Health, Patience, examine
 from couldfail.board.keeping.launch import board_command, board_environment
-from couldfail.board.keeping.tokens import keep_token, token_for
+from couldfail.board.keeping.tokens import given_token, keep_token, stored_token
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.text import decode, one_line
 from couldfail.ledger.files import read_if_present
@@ -22,11 +22,15 @@ from couldfail.workspace.ports import answers
 from couldfail.workspace.process import detach
 
 LINGER_SECONDS = 1.0
+Outcome = Literal["running", "started", "restarted", "replaced"]
+_AFTER: dict[Health, Outcome] = {Health.GONE: "started", Health.HUNG: "restarted", Health.WITHOUT_THE_TOKEN: "replaced"}
 
 
 class Ensured(NamedTuple):
-    outcome: Literal["running", "started", "restarted"]
+    outcome: Outcome
     board: Board
+    token: str
+    """The board has just accepted it."""
 
 
 def ensure(port: int, host: str | None, folder: Path) -> Ensured:
@@ -41,33 +45,33 @@ def ensure(port: int, host: str | None, folder: Path) -> Ensured:
 
 
 def _ensure(port: int, wanted: Address | None, host: str | None, folder: Path) -> Ensured:
-    board = find_board(port)
-    health = examine(board) if board else Health.GONE
+    given, board = given_token(), find_board(port)
+    # A running board has the stored token, whatever this shell's variable says.
+    health = examine(board, stored_token(port)) if board else Health.GONE
     if board and health is Health.HEALTHY:
         if wanted and wanted != board.address:
             raise UsageError(
                 f"the board on port {port} listens on {board.address.ip}, not {wanted.ip}. "
                 f"To move it, run `couldfail board stop --port {port}` first"
             )
-        return Ensured("running", board)
-    hung = board if health is Health.HUNG else None
-    if hung:
-        record = record_of(port, hung.process.pid)
-        host = host or (record.host if record else hung.address.ip)
+        return Ensured("running", board, keep_token(port, None))
+    unfit = None if health is Health.GONE else board
+    if unfit:
+        record = record_of(port, unfit.process.pid)
+        host = host or (record.host if record else unfit.address.ip)
         if record and record.folder and Path(record.folder).is_dir():
             folder = Path(record.folder)
     address = resolve(host or LOOPBACK, port)
-    token = token_for(address)
-    if hung:
-        end(hung.process)
+    if unfit:
+        end(unfit.process)
     try:
         _require_free(address)
-        keep_token(port, token)
-        return Ensured("restarted" if hung else "started", _start(port, host, folder))
+        token = keep_token(port, given)
+        return Ensured(_AFTER[health], _start(port, host, folder, token), token)
     except (UsageError, UnavailableError):
         # A board in the foreground takes no turn, and may have come first.
-        if (other := find_board(port)) and examine(other) is Health.HEALTHY:
-            return Ensured("running", other)
+        if (other := find_board(port)) and examine(other, token := keep_token(port, None)) is Health.HEALTHY:
+            return Ensured("running", other, token)
         raise
 
 
@@ -79,7 +83,7 @@ def _require_free(address: Address) -> None:
     listen(address).close()
 
 
-def _start(port: int, host: str | None, folder: Path) -> Board:
+def _start(port: int, host: str | None, folder: Path, token: str) -> Board:
     log = file_of(port, "log")
     with contextlib.suppress(FileNotFoundError):
         log.replace(file_of(port, "previous.log"))
@@ -90,14 +94,15 @@ def _start(port: int, host: str | None, folder: Path) -> Board:
         patience, health = Patience(child), None
         while health is None:
             if address := listening_at(child, port):
-                if (health := examine(Board(child, address))) is Health.HEALTHY:
+                if (health := examine(Board(child, address), token)) is Health.HEALTHY:
                     return Board(child, address)
             else:
                 time.sleep(0.03)
                 health = patience.look()
-        if health is Health.HUNG:
+        if health is not Health.GONE:
             end(child)
-            raise UnavailableError("the board hung as it started, and was ended")
+            fault = "hung" if health is Health.HUNG else "did not take its token"
+            raise UnavailableError(f"the board {fault} as it started, and was ended")
         # It closes its socket before it says why.
         while patience.look() is None:
             time.sleep(0.03)

@@ -1,6 +1,8 @@
 """What the board of one port keeps in the state folder."""
 
+import contextlib
 import json
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -29,8 +31,19 @@ def made_board_folder() -> Path:
     return board_folder()
 
 
-def file_of(port: int, kind: Literal["json", "lock", "log", "previous.log", "daemon.log", "token"]) -> Path:
+def file_of(
+    port: int, kind: Literal["json", "lock", "log", "previous.log", "daemon.log", "token", "token.lock"]
+) -> Path:
     return board_folder() / f"{port}.{kind}"
+
+
+def prints_to_a_log(port: int) -> bool:
+    """Whether our output goes to the log that `ensure` gives a board, or to systemd's journal."""
+    output = os.fstat(1)
+    with contextlib.suppress(FileNotFoundError):
+        if os.path.samestat(output, file_of(port, "log").stat()):
+            return True
+    return os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
 
 
 def write_record(port: int, record: Record) -> None:

@@ -11,9 +11,7 @@ from queue import Empty, SimpleQueue
 import psutil
 
 from couldfail import __version__
-from couldfail.board.keeping.files import file_of
 from couldfail.board.keeping.finding import Board, listening_at, status_of
-from couldfail.board.keeping.tokens import token_to_probe
 from couldfail.core.errors import UnavailableError
 
 NAME = "couldfail-board"
@@ -26,6 +24,8 @@ _TICK = 0.25
 
 class Health(Enum):
     HEALTHY = auto()
+    WITHOUT_THE_TOKEN = auto()
+    """It answers, but has another token or asks for none."""
     HUNG = auto()
     GONE = auto()
 
@@ -69,11 +69,11 @@ class Patience:
         return None
 
 
-def examine(board: Board) -> Health:
+def examine(board: Board, token: str | None) -> Health:
     """Raises if it is neither well nor hung: a board that answers wrongly is reported, and never signalled."""
     patience, port = Patience(board.process), board.address.port
     replies: SimpleQueue[tuple[int, bytes] | Exception] = SimpleQueue()
-    token, failure, asking = token_to_probe(port), None, False
+    failure, asking = None, False
     while True:
         if not asking:
             # One request that stays open: short ones in a row would each give up on a board that is merely slow.
@@ -108,21 +108,24 @@ def _ask(board: Board, token: str | None, replies: SimpleQueue[tuple[int, bytes]
         connection.close()
 
 
-def _judge(board: Board, status: int, body: bytes) -> Health:
-    with contextlib.suppress(ValueError):
+def health_in(status: int, body: bytes, pid: int) -> Health | None:
+    """None for an answer that is not that board's."""
+    try:
         said = json.loads(body)
-        if (
-            status == 200
-            and isinstance(said, dict)
-            and (said.get("name"), said.get("pid")) == (NAME, board.process.pid)
-        ):
-            return Health.HEALTHY
+    except ValueError:
+        return None
+    if status != 200 or not isinstance(said, dict) or (said.get("name"), said.get("pid")) != (NAME, pid):
+        return None
+    return Health.HEALTHY if said.get("token_accepted") is True else Health.WITHOUT_THE_TOKEN
+
+
+def _judge(board: Board, status: int, body: bytes) -> Health:
+    if health := health_in(status, body, board.process.pid):
+        return health
     port = board.address.port
     if listening_at(board.process, port) is None:
         return Health.GONE
-    cause = f"answers /api/health with status {status}, and not with its identity"
-    if status == 401:
-        cause = f"was started with another token than the one in {file_of(port, 'token')}"
     raise UnavailableError(
-        f"the board, pid {board.process.pid}, {cause}. It was left alone; `couldfail board stop --port {port}` ends it"
+        f"the board, pid {board.process.pid}, answers /api/health with status {status}, and not with its identity. "
+        f"It was left alone; `couldfail board stop --port {port}` ends it"
     )

@@ -15,14 +15,15 @@ from couldfail.core.errors import UsageError
 from couldfail.workspace.state import state_home
 
 
-def serve(folder: Path | None, host: str, port: int, listening: Callable[[Address], None]) -> None:
-    """Returns when a signal has ended it."""
+def serve(folder: Path | None, host: str, port: int, listening: Callable[[Address, str], None]) -> None:
+    """Returns when a signal has ended it. `listening` is told the address and the token."""
     address = resolve(host, port)
-    token = tokens.token_for(address)
+    given = tokens.given_token()
     if running := find_board(port):
         raise UsageError(
             f"port {port} is in use: a board already runs at {running.address.url}, pid {running.process.pid}. "
-            f"`couldfail board stop --port {port}` ends it"
+            f"`couldfail board ensure --port {port}` prints its address with the token, "
+            f"and `couldfail board stop --port {port}` ends it"
         )
     os.environ.pop(tokens.VARIABLE, None)
     os.environ["COULDFAIL_HOME"] = str(state_home())
@@ -30,7 +31,7 @@ def serve(folder: Path | None, host: str, port: int, listening: Callable[[Addres
     os.chdir(made_board_folder())
     # uvicorn raises the signal again once it has shut down, and `cli.main` has made each of them this exception.
     with listen(address) as listener, contextlib.suppress(KeyboardInterrupt):
-        tokens.keep_token(port, token)
+        token = tokens.keep_token(port, given)
         import uvicorn
 
         from couldfail.board.web.app import make_app
@@ -48,7 +49,7 @@ def serve(folder: Path | None, host: str, port: int, listening: Callable[[Addres
         )
         write_record(port, Record(1, os.getpid(), host, str(folder) if folder else None))
         try:
-            listening(address)
+            listening(address, token)
             uvicorn.Server(config).run([listener])
         finally:
             # The port is free by now, so the record may be a successor's.

@@ -1,52 +1,49 @@
-"""The token comes from the environment or a private file, so that it stands in no command line, unit or log."""
+"""Each port's token. It is kept in a private file, so that it stands in no command line, unit or log."""
 
 import os
 import re
+import secrets
+import stat
 
-from couldfail.board.keeping.addresses import Address
 from couldfail.board.keeping.files import file_of, made_board_folder
 from couldfail.core.errors import UsageError
 from couldfail.core.text import decode
-from couldfail.ledger.files import read_if_present, write_durably
+from couldfail.ledger.files import locked, read_if_present, write_durably
 
 VARIABLE = "COULDFAIL_BOARD_TOKEN"
+_PRIVATE = 0o600
 
 
-def token_for(address: Address) -> str | None:
-    """What a board that starts now will ask for."""
-    token = _given() or stored_token(address.port)
-    if token is None and not address.is_loopback:
-        raise UsageError(
-            f"other machines can reach {address.ip}, so the board needs a token. Set {VARIABLE}, for example with "
-            f"`export {VARIABLE}=$(openssl rand -hex 24)`, or write one into {file_of(address.port, 'token')}"
-        )
-    return token
-
-
-def token_to_probe(port: int) -> str | None:
-    """A running board has the stored one, whatever this shell's variable says."""
-    return stored_token(port) or _given()
+def given_token() -> str | None:
+    text = os.environ.get(VARIABLE)
+    return _checked(text, VARIABLE, "Unset it to have one made") if text else None
 
 
 def stored_token(port: int) -> str | None:
-    path = file_of(port, "token")
+    """None only if there is no file: a damaged one is never quietly replaced."""
+    path, remedy = file_of(port, "token"), "Delete it to have a new one made"
+    if os.path.lexists(path) and not path.is_file():
+        raise UsageError(f"{path} should hold the board's token, but is not a file. {remedy}")
     data = read_if_present(path)
-    return None if data is None else _checked(decode(data), str(path))
+    return None if data is None else _checked(decode(data), str(path), remedy)
 
 
-def keep_token(port: int, token: str | None) -> None:
-    """For probes and restarts. A file that a person wrote becomes private too."""
-    if token is not None:
-        made_board_folder()
-        write_durably(file_of(port, "token"), f"{token}\n".encode(), 0o600)
+def keep_token(port: int, given: str | None) -> str:
+    """Gives `given`, else the stored token, else a new one. A file that a person wrote becomes private too."""
+    made_board_folder()
+    path = file_of(port, "token")
+    # Not the lock of `ensure`, which holds that one while the board that it starts comes here.
+    with locked(file_of(port, "token.lock")):
+        stored = None if given else stored_token(port)
+        token = given or stored or secrets.token_hex(24)
+        if not stored or stat.S_IMODE(path.stat().st_mode) != _PRIVATE:
+            write_durably(path, f"{token}\n".encode(), _PRIVATE)
+    return token
 
 
-def _given() -> str | None:
-    text = os.environ.get(VARIABLE)
-    return _checked(text, VARIABLE) if text else None
-
-
-def _checked(text: str, place: str) -> str:
+def _checked(text: str, place: str, remedy: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", text.strip()):
-        raise UsageError(f"the token in {place} must be 16 to 512 characters: letters, digits and any of ._~+/=-")
+        raise UsageError(
+            f"the token in {place} must be 16 to 512 characters: letters, digits and any of ._~+/=-. {remedy}"
+        )
     return text.strip()

@@ -24,7 +24,7 @@ from couldfail.board.views.projects import Projects
 from couldfail.board.views.sources import Trouble, trouble
 from couldfail.board.web import pages
 from couldfail.board.web.rendering import STATIC
-from couldfail.board.web.security import HEADERS, Guard
+from couldfail.board.web.security import HEADERS, PROBE, Guard
 from couldfail.board.web.visit import Visit, degraded_header
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.ledger.encoding import NOT_DECODABLE
@@ -49,7 +49,7 @@ def make_app(settings: Settings) -> Starlette:
     board = _Board(settings)
     routes = [Route(path, board.showing(page)) for paths, page in _PAGES.items() for path in paths]
     routes += (Route(path, board.decision, methods=["POST"]) for path in ("/decisions", "/api/decisions"))
-    routes += (Route("/api/health", board.health), Route("/static/{name}", board.static))
+    routes += (Route(PROBE, board.health), Route("/static/{name}", board.static))
     return Starlette(
         routes=routes,
         middleware=[Middleware(_guarded, guard=board.guard)],
@@ -103,6 +103,9 @@ class _Board:
 
     async def health(self, request: Request) -> Response:
         """`ensure` takes silence for a hang, so this does not wait long for a project that is slow to read."""
+        if not self.guard.knows(request):
+            # What could not be read names files and quotes them.
+            return JSONResponse(self._identity)
         if not (self._probe and self._probe.is_alive()):
             self._probe = threading.Thread(target=self._answer, args=(request, pages.projects), daemon=True)
             self._probe.start()
@@ -111,7 +114,7 @@ class _Board:
                 await anyio.sleep(0.005)
         unread = [Trouble("board", "it has not yet read the project")]
         troubles = self._latest.get(request.query_params.get("project", ""), unread)
-        return JSONResponse(self._identity, headers=degraded_header(troubles))
+        return JSONResponse(self._identity | {"token_accepted": True}, headers=degraded_header(troubles))
 
     async def static(self, request: Request) -> Response:
         name = request.path_params["name"]

@@ -1,4 +1,4 @@
-"""Who may ask: loopback names only, or the token; and for a write, proof that it came from one of our pages."""
+"""Who may ask: whoever has the token; and for a write, with proof that it came from one of our pages."""
 
 import hashlib
 import hmac
@@ -8,12 +8,13 @@ import secrets
 from urllib.parse import quote
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 
 from couldfail.board.keeping.addresses import resolve
 from couldfail.board.settings import Settings
-from couldfail.core.errors import UsageError
+from couldfail.board.web.rendering import render
 
+PROBE = "/api/health"
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -27,18 +28,16 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
-_NO_TOKEN = "This board needs its token: open it once with ?token=..., or send `Authorization: Bearer ...`."
 
 
 class Guard:
     def __init__(self, settings: Settings) -> None:
-        self._token, self._name = settings.token, settings.host.lower()
+        self._token, self._name, self._port = settings.token, settings.host.lower(), settings.port
         self._local = _is_loopback(self._name) or resolve(settings.host, settings.port).is_loopback
-        if not (self._local or self._token):
-            raise UsageError(f"{settings.host} is not a loopback address, so the board needs a token")
-        # Browsers share cookies between the ports of a host, so the cookie is not the token itself.
-        self._cookie = f"couldfail-board-{settings.port}"
-        self._session = hmac.new(_bytes(self._token or ""), self._cookie.encode(), hashlib.sha256).hexdigest()
+        # Browsers share cookies between the ports of a host. So the cookie is not the token itself, and its name is
+        # this board's alone, even beside a tunnel to a board that has the same port elsewhere.
+        self._cookie = f"couldfail-board-{settings.port}-{self._derived('name')[:8]}"
+        self._session = self._derived(self._cookie)
         self.csrf = secrets.token_urlsafe(24)
 
     def intercept(self, request: Request) -> Response | None:
@@ -51,13 +50,17 @@ class Guard:
         origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return PlainTextResponse("Refused: the request comes from another site.", 403)
-        if not self._token or self._has_bearer(request):
+        reads = request.method in ("GET", "HEAD")
+        if self._has_bearer(request) or (reads and request.scope["path"] == PROBE):
             return None
-        if request.method == "GET" and _same(request.query_params.get("token", ""), self._token):
+        offered = request.query_params.get("token") if reads else None
+        # A `+` that was pasted into an address arrives as a space.
+        if offered is not None and (_same(offered.replace(" ", "+"), self._token) or self.knows(request)):
             return self._signing_in(request)
-        if _same(request.cookies.get(self._cookie, ""), self._session):
-            return None
-        return PlainTextResponse(_NO_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
+        return None if self.knows(request) else self._asking_for_the_token(request, wrong=bool(offered))
+
+    def knows(self, request: Request) -> bool:
+        return self._has_bearer(request) or _same(request.cookies.get(self._cookie, ""), self._session)
 
     def may_write(self, request: Request, csrf: str) -> bool:
         """No other site can make a browser send a bearer header, nor read `csrf` from a page."""
@@ -66,7 +69,17 @@ class Guard:
 
     def _has_bearer(self, request: Request) -> bool:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return bool(self._token) and scheme.lower() == "bearer" and _same(given.strip(), self._token or "")
+        return scheme.lower() == "bearer" and _same(given.strip(), self._token)
+
+    def _derived(self, purpose: str) -> str:
+        return hmac.new(_bytes(self._token), purpose.encode(), hashlib.sha256).hexdigest()
+
+    def _asking_for_the_token(self, request: Request, *, wrong: bool) -> Response:
+        command, headers = f"couldfail board ensure --port {self._port}", {"WWW-Authenticate": "Bearer"}
+        if request.scope["path"].startswith("/api/"):
+            error = f"Send the board's token as `Authorization: Bearer ...`. `{command} --json` names its `token_file`."
+            return JSONResponse({"schema": 1, "error": error}, 401, headers)
+        return HTMLResponse(render("no_token.html", command=command, wrong=wrong), 401, headers)
 
     def _signing_in(self, request: Request) -> Response:
         """Takes the token out of the address bar."""

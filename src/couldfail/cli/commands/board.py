@@ -5,10 +5,10 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from couldfail.board.keeping import daemon
+from couldfail.board.keeping import daemon, tokens
 from couldfail.board.keeping.addresses import LOOPBACK, Address
 from couldfail.board.keeping.ensuring import Ensured, ensure, keep, stop
-from couldfail.board.keeping.files import file_of
+from couldfail.board.keeping.files import file_of, prints_to_a_log
 from couldfail.board.keeping.serving import serve
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
@@ -23,6 +23,7 @@ _SAID = {
     "running": "The board is already running at",
     "started": "Started the board at",
     "restarted": "The board was hung. Restarted it at",
+    "replaced": "The running board did not have this token. Replaced it at",
 }
 
 
@@ -44,7 +45,7 @@ def _serve(arguments: Namespace) -> None:
             arguments.folder.resolve(),
             arguments.host or LOOPBACK,
             arguments.port,
-            lambda address: _show(arguments, "serving", os.getpid(), address),
+            lambda address, token: _show(arguments, "serving", os.getpid(), address, token),
         )
     except ImportError as error:
         if (error.name or "").startswith("couldfail"):
@@ -57,7 +58,12 @@ def _ensure(arguments: Namespace) -> None:
         if isinstance(news, str):
             print(f"couldfail: {inert(news)}", file=sys.stderr)
         else:
-            _show(arguments, news.outcome, news.board.process.pid, news.board.address)
+            _show(arguments, news.outcome, news.board.process.pid, news.board.address, news.token)
+            if tokens.given_token() not in (None, news.token):
+                tell(
+                    f"the running board keeps its token. To use the one in {tokens.VARIABLE}, "
+                    f"run `couldfail board stop --port {arguments.port}` first"
+                )
 
     _require_extra()
     if arguments.every:
@@ -66,18 +72,19 @@ def _ensure(arguments: Namespace) -> None:
         tell(ensure(arguments.port, arguments.host, arguments.folder.resolve()))
 
 
-def _show(arguments: Namespace, outcome: str, pid: int, address: Address) -> None:
-    token = file_of(address.port, "token")
-    token_file = _plain(token) if token.exists() else None
+def _show(arguments: Namespace, outcome: str, pid: int, address: Address, token: str) -> None:
+    # Services run `ensure --every`, and whatever manages them keeps what it prints.
+    logged = prints_to_a_log(address.port) or (arguments.every and not sys.stdout.isatty())
+    url = address.url if logged else address.url_with(token)
     if arguments.json:
-        where = {"pid": pid, "host": address.ip, "port": address.port, "url": address.url}
-        print_json({"schema": 1, "outcome": outcome, **where, "token_file": token_file})
+        where = {"pid": pid, "host": address.ip, "port": address.port, "url": url}
+        print_json({"schema": 1, "outcome": outcome, **where, "token_file": _plain(file_of(address.port, "token"))})
     else:
-        print(f"{_SAID[outcome]} {address.url} (pid {pid}).")
+        print(f"{_SAID[outcome]} {url} (pid {pid}).")
         if not address.is_loopback:
             print(f"It listens on {address.ip}, without encryption, where other machines can reach it.")
-        if token_file:
-            print(f"It asks for the token in {inert(token_file)}.")
+        if logged:
+            print(f"`couldfail board ensure --port {address.port}` prints the address with its token.")
     sys.stdout.flush()
 
 
@@ -107,7 +114,8 @@ def _daemon(arguments: Namespace) -> None:
     commands = [_plain(shlex.join(step.argv)) for step in change.steps]
     if arguments.json:
         what = {"manager": manager, "path": _plain(change.path), "text": change.text, "commands": commands}
-        print_json({"schema": 1, "outcome": change.outcome, "dry_run": dry_run, **what, "ran": change.ran})
+        done = {"ran": change.ran, "url": change.url}
+        print_json({"schema": 1, "outcome": change.outcome, "dry_run": dry_run, **what, **done})
         return
     verbs = {
         "installed": "Would write" if dry_run else "Wrote",
@@ -121,6 +129,8 @@ def _daemon(arguments: Namespace) -> None:
     lead = "Would run" if dry_run else "Ran" if change.ran else f"Not run, as this system has no {manager}"
     for command in commands:
         print(f"{lead}: {inert(command)}")
+    if change.url:
+        print(f"Once the service runs, the board is at {change.url}")
 
 
 def _plain(text: Path | str) -> str:

@@ -5,7 +5,7 @@ from couldfail.cli.flags.common import Commands, command, time_limit
 
 DEFAULT_PORT = 3141
 ACTIONS = {
-    "ensure": "start it in the background unless it is healthy, and return once it answers",
+    "ensure": "start it in the background unless it is healthy, and print its address with the token",
     "stop": "end it",
     "install-daemon": "have systemd or launchd keep it running",
     "uninstall-daemon": "undo that",
@@ -20,9 +20,7 @@ def add_to(commands: Commands) -> None:
         "action", metavar="ACTION", nargs="?", choices=ACTIONS, help=f"{actions}. With none, serve in the foreground"
     )
     board.add_argument("--port", metavar="N", type=port, default=DEFAULT_PORT, help=f"{DEFAULT_PORT} by default")
-    board.add_argument(
-        "--host", metavar="H", type=host, help="127.0.0.1 by default; any but loopback needs COULDFAIL_BOARD_TOKEN"
-    )
+    board.add_argument("--host", metavar="H", type=host, help="127.0.0.1 by default; the board does not encrypt")
     board.add_argument("--every", metavar="S", type=time_limit, help="with ensure: stay, and repeat it every S seconds")
     board.add_argument("--manager", choices=("systemd", "launchd"), help="for a daemon; this system's by default")
     board.add_argument("--dry-run", action="store_true", help="for a daemon: print it, and write and run nothing")

@@ -51,6 +51,7 @@ async function refresh() {
   const overdue = setTimeout(() => lose("It does not answer."), PATIENCE_MS);
   try {
     const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(20 * PATIENCE_MS) });
+    if (response.status === 401) return lose("It no longer accepts this browser. Reload the page to see how to sign in.");
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!page.getElementById("sources")) return lose(`What answers there now gives status ${response.status}.`);
     if (!page.getElementById("all-clear") && byId("all-clear")) withdraw();
