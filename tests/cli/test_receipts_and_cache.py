@@ -91,5 +91,7 @@ def test_a_cached_answer_imports_nothing_heavy(project):
     assert imported.json["cached"]
     assert "msgspec" in imported.err
     assert [
-        name for name in ("ast_grep_py", "rich", "psutil", "tomlkit", "couldfail.checks") if name in imported.err
+        name
+        for name in ("ast_grep_py", "rich", "psutil", "tomlkit", "dotenv", "couldfail.checks")
+        if name in imported.err
     ] == []

@@ -75,7 +75,7 @@ def test_known_values_are_masked_in_each_spelling():
 
 
 def test_overlapping_values_leave_no_part():
-    assert mask("<abcdefghij>", ["abcdefg", "defghij"]) == "<***>"
+    assert mask("<a1c2e3g4i5>", ["a1c2e3g", "2e3g4i5"]) == "<***>"
 
 
 def test_short_values_are_ignored():

@@ -25,9 +25,9 @@ from couldfail.agents.mcp_done import Decision
 from couldfail.agents.mcp_status import Status
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
-from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.gate.events import PREFIX
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.process import detach
 from couldfail.workspace.temporary import temporary_prefix
 
@@ -134,7 +134,9 @@ async def _in_worker(job: Job, context: ServerRequestContext[Any]) -> Reply:
                     await _end(worker)
         if not (folder / REPLY_FILE).exists():
             said = (folder / LOG_FILE).read_text(errors="replace").strip().rpartition("\n")[2]
-            raise UnavailableError(f"its process ended with no answer: {mask(one_line(said)) or 'it was killed'}")
+            raise UnavailableError(
+                f"its process ended with no answer: {one_line(masked_here(said)) or 'it was killed'}"
+            )
         return msgspec.json.decode((folder / REPLY_FILE).read_bytes(), type=Reply)
 
 

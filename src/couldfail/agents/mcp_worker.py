@@ -17,10 +17,10 @@ from couldfail.audit.job import audit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
-from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.gate.events import PREFIX
 from couldfail.workspace.crashes import keep_traceback
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.state import write_atomically
 
 
@@ -70,7 +70,7 @@ def _answer(job: Job, progress: Progress, render: Callable[[Report], str]) -> tu
 
 
 def _failure(why: str) -> bytes:
-    return msgspec.json.encode(Reply(inert(mask(f"{PREFIX} {why}")).encode(errors="replace").decode()))
+    return msgspec.json.encode(Reply(inert(masked_here(f"{PREFIX} {why}")).encode(errors="replace").decode()))
 
 
 def _end_with(server: int) -> None:

@@ -21,9 +21,9 @@ from couldfail.agents.stage import (
     transcript,
 )
 from couldfail.core.errors import UnavailableError
-from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.process import capture
 
 _CERTIFIED = f"{PREFIX} supported"
@@ -41,7 +41,7 @@ class _Reply(NamedTuple):
 
 class _MisbehaviourError(Exception):
     def __init__(self, rule: str, message: str, said: str = "") -> None:
-        super().__init__(message + (f". It said: {mask(one_line(said, 300))}" if said.strip() else ""))
+        super().__init__(message + (f". It said: {one_line(masked_here(said), 300)}" if said.strip() else ""))
         self.rule = rule
 
     def finding(self, name: str) -> Finding:

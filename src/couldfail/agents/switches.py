@@ -16,9 +16,9 @@ from couldfail.agents.json_text import JsonText
 from couldfail.agents.launcher import mentions_hook
 from couldfail.agents.settings import Handler, Settings, read_if_there
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line, some_of
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.process import converse
 
 _OFFLINE = ("-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", "features.apps=false")
@@ -136,7 +136,7 @@ def _ask_codex(root: Path) -> dict[str, Any]:
     data = _at(_answer_in(lines[-1]), "result", "data") if lines else None
     if isinstance(data, list) and data and isinstance(_at(data[0], "hooks"), list):
         return dict(data[0])
-    said = mask(one_line(decode(lines[-1]))) if lines else "it said nothing"
+    said = one_line(masked_here(decode(lines[-1]))) if lines else "it said nothing"
     raise UnavailableError(f"`codex app-server` did not list the hooks: {said}")
 
 

@@ -1,7 +1,8 @@
 """`audit`, from files to a report. It runs nothing from a transcript."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,9 +15,12 @@ from couldfail.core.report import Audited, Report
 from couldfail.core.verdict import Rung, Verdict, overall
 from couldfail.transcripts.events import Transcript
 from couldfail.transcripts.reader import read_transcript
+from couldfail.workspace.known_secrets import secrets_here
 from couldfail.workspace.shown import presentable
 
 _WORTH_A_POOL = 4
+_Audit = tuple[Report, list[str]]
+"""With the files of its subagents."""
 
 
 def load(path: Path) -> Transcript:
@@ -32,10 +36,11 @@ def audit(path: Path) -> Report:
     return report_on(Hearing(load(path), str(path)))
 
 
-def report_on(hearing: Hearing) -> Report:
+def report_on(hearing: Hearing, secrets: list[str] | None = None) -> Report:
     checks = hearing.checks()
     summary = hearing.summary(checks)
-    return presentable(Report(verdict=summary.verdict, rung=summary.rung, checks=tuple(checks), transcripts=(summary,)))
+    report = Report(verdict=summary.verdict, rung=summary.rung, checks=tuple(checks), transcripts=(summary,))
+    return presentable(report, secrets_here() if secrets is None else secrets)
 
 
 def audit_named(named: Sequence[Path], progress: Progress, *, pool: bool = True) -> Report:
@@ -60,7 +65,8 @@ def audit_all(paths: Sequence[Path], progress: Progress, *, pool: bool = True) -
     """A file that cannot be read is a row of its own, and keeps the whole from being supported."""
     reports: dict[Path, Report] = {}
     followed: set[Path] = set()
-    answers = _in_parallel(paths) if pool else map(_one_of_many, paths)
+    one = partial(_one_of_many, secrets_here())
+    answers = _in_parallel(one, paths) if pool else map(one, paths)
     for path, (report, subagents) in zip(paths, answers, strict=True):
         reports[path] = report
         followed.update(Path(name).resolve() for name in subagents)
@@ -81,24 +87,24 @@ def audit_all(paths: Sequence[Path], progress: Progress, *, pool: bool = True) -
     )
 
 
-def _in_parallel(paths: Sequence[Path]) -> Iterator[tuple[Report, list[str]]]:
+def _in_parallel(one: Callable[[Path], _Audit], paths: Sequence[Path]) -> Iterator[_Audit]:
     workers = min(os.cpu_count() or 1, len(paths) // _WORTH_A_POOL)
     if workers < 2:
-        yield from map(_one_of_many, paths)
+        yield from map(one, paths)
         return
     from concurrent.futures import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers)
     try:
-        yield from pool.map(_one_of_many, paths)
+        yield from pool.map(one, paths)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _one_of_many(path: Path) -> tuple[Report, list[str]]:
+def _one_of_many(secrets: list[str], path: Path) -> _Audit:
     try:
         transcript = load(path)
-        return report_on(Hearing(transcript, str(path))), transcript.subagent_files
+        return report_on(Hearing(transcript, str(path)), secrets), transcript.subagent_files
     except (UsageError, UnavailableError, OSError) as error:
         why = str(error).removeprefix(f"could not read {path}: ")
     except Exception as error:
@@ -106,4 +112,5 @@ def _one_of_many(path: Path) -> tuple[Report, list[str]]:
     unread = Audited(
         file=str(path), format=None, verdict=Verdict.UNVERIFIED, rung=Rung.NONE, summary=f"not read: {why}"
     )
-    return presentable(Report(verdict=unread.verdict, rung=unread.rung, checks=(), transcripts=(unread,))), []
+    report = Report(verdict=unread.verdict, rung=unread.rung, checks=(), transcripts=(unread,))
+    return presentable(report, secrets), []

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from couldfail.core.progress import Progress
-from couldfail.core.text import inert, one_line
+from couldfail.core.text import inert, one_line, strip_colours
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -68,6 +68,7 @@ class _Live(_OnStderr):
         self._stack = stack
         self._started = time.monotonic()
         self._status: Status | None = None
+        self._secrets: list[str] = []
         self._lock = threading.Lock()
 
     def step(self, text: str) -> None:
@@ -78,11 +79,15 @@ class _Live(_OnStderr):
         from rich.console import Console
         from rich.text import Text
 
+        from couldfail.core.secrets import mask
+        from couldfail.workspace.known_secrets import secrets_here
+
         with self._lock:
             if self._status is None:
+                self._secrets = secrets_here()
                 self._status = self._stack.enter_context(Console(stderr=True).status(""))
         lead = f"{time.monotonic() - self._started:.0f}s {inert(self._step)}  "
-        text = Text.assemble(lead, (inert(one_line(line)), "dim"))
+        text = Text.assemble(lead, (inert(one_line(mask(strip_colours(line), self._secrets))), "dim"))
         text.truncate(self._status.console.width - 3, overflow="ellipsis")
         self._status.update(text)
 

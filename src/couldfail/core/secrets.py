@@ -3,19 +3,19 @@
 Every pattern starts with a literal, which `re` finds quickly, and none goes back over what it has read.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from couldfail.core.settings import DATABASE_VARIABLE
+from couldfail.core.secret_parts import MAX_PARTED_CHARACTERS, KnownValues, Span, reads_as_words
 
 MASK = "***"
-SHORTEST_KNOWN = 6
-"""A shorter value would also blot out ordinary words and numbers."""
-
-_Span = tuple[int, int]
+SUSPECT_NAME = (
+    r"(?i)secret|token|passw|credential|private|webhook|cookie|signature|connection_?str|mnemonic"
+    r"|(^|_)(keys?|pass|pw|pin|salt|pepper|auth|authorization|jwt|sk|otp|headers)(_|\d*$)"
+)
+"""Wider than `is_secret_name`: such a variable may hold a secret."""
 
 
 def _token(prefix: str, rest: str) -> str:
@@ -98,15 +98,69 @@ def is_secret_name(name: str) -> bool:
 
 def secrets_in(*environments: Mapping[str, str]) -> list[str]:
     """The values for `mask` to know."""
-    named = [value for variables in environments for name, value in variables.items() if is_secret_name(name)]
-    return [*named, *(word for variables in environments for word in _passwords(variables.get(DATABASE_VARIABLE, "")))]
+    pairs = dict.fromkeys(pair for variables in environments for pair in variables.items())
+    named = [value for name, value in pairs if is_secret_name(name) and not _is_path(value)]
+    return [*named, *(word for _, value in pairs for word in _passwords(value[:MAX_PARTED_CHARACTERS]))]
 
 
-def _passwords(address: str) -> Iterator[str]:
-    """As written and as meant, in each place where libpq takes one. The address need not be well formed."""
+def secrets_in_dotenv(variables: Mapping[str, str]) -> list[str]:
+    """Such a file is where secrets are kept, so there a value that looks like one needs no telling name."""
+    found = secrets_in(variables)
+    for name, value in variables.items():
+        if "://" in value:
+            found += filter(_is_random, re.split(r"[/?&=#\s]", re.sub(r"://[^/?\s]*", "/", value)))
+        elif not _is_path(value) and (
+            _is_random(value) or (re.search(SUSPECT_NAME, name) and not reads_as_words(value))
+        ):
+            found.append(value)
+    return found
+
+
+def secrets_in_logins(text: str) -> list[str]:
+    """Of a file such as `.netrc` or `credentials.json`, in whatever format."""
+    found = [text[start:end] for start, end in _evident(text.encode("ascii", "replace"))]
+    found += re.findall(r"(?<!\S)password[ \t]+([^\s=:]\S*)", text)
+    # `.pgpass`, and a file that is nothing but a key.
+    found += re.findall(r"(?m)^[^\s:#]+:[\d*]+:[^\s:]+:[^\s:]+:(.+)", text)
+    found += filter(_is_random, re.findall(r"\A\s*+([\w+/-]++=*+)\s*\Z", text))
+    return [value for value in found if not _is_path(value)]
+
+
+def public_names(*environments: Mapping[str, str]) -> set[str]:
+    """Those of users, databases and projects. Local set-ups often use the same word for the password."""
+    names = set()
+    for name, value in (pair for variables in environments for pair in variables.items()):
+        if name.endswith(("USER", "NAME", "_DB", "DATABASE", "PROJECT", "ENV")):
+            names.add(value)
+        for found in re.finditer(r"://([^:/@]*):[^/@]*@[^/]*/?([\w-]*)", value[:MAX_PARTED_CHARACTERS]):
+            names.update(found.groups())
+    return set(filter(reads_as_words, names))
+
+
+def _is_random(value: str) -> bool:
+    return not all(map(reads_as_words, re.findall(r"[A-Za-z\d]{12,}", value)))
+
+
+def _is_path(value: str) -> bool:
+    """`GOOGLE_APPLICATION_CREDENTIALS` names a file. Base64 may start with a slash too, but has no dot."""
+    if re.match(r"(~|\.\.?|/[A-Z]?[a-z]{2,})/", value):
+        return True
+    return bool(re.fullmatch(r"[\w./-]+\.[a-z]{2,4}", value)) and reads_as_words(value)
+
+
+@lru_cache(maxsize=1024)
+def _passwords(address: str) -> tuple[str, ...]:
+    return tuple(_passwords_in(address)) if ":" in address or "=" in address else ()
+
+
+def _passwords_in(address: str) -> Iterator[str]:
+    """As written and as meant, in each place where a URL or a DSN takes one. The address need not be well formed."""
     for written in (
-        *re.findall(r"(?s)://[^:/]*:(.+)@", address),
-        *re.findall(r"[?&](?:ssl)?password=([^&]+)", address),
+        *re.findall(r"(?s)://[^:/]*+:(?!\d{1,5}/[\w/.-]*[/?])((?:(?!://).)+)@", address),
+        *filter(_is_random, re.findall(r"://([^\s:/@]++):?@", address)),
+        *re.findall(r"^[\w.-]++:(.+)@(?:tcp|unix)\(", address),
+        *re.findall(r"(?i)[?&](?:[\w-]{0,30}(?:password|pwd|token|secret|api_?key)|sig|signature)=([^&]+)", address),
+        *re.findall(r"(?i)(?:^(?=.*;)|; ?)(?:password|pwd|accountkey|sharedaccesskey) ?= ?[{\"]?([^;}\"]+)", address),
     ):
         yield from (written, unquote(written))
     for quoted, bare in re.findall(r"(?<!\S)(?:ssl)?password\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|\S)+))", address):
@@ -116,34 +170,31 @@ def _passwords(address: str) -> Iterator[str]:
 def mask(text: str, known: Iterable[str] = ()) -> str:
     # One byte for each character, so that offsets hold for `text`.
     plain = text.encode("ascii", "replace")
-    lower = plain.lower()
-    spans = [*_known_values(text, known), *_named_values(plain, lower)]
-    if b"authorization" in lower:
-        spans += (match.span(1) for match in re.finditer(_AUTHORIZATION, lower))
-    for start, shape in _STARTS:
-        # Compiling them all would take longer than the rest of a short report.
-        if start in plain:
-            spans += (match.span(1) for match in re.finditer(shape, plain))
     pieces: list[str] = []
     done = 0
-    for start, end in sorted(spans):
+    for start, end in sorted([*_indexed(tuple(known)).spans(text, plain), *_evident(plain)]):
         if start > done or not pieces:
             pieces += (text[done:start], MASK)
         done = max(done, end)
     return "".join([*pieces, text[done:]])
 
 
-def _known_values(text: str, known: Iterable[str]) -> Iterator[_Span]:
-    spellings = set()
-    for value in filter(lambda value: len(value) >= SHORTEST_KNOWN, map(str.strip, known)):
-        spellings |= {value, json.dumps(value)[1:-1], quote(value, safe="", errors="replace")}
-        # Runners indent the lines of a long value, or change their ends.
-        spellings |= {line.strip() for line in value.splitlines() if len(line.strip()) >= 16}
-    for spelling in spellings:
-        yield from (match.span() for match in re.finditer(re.escape(spelling), text))
+_indexed = lru_cache(maxsize=8)(KnownValues)
 
 
-def _named_values(plain: bytes, lower: bytes) -> Iterator[_Span]:
+def _evident(plain: bytes) -> Iterator[Span]:
+    """Secrets that their shape or their name gives away."""
+    lower = plain.lower()
+    yield from _named_values(plain, lower)
+    if b"authorization" in lower:
+        yield from (match.span(1) for match in re.finditer(_AUTHORIZATION, lower))
+    for start, shape in _STARTS:
+        # Compiling them all would take longer than the rest of a short report.
+        if start in plain:
+            yield from (match.span(1) for match in re.finditer(shape, plain))
+
+
+def _named_values(plain: bytes, lower: bytes) -> Iterator[Span]:
     if b"=" not in plain and b":" not in plain:
         return
     value_at, name_backwards = re.compile(_VALUE).match, re.compile(rb"[\w-]*").match

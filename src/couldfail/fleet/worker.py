@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line, spelt_out
 from couldfail.fleet import roster
 from couldfail.fleet.allowing import allows
@@ -18,6 +18,7 @@ from couldfail.fleet.roster import Member
 from couldfail.fleet.submitting import ledger_of
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.crashes import keep_traceback
+from couldfail.workspace.known_secrets import known_secrets
 
 MOST_TRIES = 4
 FINISHED_JOBS_DAYS = 7
@@ -128,7 +129,7 @@ class Worker:
                 except Exception as error:
                     known = isinstance(error, UnavailableError | UsageError | OSError)
                     why = str(error) if known else f"crashed: {type(error).__name__}: {error}; {keep_traceback(error)}"
-                    why = inert(one_line(mask(spelt_out(why), secrets_in(os.environ)), 600))
+                    why = inert(one_line(mask(spelt_out(why), known_secrets(None)), 600))
                     self._say(f"job {job.id}: try {job.tries + 1} gave no verdict: {why}")
                     queue.put_back(job, why, min(job.tries, MOST_TRIES) ** 2 * self._member.silent_after / 5)
         except UnavailableError as error:

@@ -9,7 +9,8 @@ from urllib.parse import urlencode, urljoin
 import msgspec
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.secrets import MASK, SHORTEST_KNOWN
+from couldfail.core.secret_parts import SHORTEST_KNOWN
+from couldfail.core.secrets import MASK
 from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.web import Reply, WebError, fetch, is_redirect, origin_of

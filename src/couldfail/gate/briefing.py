@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.secrets import mask
 from couldfail.core.text import decode, inert, one_line
 from couldfail.gate.desk import Desk
 from couldfail.gate.events import PREFIX, Answer, HookEvent
 from couldfail.ledger.store import Ledger
 from couldfail.verify.pinned import tasks_in
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.trees import read_file
 
 Source = Callable[[HookEvent, Desk, str], str]
@@ -56,7 +56,7 @@ def briefed(answer: Answer, event: HookEvent, desk: Desk, work: str) -> Answer:
         try:
             agent.append(source(event, desk, work))
         except (UsageError, UnavailableError, OSError) as error:
-            alarm = f"{PREFIX} {name} could not be read: {inert(mask(one_line(str(error), 400)))}"
+            alarm = f"{PREFIX} {name} could not be read: {inert(one_line(masked_here(str(error)), 400))}"
             agent.append(alarm)
             person.append(alarm)
     return answer._replace(agent="\n\n".join(filter(None, agent)), person="\n".join(filter(None, person)))

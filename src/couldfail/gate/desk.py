@@ -22,6 +22,7 @@ from couldfail.verify.owners_word import OwnersWord, owners_word
 from couldfail.verify.pinned import Task, task_for_branch, task_named
 from couldfail.verify.request import choose_contract
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.process import detach
 from couldfail.workspace.state import state_home
 from couldfail.workspace.temporary import temporary_prefix
@@ -68,7 +69,9 @@ class Desk:
     def record(self, kind: str, headline: str, tree: str | None, **data: str) -> None:
         with self._ledger() as ledger:
             key, commit = signing_key(state_home()), self.repository.head
-            ledger.note(kind, mask(one_line(headline, 500)), key, task=self.task, tree=tree, commit=commit, data=data)
+            ledger.note(
+                kind, self._masked_line(headline, 500), key, task=self.task, tree=tree, commit=commit, data=data
+            )
 
     def summary(self, report: Report, notices: Sequence[str] = (), *, gave_up: str = "") -> Summary:
         committed = bool(report.commit) and self.repository.resolve(f"{report.commit}^{{tree}}") == report.tree
@@ -92,7 +95,10 @@ class Desk:
             time.sleep(0.01)
         code, output = int((folder / "ended").read_text()), decode((folder / "log").read_bytes()[-300:])
         shutil.rmtree(folder)
-        return [f"{name} exited {code}: {mask(one_line(output, 300))}"] if code else []
+        return [f"{name} exited {code}: {self._masked_line(output, 300)}"] if code else []
+
+    def _masked_line(self, text: str, limit: int) -> str:
+        return one_line(mask(text, known_secrets(self.repository.root)), limit)
 
     def _ledger(self) -> Ledger:
         return Ledger(self.repository.state, self.repository.project)

@@ -11,7 +11,6 @@ from couldfail.audit.standing import ending_of
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Report
-from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, some_of
 from couldfail.gate import later, words
 from couldfail.gate.anchoring import follow_head
@@ -32,6 +31,7 @@ from couldfail.gate.replies import Replies
 from couldfail.gate.session import Late, Pending, Session
 from couldfail.gate.words_alone import judge_words
 from couldfail.transcripts.events import Prompt, Speaker, Transcript
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.state import digest
 
 
@@ -94,7 +94,7 @@ class Stop:
         try:
             return self._answer()
         except (UsageError, UnavailableError) as error:
-            return self._reply.not_verified(mask(str(error)))
+            return self._reply.not_verified(masked_here(str(error)))
 
     def _answer(self) -> Answer:
         session, reply = self.session, self._reply

@@ -10,13 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import spelt_out
 from couldfail.core.versions import version_of
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.files import read_if_present, write_durably
 from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.state import state_home
 
 _Event = TypeVar("_Event", bound=Struct)
@@ -63,7 +63,7 @@ def event_in(entry: Entry, model: type[_Event], version: int, noun: str) -> _Eve
 
 def fit(text: str) -> str:
     """As it may be stored: valid UTF-8, without secrets."""
-    return mask(spelt_out(text).strip(), secrets_in(os.environ))
+    return masked_here(spelt_out(text).strip())
 
 
 def actor_or_user(actor: str | None) -> str:

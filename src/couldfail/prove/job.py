@@ -15,7 +15,7 @@ import couldfail
 from couldfail.core.progress import Progress
 from couldfail.core.proofs.common import Proof
 from couldfail.core.report import Evaluation, Report, conclude
-from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
+from couldfail.core.secrets import MASK, is_secret_name, mask
 from couldfail.core.text import spelt_out
 from couldfail.core.verdict import overall, rung
 from couldfail.ledger.keys import signing_key
@@ -23,6 +23,7 @@ from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.prove.lab import Lab
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.project import project_at
 from couldfail.workspace.shown import presentable
 from couldfail.workspace.state import state_home
@@ -61,7 +62,7 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
         tree=judged.tree if judged else None,
         checks=checks,
     )
-    secrets = secrets_in(os.environ, proof.env)
+    secrets = known_secrets(lab.checkout_root, proof.env)
     report = presentable(report, secrets)
     system = os.uname()
     machine = {"platform": f"{system.sysname} {system.release} {system.machine}", "python": sys.version.split()[0]}

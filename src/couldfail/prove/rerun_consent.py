@@ -1,7 +1,6 @@
 """A receipt is a report, so what it names runs only once the caller has typed or confirmed it."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +10,8 @@ from msgspec import Struct
 from couldfail.core.errors import UsageError
 from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.proofs.no_repro import Conditions
-from couldfail.core.secrets import MASK, mask, secrets_in
+from couldfail.core.secrets import MASK, mask
+from couldfail.workspace.known_secrets import known_secrets
 
 SUPPLIED_FIELDS = (*COMMAND_FIELDS, "url")
 """What a rerun runs or calls."""
@@ -49,7 +49,7 @@ def condition_lines(proof: Mapping[str, Any]) -> Iterator[str]:
 def with_supplied(proof: Mapping[str, Any], supplied: Supplied) -> tuple[dict[str, Any], bool]:
     """The proof with its secrets back in place, and whether the caller has typed all that it would run."""
     env, reported = supplied.env, supplied.reporter.variables if supplied.reporter else {}
-    secrets = secrets_in(os.environ, env, reported)
+    secrets = known_secrets(None, env, reported)
     fields, typed = dict(proof), True
     for name in (*SUPPLIED_FIELDS, *MASKABLE_FIELDS):
         recorded = proof.get(name) or []

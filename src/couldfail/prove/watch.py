@@ -1,7 +1,6 @@
 """`watch`: health needs an affirmative answer at every poll, and the first poll without one ends the watch."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -14,7 +13,6 @@ from msgspec.structs import replace
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.proofs.watch import Watch
 from couldfail.core.report import Evaluation
-from couldfail.core.secrets import secrets_in
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.ledger.times import utc
@@ -22,6 +20,7 @@ from couldfail.prove.lab import Lab
 from couldfail.prove.polls.answers import Reader
 from couldfail.prove.polls.lapses import Lapses
 from couldfail.prove.polls.poll import Poll
+from couldfail.workspace.known_secrets import known_secrets
 
 _LEAST_LAPSE = 2.0
 _AGAIN = "Watch again, for the whole period."
@@ -54,7 +53,7 @@ def prove(watch: Watch, lab: Lab) -> dict[str, Evaluation]:
 
 
 def _source(watch: Watch, lab: Lab, held: ExitStack) -> Callable[[], Poll]:
-    reader = Reader(watch.expect, secrets_in(os.environ, watch.env))
+    reader = Reader(watch.expect, known_secrets(lab.checkout_root, watch.env))
     if watch.url is not None:
         from couldfail.prove.polls import url
 

@@ -9,8 +9,9 @@ from contextvars import ContextVar
 from itertools import islice
 from typing import Any
 
-from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
+from couldfail.core.secrets import MASK, is_secret_name, mask
 from couldfail.core.text import one_line
+from couldfail.workspace.known_secrets import known_secrets
 
 _MAX_ITEMS = 20
 _MAX_VALUES = 200
@@ -41,7 +42,7 @@ def hiding(secrets: Collection[str]) -> Iterator[None]:
 
 def masked(text: str, limit: int) -> str:
     """Masks first, as a secret that is cut in two escapes its mask."""
-    known = secrets_in(os.environ)
+    known = known_secrets(None)
     shown = mask(text[: limit + _LONGEST_SECRET].encode(errors="replace").decode(), [*known, *_HIDDEN.get()])
     return shown if len(shown) <= limit and len(text) <= limit + _LONGEST_SECRET else shown[: limit - 1] + "…"
 

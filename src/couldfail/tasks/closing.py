@@ -24,6 +24,7 @@ from couldfail.tasks.standing import Standing, is_same_work, own_verdicts, requi
 from couldfail.verify import background
 from couldfail.verify.pinned import CLOSED, Closing, Task, closing_of
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 
@@ -66,7 +67,9 @@ def _close(
     summary = f"closed by override: {override} ({refusal.why})" if refusal else "closed on a supported receipt"
     data = {"closing": msgspec.json.encode(closing).decode()}
     key = signing_key(state_home())
-    ledger.note(CLOSED, mask(one_line(summary, 500)), key, task=task.id, tree=tree, commit=repository.head, data=data)
+    ledger.note(
+        CLOSED, one_line(masked_here(summary), 500), key, task=task.id, tree=tree, commit=repository.head, data=data
+    )
     return None
 
 

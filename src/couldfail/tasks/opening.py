@@ -17,7 +17,6 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
-from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey, signing_key
@@ -28,6 +27,7 @@ from couldfail.verify.exam import Exam
 from couldfail.verify.pinned import PINNED, VERSION, Task, task_named
 from couldfail.verify.request import Request
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.reading import contract_text
 from couldfail.workspace.state import state_home
@@ -86,7 +86,7 @@ def open_task(opening: Opening, progress: Progress) -> Task:
         )
         with ledger.alone("tasks"):
             _require_new(ledger, task.id)
-            summary = mask(one_line(f"opened: {task.goal}" if task.goal else "opened"))
+            summary = one_line(masked_here(f"opened: {task.goal}" if task.goal else "opened"))
             data = {"task": msgspec.json.encode(task).decode()}
             ledger.note(PINNED, summary, signing_key(state_home()), task=task.id, tree=None, commit=base, data=data)
     return task

@@ -24,9 +24,11 @@ _TO_CLEAN_UP_SECONDS = 3
 
 
 class Beside:
-    def __init__(self, specs: Mapping[str, CheckSpec], scene: Scene, *, partial: str | None) -> None:
+    def __init__(
+        self, specs: Mapping[str, CheckSpec], scene: Scene, secrets: list[str], *, partial: str | None
+    ) -> None:
         """`partial` says why the task cannot be finished yet."""
-        self._scene, self._partial = scene, partial
+        self._scene, self._secrets, self._partial = scene, secrets, partial
         self._specs: dict[str, CheckSpec] = {}
         self._not_run: list[NotRun] = []
         for name, spec in specs.items():
@@ -78,7 +80,9 @@ class Beside:
             acceptance_held=held,
         )
         not_run = (*report.not_run, *self._not_run)
-        return presentable(replace(report, verdict=verdict, rung=reached, checks=checks, not_run=not_run))
+        return presentable(
+            replace(report, verdict=verdict, rung=reached, checks=checks, not_run=not_run), self._secrets
+        )
 
     def _is_produced(self, check: CheckResult) -> bool:
         """An artefact that git ignores is work too, though the tree is the same."""
@@ -122,7 +126,7 @@ class Beside:
             result = replace(result, evidence=result.evidence | {"cut_short": True})
         self._executed |= evaluation.executed
         self._results[name] = result
-        shown = presentable(Report(verdict=result.verdict, rung=Rung.NONE, checks=(result,))).checks[0]
+        shown = presentable(Report(verdict=result.verdict, rung=Rung.NONE, checks=(result,)), self._secrets).checks[0]
         scene.progress.result(f"{name}: {shown.verdict}: {one_line(shown.summary)}")
 
 

@@ -27,6 +27,7 @@ from couldfail.verify.crashes import gap_for
 from couldfail.verify.exam import Exam
 from couldfail.verify.ownership import needing_a_control, owned_by
 from couldfail.verify.plan import Plan, Planner
+from couldfail.verify.secrets import secrets_of
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, turn_to_run
 from couldfail.workspace.shown import presentable
@@ -65,7 +66,7 @@ class Judging:
             checks=tuple(checks),
             not_run=tuple(plan.not_run),
         )
-        return presentable(report)
+        return presentable(report, secrets_of(self.exam))
 
     @cached_property
     def _sides(self) -> Sides:

@@ -63,8 +63,10 @@ def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progr
     if not exam.state_checks:
         return _tests_and_diff(exam, None, deadline, progress)
     from couldfail.verify.beside import Beside
+    from couldfail.verify.secrets import secrets_of
 
-    with Beside(exam.state_checks, exam.scene(deadline, progress), partial=exam.request.partial) as beside:
+    scene = exam.scene(deadline, progress)
+    with Beside(exam.state_checks, scene, secrets_of(exam), partial=exam.request.partial) as beside:
         return beside.added_to(_tests_and_diff(exam, known, deadline, progress))
 
 

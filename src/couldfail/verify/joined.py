@@ -21,6 +21,7 @@ from couldfail.verify.job import verify
 from couldfail.verify.request import Request
 from couldfail.verify.settling import Settling
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.shown import presentable
 
 MAX_TEXT_BYTES = 2**20
@@ -65,7 +66,8 @@ def _joined(
         live.rung if verdict is live.verdict else rung(verdict, executed=live.rung is not Rung.NONE, changed=False)
     )
     summary = hearing.summary(claims)
-    return presentable(replace(live, verdict=verdict, rung=reached, checks=tuple(checks), transcripts=(summary,)))
+    joined = replace(live, verdict=verdict, rung=reached, checks=tuple(checks), transcripts=(summary,))
+    return presentable(joined, known_secrets(repository.root))
 
 
 def _read(file: Path) -> str:

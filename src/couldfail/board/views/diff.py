@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from couldfail.core.credential_files import holds_credentials
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Finding, Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import inert
 from couldfail.pipeline.stages.works import resolved
 from couldfail.workspace.git import Repository, split_nul
+from couldfail.workspace.known_secrets import known_secrets
 
 _MAX_FILES = 40
 _MAX_LINES = 4000
@@ -51,19 +53,30 @@ def diff_of(repository: Repository, report: Report) -> list[File]:
     rows = [row.split("\t", 2) for row in split_nul(repository.git(*compare, "--numstat", "-z", *sides))]
     files: list[File] = []
     room = _MAX_LINES
+    secrets = known_secrets(repository.root)
+    withheld = _uncommitted_credentials(repository, report.commit, [row[2] for row in rows])
     for plus, minus, path in sorted(rows, key=lambda row: not marks[row[2]]):
         added, removed = (int(count) if count.isdigit() else None for count in (plus, minus))
         lines = None
-        if added is not None and removed is not None and added + removed <= room and len(files) < _MAX_FILES:
+        fits = added is not None and removed is not None and added + removed <= room and len(files) < _MAX_FILES
+        if fits and path not in withheld:
             # The whole file, since a mark may lie far from any change, and a secret may span lines.
             patch = repository.git(*compare, "-p", "-U1000000", *sides, "--", f":(top,literal){path}")
-            lines = _near_what_matters(list(_lines(patch.decode(errors="replace"), marks[path])))
+            lines = _near_what_matters(list(_lines(patch.decode(errors="replace"), marks[path])), secrets)
             room -= len(lines)
         placed = {mark for line in lines or () for mark in line.marks}
         loose = [mark for mark in marks[path] if mark not in placed]
         shown = inert(path.encode(errors="replace").decode())
         files.append(File(path=shown, added=added, removed=removed, lines=lines, marks=loose))
     return files
+
+
+def _uncommitted_credentials(repository: Repository, commit: str | None, paths: list[str]) -> set[str]:
+    """If the commit is gone, nothing shows that they were committed."""
+    found = set(filter(holds_credentials, paths))
+    if found and commit and resolved(repository, [commit], "tree"):
+        found -= set(split_nul(repository.git("ls-tree", "-r", "-z", "--name-only", commit)))
+    return found
 
 
 def _lines(patch: str, findings: Sequence[Finding]) -> Iterator[Line]:
@@ -85,13 +98,13 @@ def _lines(patch: str, findings: Sequence[Finding]) -> Iterator[Line]:
             old, new = old + (sign != "+"), new + (sign != "-")
 
 
-def _near_what_matters(lines: list[Line]) -> list[Line]:
+def _near_what_matters(lines: list[Line], secrets: list[str]) -> list[Line]:
     telling = (place for place, line in enumerate(lines) if line.sign != " " or line.marks)
     near = {place + step for place in telling for step in range(-_CONTEXT, _CONTEXT + 1)}
     kept: list[Line] = []
     for place, line in enumerate(lines):
         if place in near:
-            text = mask(line.text[: _MAX_WIDTH * 20])
+            text = mask(line.text[: _MAX_WIDTH * 20], secrets)
             text = inert(text[:_MAX_WIDTH].expandtabs(4)) + ("…" if len(text) > _MAX_WIDTH else "")
             kept.append(Line(line.sign, line.old, line.new, text, line.marks))
         elif kept and kept[-1].sign != "…":

@@ -6,15 +6,16 @@ from collections.abc import Mapping
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import PLACEHOLDER
-from couldfail.core.secrets import mask, secrets_in
+from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
+from couldfail.workspace.known_secrets import known_secrets
 
 
 class Variables:
     def __init__(self, own: Mapping[str, str], *, trusted: bool) -> None:
         """`own` are those of the contract and of couldfail. Only a trusted contract may read any other."""
         self._own, self._trusted = own, trusted
-        self._secrets = secrets_in(os.environ)
+        self._secrets = known_secrets(None, own)
 
     def filled(self, text: str, *, secret: bool = False) -> str:
         def value(found: re.Match[str]) -> str:

@@ -29,6 +29,7 @@ from couldfail.pipeline.score.product import Product, Request
 from couldfail.verify.crashes import gap_for
 from couldfail.verify.receipt_check import SCORE
 from couldfail.workspace.gc import collect_when_due
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.shown import presentable
 from couldfail.workspace.state import digest, state_home
 
@@ -59,7 +60,7 @@ def score(name: str, path: Path, request: Request, progress: Progress) -> Card:
             tree=product.tree,
             checks=tuple(replace(check, repeatable=False) for check in checks),
         )
-        report = presentable(report)
+        report = presentable(report, known_secrets(product.repository.root))
         receipt = ledger.record(report, _conditions(product, scene), signing_key(state_home()), cache_key=series)
     collect_when_due()
     shown = report.checks[0].evidence | {"verdict": verdict, "receipt": spelt_out(str(receipt))}

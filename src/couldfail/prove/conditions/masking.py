@@ -3,14 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from couldfail.core.secrets import MASK, is_secret_name, mask, secrets_in
+from couldfail.core.secrets import MASK, SUSPECT_NAME, is_secret_name, mask, secrets_in
 from couldfail.core.text import spelt_out
 
-_SUSPECT_NAME = re.compile(
-    r"secret|token|passw|credential|private|webhook|cookie|signature|connection_?str|mnemonic"
-    r"|(^|_)(keys?|pass|pw|pin|salt|pepper|auth|authorization|jwt|sk|otp|headers)(_|\d*$)",
-    re.I,
-)
 _SWITCH = re.compile(r"[01]?|true|false|yes|no|on|off", re.I)
 _BY_HAND = re.compile(r"(?i)^(redacted|x{5,}|•+)$|[<\[(](redacted|hidden|masked|removed|secret|filtered)[>\])]")
 _POINTER = re.compile(r".*_(FILE|PATH|DIR|SOCK)")
@@ -35,7 +30,7 @@ def is_masked(value: str) -> bool:
 
 
 def masked_value(name: str, value: str, known: list[str]) -> str:
-    suspect = _SUSPECT_NAME.search(name) and not _SWITCH.fullmatch(value) and not _POINTER.fullmatch(name)
+    suspect = re.search(SUSPECT_NAME, name) and not _SWITCH.fullmatch(value) and not _POINTER.fullmatch(name)
     if value and (suspect or is_secret_name(name)):
         return MASK
     text = spelt_out(value)
