@@ -26,7 +26,7 @@ _BLOCK = 4
 _CUT = rb"\.\.\.+|\?|\[\d{1,9} chars\]"
 """In ASCII, an ellipsis has become a question mark."""
 _HUMP = r"[A-Z][a-z]{2,}+|My|I[dns]|To|O[fn]|Db|[A-Z]{2,5}(?=[A-Z][a-z]{3})"
-_WORD = rf"(?![a-zA-Z]*[b-df-hj-np-tv-xz]{{6}})(?:[a-z]*+(?:{_HUMP})*+(?:[A-Z][a-z]?)?|[A-Z]++)"
+_WORD = rf"(?![a-zA-Z]*[b-df-hj-np-tv-xz]{{6}})(?:[a-z]*+(?>{_HUMP})*+(?:[A-Z][a-z]?)?|[A-Z]++)"
 _EVERYDAY = word_set(
     # What examples and local services use for a password.
     "password passwd secret secrets changeme example default postgres postgresql mariadb mongodb rabbitmq minioadmin "

@@ -163,6 +163,8 @@ def _passwords_in(address: str) -> Iterator[str]:
         *re.findall(r"(?i)(?:^(?=.*;)|; ?)(?:password|pwd|accountkey|sharedaccesskey) ?= ?[{\"]?([^;}\"]+)", address),
     ):
         yield from (written, unquote(written))
+    if not re.match(r"\s*\w+\s*=", address):
+        return  # Not the `host=db password=x` of libpq.
     for quoted, bare in re.findall(r"(?<!\S)(?:ssl)?password\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|\S)+))", address):
         yield from (quoted or bare, re.sub(r"\\(.)", r"\1", quoted or bare))
 
