@@ -95,7 +95,7 @@ class IsolatedExaminer:
             raise TimedOutError(f"it took longer than the worker's limit of {seconds} s")
         if ended.code:
             why = ended.complaint or (f"signal {ended.code - 128}" if ended.code > 128 else f"exit {ended.code}")
-            raise UnavailableError(f"the verifier crashed: {mask(one_line(why, 400), secrets_in(env))}")
+            raise UnavailableError(f"the verifier crashed: {one_line(mask(why, secrets_in(env)), 400)}")
         try:
             return msgspec.json.decode(ended.stdout, type=Answer)
         except NOT_DECODABLE as error:

@@ -129,6 +129,9 @@ class Bench:
                 self._temporary_beside_copy = True
                 run = self._make(job, select)
             settled = run.complete and not job.mutants and not run.refusals
+            ids = "\n".join(case.id for case in run.cases)
+            # A test's id may hold a secret, and cannot be masked while it still has to be matched.
+            settled = settled and mask(ids, known_secrets(self.slot.checkout, self.spec.variables_set())) == ids
             if settled and not any(missing_for(c) or c.failed_attempts for c in run.cases):
                 self.cache.put(self._key(identity), run)
         self._made[identity] = run

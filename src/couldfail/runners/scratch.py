@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
-from couldfail.core.secrets import mask
+from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import strip_colours
 from couldfail.runners import python_env
 from couldfail.runners.confinement import access_for
@@ -239,7 +239,7 @@ def run_shell(
 
     def tick() -> None:
         deadline.check()
-        progress.output(_last_line(log))
+        progress.output(mask(_last_line(log), secrets_in(env)))
 
     allowed = min(timeout, deadline.remaining)
     finished = sandbox.run(python_env.keeping_probe(command), cwd, env, log, allowed, tick, network=is_setup)

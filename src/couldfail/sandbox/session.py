@@ -1,5 +1,6 @@
 """One sandbox, from its start to the end of all that ran in it. Its commands see each other's writes."""
 
+import os
 import select
 import socket
 import sys

@@ -46,7 +46,7 @@ class _PipWatcher:
 
 def start() -> None:
     if "COULDFAIL_READ_ONLY" in os.environ and os.path.realpath(sys.prefix) == os.environ["COULDFAIL_READ_ONLY"]:
-        sys.meta_path.insert(0, _PipWatcher())
+        sys.meta_path.insert(0, _PipWatcher())  # type: ignore[arg-type]
     finder.install()
     compiler.install()
     if plan.PLAN["report"] and plan.INSIDE not in os.environ:
