@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,15 @@ def missing(what):
 
 def require(program):
     return shutil.which(program) or missing(program)
+
+
+def new_namespace():
+    """The words that put a command into a network namespace of its own."""
+    if sys.platform != "linux":
+        pytest.skip("network namespaces are missing: they are Linux's")
+    words = [require("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    tried = subprocess.run([*words, "true"], capture_output=True, text=True)
+    return missing(f"the right to make a network namespace ({tried.stderr.strip()})") if tried.returncode else words
 
 
 def node_modules(package):

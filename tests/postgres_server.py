@@ -19,6 +19,7 @@ class Postgres:
             shutil.which("initdb") or missing("PostgreSQL")
         ]
         self._bin, self._folder, self.port = os.path.dirname(os.path.realpath(found[-1])), folder, unused_port()
+        self.socket_folder = folder
         self.url = f"postgresql://test@127.0.0.1:{self.port}/postgres"
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
         if self._user:

@@ -7,20 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-from outside_tools import TOOLS, missing, require
+from outside_tools import TOOLS, missing, new_namespace, require
 from repos import Answer, Repo, command
 
 DRIVER = Path(__file__).with_name("drive.py")
-
-
-def new_namespace():
-    """The words that put a command into one. There is no running a client without it."""
-    if sys.platform != "linux":
-        pytest.skip("network namespaces are missing: real agent clients are run on Linux only")
-    words = [require("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    tried = subprocess.run([*words, "true"], capture_output=True, text=True)
-    return missing(f"the right to make a network namespace ({tried.stderr.strip()})") if tried.returncode else words
 
 
 def strings_in(value):
