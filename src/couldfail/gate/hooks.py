@@ -15,8 +15,10 @@ from couldfail.gate.client_process import client_process
 from couldfail.gate.desk import NOT_VERIFIED, Desk, current_task, task_of_branch
 from couldfail.gate.events import PREFIX, Answer, HookEvent, Moment
 from couldfail.gate.session import Session, load, locked, save
+from couldfail.gate.session_folders import claim_sessions
 from couldfail.gate.stop import Stop
 from couldfail.gate.words import WAY_OUT, told
+from couldfail.workspace.gc import collect_when_grown
 from couldfail.workspace.git import Repository
 from couldfail.workspace.glance import fingerprint
 from couldfail.workspace.snapshot import snapshot
@@ -30,15 +32,22 @@ def handle(event: HookEvent, started: float) -> Answer:
     if root is None:
         raise UsageError(f"{event.cwd} is not a git repository, nor inside one")
     repository = Repository(Path(root))
+    claim_sessions(repository, root)
     task = current_task() or (task_of_branch(repository) if event.moment is Moment.STOP else None)
     desk, stem = Desk(repository, task), idle.stem_of(root, event.session, event.agent)
     try:
         with locked(stem, _LOCK_SECONDS):
-            return _handle(event, desk, stem, started)
+            answer = _handle(event, desk, stem, started)
     except Exception as error:
         if event.moment is Moment.STOP:
             desk.record(NOT_VERIFIED, f"{type(error).__name__}: {error}", None, client=event.client)
         raise
+    try:
+        collect_when_grown(repository.state)
+    except (OSError, UsageError) as error:
+        # A block must still be given.
+        return answer._replace(person=f"{answer.person}\n{told(f'old snapshots were not removed: {error}')}".strip())
+    return answer
 
 
 def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
@@ -57,6 +66,7 @@ def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
     lost = [known.why] if isinstance(known, Unreadable) else []
     if isinstance(known, Found) and is_intact(repository, known.value.anchor):
         session = known.value
+        session.root = str(repository.root)
     else:
         lost += ["its base is no longer in git's objects"] if isinstance(known, Found) else []
         session = new_session(repository, event, work)

@@ -84,10 +84,11 @@ def _tests_and_diff(exam: Exam, known: Report | None, deadline: Deadline, progre
 
 def _afterwards(exam: Exam, report: Report, deadline: Deadline, progress: Progress) -> None:
     from couldfail.verify import background
-    from couldfail.workspace.gc import collect_when_due
+    from couldfail.workspace.gc import collect_when_due, collect_when_grown
 
     if exam.request.detach and any(check.evidence.get("cut_short") for check in report.checks):
         background.start(exam.repository, background.arguments_for(exam.repository, exam.request), exam.question)
         progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
     elif not deadline.limited:
         collect_when_due()
+    collect_when_grown(exam.repository.state)

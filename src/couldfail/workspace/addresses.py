@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.workspace.glance import git_environment
+from couldfail.workspace.identity import local_name, name_note, path_name
 from couldfail.workspace.process import capture
-from couldfail.workspace.state import digest, state_home, write_atomically
+from couldfail.workspace.state import digest, write_atomically
 
 PROJECT_VARIABLE = "COULDFAIL_PROJECT"
 PROJECT_NAME = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"
@@ -36,20 +37,22 @@ def canonical(url: str) -> str:
     return f"{host}/{re.sub('/+', '/', found['path']).strip('/').removesuffix('.git')}"
 
 
-def name_in_database(repository: Path, local_name: str) -> str:
+def name_in_database(repository: Path, own_name: str) -> str:
     """A checkout keeps the name that it was first used with, or its tasks would vanish when it gets an origin."""
-    if named := named_project():
-        return named
+    return named_project() or _kept_name(own_name) or project_of(str(repository))
+
+
+def keep_name(own_name: str, project: str) -> None:
+    if not named_project() and not name_note(own_name).exists():
+        write_atomically(name_note(own_name), project.encode())
+
+
+def _kept_name(own_name: str) -> str | None:
     try:
-        kept = _name_note(local_name).read_text(errors="replace")
+        kept = name_note(own_name).read_text(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
-        kept = ""
-    return kept if re.fullmatch(PROJECT_NAME, kept) else project_of(str(repository))
-
-
-def keep_name(local_name: str, project: str) -> None:
-    if not named_project() and not _name_note(local_name).exists():
-        write_atomically(_name_note(local_name), project.encode())
+        return None
+    return kept if re.fullmatch(PROJECT_NAME, kept) else None
 
 
 def named_project() -> str | None:
@@ -65,7 +68,14 @@ def project_of(url: str) -> str:
         if local_path(url) is None or not (origin := _origin_of(canonical(url))):
             break
         url = os.path.join(canonical(url), origin) if local_path(origin) == origin else origin
-    return _named_after(canonical(url))
+    address = canonical(url)
+    git_dir = Path(address, ".git")
+    # A checkout with no origin is named after its path, unless an earlier repository there was.
+    if local_path(url) and os.path.isdir(git_dir / "objects"):
+        own_name = local_name(git_dir, None, git_dir.parent)
+        if own_name != path_name(git_dir):
+            return _kept_name(own_name) or _named_after(address, own_name)
+    return _named_after(address)
 
 
 def _origin_of(repository: str) -> str | None:
@@ -78,12 +88,8 @@ def _origin_of(repository: str) -> str | None:
     return os.fsdecode(answer.stdout).strip()
 
 
-def _name_note(local_name: str) -> Path:
-    return state_home() / "shared-names" / local_name
-
-
-def _named_after(address: str) -> str:
+def _named_after(address: str, *apart: str) -> str:
     """Forges ignore case."""
     address = address if address.startswith("/") else address.lower()
     label = re.sub(r"[^A-Za-z0-9_-]+", "-", address.rpartition("/")[2].removesuffix(".git")).strip("-")
-    return f"{label[:32] or 'repo'}-{digest('address', address)[:12]}"
+    return f"{label[:32] or 'repo'}-{digest('address', address, *apart)[:12]}"

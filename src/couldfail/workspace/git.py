@@ -1,20 +1,24 @@
 """A user's repository, read without changing it: the objects and indexes that we make are kept in our own folder."""
 
+import json
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.settings import DATABASE_VARIABLE
-from couldfail.workspace.glance import git_environment
+from couldfail.workspace.glance import LFS_PLACES, git_environment, git_reading
+from couldfail.workspace.identity import local_name
+from couldfail.workspace.objects import LFS_FOLDER, Lease
 from couldfail.workspace.process import Captured, capture
 from couldfail.workspace.state import folder_name, state_home, write_atomically
 
 CHECKOUT_NOTE = "checkout"
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
-    "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "core.ignoreStat=false",
@@ -25,6 +29,7 @@ _SETTINGS = (
     "submodule.recurse=false",
     "gc.auto=0",
 )
+_WRITERS = ("add", "update-index", "write-tree", "mktree", "hash-object")
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -60,15 +65,17 @@ class Repository:
         self.object_format = lines[3]
         self.head = lines[4] if len(lines) > len(queries) else None
         named = self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
-        self.project = self._local_name = folder_name(named.name, self.common_dir)
+        self.local_name = local_name(self.common_dir, self.head, self.root)
+        self.project = self.local_name
         if os.environ.get(DATABASE_VARIABLE, "").strip():
             from couldfail.workspace.addresses import name_in_database
 
-            self.project = name_in_database(named, self._local_name)
+            self.project = name_in_database(named, self.local_name)
         self.state = state_home() / "projects" / self.project
         self.worktree_id = folder_name(self.root.name, self.root)
         self.object_folders = [self.common_dir / "objects"]
         self._objects: Path | None = None
+        self._lease: Lease | None = None
 
     def require_commit(self) -> str:
         if self.head is None:
@@ -101,19 +108,22 @@ class Repository:
             state_home().mkdir(mode=0o700, parents=True, exist_ok=True)
             self._objects.mkdir(parents=True, exist_ok=True)
             self._note_checkout()
-            if self.project != self._local_name and not self.common_dir.is_relative_to(state_home()):
+            if self.project != self.local_name and not self.common_dir.is_relative_to(state_home()):
                 from couldfail.workspace.addresses import keep_name
 
-                keep_name(self._local_name, self.project)
+                keep_name(self.local_name, self.project)
         return self._objects
 
     def _note_checkout(self) -> None:
-        """Once, for the board: a project's name holds only a digest of where it is."""
+        """For the board: a project's name holds only a digest of where it is."""
         note = self.state / CHECKOUT_NOTE
-        # In a shared project the first clone may have been one of many, and long gone.
-        stands = note.exists() and (self.project == self._local_name or os.path.isdir(note.read_bytes()))
+        checkout = os.fsencode(self.common_dir.parent if self.common_dir.name == ".git" else self.root)
+        noted = note.read_bytes() if note.exists() else b""
+        # A shared project has many clones and a bare repository many worktrees, of which any that is left will do.
+        any_will_do = self.project != self.local_name or self.common_dir.name != ".git"
+        stands = noted == checkout or (any_will_do and os.path.isdir(noted))
         if not stands and not self.common_dir.is_relative_to(state_home()):
-            write_atomically(note, os.fsencode(self.common_dir.parent if self.common_dir.name == ".git" else self.root))
+            write_atomically(note, checkout)
 
     def adopt(self, nested: "Repository") -> None:
         """Make a submodule write to our object folder, and its objects readable from here."""
@@ -124,18 +134,47 @@ class Repository:
     def attempt(
         self, *args: str, index: Path | None = None, work_tree: Path | None = None, stdin: bytes | None = None
     ) -> Captured:
-        quoted = (str(path).replace("\\", "\\\\").replace('"', '\\"') for path in self.object_folders)
         env = self._env | {
             "GIT_DIR": str(self.git_dir),
             "GIT_WORK_TREE": str(work_tree or self.root),
             "GIT_OBJECT_DIRECTORY": str(self.objects),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(f'"{path}"' for path in quoted),
         }
         if index:
             env["GIT_INDEX_FILE"] = str(index)
-        settings = [*_SETTINGS, *(["core.sparseCheckout=false"] if work_tree else [])]
-        argv = ["git", *(word for setting in settings for word in ("-c", setting)), *args]
-        return capture(argv, cwd=work_tree or self.root, env=env, stdin=stdin)
+        if work_tree or args[0] in _WRITERS:
+            places = (self.objects / LFS_FOLDER, self.root, *(path.parent for path in self.object_folders))
+            env[LFS_PLACES] = json.dumps(list(map(str, places)))
+        quoted = (str(path).replace("\\", "\\\\").replace('"', '\\"') for path in self.object_folders)
+        borrowing = env | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ":".join(f'"{path}"' for path in quoted)}
+        git = git_reading(*_SETTINGS, *(["core.sparseCheckout=false"] if work_tree else []))
+        run = partial(capture, cwd=work_tree or self.root, stdin=stdin)
+        if args[0] not in _WRITERS:
+            return run([*git, *args], env=borrowing)
+        self._lease = self._lease or Lease(self.objects)
+        with self._lease.writing():
+            answer = self._write_apart(partial(run, env=env), git, args, index) or run([*git, *args], env=borrowing)
+            self._lease.keep(answer.stdout)
+        return answer
+
+    def _write_apart(
+        self, run: Callable[[list[str]], Captured], git: list[str], args: Sequence[str], index: Path | None
+    ) -> Captured | None:
+        """Git renews the time of an object that it was about to write, so the user's are kept out of its sight.
+
+        None where it needs them: in a partial clone, for a sparse index, or to see whether CRLF was committed.
+        """
+        if any((self.common_dir / "objects" / "pack").glob("*.promisor")):
+            return None
+        with self.scratch_index() as before:
+            if index and index.exists():
+                shutil.copy2(index, before)
+            flags = ["--missing-ok"] if args[0] == "write-tree" else []
+            answer = run([*git, "-c", "core.safecrlf=warn", *args, *flags])
+            if not answer.code and not answer.stderr:
+                return answer
+            if index and before.exists():
+                before.replace(index)
+        return None
 
     def git(
         self, *args: str, index: Path | None = None, work_tree: Path | None = None, stdin: bytes | None = None

@@ -6,6 +6,8 @@ import sys
 from couldfail.workspace.process import capture
 
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SSL", "GIT_SSH", "GIT_CEILING_DIRECTORIES")
+LFS_PLACES = "COULDFAIL_LFS_PLACES"
+_LFS_FILTER = "import sys; sys.path.append(sys.argv[1]); from couldfail.workspace.lfs_filter import main; main()"
 
 
 def state_folder() -> str:
@@ -26,6 +28,15 @@ def git_environment() -> dict[str, str]:
     return env | quiet
 
 
+def git_reading(*settings: str) -> list[str]:
+    """The start of a git command that reads a checkout's files, and starts no helper that writes to its `.git`."""
+    package_folder = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    words = (sys.executable, "-I", "-S", "-c", _LFS_FILTER, package_folder)
+    lfs = " ".join("'" + word.replace("'", "'\\''") + "'" for word in words)
+    settings = ("core.fsmonitor=false", f"filter.lfs.process={lfs}", "filter.lfs.required=true", *settings)
+    return ["git", *(word for setting in settings for word in ("-c", setting))]
+
+
 def checkouts_around(folder: str) -> list[str]:
     """Innermost first."""
     found, above = [], os.path.realpath(folder)
@@ -39,10 +50,14 @@ def checkouts_around(folder: str) -> list[str]:
 def fingerprint(root: str) -> bytes | None:
     """Differs whenever HEAD or a file that git does not ignore may have changed. None if git cannot tell."""
     status = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
-    answer = capture(["git", "-c", "core.fsmonitor=false", *status], cwd=root, env=git_environment(), timeout=20)
+    answer = capture([*git_reading(), *status], cwd=root, env=git_environment(), timeout=20)
     if answer.code:
         return None
     parts = [answer.stdout]
+    # A new repository at this path may have the very same commit, but not a file as old.
+    for made in (os.path.join(root, ".git"), os.path.join(root, ".git", "config")):
+        if os.path.isfile(made):
+            parts.append(b"%d" % os.stat(made).st_ctime_ns)
     for row in answer.stdout.split(b"\0")[:-1]:
         if not row.startswith(b"#"):
             path = os.path.join(os.fsencode(root), row.split(b" ", {b"1": 8, b"u": 10}.get(row[:1], 1))[-1])

@@ -15,8 +15,9 @@ from couldfail.core.readings import Absent
 from couldfail.ledger.files import trying_to
 from couldfail.ledger.storage import is_shared
 from couldfail.workspace.addresses import PROJECT_NAME
+from couldfail.workspace.identity import path_name
 from couldfail.workspace.project import project_at
-from couldfail.workspace.state import folder_name, state_home
+from couldfail.workspace.state import state_home
 
 _SIGNS_OF_USE = ("ledger.sqlite", "head.json", "receipts")
 
@@ -82,7 +83,7 @@ def _watched_at(folder: Path) -> Watched | None:
     project = value_of(attempt(lambda: project_at(folder)))
     if project is None:
         # Each look will say what is wrong with it.
-        return Watched(state_home() / "projects" / folder_name(folder.name, folder.resolve() / ".git"), folder)
+        return Watched(state_home() / "projects" / path_name(folder.resolve() / ".git"), folder)
     if project.repository:
         return Watched(project.state, project.repository.root)
     has_tasks = any(not isinstance(source.reading, Absent) for source in read_tracked(folder).sources)

@@ -19,7 +19,8 @@ def run(arguments: Namespace) -> int:
     else:
         freed, kept = (f"{size / 2**20:,.0f} MiB" for size in (totals.freed_bytes, totals.kept_bytes))
         print(
-            f"Removed {plural(totals.removed, 'slot')} ({freed}). Kept {totals.kept} ({kept}); {totals.in_use} in use."
+            f"Removed {plural(totals.removed, 'slot')} and unused snapshots ({freed}). "
+            f"Kept {totals.kept} ({kept} with snapshots); {totals.in_use} in use."
         )
         if arguments.logs:
             print(f"Removed {plural(totals.logs_removed, 'log')} older than {plural(arguments.logs, 'day')}.")
