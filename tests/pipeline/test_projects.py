@@ -93,9 +93,8 @@ def test_a_new_repository_at_an_old_path_gets_none_of_its_lessons(first, repo, t
     shutil.rmtree(first.root)
     lessons = Lessons(repo({"other.txt": "o\n"}, "one/shop").root)
     answer = lessons("inject")
-    assert (answer.out, "earlier repository" in answer.err) == ("", True)
+    assert (answer.out, answer.err) == ("", "")
     assert (lessons("list", "--json").json["lessons"], lessons("approve", "L-1").code) == ([], 2)
-    assert lessons("export", "L-1").json["lesson"]["fix"] == FIX
     shutil.rmtree(first.root)
     (tmp_path / "copy").rename(first.root)
     assert FIX in lessons.injected()

@@ -1,5 +1,4 @@
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -53,7 +52,6 @@ def _add(arguments: Namespace, repository: Repository) -> int:
 def _list(arguments: Namespace, repository: Repository) -> int:
     with reading(repository) as book:
         found = [each for each in reversed(book.lessons) if arguments.status in (None, each.status)]
-    _warn(book.notice)
     fields = {"project": repository.project, "lessons": [in_brief(each) for each in found]}
     return _answer(arguments, fields, rows(found) if found else [f"No lesson is {arguments.status or 'recorded'}."])
 
@@ -117,7 +115,6 @@ def _decided(arguments: Namespace, standing: Standing, finding: Finding) -> int:
 
 def _inject(arguments: Namespace) -> int:
     given = injection_for(lambda: Repository(arguments.folder), arguments.agent)
-    _warn(given.notice)
     if arguments.json:
         lessons = [{"id": name} | asdict(lesson) for name, lesson in given.lessons.items()]
         print_json({"text": given.text, "lessons": lessons, "left_out": given.left_out})
@@ -128,7 +125,7 @@ def _inject(arguments: Namespace) -> int:
 
 def _retire(arguments: Namespace, repository: Repository) -> int:
     with writing(repository, arguments.actor) as book:
-        standing = book.require(arguments.id, or_stray=True)
+        standing = book.require(arguments.id)
         if standing.status is not Status.RETIRED:
             standing = book.append(Act.RETIRED, standing.id, standing.lesson, arguments.reason)
     return _answer(arguments, in_full(standing), [f"{standing.id} is retired."])
@@ -140,7 +137,7 @@ def _export(arguments: Namespace, repository: Repository) -> int:
     refuse_agents(repository, "export a lesson")
     file = None if arguments.file in (None, Path("-")) else (arguments.folder / arguments.file).absolute()
     with writing(repository, arguments.actor) as book:
-        standing = book.require(arguments.id, or_stray=True)
+        standing = book.require(arguments.id)
         parcel = packed(book, standing)
         if file:
             try:
@@ -188,11 +185,6 @@ def _next(standing: Standing) -> str:
         return f"  These words were rejected in entry {event.entry}, so nothing can activate them."
     flags = " --eval CMD" if standing.lesson.eval is None or standing.lesson.eval.foreign else ""
     return f"  Next: No agent gets it before `couldfail lesson approve {standing.id}{flags}`."
-
-
-def _warn(notice: str | None) -> None:
-    if notice:
-        print(f"couldfail: {notice}", file=sys.stderr)
 
 
 def _answer(arguments: Namespace, fields: Mapping[str, object], lines: Iterable[str]) -> int:

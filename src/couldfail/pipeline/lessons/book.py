@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from couldfail.core.errors import UsageError
-from couldfail.core.text import one_line, plural, some_of
+from couldfail.core.text import one_line
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.pipeline.journal import Journal, actor_or_user, event_in, fit
 from couldfail.pipeline.lessons.presence import KIND
@@ -22,13 +22,11 @@ class Book:
         self._journal = Journal(ledger, KIND)
         self._events = [_event(entry) for entry in self._journal.entries()]
         self._all = fold(self._events)
-        lost = _missing(repository, {each.origin for each in self._all.values() if each.origin})
-        self._strays = {name for name, each in self._all.items() if each.origin in lost}
 
     @property
     def lessons(self) -> list[Standing]:
         """Oldest first."""
-        return [each for name, each in self._all.items() if name not in self._strays]
+        return list(self._all.values())
 
     @property
     def active(self) -> list[Standing]:
@@ -37,25 +35,14 @@ class Book:
         return sorted(found, key=lambda each: each.step.entry, reverse=True)
 
     @property
-    def notice(self) -> str | None:
-        names = [name for name, each in self._all.items() if name in self._strays and each.status is not Status.RETIRED]
-        if not names:
-            return None
-        return (
-            f"left out: {plural(len(names), 'lesson')} ({some_of(names)}) of an earlier repository at this path, "
-            "whose first commit this one lacks; `lesson export` and `lesson import` bring one over, "
-            "and `lesson retire` ends this notice"
-        )
-
-    @property
     def next_id(self) -> str:
         return f"{PREFIX}{len(self._all) + 1}"
 
-    def require(self, name: str, *, or_stray: bool = False) -> Standing:
+    def require(self, name: str) -> Standing:
         """In any case, and `L-7` also as `7`."""
         number = re.fullmatch(r"(?:l-?|#)?0*([0-9]+)", name.strip().casefold())
         found = self._all.get(f"{PREFIX}{number[1]}") if number else None
-        if found is None or (found.id in self._strays and not or_stray):
+        if found is None:
             raise UsageError(f"this project has no lesson {one_line(name, 80)!r}; `couldfail lesson list` shows them")
         return found
 
@@ -68,16 +55,11 @@ class Book:
             lesson=lesson,
             text=fit(text),
             finding=finding,
-            origin=None if name in self._all and self._all[name].origin else self._first_commit(),
         )
         about = finding.summary if finding else event.text or one_line(lesson.symptom)
         self._events.append(_event(self._journal.append(f"{name} {act}: {about}", event)))
         self._all = fold(self._events)
         return self._all[name]
-
-    def _first_commit(self) -> str | None:
-        head = self.repository.head
-        return head and self.repository.line("rev-list", "--first-parent", "--max-parents=0", head)
 
 
 @contextmanager
@@ -91,13 +73,6 @@ def writing(repository: Repository, actor: str | None = None) -> Iterator[Book]:
     """One writer at a time, so that an id is given once and no edit slips in before an approval's entry."""
     with Ledger(repository.state, repository.project) as ledger, ledger.alone("lessons"):
         yield Book(repository, ledger, actor)
-
-
-def _missing(repository: Repository, commits: set[str]) -> set[str]:
-    if not commits:
-        return set()
-    answers = repository.line("cat-file", "--batch-check", stdin="\n".join(commits).encode() + b"\n")
-    return {line.split()[0] for line in answers.splitlines() if line.endswith(" missing")}
 
 
 def _event(entry: Entry) -> Event:

@@ -27,21 +27,19 @@ class Injection(Struct, frozen=True):
     text: str
     lessons: Lessons
     left_out: tuple[str, ...]
-    notice: str | None = None
 
 
 def injection_for(repository: Callable[[], Repository], agent: Sequence[str] = ()) -> Injection:
     """`agent` has the names that one agent goes by. Without any, the lessons for all agents are given."""
-    notice = None
     if trial := os.environ.get(TRIAL_VARIABLE):
         lessons = _on_trial(Path(trial))
     else:
         with reading(repository()) as book:
-            lessons, notice = {each.id: each.lesson for each in book.active}, book.notice
-    return compose({name: each for name, each in lessons.items() if not agent or each.is_for(tuple(agent))}, notice)
+            lessons = {each.id: each.lesson for each in book.active}
+    return compose({name: each for name, each in lessons.items() if not agent or each.is_for(tuple(agent))})
 
 
-def compose(lessons: Lessons, notice: str | None = None) -> Injection:
+def compose(lessons: Lessons) -> Injection:
     """A lesson is given whole or not at all, since half of one may say the opposite."""
     parts, given, left_out = ["Lessons approved for this project:"], {}, []
     room = MOST_CHARACTERS - 300
@@ -58,7 +56,7 @@ def compose(lessons: Lessons, notice: str | None = None) -> Injection:
             f"Left out for lack of room: {plural(len(left_out), 'older lesson')} ({some_of(left_out, 10)}). "
             "`couldfail lesson show ID` prints one."
         )
-    return Injection("\n".join(parts) if lessons else "", given, tuple(left_out), notice)
+    return Injection("\n".join(parts) if lessons else "", given, tuple(left_out))
 
 
 def _on_trial(file: Path) -> Lessons:

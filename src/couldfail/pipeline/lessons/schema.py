@@ -100,8 +100,6 @@ class Event(Struct, frozen=True, kw_only=True):
     """As it was when this happened. A finding is about these words, whatever the lesson says by now."""
     text: str = ""
     finding: Finding | None = None
-    origin: str | None = None
-    """The repository's first commit, which another repository at the same path lacks."""
     entry: int = 0
     time: str = ""
     """These two are the ledger's, filled in on reading."""

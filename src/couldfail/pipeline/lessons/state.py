@@ -26,10 +26,6 @@ class Standing(Struct, frozen=True, kw_only=True):
     rejection: Event | None
     """Of these words, under whichever id."""
 
-    @property
-    def origin(self) -> str | None:
-        return next((event.origin for event in reversed(self.history) if event.origin), None)
-
 
 _STEPS = {
     Act.ADDED: Status.PENDING,
