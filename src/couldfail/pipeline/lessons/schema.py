@@ -100,6 +100,8 @@ class Event(Struct, frozen=True, kw_only=True):
     """As it was when this happened. A finding is about these words, whatever the lesson says by now."""
     text: str = ""
     finding: Finding | None = None
+    origin: str | None = None
+    """The repository's first commit. Only stored events have it, and `lesson show --json` gives them whole."""
     entry: int = 0
     time: str = ""
     """These two are the ledger's, filled in on reading."""
