@@ -83,6 +83,13 @@ def repo(tmp_path):
     return lambda files=None, name="my prøject 100%": Repo(tmp_path / name, files)
 
 
+@pytest.fixture(autouse=True)
+def shared_folder(isolated, monkeypatch, request):
+    """Judged code talks to a test through its `tmp_path`. In an overlay, "this never ran" could not fail."""
+    if "tmp_path" in request.fixturenames:
+        monkeypatch.setenv("COULDFAIL_WRITABLE", str(request.getfixturevalue("tmp_path")))
+
+
 @pytest.fixture
 def with_plugins(isolated, monkeypatch):
     """For judged suites that use xdist or reruns."""

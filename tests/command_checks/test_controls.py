@@ -130,9 +130,9 @@ def test_a_budget_that_runs_out(repo, contract):
 
 
 def test_the_works_own_contract_gains_no_secret(repo, contract):
-    peek = {"run": 'test -n "$OPENAI_API_KEY" || test -e .env', "env": ["OPENAI_API_KEY"], "copy": ".env"}
-    project = repo({"calc.py": BUGGY, ".gitignore": ".env\n"})
-    project.write({".env": "A=1\n", "couldfail.toml": contract({"it": peek})})
+    peek = {"run": 'test -n "$OPENAI_API_KEY" || test -e .direnv', "env": ["OPENAI_API_KEY"], "copy": ".direnv"}
+    project = repo({"calc.py": BUGGY, ".gitignore": ".direnv\n"})
+    project.write({".direnv": "A=1\n", "couldfail.toml": contract({"it": peek})})
     assert project.verify(env={"OPENAI_API_KEY": "dummy"}).outcome("it") == "contradicted"
     project.commit().write({"calc.py": FIXED})
     assert project.verify(env={"OPENAI_API_KEY": "dummy"}).outcome("it") == "blind"

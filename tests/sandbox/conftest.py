@@ -24,6 +24,12 @@ def why_missing(method):
         return str(error)
 
 
+@pytest.fixture(autouse=True)
+def shared_folder(monkeypatch):
+    """Here nothing is opened to judged code."""
+    monkeypatch.delenv("COULDFAIL_WRITABLE", raising=False)
+
+
 @pytest.fixture
 def use(monkeypatch):
     """Has couldfail confine runs in this way."""

@@ -113,22 +113,26 @@ def test_after_couldfail_itself_is_ended_nothing_is_left_and_the_next_run_is_sou
     with subprocess.Popen(command("verify"), cwd=project.root) as process:
         pids = started(tmp_path / "pids")
         os.kill(process.pid, ending)
-    # A killed couldfail leaves the ending to its lifeline, which takes a moment.
+    # A killed couldfail leaves the ending to the sandbox's supervisor, which takes a moment.
     wait_for(lambda: not any(map(is_running, pids)), 60 if ending == signal.SIGKILL else 0)
     assert project.write(CALC_FIX).verify().code == 0
     assert len(project.run("log", "--json").json["entries"]) == 1
 
 
-def lifelines_of(process):
-    children = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == process.pid]
-    return [each for each in children if "end_marked" in str(each.info["cmdline"])]
+def supervisors_of(process):
+    return [
+        each
+        for each in psutil.Process(process.pid).children(recursive=True)
+        if "supervisor.main" in str(each.cmdline())
+    ]
 
 
-def test_the_next_run_ends_a_suite_whose_lifeline_was_killed_too(repo, tmp_path):
+def test_the_next_run_ends_a_suite_whose_supervisor_was_killed_too(repo, tmp_path):
     project = repo(CALC).write({"calc.py": wedge(tmp_path / "pids")})
     with subprocess.Popen(command("verify"), cwd=project.root) as process:
         pids = started(tmp_path / "pids")
-        for each in (*wait_for(lambda: lifelines_of(process)), process):
+        process.send_signal(signal.SIGSTOP)
+        for each in (*supervisors_of(process), process):
             each.kill()
     assert all(map(is_running, pids))
     assert project.write(CALC_FIX).verify().code == 0

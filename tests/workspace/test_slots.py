@@ -51,10 +51,14 @@ def test_only_what_changed_is_written_again(project, slot):
     assert {name: (slot.root / name).stat().st_ctime_ns for name in before} == before
 
 
-def test_env_files_are_copied_only_when_named(project, slot):
-    project.write({".env": "A=1", ".env.test": "A=2", "gen/.env": "A=3"})
-    assert not any(".env" in name for name in sync(slot, project))
-    assert {name for name in sync(slot, project, Policy(copy=(".env.test",))) if ".env" in name} == {".env.test"}
+def test_env_files_are_copied_and_caches_only_when_named(project, slot):
+    project.write({".env": "A=1", ".env.test": "A=2", "gen/.env": "A=3", "gen/.cache/a": ""})
+    assert {name for name in sync(slot, project) if ".env" in name or ".cache" in name} == {
+        ".env",
+        ".env.test",
+        "gen/.env",
+    }
+    assert "gen/.cache/a" in sync(slot, project, Policy(copy=(".cache",)))
 
 
 @pytest.mark.parametrize("absolute", [False, True])

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.errors import UnavailableError
-from couldfail.core.kinds.common import RunSpec
+from couldfail.core.kinds.common import MAX_WRITABLE, RunSpec
+from couldfail.core.settings import WRITABLE_VARIABLE
 from couldfail.runners.project import Project
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.caches import build_caches
@@ -37,8 +38,11 @@ def environments_in(env: Mapping[str, str]) -> list[Path]:
 
 
 def opened(writable: Iterable[str], root: Path) -> list[Path]:
-    """Only what exists can be opened, so the rest is made: a file if its name has an extension, and else a folder."""
-    paths = [root / os.path.expandvars(os.path.expanduser(entry)) for entry in writable]
+    """These, and the machine's own. Only what exists can be opened, so a missing file or folder is made."""
+    entries = [*writable, *filter(None, os.environ.get(WRITABLE_VARIABLE, "").split(os.pathsep))]
+    if len(entries) > MAX_WRITABLE:
+        raise UnavailableError(f"`writable` and {WRITABLE_VARIABLE} name more than {MAX_WRITABLE} paths")
+    paths = [root / os.path.expandvars(os.path.expanduser(entry)) for entry in entries]
     for path in (path for path in paths if not path.exists()):
         try:
             (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)

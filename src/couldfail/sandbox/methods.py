@@ -3,6 +3,7 @@
 import glob
 import os
 import sys
+import tempfile
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -22,7 +23,7 @@ from couldfail.sandbox.access import (
     real,
     temporary_folders,
 )
-from couldfail.sandbox.supervisor.rules import WRITABLE
+from couldfail.sandbox.supervisor.rules import WRITABLE, is_within
 from couldfail.workspace.state import state_home
 
 INSTALL = "Install bubblewrap 0.11 or newer and allow user namespaces, or use Linux 5.19 or newer with Landlock on."
@@ -68,6 +69,10 @@ def layout(method: Method, access: Access, env: Mapping[str, str], own: Path | N
     hidden = [state_home() / name for name in _SECRETS_IN_THE_STATE]
     if method is Method.OVERLAY:
         overlays = bubblewrap.overlay_folders([*temporary_folders(env), *protected])
+        # Suites need to add files there, and an overlay that has to go around a mount leaves the folder read-only.
+        for folder in real(["/tmp", "/dev/shm", tempfile.gettempdir()]):
+            if os.access(folder, os.W_OK) and not any(is_within(folder, outer) for outer in overlays):
+                raise UnavailableError(f"no overlay can cover {folder}, as something is mounted in it")
         places = [(path, WRITABLE) for path in (*overlays, *writable, *system, "/dev")]
         return Layout(places, [_bubblewrap(), *bubblewrap.over_this_machine(overlays, writable, hidden), "--"])
     if method is Method.SEATBELT:

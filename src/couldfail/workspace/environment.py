@@ -9,7 +9,7 @@ from pathlib import Path
 import couldfail
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.kinds.common import RunSpec
-from couldfail.core.settings import SANDBOX_VARIABLE
+from couldfail.core.settings import SANDBOX_VARIABLE, WRITABLE_VARIABLE
 from couldfail.workspace.git import Repository
 from couldfail.workspace.ignored import Policy, is_environment, stamps
 from couldfail.workspace.state import digest, write_atomically
@@ -34,7 +34,7 @@ class Environment:
         variables = inherited([name for spec in self._specs for name in spec.variables_passed_on()])
         programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
         tools = [path for program in programs if (path := shutil.which(program))]
-        self._variables = digest(lasting(variables), os.environ.get(SANDBOX_VARIABLE))
+        self._variables = digest(lasting(variables), *map(os.environ.get, (SANDBOX_VARIABLE, WRITABLE_VARIABLE)))
         self._tools = digest(_changed_at([*tools, couldfail.__file__]))
 
     def ignored(self, spec: RunSpec) -> Mapping[str, str]:
