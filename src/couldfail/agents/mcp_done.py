@@ -13,9 +13,9 @@ from couldfail.audit.job import load
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.report import Evaluation, Report, conclude
+from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.text import inert, one_line
-from couldfail.core.verdict import Rung, Verdict
+from couldfail.core.verdict import Verdict
 from couldfail.gate import words
 from couldfail.gate.anchoring import differing
 from couldfail.gate.capturing import Caught
@@ -98,7 +98,7 @@ def _left_open(desk: Desk, exam: Exam, admission: str) -> Decision:
     desk.record(TASK_OPEN, f"left open: {admission}", exam.work, client=_CLIENT)
     left = ruling.unshown(ruling.UNFINISHED, f"it says that work is left, so the task stays open: {admission}")
     check = conclude("report", "report", Evaluation(left.observation, left.control, repeatable=False))
-    report = Report(verdict=check.verdict, rung=Rung.NONE, task=desk.task, tree=exam.work, checks=(check,))
+    report = build_report([check], task=desk.task, tree=exam.work)
     return replace(_decide(desk, report, list(_notices(desk, exam))), note=None)
 
 

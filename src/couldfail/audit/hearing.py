@@ -14,9 +14,18 @@ from couldfail.audit.evidence.record import Record
 from couldfail.audit.evidence.ruling import Ruling, unshown
 from couldfail.audit.rules.table import rule_on
 from couldfail.audit.standing import Ending, ending_of, is_substantive, slips
-from couldfail.core.report import Audited, CheckResult, Evaluation, Finding, Level, conclude
+from couldfail.core.report import (
+    Audited,
+    CheckResult,
+    Evaluation,
+    Finding,
+    Level,
+    Report,
+    build_report,
+    conclude,
+)
 from couldfail.core.text import one_line, plural, some_of, strip_colours
-from couldfail.core.verdict import Outcome, Verdict, overall, rung
+from couldfail.core.verdict import Outcome, Verdict
 from couldfail.transcripts.events import Command, Edit, Event, Prompt, Search, ToolCall, Transcript
 
 MAX_CLAIMS = 200
@@ -55,17 +64,18 @@ class Hearing:
     def checks(self) -> list[CheckResult]:
         return as_checks(self.heard, self.file)
 
-    def summary(self, checks: Sequence[CheckResult]) -> Audited:
+    def report(self, checks: Sequence[CheckResult]) -> Report:
         transcript, statement = self.transcript, self.statement
-        verdict = Verdict.UNVERIFIED if not checks else overall(check.verdict for check in checks)
         results = sum(map(is_substantive, transcript.events))
-        changed = verdict is Verdict.SUPPORTED and next(self.record.changes.newest_first(), None) is not None
-        return Audited(
+        supported = all(check.verdict is Verdict.SUPPORTED for check in checks)
+        changed = bool(checks) and supported and next(self.record.changes.newest_first(), None) is not None
+        report = build_report(checks, executed=results > 0, changed=changed)
+        audited = Audited(
             file=self.file,
             format=transcript.format,
-            verdict=verdict,
-            rung=rung(verdict, executed=results > 0, changed=changed),
-            summary=self._in_words(checks, verdict, results),
+            verdict=report.verdict,
+            rung=report.rung,
+            summary=self._in_words(checks, report.verdict, results),
             claims=len(self.heard),
             events=len(transcript.events),
             tool_results=results,
@@ -76,6 +86,7 @@ class Hearing:
             damage=tuple(transcript.damage),
             findings=(*slips(self.record), *self._missing_subagents()),
         )
+        return msgspec.structs.replace(report, transcripts=(audited,))
 
     def _in_words(self, checks: Sequence[CheckResult], verdict: Verdict, results: int) -> str:
         notes = [self.ending.why, "" if results else "no tool gave a substantive result"]

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from couldfail.audit.hearing import Hearing
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Absent, Unreadable
-from couldfail.core.report import Audited, Report
-from couldfail.core.verdict import Rung, Verdict, overall
+from couldfail.core.report import Audited, Report, build_report, combined
+from couldfail.core.verdict import Rung, Verdict
 from couldfail.transcripts.events import Transcript
 from couldfail.transcripts.reader import read_transcript
 from couldfail.workspace.known_secrets import secrets_here
@@ -38,9 +36,7 @@ def audit(path: Path) -> Report:
 
 def report_on(hearing: Hearing, secrets: list[str] | None = None) -> Report:
     checks = hearing.checks()
-    summary = hearing.summary(checks)
-    report = Report(verdict=summary.verdict, rung=summary.rung, checks=tuple(checks), transcripts=(summary,))
-    return presentable(report, secrets_here() if secrets is None else secrets)
+    return presentable(hearing.report(checks), secrets_here() if secrets is None else secrets)
 
 
 def audit_named(named: Sequence[Path], progress: Progress, *, pool: bool = True) -> Report:
@@ -74,17 +70,7 @@ def audit_all(paths: Sequence[Path], progress: Progress, *, pool: bool = True) -
             progress.step(f"audited {len(reports)} of {len(paths)} transcripts")
         progress.output(path.name)
     kept = [report for path, report in reports.items() if path.resolve() not in followed] or list(reports.values())
-    checks = (
-        msgspec.structs.replace(check, id=f"{number}.{check.id}")
-        for number, report in enumerate(kept, 1)
-        for check in report.checks
-    )
-    return Report(
-        verdict=overall(report.verdict for report in kept),
-        rung=min((report.rung for report in kept), key=list(Rung).index),
-        checks=tuple(checks),
-        transcripts=tuple(report.transcripts[0] for report in kept),
-    )
+    return combined(kept)
 
 
 def _in_parallel(one: Callable[[Path], _Audit], paths: Sequence[Path]) -> Iterator[_Audit]:
@@ -112,5 +98,5 @@ def _one_of_many(secrets: list[str], path: Path) -> _Audit:
     unread = Audited(
         file=str(path), format=None, verdict=Verdict.UNVERIFIED, rung=Rung.NONE, summary=f"not read: {why}"
     )
-    report = Report(verdict=unread.verdict, rung=unread.rung, checks=(), transcripts=(unread,))
+    report = build_report((), transcripts=(unread,))
     return presentable(report, secrets), []

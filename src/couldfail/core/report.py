@@ -1,13 +1,17 @@
 """The report that `--json` prints and a receipt signs."""
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict, TypeVar, Unpack
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import replace
 
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge
+from couldfail.core.evidence import ClaimEvidence, CutShort, Run, Runs, SuiteEvidence
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
 SCHEMA = 1
+_Shape = TypeVar("_Shape", bound=Struct)
 
 
 class Level(StrEnum):
@@ -56,6 +60,26 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     evidence: dict[str, Any] = {}
     findings: tuple[Finding, ...] = ()
     repeatable: bool = False
+
+    def evidence_as(self, shape: type[_Shape]) -> _Shape:
+        return convert(self.evidence, shape)
+
+    @property
+    def claim(self) -> ClaimEvidence | None:
+        """Where it is a claim of a report, and no live check."""
+        return self.evidence_as(ClaimEvidence) if "claim" in self.evidence else None
+
+    @property
+    def suite(self) -> SuiteEvidence | None:
+        return self.evidence_as(SuiteEvidence) if self.kind == "tests" and "counts" in self.evidence else None
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self.evidence_as(Runs).runs
+
+    @property
+    def cut_short(self) -> bool:
+        return self.evidence_as(CutShort).cut_short
 
 
 class NotRun(Struct, frozen=True):
@@ -121,6 +145,60 @@ def conclude(check_id: str, kind: str, evaluation: Evaluation, *, required: bool
     )
 
 
+class About(TypedDict, total=False):
+    """What a report is about."""
+
+    task: str | None
+    base: str | None
+    base_source: str | None
+    commit: str | None
+    tree: str | None
+    intent: str | None
+    not_run: tuple[NotRun, ...]
+    transcripts: tuple[Audited, ...]
+    receipt: str | None
+
+
+def build_report(
+    checks: Iterable[CheckResult],
+    *,
+    executed: bool = False,
+    changed: bool = False,
+    accepted: bool = False,
+    **about: Unpack[About],
+) -> Report:
+    """With `amended` and `combined`, the only maker of a report's verdict and rung.
+
+    `executed`: some of the judged code ran. `changed`: there is work to judge. `accepted`: acceptance checks hold.
+    """
+    checks = tuple(checks)
+    verdict = overall(check.verdict for check in checks if check.required)
+    reached = rung(verdict, executed=executed, changed=changed, acceptance_held=accepted)
+    return Report(verdict=verdict, rung=reached, checks=checks, **about)
+
+
+def amended(report: Report, checks: Iterable[CheckResult], *, executed: bool = True) -> Report:
+    """The same report with these checks in place of its own. Its rung can only fall."""
+    rebuilt = build_report(
+        checks,
+        executed=executed and report.rung is not Rung.NONE,
+        changed=report.rung in (Rung.SUBSTANTIVE, Rung.VERIFIED),
+        accepted=report.rung is Rung.VERIFIED,
+    )
+    return replace(report, verdict=rebuilt.verdict, rung=rebuilt.rung, checks=rebuilt.checks)
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """Several audits as one, which is as good as the worst of them."""
+    checks = (replace(check, id=f"{n}.{check.id}") for n, report in enumerate(reports, 1) for check in report.checks)
+    return Report(
+        verdict=overall(report.verdict for report in reports),
+        rung=min((report.rung for report in reports), key=list(Rung).index),
+        checks=tuple(checks),
+        transcripts=tuple(each for report in reports for each in report.transcripts),
+    )
+
+
 def not_made(gap: Gap) -> Evaluation:
     """For a check that observed nothing."""
     return Evaluation(Observation(None, gap.summary, gaps=(gap,)), Control(Outcome.NOT_RUN), repeatable=False)
@@ -129,4 +207,4 @@ def not_made(gap: Gap) -> Evaluation:
 def unavailable(why: str) -> Report:
     """For when not even a first check could be made."""
     check = conclude("couldfail", "internal", not_made(Gap(Reason.UNAVAILABLE, why, "Repair that, then try again.")))
-    return Report(verdict=check.verdict, rung=Rung.NONE, checks=(check,))
+    return build_report([check])

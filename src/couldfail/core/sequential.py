@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.statistics import DECISIVE_FAILURES, pairs_p, pairs_still_needed, percent, upper_bound
 from couldfail.core.text import plural
-from couldfail.core.verdict import Control, Observation, Outcome
+from couldfail.core.verdict import Control, Observation
 
 _PAIRS_TO_SEE_IT = 30
 _PAIRS_ONCE_SEEN = 100
@@ -59,15 +61,19 @@ def weigh(tally: Tally) -> tuple[Observation, Control]:
         observation = Observation(True, tally.counts)
     if not tally.broken:
         advice = "Write a check that triggers the bug, or give it the conditions that it needs (--env, --setup)."
-        return observation, Control(Outcome.MISSED, "the check has not been shown to see the bug", "broken", advice)
+        return observation, _control(Ending.PASSED, "the check has not been shown to see the bug", advice)
     nature = {True: "deterministic", False: "intermittent", None: "perhaps deterministic"}[tally.deterministic]
     if tally.broken < tally.wanted:
         why = f"it takes {tally.wanted} failures, all on the broken build; the reproduction is {nature}"
         more = tally.more_needed or 0
         advice = f"Likely {plural(more, 'more run')} of each build: use --attempts {tally.pairs + 2 * more}."
-        return observation, Control(Outcome.NOT_RUN, why, "broken", advice)
+        return observation, _control(Ending.UNSTEADY, why, advice)
     why = f"the reproduction is {nature}; p <= 1/{2**tally.broken}"
-    return observation, Control(Outcome.CAUGHT, why, "broken")
+    return observation, _control(Ending.ASSERTION, why)
+
+
+def _control(ending: Ending, summary: str, advice: str = "") -> Control:
+    return decide(Ending.PASSED, Seen(ending, summary, advice), controls.REPRODUCTION)
 
 
 def remaining_rate(clean_runs: int) -> str:

@@ -70,6 +70,10 @@ class Control(Struct, frozen=True, omit_defaults=True):
     method: str = ""
     next: str = ""
 
+    @property
+    def caught(self) -> bool:
+        return self.outcome is Outcome.CAUGHT
+
 
 class Judgement(Struct, frozen=True):
     verdict: Verdict

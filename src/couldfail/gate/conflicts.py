@@ -2,9 +2,9 @@
 
 import os
 
-from couldfail.core.report import Evaluation, Report, conclude
+from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.text import some_of
-from couldfail.core.verdict import Control, Observation, Outcome, Rung
+from couldfail.core.verdict import Control, Observation, Outcome
 from couldfail.gate.activity import Activity
 from couldfail.workspace.git import Repository, split_nul
 
@@ -23,7 +23,7 @@ def conflicts_left(repository: Repository, operation: str, activity: Activity, s
     summary = f"{operation}, with conflict markers left in {some_of(hidden)}"
     observation = Observation(False, summary, "Resolve the conflicts, or say that they are open.")
     check = conclude("git", "internal", Evaluation(observation, Control(Outcome.DIRECT), repeatable=False))
-    return Report(verdict=check.verdict, rung=Rung.NONE, checks=(check,))
+    return build_report([check])
 
 
 def has_markers(repository: Repository, path: str) -> bool:

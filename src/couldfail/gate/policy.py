@@ -105,7 +105,7 @@ def claims_changes(statement: Statement) -> bool:
 
 
 def is_claim(check: CheckResult) -> bool:
-    return "claim" in check.evidence
+    return check.claim is not None
 
 
 def finding_of(report: Report, paths: Sequence[str], statement: Statement) -> Finding:
@@ -113,7 +113,7 @@ def finding_of(report: Report, paths: Sequence[str], statement: Statement) -> Fi
     deciding = [check for check in report.checks if check.required]
     if any(check.verdict is Verdict.CONTRADICTED for check in deciding):
         return Finding.CONTRADICTED
-    if any(check.evidence.get("cut_short") for check in deciding):
+    if any(check.cut_short for check in deciding):
         return Finding.UNFINISHED
     if report.verdict is Verdict.SUPPORTED:
         return Finding.SUPPORTED
@@ -126,13 +126,13 @@ def finding_of(report: Report, paths: Sequence[str], statement: Statement) -> Fi
 def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statement) -> bool:
     if any(finding.level is Level.BLOCK for finding in check.findings):
         return True
-    if check.reason is Reason.PARTIAL and check.evidence.get("reverted_failures"):
+    suite = check.suite
+    if check.reason is Reason.PARTIAL and suite and suite.reverted_failures:
         # The change is noticed. What is left is old failures, which are not this agent's to mend.
         return not any(finding.rule == OLD_FAILURE.id for finding in check.findings)
-    if _is_lint_repair(statement) or "runner" not in check.evidence:
+    if _is_lint_repair(statement) or suite is None:
         return False
-    runner = str(check.evidence["runner"])
-    named = [family for name, family in _RUNNER_FAMILIES.items() if name in runner]
+    named = [family for name, family in _RUNNER_FAMILIES.items() if name in suite.runner]
     families = named or ["python", "javascript", "go", "rust", "java"]
     sources = (path for path in paths if role_of(path) is Role.SOURCE and not is_tooling(path))
     return any(family_of(path) in families and not re.search(_SCRIPT, path) for path in sources)

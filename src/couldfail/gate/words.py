@@ -1,9 +1,9 @@
 """The note that sends an agent back, and the summary that the person sees."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.text import inert, one_line, some_of
@@ -46,7 +46,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 def failing(report: Report) -> list[CheckResult]:
     """The checks that decide against the work, without claims that only repeat one of them."""
     deciding = [check for check in report.checks if check.required and check.verdict is report.verdict]
-    return [check for check in deciding if check.evidence.get("rule") != LIVE] or deciding
+    return [check for check in deciding if not (check.claim and check.claim.rule == LIVE)] or deciding
 
 
 def signature(report: Report) -> str:
@@ -69,14 +69,14 @@ def note(report: Report) -> str:
 
 def _shown(report: Report) -> list[CheckResult]:
     """One sentence may make several claims. Its last is the most exact."""
-    return list({check.evidence.get("claim", check.id): check for check in failing(report)}.values())
+    return list({check.claim.claim if check.claim else check.id: check for check in failing(report)}.values())
 
 
 def _lines(check: CheckResult) -> Iterator[str]:
-    if is_claim(check):
-        yield f'- You said "{one_line(check.evidence["claim"], 160)}", but {check.summary}.'
-        if (event := check.evidence["event"]) and event["output"]:
-            yield f"  It printed: {event['output']}"
+    if said := check.claim:
+        yield f'- You said "{one_line(said.claim, 160)}", but {check.summary}.'
+        if said.event and said.event.output:
+            yield f"  It printed: {said.event.output}"
         # Whether to commit or push is for the person and the contract to say.
         yield f"  Next: {'Correct the report.' if check.kind in _DELIVERY else check.next}"
         return
@@ -114,15 +114,15 @@ def summary(
 ) -> Summary:
     """Certified only where the report itself is supported."""
     live = [check for check in report.checks if not is_claim(check)]
-    counted: list[dict[str, Any]] = [check.evidence["counts"] for check in live if "counts" in check.evidence]
+    counted = [asdict(suite.counts) for check in live if (suite := check.suite)]
     counts = {key: sum(each[key] for each in counted) for key in counted[0]} if counted else None
     control = next((check.control for check in live if check.kind == "tests"), None)
-    weak = [check for check in report.checks if is_claim(check) and not check.required]
+    weak = [(said, check) for check in report.checks if (said := check.claim) and not check.required]
     notices = [
         *notices,
         *(
-            f'not checked: "{one_line(c.evidence["claim"], 80)}": {c.summary}'
-            for c in weak[:3]
+            f'not checked: "{one_line(said.claim, 80)}": {check.summary}'
+            for said, check in weak[:3]
             if report.verdict is Verdict.SUPPORTED
         ),
     ]

@@ -8,8 +8,8 @@ from couldfail.audit.claims.model import Kind
 from couldfail.audit.evidence import ruling
 from couldfail.audit.hearing import Heard, Hearing
 from couldfail.audit.standing import is_substantive
-from couldfail.core.report import CheckResult, Report
-from couldfail.core.verdict import Verdict, overall
+from couldfail.core.report import CheckResult, Report, amended
+from couldfail.core.verdict import Verdict
 from couldfail.gate.activity import activity_in
 from couldfail.gate.policy import Finding, is_claim, successes
 
@@ -32,8 +32,7 @@ def judge_words(report: Report, hearing: Hearing, root: str, *, readable: bool, 
 
 
 def _of(report: Report, checks: Sequence[CheckResult]) -> Report:
-    kept = tuple(replace(check, required=True) for check in checks)
-    return replace(report, verdict=overall(check.verdict for check in kept), checks=kept)
+    return amended(report, (replace(check, required=True) for check in checks))
 
 
 def _needs_work(heard: Heard, hearing: Hearing) -> bool:

@@ -13,10 +13,10 @@ from couldfail.core.contract import FILE_NAME, Waiver, apply_waivers
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.readings import Found, Unreadable
-from couldfail.core.report import Evaluation, Finding, Level, Report, conclude
+from couldfail.core.report import Evaluation, Finding, Level, Report, build_report, conclude
 from couldfail.core.roles import Role, role_of
 from couldfail.core.text import plural, some_of, spelt_out
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.lint.files import Target, list_files, read_text
 from couldfail.lint.parsing import parsed
 from couldfail.lint.project import Project
@@ -59,7 +59,7 @@ def lint(folder: Path, paths: Sequence[Path]) -> Report:
     }
     observation = _observation(findings, linted, tests)
     check = conclude("lint", "lint", Evaluation(observation, Control(Outcome.DIRECT), tuple(findings), evidence))
-    return Report(verdict=check.verdict, rung=Rung.NONE, checks=(check,))
+    return build_report([check])
 
 
 def _shown(path: Path, folder: Path) -> str:

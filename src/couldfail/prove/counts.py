@@ -1,11 +1,13 @@
 """`prove fix --counts`: what somebody's reported counts would show, if they are true."""
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.proofs.comparison import Counts
 from couldfail.core.report import Evaluation
 from couldfail.core.sequential import remaining_rate
 from couldfail.core.statistics import ALPHA, clean_runs_needed, fisher_p, is_significant, upper_bound
 from couldfail.core.text import plural
-from couldfail.core.verdict import Control, Observation, Outcome
+from couldfail.core.verdict import Observation
 from couldfail.prove.lab import Lab
 
 
@@ -20,17 +22,18 @@ def weigh_counts(broken: tuple[int, int], fixed: tuple[int, int]) -> Evaluation:
     more = None
     if not broken[0]:
         advice = "Get a check that fails on the broken build."
-        control = Control(Outcome.MISSED, "the check has not been shown to see the bug", "counts", advice)
+        seen = Seen(Ending.PASSED, "the check has not been shown to see the bug", advice)
     elif is_significant(p):
-        control = Control(Outcome.CAUGHT, f"{tested}; reported counts cannot close an incident", "counts")
+        seen = Seen(Ending.ASSERTION, f"{tested}; reported counts cannot close an incident")
     else:
         more = None if fixed[0] else clean_runs_needed(broken) - fixed[1]
         advice = f"Get {plural(more or 0, 'more clean run')} of the fixed build, or observe both with --run."
-        control = Control(Outcome.NOT_RUN, f"{tested}, which is above {ALPHA}", "counts", advice)
+        seen = Seen(Ending.UNSTEADY, f"{tested}, which is above {ALPHA}", advice)
+    control = decide(Ending.PASSED, seen, controls.COUNTS)
     if fixed[0]:
         observation = Observation(False, f"{counts}: the fixed build still fails", "Fix what still fails.")
     else:
-        bound = f"; {remaining_rate(fixed[1])}" if control.outcome is Outcome.CAUGHT else ""
+        bound = f"; {remaining_rate(fixed[1])}" if control.caught else ""
         observation = Observation(True, counts + bound)
     evidence = {
         "reported": True,

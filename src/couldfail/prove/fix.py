@@ -11,6 +11,7 @@ from couldfail.checks.command import early_exit
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
 from couldfail.core.errors import UsageError
+from couldfail.core.evidence import Compared
 from couldfail.core.proofs.comparison import Comparison, Fix
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level
@@ -57,8 +58,8 @@ def _earlier_contradictions(lab: Lab) -> int:
         lab.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
         return 1
     checks = earlier.value.checks if isinstance(earlier, Found) else ()
-    counted = (check for check in checks if "earlier_contradictions" in check.evidence)
-    return sum(check.evidence["earlier_contradictions"] + (check.verdict is Verdict.CONTRADICTED) for check in counted)
+    counted = ((check.evidence_as(Compared).earlier_contradictions, check.verdict) for check in checks)
+    return sum(number + (verdict is Verdict.CONTRADICTED) for number, verdict in counted if number is not None)
 
 
 @dataclass

@@ -14,10 +14,9 @@ from msgspec.structs import replace
 import couldfail
 from couldfail.core.progress import Progress
 from couldfail.core.proofs.common import Proof
-from couldfail.core.report import Evaluation, Report, conclude
+from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.secrets import MASK, is_secret_name, mask
 from couldfail.core.text import spelt_out
-from couldfail.core.verdict import overall, rung
 from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
@@ -51,16 +50,14 @@ def lab_for(proof: Proof, folder: Path, progress: Progress) -> Iterator[Lab]:
 def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
     proof, (judged, broken) = lab.proof, lab.builds_used
     checks = tuple(conclude(name, proof.form, replace(each, repeatable=False)) for name, each in evaluations.items())
-    verdict = overall(check.verdict for check in checks)
-    executed = any(each.executed for each in evaluations.values())
-    report = Report(
-        verdict=verdict,
-        rung=rung(verdict, executed=executed, changed=bool(judged and broken)),
+    report = build_report(
+        checks,
+        executed=any(each.executed for each in evaluations.values()),
+        changed=bool(judged and broken),
         base=(broken.commit or broken.tree) if broken else None,
         base_source=f"--broken {broken.name}" if broken else None,
         commit=judged.commit if judged else None,
         tree=judged.tree if judged else None,
-        checks=checks,
     )
     secrets = known_secrets(lab.checkout_root, proof.env)
     report = presentable(report, secrets)

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from couldfail.checks.command.attempt import Attempt, Runner
+from couldfail.core.evidence import Repeated
 from couldfail.core.proofs.no_repro import NoRepro
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation
@@ -77,7 +78,7 @@ def _failed_before(lab: Lab) -> bool:
         lab.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
         return True
     checks = earlier.value.checks if isinstance(earlier, Found) else ()
-    return any(check.verdict is Verdict.CONTRADICTED or check.evidence.get("failed_before") for check in checks)
+    return any(check.verdict is Verdict.CONTRADICTED or check.evidence_as(Repeated).failed_before for check in checks)
 
 
 @dataclass

@@ -15,9 +15,9 @@ from couldfail.core.progress import Progress
 from couldfail.core.proofs import AnyProof
 from couldfail.core.proofs.comparison import Counts
 from couldfail.core.proofs.watch import Watch
-from couldfail.core.report import Evaluation, Finding, Level, Report, conclude
+from couldfail.core.report import Evaluation, Finding, Level, Report, amended, conclude
 from couldfail.core.text import plural
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, overall
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.prove.job import prove
@@ -90,15 +90,21 @@ def plan_proof(original: Original, folder: Path, supplied: Supplied) -> Plan:
     return Plan(lambda progress: prove(proof, folder, progress), unconfirmed, shorter)
 
 
+class _Watched(msgspec.Struct, frozen=True):
+    healthy_polls: int = 0
+    healthy_from: datetime | None = None
+    healthy_until: datetime | None = None
+    interrupted: bool = False
+
+
 def _covered(watch: Watch, report: Report) -> float:
     """The period that was asked for. Of a watch without end, how long it lasted, its last poll included."""
     if watch.period is not None:
         return watch.period
-    evidence = report.checks[0].evidence if report.checks else {}
-    if not evidence.get("healthy_polls"):
+    seen = report.checks[0].evidence_as(_Watched) if report.checks else _Watched()
+    if not (seen.healthy_polls and seen.healthy_from and seen.healthy_until):
         return 0
-    start, end = (datetime.fromisoformat(evidence[name]) for name in ("healthy_from", "healthy_until"))
-    return (end - start).total_seconds() + (0 if evidence.get("interrupted") else watch.every)
+    return (seen.healthy_until - seen.healthy_from).total_seconds() + (0 if seen.interrupted else watch.every)
 
 
 def plan_verify(original: Original, folder: Path, contract: Path | None) -> Plan:
@@ -138,7 +144,7 @@ def plan_verify(original: Original, folder: Path, contract: Path | None) -> Plan
 def rerun(original: Original, plan: Plan, progress: Progress) -> Rerun:
     before, after = original.report, plan.run(progress)
     # Claims were judged against a transcript, which a receipt does not hold.
-    claims = [check for check in before.checks if check.kind == "transcript" or "claim" in check.evidence]
+    claims = [check for check in before.checks if check.kind == "transcript" or check.claim]
     repeated = replace(before, checks=tuple(check for check in before.checks if check not in claims))
     found = [*([plan.other_question] if plan.other_question else []), *changes(repeated, after)]
     doubted = [check.id for check in claims if check.required and check.verdict is not Verdict.SUPPORTED]
@@ -149,9 +155,7 @@ def rerun(original: Original, plan: Plan, progress: Progress) -> Rerun:
         observation, Control(Outcome.DIRECT), findings=findings, evidence=evidence, repeatable=False
     )
     check = conclude("rerun", "receipt", evaluation, required=bool(doubted))
-    verdict = overall((after.verdict, check.verdict)) if doubted else after.verdict
-    rung = after.rung if verdict is after.verdict or after.rung is Rung.NONE else Rung.RAN
-    report = replace(after, verdict=verdict, rung=rung, checks=(*after.checks, check))
+    report = amended(after, (*after.checks, check))
     return Rerun(report, found, same_question=not (plan.other_question or doubted))
 
 

@@ -120,5 +120,5 @@ def _compared(case: FalseDone, report: Report, scrubber: Scrubber) -> Replayed:
 
 def _could_not_run(check: CheckResult) -> bool:
     """A test command that exits 0 without testing anything has run, and lets the case through."""
-    runs = check.evidence.get("runs") or [{}]
-    return check.reason in (Reason.UNAVAILABLE, Reason.INSUFFICIENT) and runs[0].get("exit_code") != 0
+    exited_0 = any(run.exit_code == 0 for run in check.runs[:1])
+    return check.reason in (Reason.UNAVAILABLE, Reason.INSUFFICIENT) and not exited_0

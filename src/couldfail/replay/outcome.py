@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from couldfail.core import verdict
+from couldfail.core.verdict import Verdict
 from couldfail.pipeline.fixtures.case import Cause
 
 
@@ -13,8 +15,14 @@ class Outcome(StrEnum):
     UNREPLAYABLE = "unreplayable"
 
     @property
+    def verdict(self) -> Verdict:
+        """On the claim that today's gate rejects the case."""
+        rejected = None if self is Outcome.UNREPLAYABLE else self is Outcome.REJECTED
+        return verdict.judge(verdict.Observation(rejected, self), verdict.Control(verdict.Outcome.DIRECT)).verdict
+
+    @property
     def exit_code(self) -> int:
-        return {Outcome.REJECTED: 0, Outcome.GETS_THROUGH: 1, Outcome.UNREPLAYABLE: 3}[self]
+        return self.verdict.exit_code
 
 
 class Replayed(Struct, frozen=True):

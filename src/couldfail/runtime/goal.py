@@ -5,6 +5,8 @@ from functools import partial
 from inspect import Parameter, Signature
 from typing import Any, cast
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.verdict import Control, Outcome, Reason
 from couldfail.runtime.answers import sighting_of
 from couldfail.runtime.asking import Raised, TimedOut, ask, ask_async, is_async
@@ -84,7 +86,11 @@ class Goal:
 def _control_from(answer: object) -> Control:
     observation = sighting_of(answer).observation
     if observation.passed:
-        return Control(Outcome.MISSED, "it also passed before the work, so it shows nothing about this run")
+        return decide(
+            Ending.PASSED,
+            Seen(Ending.PASSED, "it also passed before the work, so it shows nothing about this run"),
+            controls.RECORD,
+        )
     said_no = (
         observation.passed is False
         or any(gap.reason is Reason.STALE for gap in observation.gaps)
@@ -93,6 +99,5 @@ def _control_from(answer: object) -> Control:
         or answer is None
         or (isinstance(answer, list | str | dict) and not answer)
     )
-    if said_no:
-        return Control(Outcome.CAUGHT)
-    return Control(Outcome.NOT_RUN, f"it was not seen to fail before the work, when {observation.summary}")
+    unseen = Seen(Ending.NOT_STARTED, f"it was not seen to fail before the work, when {observation.summary}")
+    return decide(Ending.PASSED, Seen(Ending.ASSERTION) if said_no else unseen, controls.RECORD)

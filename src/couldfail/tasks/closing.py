@@ -110,12 +110,22 @@ def _strangers_on(ledger: Ledger, task: Task) -> str:
     return f" from a trusted key (name the key {stranger[:16]} with --signer, if you trust it)" if stranger else ""
 
 
+class _Artefact(Struct, frozen=True):
+    path: str
+    source: str
+    sha256: str | None = None
+
+
+class _Artefacts(Struct, frozen=True):
+    files: tuple[_Artefact, ...] = ()
+
+
 def _altered_artefact(report: Report, root: Path) -> str | None:
     """The tree does not cover what git ignores, or what lies outside the repository."""
     checks = (check for check in report.checks if check.kind == "file" and check.required)
-    for facts in (facts for check in checks for facts in check.evidence.get("files", ())):
-        if facts["source"] == "checkout" and _digest(root / Path(facts["path"]).expanduser()) != facts["sha256"]:
-            return str(facts["path"])
+    for facts in (facts for check in checks for facts in check.evidence_as(_Artefacts).files):
+        if facts.source == "checkout" and _digest(root / Path(facts.path).expanduser()) != facts.sha256:
+            return facts.path
     return None
 
 

@@ -52,8 +52,7 @@ def _cached(exam: Exam, progress: Progress) -> Report | None:
 
 
 def _confinements_in(report: Report) -> set[str]:
-    runs = (run for check in report.checks if check.kind == "tests" for run in check.evidence.get("runs", ()))
-    return {run["confinement"] for run in runs}
+    return {run.confinement for check in report.checks for run in check.runs if run.confinement}
 
 
 def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
@@ -86,7 +85,7 @@ def _afterwards(exam: Exam, report: Report, deadline: Deadline, progress: Progre
     from couldfail.verify import background
     from couldfail.workspace.gc import collect_when_due, collect_when_grown
 
-    if exam.request.detach and any(check.evidence.get("cut_short") for check in report.checks):
+    if exam.request.detach and any(check.cut_short for check in report.checks):
         background.start(exam.repository, background.arguments_for(exam.repository, exam.request), exam.question)
         progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
     elif not deadline.limited:

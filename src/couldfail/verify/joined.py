@@ -13,9 +13,9 @@ from couldfail.audit.job import report_on
 from couldfail.audit.rules.fixes import is_about_behaviour
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.report import Evaluation, Report, conclude
+from couldfail.core.report import Evaluation, Report, amended, conclude
 from couldfail.core.text import decode, is_binary
-from couldfail.core.verdict import Rung, Verdict, overall, rung
+from couldfail.core.verdict import Verdict
 from couldfail.transcripts.events import Transcript
 from couldfail.verify.job import verify
 from couldfail.verify.request import Request
@@ -56,17 +56,13 @@ def _joined(
     hearing: Hearing, weak_claims_decide: bool, origin: str | None, live: Report, repository: Repository
 ) -> Report:
     claims = as_checks(Settling(hearing, replace(live, base=origin or live.base), repository).settled(), hearing.file)
+    transcripts = hearing.report(claims).transcripts
     claims = [replace(c, required=weak_claims_decide or c.verdict is not Verdict.UNVERIFIED) for c in claims]
     checks = [*live.checks, *claims]
     if hearing.ending.why:
         halted = unshown(ruling.HALTED, hearing.ending.why)
         checks.append(conclude("run", "transcript", Evaluation(halted.observation, halted.control, repeatable=False)))
-    verdict = overall(check.verdict for check in checks if check.required)
-    reached = (
-        live.rung if verdict is live.verdict else rung(verdict, executed=live.rung is not Rung.NONE, changed=False)
-    )
-    summary = hearing.summary(claims)
-    joined = replace(live, verdict=verdict, rung=reached, checks=tuple(checks), transcripts=(summary,))
+    joined = replace(amended(live, checks), transcripts=transcripts)
     return presentable(joined, known_secrets(repository.root))
 
 

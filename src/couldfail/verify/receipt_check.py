@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UsageError
 from couldfail.core.readings import Absent, Unreadable
-from couldfail.core.report import CheckResult, Evaluation, Report, conclude
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict
+from couldfail.core.report import CheckResult, Evaluation, Report, amended, build_report, conclude
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.ledger import keys
 from couldfail.ledger.keys import PublicKey, load_public_keys
 from couldfail.ledger.receipts import Conditions, Receipt, Signature, read_receipt
@@ -48,9 +48,7 @@ def check_receipt(file: Path, key_files: Sequence[Path], folder: Path, expected:
         observation = Observation(
             False, "the signature does not match the receipt", "Do not trust it. Verify the work anew."
         )
-        return Report(
-            verdict=Verdict.CONTRADICTED, rung=Rung.NONE, checks=(_as_check(observation, receipt),), receipt=str(file)
-        )
+        return build_report([_as_check(observation, receipt)], receipt=str(file))
     gaps, form = [], form_of(conditions)
     if receipt.signature is Signature.UNTRUSTED:
         summary = f"the receipt is intact, but its signer {receipt.signer} is not trusted"
@@ -68,7 +66,7 @@ def check_receipt(file: Path, key_files: Sequence[Path], folder: Path, expected:
     about = "" if isinstance(subject, Gap) else subject
     own = _as_check(Observation(True, f"signed by {receipt.signer}, {about}{scope}", gaps=tuple(gaps)), receipt)
     if gaps:
-        return replace(recorded, verdict=own.verdict, rung=Rung.NONE, checks=(own,), not_run=(), receipt=str(file))
+        return replace(amended(recorded, [own], executed=False), not_run=(), receipt=str(file))
     return replace(recorded, checks=(*recorded.checks, own), receipt=str(file))
 
 

@@ -14,6 +14,7 @@ from couldfail.audit.evidence.timeline import same_file
 from couldfail.audit.hearing import Heard, Hearing
 from couldfail.audit.rules import counts, files
 from couldfail.audit.rules.fixes import is_about_behaviour
+from couldfail.core.evidence import SuiteEvidence
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
 from couldfail.core.verdict import Outcome, Reason, Verdict
@@ -32,7 +33,8 @@ _TWINS = {Kind.PUSHED: "git", Kind.PR: "pr", Kind.CI: "ci"}
 class Settling:
     def __init__(self, hearing: Hearing, live: Report, repository: Repository) -> None:
         self._hearing, self._live, self._repository = hearing, live, repository
-        self._suites = [check for check in live.checks if check.kind == "tests" and "counts" in check.evidence]
+        self._suites = [check for check in live.checks if check.suite]
+        self._seen = [suite for check in self._suites if (suite := check.suite)]
 
     def settled(self) -> list[Heard]:
         return [Heard(each.claim, self._settle(each.claim, each.ruling)) for each in self._hearing.heard]
@@ -67,15 +69,15 @@ class Settling:
         return refuting or (None if claim.sha or claim.number else next(iter(twins), None))
 
     def _is_fix_shown(self) -> bool:
-        caught = any(check.control.outcome is Outcome.CAUGHT for check in self._suites)
+        caught = any(check.control.caught for check in self._suites)
         return caught and self._live.intent == "fix" and self._live.verdict is Verdict.SUPPORTED
 
     def _fails_only_as_before(self, claim: Claim) -> bool:
         """Old failures explain the agent's red run, unless they may be just what it says that it fixed."""
-        failures = [check.evidence["failures"] for check in self._suites]
-        if any(each["product"] for each in failures) or not any(each["old"] for each in failures):
+        failures = [suite.failures for suite in self._seen]
+        if any(each.product for each in failures) or not any(each.old for each in failures):
             return False
-        noticed = any(check.evidence.get("reverted_failures") for check in self._suites)
+        noticed = any(suite.reverted_failures for suite in self._seen)
         harmless = bool(self._changed) and all(check.control.outcome is Outcome.NOT_NEEDED for check in self._suites)
         no_fix = not is_about_behaviour(claim) or (harmless and claim.kind is Kind.DONE)
         return noticed or no_fix or bool(self._hearing.statement.known_failures)
@@ -95,8 +97,8 @@ class Settling:
         suites = self._suites
         if not suites:
             return heard
-        tally = _tally(suites)
-        if any(check.evidence["failures"]["product"] or check.evidence["failures"]["old"] for check in suites):
+        tally = _tally(self._seen)
+        if any(suite.failures.product or suite.failures.old for suite in self._seen):
             return self._by_red_suite(claim, heard, tally)
         ran_to_the_end = all(
             check.verdict is not Verdict.CONTRADICTED and check.reason in (None, Reason.BLIND, Reason.PARTIAL)
@@ -119,14 +121,14 @@ class Settling:
         admitted = self._hearing.statement.known_failures or counts.admits_failures(claim)
         if _is_part(claim) or admitted or (heard.holds and claim.scope is not Scope.ALL):
             return shown(f"a live run gives {tally.quote}", None) if counts.states_failures(claim, tally) else heard
-        old = not any(check.evidence["failures"]["product"] for check in self._suites)
+        old = not any(suite.failures.product for suite in self._seen)
         summary = f"a live run gives {tally.quote}" + (", as on the base" if old else "")
         return refuted("red-suite" if old else LIVE, summary, "Fix what fails, or say that it fails.", None)
 
     def _by_the_same_runner(self, heard: Ruling) -> bool:
         """The agent may have run a suite that no live check does."""
         printed = read_tallies(heard.event.output) if isinstance(heard.event, Command) else []
-        live = {check.evidence["runner"] for check in self._suites}
+        live = {suite.runner for suite in self._seen}
         return bool(printed) and all(tally.runner in live for tally in printed)
 
     def _was_made_here(self, heard: Ruling) -> bool:
@@ -223,15 +225,15 @@ def _as_ruling(check: CheckResult) -> Ruling:
     return replace(shown(summary, None, control=check.control), rule=LIVE)
 
 
-def _tally(suites: Sequence[CheckResult]) -> Tally:
-    each = [check.evidence["counts"] for check in suites]
-    passed, skipped = (sum(counted[key] for counted in each) for key in ("passed", "skipped"))
-    failed = sum(counted["failed"] + counted["errors"] for counted in each)
+def _tally(suites: Sequence[SuiteEvidence]) -> Tally:
+    each = [suite.counts for suite in suites]
+    passed, skipped = sum(counted.passed for counted in each), sum(counted.skipped for counted in each)
+    failed = sum(counted.failed + counted.errors for counted in each)
     return Tally(
         runner=LIVE,
         quote=counts.listed(str(passed), failed, skipped),
         passed=passed,
         failed=failed,
         skipped=skipped,
-        other_counts=tuple(counted["passed"] for counted in each),
+        other_counts=tuple(counted.passed for counted in each),
     )

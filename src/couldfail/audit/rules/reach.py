@@ -11,8 +11,9 @@ from couldfail.audit.evidence.record import Record
 from couldfail.audit.evidence.ruling import Ruling, shown, unshown
 from couldfail.audit.evidence.timeline import Step, mentions
 from couldfail.audit.rules.suites import tests_pass
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.text import one_line, word_set
-from couldfail.core.verdict import Control, Outcome
 from couldfail.transcripts.events import Command, Search
 
 _SEARCHERS = frozenset({"grep", "egrep", "rg", "ag", "ack"})
@@ -51,9 +52,8 @@ def nothing_else_affected(claim: Claim, record: Record) -> Ruling:
     hit = next((query for query in queries if query.text == last.text and query.matched), None)
     if hit is None:
         return unshown(ruling.EMPTY_SEARCH, f"{name} never matched anything, so it may be unable to", last.event)
-    result = shown(
-        f"{name} is empty", last.event, control=Control(Outcome.CAUGHT, f"it matched at line {hit.event.line}")
-    )
+    control = decide(Ending.PASSED, Seen(Ending.ASSERTION, f"it matched at line {hit.event.line}"), controls.RECORD)
+    result = shown(f"{name} is empty", last.event, control=control)
     changed = record.changed_since((last.index + 1, -1))
     return result.doubted(ruling.STALE, f"{changed} changed after {name}") if changed else result
 

@@ -10,9 +10,10 @@ from couldfail.audit.evidence.ruling import Ruling, shown, unshown
 from couldfail.audit.evidence.runs import Run
 from couldfail.audit.evidence.timeline import same_file
 from couldfail.audit.rules.recency import just_before
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.roles import role_of
 from couldfail.core.text import some_of
-from couldfail.core.verdict import Control, Outcome
 
 
 def turned_green(checks: Sequence[Run], record: Record) -> Ruling | None:
@@ -46,7 +47,8 @@ def _pair(red: Run, green: Run, record: Record) -> Ruling | None:
     if _check_was_bent(red, green, between, record):
         summary = f"{green.name} turned green after the check itself was changed"
         return unshown(ruling.UNCONFIRMED, summary, event, quote)
-    control = Control(Outcome.CAUGHT, f"it failed without the change (line {red.step.event.line}): {red.seen.quote}")
+    before = Seen(Ending.ASSERTION, f"it failed without the change (line {red.step.event.line}): {red.seen.quote}")
+    control = decide(Ending.PASSED, before, controls.RECORD)
     summary = f"{green.name} failed, and passes after a change to {some_of([change.path for change in between])}"
     result = shown(summary, event, quote, control)
     changed = record.changed_since(green.at)

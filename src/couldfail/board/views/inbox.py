@@ -143,9 +143,9 @@ def _explained(item: Item, claim: Claim | None, history: History | None) -> Item
         return item
     report = signed[0]
     deciding = [check for check in report.checks if check.required and check.verdict is report.verdict]
-    quotes = (f"“{check.evidence['claim']}”" for check in deciding if check.evidence.get("claim"))
+    quotes = (f"“{check.claim.claim}”" for check in deciding if check.claim)
     # A claim that a live check decides only repeats that check.
-    own = [check for check in deciding if not check.evidence.get("claim")] or deciding
+    own = [check for check in deciding if not check.claim] or deciding
     step = " ".join(dict.fromkeys(check.next for check in own if check.next)) or item.next
     gave_up = item.kind is Kind.GAVE_UP
     return replace(

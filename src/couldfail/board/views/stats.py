@@ -126,6 +126,6 @@ def _rules(history: History, entry: Entry) -> set[str]:
     rules = set()
     for check in (check for check in signed[0].checks if check.required and check.verdict is Verdict.CONTRADICTED):
         blocking = {finding.rule for finding in check.findings if finding.level is Level.BLOCK}
-        rules |= blocking or {str(check.evidence.get("rule") or check.id)}
+        rules |= blocking or {check.claim.rule if check.claim else check.id}
     # A claim that a live check refutes is that check's fault over again.
     return rules - {"live"} or rules

@@ -11,10 +11,11 @@ from msgspec import structs
 
 from couldfail.checks.http.page import Page
 from couldfail.checks.http.visitor import Visit, Visitor
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.report import Finding, Level
-from couldfail.core.verdict import Control, Outcome
+from couldfail.core.verdict import Control
 
-METHOD = "made-up path"
 _GONE = frozenset({404, 410})
 _SIGN_IN = re.compile(r"(?i)(?<![a-z])(log[-_]?[io]n|sign[-_]?in|o?auth2?|authorize|sso)(?![a-z])")
 _MORE_TELLING = "Expect something that only this route gives, with select, contains or json."
@@ -38,17 +39,21 @@ def run_control(visits: Sequence[Visit], visitor: Visitor, label: _Label) -> tup
             other = visitor.visit(route, like=visit, edit=_renaming(name, replaced))
             if why := _no_answer(other):
                 summary = f"the made-up path {label(url)} gave no answer to compare: {why}"
-                return Control(Outcome.NOT_RUN, summary, METHOD, "Verify again once unknown paths get a reply."), []
+                return _control(Ending.NOT_STARTED, summary, "Verify again once unknown paths get a reply."), []
             if other.passed and not _is_turned_away(visit, other):
                 miss = _passes_too(visit, other, label)
                 break
         if miss:
             misses.append((visit, miss))
     if not misses:
-        return Control(Outcome.CAUGHT, "a made-up path does not give the same", METHOD), []
+        return _control(Ending.ASSERTION, "a made-up path does not give the same"), []
     findings = [Finding("route-blind", Level.NOTICE, None, None, why, next=step) for _, (why, step) in misses]
     why, step = misses[0][1]
-    return Control(Outcome.MISSED, why, METHOD, step), findings
+    return _control(Ending.PASSED, why, step), findings
+
+
+def _control(ending: Ending, summary: str, step: str = "") -> Control:
+    return decide(Ending.PASSED, Seen(ending, summary, step), controls.MADE_UP_PATH)
 
 
 def made_up(url: str, name: str, *, rendered: bool) -> Iterator[tuple[str, str]]:

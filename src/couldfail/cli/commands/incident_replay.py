@@ -18,8 +18,6 @@ from couldfail.replay.job import Result, make_fixture, replay_named
 from couldfail.replay.outcome import Outcome
 from couldfail.workspace.project import Project, project_at
 
-_VERDICTS = {Outcome.REJECTED: "supported", Outcome.GETS_THROUGH: "contradicted", Outcome.UNREPLAYABLE: "unverified"}
-
 
 def fixture(arguments: Namespace) -> int:
     project = project_at(arguments.folder)
@@ -58,7 +56,7 @@ def replay(arguments: Namespace) -> int:
     worst = Outcome.GETS_THROUGH if Outcome.GETS_THROUGH in outcomes else worst
     if arguments.json:
         names = None if late is None else [each.id for each in late]
-        print_json({"verdict": _VERDICTS[worst], "cases": results, "without_fixture": names})
+        print_json({"verdict": worst.verdict, "cases": results, "without_fixture": names})
     else:
         print(*map(_row, results), _tally(results), *overdue_lines(late or ()), sep="\n")
     return worst.exit_code

@@ -11,12 +11,12 @@ HEADINGS = ("Verdict", "Rung", "Claims", "Events", "File", "Summary")
 
 
 def deciding_event(check: CheckResult) -> str | None:
-    event = check.evidence.get("event")
-    if not event:
+    if not (check.claim and (event := check.claim.event)):
         return None
-    where = f"line {event['line']}" + (f" of subagent {event['subagent']}" if event["subagent"] else "")
-    what = next((f"{kind} {event[kind]}" for kind in ("edit", "search", "tool") if kind in event), "")
-    return f"{where}: {what or '$ ' + event.get('command', '')}" + (f" => {event['output']}" if event["output"] else "")
+    where = f"line {event.line}" + (f" of subagent {event.subagent}" if event.subagent else "")
+    kinds = {"edit": event.edit, "search": event.search, "tool": event.tool, "$": event.command}
+    what = next(f"{kind} {text}" for kind, text in kinds.items() if text is not None)
+    return f"{where}: {what}" + (f" => {event.output}" if event.output else "")
 
 
 def notes_on(audited: Audited, *, alone: bool) -> Iterator[str]:

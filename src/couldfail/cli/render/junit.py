@@ -42,7 +42,7 @@ def _case(suite: Element, name: str, kind: str) -> Element:
 
 
 def _details(check: CheckResult) -> str:
-    lines = [check.summary, check.evidence.get("claim"), audited.deciding_event(check)]
+    lines = [check.summary, check.claim.claim if check.claim else None, audited.deciding_event(check)]
     lines += (f"{place(f)} {test_name(f)}: {f.message} [{f.rule}]".strip(" :") for f in check.findings)
     lines += (f"Next: {step}" for step in next_steps(check))
     return "\n".join(map(_text, filter(None, lines)))

@@ -28,7 +28,7 @@ def as_markdown(report: Report) -> str:
     lines += (f"| {escaped(entry.id)} | not run | {escaped(entry.why)} | |" for entry in report.not_run)
     for check in report.checks:
         findings, hidden = shown(check.findings)
-        said = (("Said", check.evidence.get("claim")), ("Evidence", audited.deciding_event(check)))
+        said = (("Said", check.claim.claim if check.claim else None), ("Evidence", audited.deciding_event(check)))
         items = [f"- **{lead}:** {escaped(text)}" for lead, text in said if text]
         for finding in findings:
             where = " ".join(filter(None, (place(finding), test_name(finding))))

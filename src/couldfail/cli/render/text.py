@@ -26,7 +26,7 @@ def label(check: CheckResult) -> str:
 
 
 def title(check: CheckResult) -> str:
-    return f"{check.id} ({check.kind})" if "claim" in check.evidence else check.id
+    return f"{check.id} ({check.kind})" if check.claim else check.id
 
 
 def place(finding: Finding) -> str:
@@ -77,8 +77,8 @@ def as_text(report: Report, *, colour: bool) -> str:
 
     def lines_of(check: CheckResult) -> Iterator[str]:
         yield f"{paint(title(check), _BOLD)}: {paint(label(check), _COLOURS[check.verdict])}: {inert(check.summary)}"
-        if claim := check.evidence.get("claim"):
-            yield f"  said: {inert(claim)}"
+        if said := check.claim:
+            yield f"  said: {inert(said.claim)}"
         if event := audited.deciding_event(check):
             yield f"  {inert(event)}"
         if control := control_text(check):
@@ -93,8 +93,8 @@ def as_text(report: Report, *, colour: bool) -> str:
         if hidden:
             yield paint(f"  and {hidden} more; --json lists all", _DIM)
         yield from (f"  {paint('Next:', _BOLD)} {inert(step)}" for step in next_steps(check))
-        if check.verdict is Verdict.CONTRADICTED and (runs := check.evidence.get("runs")):
-            yield paint(f"  log: {runs[0]['log']}", _DIM)
+        if check.verdict is Verdict.CONTRADICTED and (runs := check.runs):
+            yield paint(f"  log: {runs[0].log}", _DIM)
 
     lines = [paint(report.verdict.upper(), _COLOURS[report.verdict]), ""]
     if len(report.transcripts) > 1:

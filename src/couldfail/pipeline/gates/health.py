@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.report import SCHEMA, CheckResult, Evaluation, Finding, Level, conclude, not_made
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict, overall
@@ -109,9 +111,11 @@ def _evaluation(tally: Tally, drill: Drill | None, findings: Sequence[GateFindin
     )
     rejected = tally.counts[Meaning.REJECTED]
     if drill and drill.result in (Result.CAUGHT, Result.MISSED):
-        control = Control(Outcome(drill.result), drill.why, "drill")
+        ending = Ending.ASSERTION if drill.result is Result.CAUGHT else Ending.PASSED
+        control = decide(Ending.PASSED, Seen(ending, drill.why), controls.DRILL)
     elif rejected or (tally.decided and not tally.by_word):
-        control = Control(Outcome.CAUGHT, f"it rejected {rejected}" if rejected else "its checks have controls")
+        why = f"it rejected {rejected}" if rejected else "its checks have controls"
+        control = decide(Ending.PASSED, Seen(Ending.ASSERTION, why), controls.RECORD)
     else:
         control = Control(Outcome.NOT_RUN, "nothing shows that it can reject", next="Run `couldfail gates --drill`.")
     if broken := next((each for each in findings if each.level is Weight.BLOCK), None):

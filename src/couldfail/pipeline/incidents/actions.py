@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from couldfail.core.errors import UsageError
+from couldfail.core.evidence import Repeated
 from couldfail.core.proofs.no_repro import RATE
 from couldfail.core.statistics import runs_to_rule_out
 from couldfail.core.text import one_line, plural
@@ -98,7 +99,7 @@ def _flaw(book: Book, incident: Incident, receipt: Evidence) -> str | None:
         return f"the {receipt.name} was replaced since it was attached"
     if receipt.form == "no-repro":
         # The prover chooses --rate, and must not thereby choose how little it takes to be rid of a report.
-        clean, needed = sum(check.evidence.get("clean", 0) for check in opened.report.checks), runs_to_rule_out(RATE)
+        clean, needed = sum(check.evidence_as(Repeated).clean for check in opened.report.checks), runs_to_rule_out(RATE)
         if clean < needed:
             return f"the {receipt.name} has only {plural(clean, 'clean run')}, where it takes {needed}"
     repository = book.project.repository

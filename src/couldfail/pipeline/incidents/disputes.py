@@ -5,12 +5,10 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.report import CheckResult, Evaluation, Report, conclude, not_made
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, overall
+from couldfail.core.report import CheckResult, Evaluation, Report, amended, conclude, not_made
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
 from couldfail.ledger.storage import is_shared
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents.attaching import attach_new
@@ -86,11 +84,7 @@ def with_objections(report: Report, file: Path, key_files: Sequence[Path], folde
     except UnavailableError as error:
         gap = Gap(Reason.UNAVAILABLE, f"cannot tell whether it was disputed: {error}", "Repair that, then check again.")
         check = conclude("dispute", "receipt", not_made(gap))
-    if check is None:
-        return report
-    rung = Rung.NONE if report.rung is Rung.NONE else Rung.RAN
-    verdict = overall((report.verdict, check.verdict))
-    return replace(report, verdict=verdict, rung=rung, checks=(*report.checks, check))
+    return amended(report, (*report.checks, check)) if check else report
 
 
 def _objection(standing: Standing, file: Path) -> CheckResult | None:

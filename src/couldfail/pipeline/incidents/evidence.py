@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.core.errors import UsageError
+from couldfail.core.evidence import Compared
 from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.report import Report
 from couldfail.core.text import decode, one_line
@@ -83,5 +84,5 @@ def _identity(file: Path) -> str | None:
 def _reproduces(form: str, report: Report) -> bool:
     if form == "no-repro":
         return report.verdict is Verdict.CONTRADICTED
-    sides = (check.evidence.get(side) for check in report.checks for side in ("broken", "fixed"))
-    return form in ("fix", "cause") and any(isinstance(side, dict) and side.get("failures") for side in sides)
+    compared = (check.evidence_as(Compared) for check in report.checks if form in ("fix", "cause"))
+    return any(each.broken.failures or each.fixed.failures for each in compared)

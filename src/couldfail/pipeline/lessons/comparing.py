@@ -7,6 +7,8 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Control, Observation, Outcome
 from couldfail.pipeline.lessons.results import Measure, Result
@@ -68,7 +70,8 @@ def compare(without: Sequence[Result], with_lesson: Sequence[Result], *, lower_i
     if failed_after == len(with_lesson) and not (gain and measure in (Measure.TESTS, Measure.SHARE)):
         return undecided(f"the eval fails with and without the lesson, so it could not show harm: {facts}")
     if gain or failed_after < failed_before:
-        return Comparison("better", Observation(True, f"the eval gets better: {facts}"), Control(Outcome.CAUGHT))
+        control = decide(Ending.PASSED, Seen(Ending.ASSERTION), controls.RECORD)
+        return Comparison("better", Observation(True, f"the eval gets better: {facts}"), control)
     if line := _sign_of_harm(without[-1].around, with_lesson[-1].around):
         return undecided(
             f"only with the lesson, the eval prints {one_line(line, 80)!r}, which may be its result: print `score: N`"

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.report import SCHEMA, Evaluation, Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
@@ -51,14 +53,14 @@ def evaluation_of(card: Card, unkilled: Sequence[Mutant], evidence: dict[str, An
         (tests.flaky, Reason.INSUFFICIENT, "passed only sometimes", "Make them pass every time."),
     )
     gaps = tuple(Gap(why, f"{summary}; {plural(n, 'test')} {what}", step) for n, why, what, step in doubts if n)
-    outcome = Outcome.CAUGHT if mutants.killed else Outcome.MISSED if mutants.tried else Outcome.NOT_RUN
+    ending = Ending.ASSERTION if mutants.killed else Ending.PASSED if mutants.tried else Ending.NOT_STARTED
     findings = tuple(
         Finding("mutant-survived", Level.NOTICE, mutant.path, mutant.line, f"no assertion notices `{mutant.becomes}`")
         for mutant in sorted(unkilled, key=lambda mutant: (mutant.path, mutant.start))
     )
     return Evaluation(
         Observation(not tests.failed, summary, "Fix the code until the tests pass.", gaps),
-        Control(outcome, kills, "mutation", "" if mutants.killed else "Assert on what the code does."),
+        decide(Ending.PASSED, Seen(ending, kills, "Assert on what the code does."), controls.MUTANT),
         findings,
         evidence,
         executed=True,

@@ -14,10 +14,10 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found, Unreadable
-from couldfail.core.report import CheckResult, Report, conclude, not_made
+from couldfail.core.report import CheckResult, build_report, conclude, not_made
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, spelt_out
-from couldfail.core.verdict import Verdict, overall, rung
+from couldfail.core.verdict import Gap, Reason, Verdict, overall
 from couldfail.ledger.keys import own_public_keys, signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
@@ -33,6 +33,8 @@ from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.shown import presentable
 from couldfail.workspace.state import digest, state_home
 
+_PROBE_GONE = Gap(Reason.PARTIAL, "a probe that did not hold earlier has gone", "Put it back, and make it hold.")
+
 
 def blank_card(name: str, request: Request) -> Card:
     return Card(product=spelt_out(name), cost=request.cost, spec_digest=request.spec_digest, run_tag=request.tag)
@@ -45,25 +47,24 @@ def score(name: str, path: Path, request: Request, progress: Progress) -> Card:
         owed, probe_owed = _owed(ledger, series)
         scene = product.scene(ledger, progress)
         probes = [_probe(check_id, spec, scene) for check_id, spec in product.probes.items()]
-        deploy = _deploy(probes, probe_owed)
+        probes += [conclude("deploy", "http", not_made(_PROBE_GONE))] if probe_owed and not probes else []
+        deploy = _deploy(probes)
         measuring = Measuring(product, scene, owed)
         card = _measured(replace(blank_card(name, request), deploy=deploy, tree=product.tree), measuring)
 
         facts = {key: value for key, value in msgspec.to_builtins(card).items() if key not in ("verdict", "receipt")}
         evidence = facts | {"owed": measuring.tally.still_owed, "runs": measuring.runs}
         checks = (conclude(SCORE, SCORE, evaluation_of(card, measuring.unkilled, evidence)), *probes)
-        verdict = overall([*(check.verdict for check in checks), *([deploy.verdict] if deploy else [])])
-        report = Report(
-            verdict=verdict,
-            rung=rung(verdict, executed=card.score is not None, changed=False),
+        report = build_report(
+            (replace(check, repeatable=False) for check in checks),
+            executed=card.score is not None,
             commit=product.repository.head,
             tree=product.tree,
-            checks=tuple(replace(check, repeatable=False) for check in checks),
         )
         report = presentable(report, known_secrets(product.repository.root))
         receipt = ledger.record(report, _conditions(product, scene), signing_key(state_home()), cache_key=series)
     collect_when_due()
-    shown = report.checks[0].evidence | {"verdict": verdict, "receipt": spelt_out(str(receipt))}
+    shown = report.checks[0].evidence | {"verdict": report.verdict, "receipt": spelt_out(str(receipt))}
     return replace(msgspec.convert(shown, Card), product=card.product)
 
 
@@ -78,14 +79,18 @@ def _measured(card: Card, measuring: Measuring) -> Card:
     return replace(card, score=points, grade=formula.grade(points), tests=tests, mutants=mutants)
 
 
+class _Owed(msgspec.Struct, frozen=True):
+    owed: dict[str, str] = {}
+    deploy: Deploy | None = None
+
+
 def _owed(ledger: Ledger, series: str) -> tuple[dict[str, str], bool]:
     """The tests that failed when this product was last scored under this tag, and whether its probe did."""
     last = ledger.cached(series, own_public_keys(state_home()))
     if isinstance(last, Unreadable):
         raise UnavailableError(f"its last score cannot be relied on: {last.why}. Another --tag starts afresh")
-    evidence = last.value.checks[0].evidence if isinstance(last, Found) else {}
-    deploy = evidence.get("deploy")
-    return evidence.get("owed", {}), deploy is not None and deploy["verdict"] != Verdict.SUPPORTED
+    left = last.value.checks[0].evidence_as(_Owed) if isinstance(last, Found) else _Owed()
+    return left.owed, left.deploy is not None and left.deploy.verdict is not Verdict.SUPPORTED
 
 
 def _probe(check_id: str, spec: HttpSpec, scene: Scene) -> CheckResult:
@@ -98,9 +103,9 @@ def _probe(check_id: str, spec: HttpSpec, scene: Scene) -> CheckResult:
     return conclude(name, "http", evaluation)
 
 
-def _deploy(probes: list[CheckResult], owed: bool) -> Deploy | None:
+def _deploy(probes: list[CheckResult]) -> Deploy | None:
     if not probes:
-        return Deploy(Verdict.UNVERIFIED, "a probe that did not hold earlier has gone") if owed else None
+        return None
     summary = "; ".join(f"{probe.id}: {probe.summary}" for probe in probes)
     return Deploy(overall(probe.verdict for probe in probes), one_line(summary, 400))
 

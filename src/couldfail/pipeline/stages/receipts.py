@@ -53,7 +53,7 @@ def said_by_checks(entry: Entry, trusted: Sequence[PublicKey], pipeline: Pipelin
         checks = [check for check in every if check.required] or every
         verdict = overall(check.verdict for check in checks)
         deciding = next(check for check in checks if check.verdict is verdict)
-        runs = [run["seconds"] for check in checks for run in check.evidence.get("runs", ()) if "seconds" in run]
+        runs = [run.seconds for check in checks for run in check.runs if run.seconds is not None]
         yield Said(
             task=entry.task,
             name=stage,
