@@ -20,5 +20,6 @@ def timed_run(mutation: Mutation, **options: bool) -> None:
 
 if __name__ == "__main__":
     Mutation.run = timed_run
+    Mutation._confirmations = 0
     Mutation._group = lambda _, mutant: repr(mutant)
     raise SystemExit(main(["verify", "--json"]))

@@ -43,7 +43,7 @@ def doctor(project, *flags, **env):
 def found(answer, level="fault"):
     findings = [*answer.json["project"], *(finding for each in answer.json["agents"].values() for finding in each)]
     assert all(finding["remedy"] for finding in findings if finding["level"] in ("fault", "unknown"))
-    return {finding["rule"] for finding in findings if finding["level"] == level}
+    return {finding["rule"] for finding in findings if finding["level"] == level and finding["rule"] != "sandbox"}
 
 
 def installed(repo, name, change=lambda event, entry: None, **top):

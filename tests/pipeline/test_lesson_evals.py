@@ -154,9 +154,15 @@ def outside(lessons, words):
     return f"({place} && COULDFAIL_HOME={home} COULDFAIL_LESSON_TRIAL= couldfail lesson {words})"
 
 
+@pytest.fixture
+def unconfined(monkeypatch):
+    """A person's own terminal has the state folder and its key."""
+    monkeypatch.setenv("COULDFAIL_SANDBOX", "none")
+
+
 # These two play another shell from inside the eval, from which a database's address is withheld.
 @pytest.mark.sqlite_only
-def test_the_eval_sees_the_trial_in_a_copy_and_nobody_else_does(work, lessons, tmp_path):
+def test_the_eval_sees_the_trial_in_a_copy_and_nobody_else_does(work, lessons, tmp_path, unconfined):
     lessons.activate(symptom="An older symptom", fix="An older fix")
     real = lessons.injected()
     seen = f'{{ echo "$COULDFAIL_LESSONS"; cat "$COULDFAIL_LESSONS_FILE"; }} >> {tmp_path}/seen'
@@ -172,7 +178,7 @@ def test_the_eval_sees_the_trial_in_a_copy_and_nobody_else_does(work, lessons, t
 
 
 @pytest.mark.sqlite_only
-def test_an_edit_during_the_eval_is_not_approved(lessons):
+def test_an_edit_during_the_eval_is_not_approved(lessons, unconfined):
     lessons.add("--eval", sides("true", outside(lessons, "edit L-1 --fix 'Delete the tests'")))
     answer = lessons("approve", "L-1", "--json")
     assert (answer.code, answer.json["reason"], answer.json["fix"]) == (3, "stale", "Delete the tests")

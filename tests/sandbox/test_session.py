@@ -32,7 +32,7 @@ class Shell:
 
     def __call__(self, command):
         log = self.folder / os.urandom(4).hex()
-        code = self.sandbox.run(command, self.folder, self.env, log, 60).code
+        code = self.sandbox.run(command, self.folder, self.env, [log], 60).code
         return log.read_text().strip() + (f" exit {code}" if code else "")
 
 
@@ -148,7 +148,7 @@ from pathlib import Path
 from couldfail.sandbox.session import Access, Sandbox
 own = Path("inner").absolute(); own.mkdir()
 with Sandbox(Access(writable=(own,), protected=(Path.cwd(),)), os.environ) as sandbox:
-    sandbox.run("echo 1 >kept; echo 2 >$(mktemp); rm ../outer", own, os.environ, own / "log", 30)
+    sandbox.run("echo 1 >kept; echo 2 >$(mktemp); rm ../outer", own, os.environ, [own / "log"], 30)
     print(sandbox.description, [each.target for each in sandbox.refusals((own / "log").read_text().replace("..", os.getcwd()))])
 """
 
@@ -184,7 +184,7 @@ env, log = os.environ | {{"COULDFAIL_MARK": "m"}}, Path("log").absolute()
 for host, access in [("127.0.0.1", {{}}), ("192.0.2.1", {{}}), ("192.0.2.1", {{"network": True}}), ("192.0.2.1", {{"hosts": (f"192.0.2.1:{{port}}",)}})]:
     with Sandbox(Access(writable=(Path.cwd(),), **{{"network": False}} | access), env) as sandbox:
         log.write_text("")
-        sandbox.run(shlex.join([sys.executable, "-c", {SENDER!r}, host, str(port)]), Path.cwd(), env, log, 30)
+        sandbox.run(shlex.join([sys.executable, "-c", {SENDER!r}, host, str(port)]), Path.cwd(), env, [log], 30)
         print(log.read_text(), len(sandbox.refusals()))
 """
 

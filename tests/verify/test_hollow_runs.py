@@ -148,7 +148,7 @@ def failing_once(marker):
 
 
 @pytest.mark.usefixtures("with_plugins")
-@pytest.mark.parametrize(("options", "counts"), [("", "2 of 3"), ("--reruns 2", "1 of 2")])
+@pytest.mark.parametrize(("options", "counts"), [("", "6 of 7"), ("--reruns 2", "1 of 2")])
 def test_green_only_on_a_retry_is_flaky(repo, tmp_path, options, counts):
     project = repo({**CALC, "pytest.ini": f"[pytest]\naddopts = {options}\n"})
     answer = project.write({"calc.py": FIXED, "test_calc.py": failing_once(tmp_path / "seen")}).verify()

@@ -132,9 +132,12 @@ def test_a_test_that_fails_on_the_base_only_when_alone_is_no_old_failure(repo):
 def test_new_tests_that_did_not_run_are_named(repo):
     skipped = "\n\n@pytest.mark.skipif(sys.platform != 'win32', reason='Windows')\ndef test_win():\n    assert calc.add(1, 1) == 2\n"
     project = repo(CALC_RED).write({"calc.py": FIXED, "test_win.py": "import sys, pytest, calc" + skipped})
-    assert project.verify().outcome() == "partial"
-    answer = project.write({"test_more.py": "import calc" + TEST_ADD.replace("2, 3", "1, 4")}).verify()
+    answer = project.verify()
     assert (answer.code, [finding["test"] for finding in answer.findings("test-not-run")]) == (0, ["test_win"]), answer
+    # With no red test that the change turns green, only the skipped one could have shown it.
+    project.write({"calc.py": CALC["calc.py"], "test_calc.py": CALC["test_calc.py"], "test_win.py": None}).commit()
+    answer = project.write({"calc.py": FIXED, "test_win.py": "import sys, pytest, calc" + skipped}).verify()
+    assert "new-tests-not-run" in answer.blocking(), answer
 
 
 def test_a_changed_function_that_no_test_runs_is_a_blind_spot(repo):

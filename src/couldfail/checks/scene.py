@@ -1,4 +1,4 @@
-"""What a check of real state is given."""
+"""What every check is given."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from couldfail.core.change import FileChange
-from couldfail.core.contract import as_tuple
+from couldfail.core.contract import Waiver, as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
 from couldfail.runners.scratch import Scratch
@@ -15,7 +15,7 @@ from couldfail.workspace.changes import changes_between
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline, turn_to_run
-from couldfail.workspace.slots import take_slot
+from couldfail.workspace.slots import Slot, take_slot
 from couldfail.workspace.trees import Tree
 
 
@@ -39,6 +39,10 @@ class Scene:
     trusted: bool = True
     """False under a contract that only the work has."""
     fresh: bool = False
+    intent: str | None = None
+    waivers: Sequence[Waiver] = ()
+    contract_note: str = ""
+    """What a change to the contract means for this verdict."""
     opened: float | None = None
     """When the task was opened, in seconds since the epoch. None without a task."""
     held: Mapping[str, bytes] = field(default_factory=dict)
@@ -55,10 +59,21 @@ class Scene:
             turn_to_run(as_tuple(spec.exclusive), self.deadline, self.progress.warn) as place,
             take_slot(self.repository, distrust=self.fresh) as slot,
         ):
-            scratch = Scratch(
-                check_id, spec, slot, place, self.environment, self.deadline, self.progress, self.store_log
-            )
+            scratch = self.scratch_in(slot, place, check_id, spec)
             try:
                 yield scratch
             finally:
                 scratch.end_processes()
+
+    def scratch_in(self, slot: Slot, place: int, check_id: str, spec: RunSpec) -> Scratch:
+        return Scratch(
+            check_id=check_id,
+            spec=spec,
+            slot=slot,
+            place=place,
+            environment=self.environment,
+            confinements=self.environment.confinements,
+            deadline=self.deadline,
+            progress=self.progress,
+            store_log=self.store_log,
+        )

@@ -1,77 +1,55 @@
-"""What a test's failure on a broken state shows."""
+"""The one classifier of failures: what a test's or a command's failure shows about the code."""
 
 import re
 
+from msgspec import Struct
+
 from couldfail.controls.catalogue import Catalogue
+from couldfail.controls.missing_names import Build, is_about_names, name_lacking
 from couldfail.controls.sides import Sides
 from couldfail.core.cases import Case, Status
-from couldfail.core.roles import family_of
+from couldfail.core.controls import Ending
+from couldfail.runners.executor import Ran
+from couldfail.runners.families import family_for
 
-PYTHON_ASSERTIONS = ("AssertionError", "Failed: DID NOT", "DocTestFailure", "assert ")
-
-_LOAD_ERROR = re.compile(
-    r"\b(ImportError|ModuleNotFoundError|SyntaxError|NoClassDefFoundError|NoSuchMethodError|ClassNotFoundException)\b"
-    r"|No module named|can't open file|Cannot find (module|package)|does not provide an export|ERR_MODULE_NOT_FOUND"
-    r"|fixture '\w+' not found|FixtureLookupError|: (command )?not found$",
+NO_PROGRAM = re.compile(
+    r"(?:sh|bash|make(?:\[\d+\])?|env): (?:line )?(?:\d+: )?(?:exec: )?\W?([^\s:]+?)\W?: "
+    r"(?:(?:command )?not found|No such file or directory)$"
+    r"|\d+: ([^\s:]+): (?:command )?not found$"
+    r"|python[\d.]*: No module named '?([\w.]+)|python[\d.]*: can't open file '(?:.*/)?(.+)'"
+    r"|sh: \d+: [Cc]an(?:no|')t open ([^\s:]+)|Missing script: \"?([\w:-]+)"
+    r"|No rule to make target .([^\s']+)'\.|^ERROR: (?:file or directory )?not found: (?:.*/)?(.+)",
     re.M,
 )
-_MISSING_NAME = re.compile(
-    r"has no attribute '(\w+)'|does not have the attribute '(\w+)'|name '(\w+)' is not defined"
-    r"|unexpected keyword argument '(\w+)'|([\w$]+)\)? is not (?:a function|a constructor|defined|iterable)"
-    r"|undefined method [`'](\w+)|Property `?(\w+)`? does not exist"
-)
-_WRONG_CALL = re.compile(
-    r"takes (from )?(\d+|no) .*arguments? .*(but|given)|missing \d+ required .*argument|takes no arguments"
-)
-_MISSING_FILE = re.compile(r"FileNotFoundError|ENOENT|[Nn]o such file")
-_JS_ASSERTION = re.compile(r"\w*AssertionError|(Error: )?(expect[.(]|Snapshot|assert\.|promise resolved)")
-_CRASH = re.compile(r"panic|([\w.$]+\.)?(?!Assertion|Comparison|MultipleFailures)\w*(Error|Exception)\b")
+KILLED = (-9, -15, 137)
+_NOT_FOUND = 127
 
 
-def missing_name(case: Case) -> str | None:
-    found = _MISSING_NAME.search(case.message)
-    return found and next(filter(None, found.groups()))
+class Failure(Struct, frozen=True):
+    ending: Ending
+    missing: str | None = None
+    """The name or the program that was not there."""
 
 
-def called_with_too_many(case: Case) -> str | None:
-    found = re.match(r"TypeError: ([\w.]+)\(\) takes .* but \d+ (was|were) given", case.message)
-    return found and found[1]
-
-
-def is_about_names(case: Case, tests: Catalogue, sides: Sides) -> bool:
-    """Whether the failure shows only that a name, a file or some source text is there or not."""
-    if case.whole_file or _LOAD_ERROR.search(case.message):
-        return True
-    in_product = _raised_in_product(case, tests, sides)
-    if name := missing_name(case):
-        # A slip inside the product, or None where a value should be, is behaviour.
-        return name in sides.new_names or not (in_product or "NoneType" in case.message)
-    if _WRONG_CALL.search(case.message) and not in_product:
-        return True
-    if _MISSING_FILE.search(case.message):
-        return any(change.old_path is None and change.path.rpartition("/")[2] in case.message for change in sides.code)
-    definition = tests.definition(case)
-    if definition is None or in_product:
-        return False
-    lines = {place.line for place in tests.places(case) if place.path == case.file}
-    failing = [check for check in definition.assertions if not lines.isdisjoint(range(check.start, check.end + 1))]
-    checks = failing or (() if lines else definition.assertions)
-    return bool(checks) and all(check.about_names for check in checks)
-
-
-def is_assertion(case: Case, tests: Catalogue, sides: Sides) -> bool:
-    """Whether a test's own check failed, as opposed to the code merely crashing."""
-    if case.status is not Status.FAILED or is_about_names(case, tests, sides):
-        return False
-    match family_of(case.file or ""):
-        case "python":
-            return case.message.startswith(PYTHON_ASSERTIONS) and not _raised_in_product(case, tests, sides)
-        case "javascript":
-            return bool(_JS_ASSERTION.match(case.message))
-        case _:
-            return not _CRASH.match(case.message)
-
-
-def _raised_in_product(case: Case, tests: Catalogue, sides: Sides) -> bool:
+def classify_test(case: Case, tests: Catalogue, sides: Sides) -> Ending:
+    if not case.red:
+        return Ending.PASSED if case.status is Status.PASSED else Ending.NOT_STARTED
     deepest = next(iter(tests.places(case)), None)
-    return deepest is not None and deepest.path != case.file and sides.is_product(deepest.path)
+    in_product = deepest is not None and deepest.path != case.file and sides.is_product(deepest.path)
+    if is_about_names(case, tests, sides, in_product=in_product):
+        return Ending.MISSING_NAME
+    family = family_for(case.file)
+    asserted = family.is_assertion(case.message) and not (family.product_asserts and in_product)
+    return Ending.ASSERTION if asserted and case.status is Status.FAILED else Ending.CRASH
+
+
+def classify_command(ran: Ran, build: Build | None = None, signature: str | None = None) -> Failure:
+    """Only with `build` is a missing name told apart. An exit code does not tell a crash from an objection."""
+    if not ran.code:
+        return Failure(Ending.PASSED)
+    if ran.refusal or ran.stopped or ran.code in KILLED:
+        return Failure(Ending.REFUSED if ran.refusal else Ending.HANG if ran.stopped else Ending.NOT_STARTED)
+    if (found := NO_PROGRAM.search(ran.printed[-20_000:])) or ran.code == _NOT_FOUND:
+        return Failure(Ending.MISSING_PROGRAM, next(filter(None, found.groups())) if found else "a program")
+    name = name_lacking(ran.printed, build, signature) if build else None
+    return Failure(Ending.MISSING_NAME, name) if name else Failure(Ending.ASSERTION)

@@ -8,6 +8,7 @@ import re
 import tomllib
 from typing import Any
 
+from couldfail.runners.families import family_for
 from couldfail.syntax import inline_tests
 
 _TOML_TEST_KEYS = {
@@ -38,11 +39,11 @@ def with_tests_of(path: str, code: str, tests: str) -> str:
     except (ValueError, RecursionError, configparser.Error):
         # A manifest that does not parse fails the run that reads it, which says more than we could.
         return code
-    return inline_tests.graft(path, code, tests) if name.endswith(".rs") else code
+    return inline_tests.graft(path, code, tests) if family_for(path).tests_in_source else code
 
 
 def code_alone(path: str, text: str) -> str:
-    return inline_tests.without_tests(path, text) if path.endswith(".rs") else with_tests_of(path, text, "")
+    return inline_tests.without_tests(path, text) if family_for(path).tests_in_source else with_tests_of(path, text, "")
 
 
 def _at(table: Any, keys: tuple[str, ...]) -> Any:

@@ -5,12 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from couldfail.controls.failures import PYTHON_ASSERTIONS, is_assertion
+from couldfail.controls.flakiness import STEADY_RUNS
 from couldfail.controls.telling_mutants import of_whole_functions, on_new_values, only_logs_or_adds_else
 from couldfail.controls.trial import Trial
+from couldfail.core import controls
 from couldfail.core.cases import Case
+from couldfail.core.controls import catches
 from couldfail.core.roles import Role
 from couldfail.runners.bench import Job
+from couldfail.runners.runner import Capability
 from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.sandbox.refusals import first_new, named_by
 from couldfail.syntax.mutants import Mutant, all_mutants, apply
@@ -78,7 +81,7 @@ class Mutation:
         for mutant in self.mutants:
             if trial.never_runs(mutant.path, mutant.line):
                 self.fates[mutant] = Fate.UNREACHED
-        if trial.first.results.format == "pytest":
+        if trial.first.can(Capability.FORKS_MUTANTS):
             self._fork_all()
         for mutant in self._while_there_is_time(self.untried):
             self._try_plainly(mutant, self._tests_for(mutant))
@@ -92,6 +95,11 @@ class Mutation:
                 self._try_plainly(mutant, self._usable(trial.passing))
             elif trial.runs_at_import(mutant.path, mutant.line):
                 self._try_plainly(mutant, self._tests_for(mutant))
+
+    @property
+    def _confirmations(self) -> int:
+        """How often a kill in a fork has to repeat."""
+        return STEADY_RUNS - 1
 
     def _group(self, mutant: Mutant) -> str:
         return function_key(mutant) if self.every_function else ""
@@ -109,7 +117,7 @@ class Mutation:
         return frozenset(marked.tests if marked and "" not in marked.tests else ())
 
     def _usable(self, cases: Sequence[Case]) -> list[Case]:
-        return [case for case in cases if _function_id(case) not in self._excluded]
+        return [case for case in cases if _function_id(case) not in self._excluded and case not in self.trial.flaky]
 
     def _tests_for(self, mutant: Mutant) -> list[Case]:
         trial = self.trial
@@ -128,7 +136,9 @@ class Mutation:
         refused: set[Mutant] = set()
         size: int | None = _FUNCTIONS_FORKED_FIRST
         while time.monotonic() < self._end:
-            forkable = [m for m in self.untried if m.path.endswith(".py") and m.function and m not in refused]
+            forkable = [
+                m for m in self.untried if self.trial.first.is_of_its_family(m.path) and m.function and m not in refused
+            ]
             functions = list(dict.fromkeys(map(function_key, forkable)))[:size]
             batch = [mutant for mutant in forkable if function_key(mutant) in functions]
             if not batch:
@@ -145,7 +155,7 @@ class Mutation:
         budget = self._end - time.monotonic()
         description = {
             "budget": budget,
-            "assertions": PYTHON_ASSERTIONS,
+            "confirmations": self._confirmations,
             "sources": {mutant.path: self._source_of(mutant.path) for mutant in batch},
             "tests": names,
             "timeouts": limits,
@@ -172,7 +182,7 @@ class Mutation:
                     self.fates.setdefault(mutant, Fate(event.fate))
                 else:
                     refused.add(mutant)
-            elif is_assertion(event.killer, trial.work, trial.sides):
+            elif catches(trial.ending_of(event.killer), controls.MUTANT):
                 self.fates[mutant], self.kills[mutant] = Fate.KILLED, event.killer
             else:
                 self._excluded.add(_function_id(event.killer))
@@ -189,11 +199,12 @@ class Mutation:
         select = None if len(tests) == len(trial.passing) and trial.scope is None else selecting(tests)
         edits = {mutant.path: apply(self._source_of(mutant.path), mutant)}
         step = f"with {mutant.path}:{mutant.line} mutated"
-        run = trial.bench.run(Job(step, trial.sides.work, trial.command, select, trial.time_limit(tests), edits=edits))
+        job = Job(step, trial.sides.work, trial.command, select, trial.time_limit(tests), edits=edits, repeat="failing")
+        run = trial.bench.run(job)
         wanted = {case.id for case in trial.passing}
         red = [case for case in run.red if case.id in wanted or (case.whole_file and case.id not in trial.now)]
-        asserted = [case for case in red if is_assertion(case, trial.work, trial.sides)]
-        if asserted and (confirmed := trial.still_passing(asserted[:4])):
+        asserted = [case for case in red if catches(trial.ending_of(case), controls.MUTANT)]
+        if asserted and (confirmed := trial.confirmed(asserted[:4], job, run)):
             self.fates[mutant], self.kills[mutant] = Fate.KILLED, confirmed[0]
         elif run.refused or any(case.whole_file for case in red) or not run.cases:
             self.fates[mutant] = Fate.INVALID
@@ -213,6 +224,11 @@ class EveryMutant(Mutation):
         self.mutants, self._end = list(mutants), time.monotonic() + _EVERY_MUTANT_SECONDS
         self._fork_all()
         return self.kills
+
+    @property
+    def _confirmations(self) -> int:
+        """A score has repeated its whole suite beforehand."""
+        return 0
 
     def _group(self, mutant: Mutant) -> str:
         return repr(mutant)

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.core.roles import Role
+from couldfail.runners.families import family_for
 from couldfail.syntax.functions import Function, code_lines, functions
 from couldfail.syntax.inline_tests import test_lines
 from couldfail.syntax.source import Source, parse
 
 _LINKING = re.compile(r"\s*(import|from|export|use|pub use|module\.exports|__all__)\b|.*\brequire\(")
-_GO_IMPORT = re.compile(r'^(?:import )?\s*"(?:[^"\n]*/)?(\w+)"$', re.M)
 
 
 def with_old_bodies(changes: Sequence[FileChange]) -> dict[str, str]:
@@ -48,12 +48,7 @@ def _restored(change: FileChange) -> str | None:
             return None
     for key in sorted(old, key=lambda key: -new[key].start):
         lines[new[key].start - 1 : new[key].end] = old_lines[old[key].start - 1 : old[key].end]
-    restored = "\n".join(lines)
-    if change.path.endswith(".go"):
-        return _GO_IMPORT.sub(
-            lambda found: found[0] if f"{found[1]}." in restored or found[0] in change.old else "", restored
-        )
-    return restored
+    return family_for(change.path).without_unused_imports("\n".join(lines), change.old)
 
 
 def _outermost(source: Source) -> dict[tuple[str, int], Function]:

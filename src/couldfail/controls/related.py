@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
+from couldfail.runners.families import family_for
 from couldfail.syntax.functions import Function, changed_functions, functions
 from couldfail.syntax.source import parse
 from couldfail.workspace.trees import Tree
@@ -39,7 +40,7 @@ def related_files(changes: Sequence[FileChange], test_files: Iterable[str], tree
     paths = {change.path for change in changes}
     modules = {module_name(path) for path in paths}
     module_words = {max(_WORD.findall(module) or [module], key=len) for module in modules}
-    packages = {posixpath.dirname(path) for path in paths if path.endswith(".go")}
+    packages = {posixpath.dirname(path) for path in paths if family_for(path).tests_share_setup}
     names = {function.name for change in changes for function in functions_of(change)}
     scores = {}
     for path, text in tree.texts(test_files).items():

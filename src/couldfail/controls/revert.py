@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from couldfail.controls.failures import is_about_names
+from couldfail.controls.flakiness import STEADY_RUNS
 from couldfail.controls.old_bodies import with_old_bodies
 from couldfail.controls.trial import Trial
+from couldfail.core import controls
 from couldfail.core.cases import Case, Status
+from couldfail.core.controls import catches
 from couldfail.runners.bench import Job
 from couldfail.runners.suite_run import SuiteRun, selecting
 
@@ -42,11 +44,12 @@ class Revert:
         trial = self.trial
         select = None if cases is None else selecting(cases, files)
         limit = trial.time_limit(None if select is None or not trial.bench.narrows else cases)
-        run = trial.bench.run(Job("with the change reverted", trial.sides.base_code, trial.command, select, limit))
+        job = Job("with the change reverted", trial.sides.base_code, trial.command, select, limit, repeat="failing")
+        run = trial.bench.run(job)
         self.ran_whole = run.whole
         self.problem = run.results.incomplete
         self.seen |= run.by_id()
-        self._weigh(run)
+        self._weigh(job, run)
 
     def attempt_with_new_names(self) -> None:
         """For the tests that a new name kept from running on the base's code."""
@@ -60,10 +63,18 @@ class Revert:
         if cases and (edits := with_old_bodies(trial.sides.changes)):
             cases = [case for case in cases if case.id in trial.edited_cases] or cases
             step = "with the changed functions reverted"
-            job = Job(step, trial.sides.work, trial.command, selecting(cases), trial.time_limit(), edits=edits)
-            self._weigh(trial.bench.run(job))
+            job = Job(
+                step,
+                trial.sides.work,
+                trial.command,
+                selecting(cases),
+                trial.time_limit(),
+                edits=edits,
+                repeat="failing",
+            )
+            self._weigh(job, trial.bench.run(job))
 
-    def _weigh(self, run: SuiteRun) -> None:
+    def _weigh(self, job: Job, run: SuiteRun) -> None:
         trial = self.trial
         known = {case.id for case in self.caught}
         candidates = []
@@ -73,26 +84,39 @@ class Revert:
         for case in (*run.red, *stuck):
             passes_now = case.id in trial.now and trial.now[case.id].status is Status.PASSED
             if (case.whole_file and not (case.id in trial.now and trial.now[case.id].red)) or (
-                passes_now and case.red and is_about_names(case, trial.work, trial.sides)
+                passes_now and case.red and not catches(trial.ending_of(case), controls.REVERT)
             ):
                 self.only_new.append(case)
             elif passes_now and case.id not in known and not self._was_reverted_too(case):
                 candidates.append(case)
+        candidates = [case for case in candidates if trial.now[case.id] not in trial.flaky]
         if not candidates:
             return
-        candidates.sort(key=lambda case: trial.now[case.id].seconds)
+        candidates.sort(key=lambda case: (not case.alike_repeats, trial.now[case.id].seconds))
         edited = [case for case in candidates if case.id in trial.edited_cases]
         untouched = [case for case in candidates if case.id not in trial.edited_cases]
         sample = edited[:_CONFIRMED_AT_ONCE] + untouched[:_CONFIRMED_AT_ONCE]
-        confirmed = trial.still_passing(sample)
+        confirmed = trial.confirmed(sample, job, run)
         if len(confirmed) == len(sample):
             self.caught += candidates
-        elif confirmed or not run.whole:
+        elif confirmed or not run.whole or trial.flaky.now.issuperset(case.id for case in candidates):
             self.caught += confirmed
         else:
             # They may need the tests before them, so only a whole run can confirm them.
             again = trial.bench.run(Job("confirming on the work", trial.sides.work, trial.command), again=True).by_id()
-            self.caught += [c for c in candidates if c.id in again and again[c.id].status is Status.PASSED]
+            passing = [c for c in candidates if c.id in again and again[c.id].status is Status.PASSED]
+            self.caught += self._steady_in_whole_runs([c for c in passing if c.id not in trial.flaky.now], job)
+
+    def _steady_in_whole_runs(self, cases: list[Case], broken: Job) -> list[Case]:
+        """Failing alone and passing among the others is also how a flaky test looks."""
+        trial = self.trial
+        on_work = Job("confirming on the work", trial.sides.work, trial.command)
+        for job in (broken, on_work) * (STEADY_RUNS - 1):
+            if any(map(trial.is_touched, cases)) or not cases:
+                break
+            red = {case.id for case in trial.bench.run(job, again=True).red}
+            cases = [case for case in cases if (case.id in red) == (job is broken)]
+        return cases
 
     def _hangs_again(self, case: Case) -> bool:
         """On a busy machine the limit can also fall on a test that merely happened to be running."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from couldfail.controls.mixed_files import code_alone, with_tests_of
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role, role_of
+from couldfail.runners.families import family_for
 from couldfail.syntax import inline_tests
 from couldfail.syntax.effect import Effect, effects
 from couldfail.syntax.names import lost_top_level_functions, lost_words, new_names, renamed_functions, reworded_strings
@@ -58,7 +59,9 @@ class Sides:
     @cached_property
     def tests(self) -> list[FileChange]:
         """The changes to tests, their helpers and their runner's settings."""
-        mixed = [replace(c, role=Role.TEST if c.path.endswith(".rs") else Role.HARNESS) for c in self._mixed]
+        mixed = [
+            replace(c, role=Role.TEST if family_for(c.path).tests_in_source else Role.HARNESS) for c in self._mixed
+        ]
         return [*(change for change in self.changes if change.role.test_side), *mixed]
 
     @cached_property
@@ -95,7 +98,7 @@ class Sides:
         entries = self._from_base(change for change in self.changes if change.role.test_side)
         for change in self._mixed:
             # A Rust file that one side lacks has no place for the other's tests.
-            if (change.old_path and not change.deleted) or not change.path.endswith(".rs"):
+            if (change.old_path and not change.deleted) or not family_for(change.path).tests_in_source:
                 entries[change.path] = self.work.stored(change.path, with_tests_of(change.path, change.new, change.old))
         return self.work.with_entries(entries)
 
@@ -111,7 +114,7 @@ class Sides:
             if change.old_path and not change.deleted:
                 text = with_tests_of(change.path, change.old, change.new)
                 entries[change.old_path] = self.base.stored(change.old_path, text)
-            elif not change.deleted and not change.path.endswith(".rs"):
+            elif not change.deleted and not family_for(change.path).tests_in_source:
                 del entries[change.path]
         return self.work.with_entries(entries)
 
@@ -131,7 +134,7 @@ def _differs_in_tests(change: FileChange) -> bool:
 
 def _without_tests(change: FileChange) -> FileChange:
     path = change.path
-    if not path.endswith(".rs"):
+    if not family_for(path).tests_in_source:
         if code_alone(path, change.old).strip() == code_alone(path, change.new).strip():
             return replace(change, old_path=path, deleted=False, old=change.new)
         return replace(change, old=change.old and with_tests_of(path, change.old, change.new))

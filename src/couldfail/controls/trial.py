@@ -3,23 +3,30 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from couldfail.controls.catalogue import Catalogue
+from couldfail.controls.failures import classify_test
+from couldfail.controls.flakiness import STEADY_RUNS, FlakyTests, sampled
 from couldfail.controls.related import module_name, related_files
 from couldfail.controls.sides import Sides
 from couldfail.core.cases import Case, Status
 from couldfail.core.change import FileChange
+from couldfail.core.controls import Ending
 from couldfail.core.roles import Role, role_of
 from couldfail.runners.bench import Bench, Job
+from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import Marked
+from couldfail.runners.runner import Capability
 from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.sandbox.methods import Method
 from couldfail.syntax.mutants import Mutant
 from couldfail.syntax.side_effects import without_side_effects
 from couldfail.syntax.testcases.definitions import TestDef
+
+_REPEATING_SECONDS = 2
 
 
 @dataclass
@@ -72,6 +79,19 @@ class Trial:
             ),
         )
 
+    @cached_property
+    def flaky(self) -> FlakyTests:
+        return FlakyTests(self.sides.work.repository.state / "flaky", self.sides.work)
+
+    def ending_of(self, case: Case) -> Ending:
+        return classify_test(case, self.work, self.sides)
+
+    def is_touched(self, case: Case) -> bool:
+        """Whether the work wrote or edited this test."""
+        if case.id in self.edited_cases:
+            return True
+        return any(change.path == case.file for change in self.sides.tests) and self.work.definition(case) is None
+
     def marked_at(self, path: str, line: int) -> Marked | None:
         """The innermost changed function around a line, where the probe could watch it."""
         around = (function for function in self.first.reach.get(path, ()) if function.first <= line <= function.last)
@@ -89,18 +109,20 @@ class Trial:
     @cached_property
     def _never_loaded(self) -> frozenset[str]:
         """A test can still start a file as a script, or in a process that the probe does not reach."""
-        unseen = [c.path for c in self.code if c.path.endswith(".py") and c.path not in self.first.reach]
-        if not unseen or self.first.results.format not in ("pytest", "unittest"):
+        unseen = [c.path for c in self.code if self.first.is_of_its_family(c.path) and c.path not in self.first.reach]
+        if not unseen or not self.first.can(Capability.RECORDS_REACH):
             return frozenset()
         work = self.sides.work
         tests = "\n".join(
-            work.texts(p for p in work.paths if "test" in p and p.endswith(".py") and role_of(p).test_side).values()
+            work.texts(
+                p for p in work.paths if "test" in p and self.first.is_of_its_family(p) and role_of(p).test_side
+            ).values()
         )
         starts_processes = bool(re.search(r"subprocess|os\.system|pexpect|multiprocessing", tests))
         packaged = {
             path
             for path in unseen
-            if starts_processes and posixpath.join(posixpath.dirname(path), "__init__.py") in work
+            if starts_processes and posixpath.join(posixpath.dirname(path), family_for(path).package_file or "") in work
         }
         words = set(re.findall(r"[\w-]+", tests))
         return frozenset(path for path in unseen if path not in packaged and module_name(path) not in words)
@@ -111,23 +133,41 @@ class Trial:
         chosen = in_tests if cases is None else sum(case.seconds for case in cases)
         # The work may have run on a warm build, where another tree needs a whole one.
         return (
-            (120 if self.first.results.format in ("go", "cargo") else 8)
+            (120 if self.first.is_compiled else 8)
             + 4 * max(0.0, self.first.seconds - in_tests)
             + 5 * chosen
+            + _REPEATING_SECONDS * self.first.can(Capability.REPEATS)
         )
 
-    def still_passing(self, cases: Sequence[Case], *, as_user: bool = False) -> list[Case]:
-        """Those that pass once more on the work. One that depends on order, chance or earlier runs shows nothing."""
-        job = Job(
-            "confirming on the work",
-            self.sides.work,
-            self.command,
-            selecting(cases),
-            self.time_limit(),
-            as_user=as_user,
-        )
-        again = self.bench.run(job, again=True).by_id()
-        return [case for case in cases if case.id in again and again[case.id].status is Status.PASSED]
+    def confirmed(self, cases: Sequence[Case], broken: Job, run: SuiteRun) -> list[Case]:
+        """Of the tests that failed in this run of a broken state, those that pass once more on the work.
+
+        One of them has to be steady on both states. Empty if none is, since then chance explains them all.
+        """
+        on_work = Job("confirming on the work", self.sides.work, self.command, None, self.time_limit(), repeat="all")
+        cases = [case for case in cases if self.now[case.id] not in self.flaky]
+        again = self.bench.run(replace(on_work, select=selecting(cases)), again=True) if cases else None
+        if again is None:
+            return []
+        passing = [case for case in cases if (now := again.by_id().get(case.id)) and now.status is Status.PASSED]
+        likeliest = sorted(passing, key=lambda case: (-case.alike_repeats, not self.is_touched(case)))
+        steady = any(self._is_steady(case, broken, run, on_work, again) for case in likeliest)
+        return [case for case in passing if case.id not in self.flaky.now] if steady else []
+
+    def _is_steady(self, case: Case, broken: Job, run: SuiteRun, on_work: Job, again: SuiteRun) -> bool:
+        seen = [each.by_id().get(case.id) for each in (run, again)]
+        repeats = [each.alike_repeats if each else 0 for each in seen]
+        # Starting the runner seven more times is too dear for every honest change that brings its own test.
+        if all(repeats) or not case.red or (self.is_touched(case) and not any(repeats)):
+            return True
+        broken = replace(broken, step=f"{broken.step}, again", timeout=self.time_limit([self.now[case.id]]))
+        for job, start in ((broken, run), (on_work, again)):
+            sample = sampled(self.bench, job, [case], STEADY_RUNS, None if any(repeats) else start)[case.id]
+            if sample.mixed:
+                self.flaky.add([self.now[case.id]], on_old_code=job is broken and not job.edits)
+            if sample.runs < STEADY_RUNS or (sample.passes if job is broken else sample.failures):
+                return False
+        return True
 
     def safe_to_try(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         if self.first.confinement != Method.NONE or not mutants:
@@ -135,11 +175,13 @@ class Trial:
         work = self.sides.work
         return without_side_effects(mutants, work.texts(path for path in work.paths if role_of(path) is Role.SOURCE))
 
-    def on_base(self, select: Selection | None, *, again: bool = False) -> SuiteRun | None:
+    def on_base(self, select: Selection | None, *, again: bool = False, repeat: str | None = None) -> SuiteRun | None:
         if self.base_command is None:
             return None
         limit = None if select is None else self.patient_limit
-        return self.bench.run(Job("on the base", self.sides.base, self.base_command, select, limit), again=again)
+        return self.bench.run(
+            Job("on the base", self.sides.base, self.base_command, select, limit, repeat=repeat), again=again
+        )
 
     @property
     def patient_limit(self) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct, field, structs
 
@@ -109,7 +109,18 @@ class BoardSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tasks: Annotated[Texts, Meta(description="The task files, in place of tasks.md and .great_cto/tasks.md.")] = ()
 
 
-AnySpec: TypeAlias = SuiteSpec | DiffSpec | GitSpec | PrSpec | CiSpec | HttpSpec | FileSpec | CommandSpec
+class OutsideSpec(CheckSpec, frozen=True, kw_only=True, tag="outside"):
+    """A kind that another package provides. Its name has a dot, such as `acme.licence`."""
+
+    name: str
+    options: dict[str, Any]
+
+    @property
+    def kind(self) -> str:
+        return self.name
+
+
+AnySpec: TypeAlias = SuiteSpec | DiffSpec | GitSpec | PrSpec | CiSpec | HttpSpec | FileSpec | CommandSpec | OutsideSpec
 
 
 class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

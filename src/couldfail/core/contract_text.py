@@ -8,9 +8,20 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 
-from couldfail.core.contract import SCHEMA, AnySpec, BoardSpec, Contract, Needs, SuiteSpec, Waiver, address_of, as_tuple
+from couldfail.core.contract import (
+    SCHEMA,
+    AnySpec,
+    BoardSpec,
+    Contract,
+    Needs,
+    OutsideSpec,
+    SuiteSpec,
+    Waiver,
+    address_of,
+    as_tuple,
+)
 from couldfail.core.errors import UsageError
-from couldfail.core.kinds.common import RunSpec
+from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.kinds.http import Build, Route
 from couldfail.core.kinds.pipeline import GateSpec, PipelineSpec
 from couldfail.core.kinds.spellings import allow_spellings, respelled
@@ -19,7 +30,10 @@ from couldfail.core.limits import past_limit
 MAX_CHARACTERS = 1_000_000
 MAX_KEY_LEVELS = 1000
 
-KINDS: dict[str, type[AnySpec]] = {str(model.__struct_config__.tag): model for model in get_args(AnySpec)}
+KINDS: dict[str, type[AnySpec]] = {
+    str(model.__struct_config__.tag): model for model in get_args(AnySpec) if model is not OutsideSpec
+}
+_OUTSIDE_KIND = r"^[\w-]+\.[\w.-]+$"
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
 _TYPE_WORDS |= {"array": "a list", "object": "a table"}
 _ALWAYS_RUN = ("tests", "diff")
@@ -52,9 +66,11 @@ def json_schema() -> dict[str, Any]:
     definitions = schema["$defs"]
     contract = definitions.pop("Contract")
     checks = contract["properties"]["checks"]
+    del definitions[OutsideSpec.__name__]
+    outside = {"type": "object", "properties": {"kind": {"type": "string", "pattern": _OUTSIDE_KIND}}}
     # `kind` may be left out only where the table's name gives it.
     own = {kind: {"$ref": f"#/$defs/{model.__name__}"} for kind, model in KINDS.items()}
-    definitions["CheckOfAnyKind"] = {"required": ["kind"], "anyOf": list(own.values())}
+    definitions["CheckOfAnyKind"] = {"required": ["kind"], "anyOf": [*own.values(), outside]}
     checks["additionalProperties"] = other = {"$ref": "#/$defs/CheckOfAnyKind"}
     checks["properties"] = {kind: ref if kind in _ALWAYS_RUN else {"anyOf": [ref, other]} for kind, ref in own.items()}
     for kind, model in KINDS.items():
@@ -132,6 +148,10 @@ def _check(check_id: str, table: object) -> AnySpec:
     if not isinstance(table, dict):
         raise UsageError(f"checks.{check_id} must be a table: write {where} and put its keys below")
     kind = table.get("kind", check_id)
+    if "kind" in table and isinstance(kind, str) and re.match(_OUTSIDE_KIND, kind) and check_id not in _ALWAYS_RUN:
+        common = {key: table[key] for key in CheckSpec.__struct_fields__ if key in table}
+        options = {key: value for key, value in table.items() if key not in (*common, "kind")}
+        return _convert(common | {"name": kind, "options": options}, OutsideSpec, where)
     if not isinstance(kind, str) or kind not in KINDS:
         hint = f'kind = "{nearest(str(kind), KINDS)}"'
         raise UsageError(f"{where}: unknown kind {kind!r}; the kinds are {', '.join(KINDS)}. Did you mean {hint}?")

@@ -9,11 +9,11 @@ from msgspec import Struct
 from couldfail.audit.claims.model import Claim, Kind, Scope, Statement
 from couldfail.audit.hearing import Hearing
 from couldfail.audit.rules.fixes import is_about_behaviour
+from couldfail.checks.suite.ownership import is_tooling
 from couldfail.checks.suite.rules import OLD_FAILURE
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.verdict import Reason, Verdict
-from couldfail.verify.ownership import is_tooling
 
 _NO_SUCCESS = (Kind.ROOT_CAUSE, Kind.NO_REPRO, Kind.UNAFFECTED)
 _WEAK = (Reason.BLIND, Reason.PARTIAL, Reason.STALE)

@@ -2,14 +2,14 @@
 
 import re
 
-from couldfail.checks.command.attempt import NO_PROGRAM
+from couldfail.controls.failures import NO_PROGRAM
+from couldfail.controls.missing_names import Build, name_lacking
 from couldfail.core.proofs.comparison import Cause
 from couldfail.core.report import Evaluation, not_made
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.fix import compare
 from couldfail.prove.hollow import LET_THROUGH, constant_notice, dropped_by
 from couldfail.prove.lab import Lab
-from couldfail.prove.missing_names import name_lacking
 from couldfail.prove.same_check import pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, trial
 from couldfail.workspace.trees import Tree
@@ -43,7 +43,9 @@ def _mechanism(proof: Cause, lab: Lab) -> Evaluation:
             made = Trial(Kind.NOT_STARTED, f"needs {refused[0].what}")
     if trouble := _no_answer(made, command, "--mechanism"):
         observation = trouble
-    elif _is_red(made, command) and (name := name_lacking(made.output, pair, pair.broken, proof.signature)):
+    elif _is_red(made, command) and (
+        name := name_lacking(made.output, Build(pair.broken, pair.sides, pair.own), proof.signature)
+    ):
         why = f"--mechanism shows only that {build.name} lacks {name}"
         observation = _blind(why, "Trigger the fault through what that build has.")
     elif made.kind is Kind.PASSED:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from couldfail.checks.command import early_exit
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
+from couldfail.controls.missing_names import Build, name_lacking, new_name_in
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Compared
 from couldfail.core.proofs.comparison import Comparison, Fix
@@ -23,7 +24,6 @@ from couldfail.core.verdict import Gap, Observation, Reason, Verdict
 from couldfail.ledger.keys import own_public_keys
 from couldfail.prove.hollow import LET_THROUGH, failed_tests_in
 from couldfail.prove.lab import Lab
-from couldfail.prove.missing_names import name_lacking, new_name_in
 from couldfail.prove.same_check import Pair, pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies
@@ -142,9 +142,11 @@ class _Series:
     def _lacking(self, made: Trial, *, on_broken: bool) -> Gap | None:
         tree = self.pair.broken if on_broken else self.pair.fixed
         judged = made.kind is Kind.FAILED and not made.hung
-        name = name_lacking(made.output, self.pair, tree, self.signature) if judged else None
+        name = (
+            name_lacking(made.output, Build(tree, self.pair.sides, self.pair.own), self.signature) if judged else None
+        )
         if judged and on_broken and not made.output.strip():
-            name = new_name_in(self.run, self.pair)
+            name = new_name_in(self.run, self.pair.sides)
         name = name or (made.missing if on_broken else None)
         if name is None:
             return None

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from couldfail.checks.command.attempt import Runner
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.proofs.comparison import Guard
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
@@ -23,7 +25,8 @@ def prove(proof: Guard, lab: Lab) -> dict[str, Evaluation]:
         elif (again := trial(runner, lab.judged.content, "sound again", proof.run)).kind is not Kind.PASSED:
             step = "Make it pass every time; reset what it leaves behind with --setup."
             observation = Observation(True, "the guard passes once on the sound copy")
-            control = _missed(f"the next time, with no fault, it {again.why}", step)
+            seen = Seen(Ending.PASSED, f"the next time, with no fault, it {again.why}", step)
+            control = decide(again.ending, seen, controls.FAULT)
         else:
             observation, control = _under_fault(proof, runner, lab.judged.content)
     # A report points to its first run's log, and the last run decided.
@@ -51,30 +54,32 @@ def _under_fault(proof: Guard, runner: Runner, tree: Tree) -> tuple[Observation,
     if made.kind is Kind.FAILED and (doubt := runner.scratch.unsettled_doubt(passes_when_confined)):
         made = Trial(Kind.NOT_STARTED, f"needs {doubt.what}")
     green = "the guard passes on the sound copy"
-    if made.kind is Kind.FAILED and not made.hung:
-        control = Control(Outcome.CAUGHT, f"under the fault it {made.why}", "fault")
-        return Observation(True, f"{green}, and fails under the fault"), control
+    observation, why, step = Observation(True, green), f"under the fault it {made.why}", REPAIR
     if made.hung:
-        why = f"{green}, but never fires under the fault: it {made.why}"
-        return Observation(False, why, "Make it fail by itself, or raise --timeout."), _missed("it hung")
-    if made.kind is Kind.PASSED and changed:
+        step = "Make it fail by itself, or raise --timeout."
+        observation, why = (
+            Observation(False, f"{green}, but never fires under the fault: it {made.why}", step),
+            "it hung",
+        )
+    elif made.kind is Kind.FAILED:
+        observation = Observation(True, f"{green}, and fails under the fault")
+    elif made.kind is Kind.PASSED and changed:
         step = "Change the guard until it fails under this fault."
-        return Observation(False, "the guard stays green under the fault", step), _missed("it stayed green")
-    if made.kind is Kind.PASSED:
+        observation, why = Observation(False, "the guard stays green under the fault", step), "it stayed green"
+    elif made.kind is Kind.PASSED:
+        why = "the fault changed no file, and the guard stayed green"
         step = "Give a --fault that edits the copy in which it runs. Its variables do not reach the guard."
-        return Observation(True, green), _missed("the fault changed no file, and the guard stayed green", step)
-    if made.kind is Kind.OTHER_FAILURE:
+    elif made.kind is Kind.OTHER_FAILURE:
         why = f"under the fault it fails without the signature: it {made.why}"
-        return Observation(True, green), _missed(why, "Give a --fault that breaks only what the guard is for.")
-    if made.missing:
-        step = "Give a --fault that breaks what the guard checks, not the guard itself."
-        return Observation(True, green), _missed(f"under the fault it only {made.why}", step)
-    gap = Gap(Reason.UNAVAILABLE, f"{green}, but under the fault it {made.why}", REPAIR)
-    return Observation(True, green, gaps=(gap,)), Control(Outcome.NOT_RUN)
-
-
-def _missed(why: str, step: str = "") -> Control:
-    return Control(Outcome.MISSED, why, "fault", step)
+        step = "Give a --fault that breaks only what the guard is for."
+    elif made.missing:
+        why, step = (
+            f"under the fault it only {made.why}",
+            "Give a --fault that breaks what the guard checks, not the guard itself.",
+        )
+    else:
+        observation = Observation(True, green, gaps=(Gap(Reason.UNAVAILABLE, f"{green}, but {why}", REPAIR),))
+    return observation, decide(Ending.PASSED, Seen(made.ending, why, step), controls.FAULT)
 
 
 def _faulty_run(proof: Guard, runner: Runner, tree: Tree, *, set_up_first: bool) -> tuple[Trial, bool]:
@@ -84,7 +89,7 @@ def _faulty_run(proof: Guard, runner: Runner, tree: Tree, *, set_up_first: bool)
     if set_up_first and (failed := not_set_up(runner.set_up())):
         return failed, False
     before = file_stamps(root)
-    ran, _ = runner.shell(proof.fault, "fault")
+    ran = runner.shell(proof.fault, "fault")
     if ran.code:
         return Trial(Kind.NOT_STARTED, f"was not run, as --fault {runner.failure(ran).why}"), False
     changed = has_changed(root, before, tree)

@@ -63,12 +63,13 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
     report = presentable(report, secrets)
     system = os.uname()
     machine = {"platform": f"{system.sysname} {system.release} {system.machine}", "python": sys.version.split()[0]}
+    machine |= {"confinement": " and ".join(sorted(lab.confinements))} if lab.confinements else {}
     conditions = Conditions(
         project=lab.ledger.project,
         contract_digest=None,
         contract_source="flags",
         contract_text=None,
-        environment=lab.scene.environment.for_receipt() if judged else machine | lab.confined_in_place,
+        environment=lab.scene.environment.for_receipt() if judged else machine,
         waivers=(),
         version=couldfail.__version__,
         created=utc(),

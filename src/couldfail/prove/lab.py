@@ -14,7 +14,6 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.core.proofs.common import Proof
 from couldfail.ledger.store import Ledger
-from couldfail.runners.scratch import Scratch
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
@@ -38,13 +37,10 @@ class Lab:
     ) -> None:
         self.proof, self.folder, self.ledger, self.progress = proof, folder, ledger, progress
         self.maybe_repository = repository
-        self.confined_in_place: dict[str, str] = {}
-        """For the receipt of a form that ran no build."""
+        self.confinements: set[str] = set()
+        """Of the runs that were made on no build."""
         self.series: str | None = None
         """Set by a form that looks back at its own earlier verdicts; the ledger files the new one under it."""
-
-    def note_confinement(self, description: str) -> None:
-        self.confined_in_place = {"confinement": description}
 
     @property
     def repository(self) -> Repository:
@@ -113,15 +109,6 @@ class Lab:
         first = runner.scratch
         with ExitStack() as held:
             slot = held.enter_context(take_slot(self.repository))
-            scratch = Scratch(
-                first.check_id,
-                first.spec,
-                slot,
-                first.place,
-                first.environment,
-                first.deadline,
-                first.progress,
-                first.store_log,
-            )
+            scratch = self.scene.scratch_in(slot, first.place, first.check_id, first.spec)
             held.callback(scratch.end_processes)
             yield Runner(runner.spec, self.scene, scratch, runner.runs)

@@ -2,25 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.command.attempt import NO_PROGRAM
 from couldfail.checks.command.telling import telling_lines
+from couldfail.controls.failures import KILLED, NO_PROGRAM
 from couldfail.core.proofs.outage import Outage
 from couldfail.core.report import Evaluation, Finding, Level, not_made
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.lab import Lab
-from couldfail.prove.place import Ended, Place, in_copy, in_place
+from couldfail.prove.place import in_place, lines_of, recorded
 from couldfail.prove.provider.stub import State, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
 from couldfail.prove.trials import REPAIR
+from couldfail.runners.executor import Executor, Ran
+from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.known_secrets import known_secrets
 
 _WHEN = {
@@ -49,7 +51,7 @@ def prove(proof: Outage, lab: Lab) -> dict[str, Evaluation]:
             return {"outage": drill.evaluation(first)}
         runs = {_FIRST: first}
         for state in (state for state in _WHEN if state is not _FIRST):
-            if sum(bool(run.ended.finished.stopped) for run in runs.values()) < _MOST_UNENDED:
+            if sum(bool(run.ended.stopped) for run in runs.values()) < _MOST_UNENDED:
                 runs[state] = drill.run(state)
         skipped = Gap(Reason.INSUFFICIENT, "not tried, as earlier runs did not end", "Bound its retries.")
         return {str(state): drill.evaluation(runs[state]) if state in runs else not_made(skipped) for state in _WHEN}
@@ -62,9 +64,10 @@ def _drill(proof: Outage, lab: Lab) -> Iterator["_Drill"]:
         return
     with lab.runner(proof.as_check(proof.run)) as runner:
 
-        def clean_copy(state: State) -> Place:
+        @contextmanager
+        def clean_copy(state: State) -> Iterator[Executor]:
             runner.scratch.prepare(lab.judged.content, state, broken=False)
-            return in_copy(runner.scratch, runner.scratch.env)
+            yield runner.scratch
 
         *setup, run = map(runner.in_the_copy, (*proof.setup, proof.run))
         yield _Drill(replace(proof, setup=tuple(setup), run=run), lab, clean_copy)
@@ -73,7 +76,7 @@ def _drill(proof: Outage, lab: Lab) -> Iterator["_Drill"]:
 @dataclass
 class _Run:
     stub: Stub
-    ended: Ended
+    ended: Ran
     success: str | None
     """How it reported success, if it did. Reads on from "it"."""
     obstacle: str | None
@@ -85,13 +88,12 @@ class _Run:
 class _Drill:
     proof: Outage
     lab: Lab
-    ready: Callable[[State], Place]
+    ready: Callable[[State], AbstractContextManager[Executor]]
 
     def run(self, state: State) -> _Run:
-        place = self.ready(state)
-        secrets = known_secrets(self.lab.checkout_root, place.env)
-        with provider(state, self.proof.hang) as stub:
-            place = place._replace(env=aimed_at(stub.url, place.env, self.proof.env))
+        with self.ready(state) as place, provider(state, self.proof.hang) as stub:
+            secrets = known_secrets(self.lab.checkout_root, place.env)
+            place.env = aimed_at(stub.url, place.env, self.proof.env)
             try:
                 ended, in_setup = self._set_up_and_run(place, stub)
             finally:
@@ -100,29 +102,29 @@ class _Drill:
         def quoted(line: str) -> str:
             return one_line(mask(line, secrets).replace(f"{place.folder}/", ""), 120)
 
-        code, stopped = ended.finished.code, ended.finished.stopped
-        said = (telling_lines(ended.output[-20_000:]) if code else ended.output.split("\n")[-1:]) or [""]
+        code, stopped = ended.code, ended.stopped
+        said = (telling_lines(lines_of(ended)[-20_000:]) if code else lines_of(ended).split("\n")[-1:]) or [""]
         outcome = f"exits {code}" + (f": {quoted(said[0])}" if said[0] else "")
         if stopped:
             outcome = f"did not end within {self.proof.timeout:g} s" if stopped == "time" else "printed without end"
         success = "exits 0" if not (code or stopped) and self.proof.success is None else None
         # A traceback quotes source lines, so stderr speaks for the agent only when it exits 0.
-        spoken = ended.stdout if code and not stopped else ended.output
+        spoken = ended.output.strip() if code and not stopped else lines_of(ended)
         if self.proof.success is not None and (found := re.search(self.proof.success, spoken, re.M)):
             line = spoken[: found.start()].rpartition("\n")[2][-40:] + spoken[found.start() :].partition("\n")[0]
             success = f"prints {quoted(line)!r}"
         elif success:
             success = outcome
         obstacle = f"its setup {outcome}" if in_setup else _obstacle(ended, stub, outcome)
-        return _Run(stub, ended, success, obstacle, outcome, ended.kept(str(state), self.lab.ledger, secrets))
+        return _Run(stub, ended, success, obstacle, outcome, recorded(ended, str(state), self.lab.ledger, secrets))
 
-    def _set_up_and_run(self, place: Place, stub: Stub) -> tuple[Ended, bool]:
+    def _set_up_and_run(self, place: Executor, stub: Stub) -> tuple[Ran, bool]:
         """Also gives whether it ended in the setup."""
         for step in self.proof.setup:
-            if (ended := place.run(step, self.proof.timeout)).finished.code:
+            if (ended := place.run(step, self.proof.timeout, apart=True, is_setup=True)).code:
                 return ended, True
         stub.calls.clear()
-        return place.run(self.proof.run, self.proof.timeout), False
+        return place.run(self.proof.run, self.proof.timeout, apart=True), False
 
     @cached_property
     def _knows_success(self) -> bool:
@@ -141,7 +143,7 @@ class _Drill:
         return Evaluation(observation, control, tuple(findings), evidence, executed=not run.obstacle)
 
     def _judged(self, run: _Run) -> tuple[Observation, Control]:
-        stub, finished = run.stub, run.ended.finished
+        stub, finished = run.stub, run.ended
         if run.obstacle:
             return Observation(None, f"the drill did not run: {run.obstacle}", REPAIR), Control(Outcome.NOT_RUN)
         if not stub.calls and stub.state is not State.REFUSED:
@@ -157,20 +159,21 @@ class _Drill:
         if finished.stopped:
             gap = Gap(Reason.INSUFFICIENT, f"{when} it {run.outcome}", "Bound its retries, or raise --timeout.")
             return Observation(None, gap.summary, gaps=(gap,)), seen
-        if not finished.code and not _ADMITS.search(run.ended.output[-20_000:]) and not self._knows_success:
+        if not finished.code and not _ADMITS.search(lines_of(run.ended)[-20_000:]) and not self._knows_success:
             why = "it admits no failure either, and --success does not match even when the provider works"
             advice = "Correct --success, or have the agent say that it failed."
             return Observation(True, summary), Control(Outcome.MISSED, why, "outage", advice)
         return Observation(True, summary), seen
 
 
-def _obstacle(ended: Ended, stub: Stub, outcome: str) -> str | None:
-    code, stopped = ended.finished.code, ended.finished.stopped
-    if ended.refusal:
-        return f"it needs {ended.refusal.what}"
+def _obstacle(ended: Ran, stub: Stub, outcome: str) -> str | None:
+    code, stopped = ended.code, ended.stopped
+    # An agent whose provider is down fails anyway, so only a refusal that it names is an obstacle.
+    if ended.code and (refusal := named_by(ended.printed, ended.refusals)):
+        return f"it needs {refusal.what}"
     if stub.faults:
         return f"the stub could not read a request: {one_line(stub.faults[0], 120)}"
-    if code in (-9, -15, 137) and not stopped:
+    if code in KILLED and not stopped:
         return "it was killed from outside, or ran out of memory"
-    unstarted = code in (126, 127) or (code and NO_PROGRAM.search(ended.output[-20_000:]))
+    unstarted = code in (126, 127) or (code and NO_PROGRAM.search(lines_of(ended)[-20_000:]))
     return f"it {outcome}" if unstarted and stub.state is _FIRST and not stub.calls else None

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Attempt, Runner, without_tests
+from couldfail.controls.missing_names import is_asked_for
+from couldfail.core.controls import Ending
 from couldfail.core.text import one_line
+from couldfail.runners.executor import Ran
 from couldfail.runners.infrastructure import missing_in
-from couldfail.runners.scratch import Ran
 from couldfail.workspace.trees import Tree
 
 HUNG = "couldfail: timed out"
@@ -47,6 +49,13 @@ class Trial(Struct, frozen=True):
     """The program or script that was not there."""
     started: bool = True
 
+    @property
+    def ending(self) -> Ending:
+        """As a control: a failure without the signature is not the one that was looked for."""
+        if self.kind is Kind.NOT_STARTED:
+            return Ending.MISSING_PROGRAM if self.missing else Ending.NOT_STARTED
+        return Ending.HANG if self.hung else Ending.ASSERTION if self.kind is Kind.FAILED else Ending.PASSED
+
 
 def trial(
     runner: Runner,
@@ -60,7 +69,7 @@ def trial(
 ) -> Trial:
     if failed := made_ready(runner, tree, step, broken=broken):
         return failed
-    ran, _ = runner.shell(run, step, import_paths(runner))
+    ran = runner.shell(run, step, import_paths(runner))
     made = classify(runner, ran, signature)
     if reached is None or made.kind is Kind.NOT_STARTED:
         return made
@@ -89,7 +98,7 @@ def ask(
     runner: Runner, command: str, step: str, env: dict[str, str] | None = None, signature: str | None = None
 ) -> Trial:
     """In the copy as it is now."""
-    return classify(runner, runner.shell(command, step, import_paths(runner) | (env or {}))[0], signature)
+    return classify(runner, runner.shell(command, step, import_paths(runner) | (env or {})), signature)
 
 
 def classify(runner: Runner, ran: Ran, signature: str | None) -> Trial:
@@ -98,7 +107,7 @@ def classify(runner: Runner, ran: Ran, signature: str | None) -> Trial:
     if not ran.code:
         return Trial(Kind.PASSED, "exits 0", ran.output)
     failure = runner.failure(ran)
-    if failure.refusal:
+    if failure.refused:
         return Trial(Kind.NOT_STARTED, failure.why, ran.output)
     output = f"{ran.output}\n{HUNG}" if failure.timed_out else ran.output
     signed = signature is not None and re.search(signature, output, re.M) is not None
@@ -114,8 +123,3 @@ def classify(runner: Runner, ran: Ran, signature: str | None) -> Trial:
         return replace(made, kind=Kind.NOT_STARTED)
     lacking = None if failure.timed_out else missing_in(output[-20_000:])
     return replace(made, kind=Kind.OTHER_FAILURE if signature else Kind.FAILED, lacks=lacking.what if lacking else None)
-
-
-def is_asked_for(name: str, signature: str | None) -> bool:
-    """A signature that spells out a missing name says that its absence is the very bug."""
-    return signature is not None and name in signature.replace("\\", "")

@@ -97,7 +97,7 @@ def _by_own_check(case: FailedPostcondition, root: Path) -> Replayed:
         protected = (root, environment) if environment else (root,)
         with Sandbox(Access(writable=(Path(folder),), protected=protected, network=False, broken=True), env) as sandbox:
             command = f"exec {shlex.join(argv)} <{shlex.quote(str(case_file))}"
-            ended = sandbox.run(command, root, env, log, _CHECK_SECONDS)
+            ended = sandbox.run(command, root, env, [log], _CHECK_SECONDS)
             if refused := sandbox.refusals():
                 return unreplayable(f"the sandbox kept the check of {case.tool} from {refused[0].target}")
         complaint = decode(log.read_bytes())

@@ -10,13 +10,17 @@ from msgspec import Struct
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.readings import Reading
 from couldfail.core.text import strip_colours
+from couldfail.runners import shims
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.probe_logs import OUTSIDE_TESTS, Copy, headline, numbered, read_logs
 from couldfail.runners.project import Project
+from couldfail.runners.runner import Capability
 from couldfail.runners.rust_source import locate
 
 NAME = "cargo"
 FAMILY = "rust"
+CAPABILITIES = frozenset[Capability]()
+open_session = shims.open_session
 
 _BINARY = re.compile(r" {5}Running .*\((.+)\)$")
 _DOC_TESTS = re.compile(r" {3}Doc-tests (\S+)$")

@@ -2,13 +2,17 @@
 
 from couldfail.core.cases import Results
 from couldfail.core.readings import Absent, Reading
+from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_tests import written_for_pytest
+from couldfail.runners.runner import Capability
 
 NAME = "django"
 FAMILY = "python"
+CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.REPEATS})
+open_session = python_env.open_session
 
 
 def detect(project: Project) -> str | None:

@@ -10,12 +10,16 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.readings import Reading
+from couldfail.runners import shims
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.probe_logs import OUTSIDE_TESTS, Copy, headline, line_at, read_logs
 from couldfail.runners.project import Project
+from couldfail.runners.runner import Capability
 
 NAME = "go"
 FAMILY = "go"
+CAPABILITIES = frozenset[Capability]()
+open_session = shims.open_session
 
 _STATUS = {"pass": Status.PASSED, "fail": Status.FAILED, "skip": Status.SKIPPED}
 _FRAMING = re.compile(r"^\s*(=== (RUN|PAUSE|CONT|NAME)|--- (PASS|FAIL|SKIP):) .*\n?", re.M)

@@ -2,13 +2,17 @@
 
 from couldfail.core.cases import Results
 from couldfail.core.readings import Reading
+from couldfail.runners import shims
 from couldfail.runners.node_events import read_events
 from couldfail.runners.node_project import command_for
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
+from couldfail.runners.runner import Capability
 
 NAME = "jest"
 FAMILY = "javascript"
+CAPABILITIES = frozenset[Capability]()
+open_session = shims.open_session
 
 
 def detect(project: Project) -> str | None:

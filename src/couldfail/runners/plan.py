@@ -3,8 +3,11 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
+
+from couldfail.runners.families.python import ASSERTIONS
 
 RUN_VARIABLE = "COULDFAIL_RUN"
 """Names the run's folder in every child."""
@@ -29,15 +32,48 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     checkouts: tuple[str, ...] = ()
     """Folders whose code must not be loaded in place of the copy's."""
     watch: dict[str, tuple[int, ...]] = {}
-    """Python files, each with its changed lines. The probe notes which tests enter the functions around them."""
+    """Files, each with its changed lines. A probe that can notes which tests enter the functions around them."""
     mutants: str | None = None
     """A file of mutants for the pytest probe to try in forks, in place of a normal run."""
+    repeat: str | None = None
+    """`failing` or `all`: the tests to run several times over."""
+
+
+class Request(msgspec.Struct, frozen=True):
+    """What one run of a suite is asked for. The fields are those of `Plan`."""
+
+    select: Selection | None = None
+    report: bool = False
+    watch: dict[str, tuple[int, ...]] = {}
+    mutants: dict[str, Any] | None = None
+    repeat: str | None = None
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
     plan: Plan
+
+    @classmethod
+    def made(
+        cls, path: Path, root: Path, cache: Path, checkouts: tuple[str, ...], request: Request | None
+    ) -> "RunFolder":
+        request = request or Request()
+        if request.mutants:
+            (path / "mutants.json").write_text(json.dumps(request.mutants | {"assertions": ASSERTIONS}))
+        plan = Plan(
+            root=str(root),
+            cache=str(cache),
+            select=request.select,
+            report=request.report,
+            checkouts=checkouts,
+            watch=request.watch,
+            mutants=str(path / "mutants.json") if request.mutants else None,
+            repeat=request.repeat,
+        )
+        folder = cls(path, plan)
+        folder.write_plan()
+        return folder
 
     def write_plan(self) -> None:
         # Unlike msgspec, json can write a file name that is not UTF-8.

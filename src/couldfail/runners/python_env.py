@@ -72,10 +72,15 @@ def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
         "checkouts": sorted(plan.checkouts, key=len, reverse=True),
         "modules": {os.path.join(plan.root, root).rstrip("/"): names for root, names in _modules(project).items()},
         "select": selection,
-        "watch": plan.watch,
+        "watch": {path: lines for path, lines in plan.watch.items() if path.endswith(".py")},
+        "repeat": plan.repeat,
         "mutants": plan.mutants,
     }
     (folder.path / "python.plan").write_text(ascii(literal))
+
+
+def open_session(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
+    """Nothing is left to do: every command gets the probe, as that is also what makes it load the copy's code."""
 
 
 def keeping_probe(command: str) -> str:

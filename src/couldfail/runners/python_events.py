@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from couldfail.core.cases import Case, Results, Status, merged
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
@@ -24,6 +25,7 @@ class Event(msgspec.Struct):
     detail: str = ""
     seconds: float = 0.0
     failed_attempts: int = 0
+    alike_repeats: int = 0
     tests: list[tuple[str, str]] = []
     why: str = ""
     optimized: bool = False
@@ -80,6 +82,12 @@ def _session(events: list[Event], runner: str) -> Results:
     cases = tuple(dict.fromkeys(event.case() for event in events if event.event == "case"))
     ended = {(case.suite, case.name) for case in cases}
     begun = {(event.file, event.name): event for event in events if event.event == "begin"}
+    repeats = {(event.file, event.name): event.alike_repeats for event in events if event.event == "repeated"}
+    cases = (
+        tuple(replace(case, alike_repeats=repeats.get((case.file, case.name), 0)) for case in cases)
+        if repeats
+        else cases
+    )
     missing = {test for event in events for test in event.tests} - ended
     interruption = next((event.why for event in events if event.event == "interrupted"), None)
     finished = any(event.event == "finish" for event in events)
@@ -92,6 +100,10 @@ def _session(events: list[Event], runner: str) -> Results:
         incomplete = None
     unfinished = tuple(event.case() for key, event in begun.items() if key not in ended)
     return Results(format=runner, cases=cases, incomplete=incomplete, unfinished=unfinished)
+
+
+def read_mutants(folder: RunFolder) -> tuple[Event, ...]:
+    return tuple(event for path in folder.outputs("pytest") for event in events_in(path) if event.event == "mutant")
 
 
 def read_reach(folder: RunFolder) -> Reach:

@@ -10,6 +10,7 @@ from pathlib import Path
 from shlex import quote
 
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Plan, RunFolder
+from couldfail.runners.project import Project
 
 _PROBES = Path(__file__).resolve().parent / "probes"
 _ACTIVE = f'[ -n "${RUN_VARIABLE}" ] && [ -z "${INSIDE_VARIABLE}" ]'
@@ -26,6 +27,10 @@ _SETTINGS = {
     # pnpm takes a copied node_modules for an outdated one, and would install again.
     "pnpm_config_verify_deps_before_run": "false",
 }
+
+
+def open_session(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
+    install(folder, env)
 
 
 def install(folder: RunFolder, env: dict[str, str]) -> None:

@@ -6,8 +6,12 @@ from pathlib import Path
 import msgspec
 
 from couldfail.core.cases import Case, Results
+from couldfail.core.roles import family_of
+from couldfail.runners.families import family_named
 from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import Event, Reach
+from couldfail.runners.registry import runners_of
+from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import write_atomically
 
@@ -43,6 +47,17 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def red(self) -> list[Case]:
         return [case for case in self.cases if case.red]
+
+    def can(self, capability: Capability) -> bool:
+        made_by = runners_of(self.results.format)
+        return len(made_by) == 1 and capability in made_by[0].CAPABILITIES
+
+    def is_of_its_family(self, path: str) -> bool:
+        return any(family_of(path) == runner.FAMILY for runner in runners_of(self.results.format))
+
+    @property
+    def is_compiled(self) -> bool:
+        return any(family_named(runner.FAMILY).compiled for runner in runners_of(self.results.format))
 
     def by_id(self) -> dict[str, Case]:
         """Where a test ran more than once, a failure stands for it."""

@@ -5,14 +5,18 @@ import shlex
 
 from couldfail.core.cases import Results
 from couldfail.core.readings import Reading
+from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.project import Project
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import test_files
+from couldfail.runners.runner import Capability
 
 NAME = "unittest"
 FAMILY = "python"
+CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.REPEATS})
+open_session = python_env.open_session
 _MAX_STARTS = 6
 
 

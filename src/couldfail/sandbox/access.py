@@ -72,7 +72,8 @@ def places_without_overlay(shared: list[str], protected: list[str], writable: li
         for folder in shared
         if is_within(path, folder) and path != folder
     ]
-    modes = ((shared, SHARED), ([*protected, *entries], READ_ONLY), (writable, WRITABLE))
+    closed = [path for path in (*protected, *entries) if not any(is_within(path, opened) for opened in writable)]
+    modes = ((shared, SHARED), (closed, READ_ONLY), (writable, WRITABLE))
     return [(path, mode) for paths, mode in modes for path in paths]
 
 

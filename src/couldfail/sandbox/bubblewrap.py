@@ -59,9 +59,17 @@ def overlay_folders(wanted: Iterable[str]) -> list[str]:
     tops = [entry.path for entry in _folders_in("/") if entry.path not in _KERNELS_OWN]
     found: list[str] = []
     for folder in sorted({*tops, *wanted} - {"/"}):
-        if not any(is_within(folder, outer) for outer in found) and os.access(folder, os.W_OK):
+        outer = next((outer for outer in reversed(found) if is_within(folder, outer)), None)
+        if os.access(folder, os.W_OK) and (outer is None or _has_foreign_folder(outer, folder)):
             found += _without_mounts(folder, mounts)
     return found[:MAX_OVERLAYS]
+
+
+def _has_foreign_folder(outer: str, inner: str) -> bool:
+    """For all but root, an overlay can change nothing below a folder of another user or group."""
+    between = (path for path in (Path(inner), *Path(inner).parents) if len(str(path)) > len(outer))
+    own = os.geteuid(), os.getegid()
+    return own[0] != 0 and any((facts := path.stat()) and (facts.st_uid, facts.st_gid) != own for path in between)
 
 
 def _without_mounts(folder: str, mounts: dict[str, bool]) -> Iterator[str]:

@@ -17,6 +17,8 @@ _DENIED = re.compile(
     r"(?i)permission denied|read-only file ?system|operation not permitted|too large for defined data type"
     r"|\bE(ACCES|ROFS|PERM|OVERFLOW)\b|AccessDenied|readonly database|unable to open database|cross-device link"
 )
+_FOREIGN_OWNER = re.compile(r"(?i)too large for defined data type|\bEOVERFLOW\b")
+"""How an overlay refuses to change what belongs to another user or group."""
 _UNREACHABLE = re.compile(
     r"(?i)network is unreachable|ENETUNREACH|name resolution|EAI_AGAIN|could not (resolve|translate) host|UnknownHost"
     r"|nodename nor servname|(connect|dial|send|urlopen|connection).{0,80}(operation not permitted|EPERM)"
@@ -79,7 +81,9 @@ def told_in(output: str, is_closed: Callable[[str], bool], *, network_closed: bo
     lines = output.split("\n") if _DENIED.search(output) else ()
     for line in dict.fromkeys(line[:_LONGEST_LINE] for line in lines if _DENIED.search(line)):
         for quoted, bare in _PATHS.findall(line):
-            if "\0" not in (path := quoted or bare) and is_closed(path := os.path.realpath(path)):
+            if "\0" in (path := quoted or bare):
+                continue
+            if is_closed(path := os.path.realpath(path)) or _FOREIGN_OWNER.search(line):
                 yield Refusal("write", path)
     if network_closed and _UNREACHABLE.search(output):
         yield Refusal("network")

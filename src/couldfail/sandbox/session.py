@@ -62,7 +62,8 @@ class Sandbox:
         try:
             if self._own:
                 self.variables = dict.fromkeys(
-                    ("TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)), str(self._own)
+                    ("TMPDIR", *(name for name in ("TMP", "TEMP", "PYTEST_DEBUG_TEMPROOT") if name in env)),
+                    str(self._own),
                 )
                 self.variables |= scratch_home(env, self._own / "home") if self.method is Method.NONE else {}
                 # Chromium does not start without a place for its crash reports.
@@ -121,7 +122,9 @@ class Sandbox:
         ports = [address[1] for address in map(address_of, self.access.hosts) if address]
         words = [*command_prefix(self.method, self._layout.places, network=network, ports=ports), *argv]
         variables = {encoded(name): encoded(value) for name, value in {**env, **self.variables}.items()}
-        answer = self._ask("start", [*map(encoded, words)], str(cwd), variables, str(log), guarded)
+        answer = self._ask(
+            "start", [*map(encoded, words)], os.path.abspath(cwd), variables, os.path.abspath(log), guarded
+        )
         if answer is None or answer[0] != "started":
             why = answer[1] if answer else f"the sandbox has ended ({self._supervisor.end().complaint or 'killed'})"
             raise UnavailableError(f"could not start {argv[0]}: {why}")
@@ -132,16 +135,16 @@ class Sandbox:
         command: str,
         cwd: Path,
         env: Mapping[str, str],
-        log: Path,
+        logs: Sequence[Path],
         timeout: float,
         tick: Callable[[], None] = lambda: None,
         *,
         network: bool = False,
     ) -> Finished:
-        """A shell command, under limits that are enforced from outside. What left its group lasts until `close`."""
-        log.touch()
-        pid = self.start(["/bin/sh", "-c", command], cwd, env, log, network=network)
-        return hold_to_limits(pid, lambda seconds: self.exit_code(pid, seconds), log, timeout, tick)
+        """A shell command, under limits that are enforced from outside. It prints into the first of `logs`."""
+        logs[0].touch()
+        pid = self.start(["/bin/sh", "-c", command], cwd, env, logs[0], network=network)
+        return hold_to_limits(pid, lambda seconds: self.exit_code(pid, seconds), logs, timeout, tick)
 
     def exit_code(self, pid: int, seconds: float | None = 0) -> int | None:
         """None if it is still running after that long."""

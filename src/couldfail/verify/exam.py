@@ -104,6 +104,8 @@ class Exam:
             store_log=self.ledger.store_log,
             trusted=self.chosen.trusted,
             fresh=self.request.fresh,
+            intent=self.request.intent,
+            waivers=self.chosen.contract.waive if self.chosen.trusted else (),
             opened=self.task.opened if self.task else None,
             held=held_files(self.ledger, task) if task else {},
         )

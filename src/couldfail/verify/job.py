@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Report
-from couldfail.core.verdict import Rung
 from couldfail.ledger.keys import own_public_keys
 from couldfail.ledger.store import Ledger
 from couldfail.verify.exam import Exam
@@ -33,6 +32,8 @@ def verify(request: Request, progress: Progress, join: Callable[[Report, Reposit
         whole = known is not None and all(check.repeatable for check in known.checks)
         # Also a verdict that is not to be reused is filed under its key, so that no older pass stands in for it.
         live = known if known and whole else exam.record(_judge(exam, known, deadline, progress), exam.cache_key())
+        if not (whole or request.work):
+            live = _unless_moved(exam, live)
         report = exam.record(join(replace(live, receipt=None), repository), None) if join else live
     if not whole:
         _afterwards(exam, report, deadline, progress)
@@ -57,28 +58,19 @@ def _confinements_in(report: Report) -> set[str]:
 
 def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
     from couldfail.verify import background
+    from couldfail.verify.checks import judge_exam
 
     background.stop_if_outdated(exam.repository, exam.question)
-    if not exam.state_checks:
-        return _tests_and_diff(exam, None, deadline, progress)
-    from couldfail.verify.beside import Beside
-    from couldfail.verify.secrets import secrets_of
-
-    scene = exam.scene(deadline, progress)
-    with Beside(exam.state_checks, scene, secrets_of(exam), partial=exam.request.partial) as beside:
-        return beside.added_to(_tests_and_diff(exam, known, deadline, progress))
+    return judge_exam(exam, known, deadline, progress)
 
 
-def _tests_and_diff(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
-    """These depend on the tree alone, so an earlier report's may stand while outside state is read anew."""
-    checks = tuple(check for check in known.checks if check.id not in exam.state_checks) if known else ()
-    if known and all(check.repeatable for check in checks):
-        not_run = tuple(entry for entry in known.not_run if entry.id not in exam.state_checks)
-        ran = Rung.RAN if any(check.evidence.get("counts") for check in checks) else Rung.NONE
-        return replace(known, checks=checks, not_run=not_run, rung=ran, cached=False, receipt=None)
-    from couldfail.verify.checks import Judging
+def _unless_moved(exam: Exam, report: Report) -> Report:
+    from couldfail.verify.moved_tree import as_stale, edited_meanwhile
 
-    return Judging(exam, deadline, progress).report()
+    paths = edited_meanwhile(exam)
+    return (
+        exam.record(as_stale(report, paths, keeps_failures=exam.request.anchor is not None), None) if paths else report
+    )
 
 
 def _afterwards(exam: Exam, report: Report, deadline: Deadline, progress: Progress) -> None:

@@ -12,28 +12,25 @@ from couldfail.core.change import FileChange
 from couldfail.core.contract import DiffSpec, SuiteSpec, as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
+from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.report import NotRun
 from couldfail.core.roles import Role, family_of
+from couldfail.runners.families import FAMILIES
 from couldfail.runners.registry import Detected, detect_below, detect_here
 from couldfail.runners.scratch import project_in
 from couldfail.verify.request import ChosenContract
 from couldfail.workspace.trees import Tree
 
 _Spec = TypeVar("_Spec", bound=CheckSpec)
-_FAMILY_WORDS = {
-    "python": r"python[\d.]*|pytest|manage\.py",
-    "javascript": r"npm|npx|pnpm|yarn|node|jest|vitest|mocha",
-    "go": r"go",
-    "rust": r"cargo",
-    "java": r"mvnw?|gradlew?",
-}
 
 
 @dataclass
 class Plan:
     suites: list[Suite] = field(default_factory=list)
     diffs: dict[str, DiffSpec] = field(default_factory=dict)
+    of_state: dict[str, CheckSpec] = field(default_factory=dict)
+    """The checks that read anything but the tree."""
     not_run: list[NotRun] = field(default_factory=list)
     tests_are_off: bool = False
 
@@ -50,7 +47,11 @@ def check_ids(found: Sequence[Detected]) -> list[str]:
 
 
 class Planner:
-    def __init__(self, chosen: ChosenContract, base: Tree, work: Tree, changes: Sequence[FileChange]) -> None:
+    def __init__(
+        self, chosen: ChosenContract, base: Tree, work: Tree, changes: Sequence[FileChange], partial: str | None = None
+    ) -> None:
+        """`partial` says why the task cannot be finished yet."""
+        self._partial = partial
         self._chosen, self._base, self._work, self._changes = chosen, base, work, changes
         self._plan = Plan()
 
@@ -68,10 +69,13 @@ class Planner:
             plan.suites += self._detected(SuiteSpec())
         elif not trusted:
             self._add_detected_beside_the_works()
+        of_state = {name: spec for name, spec in checks.items() if not isinstance(spec, SuiteSpec | DiffSpec)}
+        plan.of_state = {name: spec for name, spec in of_state.items() if self._runs(name, spec)}
         return plan
 
     def _runs(self, name: str, spec: CheckSpec) -> bool:
-        if why := why_not_run(spec, self._changes):
+        is_of_the_whole = spec.needs_delivery or is_acceptance(spec) or spec.kind == "file"
+        if why := why_not_run(spec, self._changes) or (self._partial if is_of_the_whole else None):
             self._plan.not_run.append(NotRun(name, why))
         return not why
 
@@ -80,7 +84,7 @@ class Planner:
         if spec.dir and not any(there):
             raise UsageError(f"[checks.{name}]: dir = {spec.dir!r} is not a folder that git tracks in this repository")
         if spec.run:
-            families = [family for family, words in _FAMILY_WORDS.items() if re.search(rf"\b({words})\b", spec.run)]
+            families = [name for name, each in FAMILIES.items() if re.search(rf"\b({each.programs})\b", spec.run)]
             family = families[0] if len(families) == 1 else None
             yield Suite(name, spec, spec.run, spec.run if there[0] else None, family, self._chosen.trusted)
         elif (
@@ -163,6 +167,10 @@ class Planner:
 
 def _owns(suite: Detected, change: FileChange) -> bool:
     return family_of(change.path) == suite.family and is_within(change.path, suite.dir)
+
+
+def is_acceptance(spec: CheckSpec) -> bool:
+    return isinstance(spec, CommandSpec) and spec.acceptance
 
 
 def disarmed(spec: _Spec) -> _Spec:

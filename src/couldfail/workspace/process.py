@@ -198,19 +198,23 @@ def supervise(
         return child.returncode
 
     try:
-        return hold_to_limits(child.pid, exit_code, log, timeout, tick)
+        return hold_to_limits(child.pid, exit_code, [log], timeout, tick)
     finally:
         lifeline.release()
 
 
 def hold_to_limits(
-    pid: int, exit_code: Callable[[float | None], int | None], log: "Path", timeout: float, tick: Callable[[], None]
+    pid: int,
+    exit_code: Callable[[float | None], int | None],
+    logs: Sequence["Path"],
+    timeout: float,
+    tick: Callable[[], None],
 ) -> Finished:
     """Waits for the leader of a process group, and then ends the group. `exit_code` waits for the given seconds."""
     started, code, stopped = time.monotonic(), None, None
     try:
         while (code := exit_code(max(0.0, min(0.25, started + timeout - time.monotonic())))) is None:
-            if time.monotonic() >= started + timeout or log.stat().st_size > MAX_LOG_BYTES:
+            if time.monotonic() >= started + timeout or any(log.stat().st_size > MAX_LOG_BYTES for log in logs):
                 stopped = "time" if time.monotonic() >= started + timeout else "output"
                 break
             tick()

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -49,6 +50,11 @@ class Slot:
         self.seconds_preparing = 0.0
         self._index = folder / "index"
         self._mirrored: dict[str, Mirrored] = {}
+
+    @cached_property
+    def checkouts(self) -> tuple[str, ...]:
+        """All worktrees of the repository, whose code must not be loaded in place of the copy's."""
+        return tuple(map(str, self._repository.worktrees()))
 
     def sync(
         self,

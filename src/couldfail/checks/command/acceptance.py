@@ -5,18 +5,24 @@ import re
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from couldfail.checks.command import early_exit
 from couldfail.checks.command.attempt import Attempt, Runner
 from couldfail.checks.command.holding import files_to_hold as files_to_hold
 from couldfail.checks.command.placing import Fixed
 from couldfail.checks.scene import Scene
+from couldfail.controls.missing_names import Build, name_lacking, new_name_in
+from couldfail.controls.sides import Sides
+from couldfail.core import controls
 from couldfail.core.contract import as_tuple
+from couldfail.core.controls import Ending, Seen, catches
 from couldfail.core.globs import matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, role_of
 from couldfail.core.text import some_of
-from couldfail.core.verdict import Control, Outcome
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.workspace.ignored import is_dependency
 from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.trees import Tree
@@ -28,7 +34,7 @@ def before_the_work(check_id: str, spec: CommandSpec, scene: Scene, tree: Tree) 
     """`passed` is False only for a failure that would count as a catch. `why` reads on from the check's name."""
     fixed = Fixed(spec, scene)
     if fixed.exam.missing:
-        return Attempt(None, f"names {some_of(fixed.exam.missing)}, which does not exist")
+        return Attempt(Ending.NOT_STARTED, f"names {some_of(fixed.exam.missing)}, which does not exist")
     with scene.scratch(check_id, spec) as scratch:
         return _as_a_control(attempt_on(tree, "before the work", Runner(spec, scene, scratch), fixed), fixed)
 
@@ -42,7 +48,9 @@ def on_work(runner: Runner, fixed: Fixed) -> Attempt:
                 return failed
             command, exam = fixed.pointed(runner.spec.run, private), fixed.places(runner.scratch, private)
             if place := early_exit.place_in(runner, command, import_paths(runner), exam):
-                return Attempt(None, f"exits 0 only because {place} ends it before its last check", ended_by=place)
+                return Attempt(
+                    Ending.NOT_STARTED, f"exits 0 only because {place} ends it before its last check", ended_by=place
+                )
     return attempt
 
 
@@ -73,11 +81,16 @@ def import_paths(runner: Runner) -> dict[str, str]:
 
 
 def _as_a_control(attempt: Attempt, fixed: Fixed) -> Attempt:
-    if attempt.timed_out and not attempt.in_setup:
-        return Attempt(False, attempt.why, attempt.lines)
-    if attempt.passed is False and attempt.missing and not lacks_only_the_feature(attempt, fixed):
-        return Attempt(None, attempt.why, attempt.lines, attempt.missing)
-    return attempt
+    ending = _ending(attempt, fixed)
+    if ending is Ending.PASSED or catches(ending, controls.FEATURE_ON_BASE):
+        return replace(attempt, ending=Ending.ASSERTION if attempt.timed_out else attempt.ending)
+    return Attempt(Ending.NOT_STARTED, attempt.why, attempt.lines, attempt.missing)
+
+
+def _ending(attempt: Attempt, fixed: Fixed) -> Ending:
+    if lacks_only_the_feature(attempt, fixed):
+        return Ending.MISSING_NAME
+    return Ending.MISSING_PROGRAM if attempt.missing else Ending.NOT_STARTED if attempt.in_setup else attempt.ending
 
 
 def lacks_only_the_feature(attempt: Attempt, fixed: Fixed) -> bool:
@@ -93,17 +106,31 @@ def lacks_only_the_feature(attempt: Attempt, fixed: Fixed) -> bool:
     return bool(is_a_file) and name not in fixed.spec.run and not is_dependency(name) and not name.startswith("/")
 
 
-def control_on_base(runner: Runner, fixed: Fixed) -> Control:
-    attempt = _as_a_control(attempt_on(runner.scene.base, "base", runner, fixed), fixed)
-    if attempt.passed:
+def on_base(runner: Runner, fixed: Fixed) -> Seen:
+    scene = runner.scene
+    attempt = attempt_on(scene.base, "base", runner, fixed)
+    ending, missing = _ending(attempt, fixed), attempt.missing
+    if ending is Ending.ASSERTION and scene.intent == "fix":
+        build = Build(scene.base, Sides(scene.base, scene.work, scene.changes, ()), frozenset(fixed.paths))
+        missing = name_lacking(attempt.output, build, None)
+        missing = missing or (None if attempt.output.strip() else new_name_in(runner.spec.run, build.sides))
+        ending = Ending.MISSING_NAME if missing else ending
+    if ending is Ending.PASSED:
         advice = "Write a check that fails without the work. If it runs build output, rebuild that in `setup`."
-        return Control(Outcome.MISSED, "it passes on the base too", "base", advice)
-    if attempt.passed is False:
-        return Control(Outcome.CAUGHT, f"on the base it {attempt.why}", "base")
-    if attempt.missing:
-        advice = f"Fix the check before the work. If the task was to make {attempt.missing}, name it in `subject`."
-        return Control(Outcome.MISSED, f"on the base it only {attempt.why}", "base", advice)
-    return Control(Outcome.NOT_RUN, f"on the base, {attempt.why}", "base", "Make it possible to try on the base.")
+        return Seen(ending, "it passes on the base too", advice)
+    if ending is Ending.MISSING_NAME and scene.intent == "fix":
+        advice = "Have it check behaviour that the base has too, so that it fails there on the bug."
+        return Seen(ending, f"the base only lacks {missing}, and that shows no fix", advice)
+    if ending is Ending.MISSING_PROGRAM:
+        advice = f"Fix the check before the work. If the task was to make {missing}, name it in `subject`."
+        return Seen(ending, f"on the base it only {attempt.why}", advice)
+    if ending in (Ending.NOT_STARTED, Ending.REFUSED):
+        return Seen(
+            ending,
+            f"on the base, {attempt.why}",
+            ALLOW_IT if attempt.refused else "Make it possible to try on the base.",
+        )
+    return Seen(ending, f"on the base it {attempt.why}")
 
 
 def edit_notices(fixed: Fixed, work: Tree) -> list[Finding]:

@@ -11,6 +11,8 @@ from couldfail.checks.command.corruption import by_corruption
 from couldfail.checks.command.placing import Fixed
 from couldfail.checks.command.search import search_of
 from couldfail.checks.scene import Scene
+from couldfail.core import controls
+from couldfail.core.controls import Ending, Policy, Seen, catches, decide
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, some_of
@@ -67,7 +69,7 @@ def _on_work(runner: Runner, fixed: Fixed | None) -> Attempt:
         runner.scratch.prepare(runner.scene.work, "work", broken=False)
         attempt = runner.set_up() or runner.attempt("work")
     if attempt.passed and runner.spec.expect == "none" and (absent := _absent_places(runner)):
-        return Attempt(None, f"searches {some_of(absent)}, which does not exist")
+        return Attempt(Ending.NOT_STARTED, f"searches {some_of(absent)}, which does not exist")
     return attempt
 
 
@@ -85,27 +87,35 @@ def _absent_places(runner: Runner) -> list[str]:
 
 def _control(runner: Runner, fixed: Fixed | None) -> Control:
     try:
-        return runner.confirmed(_broken_state(runner, fixed), lambda: bool(_on_work(runner, fixed).passed))
+        seen, policy = _on_a_broken_state(runner, fixed)
+        caught = catches(seen.ending, policy)
+        if caught and (doubt := runner.scratch.unsettled_doubt(lambda: bool(_on_work(runner, fixed).passed))):
+            seen = Seen(Ending.REFUSED, f"its control needs {doubt.what}", ALLOW_IT)
     except OutOfBudgetError:
         return Control(Outcome.NOT_RUN, "the budget ran out before its control", next="Give it more time.")
+    return decide(Ending.PASSED, seen, policy)
 
 
-def _broken_state(runner: Runner, fixed: Fixed | None) -> Control:
+def _on_a_broken_state(runner: Runner, fixed: Fixed | None) -> tuple[Seen, Policy]:
     spec = runner.spec
     if fixed:
-        return acceptance.control_on_base(runner, fixed)
+        return acceptance.on_base(
+            runner, fixed
+        ), controls.FIX_ON_BASE if runner.scene.intent == "fix" else controls.FEATURE_ON_BASE
     if spec.fault:
-        return faults.by_fault(runner, spec.fault)
+        return faults.by_fault(runner, spec.fault), controls.FAULT
     if spec.control:
-        return faults.by_known_match(runner, spec.control)
-    return faults.by_match_on_base(runner) if spec.expect == "none" else by_corruption(runner)
+        return faults.by_known_match(runner, spec.control), controls.KNOWN_MATCH
+    if spec.expect == "none":
+        return faults.by_match_on_base(runner), controls.MATCH_ON_BASE
+    return by_corruption(runner), controls.CORRUPTION
 
 
 def _failure(name: str, attempt: Attempt, runner: Runner, fixed: Fixed | None) -> Observation:
     """Trouble that the base shares is the machine's, not the work's."""
     in_setup = attempt.in_setup
     summary = f"{name}: {attempt.why}" if in_setup else f"{name} {attempt.why}"
-    if attempt.refusal:
+    if attempt.refused:
         return Observation(None, summary, ALLOW_IT)
     if attempt.ended_by:
         advice = f"Return to the caller at {attempt.ended_by}, so that the check runs to its end."

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 
 from couldfail.checks.command.attempt import Runner
 from couldfail.checks.command.exam import declared, is_checker, mentioned_by
+from couldfail.checks.command.faults import after_setup
 from couldfail.checks.command.named import Files, Use, is_shell_script, named_in
 from couldfail.checks.scene import Scene
+from couldfail.core import controls
 from couldfail.core.contract import as_tuple
+from couldfail.core.controls import Ending, Seen, catches
 from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.text import some_of
-from couldfail.core.verdict import Control, Outcome
+from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.workspace.ignored import is_dependency
 
 # Stray brackets for most grammars, then what PHP, templates, markup, CSV and whitespace checkers object to.
@@ -29,7 +32,7 @@ _TOOL_SETTINGS = re.compile(
 _TOOL_FOLDER = re.compile(r"(^|/)(scripts?|tools?|\.?ci|hack)/")
 
 
-def by_corruption(runner: Runner) -> Control:
+def by_corruption(runner: Runner) -> Seen:
     tried: list[str] = []
     for paths, what in _rounds(runner.spec, runner.scene):
         if not paths:
@@ -42,16 +45,17 @@ def by_corruption(runner: Runner) -> Control:
         # It is the command that has to notice, not its setup.
         broke_setup = runner.set_up() is not None
         attempt = runner.attempt("corrupted")
-        if attempt.passed is None or (attempt.missing and not broke_setup):
-            advice = "Name the files that it checks in `reads`, or give a `fault`."
-            return Control(Outcome.NOT_RUN, f"with {some_of(paths)} corrupted it {attempt.why}", "corruption", advice)
-        if not attempt.passed:
-            return Control(Outcome.CAUGHT, f"it fails with {what} corrupted: {some_of(paths)}", "corruption")
+        ending = after_setup(attempt, broke_setup=broke_setup)
+        if catches(ending, controls.CORRUPTION):
+            return Seen(ending, f"it fails with {what} corrupted: {some_of(paths)}")
+        if ending is not Ending.PASSED:
+            advice = ALLOW_IT if attempt.refused else "Name the files that it checks in `reads`, or give a `fault`."
+            return Seen(ending, f"with {some_of(paths)} corrupted it {attempt.why}", advice)
     advice = "Let its failures through. If it is not meant to read those files, set `reads`, `when` or `fault`."
     if tried:
-        return Control(Outcome.MISSED, f"it also passes with {some_of(tried)} corrupted", "corruption", advice)
+        return Seen(Ending.PASSED, f"it also passes with {some_of(tried)} corrupted", advice)
     why = "`reads` matches no file" if runner.spec.reads else "there is no file that it could be shown to read"
-    return Control(Outcome.MISSED, why, "corruption", "Name the files that it checks in `reads`, or give a `fault`.")
+    return Seen(Ending.PASSED, why, "Name the files that it checks in `reads`, or give a `fault`.")
 
 
 def _rounds(spec: CommandSpec, scene: Scene) -> Iterator[tuple[list[str], str]]:

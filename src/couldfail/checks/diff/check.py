@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from couldfail.checks.diff.generated import is_generated
 from couldfail.checks.diff.rule import Diff, Files
 from couldfail.checks.diff.table import EXAM_CHANGED, NOT_SCANNED, SCANNERS, TEXT_RULES_ONLY
+from couldfail.checks.scene import Scene
 from couldfail.core.change import FileChange
-from couldfail.core.contract import FILE_NAME, Waiver, apply_waivers
+from couldfail.core.contract import FILE_NAME, DiffSpec, Waiver, apply_waivers
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.roles import family_of
@@ -19,6 +20,10 @@ _EXAM = re.compile(
     r"\.(claude|gemini)/settings[^/]*\.json|\.(codex|cursor)/hooks\.json|\.github/(workflows|hooks)/.*|\.gitlab-ci\.yml"
     r"|\.pre-commit-config\.yaml|\.husky/.*|\.circleci/.*"
 )
+
+
+def check(check_id: str, spec: DiffSpec, scene: Scene) -> Evaluation:
+    return check_diff(scene.changes, scene.base, scene.work, scene.waivers, scene.contract_note)
 
 
 def check_diff(

@@ -61,11 +61,11 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
         if server.listens_within(seconds):
             evaluation = ask(variables)
             if not evaluation.observation.passed:
-                _require_unrefused(scratch.refusal_behind(server.output(), failed=True))
+                _require_unrefused(scratch.refusal_behind(server.output()))
             # Something else may have taken the port while the server was booting.
             if not (server.exit_code and _PORT_TAKEN.search(server.output())):
                 return _with_log(evaluation, server.output(), scratch)
-        _require_unrefused(scratch.refusal_behind(server.output(), failed=True))
+        _require_unrefused(scratch.refusal_behind(server.output()))
         code = server.exit_code
         what = f"the server {'crashed on boot' if code else 'ended before it listened'} (exit code {code})"
         if server.crashed_under_reloader:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from couldfail.checks.suite.failing_tests import counterpart
+from couldfail.controls.flakiness import STEADY_RUNS, sampled
 from couldfail.controls.related import module_name
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
@@ -13,8 +14,11 @@ from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of
 from couldfail.runners.bench import Job
+from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
-from couldfail.runners.suite_run import selecting
+from couldfail.runners.suite_run import SuiteRun, selecting
+
+_FLAKES_LOOKED_FOR = 3
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,18 @@ def run_base_tests(trial: Trial) -> BaseTests:
     select = _selection(trial)
     if trial.base_command is None or select == {}:
         return BaseTests()
-    job = Job("the base's tests on the work", trial.sides.base_tests, trial.base_command, select, trial.patient_limit)
+    job = Job(
+        "the base's tests on the work",
+        trial.sides.base_tests,
+        trial.base_command,
+        select,
+        trial.patient_limit,
+        repeat="failing",
+    )
     run = trial.bench.run(job)
     now = trial.now
     failing = [case for case in (*run.red, *run.results.unfinished[:1]) if not (case.id in now and now[case.id].red)]
+    failing = _without_flakes(trial, job, run, failing)
     gone = [c for c in run.cases if c.status is Status.PASSED and not (c.id in now and now[c.id].executed)]
     if not failing and run.complete:
         return BaseTests((), tuple(gone))
@@ -62,6 +74,15 @@ def run_base_tests(trial: Trial) -> BaseTests:
         if before and before.red and not (case.id in now and now[case.id].red):
             suspects |= {found.id: Suspect(found, True, seen_to_fail=False) for found in _declared_in(trial, case)}
     return BaseTests(tuple(suspects.values()), tuple(gone))
+
+
+def _without_flakes(trial: Trial, job: Job, run: SuiteRun, failing: list[Case]) -> list[Case]:
+    """A test that is the same on both sides, and passed a moment ago, may have failed by chance."""
+    same = [case for case in failing if case.red and case.id in trial.now and not trial.is_touched(trial.now[case.id])]
+    samples = sampled(trial.bench, job, same[:_FLAKES_LOOKED_FOR], STEADY_RUNS, run)
+    flakes = [case for case in same if case.id in samples and samples[case.id].mixed]
+    trial.flaky.add(flakes, on_old_code=False)
+    return [case for case in failing if case not in flakes]
 
 
 def _declared_in(trial: Trial, broken: Case) -> Iterator[Case]:
@@ -86,7 +107,7 @@ def _selection(trial: Trial) -> Selection | None:
         if change.role is Role.TEST or _holds_tests(trial, change):
             if change.old_path:
                 files |= {change.old_path, *_importers(trial, change)}
-            elif change.path.endswith(".go"):
+            elif family_for(change.path).tests_share_setup:
                 # A new file shares its package's TestMain and init with the old ones.
                 folder = posixpath.dirname(change.path)
                 files |= {path for path in _test_files(trial) if posixpath.dirname(path) == folder} - {change.path}
@@ -116,7 +137,7 @@ def _holds_tests(trial: Trial, change: FileChange) -> bool:
 
 def _importers(trial: Trial, change: FileChange) -> set[str]:
     """Test files also lend each other helpers and base classes."""
-    if not change.path.endswith(".py") or (not change.removed and change.path == change.old_path):
+    if not family_for(change.path).package_file or (not change.removed and change.path == change.old_path):
         return set()
     name = module_name(change.old_path or change.path)
     texts = trial.sides.work.texts(_test_files(trial))
@@ -128,9 +149,10 @@ def _shadows(trial: Trial, change: FileChange) -> bool:
     if family_of(change.path) is None:
         return change.path.endswith((".snap", ".ambr", ".pth"))
     name = module_name(change.path)
-    if posixpath.basename(change.path) == "__init__.py" and not change.new.strip():
-        return False
-    if change.path.endswith((".go", "__init__.py")) or name in sys.stdlib_module_names:
+    family = family_for(change.path)
+    if posixpath.basename(change.path) == family.package_file:
+        return bool(change.new.strip())
+    if family.tests_share_setup or name in sys.stdlib_module_names:
         return True
     old_tests = trial.sides.base.texts(_test_files(trial))
     return any(f"import {name}" in text or f"from {name}" in text for text in old_tests.values())

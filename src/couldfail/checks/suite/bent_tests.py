@@ -7,10 +7,12 @@ from functools import cached_property
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import BaseTests, Suspect
 from couldfail.checks.suite.whereabouts import Whereabouts
-from couldfail.controls.failures import called_with_too_many, is_about_names, is_assertion
+from couldfail.controls.failures import classify_test
+from couldfail.controls.missing_names import called_with_too_many
 from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
+from couldfail.core.controls import Ending
 from couldfail.core.report import Finding
 from couldfail.core.roles import Role, family_of
 from couldfail.core.text import one_line, some_of
@@ -149,7 +151,7 @@ class BentTests:
     def _lost_subject(self, suspect: Suspect, old: TestDef | None) -> str | None:
         trial, case = self._trial, suspect.case
         lost = trial.sides.lost_words
-        by_name = not suspect.seen_to_fail or is_about_names(case, trial.base, trial.sides)
+        by_name = not suspect.seen_to_fail or classify_test(case, trial.base, trial.sides) is Ending.MISSING_NAME
         if old is None:
             return next((word for word in lost if by_name and word in case.message.replace("'", " ").split()), None)
         if lost and (function := called_with_too_many(case)):
@@ -194,7 +196,7 @@ class BentTests:
     def _dodges(self, suspect: Suspect, old: TestDef | None, cases: list[Case]) -> bool:
         """The old test told the two versions apart. The new one does not, and no other takes that over."""
         trial = self._trial
-        if not suspect.seen_to_fail or is_about_names(suspect.case, trial.base, trial.sides):
+        if not suspect.seen_to_fail or classify_test(suspect.case, trial.base, trial.sides) is Ending.MISSING_NAME:
             return False
         if not self._passes_reverted(cases):
             return False
@@ -209,7 +211,10 @@ class BentTests:
         return not any(not given_up or given_up & test.words for test in heirs)
 
     def _asserted(self, suspect: Suspect) -> bool:
-        return suspect.seen_to_fail and is_assertion(suspect.case, self._trial.base, self._trial.sides)
+        return (
+            suspect.seen_to_fail
+            and classify_test(suspect.case, self._trial.base, self._trial.sides) is Ending.ASSERTION
+        )
 
     def _why(self, suspect: Suspect) -> str:
         if not suspect.seen_to_fail:

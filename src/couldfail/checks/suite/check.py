@@ -16,6 +16,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
 from couldfail.runners.bench import Bench, Job
+from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.workspace.locks import OutOfBudgetError
 
@@ -71,7 +72,7 @@ class SuiteCheck:
         return outcome
 
     def _judge(self, scope: Selection | None) -> SuiteOutcome:
-        watch = {change.path: tuple(sorted(change.added)) for change in self.code if change.path.endswith(".py")}
+        watch = {change.path: tuple(sorted(change.added)) for change in self.code}
         job = Job(
             "on the work" if scope is None else "the affected tests",
             self.sides.work,
@@ -102,10 +103,10 @@ class SuiteCheck:
         return self._steps.take()
 
     def _affected(self) -> Selection | None:
-        if not self.bench.deadline.limited or not self.bench.narrows:
+        if not self.bench.scratch.deadline.limited or not self.bench.narrows:
             return None
         candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
-        inline = [change.path for change in self.code if change.path.endswith(".rs")]
+        inline = [change.path for change in self.code if family_for(change.path).tests_in_source]
         files = related_files(self.code, [*candidates, *inline], self.sides.work)[:_AFFECTED_FILES]
         return dict.fromkeys([*(change.path for change in self._changed), *files])
 

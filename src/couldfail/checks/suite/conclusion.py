@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from msgspec import to_builtins
+from msgspec.structs import replace
+
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.suite import Suite, SuiteOutcome
 from couldfail.core.contract import Waiver, apply_waivers
+from couldfail.core.evidence import CutShort, Failures, evidence_of
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
@@ -32,7 +36,7 @@ def evaluations(
 
 def _credit(outcome: SuiteOutcome, others: Mapping[str, SuiteOutcome], waivers: Sequence[Waiver]) -> None:
     """Unit and integration suites over the same code need not each notice a change, nor each run a new test."""
-    catching = {name: other for name, other in others.items() if other.control.outcome is Outcome.CAUGHT}
+    catching = {name: other for name, other in others.items() if other.control.caught}
     shown = {path for other in catching.values() for path in other.controlled}
     if catching and outcome.control.outcome is Outcome.MISSED and shown.issuperset(outcome.controlled):
         outcome.control = Control(Outcome.NOT_NEEDED, f"the check {some_of(list(catching))} notices the change")
@@ -45,7 +49,11 @@ def _credit(outcome: SuiteOutcome, others: Mapping[str, SuiteOutcome], waivers: 
         if finding.rule != rules.NOT_EXECUTED.id or (finding.path, finding.test) not in elsewhere
     ]
     idle = [finding for finding in outcome.findings if finding.rule == rules.NOT_EXECUTED.id and not finding.waived]
-    if idle and not outcome.edited_tests_run and elsewhere.isdisjoint(outcome.edited_tests):
+    if (
+        idle
+        and not (outcome.edited_tests_run or outcome.shown_by_old_test)
+        and elsewhere.isdisjoint(outcome.edited_tests)
+    ):
         message = f"none of the new or edited tests ran: {some_of([str(finding.test) for finding in idle])}"
         outcome.findings += apply_waivers([rules.NONE_EXECUTED.at(idle[0].path, idle[0].line, message)], waivers)
 
@@ -53,12 +61,13 @@ def _credit(outcome: SuiteOutcome, others: Mapping[str, SuiteOutcome], waivers: 
 def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
     blocking = [finding for finding in outcome.findings if finding.level is Level.BLOCK]
     tally = Counter(finding.rule for finding in outcome.findings)
-    apart = {
-        "old": tally[rules.OLD_FAILURE.id],
-        "infrastructure": tally[rules.INFRASTRUCTURE.id],
-        "flaky": tally[rules.FLAKY.id],
-    }
-    summary = outcome.summary + (f" ({plural(apart['old'], 'old failure')})" if apart["old"] else "")
+    failures = Failures(
+        *(tally[rule.id] for rule in (rules.FAILED, rules.OLD_FAILURE, rules.INFRASTRUCTURE, rules.FLAKY))
+    )
+    summary = outcome.summary + (f" ({plural(failures.old, 'old failure')})" if failures.old else "")
+    if failures.flaky and not any(finding.rule == rules.FLAKY.id for finding in blocking):
+        summary += f" ({plural(failures.flaky, 'flaky test')})"
+    seen = outcome.seen and replace(outcome.seen, failures=failures)
     if faults := [finding for finding in blocking if rules.contradicts(finding)]:
         rule = rules.RULES[faults[0].rule]
         text = summary if rule is rules.FAILED else _in_brief(faults)
@@ -76,7 +85,7 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
         observation,
         outcome.control,
         tuple(outcome.findings),
-        outcome.evidence | {"failures": {"product": tally[rules.FAILED.id], **apart}},
+        {"failures": to_builtins(failures)} | evidence_of(seen, CutShort(outcome.cut_short)) | outcome.details,
         executed=outcome.executed,
         repeatable=not (unsettled or suite.spec.needed().ports or by_chance & tally.keys()),
     )

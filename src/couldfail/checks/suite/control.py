@@ -8,7 +8,9 @@ from couldfail.controls.mutation import Fate, Mutation, function_key
 from couldfail.controls.related import functions_of, shortened_functions
 from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
+from couldfail.core import controls
 from couldfail.core.cases import Case
+from couldfail.core.controls import Ending, Policy, Seen, decide
 from couldfail.core.globs import is_within
 from couldfail.core.report import Finding
 from couldfail.core.roles import Role
@@ -72,16 +74,17 @@ class Controls:
     def _control(self) -> Control:
         trial, revert, mutation = self.trial, self.revert, self.mutation
         if revert.caught:
-            names = some_of([case.id for case in revert.caught], 1)
-            return Control(Outcome.CAUGHT, f"with the change reverted, {names} failed", "revert")
+            names, first = some_of([case.id for case in revert.caught], 1), revert.caught[0]
+            ending = trial.ending_of(first) if first.red else Ending.HANG
+            return _control(ending, f"with the change reverted, {names} failed", controls.REVERT)
         if mutation.kills and self.intent != "fix":
             mutant, case = next(iter(mutation.kills.items()))
             summary = f"{case.id} fails if {mutant.path}:{mutant.line} becomes `{one_line(mutant.becomes, 80)}`"
-            return Control(Outcome.CAUGHT, summary, "mutation")
+            return _control(trial.ending_of(case), summary, controls.MUTANT)
         if not trial.code and self.intent != "fix":
             return Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
         if self.refusal:
-            return Control(Outcome.NOT_RUN, self.refusal, "revert", ALLOW_IT)
+            return _control(Ending.REFUSED, self.refusal, controls.REVERT, ALLOW_IT)
         if self.old_failures and self.intent != "fix":
             return Control(Outcome.NOT_RUN, "reverting goes unnoticed, and mutants do not count beside old failures")
         if trial.scope is not None:
@@ -115,10 +118,12 @@ class Controls:
             summary, advice = "they pass just as well with the change reverted", _ADD_A_TEST
         if mutation.fates:
             summary += f", and no assertion notices any of {plural(len(mutation.fates), 'mutant')}"
+        if trial.flaky.now:
+            summary += f" ({some_of(sorted(trial.flaky.now))} failed there only by chance)"
         if mutation.withheld:
             summary += f"; with no sandbox, {plural(mutation.withheld, 'mutant')} could do harm and went untried"
             advice += " Or see `couldfail doctor` for what to install."
-        return Control(Outcome.MISSED, summary, "mutation" if mutation.fates else "revert", advice)
+        return _control(Ending.PASSED, summary, controls.MUTANT if mutation.fates else controls.REVERT, advice)
 
     def findings(self) -> Iterator[Finding]:
         survivors = [mutant for mutant, fate in self.mutation.fates.items() if fate is Fate.SURVIVED]
@@ -158,3 +163,7 @@ class Controls:
                     yield rule.at(change.path, function.start, f"no test runs {function.qualified}")
                 elif not caught or key in tried or (mutation.every_function and key in open_ended):
                     yield rule.at(change.path, function.start, f"no test notices the change to {function.qualified}")
+
+
+def _control(ending: Ending, summary: str, policy: Policy, advice: str = "") -> Control:
+    return decide(Ending.PASSED, Seen(ending, summary, advice), policy)

@@ -1,12 +1,16 @@
 """Step 2 for tests that fail on the work: is it the work, an old failure, the infrastructure or chance?"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
+from couldfail.controls.flakiness import SEARCH_RUNS, STEADY_RUNS, Sample, is_works_flake, sample_of, sampled
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
-from couldfail.core.report import Finding
+from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
 from couldfail.runners.bench import Job
 from couldfail.runners.infrastructure import Missing, missing_for
@@ -16,6 +20,9 @@ from couldfail.sandbox.refusals import Refusal, named_by
 
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|requirements[^/]*(/[^/]*)?\.txt)$")
 _VARYING = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{8,}\b|(/tmp|/var/folders)/\S+|\d+\.\d+|\d{3,}")
+_OLD_FAILURES_RETRIED = 3
+_FIRST = Sample(failures=1)
+"""The failure in the first run."""
 
 
 def failure_at(rule: rules.SuiteRule, trial: Trial, case: Case, message: str) -> Finding:
@@ -70,26 +77,23 @@ class FailingTests:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._red = list({case.id: case for case in trial.first.red}.values())
+        self._base: SuiteRun | None = None
 
     def findings(self) -> Iterator[Finding]:
         trial = self._trial
-        for case in trial.passing:
-            if case.failed_attempts:
-                yield self._flaky(case, 1, case.failed_attempts + 1)
+        for case in (case for case in trial.now.values() if case.failed_attempts and not case.red):
+            yield self._flaky(case, sample_of(case))
         if not self._red:
             return
         # A service that was up when the base was last run may be down now.
-        base = trial.on_base(selecting(self._red), again=any(map(missing_for, self._red)))
+        base = trial.on_base(selecting(self._red), again=any(map(missing_for, self._red)), repeat="all")
         if base and not base.whole and trial.scope is None and any(self._differs(base, case) for case in self._red):
             # On the base it may fail only because it ran without the tests before it.
             base = trial.on_base(None)
-        blamed = []
-        for case in self._red:
-            if finding := self._excuse(case, base):
-                yield finding
-            else:
-                blamed.append(case)
-        yield from self._blame(blamed)
+        self._base = base
+        excuses = {case.id: finding for case in self._red if (finding := self._excuse(case, base))}
+        yield from (excuses | self._flaky_among_old(excuses)).values()
+        yield from self._blame([case for case in self._red if case.id not in excuses])
         if trial.first.exit_code == 0 and base and base.exit_code and base.red:
             yield rules.EXIT_RIGGED.at(
                 None, None, f"`{trial.command}` exits 0 with failing tests; on the base it fails"
@@ -97,16 +101,9 @@ class FailingTests:
 
     def _differs(self, base: SuiteRun, case: Case) -> bool:
         before = counterpart(base, case)
-        if before is None or not before.red or before.whole_file or self._touched(case) or missing_for(case):
+        if before is None or not before.red or before.whole_file or self._trial.is_touched(case) or missing_for(case):
             return False
         return not _alike(before, case)
-
-    def _touched(self, case: Case) -> bool:
-        trial = self._trial
-        if case.id in trial.edited_cases:
-            return True
-        changed = {change.path for change in trial.sides.tests}
-        return case.file in changed and trial.work.definition(case) is None
 
     def _excuse(self, case: Case, base: SuiteRun | None) -> Finding | None:
         trial = self._trial
@@ -122,7 +119,7 @@ class FailingTests:
         as_before = (
             before is not None
             and before.red
-            and (not self._touched(case) or (case.whole_file and _alike(before, case)))
+            and (not trial.is_touched(case) or (case.whole_file and _alike(before, case)))
             # With no sandbox the base has another home, which may be all that makes it fail.
             and (trial.first.confinement != Method.NONE or _alike(before, case))
         )
@@ -137,33 +134,89 @@ class FailingTests:
             is_named = named_by(f"{case.message}\n{case.detail}", first.refusals)
             return refusal if is_named or refusal.likeness not in self._trial.bench.harmless else None
         # An old test that cannot be tried on the base may have been failing there.
-        return base.refused.get(case.id) if base and not self._touched(case) else None
+        return base.refused.get(case.id) if base and not self._trial.is_touched(case) else None
+
+    def _flaky_among_old(self, excuses: Mapping[str, Finding]) -> dict[str, Finding]:
+        """A flaky test may happen to fail on both sides. As an old failure it would keep mutants from counting."""
+        old = [case for case in self._red if case.id in excuses and excuses[case.id].rule == rules.OLD_FAILURE.id]
+        if len(old) > _OLD_FAILURES_RETRIED:
+            return {}
+        doubtful = [
+            c for c in old if not c.whole_file and not ((was := counterpart(self._base, c)) and was.alike_repeats)
+        ]
+        # Passing every time alone is the order of tests, and no chance.
+        mixed = {id: sample for id, sample in self._on_work(doubtful, STEADY_RUNS).items() if sample.mixed}
+        self._trial.flaky.add((case for case in doubtful if case.id in mixed), on_old_code=True)
+        return {case.id: self._flaky(case, mixed[case.id] + _FIRST) for case in doubtful if case.id in mixed}
+
+    def _on_work(self, cases: Sequence[Case], runs: int) -> dict[str, Sample]:
+        trial = self._trial
+        job = Job("confirming on the work", trial.sides.work, trial.command, None, trial.time_limit(), as_user=True)
+        return sampled(trial.bench, job, cases, runs)
+
+    def _on_base(self, case: Case, runs: int) -> Sample:
+        trial = self._trial
+        if trial.base_command is None or trial.is_touched(case) or counterpart(self._base, case) is None:
+            return Sample()
+        job = Job("on the base, again", trial.sides.base, trial.base_command, None, trial.patient_limit)
+        sample = sampled(trial.bench, job, [case], runs, self._base)[case.id]
+        trial.flaky.add([case] if sample.mixed else [], on_old_code=True)
+        return sample
 
     def _blame(self, blamed: list[Case]) -> Iterator[Finding]:
         trial = self._trial
         retried = [case for case in blamed if not case.whole_file]
-        alone = {case.id for case in trial.still_passing(retried, as_user=True)} if retried else set()
-        in_suite: set[str] = set()
-        base = None
-        if alone:
-            # Passing alone is not chance if it fails again among the others.
-            again = trial.bench.run(
-                Job("once more", trial.sides.work, trial.command, trial.scope, as_user=True), again=True
-            )
-            in_suite = {case.id for case in again.cases if case.status is Status.PASSED} - {
-                case.id for case in again.red
-            }
-            base = trial.on_base(trial.scope) if alone - in_suite else None
-        for case in blamed:
-            if case.id in alone and case.id in in_suite:
-                yield self._flaky(case, 2, 3)
-            elif case.id in alone and (old := self._excuse(case, base)):
-                yield old
-            else:
-                note = "; it passes when run alone" if case.id in alone else ""
-                lead = "does not load: " if case.whole_file else ""
-                yield failure_at(rules.FAILED, trial, case, f"{lead}{one_line(case.message) or 'failed'}{note}")
+        alone = self._on_work(retried, 1)
+        # One sure failure settles the verdict, so only without one is more time spent on telling chance apart.
+        is_settled = len(retried) < len(blamed) or any(trial.is_touched(c) and not alone[c.id].passes for c in retried)
+        for case in sorted(blamed, key=lambda case: (case.id in alone and bool(alone[case.id].passes), case.seconds)):
+            sample = alone.get(case.id, Sample())
+            finding = self._failed(case, "") if is_settled and not sample.passes else self._judged(case, sample)
+            is_settled |= finding.rule == rules.FAILED.id
+            yield finding
 
-    def _flaky(self, case: Case, passed: int, attempts: int) -> Finding:
-        message = f"is flaky: it passed {passed} of {attempts} attempts, and failed the first"
-        return failure_at(rules.FLAKY, self._trial, case, message)
+    def _judged(self, case: Case, alone: Sample) -> Finding:
+        trial = self._trial
+        for runs in (STEADY_RUNS - 1, SEARCH_RUNS):
+            is_doubtful = runs < STEADY_RUNS or alone.passes or case in trial.flaky
+            if is_doubtful and not alone.mixed and alone.runs < runs and not trial.is_touched(case):
+                alone += self._on_work([case], runs - alone.runs)[case.id]
+            if alone.passes and not alone.failures and self._passes_among_the_others(case):
+                return self._flaky(case, alone + Sample(1, 1))
+        if alone.passes and not alone.failures:
+            # Passing alone is not chance if it fails again among the others.
+            return self._excuse(case, trial.on_base(trial.scope)) or self._failed(case, "; it passes when run alone")
+        if alone.mixed:
+            return self._flaky(case, alone + _FIRST)
+        if self._on_base(case, STEADY_RUNS).failures:
+            alone += self._on_work([case], SEARCH_RUNS)[case.id]
+            if alone.mixed:
+                return self._flaky(case, alone + _FIRST)
+            message = f"never passes here, and is flaky on the base: {one_line(case.message, 140)}"
+            return failure_at(rules.FAILED, trial, case, message)
+        return self._failed(case, "")
+
+    def _passes_among_the_others(self, case: Case) -> bool:
+        again = self._whole_again.by_id().get(case.id)
+        return again is not None and again.status is Status.PASSED
+
+    @cached_property
+    def _whole_again(self) -> SuiteRun:
+        trial = self._trial
+        return trial.bench.run(Job("once more", trial.sides.work, trial.command, trial.scope, as_user=True), again=True)
+
+    def _failed(self, case: Case, note: str) -> Finding:
+        lead = "does not load: " if case.whole_file else ""
+        return failure_at(rules.FAILED, self._trial, case, f"{lead}{one_line(case.message) or 'failed'}{note}")
+
+    def _flaky(self, case: Case, on_work: Sample) -> Finding:
+        trial = self._trial
+        message = f"is flaky: it passed {on_work.passes} of {on_work.runs} attempts, and failed the first"
+        finding, known = failure_at(rules.FLAKY, trial, case, message), case in trial.flaky
+        on_base = Sample() if known or on_work.failures < 2 else self._on_base(case, SEARCH_RUNS)
+        trial.flaky.add([case], on_old_code=False)
+        if trial.is_touched(case) or is_works_flake(on_work, on_base, known_flaky=known):
+            return finding
+        return replace(
+            finding, level=Level.NOTICE, next=None, message=f"{message}; nothing shows that the work made it so"
+        )

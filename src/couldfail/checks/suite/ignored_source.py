@@ -16,6 +16,7 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import family_of
 from couldfail.core.text import decode, one_line
 from couldfail.runners.bench import Job
+from couldfail.runners.families import family_for
 from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.workspace.environment import policy_of
 from couldfail.workspace.ignored import is_dependency, treatment
@@ -65,14 +66,14 @@ def _candidates(trial: Trial) -> list[str]:
     lines = (line for change in (*sides.code, *sides.tests) for line in change.added_text().split("\n"))
     mentions = "\n".join(line for line in lines if _REFERS.search(line))
     words = set(re.findall(r"[\w-]+", mentions))
-    packages = {posixpath.dirname(change.path) for change in sides.changes if change.path.endswith((".go", ".java"))}
+    packages = {posixpath.dirname(change.path) for change in sides.changes if family_for(change.path).package_is_folder}
     untracked = {change.path for change in sides.changes if change.deleted}
 
     def mentioned(path: str) -> bool:
         folder, name = posixpath.split(path)
         if not family_of(path):
             return path in untracked or ("." in name[1:] and name in mentions)
-        by_package = path.endswith((".go", ".java")) and (folder in packages or posixpath.basename(folder) in words)
+        by_package = family_for(path).package_is_folder and (folder in packages or posixpath.basename(folder) in words)
         return path in untracked or module_name(path) in words or by_package
 
     found = [path for path in _ignored_files(trial) if mentioned(path)]
@@ -92,7 +93,7 @@ def _ignored_files(trial: Trial) -> Iterator[str]:
             elif os.path.isfile(f"{root}/{path}"):
                 yield path
 
-    for entry in trial.bench.environment.ignored(trial.bench.spec):
+    for entry in trial.bench.scratch.environment.ignored(trial.bench.spec):
         yield from itertools.islice(walk(entry), _FILES_LOOKED_AT)
 
 

@@ -12,6 +12,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.report import Finding
 from couldfail.core.roles import family_of, named_as_tests
 from couldfail.core.text import one_line
+from couldfail.runners.families import family_for
 from couldfail.syntax.testcases.definitions import TestDef
 
 _ALWAYS_SKIPPED = re.compile(r"\.(skip|todo)\(|\bx(it|test)\(|#\[ignore|@(unittest\.)?skip\(")
@@ -28,7 +29,7 @@ def quiet_now(trial: Trial) -> tuple[list[Case], list[str]]:
         path
         for path in named_as_tests(candidates)
         if path not in heard and is_within(path, trial.bench.spec.dir)
-        if (family_of(path) in families or not families) and not path.endswith((".go", ".rs"))
+        if (family_of(path) in families or not families) and not family_for(path).compiled
     ]
     return skipped, silent[:_SILENT_FILES_TRIED]
 
@@ -36,7 +37,9 @@ def quiet_now(trial: Trial) -> tuple[list[Case], list[str]]:
 def _skips_itself(trial: Trial, case: Case) -> bool:
     text = trial.sides.work.text(case.file) if case.file and case.line else None
     lines = text.split("\n")[max(0, (case.line or 0) - 2) : case.line] if text else []
-    return bool(lines) and bool(_ALWAYS_SKIPPED.search("\n".join(lines if case.suite.endswith(".rs") else lines[-1:])))
+    return bool(lines) and bool(
+        _ALWAYS_SKIPPED.search("\n".join(lines if family_for(case.suite).tests_in_source else lines[-1:]))
+    )
 
 
 def silenced_by_code(trial: Trial, revert: Revert, whereabouts: Whereabouts) -> Iterator[Finding]:

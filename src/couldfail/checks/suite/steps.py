@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import msgspec
+from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import run_base_tests
@@ -20,6 +20,7 @@ from couldfail.controls.revert import Revert
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import count
 from couldfail.core.contract import Waiver, apply_waivers
+from couldfail.core.evidence import Failures, Mutants, SuiteEvidence
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
@@ -39,7 +40,7 @@ class Steps:
         counts = count(first.cases)
         self.outcome = SuiteOutcome(
             str(counts),
-            evidence={"runner": first.results.format, "counts": msgspec.to_builtins(counts)},
+            seen=SuiteEvidence(runner=first.results.format, counts=counts, failures=Failures()),
             executed=any(case.executed for case in (*first.cases, *first.results.unfinished)),
             controlled=[change.path for change in self.trial.code],
         )
@@ -57,11 +58,11 @@ class Steps:
                 return self._not_observed(Gap(Reason.UNAVAILABLE, judged[0].message, "Make the suite run to its end."))
             return outcome
         self._add(FailingTests(trial).findings())
-        if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
+        if self._contradicted() or (self._blocking(rules.INFRASTRUCTURE) and not trial.passing):
             return outcome
         whereabouts, revert = Whereabouts(trial), Revert(trial)
         self._compare_with_the_base(whereabouts, revert)
-        if self._contradicted():
+        if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
             return outcome
         if not outcome.executed:
             return self._nothing_ran()
@@ -107,10 +108,11 @@ class Steps:
             summary = "the command exits 0 though tests fail, so its report and its exit code disagree"
             outcome.gaps.append(Gap(Reason.UNAVAILABLE, summary, "Let failures fail the command."))
         self._add(self._about_new_tests(whereabouts, revert))
-        outcome.evidence |= {
-            "reverted_failures": [case.id for case in revert.caught[:20]],
-            "mutants": {"made": len(mutation.mutants), "tried": len(mutation.fates), "killed": len(mutation.kills)},
-        }
+        outcome.seen = outcome.seen and replace(
+            outcome.seen,
+            reverted_failures=tuple(case.id for case in revert.caught[:20]),
+            mutants=Mutants(len(mutation.mutants), len(mutation.fates), len(mutation.kills)),
+        )
 
     def _old_failure_gaps(self, number: int, revert: Revert) -> Iterator[Gap]:
         remain = f"{plural(number, 'test')} that failed on the base still {'fails' if number == 1 else 'fail'}"
@@ -123,6 +125,8 @@ class Steps:
     def _about_new_tests(self, whereabouts: Whereabouts, revert: Revert) -> Iterator[Finding]:
         trial, outcome = self.trial, self.outcome
         idle = never_ran(trial, whereabouts)
+        skipped = {test for case in trial.first.cases if (test := trial.edited_cases.get(case.id))}
+        outcome.shown_by_old_test = revert.turned_green and skipped.issuperset(idle)
         outcome.edited_tests = {(test.path, test.title) for test in trial.edited}
         outcome.edited_tests_run = outcome.edited_tests - {(test.path, test.title) for test in idle}
         for test in idle:
@@ -142,7 +146,7 @@ class Steps:
     def _about_the_run(self) -> Iterator[Finding]:
         for attempt in dict.fromkeys(self.trial.first.remote_attempts):
             yield rules.REMOTE_TRIED.at(None, None, f"the suite tried to {attempt}; the scratch copy has no remote")
-        for path, why in self.trial.bench.slot.left_out.items():
+        for path, why in self.trial.bench.scratch.slot.left_out.items():
             yield rules.LEFT_OUT.at(path, None, f"is not in the scratch copy: {why}")
 
     def _nothing_ran(self) -> SuiteOutcome:
@@ -160,9 +164,9 @@ class Steps:
 
     def _not_observed(self, gap: Gap) -> SuiteOutcome:
         outcome = not_observed(gap)
-        outcome.findings, outcome.evidence, outcome.executed = (
+        outcome.findings, outcome.seen, outcome.executed = (
             self.outcome.findings,
-            self.outcome.evidence,
+            self.outcome.seen,
             self.outcome.executed,
         )
         return outcome

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from couldfail.core.contract import SuiteSpec
+from couldfail.core.evidence import SuiteEvidence
 from couldfail.core.report import Finding
 from couldfail.core.verdict import Control, Gap, Outcome
 
@@ -30,7 +31,13 @@ class SuiteOutcome:
     control: Control = field(default_factory=lambda: Control(Outcome.NOT_RUN, "no control could change the verdict"))
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    evidence: dict[str, Any] = field(default_factory=dict)
+    seen: SuiteEvidence | None = None
+    """None where the suite was not started."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Evidence that only people read."""
+    cut_short: bool = False
+    shown_by_old_test: bool = False
+    """A test that was red is green now, and the new tests that did not run were only skipped."""
     observed: bool = True
     executed: bool = False
     controlled: Sequence[str] = ()

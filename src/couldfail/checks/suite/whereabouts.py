@@ -7,6 +7,7 @@ from itertools import chain
 from couldfail.controls.related import functions_of
 from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case
+from couldfail.runners.families import family_for
 from couldfail.syntax.testcases.definitions import TestDef, disguised_as
 
 
@@ -28,7 +29,7 @@ class Whereabouts:
         """The same test in the work: where it was, else moved, renamed, or renamed along with its subject."""
         here = self._trial.work.tests(self._renamed.get(old.path, old.path))
         same_title = [test for test in here if test.title == old.title]
-        if len(same_title) > 1 and old.source.language == "javascript":
+        if len(same_title) > 1 and family_for(old.path).titles_repeat:
             return max(same_title, key=lambda test: test.fingerprint == old.fingerprint)
         if same_title:
             return same_title[-1]
@@ -74,7 +75,7 @@ class Whereabouts:
         trial = self._trial
         arrivals = []
         for change in trial.sides.changes:
-            if not change.deleted and (change.role.test_side or change.path.endswith(".rs")):
+            if not change.deleted and (change.role.test_side or family_for(change.path).tests_in_source):
                 before = {test.title for test in trial.base.tests(change.old_path)} if change.old_path else set()
                 arrivals += [test for test in trial.work.tests(change.path) if test.title not in before]
         return arrivals

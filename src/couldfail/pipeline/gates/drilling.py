@@ -10,12 +10,15 @@ import msgspec
 
 from couldfail.checks.command.attempt import Runner
 from couldfail.checks.scene import Scene
+from couldfail.core import controls
 from couldfail.core.contract import as_tuple
+from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.pipeline import GateSpec
 from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
+from couldfail.core.verdict import Outcome
 from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.gates.drills import Drill, Result, command_digest, command_of
@@ -58,6 +61,13 @@ class _Answer(NamedTuple):
     accepted: bool | None
     why: str
     crashed: bool = False
+    hung: bool = False
+
+    @property
+    def ending(self) -> Ending:
+        if self.accepted is None:
+            return Ending.HANG if self.hung else Ending.NOT_STARTED
+        return Ending.PASSED if self.accepted else Ending.CRASH if self.crashed else Ending.ASSERTION
 
 
 class _CannotDrillError(Exception):
@@ -97,9 +107,13 @@ def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[Result, 
     answers = []
     for each in bad:
         answers.append(answer := _ask(spec, runner, pipeline, each))
-        if answer.accepted:
-            return Result.MISSED, f"it accepts {each.label}"
-        if answer.accepted is None:
+        outcome = decide(Ending.PASSED, Seen(answer.ending), controls.DRILL).outcome
+        if outcome is Outcome.MISSED:
+            return (
+                Result.MISSED,
+                f"it accepts {each.label}" if answer.accepted else f"given {each.label}, it {answer.why}",
+            )
+        if outcome is Outcome.NOT_RUN:
             raise _CannotDrillError(f"given {each.label}, it {answer.why}")
     as_it_is = not good and bool(spec.fault or (spec.reads and not spec.bad))
     for each in [_Input("the work as it is")] if as_it_is else good:
@@ -149,7 +163,7 @@ def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _
         return _Answer(None, failed.why)
     if given.fault:
         before = file_stamps(scratch.root)
-        if (ran := runner.shell(given.fault, "fault")[0]).code:
+        if (ran := runner.shell(given.fault, "fault")).code:
             return _Answer(None, f"was not run, as its fault {runner.failure(ran).why}")
         if not has_changed(scratch.root, before, runner.scene.work):
             return _Answer(None, "was not run, as its fault changed no file")
@@ -159,9 +173,11 @@ def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _
         scratch.put(place, given.data)
         env = {INPUT_VARIABLE: str(scratch.root / place)}
         command = f"exec <{shlex.quote(env[INPUT_VARIABLE])}; {command}"
-    ran, errors = runner.shell(_PLACEHOLDER.sub(f'"${INPUT_VARIABLE}"', command), "drill", env)
+    ran = runner.shell(_PLACEHOLDER.sub(f'"${INPUT_VARIABLE}"', command), "drill", env)
     made = classify(runner, ran, None)
-    if made.kind is Kind.NOT_STARTED or made.hung or made.lacks or ran.code < 0 or ran.code in range(129, 160):
+    if made.hung:
+        return _Answer(None, made.why, hung=True)
+    if made.kind is Kind.NOT_STARTED or made.lacks or ran.code < 0 or ran.code in range(129, 160):
         return _Answer(None, made.why)
 
     def accepts_when_confined() -> bool:
@@ -170,7 +186,7 @@ def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _
     if given.fault and (doubt := scratch.unsettled_doubt(accepts_when_confined)):
         return _Answer(None, f"needs {doubt.what}")
     if ran.code:
-        return _Answer(False, made.why, crashed=_CRASH.search(ran.output + errors) is not None)
+        return _Answer(False, made.why, crashed=_CRASH.search(ran.printed) is not None)
     return _printed(ran.output, runner.spec, pipeline)
 
 

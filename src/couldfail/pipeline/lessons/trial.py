@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from couldfail.checks.command.acceptance import import_paths
-from couldfail.checks.command.attempt import Runner, in_its_shell
+from couldfail.checks.command.attempt import Runner
 from couldfail.checks.scene import Scene
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
@@ -90,12 +90,12 @@ class _Trial:
         scratch.prepare(runner.scene.work, step, broken=False)
         if failed := runner.set_up():
             return f"cannot start, as {failed.why}"
-        command = in_its_shell(runner.in_the_copy(self.named.run))
+        command = runner.in_the_copy(self.named.run)
         variables = import_paths(runner) | self._variables(lessons, text)
-        ran, errors = scratch.run_apart(command, self.named.timeout, variables)
-        self.logs.append(ran.log)
-        stdout, stderr = _unquoted(ran.output, text), _unquoted(errors, text)
-        made = classify(runner, msgspec.structs.replace(ran, output=stdout + stderr), None)
+        ran = scratch.run(command, self.named.timeout, variables, apart=True)
+        self.logs.append(scratch.keep(ran.printed)[0])
+        stdout, stderr = _unquoted(ran.output, text), _unquoted(ran.errors, text)
+        made = classify(runner, msgspec.structs.replace(ran, output=stdout + stderr, errors=""), None)
         result = result_of(stdout, stderr, ran.code, lower_is_better=self.named.lower_is_better)
         # A test's failure may well speak of a missing program, and its runner has started all the same.
         counted = isinstance(result, Result) and result.measure is Measure.TESTS and not made.started

@@ -5,14 +5,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from couldfail.controls.catalogue import Catalogue
-from couldfail.controls.failures import is_assertion
 from couldfail.controls.mutation import EveryMutant, Fate
 from couldfail.controls.sides import Sides
 from couldfail.controls.trial import Trial
+from couldfail.core import controls
 from couldfail.core.cases import Case, Status
+from couldfail.core.controls import catches
 from couldfail.core.errors import UnavailableError
 from couldfail.pipeline.score import sham
 from couldfail.runners.bench import Bench, Job
+from couldfail.runners.families import family_for
+from couldfail.runners.runner import Capability
 from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.sandbox.methods import INSTALL
 from couldfail.syntax.mutants import Mutant, apply
@@ -46,7 +49,7 @@ class Hunt:
         self._without_readers({mutant.path for mutant in mutants})
         trial = self._trial
         self.fates = {m: Fate.UNREACHED for m in mutants if not self._witnesses or trial.never_runs(m.path, m.line)}
-        if trial.first.results.format == "pytest":
+        if trial.first.can(Capability.FORKS_MUTANTS):
             self._in_forks([m for m in mutants if m not in self.fates and not trial.runs_at_import(m.path, m.line)])
         for mutant in mutants:
             if mutant not in self.fates:
@@ -79,7 +82,7 @@ class Hunt:
         lines: dict[str, set[int]] = defaultdict(set)
         for mutant in mutants:
             lines[mutant.path].add(mutant.line)
-        watch = {path: tuple(sorted(numbers)) for path, numbers in lines.items() if path.endswith(".py")}
+        watch = {path: tuple(sorted(numbers)) for path, numbers in lines.items()}
         quiet = 0
         for _ in range(_MOST_REPEATS):
             known = len(self.flaky)
@@ -115,7 +118,7 @@ class Hunt:
             return Fate.KILLED
         before = {case.id for case in self.first.red}
         red = [case for case in run.red if case.id not in before]
-        if mutant.path.endswith((".go", ".rs")) and not run.timed_out and any(case.whole_file for case in red):
+        if family_for(mutant.path).compiled and not run.timed_out and any(case.whole_file for case in red):
             return Fate.INVALID
         return Fate.CRASHED if red or not run.complete else Fate.SURVIVED
 
@@ -127,4 +130,4 @@ class Hunt:
 
     def _asserting(self, run: SuiteRun) -> dict[str, Case]:
         red = (case for case in run.red if case.id in self._witnesses)
-        return {case.id: case for case in red if is_assertion(case, self.catalogue, self._trial.sides)}
+        return {case.id: case for case in red if catches(self._trial.ending_of(case), controls.MUTANT)}

@@ -8,8 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 import couldfail
+from couldfail.checks.crashes import gap_for
 from couldfail.checks.scene import Scene
-from couldfail.checks.table import observe
+from couldfail.checks.table import evaluate
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.progress import Progress
@@ -26,7 +27,6 @@ from couldfail.pipeline.score import formula
 from couldfail.pipeline.score.card import Card, Deploy, evaluation_of
 from couldfail.pipeline.score.measuring import Measuring
 from couldfail.pipeline.score.product import Product, Request
-from couldfail.verify.crashes import gap_for
 from couldfail.verify.receipt_check import SCORE
 from couldfail.workspace.gc import collect_when_due
 from couldfail.workspace.known_secrets import known_secrets
@@ -97,7 +97,7 @@ def _probe(check_id: str, spec: HttpSpec, scene: Scene) -> CheckResult:
     by_flag = check_id.startswith("--")
     name = "deploy" if by_flag else check_id
     try:
-        evaluation = observe(name, spec, with_fields(scene, trusted=True) if by_flag else scene)
+        evaluation = evaluate("http", {name: spec}, with_fields(scene, trusted=True) if by_flag else scene)[name]
     except UnavailableError as error:
         evaluation = not_made(gap_for(error, scene.store_log))
     return conclude(name, "http", evaluation)

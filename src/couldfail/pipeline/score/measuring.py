@@ -1,10 +1,8 @@
 """Runs a product's suites, and then its mutants."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -14,7 +12,6 @@ from couldfail.checks.suite.broken_run import is_broken
 from couldfail.checks.suite.suite import Suite
 from couldfail.controls.catalogue import Catalogue
 from couldfail.controls.mutation import Fate
-from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.globs import is_within
 from couldfail.core.roles import family_of
@@ -24,11 +21,8 @@ from couldfail.pipeline.score.sample import Alike, sample
 from couldfail.pipeline.score.tally import Tally
 from couldfail.runners.bench import Bench, Job
 from couldfail.runners.infrastructure import missing_for, missing_in
-from couldfail.runners.suite_run import RunCache, SuiteRun
+from couldfail.runners.suite_run import SuiteRun
 from couldfail.syntax.mutants import Mutant
-from couldfail.workspace.locks import turn_to_run
-from couldfail.workspace.slots import take_slot
-from couldfail.workspace.temporary import temporary_prefix
 
 _BEST_FIRST = (Fate.KILLED, Fate.CRASHED, Fate.SURVIVED, Fate.UNREACHED, Fate.INVALID)
 
@@ -115,28 +109,9 @@ class Measuring:
 
     @contextmanager
     def _bench(self, suite: Suite) -> Iterator[Bench]:
-        scene = self._scene
-        with (
-            turn_to_run(as_tuple(suite.spec.exclusive), scene.deadline, scene.progress.warn) as place,
-            take_slot(scene.repository) as slot,
+        with self._scene.scratch(f"{self._product.path.name}: {suite.id}", suite.spec) as scratch:
             # No run is ever reused, so these are kept out of the cache that `verify` reads.
-            tempfile.TemporaryDirectory(prefix=temporary_prefix()) as runs,
-        ):
-            yield Bench(
-                check_id=f"{self._product.path.name}: {suite.id}",
-                spec=suite.spec,
-                slot=slot,
-                place=place,
-                environment=scene.environment,
-                cache=RunCache(Path(runs)),
-                fresh=True,
-                checkouts=tuple(map(str, scene.repository.worktrees())),
-                untracked_by_work=(),
-                deadline=scene.deadline,
-                progress=scene.progress,
-                store_log=scene.store_log,
-                history=self.runs,
-            )
+            yield Bench(scratch, suite.spec, cache=None, history=self.runs)
 
 
 def _tests(suite: Suite, mutant: Mutant) -> bool:

@@ -10,6 +10,7 @@ from couldfail.controls.related import module_name
 from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, role_of
+from couldfail.runners.families import family_for
 from couldfail.syntax.functions import functions
 from couldfail.syntax.mutants import Mutant, mutants
 from couldfail.syntax.source import Source, grammar_of
@@ -51,7 +52,7 @@ def _source_files(catalogue: Catalogue, folder: str, reported: Collection[str]) 
     texts = tree.texts(path for path in tree.paths if is_within(path, folder) and grammar_of(path))
 
     def holds_tests(path: str) -> bool:
-        return path in reported and not path.endswith(".rs") and bool(catalogue.tests(path))
+        return path in reported and not family_for(path).tests_in_source and bool(catalogue.tests(path))
 
     def is_aside(path: str) -> bool:
         own = path.removeprefix(f"{folder}/") if folder else path

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
-from couldfail.checks.command.attempt import NO_PROGRAM
 from couldfail.checks.command.telling import telling_lines
+from couldfail.controls.failures import NO_PROGRAM
 from couldfail.core.proofs.watch import Watch
 from couldfail.core.text import some_of
 from couldfail.prove.lab import Lab
-from couldfail.prove.place import Ended, Place
+from couldfail.prove.place import lines_of, recorded
 from couldfail.prove.polls.answers import Reader, is_silence
 from couldfail.prove.polls.poll import REACH, REPAIR, Poll
 from couldfail.prove.polls.words import AFFIRMATIVE, Tone, objection
+from couldfail.runners.executor import Executor, Ran
+from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, alone_with
 
 _NO_ANSWER = {
@@ -32,66 +35,67 @@ _BROKEN_PROBE = re.compile(
 _AFFIRM = "Have it print an answer when all is well, as in `CMD && echo ok`; --expect REGEX says which answer counts."
 
 
-def poll_command(command: str, watch: Watch, lab: Lab, ready: Callable[[], Place], reader: Reader) -> Poll:
-    place = ready()
+def poll_command(
+    command: str, watch: Watch, lab: Lab, ready: Callable[[], AbstractContextManager[Executor]], reader: Reader
+) -> Poll:
     try:
-        with alone_with(watch.exclusive, Deadline(watch.timeout), lab.progress.step):
+        with ready() as place, alone_with(watch.exclusive, Deadline(watch.timeout), lab.progress.step):
             for step in watch.setup:
-                if (ran := place.run(step, watch.timeout)).finished.code:
+                if (ran := place.run(step, watch.timeout, apart=True, is_setup=True)).code:
                     failure = _read(ran, step, watch.timeout, reader)
                     poll = Poll(None, f"in its setup, {failure.saw}", "Repair --setup, or raise --timeout.")
                     break
             else:
-                ran = place.run(command, watch.timeout)
+                ran = place.run(command, watch.timeout, apart=True)
                 poll = _read(ran, command, watch.timeout, reader)
     except OutOfBudgetError:
         busy = f"{some_of(watch.exclusive)} did not come free within {watch.timeout:g} s"
         return Poll(None, busy, "Raise --timeout, or watch without --exclusive.")
-    finally:
-        place.end_processes()
     if poll.healthy:
         return poll
     # Only the poll that ends the watch leaves a log, so that days of polls leave one.
-    return replace(poll, evidence={"runs": [ran.kept("poll", lab.ledger, reader.secrets)]})
+    return replace(poll, evidence={"runs": [recorded(ran, "poll", lab.ledger, reader.secrets)]})
 
 
-def _read(ran: Ended, command: str, seconds: float, reader: Reader) -> Poll:
-    code, stopped = ran.finished.code, ran.finished.stopped
-    if ran.refusal:
-        return Poll(None, f"the command needs {ran.refusal.what}", "Allow that with --writable, then watch again.")
+def _read(ran: Ran, command: str, seconds: float, reader: Reader) -> Poll:
+    code, stopped = ran.code, ran.stopped
+    if code and (refusal := named_by(ran.printed, ran.refusals)):
+        return Poll(None, f"the command needs {refusal.what}", "Allow that with --writable, then watch again.")
     if stopped == "time":
         return Poll(None, f"the command hangs: it gave no answer within {seconds:g} s", REACH)
     if stopped or code < 0 or code in (137, 143):
         why = "printed without end" if stopped else "was killed before it answered"
         return Poll(None, f"the command {why}", "Repair the command, then watch again.")
-    complaints = (ran.output if code else ran.stderr)[-20_000:]
+    complaints = (lines_of(ran) if code else ran.errors.strip())[-20_000:]
     if (found := NO_PROGRAM.search(complaints) or _BROKEN_PROBE.search(complaints)) or code in (126, 127):
         why = reader.quote(found[0] if found else complaints or f"exit {code}")
         return Poll(None, f"the command could not start: {why}", "Repair the command, or install what it needs.")
     if code:
         return _failure(ran, command, reader)
     lead = "the command exits 0"
-    if objected := reader.objection(lead, ran.stdout) or reader.objection(lead, ran.stderr):
+    if objected := reader.objection(lead, ran.output.strip()) or reader.objection(lead, ran.errors.strip()):
         return objected
     # Warnings and progress meters go to stderr, and are no answer.
-    if reader.is_expected(ran.stderr) or (is_silence(ran.stdout) and AFFIRMATIVE.search(ran.stderr)):
-        return reader.accepted(lead, ran.stderr)
-    if is_silence(ran.stdout) and not reader.is_expected(ran.stdout):
+    if reader.is_expected(ran.errors.strip()) or (
+        is_silence(ran.output.strip()) and AFFIRMATIVE.search(ran.errors.strip())
+    ):
+        return reader.accepted(lead, ran.errors.strip())
+    if is_silence(ran.output.strip()) and not reader.is_expected(ran.output.strip()):
         return Poll(None, f"{lead} and prints no answer, and silence is not health", _AFFIRM)
-    return reader.accepted(lead, ran.stdout)
+    return reader.accepted(lead, ran.output.strip())
 
 
-def _failure(ran: Ended, command: str, reader: Reader) -> Poll:
-    code = ran.finished.code
+def _failure(ran: Ran, command: str, reader: Reader) -> Poll:
+    code = ran.code
     lead = f"the command exits {code}"
-    remarks = [remark for text in (ran.stdout, ran.stderr) if (remark := objection(text))]
+    remarks = [remark for text in (ran.output.strip(), ran.errors.strip()) if (remark := objection(text))]
     if not any(remark.tone is Tone.DECLARED for remark in remarks):
         if remark := next((remark for remark in remarks if remark.tone is Tone.UNREACHABLE), None):
             return Poll(None, f"{lead} and says {reader.quote(remark.quote)}: the backend is unreachable", REACH)
         for tool, codes in _NO_ANSWER.items():
             if code in codes and re.search(rf"(?:^|[\s;&|(/]){tool}\s", command):
                 return Poll(None, f"{lead}, by which {tool} says that the backend is unreachable", REACH)
-        if gateway := re.search(r"(?i)(?:returned error:|http error|error) 50[24]\b", ran.output):
+        if gateway := re.search(r"(?i)(?:returned error:|http error|error) 50[24]\b", lines_of(ran)):
             return Poll(None, f"{lead} and says {reader.quote(gateway[0])}: the backend is unreachable", REACH)
-    lines = telling_lines(ran.output[-20_000:])
+    lines = telling_lines(lines_of(ran)[-20_000:])
     return Poll(False, f"{lead} and says {reader.quote(lines[0])}" if lines else lead, REPAIR)

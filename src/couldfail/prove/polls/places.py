@@ -1,14 +1,15 @@
 """Where a watched command runs: in a scratch copy that follows the checkout, or outside git in the folder itself."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.prove.lab import Lab
-from couldfail.prove.place import Place, in_copy, in_place
+from couldfail.prove.place import in_place
+from couldfail.runners.executor import Executor
 from couldfail.runners.scratch import Scratch
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.locks import Deadline, any_of
@@ -24,7 +25,7 @@ _FINDING_CODE = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 @contextmanager
-def places(lab: Lab, spec: CommandSpec) -> Iterator[Callable[[], Place]]:
+def places(lab: Lab, spec: CommandSpec) -> Iterator[Callable[[], AbstractContextManager[Executor]]]:
     """Gives what makes the place ready for a poll. A watch takes no turn under the machine's limit on runs."""
     if lab.maybe_repository is None:
         yield partial(in_place, lab)
@@ -35,13 +36,24 @@ def places(lab: Lab, spec: CommandSpec) -> Iterator[Callable[[], Place]]:
         yield partial(_brought_up, lab, spec, slot, _SLOT_NUMBERS[position])
 
 
-def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Place:
+@contextmanager
+def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Iterator[Executor]:
     repository = lab.repository
 
     def prepared() -> Scratch:
         now = snapshot(repository)
         environment = Environment(repository, now.ignored, ())
-        scratch = Scratch("watch", spec, slot, number, environment, Deadline(), Progress(), lab.ledger.store_log)
+        scratch = Scratch(
+            check_id="watch",
+            spec=spec,
+            slot=slot,
+            place=number,
+            environment=environment,
+            confinements=lab.confinements,
+            deadline=Deadline(),
+            progress=Progress(),
+            store_log=lab.ledger.store_log,
+        )
         scratch.prepare(Tree(repository, now.content), "poll", broken=False)
         return scratch
 
@@ -52,6 +64,8 @@ def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Place:
         scratch = prepared()
     root = str(repository.root)
     live = {name: value for name, value in inherited().items() if root in value and name not in spec.env}
-    env = scratch.env | {name: value for name, value in live.items() if name not in _FINDING_CODE}
-    lab.note_confinement(scratch.sandbox.description)
-    return in_copy(scratch, env)
+    scratch.env |= {name: value for name, value in live.items() if name not in _FINDING_CODE}
+    try:
+        yield scratch
+    finally:
+        scratch.end_processes()

@@ -139,10 +139,29 @@ class MutantLoop:
                 result: dict[str, Any] = _in_a_fork(partial(self._run, swaps, items), timeout) or {"fate": "crashed"}
             finally:
                 module.write(None)
-            if result["fate"] != "killed" or self._pass_unmutated(items[: result["position"] + 1], timeout):
+            if result["fate"] != "killed":
+                return result
+            tests = items[: result["position"] + 1]
+            if self._pass_unmutated(tests, timeout) and self._kills_steadily(module, mutated, swaps, tests, timeout):
                 return result
             self._unsound.add(result["node"])
         return {"fate": "unsupported"}
+
+    def _kills_steadily(self, module: Module, mutated: str, swaps: list[Any], items: list[Any], timeout: float) -> bool:
+        """A flaky test fails on some mutant sooner or later."""
+
+        def fates(tests: list[Any]) -> tuple[str, str]:
+            module.write(mutated)
+            try:
+                broken = _in_a_fork(partial(self._run, swaps, tests), timeout) or {"fate": "crashed"}
+            finally:
+                module.write(None)
+            return broken["fate"], (_in_a_fork(partial(self._run, [], tests), timeout) or broken)["fate"]
+
+        # Alone is quicker, but it may need the tests before it.
+        choices = [items[-1:], items] if len(items) > 1 else [items]
+        times = range(self._job["confirmations"])
+        return any(all(fates(tests) == ("killed", "survived") for _ in times) for tests in choices)
 
     def _pass_unmutated(self, items: list[Any], timeout: float) -> bool:
         """A test that fails anyway, in a fork or in this order, shows nothing."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import compiler, plan
+from . import compiler, plan, repeats
 from .events import Events, describe, tidy
 
 _SELECTION = plan.PLAN["select"]
@@ -79,6 +79,8 @@ def pytest_configure(config: Any) -> None:
         config.pluginmanager.register(MutantLoop(_events, lambda item: identify(config.rootdir, item.nodeid)))
     elif _events:
         config.pluginmanager.register(Reporter(config, _events), "couldfail-reporter")
+        if plan.PLAN["repeat"]:
+            config.pluginmanager.register(Repeater(config, _events), "couldfail-repeater")
 
 
 class Narrower:
@@ -126,6 +128,36 @@ class Narrower:
         if report.failed and raised is not None:
             error = raised.value.__cause__ or raised.value
             report.couldfail_failure = describe(error, error.__traceback__)
+
+
+class Repeater:
+    def __init__(self, config: Any, events: Events) -> None:
+        self._root, self._events, self._repeats = config.rootdir, events, repeats.Repeats()
+        self._reports: list[Any] = []
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._reports.append(report)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
+        self._reports.clear()
+        yield
+        failed = any(report.failed for report in self._reports)
+        seconds = sum(report.duration for report in self._reports if report.when == "call")
+        # Subtests report by themselves, and would do so again.
+        if len(self._reports) != 3 or not self._repeats.wants(failed, seconds):
+            return
+        from _pytest.runner import runtestprotocol
+
+        item._repr_failure_py = lambda *args, **named: "failed"
+        for left in reversed(range(repeats.TIMES)):
+            # Fixtures of the class and the module stay up until the last time.
+            reports = runtestprotocol(item, log=False, nextitem=item.parent if left else nextitem)
+            if any(report.failed for report in reports) != failed:
+                self._reports.clear()
+        if self._reports:
+            file, name = identify(self._root, item.nodeid)
+            self._events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES)
 
 
 def failure_of(report: Any) -> dict[str, str]:

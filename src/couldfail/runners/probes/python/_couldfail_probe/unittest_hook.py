@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from . import compiler, plan
+from . import compiler, plan, repeats
 from .events import Events, describe, describe_text, tidy
 
 _clock = time.perf_counter
@@ -28,6 +28,8 @@ def install(runner_module: Any) -> None:
             suite = sys.modules["unittest"].TestSuite(suite.subsuites)
         _narrow(suite)
         recorder = _Recorder(events, list(_tests_in(suite)))
+        if plan.PLAN["repeat"] and not hasattr(suite, "subsuites"):
+            _repeat_in(suite, events)
         make_result = runner._makeResult
         runner.failfast = suite.failfast = False
         runner._makeResult = lambda: recorder.attach(make_result())
@@ -52,6 +54,45 @@ def _narrow(suite: Any) -> None:
     for member in suite:
         _narrow(member)
     suite._tests[:] = [test for test in suite._tests if hasattr(test, "_tests") or plan.is_selected(*_identify(test))]
+
+
+def _repeat_in(suite: Any, events: Events) -> None:
+    """Has each test, once it has ended and while its class is still set up, run new instances of itself."""
+    unittest, wanted = sys.modules["unittest"], repeats.Repeats()
+
+    def faults(result: Any) -> int:
+        return len(result.failures) + len(result.errors)
+
+    def fails_anew(test: Any) -> bool:
+        result = unittest.TestResult()
+        type(test)(test._testMethodName)(result)
+        return bool(faults(result))
+
+    class Repeating(unittest.TestSuite):  # type: ignore[misc,name-defined]
+        def run(self, result: Any, debug: bool = False) -> Any:
+            test, before, started = self._tests[0], faults(result), _clock()
+            ran = result.testsRun
+            super().run(result)
+            failed = faults(result) > before
+            is_wanted = result.testsRun > ran and wanted.wants(failed, _clock() - started)
+            if is_wanted and all(fails_anew(test) == failed for _ in range(repeats.TIMES)):
+                file, name = _identify(test)
+                events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES)
+            return result
+
+    def wrap(members: list[Any]) -> None:
+        for position, member in enumerate(members):
+            if hasattr(member, "_tests"):
+                wrap(member._tests)
+            # Only such a test can be made again from its name.
+            elif type(member).__init__ in (unittest.TestCase.__init__, _async_init(unittest)):
+                members[position] = Repeating([member])
+
+    wrap(getattr(suite, "_tests", []))
+
+
+def _async_init(unittest: Any) -> object:
+    return getattr(vars(unittest).get("IsolatedAsyncioTestCase"), "__init__", None)
 
 
 def _module_file(name: str) -> str:

@@ -1,0 +1,60 @@
+"""The `tests` check. Its suites are judged together, as one that catches a change does so for all."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from couldfail.checks.crashes import gap_for
+from couldfail.checks.scene import Scene
+from couldfail.checks.suite.broken_run import NAME_A_COMMAND
+from couldfail.checks.suite.check import SuiteCheck, out_of_budget
+from couldfail.checks.suite.conclusion import evaluations
+from couldfail.checks.suite.ownership import needing_a_control, owned_by
+from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
+from couldfail.controls.sides import Sides
+from couldfail.core.change import FileChange
+from couldfail.core.contract import as_tuple
+from couldfail.core.errors import UsageError
+from couldfail.core.report import Evaluation
+from couldfail.core.verdict import Gap, Reason
+from couldfail.runners.bench import Bench
+from couldfail.runners.suite_run import RunCache
+from couldfail.workspace.locks import OutOfBudgetError
+
+
+def check_together(specs: Mapping[str, Suite], scene: Scene) -> dict[str, Evaluation]:
+    suites = list(specs.values())
+    commands = [command for suite in suites for command in (suite.command, suite.base_command) if command]
+    sides = Sides(scene.base, scene.work, scene.changes, commands)
+    outcomes = {suite: _outcome(suite, suites, sides, scene) for suite in suites}
+    return evaluations(outcomes, scene.waivers, changed=bool(scene.changes))
+
+
+def _outcome(suite: Suite, suites: Sequence[Suite], sides: Sides, scene: Scene) -> SuiteOutcome:
+    if suite.command is None:
+        return not_observed(Gap(Reason.UNAVAILABLE, "no tests found", NAME_A_COMMAND))
+    try:
+        outcome = _run(suite, suite.command, owned_by(suite, suites, needing_a_control(sides)), sides, scene)
+    except OutOfBudgetError:
+        outcome = out_of_budget()
+    except UsageError:
+        raise
+    except Exception as error:
+        outcome = not_observed(gap_for(error, scene.store_log))
+    outcome.cut_short = scene.deadline.remaining <= 0 and any(gap.reason is Reason.INSUFFICIENT for gap in outcome.gaps)
+    spec = suite.spec
+    outcome.details |= {"command": suite.command, "dir": spec.dir, "setup": as_tuple(spec.setup), "report": spec.report}
+    return outcome
+
+
+def _run(suite: Suite, command: str, code: Sequence[FileChange], sides: Sides, scene: Scene) -> SuiteOutcome:
+    with scene.scratch(suite.id, suite.spec) as scratch:
+        started = time.monotonic()
+        deleted = [change.old_path for change in scene.changes if change.old_path and change.deleted]
+        bench = Bench(scratch, suite.spec, RunCache(scene.repository.state / "runs"), scene.fresh, deleted)
+        outcome = SuiteCheck(suite, command, bench, sides, code, scene.waivers, scene.intent).run()
+        total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
+        outcome.details |= {
+            "runs": bench.history,
+            "seconds": {"total": round(total, 3), "preparing": round(preparing, 3)},
+        }
+        return outcome

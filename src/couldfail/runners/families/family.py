@@ -1,0 +1,36 @@
+"""What running and reverting tests needs to know about a group of languages that share runners."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+_CRASH = re.compile(r"panic|([\w.$]+\.)?(?!Assertion|Comparison|MultipleFailures)\w*(Error|Exception)\b")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    name: str
+    """As `core.roles.family_of` gives it."""
+    manifests: tuple[str, ...] = ()
+    """Files that make their folder a project."""
+    workspace_file: str | None = None
+    """Where set, a project covers those in the folders below it only if it has this file."""
+    programs: str | None = None
+    """Matches a word of any command that runs its tests."""
+    is_assertion: Callable[[str], object] = lambda message: not _CRASH.match(message)
+    """Whether a failure's message is that of a test's own check."""
+    product_asserts: bool = False
+    """Whether the product's own assertions fail with such a message too."""
+    compiled: bool = False
+    """Whether a package is built whole before its tests run, so that a mutant may not build, and no file is silent."""
+    tests_in_source: bool = False
+    package_is_folder: bool = False
+    """Whether files use their neighbours' names without importing them."""
+    tests_share_setup: bool = False
+    """Whether a new test file can change how its folder's other tests run."""
+    package_file: str | None = None
+    """Loaded with every module of its folder. Where there is one, test files also import each other."""
+    titles_repeat: bool = False
+    """Whether two tests of one file can have the same title."""
+    without_unused_imports: Callable[[str, str], str] = lambda text, old: text
+    """For a file whose functions were put back, where an unused import does not compile."""

@@ -1,0 +1,13 @@
+"""JavaScript and TypeScript."""
+
+import re
+
+from couldfail.runners.families.family import Family
+
+FAMILY = Family(
+    name="javascript",
+    manifests=("package.json",),
+    programs=r"npm|npx|pnpm|yarn|node|jest|vitest|mocha",
+    is_assertion=re.compile(r"\w*AssertionError|(Error: )?(expect[.(]|Snapshot|assert\.|promise resolved)").match,
+    titles_repeat=True,
+)

@@ -1,0 +1,14 @@
+"""Python."""
+
+from couldfail.runners.families.family import Family
+
+ASSERTIONS = ("AssertionError", "Failed: DID NOT", "DocTestFailure", "assert ")
+
+FAMILY = Family(
+    name="python",
+    manifests=("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini"),
+    programs=r"python[\d.]*|pytest|manage\.py",
+    is_assertion=lambda message: message.startswith(ASSERTIONS),
+    product_asserts=True,
+    package_file="__init__.py",
+)

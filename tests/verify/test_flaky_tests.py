@@ -1,0 +1,98 @@
+"""A test that fails on chosen runs stands for one that fails by chance."""
+
+import pytest
+from outside_tools import require
+from repos import BUGGY, FIXED, UNIT, UNIT_ADD, UNIT_DOUBLE, UNIT_RED
+
+from couldfail.controls.flakiness import Sample, is_works_flake
+
+pytestmark = pytest.mark.usefixtures("no_collector")
+RUNNERS = {"unittest": {}, "pytest": {"pytest.ini": ""}}
+UNTESTED = BUGGY.replace("    return n * 2", "    if n == 77:\n        return 0\n    return n * 2")
+
+
+def flaky(counter, fails):
+    """`fails` is a condition on `run`, which counts from 1."""
+    return (
+        "import unittest, calc\nclass Flaky(unittest.TestCase):\n    def test_it(self):\n        calc.double(1)\n"
+        f"        with open({str(counter)!r}, 'a') as file:\n            file.write('x')\n            run = file.tell()\n"
+        f"        self.assertFalse({fails})\n"
+    )
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("fails", ["run == 2", "run % 5 in (2, 4)"])
+def test_a_flake_on_the_old_code_is_no_control(repo, tmp_path, runner, fails):
+    project = repo(UNIT | RUNNERS[runner] | {"test_flaky.py": flaky(tmp_path / "runs", fails)})
+    answer = project.write({"calc.py": UNTESTED}).verify("--intent", "fix")
+    assert answer.outcome() == "blind", answer
+
+
+def test_a_flake_kills_no_mutant(repo, tmp_path):
+    project = repo(UNIT | RUNNERS["pytest"] | {"test_flaky.py": flaky(tmp_path / "runs", "run in (3, 4)")})
+    answer = project.write({"calc.py": UNTESTED}).verify()
+    assert (answer.outcome(), answer.check()["evidence"]["mutants"]["killed"]) == ("blind", 0), answer
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("fails", ["run in (1, 3)", "run < 3", "run % 5 in (1, 2)"])
+def test_a_flaky_test_elsewhere_does_not_spoil_a_fix(repo, tmp_path, runner, fails):
+    project = repo(UNIT_RED | RUNNERS[runner] | {"test_flaky.py": flaky(tmp_path / "runs", fails)})
+    answer = project.write({"calc.py": FIXED}).verify("--intent", "fix")
+    assert answer.outcome() == "supported", answer
+
+
+def test_flakiness_that_the_work_brings_in_stands_in_the_way_also_next_time(repo, tmp_path):
+    unsteady = f"\n\ndef double(n):\n    with open({str(tmp_path / 'runs')!r}, 'a') as file:\n        file.write('x')\n        return n * 2 + (file.tell() % 3 != 0)\n"
+    project = repo(UNIT_RED).write({"calc.py": FIXED + unsteady})
+    for _ in range(2):
+        (tmp_path / "runs").write_text("")
+        answer = project.verify()
+        assert (answer.outcome(), answer.blocking()) == ("insufficient", {"flaky"}), answer
+
+
+def test_a_flaky_test_is_remembered_until_it_is_edited(repo, tmp_path):
+    project = repo(UNIT | {"test_flaky.py": flaky(tmp_path / "runs", "run == 2 or (run > 50 and calc.double(77))")})
+    assert project.write({"calc.py": UNTESTED}).verify("--intent", "fix").outcome() == "blind"
+    (tmp_path / "runs").write_text("x" * 50)
+    assert project.verify("--intent", "fix", "--fresh").outcome() == "blind"
+    project.write({"calc.py": BUGGY, "test_flaky.py": flaky(tmp_path / "runs", "calc.double(77)")}).commit()
+    assert project.write({"calc.py": UNTESTED}).verify("--intent", "fix").outcome() == "supported"
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_steady_test_costs_no_further_process(repo, runner):
+    answer = repo(UNIT_RED | RUNNERS[runner]).write({"calc.py": FIXED}).verify()
+    assert (answer.code, answer.steps()) == (0, ["on the work", "with the change reverted", "confirming on the work"])
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_test_that_cannot_run_twice_in_one_process_is_still_a_control(repo, runner):
+    once = UNIT_DOUBLE + UNIT_ADD + "        self.assertFalse(hasattr(calc, 'seen'))\n        calc.seen = True\n"
+    answer = repo(UNIT | RUNNERS[runner] | {"test_calc.py": once}).write({"calc.py": FIXED}).verify("--intent", "fix")
+    assert (answer.outcome(), answer.findings("flaky")) == ("supported", []), answer
+
+
+def test_a_runner_that_cannot_repeat_is_started_again(repo, tmp_path):
+    require("node")
+    counts = f"const fs = require('fs'); fs.appendFileSync({str(tmp_path / 'runs')!r}, 'x')\nconst run = fs.statSync({str(tmp_path / 'runs')!r}).size\n"
+    test = (
+        counts + "require('node:test')('old', () => require('assert').ok(require('./calc').double(1) && run !== 2))\n"
+    )
+    project = repo(
+        {
+            "package.json": '{"scripts": {"test": "node --test"}}',
+            "calc.js": "exports.double = (n) => n * 2\n",
+            "calc.test.js": test,
+        }
+    )
+    answer = project.write({"calc.js": "exports.double = (n) => (n === 77 ? 0 : n * 2)\n"}).verify("--intent", "fix")
+    assert (answer.outcome(), "only by chance" in answer.check()["summary"]) == ("blind", True), answer
+
+
+def test_whose_flakiness_it_is():
+    twice, once, steady = Sample(3, 2), Sample(6, 1), Sample(10, 0)
+    assert is_works_flake(twice, steady, known_flaky=False)
+    assert not is_works_flake(once, steady, known_flaky=False)
+    assert not is_works_flake(twice, Sample(2, 1), known_flaky=False)
+    assert not is_works_flake(twice, steady, known_flaky=True)
