@@ -74,7 +74,7 @@ class Project:
         failing = set(self.failing)
         for name in self.names:
             task = Task(id=name, base=str(self.repository.head), contract=CONTRACT, opened=time.time())
-            yield self._row(PINNED, name, data={"task": to_json(task).decode()})
+            yield self._row(PINNED.kind, name, data={"task": to_json(task).decode()})
             for attempt in range(1, ATTEMPTS + 1):
                 tree = hashlib.sha1(f"{name} {attempt}".encode()).hexdigest()
                 passed = attempt % 2 == 0 and name not in failing
@@ -92,7 +92,7 @@ class Project:
                     )
             if passed:
                 closed = Closing(time=utc(), tree=tree, entry=self._last[0], override=None)
-                yield self._row(CLOSED, name, data={"closing": to_json(closed).decode()})
+                yield self._row(CLOSED.kind, name, data={"closing": to_json(closed).decode()})
 
     def _row(self, kind: str, task: str, **body: object) -> tuple[object, ...]:
         seq, previous = self._last

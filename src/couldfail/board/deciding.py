@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,19 +17,15 @@ from couldfail.board.sources.tracked import KINDS, Tracked, is_same_task, read_t
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Unreadable
 from couldfail.core.text import inert, one_line
-from couldfail.core.versions import version_of
-from couldfail.ledger.encoding import NOT_DECODABLE
-from couldfail.ledger.keys import signing_key, trusted_keys
+from couldfail.event_log import EventType
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.journal import fit
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
-from couldfail.workspace.state import state_home
 
-__all__ = ["KIND", "Conflict", "Decided", "decide", "decisions_in"]
+__all__ = ["Conflict", "Decided", "decide", "decisions_in"]
 
-KIND = "decision"
 VERSION = 1
 MAX_ACTOR, MAX_REASON = 100, 2000
 
@@ -58,6 +53,9 @@ class Decided(Struct, frozen=True, kw_only=True):
     @property
     def word(self) -> str:
         return "approved" if self.approved else "rejected"
+
+
+DECISION = EventType("decision", Decided, VERSION)
 
 
 def decide(
@@ -126,15 +124,8 @@ def decisions_in(ledger: Ledger, limit: int | None = None) -> list[Decided]:
 
 
 def _decisions(ledger: Ledger) -> Iterator[Decided]:
-    trusted, met = trusted_keys(state_home()), set()
-    for data in ledger.notes(KIND, lambda: trusted):
-        text = data.get("event", "")
-        try:
-            if version_of(text) > VERSION:
-                raise UnavailableError("a decision in the ledger was written by a newer release: upgrade couldfail")
-            decided = msgspec.json.decode(text, type=Decided)
-        except NOT_DECODABLE as error:
-            raise UnavailableError(f"a decision in the ledger cannot be read: {error}") from error
+    met = set()
+    for decided in DECISION.newest_first(ledger):
         if decided.id not in met:
             met.add(decided.id)
             yield decided
@@ -193,7 +184,6 @@ def _written_back(repository: Repository, decided: Decided, places: list[Tracked
 
 
 def _record(ledger: Ledger, repository: Repository, decided: Decided, summary: str) -> None:
-    data, key = {"event": msgspec.json.encode(decided).decode()}, signing_key(state_home())
-    ledger.note(
-        KIND, one_line(fit(summary)), key, task=decided.task, tree=decided.tree, commit=repository.head, data=data
+    DECISION.write(
+        ledger, decided, one_line(fit(summary)), task=decided.task, tree=decided.tree, commit=repository.head
     )

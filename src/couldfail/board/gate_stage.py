@@ -3,19 +3,15 @@
 import re
 import time
 
-import msgspec
-
 from couldfail.board.sources.model import TrackedTask
 from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line, some_of
-from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.readings import read
-from couldfail.pipeline.stages.records import RECORDED, VERSION, Record
+from couldfail.pipeline.stages.records import RECORDED, Record
 from couldfail.verify.pinned import task_for_branch
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.snapshot import snapshot
-from couldfail.workspace.state import state_home
 
 
 def tell_pipeline(
@@ -52,7 +48,8 @@ def tell_pipeline(
     own = (repository.root / written).resolve()
     judged = after if all((repository.root / path).resolve().is_relative_to(own) for path in changed) else tree
     word = "APPROVED" if approve else "REJECTED"
-    record = Record(version=VERSION, name=name, word=word, time=time.time(), actor=actor, reason=reason, tree=judged)
-    data, summary = {"record": msgspec.json.encode(record).decode()}, one_line(f"{name} {word} by {actor}: {reason}")
-    ledger.note(RECORDED, summary, signing_key(state_home()), task=meant[0], tree=judged, commit=None, data=data)
+    record = Record(
+        version=RECORDED.version, name=name, word=word, time=time.time(), actor=actor, reason=reason, tree=judged
+    )
+    RECORDED.write(ledger, record, one_line(f"{name} {word} by {actor}: {reason}"), task=meant[0], tree=judged)
     return name

@@ -36,7 +36,7 @@ class Briefed(Ledger):
     def notes(
         self, kind: str, trusted: Callable[[], Sequence[PublicKey]], task: str | None = None
     ) -> Iterator[dict[str, str]]:
-        return iter([self._order.pin] if kind == PINNED else [])
+        return iter([self._order.pin] if kind == PINNED.kind else [])
 
     def kept_file(self, what: str, folder: str, digest: str, suffix: str = "") -> bytes:
         return self._order.held[digest]

@@ -22,7 +22,7 @@ from couldfail.ledger.keys import PublicKey, SigningKey
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.verify.pinned import PINNED, held_files, task_in
+from couldfail.verify.pinned import PINNED, held_files
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class Judge:
     def _examined(self, submission: Submission, ledger: Ledger, folder: Path) -> tuple[Report, Conditions]:
         if not allows(self.allow, submission.repo):
             raise UsageError(fault_of(submission.repo) or f"no worker has {submission.repo} on its allow-list")
-        pin = ledger.first_note(PINNED, submission.task)
+        pin = ledger.first_note(PINNED.kind, submission.task)
         if pin is None:
             raise UsageError(f"there is no task {submission.task!r} in {submission.project}")
         if self.owners and pin.signer not in (key.id for key in self.owners):
             raise UsageError(f"task {submission.task} was opened with the key {pin.signer[:16]}, which is no --owner")
-        task = task_in(pin.data)
+        task = PINNED.read(pin.data, pin.seq)
         held = {task.held[name]: data for name, data in held_files(ledger, task).items()}
         ledger.close()
         if not re.fullmatch(COMMIT, task.base):

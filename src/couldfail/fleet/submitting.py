@@ -140,7 +140,7 @@ def _project_with(task: str, repo: str, folder: Path) -> str:
 
 def _has_task(project: str, task: str) -> bool:
     with ledger_of(project) as ledger:
-        return ledger.first_note(PINNED, task) is not None
+        return ledger.first_note(PINNED.kind, task) is not None
 
 
 def _commit(given: str, folder: Path) -> str:

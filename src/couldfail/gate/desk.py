@@ -15,8 +15,8 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line
+from couldfail.event_log import write_note
 from couldfail.gate.words import Summary, summary
-from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
 from couldfail.verify.owners_word import OwnersWord, owners_word
 from couldfail.verify.pinned import Task, task_for_branch, task_named
@@ -24,7 +24,6 @@ from couldfail.verify.request import choose_contract
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.process import detach
-from couldfail.workspace.state import state_home
 from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
@@ -68,10 +67,8 @@ class Desk:
 
     def record(self, kind: str, headline: str, tree: str | None, **data: str) -> None:
         with self._ledger() as ledger:
-            key, commit = signing_key(state_home()), self.repository.head
-            ledger.note(
-                kind, self._masked_line(headline, 500), key, task=self.task, tree=tree, commit=commit, data=data
-            )
+            line = self._masked_line(headline, 500)
+            write_note(ledger, kind, line, data, task=self.task, tree=tree, commit=self.repository.head)
 
     def summary(self, report: Report, notices: Sequence[str] = (), *, gave_up: str = "") -> Summary:
         committed = bool(report.commit) and self.repository.resolve(f"{report.commit}^{{tree}}") == report.tree

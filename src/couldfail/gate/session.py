@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.core.versions import decode_versioned
 from couldfail.gate.idle import sessions_folder
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, any_of
 from couldfail.workspace.state import write_atomically
@@ -108,13 +109,11 @@ class Session(Struct, kw_only=True):
 
 def load(stem: str) -> Reading[Session]:
     try:
-        session = msgspec.json.decode(Path(f"{stem}.json").read_bytes(), type=Session)
+        session = decode_versioned(f"{stem}.json", Path(f"{stem}.json").read_bytes(), Session, VERSION)
     except FileNotFoundError:
         return Absent()
     except msgspec.DecodeError as error:
         return Unreadable(f"{stem}.json is damaged: {error}")
-    if session.version > VERSION:
-        raise UnavailableError(f"{stem}.json was written by a newer release: upgrade couldfail")
     return Found(session)
 
 

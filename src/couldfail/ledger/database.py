@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.versions import require_readable
 from couldfail.ledger.chain import Link
 from couldfail.ledger.files import LOCK_SECONDS, locked, move_durably, read_if_present, trying_to, write_durably
 from couldfail.ledger.stamps import stamp_of
@@ -182,11 +183,7 @@ class Database:
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(MIGRATIONS):
-            raise UnavailableError(
-                f"the ledger {self.path} has version {version}, and this release reads up to {len(MIGRATIONS)}: "
-                "upgrade couldfail"
-            )
+        require_readable(f"the ledger {self.path}", version, len(MIGRATIONS))
         if version < 1:
             raise sqlite3.DatabaseError("the file was emptied, or is not a ledger")
         return version

@@ -9,10 +9,10 @@ from typing import IO
 import msgspec
 from msgspec import Struct
 
-from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.errors import UsageError
 from couldfail.core.limits import past_limit
 from couldfail.core.readings import Found
-from couldfail.core.versions import version_of
+from couldfail.core.versions import decode_versioned
 from couldfail.ledger import chain
 from couldfail.ledger.bodies import body_of
 from couldfail.ledger.chain import Head, Link
@@ -118,9 +118,7 @@ def read_export(file: IO[bytes]) -> tuple[Head | None, list[Link], set[str]]:
     """With the names of its files."""
     first = file.readline(2**16).removeprefix(b"\xef\xbb\xbf")
     try:
-        if b"couldfail-ledger" in first and version_of(first) > VERSION:
-            raise UnavailableError("the export was written by a newer release: upgrade couldfail")
-        head = msgspec.json.decode(first, type=_Start).head
+        head = decode_versioned("the export", first, _Start, VERSION).head
     except NOT_DECODABLE as error:
         raise UsageError(f"this is not what `couldfail log export` writes: {error}") from error
     links, names, end = [], set(), None

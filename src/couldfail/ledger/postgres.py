@@ -12,6 +12,7 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.core.text import one_line
+from couldfail.core.versions import require_readable
 from couldfail.ledger.files import LOCK_SECONDS
 
 try:
@@ -173,11 +174,7 @@ class Server:
 
     def _version(self, connection: psycopg.Connection[Row], part: str) -> int:
         (version,), known = connection.execute(_VERSION, [part]).fetchone() or (0,), len(self._parts[part])
-        if version > known:
-            raise UnavailableError(
-                f"the {part} in PostgreSQL has version {version}, and this release reads up to {known}: "
-                "upgrade couldfail"
-            )
+        require_readable(f"the {part} in PostgreSQL", version, known)
         return int(version)
 
 

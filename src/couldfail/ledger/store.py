@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,7 +14,7 @@ from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
-from couldfail.core.versions import version_of
+from couldfail.core.versions import decode_versioned
 from couldfail.ledger import chain
 from couldfail.ledger.bodies import Body, body_of
 from couldfail.ledger.chain import Head, Link
@@ -273,11 +272,7 @@ class Ledger:
         if data is None:
             return Absent()
         try:
-            if version_of(data) > chain.HEAD_VERSION:
-                raise UnavailableError(
-                    f"the head {self.storage.head_place} was written by a newer release: upgrade couldfail"
-                )
-            head = msgspec.json.decode(data, type=Head)
+            head = decode_versioned(f"the head {self.storage.head_place}", data, Head, chain.HEAD_VERSION)
         except NOT_DECODABLE as error:
             return Unreadable(str(error))
         return Found(head) if chain.is_intact(head) else Unreadable("its signature does not hold")

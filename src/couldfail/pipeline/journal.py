@@ -3,18 +3,17 @@
 import getpass
 import os
 from collections.abc import Sequence
-from typing import TypeVar
+from pathlib import Path
+from typing import Generic, TypeVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import spelt_out
-from couldfail.core.versions import version_of
-from couldfail.ledger.encoding import NOT_DECODABLE
+from couldfail.event_log import EventType, read_notes
 from couldfail.ledger.files import read_if_present, write_durably
-from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
+from couldfail.ledger.keys import PublicKey, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.state import state_home
@@ -22,43 +21,41 @@ from couldfail.workspace.state import state_home
 _Event = TypeVar("_Event", bound=Struct)
 
 
-class Journal:
-    def __init__(self, ledger: Ledger, kind: str) -> None:
-        self._ledger, self._kind = ledger, kind
-        # A chain cannot show that it was deleted or put back together with its head. A writer sets this mark last.
-        self._mark = ledger.folder / f"{kind}s.newest"
+class Journal(Generic[_Event]):
+    """Its events come with the `entry` and `time` that the ledger gave them."""
 
-    def was_begun(self) -> bool:
-        """A look at the mark and the index, which costs nothing however long the ledger is."""
-        return self._mark.exists() or any(self._ledger.notes(self._kind, lambda: trusted_keys(state_home())))
+    def __init__(self, ledger: Ledger, event_type: EventType[_Event]) -> None:
+        self._ledger, self._type = ledger, event_type
+        self._mark = _mark_of(ledger, event_type.kind)
 
-    def entries(self, also_trusted: Sequence[PublicKey] = ()) -> list[Entry]:
+    def events(self, also_trusted: Sequence[PublicKey] = ()) -> list[_Event]:
         marked = (read_if_present(self._mark) or b"").decode(errors="replace").strip()
-        notes = self._ledger.every_note(self._kind, lambda: [*trusted_keys(state_home()), *also_trusted])
+        notes = self._ledger.every_note(self._type.kind, lambda: [*trusted_keys(state_home()), *also_trusted])
         if marked and all(entry.hash != marked for entry in notes):
             raise UnavailableError(
                 f"the ledger lacks the entry that {self._mark} names, so it was deleted or put back to an earlier "
                 "copy: restore it, or move that folder aside to start afresh"
             )
-        return notes
+        return [self._event_in(entry) for entry in notes]
 
-    def append(self, summary: str, event: Struct) -> Entry:
-        data = {"event": msgspec.json.encode(event).decode()}
-        self._ledger.note(self._kind, summary, signing_key(state_home()), task=None, tree=None, commit=None, data=data)
-        entry = self._ledger.newest_note(self._kind)
+    def append(self, summary: str, event: _Event) -> _Event:
+        self._type.write(self._ledger, event, summary)
+        entry = self._ledger.newest_note(self._type.kind)
         write_durably(self._mark, entry.hash.encode())
-        return entry
+        return self._event_in(entry)
+
+    def _event_in(self, entry: Entry) -> _Event:
+        return replace(self._type.read(entry.data, entry.seq), entry=entry.seq, time=entry.time)
 
 
-def event_in(entry: Entry, model: type[_Event], version: int, noun: str) -> _Event:
-    """With the ledger's number and time filled in."""
-    text = entry.data.get("event", "")
-    try:
-        if version_of(text) > version:
-            raise UnavailableError(f"entry {entry.seq} of the ledger was written by a newer release: upgrade couldfail")
-        return replace(msgspec.json.decode(text, type=model), entry=entry.seq, time=entry.time)
-    except NOT_DECODABLE as error:
-        raise UnavailableError(f"entry {entry.seq} of the ledger cannot be read as {noun}: {error}") from error
+def was_begun(ledger: Ledger, kind: str) -> bool:
+    """A look at the mark and the index, which costs nothing however long the ledger is."""
+    return _mark_of(ledger, kind).exists() or any(read_notes(ledger, kind))
+
+
+def _mark_of(ledger: Ledger, kind: str) -> Path:
+    """A chain cannot show that it was deleted or put back together with its head. A writer sets this mark last."""
+    return ledger.folder / f"{kind}s.newest"
 
 
 def fit(text: str) -> str:

@@ -7,13 +7,12 @@ from typing import Any
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import plural
-from couldfail.ledger.keys import signing_key
+from couldfail.event_log import write_note
 from couldfail.ledger.store import Ledger
 from couldfail.runtime.plain import line, shown
 from couldfail.runtime.record import Record, RunStatus, Step
 from couldfail.runtime.results import Proof, ToolResult
 from couldfail.workspace.project import project_at
-from couldfail.workspace.state import state_home
 
 KIND = "run"
 VERSION = "1"
@@ -43,7 +42,7 @@ def write_run(
     try:
         project = project_at(folder)
         with Ledger(project.state, project.name) as ledger:
-            ledger.note(KIND, summary, signing_key(state_home()), task=task, tree=None, commit=None, data=data)
+            write_note(ledger, KIND, summary, data, task=task)
     except OSError as error:
         raise UnavailableError(f"the run could not be written to the ledger: {error}") from error
 

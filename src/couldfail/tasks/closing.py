@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from couldfail.core.contract_text import parse_contract
@@ -15,7 +14,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
 from couldfail.ledger.encoding import to_base64
-from couldfail.ledger.keys import PublicKey, signing_key, trusted_keys
+from couldfail.ledger.keys import PublicKey, trusted_keys
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.readings import read
@@ -65,11 +64,7 @@ def _close(
     asked = tuple(to_base64(key.raw) for key in signers)
     closing = Closing(time=utc(), tree=tree, entry=newest.seq, override=override if refusal else None, signers=asked)
     summary = f"closed by override: {override} ({refusal.why})" if refusal else "closed on a supported receipt"
-    data = {"closing": msgspec.json.encode(closing).decode()}
-    key = signing_key(state_home())
-    ledger.note(
-        CLOSED, one_line(masked_here(summary), 500), key, task=task.id, tree=tree, commit=repository.head, data=data
-    )
+    CLOSED.write(ledger, closing, one_line(masked_here(summary), 500), task=task.id, tree=tree, commit=repository.head)
     return None
 
 

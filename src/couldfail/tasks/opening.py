@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from couldfail.checks.command import acceptance
@@ -19,18 +18,17 @@ from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
 from couldfail.core.text import one_line
 from couldfail.ledger.encoding import to_base64
-from couldfail.ledger.keys import PublicKey, signing_key
+from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
 from couldfail.tasks.standing import require_task, standing_of
 from couldfail.verify.exam import Exam
-from couldfail.verify.pinned import PINNED, VERSION, Task, task_named
+from couldfail.verify.pinned import PINNED, Task, task_named
 from couldfail.verify.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.reading import contract_text
-from couldfail.workspace.state import state_home
 
 _NAME = r"\w[\w./#:+-]{0,99}"
 
@@ -71,7 +69,6 @@ def open_task(opening: Opening, progress: Progress) -> Task:
             if not _builds_on(ledger, exam, earlier):
                 progress.warn(f"the tree on which task {earlier} was supported is not in this checkout or its history")
         task = Task(
-            version=VERSION if opening.signers else 1,
             id=opening.id,
             goal=opening.goal.encode(errors="replace").decode(),
             intent=opening.intent,
@@ -87,8 +84,7 @@ def open_task(opening: Opening, progress: Progress) -> Task:
         with ledger.alone("tasks"):
             _require_new(ledger, task.id)
             summary = one_line(masked_here(f"opened: {task.goal}" if task.goal else "opened"))
-            data = {"task": msgspec.json.encode(task).decode()}
-            ledger.note(PINNED, summary, signing_key(state_home()), task=task.id, tree=None, commit=base, data=data)
+            PINNED.write(ledger, task, summary, task=task.id, commit=base)
     return task
 
 

@@ -4,26 +4,23 @@ import re
 import time
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from couldfail.core.contract_text import nearest
 from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.text import one_line
-from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.journal import fit
 from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipeline
 from couldfail.pipeline.stages.readings import Readings, read
-from couldfail.pipeline.stages.records import RECORDED, VERSION, Record
+from couldfail.pipeline.stages.records import RECORDED, Record
 from couldfail.pipeline.stages.said import KNOWN, Meaning, plain_word
 from couldfail.tasks.opening import require_id
 from couldfail.tasks.standing import require_task
 from couldfail.verify.pinned import closing_of, task_named, tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
-from couldfail.workspace.state import state_home
 
 
 class Recording(Struct, frozen=True, kw_only=True):
@@ -65,7 +62,7 @@ def record_verdict(asked: Recording, progress: Progress) -> Record:
         if meaning is Meaning.UNDECIDED and word not in KNOWN:
             progress.warn(f"{word} is no known verdict, so it is no pass; passing in [pipeline] adds words")
         record = Record(
-            version=VERSION,
+            version=RECORDED.version,
             name=name,
             word=word,
             time=time.time(),
@@ -78,8 +75,7 @@ def record_verdict(asked: Recording, progress: Progress) -> Record:
             batch=fit(asked.batch or "") or None,
         )
         summary = one_line(": ".join(filter(None, (f"{name} {word} by {record.actor}", record.reason))))
-        data, key = {"record": msgspec.json.encode(record).decode()}, signing_key(state_home())
-        ledger.note(RECORDED, summary, key, task=asked.task, tree=record.tree, commit=record.commit, data=data)
+        RECORDED.write(ledger, record, summary, task=asked.task, tree=record.tree, commit=record.commit)
     return record
 
 

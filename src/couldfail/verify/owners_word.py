@@ -6,11 +6,10 @@ from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.text import decode
-from couldfail.ledger.keys import trusted_keys
+from couldfail.event_log import read_notes
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.workspace.git import Repository
-from couldfail.workspace.state import state_home
 from couldfail.workspace.trees import read_file
 
 PAUSE = "pause"
@@ -50,14 +49,10 @@ def contract_digest(data: bytes | None) -> str:
 
 
 def owners_word(ledger: Ledger) -> OwnersWord:
-    paused, accepted = _newest(ledger, PAUSE), _newest(ledger, ACCEPTED)
+    paused, accepted = (next(read_notes(ledger, kind), None) for kind in (PAUSE, ACCEPTED))
     return OwnersWord(
         Pause(paused["reason"], paused["until"]) if paused and paused["until"] > utc() else None,
         Accepted(accepted["text"], frozenset(accepted["replaces"].split()), accepted["time"], accepted["reason"])
         if accepted
         else None,
     )
-
-
-def _newest(ledger: Ledger, kind: str) -> dict[str, str] | None:
-    return next(ledger.notes(kind, lambda: trusted_keys(state_home())), None)

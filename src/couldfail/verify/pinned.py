@@ -3,24 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 
-import msgspec
 from msgspec import Struct
 
-from couldfail.core.errors import UnavailableError
-from couldfail.core.versions import version_of
-from couldfail.ledger.keys import trusted_keys
+from couldfail.event_log import EventType
 from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
-from couldfail.workspace.state import state_home
 
-PINNED = "task_pinned"
-CLOSED = "task_closed"
 VERSION = 2
-"""A task that names no signer is written as version 1, which earlier releases read."""
+"""Version 1 has no signers."""
 
 
 class Task(Struct, frozen=True, kw_only=True):
-    version: int = 1
+    version: int = VERSION
     id: str
     goal: str = ""
     intent: str | None = None
@@ -40,6 +34,7 @@ class Task(Struct, frozen=True, kw_only=True):
 
 
 class Closing(Struct, frozen=True, kw_only=True):
+    version: int = 1
     time: str
     tree: str
     entry: int
@@ -49,6 +44,10 @@ class Closing(Struct, frozen=True, kw_only=True):
     """As in a task: those that the closing asked for."""
 
 
+PINNED = EventType("task_pinned", Task, VERSION, key="task")
+CLOSED = EventType("task_closed", Closing, 1, key="closing")
+
+
 def task_named(ledger: Ledger, name: str | None) -> Task | None:
     """The first pin of an id is the task."""
     return next(reversed(list(tasks_in(ledger, name))), None) if name else None
@@ -56,19 +55,11 @@ def task_named(ledger: Ledger, name: str | None) -> Task | None:
 
 def tasks_in(ledger: Ledger, name: str | None = None) -> Iterator[Task]:
     """Newest first."""
-    for data in ledger.notes(PINNED, lambda: trusted_keys(state_home()), task=name):
-        yield task_in(data)
-
-
-def task_in(note: dict[str, str]) -> Task:
-    if version_of(note["task"]) > VERSION:
-        raise UnavailableError("a task in the ledger was opened by a newer release: upgrade couldfail")
-    return msgspec.json.decode(note["task"], type=Task)
+    return PINNED.newest_first(ledger, name)
 
 
 def closing_of(ledger: Ledger, task: Task) -> Closing | None:
-    notes = ledger.notes(CLOSED, lambda: trusted_keys(state_home()), task=task.id)
-    return next((msgspec.json.decode(data["closing"], type=Closing) for data in notes), None)
+    return next(CLOSED.newest_first(ledger, task.id), None)
 
 
 def task_for_branch(ledger: Ledger, current_branch: Callable[[], str | None]) -> Task | None:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.versions import require_readable
 from couldfail.workspace.glance import git_environment
 from couldfail.workspace.lineage import SECOND, Record, Sighting, is_same_folder, owns_unrecorded, recognised
 from couldfail.workspace.process import capture
@@ -184,6 +185,5 @@ def _read(file: Path) -> Record | None:
         return None
     except (ValueError, msgspec.ValidationError) as error:
         raise UnavailableError(f"{file} is damaged ({error}): delete it, and it is made anew") from error
-    if record.version > _VERSION:
-        raise UnavailableError(f"{file} was written by a newer release: upgrade couldfail")
+    require_readable(str(file), record.version, _VERSION)
     return record

@@ -46,7 +46,7 @@ class Thread(Struct):
 
 
 _KINDS = {FAKE_DONE: Kind.CONTRADICTED, NOT_VERIFIED: Kind.UNVERIFIED, NOT_DONE: Kind.GAVE_UP}
-KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED, *_KINDS})
+KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, *_KINDS})
 
 
 def agent_of(entry: Entry) -> str | None:
@@ -69,7 +69,7 @@ def thread_of(newest_first: Iterable[Entry], shelf: Shelf, task: Task | None) ->
     answered = refuted = False
     for entry in newest_first:
         thread.newest = thread.newest or (entry if entry.kind == VERDICT else None)
-        if entry.kind == CLOSED:
+        if entry.kind == CLOSED.kind:
             answered = True
         elif entry.verdict is not Verdict.SUPPORTED:
             refuted |= entry.kind != NOT_VERIFIED

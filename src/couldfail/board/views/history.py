@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-import msgspec
-
 from couldfail.board.views.claims import KINDS_OF_ENTRY, VERDICT, Thread, thread_of, without_reruns_of_old_work
 from couldfail.board.views.shelf import AT_ONCE, Shelf, receipt_id
 from couldfail.core.verdict import Verdict
@@ -16,7 +14,6 @@ from couldfail.ledger.following import Excerpt, Follower
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents import events
-from couldfail.pipeline.journal import event_in
 from couldfail.verify.pinned import CLOSED, PINNED, Closing, Task, tasks_in
 
 DEPTH = 200
@@ -45,13 +42,13 @@ class History:
     def refresh(self, *, thoroughly: bool = False) -> None:
         """A large project's old entries and receipts are looked at again a part at a time, unless `thoroughly`."""
         touched: set[str | None] = set()
-        pinned, known = len(self.ledger.kept(PINNED)), len(self.shelf.seqs)
+        pinned, known = len(self.ledger.kept(PINNED.kind)), len(self.shelf.seqs)
         reruns = set(self._reruns)
         for entry, digest in self.ledger.news():
             self._take(entry, digest)
             touched.add(entry.task)
         self.ledger.compare_old_rows(everything=thoroughly)
-        if new := len(self.ledger.kept(PINNED)) - pinned:
+        if new := len(self.ledger.kept(PINNED.kind)) - pinned:
             self.tasks |= {task.id: task for task in reversed(list(islice(tasks_in(self.ledger), new)))}
         shelf = self.shelf
         shelf.look_over(self._relied_on, thoroughly=thoroughly)
@@ -89,9 +86,9 @@ class History:
             self.last_verdict = entry
         elif entry.kind == FAKE_DONE:
             self.false_done.append(entry.seq)
-        elif entry.kind == events.KIND and events.Act.RERUN in entry.summary:
-            rerun = event_in(entry, events.Event, events.VERSION, "an incident").rerun
+        elif entry.kind == events.INCIDENT.kind and events.Act.RERUN in entry.summary:
+            rerun = events.INCIDENT.read(entry.data, entry.seq).rerun
             if rerun and (seq := self.shelf.entry_of(receipt_id(rerun.path) or "")):
                 self._reruns.add(seq)
-        elif entry.kind == CLOSED:
-            self.closings[entry.task] = msgspec.json.decode(entry.data["closing"], type=Closing)
+        elif entry.kind == CLOSED.kind:
+            self.closings[entry.task] = CLOSED.read(entry.data, entry.seq)

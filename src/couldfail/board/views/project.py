@@ -19,7 +19,7 @@ from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents import book as incident_book
-from couldfail.pipeline.incidents.events import KIND as INCIDENT
+from couldfail.pipeline.incidents.events import INCIDENT
 from couldfail.pipeline.incidents.state import State
 from couldfail.pipeline.lessons import book as lesson_book
 from couldfail.pipeline.lessons.presence import KIND as LESSON
@@ -34,7 +34,7 @@ from couldfail.workspace.state import state_home
 
 T = TypeVar("T")
 _RETRY_SECONDS = 30
-_NOTES_ON_STAGES = (PINNED, CLOSED, RECORDED, DRILLED, PAUSE, ACCEPTED)
+_NOTES_ON_STAGES = (PINNED.kind, CLOSED.kind, RECORDED.kind, DRILLED, PAUSE, ACCEPTED)
 
 
 class Watched:
@@ -154,8 +154,8 @@ class Look:
 
     def _incidents(self, history: History) -> State:
         project = Project(self.project.id, self.project.state, None)
-        stamp = self._journal_stamp(history, INCIDENT)
-        return self.memo(INCIDENT, stamp, lambda: incident_book.Book(project, history.ledger).state)
+        stamp = self._journal_stamp(history, INCIDENT.kind)
+        return self.memo(INCIDENT.kind, stamp, lambda: incident_book.Book(project, history.ledger).state)
 
     def _lessons(self, history: History) -> list[Standing] | None:
         if self.checkout is None:

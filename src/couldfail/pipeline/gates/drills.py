@@ -5,14 +5,16 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.pipeline import GateSpec
+from couldfail.event_log import EventType
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.readings import Readings
-from couldfail.pipeline.stages.records import DRILLED, Stored, stored_in
+from couldfail.pipeline.stages.records import DRILLED, VERSION
 from couldfail.workspace.reading import MAX_NAMED_BYTES
 from couldfail.workspace.state import digest
 
@@ -24,13 +26,17 @@ class Result(StrEnum):
     NOT_RUN = "not-run"
 
 
-class Drill(Stored, frozen=True, kw_only=True):
+class Drill(Struct, frozen=True, kw_only=True):
+    version: int
     gate: str
     command: str
     """The digest of the command, its scripts and its inputs."""
     result: Result
     why: str
     log: str | None = None
+
+
+DRILL = EventType(DRILLED, Drill, VERSION, key="record")
 
 
 def command_of(pipeline: Pipeline, gate: str) -> tuple[GateSpec, CommandSpec] | None:
@@ -70,7 +76,7 @@ def _is_file(path: Path) -> bool:
 
 def recorded_drill(readings: Readings, pipeline: Pipeline, gate: str, root: Path) -> Drill | None:
     """The newest of this very command. One that could not run does not undo a finding."""
-    drills = [stored_in(entry, Drill) for entry in reversed(readings.notes) if entry.kind == DRILLED]
+    drills = [DRILL.read(entry.data, entry.seq) for entry in reversed(readings.notes) if entry.kind == DRILLED]
     drills = [drill for drill in drills if drill.gate == gate]
     command = command_of(pipeline, gate) if drills else None
     wanted = command and command_digest(*command, root)

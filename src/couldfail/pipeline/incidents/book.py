@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line
 from couldfail.ledger.keys import PublicKey
-from couldfail.ledger.store import Entry, Ledger
-from couldfail.pipeline.incidents.events import KIND, VERSION, Act, Event
+from couldfail.ledger.store import Ledger
+from couldfail.pipeline.incidents.events import INCIDENT, Act, Event
 from couldfail.pipeline.incidents.state import Incident, State, fold
-from couldfail.pipeline.journal import Journal, actor_or_user, event_in, fit
+from couldfail.pipeline.journal import Journal, actor_or_user, fit
 from couldfail.workspace.project import Project, project_at
 
 PREFIX = "INC-"
@@ -25,8 +25,8 @@ class Book:
         self, project: Project, ledger: Ledger, actor: str | None = None, also_trusted: Sequence[PublicKey] = ()
     ) -> None:
         self.project, self.ledger, self._actor = project, ledger, actor
-        self._journal = Journal(ledger, KIND)
-        self._events = [_event(entry) for entry in self._journal.entries(also_trusted)]
+        self._journal = Journal(ledger, INCIDENT)
+        self._events = self._journal.events(also_trusted)
         self.state: State = fold(self._events)
 
     def find(self, name: str) -> Incident | None:
@@ -45,7 +45,7 @@ class Book:
         )
 
     def append(self, act: Act, **fields: Any) -> None:
-        event = Event(version=VERSION, event=act, actor=actor_or_user(self._actor), **fields)
+        event = Event(version=INCIDENT.version, event=act, actor=actor_or_user(self._actor), **fields)
         event = replace(
             event,
             text=fit(event.text),
@@ -55,7 +55,7 @@ class Book:
         )
         about = event.receipt.name if event.receipt else ""
         summary = ": ".join(filter(None, (f"{event.incident or ''} {act}".strip(), about, one_line(event.text))))
-        self._events.append(_event(self._journal.append(summary, event)))
+        self._events.append(self._journal.append(summary, event))
         self.state = fold(self._events)
 
 
@@ -72,7 +72,3 @@ def writing(place: Path | Project, actor: str | None = None) -> Iterator[Book]:
     project = place if isinstance(place, Project) else project_at(place)
     with Ledger(project.state, project.name) as ledger, ledger.alone("incidents"):
         yield Book(project, ledger, actor)
-
-
-def _event(entry: Entry) -> Event:
-    return event_in(entry, Event, VERSION, "an incident")

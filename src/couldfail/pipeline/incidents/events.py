@@ -5,9 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from couldfail.core.verdict import Reason, Verdict
-
-KIND = "incident"
-VERSION = 1
+from couldfail.event_log import EventType
 
 
 class Act(StrEnum):
@@ -64,3 +62,6 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     entry: int = 0
     time: str = ""
     """These two are the ledger's, filled in on reading."""
+
+
+INCIDENT = EventType("incident", Event, 1)

@@ -6,21 +6,23 @@ from contextlib import contextmanager
 
 from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line
-from couldfail.ledger.store import Entry, Ledger
-from couldfail.pipeline.journal import Journal, actor_or_user, event_in, fit
+from couldfail.event_log import EventType
+from couldfail.ledger.store import Ledger
+from couldfail.pipeline.journal import Journal, actor_or_user, fit
 from couldfail.pipeline.lessons.presence import KIND
 from couldfail.pipeline.lessons.schema import VERSION, Act, Event, Finding, Lesson
 from couldfail.pipeline.lessons.state import Standing, Status, fold
 from couldfail.workspace.git import Repository
 
 PREFIX = "L-"
+_LESSON = EventType(KIND, Event, VERSION)
 
 
 class Book:
     def __init__(self, repository: Repository, ledger: Ledger, actor: str | None = None) -> None:
         self.repository, self._actor = repository, actor
-        self._journal = Journal(ledger, KIND)
-        self._events = [_event(entry) for entry in self._journal.entries()]
+        self._journal = Journal(ledger, _LESSON)
+        self._events = self._journal.events()
         self._all = fold(self._events)
 
     @property
@@ -57,7 +59,7 @@ class Book:
             finding=finding,
         )
         about = finding.summary if finding else event.text or one_line(lesson.symptom)
-        self._events.append(_event(self._journal.append(f"{name} {act}: {about}", event)))
+        self._events.append(self._journal.append(f"{name} {act}: {about}", event))
         self._all = fold(self._events)
         return self._all[name]
 
@@ -73,7 +75,3 @@ def writing(repository: Repository, actor: str | None = None) -> Iterator[Book]:
     """One writer at a time, so that an id is given once and no edit slips in before an approval's entry."""
     with Ledger(repository.state, repository.project) as ledger, ledger.alone("lessons"):
         yield Book(repository, ledger, actor)
-
-
-def _event(entry: Entry) -> Event:
-    return event_in(entry, Event, VERSION, "a lesson")

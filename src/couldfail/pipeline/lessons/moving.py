@@ -10,7 +10,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.limits import past_limit
 from couldfail.core.text import decode, one_line
 from couldfail.core.verdict import Verdict
-from couldfail.core.versions import version_of
+from couldfail.core.versions import NewerReleaseError, decode_versioned
 from couldfail.ledger.encoding import NOT_DECODABLE, from_base64, to_base64
 from couldfail.ledger.keys import own_public_keys, signing_key
 from couldfail.pipeline.journal import fit
@@ -50,10 +50,9 @@ def read_parcel(file: Path) -> Parcel:
             data = opened.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise UsageError(f"{past_limit(str(file), _MOST_BYTES)}: it is too large to be an exported lesson")
-        text = decode(data)
-        if version_of(text) > VERSION:
-            raise UsageError(f"{file} was written by a newer release: upgrade couldfail")
-        return msgspec.json.decode(text, type=Parcel)
+        return decode_versioned(str(file), decode(data), Parcel, VERSION)
+    except NewerReleaseError as error:
+        raise UsageError(str(error)) from error
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from error
     except NOT_DECODABLE as error:

@@ -3,7 +3,7 @@
 import os
 
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.journal import Journal
+from couldfail.pipeline.journal import was_begun
 from couldfail.workspace.git import Repository
 
 KIND = "lesson"
@@ -13,4 +13,4 @@ TRIAL_VARIABLE = "COULDFAIL_LESSON_TRIAL"
 
 def may_have_lessons(repository: Repository) -> bool:
     with Ledger(repository.state, repository.project) as ledger:
-        return bool(os.environ.get(TRIAL_VARIABLE)) or Journal(ledger, KIND).was_begun()
+        return bool(os.environ.get(TRIAL_VARIABLE)) or was_begun(ledger, KIND)

@@ -110,11 +110,12 @@ def read(
     if not pipelines:
         return readings
     recorded = []
-    for entry in ledger.every_note(RECORDED, lambda: trusted_keys(state_home()), CLOSED, DRILLED, PAUSE, ACCEPTED):
-        if entry.kind == RECORDED:
+    others = (CLOSED.kind, DRILLED, PAUSE, ACCEPTED)
+    for entry in ledger.every_note(RECORDED.kind, lambda: trusted_keys(state_home()), *others):
+        if entry.kind == RECORDED.kind:
             recorded.append(said_in(entry))
-        elif entry.kind == CLOSED:
-            readings.closings[str(entry.task)] = msgspec.json.decode(entry.data["closing"], type=Closing)
+        elif entry.kind == CLOSED.kind:
+            readings.closings[str(entry.task)] = CLOSED.read(entry.data, entry.seq)
         else:
             readings.notes.append(entry)
     spelling = {name.casefold(): name for name in (*(said.task for said in recorded), *tasks, only) if name}

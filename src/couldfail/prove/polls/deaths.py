@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Found, Unreadable
+from couldfail.core.versions import require_readable
 from couldfail.ledger.files import read_if_present
 from couldfail.ledger.keys import own_public_keys
 from couldfail.ledger.store import Ledger
@@ -47,8 +48,7 @@ class Register:
             self.file(History())
             raise UnavailableError(f"the ledger's record of this heartbeat is lost: {reading.why}")
         stored = reading.value.checks[0].evidence.get("heartbeat", {}) if isinstance(reading, Found) else {}
-        if stored.get("version", 1) > History().version:
-            raise UnavailableError("this heartbeat was last watched by a newer release: upgrade couldfail")
+        require_readable("the record of this heartbeat", stored.get("version", 1), History().version)
         return msgspec.convert(stored, History)
 
     def file(self, history: History) -> dict[str, object]:
