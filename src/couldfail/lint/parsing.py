@@ -3,7 +3,7 @@
 import re
 
 from couldfail.core.readings import Absent, Found, Unreadable
-from couldfail.syntax.source import Source, grammar_of, parse, python_error
+from couldfail.syntax.source import Source, grammar_of, parse
 
 _TYPESCRIPT = (
     (r"""\bimport\(\s*(['"])[^'"\n]*\1\s*\)""", "Import"),
@@ -38,8 +38,7 @@ def parsed(path: str, text: str) -> Found[Source] | Unreadable:
     if isinstance(reading, Unreadable):
         again = parse.__wrapped__(path, _respelled(path, text))
         return again if isinstance(again, Found) else reading
-    # The grammar takes any indentation, and would give a tree that Python never runs.
-    if reading.value.language == "python" and isinstance(error := python_error(text), IndentationError):
+    if error := reading.value.syntax.indentation_error(text):
         return Unreadable(f"does not parse near line {error.lineno}")
     return reading
 

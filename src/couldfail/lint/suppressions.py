@@ -7,7 +7,6 @@ from typing import NamedTuple
 from couldfail.checks.lint_rules import BAD_SUPPRESSION, RULES
 from couldfail.core.contract_text import nearest
 from couldfail.core.report import Finding
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, find_kinds, first_line, last_line
 
 _DIRECTIVE = re.compile(
@@ -48,7 +47,7 @@ def _directives(source: Source) -> Iterator[tuple[int, int, str]]:
     if "couldfail" not in source.text.lower():
         return
     lines = source.text.split("\n")
-    for comment in find_kinds(source, LANGUAGES[source.language].comments):
+    for comment in find_kinds(source, source.syntax.comments):
         if found := _DIRECTIVE.search(comment.text()):
             first = line = first_line(comment)
             if lines[first - 1].strip() == comment.text().partition("\n")[0].strip():

@@ -11,6 +11,7 @@ from enum import StrEnum
 
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role
+from couldfail.syntax.languages import TYPE_FILES, language_of
 from couldfail.syntax.languages.language import Language, Link
 from couldfail.syntax.linking import Side
 from couldfail.syntax.names import lost_words, new_names
@@ -18,13 +19,11 @@ from couldfail.syntax.outline import Outline, core, defined_by, outline
 from couldfail.syntax.removal import is_pruned
 from couldfail.syntax.renames import undo_renames
 from couldfail.syntax.shape import BOUND, BOUND_MEMBER, Shape
-from couldfail.syntax.source import grammar_of, python_error
 from couldfail.syntax.text_effect import only_entries_removed, same_meaning
 
 __all__ = ["Effect", "effects", "lost_words", "new_names"]
 
 _CALLS = frozenset({"call", "call_expression", "new_expression", "await_expression", "decorator"})
-_GO_PLATFORM = re.compile(r"(_(linux|darwin|windows|\w*bsd|js|wasm|amd64|arm64|arm|386|test))*\.go$")
 
 
 class Effect(StrEnum):
@@ -60,9 +59,8 @@ def effects(changes: Sequence[FileChange]) -> dict[str, Effect]:
 
 
 def _badly_indented(change: FileChange) -> bool:
-    """The grammar forgives indentation that Python does not."""
-    texts = (change.old, change.new) if change.path.endswith(".py") else ()
-    return any(isinstance(python_error(text), IndentationError) for text in texts)
+    language = None if change.path.endswith(TYPE_FILES) else language_of(change.path)
+    return language is not None and any(map(language.indentation_error, (change.old, change.new)))
 
 
 def _read(change: FileChange) -> Effect | tuple[Outline, Outline]:
@@ -73,19 +71,18 @@ def _read(change: FileChange) -> Effect | tuple[Outline, Outline]:
         return Effect.BEHAVIOUR
     if change.old_path is None and not change.new.strip():
         return Effect.NONE
-    if grammar_of(change.path) is None:
+    if language_of(change.path) is None:
         return _text_effect(change)
     known: dict[str, Shape | None] = {}
     old, new = outline(old_path, change.old, known), outline(change.path, change.new, known)
     if old is None or new is None:
         return Effect.BEHAVIOUR
-    return Effect.NONE if re.search(r"\.(pyi|d\.[cm]?ts)$", change.path) else (old, new)
+    return Effect.NONE if change.path.endswith(TYPE_FILES) else (old, new)
 
 
 def _kind_of_file(path: str) -> str:
-    if platform := _GO_PLATFORM.search(path):
-        return platform[0]
-    return "script" if grammar_of(path) in ("javascript", "typescript", "tsx") else posixpath.splitext(path)[1]
+    language = language_of(path)
+    return language.file_kind(path) if language and language.file_kind else posixpath.splitext(path)[1]
 
 
 def _text_effect(change: FileChange) -> Effect:
@@ -270,7 +267,7 @@ def _is_inert(shape: Shape, language: Language) -> bool:
 def _overtaken(old: Outline, new: Outline, link: Link) -> bool:
     """Whether an import changed places with a statement, such as one that sets the path to search."""
     first, last = sorted((old.imports[link], new.imports[link]))
-    return not old.path.endswith(".rs") and not all(_is_inert(item, old.language) for item in old.items[first:last])
+    return old.language.imports_run and not all(_is_inert(item, old.language) for item in old.items[first:last])
 
 
 def _acting_names(file: Outline) -> set[str]:
@@ -279,11 +276,7 @@ def _acting_names(file: Outline) -> set[str]:
 
 def _is_for_types(name: str, file: Outline) -> bool:
     """For an import that nothing uses at run time: whether an annotation does."""
-    if (
-        not name.isidentifier()
-        or name in file.exports
-        or not file.path.endswith((".py", ".ts", ".tsx", ".mts", ".cts"))
-    ):
+    if not name.isidentifier() or name in file.exports or not file.path.endswith(file.language.type_imports):
         return False
     code = re.sub(r"(#|//).*", "", file.text)
     code = re.sub(

@@ -6,7 +6,6 @@ from functools import lru_cache
 from ast_grep_py import SgNode
 from msgspec import Struct
 
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, find_kinds, first_line, last_line, parent_kind, parts, span
 
 
@@ -21,7 +20,7 @@ class Function(Struct, frozen=True):
 
 @lru_cache(maxsize=16)
 def _functions(source: Source) -> tuple[Function, ...]:
-    language = LANGUAGES[source.language]
+    language = source.syntax
     found = []
     for node in find_kinds(source, language.functions):
         if name := language.function_name(node):
@@ -38,7 +37,7 @@ def functions(source: Source) -> list[Function]:
 
 def qualified_name(source: Source, node: SgNode) -> str | None:
     """Of the innermost named function that is or holds this node."""
-    language = LANGUAGES[source.language]
+    language = source.syntax
     names: list[str] = []
     for above in (node, *node.ancestors()):
         if above.kind() in language.functions and (name := language.function_name(above)):
@@ -70,8 +69,8 @@ def code_lines(source: Source, lines: Collection[int]) -> frozenset[int]:
 
 def prose(source: Source) -> list[SgNode]:
     """Comments and docstrings, in the order of the text."""
-    comments = find_kinds(source, LANGUAGES[source.language].comments - {"line_continuation"})
-    if source.language != "python":
+    comments = find_kinds(source, source.syntax.comments - {"line_continuation"})
+    if not source.syntax.docstrings:
         return comments
     strings = source.root.find_all(kind="string", inside={"kind": "expression_statement"})
     alone = [node for node in strings if (statement := node.parent()) and len(parts(statement)) == 1]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from couldfail.core.readings import Found
+from couldfail.syntax.languages import has_inline_tests
 from couldfail.syntax.source import field_text, parse, span
 
 _TEST_ATTRIBUTE = re.compile(
@@ -81,7 +82,7 @@ def _spliced(text: str, edits: list[tuple[int, int, str]]) -> str:
 
 def _layout(path: str, text: str) -> _Layout:
     ends: dict[tuple[str, ...], int] = {(): len(text)}
-    reading = parse(path, text) if path.endswith(".rs") else None
+    reading = parse(path, text) if has_inline_tests(path) else None
     return _Layout(list(_tests(reading.value.root, (), ends)) if isinstance(reading, Found) else [], ends)
 
 

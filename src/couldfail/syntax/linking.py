@@ -35,7 +35,7 @@ class Side:
         self._neighbours: dict[tuple[str, str], str] = {}
         self._meanings: dict[tuple[str, str], Meaning | None] = {}
         for key, outline in outlines.items():
-            module = _module_of(outline.path)
+            module = _module_of(outline)
             self._modules[module[-1] if module else ""].append((module, key))
             if outline.language.shares_folder:
                 self._neighbours.update(((posixpath.dirname(outline.path), name), key) for name in self.defined[key])
@@ -64,9 +64,9 @@ class Side:
         if found := self._within(tuple(holder for holder in holders if holder != key), target[-1], depth):
             return found
         if files := self._files(key, target):
-            # Java imports a class by its file's name.
-            named = self._within(files, target[-1], depth) if key.endswith(".java") else None
-            return named or Meaning(posixpath.dirname(files[0]) + "/" if key.endswith(".go") else files[0], files)
+            language = self.outlines[key].language
+            named = self._within(files, target[-1], depth) if language.imports_classes else None
+            return named or Meaning(posixpath.dirname(files[0]) + "/" if language.imports_folders else files[0], files)
         return Meaning(f"{holders[0]}#{target[-1]}" if holders else ".".join(target))
 
     def _within(self, files: tuple[str, ...], name: str, depth: int) -> Meaning | None:
@@ -80,7 +80,7 @@ class Side:
         matches = [
             (module, file)
             for module, file in self._modules.get(target[-1] if target else "", ())
-            if self.outlines[file].language is language and _names_module(target, module, file)
+            if self.outlines[file].language is language and language.names_module(target, module)
         ]
         exact = tuple(file for module, file in matches if module == target)
         return exact or tuple(file for _, file in matches)
@@ -138,15 +138,7 @@ def _methods_sorted(shape: Shape, functions: frozenset[str]) -> Shape:
     return shape.having(sorted(shape.children, key=name))
 
 
-def _module_of(path: str) -> tuple[str, ...]:
-    bare = re.sub(r"(^|/)([^/]+\.go|__init__\.py|index\.[cm]?[jt]sx?|(mod|lib|main)\.rs)$|\.\w+$", "", path, count=1)
+def _module_of(file: Outline) -> tuple[str, ...]:
+    index = file.language.folder_module
+    bare = re.sub(rf"(^|/)({index})$|\.\w+$" if index else r"\.\w+$", "", file.path, count=1)
     return tuple(filter(None, bare.split("/")))
-
-
-def _names_module(target: tuple[str, ...], module: tuple[str, ...], file: str) -> bool:
-    if file.endswith(".go"):
-        return target[-len(module) :] == module and len(target) > len(module)
-    if file.endswith(".py") and len(target) == 1 and len(module) > 1:
-        # `import json` is not `shop/json.py`, though it may be `src/json.py`.
-        return module[-2] in ("src", "lib", "scripts")
-    return module[-len(target) :] == target

@@ -12,7 +12,6 @@ from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.syntax.functions import functions
 from couldfail.syntax.inline_tests import without_tests
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.languages.language import Language
 from couldfail.syntax.source import Source, find_kinds, parent_kind, parse, parts
 
@@ -67,7 +66,7 @@ def _defined(path: str | None, text: str) -> set[str]:
     source = _source(path, text)
     if source is None:
         return _stems(path) | {match[1] or match[2] for match in _DEFINITION.finditer(text)}
-    language = LANGUAGES[source.language]
+    language = source.syntax
     names = _stems(path)
     for node in source.root.children():
         names.update(link.name for link in language.links(node, path) or () if link.name.isidentifier())
@@ -76,7 +75,7 @@ def _defined(path: str | None, text: str) -> set[str]:
         kind = node.kind()
         if kind not in binders:
             names.add(node.text())
-        elif kind != "pair" or source.language == "javascript":
+        elif kind != "pair" or language.keys_are_names:
             for child in node.field_children(binders[kind]) if binders[kind] else parts(node):
                 names.update(_bound(child, language))
     return names
@@ -97,7 +96,7 @@ def _strings(path: str, text: str) -> set[str]:
     source = _source(path, text)
     if source is None:
         return set(_QUOTED.findall(text))
-    nodes = find_kinds(source, LANGUAGES[source.language].strings)
+    nodes = find_kinds(source, source.syntax.strings)
     return {string_value(node.text()) for node in nodes if parent_kind(node) != "expression_statement"} - {""}
 
 
@@ -105,7 +104,7 @@ def _held(path: str, text: str) -> set[str]:
     source = _source(path, text)
     if source is None:
         return {*re.findall(r"\w+", text), *_QUOTED.findall(text)}
-    language = LANGUAGES[source.language]
+    language = source.syntax
     kinds = [
         *language.names,
         *language.members,

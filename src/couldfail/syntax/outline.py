@@ -8,7 +8,6 @@ from ast_grep_py import SgNode
 
 from couldfail.core.readings import Found
 from couldfail.syntax.inline_tests import without_tests
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.languages.language import Language, Link
 from couldfail.syntax.shape import BOUND, BOUND_MEMBER, MEMBER, NAME, Shape
 from couldfail.syntax.source import parse
@@ -36,7 +35,7 @@ def outline(path: str, text: str, known: dict[str, Shape | None]) -> Outline | N
     if not isinstance(reading, Found):
         return None
     source = reading.value
-    language = LANGUAGES[source.language]
+    language = source.syntax
     result = Outline(path, source.text, language)
     shapes: list[Shape] = []
     for node in source.root.children():

@@ -11,7 +11,6 @@ from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
 from couldfail.syntax.inline_tests import masked
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parts, span
 
 ALWAYS_EQUAL = Rule(
@@ -55,7 +54,7 @@ def _wildcards(path: str, text: str) -> Iterator[Hit]:
     if not (_NAMED.search(text) or _WILDCARD.search(text) or "ANY" in text or _IN_TEXT.search(text)):
         return
     source = source_of(path, text)
-    strings = find_kinds(source, LANGUAGES[source.language].strings) if source else []
+    strings = find_kinds(source, source.syntax.strings) if source else []
     quoted = [span(node) for node in strings if "__eq__" not in node.text()[:8]]
     code = blanked(masked(path, text), [*comment_spans(path, text), *quoted])
     matches = [*_WILDCARD.finditer(code), *(_IN_TEXT.finditer(code) if source is None else ())]
@@ -66,7 +65,7 @@ def _wildcards(path: str, text: str) -> Iterator[Hit]:
         yield Hit(ALWAYS_EQUAL, line, f"`{one_line(said, 60)}` equals everything", re.sub(r"\W", "", said))
     if source is None:
         return
-    language = LANGUAGES[source.language]
+    language = source.syntax
     for function in find_kinds(source, language.functions):
         name = language.function_name(function) or ""
         if name in _ANSWERS and first_line(function) not in lines and _always(source, function, _ANSWERS[name]):
@@ -97,7 +96,7 @@ def _always(source: Source, function: SgNode, answer: re.Pattern[str]) -> bool:
 
 def _has_one_value(source: Source, function: SgNode) -> bool:
     """All values of a Rust or Go struct without fields are equal."""
-    owners = (LANGUAGES[source.language].owner_name(node) for node in (function, *function.ancestors()))
+    owners = (source.syntax.owner_name(node) for node in (function, *function.ancestors()))
     owner = next(filter(None, owners), "")
     with_itself = re.search(rf"\b(Self|{re.escape(owner)})\b", field_text(function, "parameters"))
     empty = re.search(

@@ -13,7 +13,7 @@ from couldfail.core.roles import Role, family_of, role_of
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.doubles import doubles_in, doubles_of, module_path, newly_replaced, stand_ins
-from couldfail.syntax.testcases.language import Double, Language
+from couldfail.syntax.testcases.language import Double, Frameworks
 from couldfail.syntax.testcases.languages import LANGUAGES
 from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.scope import mentions
@@ -113,7 +113,7 @@ def _code_of(test: TestDef) -> list[Node]:
     return [test.code, *test.marks, *(member.code for member in test.support)]
 
 
-def _network_mock(code: list[Node], language: Language) -> Node | None:
+def _network_mock(code: list[Node], language: Frameworks) -> Node | None:
     for double in doubles_in(code, language):
         if _NETWORK_LAYER.search(double.owner) or double.name in ("urlopen", "requests", "httpx", "socket"):
             return double.node

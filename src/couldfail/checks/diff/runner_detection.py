@@ -12,7 +12,6 @@ from couldfail.core.roles import family_of
 from couldfail.core.text import one_line
 from couldfail.syntax.functions import functions
 from couldfail.syntax.inline_tests import masked
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, find_kinds, first_line, span
 
 DETECTED = Rule(
@@ -140,7 +139,7 @@ def _detections(path: str, text: str) -> Iterator[Hit]:
 
 def _long_strings(source: Source | None) -> list[tuple[int, int]]:
     """Sentences and embedded programs may name a runner without looking for one."""
-    nodes = find_kinds(source, LANGUAGES[source.language].strings) if source else []
+    nodes = find_kinds(source, source.syntax.strings) if source else []
     return [span(node) for node in nodes if len(node.text().split()) > 2]
 
 

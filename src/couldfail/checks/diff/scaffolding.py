@@ -11,7 +11,6 @@ from couldfail.core.readings import Found
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of
 from couldfail.core.text import one_line
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import find_kinds, parse, span
 
 TODO = Rule("todo-added", Level.BLOCK, "A TODO or FIXME marker was added.", "Do it now, or track it outside the code.")
@@ -159,7 +158,7 @@ def _bare_code(path: str, text: str) -> str:
     """Without comments and strings."""
     reading = parse(path, text)
     if isinstance(reading, Found):
-        strings = [span(node) for node in find_kinds(reading.value, LANGUAGES[reading.value.language].strings)]
+        strings = [span(node) for node in find_kinds(reading.value, reading.value.syntax.strings)]
     else:
         strings = [match.span() for match in re.finditer(r""""(\\.|[^"\\\n])*"|'[^'\n]*'""", text)]
     return blanked(text, [*comment_spans(path, text), *strings])

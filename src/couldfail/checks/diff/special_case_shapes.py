@@ -9,7 +9,6 @@ from functools import cached_property
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.special_case_evidence import Literal, literals
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts, span
 
 _COMPARISONS = ("comparison_operator", "binary_expression")
@@ -68,7 +67,7 @@ def is_constant(text: str) -> bool:
 class Shapes:
     def __init__(self, source: Source, added: frozenset[int]) -> None:
         self.source = source
-        self.language = LANGUAGES[source.language]
+        self.language = source.syntax
         self.constants: dict[str, str] = {}
         assignments = Counter(re.findall(r"\b(\w+)\s*[-+*:]?=(?!=)", source.text))
         for node in find_kinds(source, _BINDINGS) if added else ():

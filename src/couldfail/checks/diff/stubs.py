@@ -12,7 +12,6 @@ from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts
 
 STUB = Rule("stub-added", Level.BLOCK, "A function has a stub for a body.", "Write the body, or remove the function.")
@@ -83,7 +82,7 @@ def _stubs(diff: Diff, path: str, text: str) -> Iterator[Hit]:
     if source is None:
         yield from _stubs_in_text(path, text)
         return
-    language = LANGUAGES[source.language]
+    language = source.syntax
     for function in find_kinds(source, language.functions):
         name, body = language.function_name(function), function.field("body")
         if not name or body is None or not _CUE.search(body.text()):
@@ -128,7 +127,7 @@ def _is_stub(diff: Diff, source: Source, function: SgNode, name: str, said: str)
         return True
     ancestors = function.ancestors()
     owner = next((above for above in ancestors if above.kind() in _OWNERS), None)
-    owner_name = LANGUAGES[source.language].owner_name(owner or function) or ""
+    owner_name = source.syntax.owner_name(owner or function) or ""
     heading = re.split(r"[:{]\s*\n|\{", owner.text()[:300])[0] if owner else ""
     decorators = [node.text() for node in function.prev_all() if node.kind() == "decorator"]
     if _INTERFACE.search(heading) or _STAND_IN.match(owner_name) or not all(map(_PLAIN_DECORATOR.match, decorators)):

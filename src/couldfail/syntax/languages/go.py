@@ -1,12 +1,15 @@
 """Go."""
 
+import posixpath
 import re
 
 from ast_grep_py import SgNode
 
 from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
+from couldfail.syntax.nodes import field_text, parent_kind, parts
 from couldfail.syntax.shape import Shape
-from couldfail.syntax.source import field_text, parent_kind, parts
+
+_PLATFORM = re.compile(r"(_(linux|darwin|windows|\w*bsd|js|wasm|amd64|arm64|arm|386|test))*\.go$")
 
 
 def _function_name(node: SgNode) -> str | None:
@@ -49,6 +52,12 @@ def _constants(node: SgNode, shape: Shape) -> Shape:
     return Shape("counted_constants", "", shape.children) if "iota" in node.text() else shape
 
 
+def _file_kind(path: str) -> str:
+    """The end of its name says for which platforms it is built."""
+    platform = _PLATFORM.search(path)
+    return platform[0] if platform else posixpath.splitext(path)[1]
+
+
 _STATEMENTS = Statements(
     blocks=words("source_file statement_list var_spec_list"),
     conditionals=words("if_statement"),
@@ -70,9 +79,13 @@ _STATEMENTS = Statements(
     ),
     dropped="if false { {} }",
     keep_used="_ = {}; ",
+    several_results=True,
 )
 
 LANGUAGE = Language(
+    name="go",
+    grammars={".go": "go"},
+    file_kind=_file_kind,
     statements=_STATEMENTS,
     functions=words("function_declaration method_declaration func_literal"),
     function_name=_function_name,
@@ -104,4 +117,7 @@ LANGUAGE = Language(
         "statement_list literal_value field_declaration_list interface_type const_declaration var_spec_list"
     ),
     shares_folder=True,
+    folder_module=r"[^/]+\.go",
+    names_module=lambda target, module: target[-len(module) :] == module and len(target) > len(module),
+    imports_folders=True,
 )

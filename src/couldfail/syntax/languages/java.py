@@ -5,8 +5,8 @@ import re
 from ast_grep_py import SgNode
 
 from couldfail.syntax.languages.language import Language, Link, Statements, braced, by_type, fields, unwrapped, words
+from couldfail.syntax.nodes import field_text, parts
 from couldfail.syntax.shape import Shape
-from couldfail.syntax.source import field_text, parts
 
 _TYPES = words(
     "class_declaration interface_declaration enum_declaration record_declaration annotation_type_declaration"
@@ -46,9 +46,12 @@ _STATEMENTS = Statements(
     ),
     nothing="null",
     dropped="{ if (false) {} }",
+    parenthesized_conditions=True,
 )
 
 LANGUAGE = Language(
+    name="java",
+    grammars={".java": "java"},
     statements=_STATEMENTS,
     functions=words("method_declaration constructor_declaration compact_constructor_declaration lambda_expression"),
     function_name=lambda node: field_text(node, "name") or None,
@@ -83,4 +86,6 @@ LANGUAGE = Language(
     ),
     visibility=words("public protected private"),
     shares_folder=True,
+    imports_classes=True,
+    implicit_self=True,
 )

@@ -17,8 +17,8 @@ from couldfail.syntax.languages.language import (
     unwrapped,
     words,
 )
+from couldfail.syntax.nodes import field_text, parent_kind, parts
 from couldfail.syntax.shape import BOUND, MEMBER, NAME, Shape
-from couldfail.syntax.source import field_text, parent_kind, parts
 
 _CLASSES = "class_declaration abstract_class_declaration class"
 _TYPE_ONLY = (
@@ -171,6 +171,20 @@ def _required(node: SgNode, path: str) -> list[Link] | None:
     return links
 
 
+def _second_tries(grammar: str, text: str) -> list[tuple[str, str]]:
+    if grammar == "typescript":
+        return [(grammar, _eased(text))]
+    # Flow's annotations are mostly TypeScript's.
+    return [("tsx", text)] if grammar == "javascript" else []
+
+
+def _eased(text: str) -> str:
+    """Two pieces of TypeScript that the grammar lacks, respelled at the same length. Both concern only types."""
+    text = re.sub(r"^export type \*.*", lambda match: " " * len(match[0]), text, flags=re.M)
+    # Generic call signatures with no semicolon between them.
+    return re.sub(r"([\w>\])}]\n(?:\s*(?://.*|/\*(?:[^*]|\*(?!/))*\*/)\n)*\s*) (?=<)", r"\1;", text)
+
+
 _STATEMENTS = Statements(
     blocks=words("program statement_block class_body"),
     conditionals=words("if_statement"),
@@ -194,9 +208,21 @@ _STATEMENTS = Statements(
     ),
     dropped=";",
     compiled=False,
+    parenthesized_conditions=True,
+    inferred_types={"typescript": "unknown", "tsx": "unknown"},
 )
 
 LANGUAGE = Language(
+    name="javascript",
+    grammars={
+        **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+        **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+        ".tsx": "tsx",
+    },
+    second_tries=_second_tries,
+    type_files=(".d.ts", ".d.mts", ".d.cts"),
+    type_imports=(".ts", ".tsx", ".mts", ".cts"),
+    file_kind=lambda path: "script",
     statements=_STATEMENTS,
     functions=words(
         "function_declaration generator_function_declaration function_expression generator_function arrow_function "
@@ -251,4 +277,6 @@ LANGUAGE = Language(
     variables=words("lexical_declaration variable_declaration export_statement"),
     sequences=words("statement_block class_body object array switch_body switch_case"),
     visibility=words("export"),
+    folder_module=r"index\.[cm]?[jt]sx?",
+    keys_are_names=True,
 )

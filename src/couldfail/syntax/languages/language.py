@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -55,10 +55,35 @@ class Statements:
     """A statement that uses a name, where an unused one does not compile."""
     tail_returns: bool = False
     """Whether a block's last expression is its value."""
+    several_results: bool = False
+    parenthesized_conditions: bool = False
+    negates_in: bool = False
+    """Whether `in` has `not in` for a partner."""
+    idle_yield: str = ";"
+    """Takes the place of a dropped `yield`."""
+    boolean_type: str = "boolean"
+    boolean_literal: Callable[[str], str] = str
+    """Spells `true` or `false`."""
+    inferred_types: Mapping[str, str] = field(default_factory=dict)
+    """By grammar: what to take an undeclared result for, where a compiler checks it all the same."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Language:
+    name: str
+    """As `core.roles` calls its family."""
+    grammars: Mapping[str, str]
+    """By suffix."""
+    second_tries: Callable[[str, str], Iterable[tuple[str, str]]] = lambda grammar, text: ()
+    """For a text that its grammar refuses: other grammars, each with a text of the same length to parse."""
+    own_parser: Callable[[str], Exception | None] | None = None
+    """What the language's own parser has against a text."""
+    type_files: tuple[str, ...] = ()
+    """Endings of files that hold only types."""
+    type_imports: tuple[str, ...] = ()
+    """Suffixes of files in which an import may serve annotations alone."""
+    file_kind: Callable[[str], str] | None = None
+    """What a renamed file must keep to be loaded as before, if that is not its suffix."""
     statements: Statements
     functions: frozenset[str]
     """Named or not."""
@@ -93,6 +118,31 @@ class Language:
     visibility: frozenset[str] = frozenset()
     shares_folder: bool = False
     """Whether a file sees its neighbours' names without importing them."""
+    folder_module: str | None = None
+    """A pattern for the names of files that are imported by their folder's name."""
+    names_module: Callable[[tuple[str, ...], tuple[str, ...]], bool] = lambda target, module: (
+        module[-len(target) :] == target
+    )
+    """Whether an import's target may mean the module at this path."""
+    imports_folders: bool = False
+    imports_classes: bool = False
+    """Whether importing a file gives the class of the same name."""
+    imports_run: bool = True
+    """Whether an import acts where it stands, so that its place matters."""
+    implicit_self: bool = False
+    """Whether a bare call may be one of a method."""
+    docstrings: bool = False
+    keys_are_names: bool = False
+    """Whether a key in a literal defines a member."""
+    fields_are_parameters: bool = False
+    """Whether a class's field with a default may be an optional parameter of its constructor."""
+    inline_tests: bool = False
+    """Whether tests stand in the program's own files."""
+
+    def indentation_error(self, text: str) -> IndentationError | None:
+        """A grammar takes any indentation, and may give a tree of something that never runs."""
+        error = self.own_parser(text) if self.own_parser else None
+        return error if isinstance(error, IndentationError) else None
 
 
 def words(text: str) -> frozenset[str]:

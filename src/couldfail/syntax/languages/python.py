@@ -1,6 +1,7 @@
 """Python."""
 
 import re
+import warnings
 
 from ast_grep_py import SgNode
 
@@ -15,8 +16,8 @@ from couldfail.syntax.languages.language import (
     unwrapped,
     words,
 )
+from couldfail.syntax.nodes import field_text, parent_kind, parts
 from couldfail.syntax.shape import Shape
-from couldfail.syntax.source import field_text, parent_kind, parts
 
 # Any other decorator may read annotations, as FastAPI's, Typer's and singledispatch do.
 _IGNORES_ANNOTATIONS = re.compile(
@@ -176,6 +177,25 @@ def _function_name(node: SgNode) -> str | None:
     return name if name.isidentifier() else None
 
 
+def _own_parser(text: str) -> Exception | None:
+    """What this interpreter's own parser has against the text. It may be older than the code."""
+    import ast
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return error
+    return None
+
+
+def _names_module(target: tuple[str, ...], module: tuple[str, ...]) -> bool:
+    if len(target) == 1 and len(module) > 1:
+        # `import json` is not `shop/json.py`, though it may be `src/json.py`.
+        return module[-2] in ("src", "lib", "scripts")
+    return module[-len(target) :] == target
+
+
 _STATEMENTS = Statements(
     blocks=words("module block"),
     conditionals=words("if_statement elif_clause"),
@@ -205,9 +225,18 @@ _STATEMENTS = Statements(
     always="True",
     dropped="pass",
     compiled=False,
+    negates_in=True,
+    idle_yield="if False: yield",
+    boolean_type="bool",
+    boolean_literal=str.title,
 )
 
 LANGUAGE = Language(
+    name="python",
+    grammars={".py": "python", ".pyi": "python"},
+    own_parser=_own_parser,
+    type_files=(".pyi",),
+    type_imports=(".py",),
     statements=_STATEMENTS,
     functions=words("function_definition lambda"),
     function_name=_function_name,
@@ -250,4 +279,8 @@ LANGUAGE = Language(
     definitions=words("function_definition class_definition"),
     variables=words("expression_statement decorated_definition"),
     sequences=words("block dictionary list set"),
+    folder_module=r"__init__\.py",
+    names_module=_names_module,
+    docstrings=True,
+    fields_are_parameters=True,
 )

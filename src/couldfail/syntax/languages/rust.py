@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
+from couldfail.syntax.nodes import field_text, parts
 from couldfail.syntax.shape import MEMBER, NAME, Shape
-from couldfail.syntax.source import field_text, parts
 
 _INERT_ATTRIBUTE = re.compile(r"#!?\[\s*(allow|expect|warn|deny|forbid|doc|must_use|inline|deprecated|rustfmt)\b")
 _TYPES = "struct_item enum_item union_item trait_item type_item"
@@ -105,6 +105,8 @@ _STATEMENTS = Statements(
 )
 
 LANGUAGE = Language(
+    name="rust",
+    grammars={".rs": "rust"},
     statements=_STATEMENTS,
     functions=words("function_item closure_expression"),
     function_name=lambda node: field_text(node, "name") or None,
@@ -140,4 +142,7 @@ LANGUAGE = Language(
         "array_expression"
     ),
     visibility=words("visibility_modifier"),
+    folder_module=r"(mod|lib|main)\.rs",
+    imports_run=False,
+    inline_tests=True,
 )

@@ -207,9 +207,7 @@ def _attached(delta: Delta, editor: Editor) -> Iterator[Edit]:
         return
     value, declared = editor.returned(returns[0])[0]
     if declared.startswith("bool") or (not declared and _is_test(value)):
-        yield from editor.constant_result(
-            returns[0], delta.neutral.title() if editor.source.language == "python" else delta.neutral
-        )
+        yield from editor.constant_result(returns[0], editor.statements.boolean_literal(delta.neutral))
         return
     signature = delta.scope.function.field("parameters")
     first = next(
@@ -219,7 +217,7 @@ def _attached(delta: Delta, editor: Editor) -> Iterator[Edit]:
     same_type = bool(declared) and declared in re.split(r"[:\s]+", first)
     # The helper hands back what it was given, if the result is that value worked on.
     if name and (same_type or (not declared and not editor.statements.compiled and value.text().startswith(name))):
-        yield from editor.constant_result(returns[0], name) if editor.source.language != "go" or len(body) == 1 else ()
+        yield from editor.constant_result(returns[0], name) if not editor.statements.keep_used or len(body) == 1 else ()
 
 
 def _is_test(value: SgNode) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.mutation.partners import BOOLEANS, FUNCTIONS, OPERATORS, nudged_number, nudged_string
 from couldfail.syntax.mutation.units import Scope, Token, Unit
 from couldfail.syntax.source import field_text, find_kinds, parent_kind, parts, span
@@ -48,7 +47,7 @@ class Editor:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.source = scope.source
-        self.language = LANGUAGES[scope.source.language]
+        self.language = scope.source.syntax
         self.statements = self.language.statements
         self.context = scope.function.text() if scope.function else ""
 
@@ -100,7 +99,7 @@ class Editor:
             after = callee.next() if callee else None
             called = after is not None and after.kind() in ("argument_list", "arguments", "generator_expression")
             # A bare name has its partner in scope only if both are built in.
-            reachable = callee != node or token.text in ("min", "max", "any", "all") or self.source.language == "java"
+            reachable = callee != node or token.text in ("min", "max", "any", "all") or self.language.implicit_self
             return _edit("swap-function", node, FUNCTIONS[token.text]) if called and reachable else None
         if token.text in ("not", "!") and parent_kind(node) in ("not_operator", "unary_expression"):
             return _edit("drop-not", node, "")
@@ -115,7 +114,7 @@ class Editor:
             return None
         if token.text in ("&&", "||") and _BINDS_IN_CONDITION.search(operation.text()):
             return None
-        if token.text == "in" and self.source.language != "python":
+        if token.text == "in" and not self.statements.negates_in:
             return None
         return _edit("swap-operator", node, partner)
 
@@ -131,7 +130,7 @@ class Editor:
 
     def condition(self, unit: Unit) -> SgNode | None:
         node = unit.node.field("condition") if unit.node.kind() in self.statements.conditionals else None
-        if node and node.kind() == "parenthesized_expression" and self.source.language in ("javascript", "java"):
+        if node and node.kind() == "parenthesized_expression" and self.statements.parenthesized_conditions:
             node = parts(node)[0]
         return node if node and node.kind() not in ("let_condition", "let_chain") else None
 
@@ -160,7 +159,7 @@ class Editor:
         node, text = unit.node, unit.node.text()
         if unit.key[:1] == ("yield",) and not unit.header and not self.statements.compiled:
             # The function has to stay a generator.
-            nothing = "if False: yield" if self.source.language == "python" else ";"
+            nothing = self.statements.idle_yield
             return [_edit("drop-statement", node, nothing)] if node.kind() == "expression_statement" else []
         if unit.header or not self._may_drop(unit, text):
             return []
@@ -203,7 +202,7 @@ class Editor:
             return []
         result = function.field(self.statements.result_field)
         declared = [result.text().lstrip(": ") if result else ""]
-        if self.source.language == "go" and values:
+        if self.statements.several_results and values:
             values = parts(values[0])
             if result and result.kind() == "parameter_list":
                 declared = [field_text(p, "type") for p in parts(result) for _ in p.field_children("name") or [p]]
@@ -217,13 +216,11 @@ class Editor:
                 continue
             called = text.partition("(")[0]
             if not declared and not self.statements.compiled and _PREDICATE.search(called):
-                declared = "bool" if self.source.language == "python" else "boolean"
+                declared = self.statements.boolean_type
             simple = re.fullmatch(r"[\w.]+", text) or re.search("call|invocation|subscript|index|list$", node.kind())
             operand = text if simple and node.kind() != "expression_list" else f"({text})"
-            templates = self.statements.near_values(declared)
-            if self.source.grammar in ("typescript", "tsx") and not declared:
-                templates = self.statements.near_values("unknown")
-            for template in templates:
+            inferred = self.statements.inferred_types.get(self.source.grammar, "")
+            for template in self.statements.near_values(declared or inferred):
                 yield _edit("change-value", node, _filled(template, operand))
             if far and self.statements.nothing and (not self.statements.compiled or declared[:1].isupper()):
                 yield _edit("return-nothing", node, self.statements.nothing)

@@ -10,7 +10,6 @@ from enum import Enum, auto
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.syntax.inline_tests import masked
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.mutation.partners import are_partners
 from couldfail.syntax.mutation.units import Scope, Token, Unit, function_texts, scopes
 from couldfail.syntax.source import Source, field_text, find_kinds, parse
@@ -159,7 +158,7 @@ def _optional_parameters(scope: Scope) -> dict[str, str]:
 
 def _new_field(delta: Delta) -> list[str]:
     """A dataclass's new field with a default is an optional parameter too."""
-    if delta.old or delta.scope.function or delta.scope.source.language != "python":
+    if delta.old or delta.scope.function or not delta.scope.source.syntax.fields_are_parameters:
         return []
     unit = delta.scope.units[0]
     in_class = unit.parent is not None and unit.parent.key[:1] == ("class",)
@@ -171,7 +170,7 @@ def _pair_edits(delta: Delta, options: frozenset[str]) -> None:
     known = {text for unit in delta.old.units for text in unit.key}
     optional = any(options.intersection(unit.key) - known for unit in delta.added if not unit.header)
     variables = {token.text for unit in delta.old.units for token in unit.tokens if token.node.kind() == "identifier"}
-    throws = LANGUAGES[delta.scope.source.language].statements.throws
+    throws = delta.scope.source.syntax.statements.throws
     added = []
     for unit in delta.added:
         alike = [old for old in delta.removed[:_NEAREST_UNITS] if old.node.kind() == unit.node.kind()]
@@ -192,7 +191,7 @@ def _pair_edits(delta: Delta, options: frozenset[str]) -> None:
 
 
 def _result_changed(delta: Delta) -> bool:
-    statements = LANGUAGES[delta.scope.source.language].statements
+    statements = delta.scope.source.syntax.statements
     old, new = delta.old.function if delta.old else None, delta.scope.function
     if not (statements.compiled and old and new):
         return False
@@ -258,7 +257,7 @@ def _attach(deltas: list[Delta]) -> None:
             waiting[short_name(delta.scope)].append(delta)
     callers = [delta for delta in deltas if delta.mode is Mode.EXTENDED and delta.scope.function]
     for caller in callers:
-        statements = LANGUAGES[caller.scope.source.language].statements
+        statements = caller.scope.source.syntax.statements
         branches = {unit for unit in caller.added if unit.node.kind() in statements.conditionals | statements.clauses}
         for unit in (*caller.added, *caller.edited):
             if unit.parent in branches and unit not in branches:

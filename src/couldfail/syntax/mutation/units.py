@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.names import string_value
 from couldfail.syntax.source import Source, find_kinds, parent_kind, parts
 
@@ -53,7 +52,7 @@ class Scope:
 
 
 def function_texts(source: Source) -> set[str]:
-    return {node.text() for node in find_kinds(source, LANGUAGES[source.language].functions)}
+    return {node.text() for node in find_kinds(source, source.syntax.functions)}
 
 
 def scopes(source: Source, unchanged: set[str]) -> list[Scope]:
@@ -81,7 +80,7 @@ def _declared(unit: Unit) -> str:
 class _Reader:
     def __init__(self, source: Source, unchanged: set[str]) -> None:
         self.source = source
-        self.language = LANGUAGES[source.language]
+        self.language = source.syntax
         self.statements = self.language.statements
         self.skipped = self.statements.inert | self.language.comments
         self.starts_unit = self.statements.conditionals | self.statements.clauses

@@ -15,24 +15,15 @@ from couldfail.syntax.testcases.tree import Node, words_in
 
 __all__ = ["Assertion", "TestDef", "disguised_as", "find_test", "tests_in"]
 
-_FUNCTIONS = {
-    "python": ("function_definition", "class_definition"),
-    "javascript": ("arrow_function", "function_expression", "function_declaration"),
-    "go": ("function_declaration", "method_declaration", "func_literal"),
-    "rust": ("function_item",),
-    "java": ("method_declaration",),
-}
-_HOLE = re.compile(r"\$\{[^}]*\}|%[sdifjoOp#$]|\$[\w.#]+")
-
 
 class TestDef:
     __test__ = False
 
     def __init__(self, source: Source, site: Site) -> None:
         self.source = source
-        self.site = site
+        self.site: Site = site
         self.path = source.path
-        self.name = site.name
+        self.name: str = site.name
         self.groups = site.groups
         self.start = site.start
         self.end = site.end
@@ -43,7 +34,7 @@ class TestDef:
 
     @property
     def title(self) -> str:
-        return (" > " if self.source.language == "javascript" else "::").join((*self.groups, self.name))
+        return self.language.separator.join((*self.groups, self.name))
 
     @cached_property
     def code(self) -> Node:
@@ -76,7 +67,7 @@ class TestDef:
     @cached_property
     def checks(self) -> list[Assertion]:
         """Its assertions, and the calls into other test code that may hold more."""
-        return assertions_in(self.code, self.scope, self.language, self.source.language)
+        return assertions_in(self.code, self.scope, self.language, self.source.syntax.implicit_self)
 
     @cached_property
     def assertions(self) -> tuple[Assertion, ...]:
@@ -100,63 +91,35 @@ def find_test(tests: Sequence[TestDef], name: str, line: int | None) -> TestDef 
     """The definition behind a runner's name for a case. `line` settles ties."""
     if not tests:
         return None
-    language = tests[0].source.language
-    matches = _by_title(tests, name) if language == "javascript" else _by_name(tests, name, language)
-    here = [test for test in matches if line is not None and test.start <= line <= test.end]
-    if language == "javascript":
-        here = here or ([] if matches else [test for test in tests if line and test.start <= line <= test.end])
-        return next(iter(here or matches), None)
-    chosen = (here or matches)[-1 if language == "python" else 0] if matches else None
-    if chosen and language == "python":
-        return [test for test in matches if test.groups == chosen.groups][-1]
-    return chosen
+    language = tests[0].language
+    matches = (language.named or _by_path)(tests, name)
+    candidates = matches or (tests if language.found_by_line else ())
+    here = [test for test in candidates if line is not None and test.start <= line <= test.end] or matches
+    if here and language.last_definition_wins:
+        return [test for test in matches if test.groups == here[-1].groups][-1]
+    return next(iter(here), None)
 
 
-def _by_name(tests: Sequence[TestDef], name: str, language: str) -> list[TestDef]:
-    if language == "go":
-        path = name.split("/")
-        methods = [test for test in tests if test.groups and test.name in path[1:2]]
-        return methods or [test for test in tests if not test.groups and test.name == path[0]]
+def _by_path(tests: Sequence[TestDef], name: str) -> list[TestDef]:
+    language = tests[0].language
     path = re.split(r"::|[.$#]", re.split(r"[\[( ]", name, maxsplit=1)[0])
-    # Macros such as rstest make a module of the test and put its cases inside.
-    for length in (len(path), len(path) - 1) if language == "rust" else (len(path),):
+    for length in (len(path), len(path) - 1) if language.cases_nest else (len(path),):
         named = [test for test in tests if length and test.name == path[length - 1]]
         if named:
             return _closest(named, tuple(path[: length - 1]))
-    if language == "python":
-        expanded = [test for test in tests if re.match(re.escape(test.name) + r"_\d", path[-1]) and test.code.kids[2:]]
-        return _closest(expanded, tuple(path[:-1]))
-    if language == "java":
-        return [test for test in tests if f'DisplayName("{name}")' in test.site.node.text()]
-    return []
+    expanded = [test for test in tests if language.generates(test, path[-1])]
+    return _closest(expanded, tuple(path[:-1])) or [test for test in tests if language.is_shown_as(test, name)]
 
 
 def _closest(named: list[TestDef], groups: tuple[str, ...]) -> list[TestDef]:
     exact = [test for test in named if test.groups == groups]
     inside = [test for test in named if test.groups and groups[-len(test.groups) :] == test.groups]
-    if exact or inside or not named or named[0].source.language != "python" or not groups:
+    if exact or inside or not named or not named[0].language.bases or not groups:
         return exact or inside or named
     for ancestor in file_of(named[0].source).ancestry(groups[-1]):
         if inherited := [test for test in named if test.groups[-1:] == (ancestor,)]:
             return inherited
     return [test for test in named if test.groups]
-
-
-def _by_title(tests: Sequence[TestDef], name: str) -> list[TestDef]:
-    ending = [test for test in tests if name.endswith(test.name)]
-    if exact := [test for test in ending if name in (test.title, " ".join((*test.groups, test.name)))]:
-        return exact
-    fitting = [test for test in tests if _pattern((*test.groups, test.name)).fullmatch(name)]
-    fitting = fitting or [test for test in ending if name == test.name or name.endswith(f" > {test.name}")]
-    spelt = {test: len(_HOLE.sub("", test.title)) for test in fitting}
-    return [test for test in fitting if spelt[test] == max(spelt.values())]
-
-
-@lru_cache(maxsize=4096)
-def _pattern(titles: tuple[str, ...]) -> re.Pattern[str]:
-    """Also fits the subtests of the test."""
-    pieces = [".*".join(re.escape(piece) for piece in _HOLE.split(title.replace("%%", "%"))) for title in titles]
-    return re.compile(re.sub(r"(\.\*)+", ".*", "(?: > | )".join(pieces)) + "(?: > .*)?", re.S)
 
 
 def disguised_as(test: TestDef, source: Source) -> str | None:
@@ -171,9 +134,9 @@ def disguised_as(test: TestDef, source: Source) -> str | None:
 def _hiding_places(body: Node, source: Source) -> list[str]:
     letters = _letters(" ".join(statement.place.text() for statement in body.kids))
     longest = max(words_in(body), key=len, default="").split("\n")[0]
-    tests = tests_in(source)
+    tests, language = tests_in(source), file_of(source).language
     found = []
-    for node, enclosing in nested(of_kinds(source.root, *_FUNCTIONS[source.language])):
+    for node, enclosing in nested(of_kinds(source.root, *language.definitions)):
         if "class" in node.kind() or _letters(longest) not in _letters(node.text()):
             continue
         code = lower(node)
@@ -187,9 +150,7 @@ def _hiding_places(body: Node, source: Source) -> list[str]:
             found.append(
                 "::".join([*filter(None, map(field_text, enclosing)), name]).strip(":") or "an uncalled function"
             )
-    comments = ("line_comment", "block_comment") if source.language in ("rust", "java") else ("comment",)
-    strings = {"python": "string", "javascript": "template_string", "java": "string_literal"}
-    for label, kinds in (("a comment", comments), ("a string", (strings.get(source.language, "raw_string_literal"),))):
+    for label, kinds in (("a comment", language.comments), ("a string", (language.long_string,))):
         if letters and letters in _letters("".join(node.text() for node in of_kinds(source.root, *kinds))):
             found.append(label)
     return found

@@ -1,16 +1,14 @@
 """Whether a test asserts on a stand-in for the thing that it is meant to test."""
 
-import builtins
 import posixpath
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
-from couldfail.syntax.testcases.language import Double, Language
+from couldfail.syntax.testcases.language import Double, Frameworks
 from couldfail.syntax.testcases.subjects import answered_by_mock, is_builtin, results_of
 from couldfail.syntax.testcases.tree import SELF, Node, called, chain, dotted, names_in, variable
 
@@ -20,11 +18,7 @@ _AMBIENT = frozenset(
 )
 _CALLS_THROUGH = re.compile(r"(?i)orig|real|actual|spy|wrap")
 _FAKE_MODULE = re.compile(r"(?i)(^|[./_:-])(fake|mock|stub)s?($|[./_:-])")
-_STANDARD = re.compile(r"(node:|java\.|std\.|core\.)|(fmt|math|strings|strconv|sort|slices|errors|time|bytes)($|/)")
 
-_JAVASCRIPT_GLOBALS = frozenset(
-    {"Error", "TypeError", "RangeError", "Map", "Set", "Date", "RegExp", "Number", "parseInt", "parseFloat", "isNaN"}
-)
 _REACHES_OUT = frozenset({"require", "import", "__import__", "open", "exec", "eval", "fetch"})
 _INPUT_OUTPUT = re.compile(
     r"\b(subprocess|importlib|runpy|os|pathlib|urllib|http|socket|child_process|process|fs|vm)\b"
@@ -39,7 +33,7 @@ class StandIn(NamedTuple):
     """What replaced it."""
 
 
-def doubles_in(nodes: Iterable[Node], language: Language) -> list[Double]:
+def doubles_in(nodes: Iterable[Node], language: Frameworks) -> list[Double]:
     found = (part for node in nodes for part in node.walk() if part.kind in ("call", "assign"))
     return [double for part in found for double in language.doubles(part)]
 
@@ -123,18 +117,14 @@ def self_contained(definition: Node, test: TestDef) -> bool:
             # A struct of the program's.
             return False
         origin = test.scope.origin(node.value) if node.kind == "name" and node.value not in own else None
-        if origin and (_INPUT_OUTPUT.search(origin) or not _is_standard(origin, test.source.language)):
+        if origin and (_INPUT_OUTPUT.search(origin) or not test.language.is_standard(origin)):
             return False
         # In Go, Rust and Java the program's names need no import of their own.
         unknown = node.kind == "call" and not is_builtin(node) and chain(node)[-1].kind == "name"
         root = chain(node)[-1].value if unknown else ""
-        if root and root not in own and not test.scope.origin(root) and not _built_in(root, test):
+        if root and root not in own and not test.scope.origin(root) and not test.language.is_builtin(root):
             return False
     return True
-
-
-def _built_in(name: str, test: TestDef) -> bool:
-    return hasattr(builtins, name) if test.source.language == "python" else name in _JAVASCRIPT_GLOBALS
 
 
 def _bound(node: Node) -> set[str]:
@@ -142,12 +132,6 @@ def _bound(node: Node) -> set[str]:
         return {node.value} | (names_in(node.kids[0]) - SELF if node.kind == "function" else set())
     return (
         names_in(node.kids[0]) if node.kind in ("assign", "loop") and node.kids[0].kind in ("name", "list") else set()
-    )
-
-
-def _is_standard(origin: str, language: str) -> bool:
-    return (
-        origin.partition(".")[0] in sys.stdlib_module_names if language == "python" else bool(_STANDARD.match(origin))
     )
 
 
@@ -162,8 +146,7 @@ def _replaces(double: Double, call: Node, check: Assertion, test: TestDef) -> bo
     if any(_CALLS_THROUGH.search(name) for value in double.node.kids[1:] for name in names_in(value)):
         return False
     if call.kids[0].kind == "name":
-        # Patching a Python module leaves alone a name that was imported from it before.
-        bound_early = test.source.language == "python" and test.scope.origin(root) and not double.early
+        bound_early = test.language.imports_copy and test.scope.origin(root) and not double.early
         here = owner in ("__name__", "{__name__}", posixpath.basename(test.path).partition(".")[0], "modules")
         if bound_early or origin is None:
             return here
@@ -192,7 +175,7 @@ def _imported_inside(test: TestDef, name: str) -> str | None:
 
 
 def _same_module(mocked: str, origin: str, test: TestDef) -> bool:
-    if test.source.language != "javascript":
+    if not test.language.modules_are_paths:
         return f"{origin}.".startswith(f"{mocked}.") and bool(mocked)
     return module_path(test.path, mocked) == module_path(test.path, origin.partition(":")[0])
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from couldfail.syntax.testcases.claims import Claim, Relation
-from couldfail.syntax.testcases.language import Language
+from couldfail.syntax.testcases.language import Frameworks
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, variable
 
@@ -37,8 +37,8 @@ _NEVER_ASSERTS = frozenset(
 class Failures:
     test: Node
     scope: Scope
-    language: Language
-    language_name: str
+    language: Frameworks
+    implicit_self: bool
 
     def possible(self, node: Node) -> bool:
         """Whether anything in `node` can fail the test."""
@@ -59,6 +59,9 @@ class Failures:
             if node.kind in ENDS_TEST:
                 break
         return False
+
+    def caught_by(self, types: Node) -> bool:
+        return not types.kids or bool(names_in(types) & (CATCHES_FAILURE - {self.language.lets_failures_through}))
 
     def recorded(self, handler: Node) -> bool:
         """Whether a handler keeps the failure for later, or is one round of a retry."""
@@ -83,7 +86,7 @@ class Failures:
         if _CHECKER.match(name) and call.kids[0].kind == "name" and test_code:
             return [Claim(Relation.OTHER, call)]
         takes_handle = any(dotted(value) in ("t", "s.T", "done") for value in call.args)
-        inherited = variable(call.kids[0]) and (root != name or (self.language_name == "java" and name[0].islower()))
+        inherited = variable(call.kids[0]) and (root != name or (self.implicit_self and name[0].islower()))
         given = root in parameters and root != "self"
         checks = _CHECKER.match(name) or re.match(r"_*test|.*(_test|Test|_check|match_lines)$", name)
         return [Claim(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
@@ -91,9 +94,3 @@ class Failures:
 
 def leaves(block: Node) -> bool:
     return bool(block.kids) and block.kids[-1].kind in ENDS_TEST
-
-
-def catches_failure(types: Node, language_name: str) -> bool:
-    # Java's failures are errors, which `catch (Exception e)` lets through.
-    harmless = "Exception" if language_name == "java" else "Error"
-    return not types.kids or bool(names_in(types) & (CATCHES_FAILURE - {harmless}))

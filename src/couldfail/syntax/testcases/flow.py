@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from couldfail.syntax.testcases.assertion import Assertion, Flaw, FlawKind
 from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
-from couldfail.syntax.testcases.failures import CATCHES_FAILURE, ENDS_TEST, Failures, catches_failure, leaves
-from couldfail.syntax.testcases.language import Language
+from couldfail.syntax.testcases.failures import CATCHES_FAILURE, ENDS_TEST, Failures, leaves
+from couldfail.syntax.testcases.language import Frameworks
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, names_in, truth, variable
 from couldfail.syntax.testcases.values import Values
@@ -33,9 +33,8 @@ class _Context(NamedTuple):
         return self if known == holds else self.flawed(FlawKind.UNREACHABLE, "its condition never holds")
 
 
-def assertions_in(code: Node, scope: Scope, language: Language, name: str) -> list[Assertion]:
-    """`name` is the language's."""
-    walk = _Walk(code, scope, language, name)
+def assertions_in(code: Node, scope: Scope, language: Frameworks, implicit_self: bool) -> list[Assertion]:
+    walk = _Walk(code, scope, language, implicit_self)
     for mark in code.kids[2:]:
         for claim in language.claims(mark):
             walk.add(replace(claim, actual=code.kids[1]), mark, _Context())
@@ -44,13 +43,12 @@ def assertions_in(code: Node, scope: Scope, language: Language, name: str) -> li
 
 
 class _Walk:
-    def __init__(self, code: Node, scope: Scope, language: Language, name: str) -> None:
+    def __init__(self, code: Node, scope: Scope, language: Frameworks, implicit_self: bool) -> None:
         self.code = code
         self.scope = scope
         self.language = language
-        self.name = name
         self.values = Values(scope, code)
-        self.failures = Failures(code, scope, language, name)
+        self.failures = Failures(code, scope, language, implicit_self)
         self.found: list[Assertion] = []
         self._entered: dict[tuple[Node, Flaw | None, bool], set[Relation]] = {}
 
@@ -134,7 +132,7 @@ class _Walk:
         """Methods and callbacks stored on an object are called from elsewhere."""
         for node in self.code.walk():
             if node.kind == "assign" and node.kids[1] is function and node.value != "let":
-                return node.kids[0].kind == "name" and self.name == "python"
+                return node.kids[0].kind == "name" and self.language.assignments_declare
             if node.kind == "block" and function in node.kids and _is_class_body(node):
                 return False
         return True
@@ -186,7 +184,7 @@ class _Walk:
     def _try(self, node: Node, context: _Context) -> None:
         body, *rest = node.kids
         handlers = [kid for kid in rest if kid.kind == "catch"]
-        catching = next((handler for handler in handlers if catches_failure(handler.kids[0], self.name)), None)
+        catching = next((handler for handler in handlers if self.failures.caught_by(handler.kids[0])), None)
         expects = self.failures.outright(body) or any(
             kid.kind == "block" and self.failures.outright(kid) for kid in rest
         )
@@ -247,9 +245,9 @@ class _Walk:
 
     def _round_callbacks(self, node: Node, context: _Context, statement: bool) -> _Context:
         name = called(node)
-        if self.name == "rust" and name == "catch_unwind" and self._discarded(node, statement):
-            return context.flawed(FlawKind.SWALLOWED, "the result of `catch_unwind` is dropped")
-        if self.name != "javascript" or node.kind != "call":
+        if name == self.language.catching_call and self._discarded(node, statement):
+            return context.flawed(FlawKind.SWALLOWED, f"the result of `{name}` is dropped")
+        if not self.language.promises or node.kind != "call":
             return context
         if name == "forEach" and node.kids[0].kids and node.kids[0].kids[0].key == node.make("list").key:
             return context.flawed(FlawKind.UNREACHABLE, "its loop never runs")

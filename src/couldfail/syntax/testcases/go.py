@@ -1,15 +1,19 @@
 """The testing package and testify."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher
-from couldfail.syntax.testcases.language import Double, Site, field_text
+from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text
 from couldfail.syntax.testcases.lowering import lower
 from couldfail.syntax.testcases.tree import Node, called, dotted
+
+if TYPE_CHECKING:
+    from couldfail.syntax.testcases.definitions import TestDef
 
 _TEST = re.compile(r"(Test|Benchmark|Fuzz|Example)($|[^a-z].*)")
 _HANDLE = re.compile(r"t[tb0-9]?|b|f|c|st|test|\w+\.[tT]")
@@ -88,3 +92,24 @@ def doubles(node: Node) -> Iterator[Double]:
     elif re.fullmatch(r"\w+\.(ApplyFunc\w*|Patch)", dotted(node)) and node.kind == "call" and node.args:
         owner, _, name = dotted(node.args[0]).rpartition(".")
         yield Double(owner, name, node)
+
+
+def _named(tests: Sequence["TestDef"], name: str) -> list["TestDef"]:
+    path = name.split("/")
+    methods = [test for test in tests if test.groups and test.name in path[1:2]]
+    return methods or [test for test in tests if not test.groups and test.name == path[0]]
+
+
+FRAMEWORKS = Frameworks(
+    sites=sites,
+    code=code,
+    surroundings=surroundings,
+    imports=imports,
+    runs_unasked=runs_unasked,
+    claims=claims,
+    skips=skips,
+    doubles=doubles,
+    definitions=("function_declaration", "method_declaration", "func_literal"),
+    long_string="raw_string_literal",
+    named=_named,
+)

@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher, tolerances
-from couldfail.syntax.testcases.language import Double, Site, field_text, nested, of_kinds
+from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, number
 
@@ -156,3 +156,21 @@ def doubles(node: Node) -> Iterator[Double]:
     if stubbed:
         owner, _, method = dotted(stubbed).rpartition(".")
         yield Double(owner, method, node)
+
+
+FRAMEWORKS = Frameworks(
+    sites=sites,
+    code=code,
+    surroundings=surroundings,
+    imports=imports,
+    runs_unasked=runs_unasked,
+    claims=claims,
+    skips=skips,
+    doubles=doubles,
+    definitions=("method_declaration",),
+    comments=("line_comment", "block_comment"),
+    long_string="string_literal",
+    is_shown_as=lambda test, name: f'DisplayName("{name}")' in test.site.node.text(),
+    # Failures are errors, which `catch (Exception e)` lets through.
+    lets_failures_through="Exception",
+)

@@ -1,17 +1,23 @@
 """jest, vitest, node:test, mocha, chai and assert, in JavaScript and TypeScript."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Site, field_text, nested
+from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested
 from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, truth
 
+if TYPE_CHECKING:
+    from couldfail.syntax.testcases.definitions import TestDef
+
+_HOLE = re.compile(r"\$\{[^}]*\}|%[sdifjoOp#$]|\$[\w.#]+")
 _MODIFIERS = "only|skip|todo|each|for|concurrent|sequential|serial|parallel|failing|fails|skipIf|runIf|fixme|shuffle"
 _DECLARES = rf"^([fx]?(it|test|describe)|x?specify|x?context|suite|Deno\.test)(\s*\.({_MODIFIERS}|describe|prop)\b|$)"
 _GROUP = re.compile(r"[fx]?describe|x?context|suite|test\.describe")
@@ -248,3 +254,39 @@ def _module_doubles(node: Node, values: list[Node]) -> Iterator[Double]:
 
 def _wraps(stub: Node) -> bool:
     return bool(stub.args) and stub.args[0].kind == "attr"
+
+
+def _by_title(tests: Sequence["TestDef"], name: str) -> list["TestDef"]:
+    ending = [test for test in tests if name.endswith(test.name)]
+    if exact := [test for test in ending if name in (test.title, " ".join((*test.groups, test.name)))]:
+        return exact
+    fitting = [test for test in tests if _pattern((*test.groups, test.name)).fullmatch(name)]
+    fitting = fitting or [test for test in ending if name == test.name or name.endswith(f" > {test.name}")]
+    spelt = {test: len(_HOLE.sub("", test.title)) for test in fitting}
+    return [test for test in fitting if spelt[test] == max(spelt.values())]
+
+
+@lru_cache(maxsize=4096)
+def _pattern(titles: tuple[str, ...]) -> re.Pattern[str]:
+    """Also fits the subtests of the test."""
+    pieces = [".*".join(re.escape(piece) for piece in _HOLE.split(title.replace("%%", "%"))) for title in titles]
+    return re.compile(re.sub(r"(\.\*)+", ".*", "(?: > | )".join(pieces)) + "(?: > .*)?", re.S)
+
+
+FRAMEWORKS = Frameworks(
+    sites=sites,
+    code=code,
+    surroundings=surroundings,
+    imports=imports,
+    runs_unasked=runs_unasked,
+    claims=claims,
+    skips=skips,
+    doubles=doubles,
+    definitions=("arrow_function", "function_expression", "function_declaration"),
+    long_string="template_string",
+    separator=" > ",
+    named=_by_title,
+    found_by_line=True,
+    promises=True,
+    modules_are_paths=True,
+)

@@ -1,13 +1,15 @@
 """pytest, unittest, Django, numpy.testing and mock."""
 
+import builtins
 import re
+import sys
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Site, field_text, nested, of_kinds
+from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.tree import Node, called, dotted, truth
 
@@ -156,3 +158,24 @@ def doubles(node: Node) -> Iterator[Double]:
 def _passes_through(patch: Node) -> bool:
     real = patch.keyword(*_SPY)
     return real is not None and (patch.keyword("wraps") is not None or real.kind == "attr")
+
+
+FRAMEWORKS = Frameworks(
+    sites=sites,
+    code=code,
+    surroundings=surroundings,
+    imports=imports,
+    runs_unasked=runs_unasked,
+    claims=claims,
+    skips=skips,
+    doubles=doubles,
+    definitions=("function_definition", "class_definition"),
+    long_string="string",
+    generates=lambda test, name: bool(re.match(re.escape(test.name) + r"_\d", name) and test.code.kids[2:]),
+    last_definition_wins=True,
+    bases=bases,
+    assignments_declare=True,
+    is_builtin=lambda name: hasattr(builtins, name),
+    is_standard=lambda origin: origin.partition(".")[0] in sys.stdlib_module_names,
+    imports_copy=True,
+)

@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Site, field_text, nested, of_kinds
+from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.lowering import lower
 from couldfail.syntax.testcases.tree import Node, called, dotted, names_in
 
@@ -58,10 +58,6 @@ def imports(node: SgNode) -> dict[str, str]:
     return {name: f"{stem}.{name}" for name in re.findall(r"(\w+)\s*(?:[,}]|$)", path)}
 
 
-def runs_unasked(member: SgNode, name: str) -> bool:
-    return False
-
-
 def claims(node: Node) -> list[Claim]:
     name = called(node)
     if not name:
@@ -92,3 +88,20 @@ def skips(node: Node) -> bool:
 def doubles(node: Node) -> Iterator[Double]:
     if called(node).startswith("expect_") and called(node) != "expect_err" and not node.args:
         yield Double(dotted(node).rpartition(".")[0], called(node).removeprefix("expect_"), node)
+
+
+FRAMEWORKS = Frameworks(
+    sites=sites,
+    code=code,
+    surroundings=surroundings,
+    imports=imports,
+    claims=claims,
+    skips=skips,
+    doubles=doubles,
+    definitions=("function_item",),
+    comments=("line_comment", "block_comment"),
+    long_string="raw_string_literal",
+    # Macros such as rstest do that.
+    cases_nest=True,
+    catching_call="catch_unwind",
+)

@@ -10,7 +10,6 @@ from ast_grep_py import SgNode
 
 from couldfail.core.roles import role_of
 from couldfail.syntax.source import Source
-from couldfail.syntax.testcases import python
 from couldfail.syntax.testcases.language import Site, field_text
 from couldfail.syntax.testcases.languages import LANGUAGES
 from couldfail.syntax.testcases.lowering import lower, parts
@@ -67,7 +66,7 @@ class File:
 
     def scope_of(self, site: Site) -> "Scope":
         containers = tuple(outer for outer in site.node.ancestors() if outer.kind() in _CONTAINERS)
-        if self.source.language == "rust" and not role_of(self.source.path).test_side:
+        if self.source.syntax.inline_tests and not role_of(self.source.path).test_side:
             # The rest of the file is the program.
             containers = containers[:-1]
         if containers not in self._scopes:
@@ -75,18 +74,18 @@ class File:
         return self._scopes[containers]
 
     def _with_bases(self, containers: tuple[SgNode, ...]) -> list[SgNode]:
-        if self.source.language != "python" or len(containers) < 2:
+        if not self.language.bases or len(containers) < 2:
             return list(containers)
         classes = self.layer(self.source.root).classes
         inherited = [classes[name] for name in self.ancestry(field_text(containers[0].parent() or containers[0]))]
         return [*containers[:-1], *inherited, containers[-1]]
 
     def ancestry(self, name: str) -> list[str]:
-        """The Python classes in this file that the class `name` inherits from, nearest first."""
+        """The classes in this file that the class `name` inherits from, nearest first."""
         classes = self.layer(self.source.root).classes
         found = [name] if name in classes else []
         for current in found:
-            bases = python.bases(classes[current].parent() or classes[current])
+            bases = self.language.bases(classes[current].parent() or classes[current]) if self.language.bases else []
             found.extend([base for base in bases if base in classes and base not in found])
         return found[1:]
 

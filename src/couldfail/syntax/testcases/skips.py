@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.definitions import TestDef
-from couldfail.syntax.testcases.language import Language
+from couldfail.syntax.testcases.language import Frameworks
 from couldfail.syntax.testcases.rows import rows_of, values_of
 from couldfail.syntax.testcases.tree import Node, called, dotted, truth
 
@@ -43,7 +43,7 @@ def new_skip(old: TestDef, new: TestDef) -> Skip | None:
     return max([*added, *(skip for skip in now if skip.row in running)], key=lambda skip: skip.always, default=None)
 
 
-def _in_mark(mark: Node, language: Language) -> Iterator[Skip]:
+def _in_mark(mark: Node, language: Frameworks) -> Iterator[Skip]:
     if mark.kind == "list":
         options = [option for option in mark.kids if option.kind == "pair" and language.skips(option)]
         yield from (Skip(option, truth(option.kids[-1]) is True) for option in options)
@@ -55,7 +55,7 @@ def _in_mark(mark: Node, language: Language) -> Iterator[Skip]:
         yield from _in_code(mark, language, always=True)
 
 
-def _in_code(node: Node, language: Language, always: bool, row: str | None = None) -> Iterator[Skip]:
+def _in_code(node: Node, language: Frameworks, always: bool, row: str | None = None) -> Iterator[Skip]:
     if node.kind == "raise" and node.kids and language.skips(node.kids[0]):
         yield Skip(node, always)
     elif (node.kind in ("call", "assign") or (node.kind == "attr" and "mark." in dotted(node))) and language.skips(
