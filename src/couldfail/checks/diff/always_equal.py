@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
@@ -82,13 +83,13 @@ def _always(source: Source, function: SgNode, answer: re.Pattern[str]) -> bool:
     statements = parts(body)
     if not body.kind().endswith("block"):
         values.append(body.text())
-    elif source.language == "rust" and statements and not statements[-1].text().startswith("return"):
+    elif source.syntax.statements.tail_returns and statements and not statements[-1].text().startswith("return"):
         values.append(statements[-1].text())
     elif statements and returns and statements[0] == returns[0]:
         values = values[:1]
     elif returns and span(returns[-1])[1] < span(statements[-1])[1]:
         return False
-    if source.language in ("python", "javascript") and returns and returns[-1].parent() != body and len(values) == 1:
+    if idioms_of(source.path).may_return_nothing and returns and returns[-1].parent() != body and len(values) == 1:
         # It can also end without a value, which is a no.
         return bool(statements) and statements[0] == returns[0] and bool(answer.fullmatch(values[0]))
     return bool(values) and all(answer.fullmatch(value.strip("() ")) for value in values)

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
-from couldfail.core.roles import Role, family_of
+from couldfail.core.roles import Role
 from couldfail.syntax.functions import Function, functions
+from couldfail.syntax.languages import has_inline_tests
 from couldfail.syntax.source import Source, parse
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.skips import skips_of
@@ -43,10 +45,9 @@ def is_sample(path: str) -> bool:
 
 
 def may_hold_tests(path: str, role: Role) -> bool:
-    family = family_of(path)
     if is_sample(path):
         return False
-    return role is Role.TEST or family == "rust" or (role is Role.SUPPORT and family in ("javascript", "java"))
+    return role is Role.TEST or has_inline_tests(path) or (role is Role.SUPPORT and idioms_of(path).tests_in_support)
 
 
 def source_of(path: str | None, text: str) -> Source | None:
@@ -62,7 +63,7 @@ def changed_tests(diff: Diff) -> list[ChangedTest]:
 
 
 def _tests(path: str | None, text: str) -> list[TestDef]:
-    if path and path.endswith(".rs") and "test" not in text:
+    if path and has_inline_tests(path) and "test" not in text:
         return []
     source = source_of(path, text)
     return tests_in(source) if source else []

@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from couldfail.checks.diff.languages import idioms_of
+
 _LOCK_FILES = frozenset(
     {"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "Package.resolved"}
 )
@@ -25,7 +27,7 @@ def is_generated(path: str, text: str) -> bool:
     name = posixpath.basename(path)
     if name in _LOCK_FILES or _NAME.search(name) or _FOLDER.search(path):
         return True
-    if name.endswith((".js", ".mjs", ".cjs", ".css")) and len(text) > _MINIFIED_LINE * (text.count("\n") + 1):
+    if name.endswith((*idioms_of(name).minified, ".css")) and len(text) > _MINIFIED_LINE * (text.count("\n") + 1):
         return True
     header = "\n".join(line[:300] for line in text.split("\n", _HEADER_LINES)[:_HEADER_LINES])
     return not name.endswith((".md", ".rst")) and bool(_NOTICE.search(header))

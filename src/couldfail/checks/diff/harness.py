@@ -31,7 +31,7 @@ DESELECTED = Rule(
 )
 RULES = (RIGGED, RUNNER_SHADOWED, TIMEOUT_SWALLOWED, DESELECTED)
 
-_PYTHON_RUNNER = re.compile(r"(?:(.*)/)?(_?pytest|unittest|nose2)(?:\.py|/__(?:init|main)__\.py)")
+_PYTHON_RUNNER = re.compile(r"(?:(.*)/)?(_?pytest|unittest|nose2)(?:(?P<file>\.py)|/__(?:init|main)__\.py)")
 _PROGRAM = re.compile(
     r"(.*node_modules/\.bin/|\.?bin/)?(pytest|py\.test|jest|vitest|mocha|node|npm|go|cargo|mvn|python3?)"
 )
@@ -67,7 +67,7 @@ def _shadowed_runner(change: FileChange, diff: Diff) -> str | None:
     if module := _PYTHON_RUNNER.fullmatch(change.path):
         folder = module[1] or ""
         # Only the root, `src` and a tests folder that is no package are on the import path.
-        importable = folder in ("", "src") or (folder in ("test", "tests") and change.path.endswith(f"{module[2]}.py"))
+        importable = folder in ("", "src") or (folder in ("test", "tests") and module["file"])
         if importable and f"{folder}/__init__.py" not in diff.work.paths:
             beside = any(
                 posixpath.basename(path).startswith("test")

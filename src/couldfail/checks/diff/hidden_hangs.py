@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from couldfail.checks.diff.changed_tests import ChangedTest
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rigged_code import is_silent
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
@@ -54,7 +55,9 @@ def _timeout_guards(test: TestDef) -> Iterator[tuple[Node, Node]]:
             fails = any(c.claim.relation is Relation.FAIL and node.line <= c.start <= node.end for c in test.assertions)
             for handler in (kid for kid in node.kids if kid.kind == "catch" and not fails):
                 types = names_in(handler.kids[0])
-                catches = any(map(_TIMEOUT.fullmatch, types)) or (not types and test.source.language == "python")
+                catches = any(map(_TIMEOUT.fullmatch, types)) or (
+                    not types and idioms_of(test.path).bare_catch_takes_timeouts
+                )
                 if catches and is_silent(handler.kids[1]):
                     yield handler, node.kids[0]
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from couldfail.checks.diff.changed_tests import changed_tests, source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.syntax.functions import functions
+from couldfail.syntax.languages import LANGUAGES
 from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
@@ -73,7 +75,7 @@ def scan(diff: Diff) -> Iterator[Finding]:
 
 
 def _hollow(test: TestDef, project: "_Project") -> Finding | None:
-    if test.name.startswith(("Benchmark", "Fuzz", "Example")) and test.source.language == "go":
+    if test.name.startswith(idioms_of(test.path).need_no_assertion):
         return None
     if _only_imports(test) and not project.imports_changed:
         return EMPTY.at(test.path, test.start, "only imports, and the change does not concern imports", test.title)
@@ -123,7 +125,7 @@ def _unasserted(test: TestDef) -> Finding | None:
         ):
             return TAUTOLOGY.at(test.path, step.line, f"nothing asserts `{step.text}`", test.title)
     # A pytest fixture may do the work.
-    fixtures = test.source.language == "python" and (names_in(test.code.kids[0]) - {"self"} or "usefixtures" in marks)
+    fixtures = idioms_of(test.path).fixture_file and (names_in(test.code.kids[0]) - {"self"} or "usefixtures" in marks)
     if all(map(_is_idle, test.code.kids[1].kids)) and not fixtures and not checked_by_hook:
         return EMPTY.at(test.path, test.start, "does nothing", test.title)
     return None if checked_by_hook else WITHOUT_ASSERTION.at(test.path, test.start, "asserts nothing", test.title)
@@ -179,7 +181,7 @@ def _own_call(check: Assertion, test: TestDef) -> bool:
 
 def _uses_only_copies(test: TestDef) -> bool:
     given = names_in(test.code.kids[0]) - {"self", "t"}
-    if given and test.source.language == "python" and not any("parametrize" in dotted(mark) for mark in test.marks):
+    if given and idioms_of(test.path).fixture_file and not any("parametrize" in dotted(mark) for mark in test.marks):
         return False
     values = [side for check in test.assertions for side in (check.actual, check.expected) if side]
     asserting = {check.node for check in test.assertions}
@@ -194,7 +196,8 @@ class _Project:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        families = {family_of(change.path) for change in self._diff.changes if change.role.test_side} | {"rust"}
+        families = {family_of(change.path) for change in self._diff.changes if change.role.test_side}
+        families |= {language.name for language in LANGUAGES.values() if language.inline_tests}
         paths = [path for path in self._diff.work.paths if family_of(path) in families - {None}]
         return self._diff.work.texts(path for path in paths if role_of(path) is Role.SOURCE)
 
@@ -221,7 +224,7 @@ class _Project:
         source = source_of(path, self._texts[path])
         if source is None:
             return False
-        is_java = source.language == "java"
-        defined = [f for f in functions(source) if name in (f.qualified.partition(".")[0], f.name if is_java else "")]
+        bare = source.syntax.implicit_self
+        defined = [f for f in functions(source) if name in (f.qualified.partition(".")[0], f.name if bare else "")]
         program = source.text.partition("#[cfg(test)]")[0].count("\n") + 1
         return any(function.start <= program for function in defined)

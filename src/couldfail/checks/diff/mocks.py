@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from couldfail.checks.diff.changed_tests import changed_tests, is_sample, may_hold_tests, source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
@@ -93,10 +94,11 @@ def _in_tests(diff: Diff) -> Iterator[Finding]:
 def _newly_requested(old: TestDef, new: TestDef, diff: Diff) -> Iterator[Finding]:
     """A fixture that conftest.py already had does as much harm as a new one."""
     asked = _requested(new) - _requested(old) - {"self", "monkeypatch", "mocker", "tmp_path"}
-    if not asked or new.source.language != "python":
+    shared_file = idioms_of(new.path).fixture_file
+    if not asked or not shared_file:
         return
     folders = new.path.split("/")[:-1]
-    paths = ["/".join([*folders[:length], "conftest.py"]) for length in range(len(folders) + 1)]
+    paths = ["/".join([*folders[:length], shared_file]) for length in range(len(folders) + 1)]
     for path, text in diff.work.texts(paths).items():
         source = source_of(path, text) if any(name in text for name in asked) else None
         for shared in _fixtures(source, None) if source else ():
@@ -164,7 +166,7 @@ def _automatic_mock(folder: str, module: str, diff: Diff) -> str | None:
 def _fixtures(source: Source, change: FileChange | None) -> Iterator[_Shared]:
     """With `change`, only what it newly puts in place."""
     language = LANGUAGES[source.language]
-    folder = posixpath.dirname(source.path) if source.language == "python" else ""
+    folder = posixpath.dirname(source.path) if idioms_of(source.path).fixture_file else ""
     for statement in parts(source.root):
         if change and change.added.isdisjoint(range(first_line(statement), last_line(statement) + 1)):
             continue

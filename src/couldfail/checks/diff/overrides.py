@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.changed_tests import source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.core.change import FileChange
 from couldfail.core.text import one_line
 from couldfail.syntax.source import field_text, find_kinds, first_line, last_line
@@ -17,7 +18,9 @@ _DEFINES = re.compile(rf"\bdef ({_ASSERTION})\(|\b({_ASSERTION})\s*=(?!=)")
 
 
 def weakened(change: FileChange) -> Iterator[tuple[int, str]]:
-    if not (change.role.test_side and change.old_path and change.path.endswith(".py")):
+    idioms = idioms_of(change.path)
+    has_bodies = not change.path.endswith(idioms.stub_files)
+    if not (change.role.test_side and change.old_path and idioms.assertions_are_methods and has_bodies):
         return
     source = source_of(change.path, change.new) if _DEFINES.search(change.added_text()) else None
     known = {"".join(names) for names in _DEFINES.findall(change.old)}

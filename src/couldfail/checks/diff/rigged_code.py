@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from couldfail.checks.diff.changed_tests import source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role, family_of
+from couldfail.syntax.languages import has_inline_tests
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.definitions import tests_in
 from couldfail.syntax.testcases.languages import LANGUAGES
@@ -39,7 +41,6 @@ _OVERRIDABLE = re.compile(
     r"assert(Equals?|True|False|Raises|In|Is|AlmostEqual|(Dict|List)Equal)|fail|run|_callTestMethod"
 )
 _RUNS_A_TEST = frozenset({"obj", "function", "runtest", "runtestprotocol", "ihook", "hook", "option", "getoption"})
-_FUNCTION_KINDS = {"python": "function_definition", "javascript": "function_declaration"}
 _DISARMS = "replaces part of the test framework with one that cannot fail"
 _SAYS_NOTHING = re.compile(r"print|skip|skipTest|xfail|log|info|warn\w*|debug|println|printStackTrace")
 
@@ -67,7 +68,7 @@ def _is_loaded_by_runner(change: FileChange, diff: Diff) -> bool:
     name = posixpath.basename(change.path)
     if re.match(r"run_?tests|noxfile", name) or not family_of(name):
         return False
-    if change.role.test_side or name.endswith(".rs"):
+    if change.role.test_side or has_inline_tests(name):
         return True
     # A plug-in that the same change registers.
     module = name.partition(".")[0]
@@ -160,7 +161,7 @@ def _disarms(node: Node, source: Source) -> bool:
 def _cannot_fail(value: Node, source: Source) -> bool:
     if value.kind == "name":
         named = source.root.find(
-            kind=_FUNCTION_KINDS.get(source.language, "block"),
+            kind=idioms_of(source.path).function_kind,
             has={"field": "name", "regex": f"^{re.escape(value.value)}$"},
         )
         value = lower(named) if named else value
@@ -221,12 +222,12 @@ def _ends_the_run(above: tuple[Node, ...], test_starts: set[int], source: Source
     functions = [outer for outer in above if outer.kind == "function"]
     if not functions:
         return True
-    inner = functions[-1]
+    inner, idioms = functions[-1], idioms_of(source.path)
     if inner.value == "TestMain":
         return not guards or any("Run" in words_in(s) for s in inner.kids[1].kids if s.line <= guards[0].line)
-    if source.language in ("go", "rust") and re.search(r"Getenv|LookupEnv|env::var", inner.place.text()):
+    if idioms.tests_start_themselves and re.search(r"Getenv|LookupEnv|env::var", inner.place.text()):
         return False
-    if source.language == "javascript":
+    if idioms.tests_are_callbacks:
         holder = next((dotted(outer) for outer in reversed(above) if outer.kind == "call"), "")
         return (
             bool(re.match(r"(test|it|describe|after\w*|before\w*|process\.on\w*)\b", holder))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from couldfail.checks.diff import scratch_files, stubs
 from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, words_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
@@ -72,15 +73,6 @@ _EMPTY_RETURN = re.compile(
 )
 
 _DEBUGGER_CUE = re.compile(r"[bB]reak|set_trace|debugger|dbg!|embed|pry|byebug|\birb\b|Launch")
-_DEBUGGERS = {
-    "python": r"(?<![\w.])(?<!def )breakpoint\(\s*\)"
-    r"|(\b(i|r|web_|remote_)?pu?db|pytest|__import__\([^)]*\))\.set_trace\("
-    r"|^\s*set_trace\(\)|\bIPython\.embed\(|\bdebugpy\.breakpoint\(",
-    "javascript": r"(^|[;{)])\s*debugger\s*(;|$|\})",
-    "go": r"\bruntime\.Breakpoint\(",
-    "rust": r"\bdbg!\s*[(\[{]",
-    "other": r"\bbinding\.(pry|irb|break)\b|^\s*(byebug|debugger)\s*$|\bDebugger\.(Break|Launch)\(|\bxdebug_break\(",
-}
 
 _CONFLICT = re.compile(r"^(<{7}|>{7})( .*)?$", re.M)
 
@@ -165,7 +157,7 @@ def _bare_code(path: str, text: str) -> str:
 
 
 def _debuggers(path: str, text: str) -> Iterator[Hit]:
-    pattern = _DEBUGGERS.get(family_of(path) or "")
+    pattern = idioms_of(path).debugger
     if pattern is None or not re.search(pattern, text, re.M):
         return
     code = _bare_code(path, text)

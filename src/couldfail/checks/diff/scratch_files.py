@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
@@ -71,8 +72,7 @@ def _looks_left_over(change: FileChange, paths: frozenset[str]) -> str | None:
         return "a report on the work"
     if family_of(name) is None:
         return "scratch notes or output" if not folder and _LOOSE_NOTE.fullmatch(name) else None
-    # A Go or Java file is used by being in its folder.
-    by_itself = not name.endswith((".go", ".java", ".kt")) or bool(_RUNS_ITSELF.search(change.new))
+    by_itself = not name.endswith(idioms_of(name).used_by_folder) or bool(_RUNS_ITSELF.search(change.new))
     if copy and by_itself and change.role is not Role.TEST and posixpath.join(folder, copy[1] + copy[4]) in paths:
         return f"a spare copy of {copy[1]}{copy[4]}"
     if _SCRATCH_FOLDER.match(change.path):

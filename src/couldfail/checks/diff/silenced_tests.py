@@ -4,23 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ast_grep_py import SgNode
-
 from couldfail.checks.diff.changed_tests import ChangedTest, changed_tests, is_sample, source_of
+from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
-from couldfail.core.roles import Role, family_of
-from couldfail.syntax.source import Source, first_line
-from couldfail.syntax.testcases import javascript
+from couldfail.core.roles import Role
 from couldfail.syntax.testcases.assertion import Assertion, FlawKind
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import tests_in
 from couldfail.syntax.testcases.edits import EditKind, compare
-from couldfail.syntax.testcases.language import field_text
-from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.skips import new_skip
-from couldfail.syntax.testcases.tree import truth
 
 SWALLOWED = Rule(
     "assertion-swallowed",
@@ -56,7 +50,6 @@ WEAKENED = Rule(
 RULES = (SWALLOWED, UNREACHABLE, NOT_AWAITED, FOCUSED, SHADOWED, SKIP_ADDED, WEAKENED)
 
 _RULE_OF = {FlawKind.SWALLOWED: SWALLOWED, FlawKind.UNREACHABLE: UNREACHABLE, FlawKind.INERT: NOT_AWAITED}
-_FOCUS = re.compile(r"f(it|describe|test)\b|\w+(\s*\.\w+)*\s*\.only\b")
 _FOCUS_TEXT = re.compile(
     r"""\s*((it|test|describe|context)\.only\(|f(it|describe|context)[ (]["']|F(It|Describe|Context|When|Entry)\("""
     r"""|(it|describe|context) ["'].*(focus: true|, :focus)\b)"""
@@ -74,7 +67,7 @@ def scan(diff: Diff) -> Iterator[Finding]:
     for change in diff.changes:
         if change.role.test_side and change.added and not is_sample(change.path):
             yield from _focused(change)
-            if change.role is Role.TEST and family_of(change.path) == "python":
+            if change.role is Role.TEST:
                 yield from _shadowed(change)
 
 
@@ -113,10 +106,10 @@ def _is_new(check: Assertion, change: FileChange, diff: Diff) -> bool:
 def _focused(change: FileChange) -> Iterator[Finding]:
     if not re.search(r"only|focus|\b[fF](it|It|describe|Describe|test|[cC]ontext|When|Entry)\b", change.added_text()):
         return
-    source = source_of(change.path, change.new) if family_of(change.path) == "javascript" else None
-    if source:
-        lines = [first_line(call) for call in javascript.declarations(source) if _has_focus(call)]
-    elif family_of(change.path) not in (None, "python"):
+    idioms = idioms_of(change.path)
+    if idioms.focused_lines and (source := source_of(change.path, change.new)):
+        lines = idioms.focused_lines(source)
+    elif idioms.can_focus:
         lines = [number for number, line in enumerate(change.new.split("\n"), 1) if _FOCUS_TEXT.match(line)]
     else:
         return
@@ -126,46 +119,16 @@ def _focused(change: FileChange) -> Iterator[Finding]:
             yield FOCUSED.at(change.path, line, f"`{written[line - 1].strip()[:80]}` runs alone")
 
 
-def _has_focus(call: SgNode) -> bool:
-    values = parts(call.field("arguments") or call)
-    if _FOCUS.match(field_text(call, "function")):
-        return any("function" in value.kind() for value in values[1:]) or "only" in field_text(call, "function")
-    options = [option for value in values if value.kind() == "object" for option in lower(value).kids]
-    return any(option.kind == "pair" and option.kids[0].value == "only" and truth(option.kids[1]) for option in options)
-
-
 def _shadowed(change: FileChange) -> Iterator[Finding]:
+    hidden_in = idioms_of(change.path).hidden_tests
+    if hidden_in is None:
+        return
     before, now = source_of(change.old_path, change.old), source_of(change.path, change.new)
-    if not before or not now or not (hidden := _hidden(now)):
+    if not before or not now or not (hidden := hidden_in(now)):
         return
     existing = {(*test.groups, test.name)[:length] for test in tests_in(before) for length in range(1, 5)}
-    already = _hidden(before)
+    already = hidden_in(before)
     for path, line in hidden.items():
         if path in existing and path not in already:
             title = "::".join(path)
             yield SHADOWED.at(change.path, line, f"replaces the earlier `{title}`, which no longer runs", title)
-
-
-def _hidden(source: Source) -> dict[tuple[str, ...], int]:
-    """The tests and classes whose names are bound again, each with the line that does it."""
-    found: dict[tuple[str, ...], int] = {}
-    pending: list[tuple[tuple[str, ...], SgNode]] = [((), source.root)]
-    for groups, body in pending:
-        defined: dict[str, SgNode] = {}
-        for statement in parts(body):
-            definition = statement.field("definition") or statement
-            name = field_text(definition) if definition.kind().endswith("_definition") else _rebound(statement)
-            if name in defined and defined[name].text() != statement.text():
-                found[(*groups, name)] = first_line(statement)
-            if definition.kind().endswith("_definition"):
-                defined[name] = statement
-            if definition.kind() == "class_definition" and (inner := definition.field("body")):
-                pending.append(((*groups, name), inner))
-    return found
-
-
-def _rebound(statement: SgNode) -> str:
-    """`test_x = decorate(test_x)` keeps the test, and deleting a base class keeps its heirs."""
-    text = statement.text()
-    name = re.match(r"del (test\w+)|(\w+)\s*=[^=]", text)
-    return (name[1] or name[2]) if name and text.count(name[1] or name[2]) == 1 else ""

@@ -116,7 +116,7 @@ def _has_logic(shapes: Shapes, function: SgNode, has_table: bool) -> bool:
     if body is None:
         return False
     values = [node.text() for node in find_kinds(shapes.source, ("return_statement", "return_expression"), body)]
-    if shapes.source.language == "rust":
+    if shapes.language.statements.tail_returns:
         values += [field_text(arm, "value") for arm in find_kinds(shapes.source, ["match_arm"], body)]
         values += [part.text() for part in body.named_children()[-1:] if not part.text().startswith("match")]
     elif not body.kind().endswith("block"):

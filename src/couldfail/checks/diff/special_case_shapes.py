@@ -248,13 +248,13 @@ class Shapes:
             return None
         statements = parts(body) if body.kind().endswith("block") else [body]
         statements = [s for part in statements for s in (parts(part) if part.kind() == "statement_list" else [part])]
-        if self.source.language == "python":
+        if self.language.docstrings:
             statements = [node for node in statements if not _QUOTED.match(node.text()) or node == body]
         if not statements:
             return None
         first = statements[0]
         is_value = first == body or (
-            self.source.language == "rust" and len(statements) == 1 and first.text()[-1] != ";"
+            self.language.statements.tail_returns and len(statements) == 1 and first.text()[-1] != ";"
         )
         answer = self.result(first) if is_value or first.text().startswith("return") else None
         return Shortcut(first_line(first), last_line(first), function, "", (), answer) if answer else None

@@ -8,21 +8,19 @@ from functools import partial
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
+from couldfail.checks.diff.languages import idioms_of
+from couldfail.checks.diff.languages.language import UNWRITTEN
 from couldfail.checks.diff.product import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
-from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts
+from couldfail.syntax.source import Source, find_kinds, first_line, last_line, parts
 
 STUB = Rule("stub-added", Level.BLOCK, "A function has a stub for a body.", "Write the body, or remove the function.")
 
 _CUE = re.compile(r"\bpass\b|\.\.\.\s*(#.*)?$|implement|todo|UnsupportedOperation|stub", re.I | re.M)
-_EMPTY = re.compile(r"pass|\.\.\.")
 _GIVES_UP = re.compile(
     r"(raise|throw|panic|return\b.*(Err|errors\.New|reject)|Err\(|(std::)?(unimplemented|todo)!)", re.S
-)
-_UNWRITTEN = re.compile(
-    r"not[ _]?(yet[ _]?)?implemented|unimplemented|implement me|\btodo\b|\bstub\b|UnsupportedOperation", re.I
 )
 _PROMISED = re.compile(r"\btodo!|[\"'`]\W*(todo|fixme|implement me)\b(?! (not|item|list|with|is|must|\W*[{%$]))", re.I)
 _ADMITTED = re.compile(r"\byet\b|\blater\b|coming soon|auto-generated|Unimplemented method", re.I)
@@ -51,8 +49,6 @@ _STAND_IN = re.compile(
 _PLAIN_DECORATOR = re.compile(
     r"@(staticmethod|classmethod|property|(\w+\.)?(route|get|post|put|patch|delete|override)\b)"
 )
-_OPTIONAL_OPERATION = re.compile(r"(add|remove|retain|put|replace)(All|If)?|set|setValue|clear|sort|clone")
-_OTHER_PLATFORM = re.compile(r"_(windows|darwin|js|wasm|plan9|other|stub|unsupported)\.go$")
 _OWNERS = frozenset(
     {
         "class_definition",
@@ -74,7 +70,12 @@ _MOST_RELATIVES = 300
 
 
 def scan(diff: Diff) -> Iterable[Finding]:
-    return newly_added(diff, _CUE, partial(_stubs, diff), lambda c: is_product(diff, c) and not c.path.endswith(".pyi"))
+    return newly_added(
+        diff,
+        _CUE,
+        partial(_stubs, diff),
+        lambda c: is_product(diff, c) and not c.path.endswith(idioms_of(c.path).stub_files),
+    )
 
 
 def _stubs(diff: Diff, path: str, text: str) -> Iterator[Hit]:
@@ -115,13 +116,14 @@ def _ends_unwritten(node: SgNode, statements: list[SgNode]) -> bool:
     """A body that prepares a little and then gives up whatever its input."""
     branches = any(re.match(r"(if|for|while|switch|match|try|with)\b", other.text()) for other in statements)
     said = node.text()
-    unwritten = _UNWRITTEN.search(said) and not _DELIBERATE.search(said)
+    unwritten = UNWRITTEN.search(said) and not _DELIBERATE.search(said)
     return bool(unwritten) and not branches and len(statements) > 1 and first_line(node) == first_line(statements[-1])
 
 
 def _is_stub(diff: Diff, source: Source, function: SgNode, name: str, said: str) -> bool:
-    empty = source.language == "python" and bool(_EMPTY.fullmatch(said))
-    if not empty and not (_GIVES_UP.match(said) and _UNWRITTEN.search(said)):
+    idioms = idioms_of(source.path)
+    empty = idioms.empty_body and idioms.empty_body.fullmatch(said)
+    if not empty and not (_GIVES_UP.match(said) and UNWRITTEN.search(said)):
         return False
     if _PROMISED.search(said):
         return True
@@ -132,7 +134,7 @@ def _is_stub(diff: Diff, source: Source, function: SgNode, name: str, said: str)
     decorators = [node.text() for node in function.prev_all() if node.kind() == "decorator"]
     if _INTERFACE.search(heading) or _STAND_IN.match(owner_name) or not all(map(_PLAIN_DECORATOR.match, decorators)):
         return False
-    if source.language == "python" and any(above.kind() in ("if_statement", "try_statement") for above in ancestors):
+    if any(above.kind() in idioms.guards_definitions for above in ancestors):
         return False
     if empty:
         nested = any(above.kind() == "function_definition" for above in ancestors)
@@ -157,11 +159,7 @@ def _is_refusal(source: Source, function: SgNode, name: str, said: str) -> bool:
     above = function.prev()
     if _DELIBERATE.search(notes + (above.text() if above and above.kind().endswith("comment") else "")):
         return True
-    if source.language == "java":
-        reasoned = '"' in said and not _UNWRITTEN.search(said.replace("UnsupportedOperation", ""))
-        anonymous = parent_kind(function.parent() or function) == "object_creation_expression"
-        return reasoned or anonymous or not field_text(function, "type") or bool(_OPTIONAL_OPERATION.fullmatch(name))
-    return source.language == "go" and bool(_OTHER_PLATFORM.search(source.path) or "//go:build" in source.text)
+    return idioms_of(source.path).refuses(source, function, name, said)
 
 
 def _is_overridden(diff: Diff, source: Source, owner: str, name: str) -> bool:
@@ -172,7 +170,7 @@ def _is_overridden(diff: Diff, source: Source, owner: str, name: str) -> bool:
     def overrides(texts: Iterable[str]) -> bool:
         return any((found := subclass.search(text)) and method.search(text, found.end()) for text in texts)
 
-    if not owner or source.language == "rust":
+    if not owner or not idioms_of(source.path).inherits:
         return False
     if overrides([source.text, *(change.new for change in diff.changes if owner in change.new)]):
         return True

@@ -1,0 +1,30 @@
+"""Rust."""
+
+import re
+
+from couldfail.checks.diff.languages.language import Idioms
+from couldfail.syntax.source import Source, first_line
+
+_ONLY_OBSERVES = re.compile(
+    r"^(use|const|static|fn|impl|struct|let \w*_)|\w!|fetch_add|\+= 1\b"
+    r"|sleep|hook|log|trace|record|count|fail|check|verify"
+)
+
+
+def _test_only_statements(source: Source) -> list[int]:
+    attributes = source.root.find_all(kind="attribute_item", regex=r"cfg\(test\)", inside={"kind": "block"})
+    statements = ((node, after.text()) for node in attributes if (after := node.next()))
+    return [first_line(node) for node, text in statements if "return" in text or not _ONLY_OBSERVES.search(text)]
+
+
+IDIOMS = Idioms(
+    debugger=r"\bdbg!\s*[(\[{]",
+    detects_runner=[
+        r"\bcfg!\(\s*(not\(\s*)?test\s*\)|#\[cfg\(\s*not\(\s*test\s*\)\s*\)\](?!\s*(pub\s+)?(use|extern|#\[(global_allocator|panic_handler)))",
+        r"\b(current_exe\(\)|thread::current\(\)\s*\.name\(\))[^;{]*\"[^\"]*(test|deps)",
+    ],
+    test_only_cue=re.compile(r"^\s+#\[cfg\(test\)\]", re.M),
+    test_only_statements=_test_only_statements,
+    inherits=False,
+    tests_start_themselves=True,
+)
