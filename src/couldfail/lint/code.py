@@ -6,11 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from couldfail.syntax.source import Source, field_text, first_line, parts, span
 from couldfail.syntax.testcases.languages import LANGUAGES
 from couldfail.syntax.testcases.lowering import lower
-from couldfail.syntax.testcases.tree import SELF, Node, called, chain
+from couldfail.syntax.testcases.tree import SELF, Node, chain
+
+if TYPE_CHECKING:
+    from couldfail.lint.languages.language import Dialect
 
 REACH = 60
 """How many statements or uses a rule looks ahead. A bound keeps a huge function linear."""
@@ -103,9 +107,10 @@ class Unit:
 
 
 class File:
-    def __init__(self, source: Source, left_out: frozenset[int] = frozenset()) -> None:
+    def __init__(self, source: Source, dialect: "Dialect", left_out: frozenset[int] = frozenset()) -> None:
         """Items that start on a line of `left_out` are not read."""
         self.source, self.path, self.language = source, source.path, source.language
+        self.dialect, self.tail_returns = dialect, source.syntax.statements.tail_returns
         self.parent: dict[Node, Node] = {}
         self.index: dict[Node, int] = {}
         self.order: dict[Node, int] = {}
@@ -146,29 +151,17 @@ class File:
         elif kind == "function":
             body = node.place.field("body")
             braced = body is None or body.kind() in ("block", "statement_block")
-            if self.language == "rust" or not braced:
+            if self.tail_returns or not braced:
                 node.kids = (node.kids[0], self._returning(node.kids[1]), *node.kids[2:])
         elif kind in _LOOPS:
             *_, block = (kid for kid in node.kids if kid.kind == "block" or kid is node.kids[0])
             condition = node.kids[-1] if kind == "do_statement" else node.make("block")
             node.kind, node.kids = "loop", (node.make("block"), condition, block)
-        elif kind == "loop" and self.language == "go":
-            head = parts(node.place)[0]
-            if head.kind() not in ("block", "range_clause", "for_clause"):
-                node.kids = (node.kids[0], lower(head), *node.kids[2:])
         elif kind == "call" and node.kids[0].kind == "await":
             # The grammar reads `await f<T>()` as `(await f)<T>()`.
             node.kind, node.kids = "await", (node.make("call", "", *node.kids[0].kids, *node.kids[1:]),)
-        elif kind == "assign" and self.language == "javascript":
-            self._note_require(node)
-
-    def _note_require(self, node: Node) -> None:
-        links = chain(node.kids[1])
-        loads = next((link for link in links if called(link) == "require" and link.args), None)
-        if loads and links[0].kind in ("call", "attr") and len(links) <= 3:
-            for name in bound(node.kids[0]):
-                member = name if node.kids[0].kind == "list" else links[0].value
-                self.imports[name] = ":".join(filter(None, (loads.args[0].value, member)))
+        elif kind in self.dialect.completions:
+            self.dialect.completions[kind](self, node)
 
     def _returning(self, node: Node) -> Node:
         """With a `return` around each expression that is the function's value."""
@@ -180,7 +173,7 @@ class File:
             node.kids = tuple(map(self._returning, node.kids))
         elif node.kind not in ("return", "loop", "assign", "jump", *_LOOPS):
             end = span(node.place)[1]
-            if self.language != "rust" or not self.source.text[end : end + 40].lstrip().startswith(";"):
+            if not self.tail_returns or not self.source.text[end : end + 40].lstrip().startswith(";"):
                 return node.make("return", "", node)
         return node
 

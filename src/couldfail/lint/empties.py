@@ -26,7 +26,7 @@ def empty_answer(handler: Handler, rest: list[Node], scan: Scan) -> Node | None:
     if not rest and not handler.gives:
         return _fallen_through(whole, scan)
     values = [each.kids[-1] for each in rest if each.kind in ("return", "assign") and each.kids]
-    if handler.gives and rest and rest[-1].kind not in ("return", "assign", "jump") and scan.file.language == "rust":
+    if handler.gives and rest and rest[-1].kind not in ("return", "assign", "jump") and scan.file.tail_returns:
         values.append(rest[-1])
     return values[-1] if values and len(values) == len(rest) and all(map(is_empty, values)) else None
 

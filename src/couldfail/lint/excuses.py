@@ -54,7 +54,7 @@ def subject(calls: Iterable[Node], scan: Scan) -> str:
 def is_probe(calls: list[Node], scan: Scan) -> bool:
     """Whether failing is just how these calls say no."""
     work = meanings.work_in(calls)
-    outer = work[:1] if scan.file.language in ("go", "rust") and not any(map(reads, work)) else work
+    outer = work[:1] if scan.file.dialect.errors_are_values and not any(map(reads, work)) else work
     return all(
         _PROBING.search(path_of(call))
         or (called(call) in _PROBES and not re.match(r"JSON|serde\w+\.from_str", path_of(call)))

@@ -8,7 +8,8 @@ from pathlib import Path
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.text import decode, is_binary, word_set
-from couldfail.syntax.source import grammar_of
+from couldfail.lint.languages import DIALECTS, NAMES
+from couldfail.syntax.languages import TYPE_FILES, language_of
 from couldfail.workspace.git import split_nul
 from couldfail.workspace.glance import checkouts_around, git_environment
 from couldfail.workspace.process import capture
@@ -38,7 +39,8 @@ class Listing:
 
 
 def is_lintable(name: str) -> bool:
-    return grammar_of(name) not in (None, "java")
+    language = language_of(name)
+    return language is not None and language.name in DIALECTS
 
 
 def list_files(paths: Sequence[Path]) -> Listing:
@@ -46,14 +48,14 @@ def list_files(paths: Sequence[Path]) -> Listing:
     for path in paths:
         if path.is_dir():
             for inner in _within(path, listing):
-                if is_lintable(inner) and not inner.endswith((".pyi", ".d.ts", ".d.mts", ".d.cts")):
+                if is_lintable(inner) and not inner.endswith(TYPE_FILES):
                     listing.targets.setdefault(path / inner, Target(path / inner, inner))
         elif not os.path.lexists(path):
             raise UsageError(f"{path} does not exist")
         elif is_lintable(path.name):
             listing.targets[path] = Target(path, path.name, named=True)
         else:
-            listing.unreadable[path] = "is not Python, JavaScript, TypeScript, Rust or Go"
+            listing.unreadable[path] = f"is not {NAMES}"
     return listing
 
 

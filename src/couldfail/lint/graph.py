@@ -45,6 +45,7 @@ class Function:
     loses: bool = False
     """Whether it drops an error."""
     loops: bool = False
+    calls_need_import: bool = True
 
 
 class Graph:
@@ -78,7 +79,7 @@ class Graph:
             keys = [("holder", language, _plain(each)) for each in (call.holder, *words(call.holder)[-1:])]
         else:
             keys = [] if call.imported else [("file", caller.path, ""), ("file", caller.path, caller.owner)]
-            if call.imported or language in ("go", "rust"):
+            if call.imported or not caller.calls_need_import:
                 keys += [("folder", folder, language, ""), ("free", language)]
         foreign = not _FOREIGN.isdisjoint(words(call.holder)[-1:])
         if call.holder and not (sure or foreign or call.imported or call.name.lower() in _EVERYWHERE):

@@ -64,13 +64,13 @@ def calls_model(call: Node, unit: Unit, addressed: bool) -> bool:
         for each in (call, *(kid for kid in call.kids[1:3] if kid.kind == "list"))
         for key, _ in entries(each)
     }
-    if name[0].isupper() and unit.file.language != "go":
+    if name[0].isupper() and unit.file.dialect.capitals_construct:
         return False
     if _SDK.search(path.lower().replace("_", "")):
         # Text messages are sent with `messages.create` too.
         return "to" not in given and not path.endswith("messages.Create")
     if names_a_model_call(name) or (
-        words(name) in (("llm",), ("model",), ("lm",)) and call.args and _is_callable(unit)
+        words(name) in (("llm",), ("model",), ("lm",)) and call.args and unit.file.dialect.callable_objects
     ):
         return True
     if name in _SENDS and addressed:
@@ -99,11 +99,6 @@ def _asks(method: str) -> bool:
     """`generate_text` and `get_response` do; `cancel_response` does not."""
     said = [word for word in words(method) if word not in ("a", "async", "get", "aget", "create", "embed", "do")]
     return bool(said) and said[0] in VERBS and "model" not in said
-
-
-def _is_callable(unit: Unit) -> bool:
-    """In Rust and Go, `.model(name)` is a builder's setter."""
-    return unit.file.language in ("python", "javascript")
 
 
 def holds_address(unit: Unit) -> bool:

@@ -3,31 +3,8 @@
 import re
 
 from couldfail.core.readings import Absent, Found, Unreadable
+from couldfail.lint.languages import DIALECTS
 from couldfail.syntax.source import Source, grammar_of, parse
-
-_TYPESCRIPT = (
-    (r"""\bimport\(\s*(['"])[^'"\n]*\1\s*\)""", "Import"),
-    (r"(?<=[<,])\s?(in out|in|out) (?=[A-Z])", ""),
-    (r"""(?<=['"]) (with|assert) \{[^}\n]*\}""", ""),
-    (r"\bimport defer\b", "import"),
-    (r"\b(abstract|declare) override\b", r"\1"),
-)
-_JSX = ((r"(?<!&)&(?!&)", "|"),)
-_RESPELLINGS = {
-    "python": ((r"(?m)^(\s*(?:(?:async )?def|class|type) \w+)\[(?:[^\[\]]|\[[^\[\]]*\])*\]", r"\1"),),
-    "javascript": (*_TYPESCRIPT, *_JSX),
-    "typescript": _TYPESCRIPT,
-    "tsx": (*_TYPESCRIPT, *_JSX),
-    "go": ((r"\bnew\(", "new_("), (r"\Z", "\n")),
-    "rust": (
-        (r"\b(raw|try)\b(?! (const|mut)\b)", r"\1_"),
-        (r"\b(safe (?=fn|static)|unsafe (?=extern \"\w+\" \{))", ""),
-        (r"#\[(cfg|allow|expect)\((?!test)[^\]\n]*\]", ""),
-        (r"~|\$(?=\s)", "!"),
-        (r"(?<=where )\(\)(?=:)", "Unit"),
-    ),
-}
-"""Valid code that the grammars lack, in a spelling that they have. No rule can tell the two apart."""
 
 
 def parsed(path: str, text: str) -> Found[Source] | Unreadable:
@@ -44,8 +21,9 @@ def parsed(path: str, text: str) -> Found[Source] | Unreadable:
 
 
 def _respelled(path: str, text: str) -> str:
-    for pattern, spelling in _RESPELLINGS.get(grammar_of(path) or "", ()):
-        text = _on_the_same_lines(pattern, spelling, text)
+    for dialect in DIALECTS.values():
+        for pattern, spelling in dialect.respellings.get(grammar_of(path) or "", ()):
+            text = _on_the_same_lines(pattern, spelling, text)
     return text
 
 

@@ -69,13 +69,13 @@ def _spelled(call: Node) -> str:
 
 
 def gives_of(call: Node, scan: Scan) -> Gives | None:
-    language, name = scan.file.language, called(call)
-    if language in ("go", "rust"):
+    name = called(call)
+    if command_gives := scan.file.dialect.command_gives:
         if name not in ("Run", "Output", "CombinedOutput", "Wait", "output", "status", "spawn"):
             return None
         if not any(re.search(r"(^|\.)(exec\.Command|Command\.new)", path_of(each)) for each in _commands(call, scan)):
             return None
-        return Gives.ERROR if language == "go" else Gives.HANDLE if name == "spawn" else Gives.RECORD
+        return command_gives(name)
     if links(call)[-1].kind != "name" or any(called(link) not in ("", "require") for link in links(call)[1:]):
         return None
     root, dot, rest = path_of(call).partition(".")

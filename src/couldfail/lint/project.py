@@ -10,6 +10,7 @@ from couldfail.lint import meanings
 from couldfail.lint.code import File, Unit
 from couldfail.lint.graph import Function, Graph
 from couldfail.lint.ignored import scan_ignored
+from couldfail.lint.languages import DIALECTS
 from couldfail.lint.processes import scan_processes
 from couldfail.lint.statuses import scan_statuses
 from couldfail.lint.stubbed import Suite
@@ -19,7 +20,7 @@ from couldfail.lint.swallowed import scan_handlers
 from couldfail.lint.tools import scan_tools
 from couldfail.lint.verdict_words import scan_words
 from couldfail.syntax.inline_tests import test_lines
-from couldfail.syntax.source import Source, span
+from couldfail.syntax.source import Source
 
 # The later ones ask where the earlier ones saw a failure get lost.
 _SCANNERS = (scan_processes, scan_words, scan_handlers, scan_ignored, scan_statuses, scan_tools)
@@ -36,12 +37,12 @@ class Project:
     def add(self, source: Source, role: Role) -> None:
         self._suppressions[source.path], faults = suppressions_in(source)
         self._faults += faults
-        has_tests = source.language == "rust" and "test" in source.text
+        has_tests = source.syntax.inline_tests and "test" in source.text
         inline = test_lines(source.path, source.text) if has_tests and not role.test_side else frozenset()
         if role.test_side or inline:
             self._suite.add(source, role is Role.HARNESS, inline)
         if not role.test_side:
-            self._scan(File(source, inline))
+            self._scan(File(source, DIALECTS[source.language], inline))
 
     def _scan(self, file: File) -> None:
         functions = {unit: _summary(unit) for unit in file.units if unit.named is unit}
@@ -79,14 +80,5 @@ def _summary(unit: Unit) -> Function:
     file = unit.file
     function = Function(file.path, file.language, unit.name, unit.owner, loops=bool(unit.kinds["loop"]))
     function.refuses = any(each.kids and meanings.refuses(each.kids[0]) for each in unit.kinds["return"])
-    if file.language == "javascript" and unit.outer:
-        head = file.source.text[span(unit.node.place)[0] : span(unit.node.place)[0] + 80].partition("(")[0]
-        # One that catches everything itself has no rejection to give.
-        guarded = any(
-            each.kind == "try" and not any(part.kind == "raise" for kid in each.kids[1:] for part in kid.walk())
-            for each in unit.node.kids[1].kids
-        )
-        function.fallible = ("async" in head.split() or "Promise" in unit.result_type) and not guarded
-    else:
-        function.fallible = "Result" in unit.result_type or unit.result_type.rstrip(") ,\n").endswith("error")
+    function.fallible, function.calls_need_import = file.dialect.is_fallible(unit), file.dialect.calls_need_import
     return function

@@ -15,6 +15,7 @@ from couldfail.core.text import plural, some_of
 from couldfail.lint.code import File, calls_in
 from couldfail.lint.doubles import Setup, answers_like_model, replaces, setup_of
 from couldfail.lint.graph import Function, Graph
+from couldfail.lint.languages import DIALECTS
 from couldfail.lint.parsing import parsed
 from couldfail.lint.suspects import MODEL_NOTICE, Scan
 from couldfail.syntax.functions import functions
@@ -53,12 +54,13 @@ class Suite:
         for each in functions(source):
             if "." in each.qualified and answers_like_model(each.name) and (not inline or each.start in inline):
                 self._stand_ins.add(each.qualified.split(".")[-2])
+        dialect = DIALECTS[source.language]
         if not shared:
             self._files[source.language].append((source.path, source.text))
-        elif source.language == "javascript":
-            self._fixtures[""].append(("", _top_level(File(source))))
+        elif dialect.global_setup:
+            self._fixtures[""].append(("", _top_level(File(source, dialect))))
         else:
-            for unit in File(source).units[1:]:
+            for unit in File(source, dialect).units[1:]:
                 name = "" if any("autouse" in mark.text for mark in unit.marks) else unit.name
                 self._fixtures[name].append((posixpath.dirname(source.path), setup_of([unit.node])))
 
@@ -78,11 +80,12 @@ class Suite:
         for path, text in self._files[language]:
             source = parsed(path, text)
             if isinstance(source, Found):
-                yield from self._tests_of(File(source.value), graph, task_path)
+                yield from self._tests_of(File(source.value, DIALECTS[language]), graph, task_path)
 
     def _tests_of(self, file: File, graph: Graph, task_path: set[str]) -> Iterator[_Test]:
         """Those that reach a model."""
-        top, caller = _top_level(file), Function(file.path, file.language, "", "")
+        top = _top_level(file)
+        caller = Function(file.path, file.language, "", "", calls_need_import=file.dialect.calls_need_import)
         at_line = {unit.node.line: unit for unit in reversed(file.units[1:])}
         methods: dict[str, list[Node]] = defaultdict(list)
         for unit in file.units:

@@ -78,7 +78,8 @@ class Scan:
         receiver = plain(callee.kids[0])
         if receiver.kind == "name" and receiver.value in self.unit.selves:
             return Call(name, "self", False, model)
-        in_module = self.file.language == "rust" and receiver.value.islower() and f"{receiver.value}::" in callee.text
+        separator = self.file.dialect.module_separator
+        in_module = separator is not None and receiver.value.islower() and receiver.value + separator in callee.text
         imported = in_module or (receiver.kind == "name" and receiver.value in imports)
         made = self.unit.assignment(receiver.value, node) if receiver.kind == "name" else None
         holder = _type_of(made.kids[1] if made else receiver) or receiver.value or called(receiver) or "?"

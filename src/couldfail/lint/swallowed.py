@@ -54,7 +54,7 @@ def _is_dealt_with(handler: Handler, scan: Scan) -> bool:
         return True
     if any(node.kind in ("return", "assign", "call") and gives_up(node) for node in body if not _only_logs(node)):
         return True
-    if scan.file.language == "go" and "err" in scan.unit.result_type.replace("error", ""):
+    if scan.file.dialect.named_results and "err" in scan.unit.result_type.replace("error", ""):
         # A bare `return` hands on the named result.
         return any(node.kind == "return" and not node.kids for node in body)
     return _is_retry(handler, scan)
