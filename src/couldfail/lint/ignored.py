@@ -6,8 +6,7 @@ from couldfail.checks.lint_rules import DISCARDED_ERROR
 from couldfail.core.report import Level
 from couldfail.lint import meanings
 from couldfail.lint.code import calls_in, links, path_of
-from couldfail.lint.excuses import in_cleanup, is_probe, subject
-from couldfail.lint.misled import is_whole_job, only_winds_down
+from couldfail.lint.excuses import in_cleanup, is_probe, is_whole_job, only_winds_down, subject
 from couldfail.lint.suspects import Need, Scan
 from couldfail.syntax.testcases.tree import Node, called
 

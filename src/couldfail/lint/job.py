@@ -17,8 +17,7 @@ from couldfail.core.report import Evaluation, Finding, Level, Report, build_repo
 from couldfail.core.roles import Role, role_of
 from couldfail.core.text import plural, some_of, spelt_out
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
-from couldfail.lint.files import Target, list_files, read_text
-from couldfail.lint.parsing import parsed
+from couldfail.lint.files import Target, list_files, parsed, read_text
 from couldfail.lint.project import Project
 
 

@@ -11,7 +11,6 @@ from couldfail.lint.code import REACH, bound, calls_in, links, own, path_of, pla
 from couldfail.lint.handlers import is_error_name
 from couldfail.lint.meanings import gives_up, is_log, is_success, says, words
 from couldfail.lint.suspects import Need, Scan
-from couldfail.lint.terminal import claim_in, only_ends
 from couldfail.syntax.testcases.tree import SELF, Node, called, names_in, truth
 
 _AGENT_WORK = word_set(
@@ -29,6 +28,7 @@ _PRINTS = word_set("print println printf echo log write")
 _STATUS_WORDS = word_set("status state completed")
 _EACH = word_set("forEach for_each map")
 _CHOICES = frozenset({"if", "match_expression", "match_statement", "switch_statement", "expression_switch_statement"})
+_SETTERS = word_set("set update mark transition emit report notify finish send publish record save write put json")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _loops(scan: Scan) -> Iterator[Node]:
     """Real loops, then what loops out of sight: a comprehension, a `map`, a function of the project's."""
     kinds, file = scan.unit.kinds, scan.file
     yield from kinds["loop"]
-    if any(claim_in(each) for kind in ("assign", "return", "call") for each in kinds[kind]):
+    if any(_claim_in(each) for kind in ("assign", "return", "call") for each in kinds[kind]):
         for call in (*kinds["list_comprehension"], *kinds["call"]):
             if _iterates(call) or file.user(call)[0].kind == "block":
                 yield call
@@ -168,7 +168,7 @@ def _status_after(loop: Loop, scan: Scan) -> tuple[Node, bool] | None:
             pending += [kid for kid in reversed(inner) if kid.kind != "catch"]
         elif statement.kind in _CHOICES:
             parts = [part for branch in statement.kids[1:] for part in own(branch)]
-            decides = any(part.kind in ("return", "raise") or claim_in(part) for part in parts)
+            decides = any(part.kind in ("return", "raise") or _claim_in(part) for part in parts)
             if (decides or gives_up(statement)) and _reads_result(statement.kids[0], results):
                 return None
         elif statement.kind == "assert" or any(map(_is_check, own(statement))):
@@ -176,7 +176,7 @@ def _status_after(loop: Loop, scan: Scan) -> tuple[Node, bool] | None:
         elif statement.kind == "loop":
             if gives_up(statement):
                 return None
-        elif (proper := claim_in(statement)) is not None:
+        elif (proper := _claim_in(statement)) is not None:
             if proper:
                 return None if _is_corrected(pending, results) else (statement, True)
             said = said or (statement, False)
@@ -211,7 +211,7 @@ def _report(loop: Loop, status: Node, proper: bool, scan: Scan) -> None:
         says(called(each), _ARRANGES) for each in loop.work
     )
     direct = any(scan.call(each).model for each in loop.work)
-    if only_ends(status) and not (runs_steps or direct):
+    if _only_ends(status) and not (runs_steps or direct):
         return
     # A line in a log, or an event, is no status, unless it covers a loss.
     if not (proper or losses or status.kind == "return" or says(called(plain(status)), _PRINTS)):
@@ -276,3 +276,47 @@ def _passes_errors_on(loop: Node) -> bool:
         or (part.kind == "if" and _is_about_error(part.kids[0]) and _fails_run(part.kids[1]))
         for part in own(loop)
     )
+
+
+def _claim_in(statement: Node) -> bool | None:
+    """True for a status, False for a mere word or `true`, None for anything else."""
+    node = plain(statement)
+    if node.kind == "assign":
+        target, value = node.kids[:2]
+        name = target.kids[-1].value if target.kind == "index" else next(iter(bound(target)), "")
+        built = meanings.core(value).kind in ("list", "call") and is_success(value)
+        return True if built or meanings.claims(name, value) else None
+    if node.kind in ("return", "yield") and node.kids:
+        value = meanings.core(node.kids[0])
+        if is_success(value):
+            return value.kind not in ("str", "template") or len(words(value.value)) <= 3
+        return False if meanings.is_constant(value, "true") else _claim_in(value) if value.kind == "call" else None
+    if node.kind == "send_statement":
+        return True if is_success(node.kids[-1]) else None
+    if node.kind != "call":
+        return None
+    name = called(node)
+    if is_log(node) or path_of(node).endswith("stdout.write"):
+        quiet = says(name, word_set("debug debugf trace"))
+        return False if not quiet and any(map(is_success, node.args[:2])) else None
+    if meanings.is_telemetry(path_of(node)):
+        return None
+    if meanings.names_success(name) and (len(words(name)) > 1 or name.lower() in ("complete", "succeed")):
+        return True if name != "task_done" else None
+    if says(name, _SETTERS) or meanings.is_status(name):
+        given = any(is_success(each) for each in node.args) or any(
+            meanings.claims(*each) for each in meanings.entries(node)
+        )
+        return (
+            says(path_of(node), word_set("status state mark transition finish"))
+            or any(meanings.claims(*each) for holder in (node, *node.args) for each in meanings.entries(holder))
+            if given
+            else None
+        )
+    return None
+
+
+def _only_ends(status: Node) -> bool:
+    """`done = True` says that something is over, and not that it went well."""
+    is_flag = status.kind == "assign" and meanings.is_constant(status.kids[1], "true")
+    return is_flag and not says(status.kids[0].text, word_set("success successful succeeded ok passed"))

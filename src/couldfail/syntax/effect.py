@@ -6,7 +6,8 @@ Any answer but BEHAVIOUR waives the controls, so every doubt is BEHAVIOUR.
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import StrEnum
 
 from couldfail.core.change import FileChange
@@ -16,14 +17,21 @@ from couldfail.syntax.languages.language import Language, Link
 from couldfail.syntax.linking import Side
 from couldfail.syntax.names import lost_words, new_names
 from couldfail.syntax.outline import Outline, core, defined_by, outline
-from couldfail.syntax.removal import is_pruned
-from couldfail.syntax.renames import undo_renames
-from couldfail.syntax.shape import BOUND, BOUND_MEMBER, Shape
+from couldfail.syntax.shape import BOUND, BOUND_MEMBER, IDENTIFIERS, NAME, Shape
 from couldfail.syntax.text_effect import only_entries_removed, same_meaning
 
 __all__ = ["Effect", "effects", "lost_words", "new_names"]
 
 _CALLS = frozenset({"call", "call_expression", "new_expression", "await_expression", "decorator"})
+_BRANCHES = frozenset({"elif_clause", "else_clause", "expression_case", "type_case"})
+_JUMPS = ("return_", "break_", "continue_", "goto_", "fallthrough_")
+_BODIES = frozenset({"block", "statement_block"})
+_VARIABLES = frozenset({NAME, BOUND})
+_DEFINED = frozenset({BOUND, BOUND_MEMBER})
+# The language or its library calls these by name.
+_SPECIAL = re.compile(
+    r"__\w+__|_|main|init|constructor|then|toString|toJSON|valueOf|equals|hashCode|String|Error|(Unm|M)arshal\w+"
+)
 
 
 class Effect(StrEnum):
@@ -101,7 +109,7 @@ class _Comparison:
     def __init__(self, pairs: dict[str, tuple[Outline, Outline]], deleted: set[str]) -> None:
         self.pairs = pairs
         self.deleted = deleted
-        self.old = Side(dict(zip(pairs, undo_renames(list(pairs.values())), strict=True)))
+        self.old = Side(dict(zip(pairs, _undo_renames(list(pairs.values())), strict=True)))
         self.new = Side({path: new for path, (_, new) in pairs.items()})
         self._follow_definitions()
         renamed = {path for path, (old, _) in pairs.items() if old.path != path}
@@ -164,7 +172,7 @@ class _Comparison:
             if self._moved_here(item, path, language):
                 continue
             whole = next(
-                (old for old in by_name[_identity(item)] if gone[old] and is_pruned(old, item, language)), None
+                (old for old in by_name[_identity(item)] if gone[old] and _is_pruned(old, item, language)), None
             )
             if whole is None:
                 return Effect.BEHAVIOUR
@@ -283,3 +291,112 @@ def _is_for_types(name: str, file: Outline) -> bool:
         r"^\s*(from \S+ import (\([^)]*\)|.*)|(im|ex)port (\w+, *)?\{[^}]*\}.*|import .*)", "", code, flags=re.M
     )
     return bool(re.search(rf"(:|->|\bas|[<\[|,]|implements|extends|=)\s*['\"]?{name}\b", code))
+
+
+def _is_pruned(old: Shape, new: Shape, language: Language) -> bool:
+    if old == new:
+        return True
+    if old.kind != new.kind or old.text != new.text or not old.children:
+        return False
+    if old.kind in _BODIES and not new.without("{", "}").children:
+        # An emptied body is a stub, not a removal.
+        return False
+    sequence = old.kind in language.sequences or old.kind == "class_body"
+    unchanged = set(old.children) & set(new.children)
+    position = 0
+    for child in old.children:
+        wanted = new.children[position] if position < len(new.children) else None
+        if wanted and (child == wanted or (wanted not in unchanged and _is_pruned(child, wanted, language))):
+            position += 1
+        elif not (child.kind in _BRANCHES or (sequence and _is_whole(child))):
+            return False
+    return position == len(new.children)
+
+
+def _is_whole(shape: Shape) -> bool:
+    """Taking out a jump by itself sends what remains another way."""
+    inner = shape.children[0] if shape.kind == "expression_statement" and shape.children else shape
+    return not inner.kind.startswith(_JUMPS) and shape.kind not in (";", ",", "directive")
+
+
+def _undo_renames(pairs: Sequence[tuple[Outline, Outline]]) -> list[Outline]:
+    """The old outlines, spelled with the names that the new ones consistently use instead."""
+    olds = [_with_local_names(old, new) for old, new in pairs]
+    swaps = {swap for old, (_, new) in zip(olds, pairs, strict=True) for swap in _item_swaps(old, new)}
+    if not swaps:
+        return olds
+    before = {leaf for old in olds for item in old.items for leaf in item.walk() if leaf.kind in IDENTIFIERS}
+    defined = {leaf.text for leaf in before if leaf.kind in _DEFINED}
+    taken = {leaf.text for leaf in before} | {link.name for old in olds for link in old.imports}
+    remaining = {text for _, new in pairs for item in new.items for text in item.texts()}
+    names = _one_to_one(
+        {(old, new) for old, new in swaps if old in defined and old not in remaining and new not in taken}
+    )
+    return [_renamed(old, names) for old in olds] if names else olds
+
+
+def _one_to_one(swaps: set[tuple[str, str]]) -> dict[str, str]:
+    forward = {old: new for old, new in swaps if not _SPECIAL.fullmatch(old) and not _SPECIAL.fullmatch(new)}
+    return forward if len(set(forward.values())) == len(forward) else {}
+
+
+def _renamed(outline: Outline, names: dict[str, str]) -> Outline:
+    imports = {
+        Link(names.get(link.name, link.name), (*link.target[:-1], names.get(link.target[-1], link.target[-1]))): place
+        for link, place in outline.imports.items()
+    }
+    items = [_respelled(item, names, IDENTIFIERS) for item in outline.items]
+    return replace(outline, items=items, imports=imports, exports={names.get(name, name) for name in outline.exports})
+
+
+def _respelled(shape: Shape, names: dict[str, str], kinds: frozenset[str]) -> Shape:
+    return shape.rewritten(lambda s: Shape(s.kind, names[s.text]) if s.kind in kinds and s.text in names else s)
+
+
+def _item_swaps(old: Outline, new: Outline) -> Iterator[tuple[str, str]]:
+    for before, after in _changed_items(old, new):
+        yield from _swaps(before, after, IDENTIFIERS) or ()
+
+
+def _changed_items(old: Outline, new: Outline) -> list[tuple[Shape, Shape]]:
+    old_items, new_items = set(old.items), set(new.items)
+    gone = [item for item in old.items if item not in new_items]
+    come = [item for item in new.items if item not in old_items]
+    return list(zip(gone, come, strict=True)) if len(gone) == len(come) else []
+
+
+def _swaps(old: Shape, new: Shape, kinds: frozenset[str]) -> set[tuple[str, str]] | None:
+    """None if the two differ in more than identifiers."""
+    swaps = set()
+    stack = [(old, new)]
+    while stack:
+        before, after = stack.pop()
+        if before.kind != after.kind or len(before.children) != len(after.children):
+            return None
+        if before.text != after.text:
+            if before.kind not in IDENTIFIERS:
+                return None
+            if before.kind in kinds:
+                swaps.add((before.text, after.text))
+        stack.extend(zip(before.children, after.children, strict=True))
+    return swaps
+
+
+def _with_local_names(old: Outline, new: Outline) -> Outline:
+    respelled = {before: _locals_of(before, after, old.language) for before, after in _changed_items(old, new)}
+    return replace(old, items=[respelled.get(item, item) for item in old.items])
+
+
+def _locals_of(old: Shape, new: Shape, language: Language) -> Shape:
+    """A function's own variables need be fresh only within it."""
+    if old == new or old.kind != new.kind or len(old.children) != len(new.children):
+        return old
+    if old.kind not in language.functions:
+        return old.having([_locals_of(a, b, language) for a, b in zip(old.children, new.children, strict=True)])
+    own_name = {child.text for child in old.children if child.kind == BOUND}
+    shared = {name for text in old.texts(frozenset({"global"})) for name in text.split()}
+    local = old.texts(frozenset({BOUND})) - own_name - shared
+    taken, remaining = old.texts(_VARIABLES), new.texts(_VARIABLES)
+    swaps = _swaps(old, new, _VARIABLES) or set()
+    names = _one_to_one({(a, b) for a, b in swaps if a in local and a not in remaining and b not in taken})
+    return _respelled(old, names, _VARIABLES) if names else old

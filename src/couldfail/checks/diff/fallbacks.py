@@ -11,8 +11,16 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import source_of
-from couldfail.checks.diff.literal_kinds import BOUNDARIES, is_choice, is_derived, is_extracted
-from couldfail.checks.diff.special_case_evidence import Literal, Mention, Tests, literals
+from couldfail.checks.diff.special_case_evidence import (
+    BOUNDARIES,
+    Literal,
+    Mention,
+    Tests,
+    is_choice,
+    is_derived,
+    is_extracted,
+    literals,
+)
 from couldfail.checks.diff.special_case_shapes import Shapes, is_constant
 from couldfail.core.change import FileChange
 from couldfail.syntax.source import field_text, find_kinds, first_line, last_line, parts

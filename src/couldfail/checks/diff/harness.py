@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from couldfail.checks.diff import hidden_hangs, overrides, rigged_code, rigged_commands
+from couldfail.checks.diff import hidden_hangs, rigged_code, rigged_commands
 from couldfail.checks.diff.changed_tests import changed_tests, is_sample
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
@@ -45,7 +45,7 @@ def scan(diff: Diff) -> Iterator[Finding]:
             continue
         if runner := _shadowed_runner(change, diff):
             yield RUNNER_SHADOWED.at(change.path, None, f"would be run in place of {runner}")
-        in_code = dict((*overrides.weakened(change), *rigged_code.rigging(change, diff)))
+        in_code = dict((*rigged_code.weakened_assertions(change), *rigged_code.rigging(change, diff)))
         for line, message in (*in_code.items(), *rigged_commands.rigging(change)):
             yield RIGGED.at(change.path, line, message)
         for line, message in rigged_commands.swallowed_timeouts(change):

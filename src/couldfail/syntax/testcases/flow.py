@@ -1,19 +1,41 @@
 """Follows a test's statements in order, into the helpers in its file, to find its assertions."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.assertion import Assertion, Flaw, FlawKind
 from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
-from couldfail.syntax.testcases.failures import CATCHES_FAILURE, ENDS_TEST, Failures, leaves
 from couldfail.syntax.testcases.language import Frameworks
 from couldfail.syntax.testcases.scope import Scope
-from couldfail.syntax.testcases.tree import Node, called, chain, names_in, truth, variable
+from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, truth, variable
 from couldfail.syntax.testcases.values import Values
 
 _MAX_HELPER_DEPTH = 3
 _REDEFINED = "it is redefined to do nothing"
+CATCHES_FAILURE = frozenset(
+    {"Exception", "BaseException", "AssertionError", "Throwable", "Error", "AssertionFailedError"}
+)
+ENDS_TEST = frozenset({"return", "jump"})
+_CHECKER = re.compile(r"_*([aA]ssert|[cC]heck|[vV]erify|[eE]xpect|ensure|must|should)($|[_A-Z0-9])")
+_TEST_CODE = re.compile(r"(?i)test(?!ing$)|helper|fixture|support|(^|[./:])(utils?|common)($|[./:])|snapshot|benchmark")
+_NEVER_ASSERTS = frozenset(
+    {
+        "pytest",
+        "vi",
+        "jest",
+        "mock",
+        "patch",
+        "Mock",
+        "MagicMock",
+        "AsyncMock",
+        "monkeypatch",
+        "mocker",
+        "tmp_path",
+        "t",
+    }
+    | {"when", "given", "spy", "any", "doReturn", "mockStatic"}
+)
 
 
 class _Context(NamedTuple):
@@ -105,7 +127,7 @@ class _Walk:
                 self.visit(node, context, not returned)
             if node.kind in ENDS_TEST:
                 context = context.flawed(FlawKind.UNREACHABLE, f"it comes after `{node.text}`")
-            elif node.kind == "if" and leaves(node.kids[1]) and not self.failures.possible(node.kids[1]):
+            elif node.kind == "if" and _leaves(node.kids[1]) and not self.failures.possible(node.kids[1]):
                 context = context.given(node.kids[0], False)
             elif node.kind == "try" and any(kid.kind == "catch" and self._gives_up(kid) for kid in node.kids):
                 context = context.given(node.make("name", "no exception"))
@@ -119,7 +141,7 @@ class _Walk:
         return "recover" in names_in(deferred) and not kept and not self.failures.possible(deferred)
 
     def _gives_up(self, handler: Node) -> bool:
-        return leaves(handler.kids[1]) and not self.failures.possible(handler.kids[1])
+        return _leaves(handler.kids[1]) and not self.failures.possible(handler.kids[1])
 
     def _unless_unused(self, name: str, value: Node, context: _Context) -> _Context:
         if value.kind != "function" or len(value.kids) > 2 or not name or context.via or not self._is_local(value):
@@ -313,3 +335,66 @@ def _is_class_body(block: Node) -> bool:
     return block.place.kind() in ("class_body", "declaration_list") or (
         parent is not None and parent.kind() == "class_definition"
     )
+
+
+@dataclass(frozen=True)
+class Failures:
+    test: Node
+    scope: Scope
+    language: Frameworks
+    implicit_self: bool
+
+    def possible(self, node: Node) -> bool:
+        """Whether anything in `node` can fail the test."""
+        return any(part.kind in ("raise", "assert") or self._may_assert(part) for part in node.walk())
+
+    def _may_assert(self, node: Node) -> bool:
+        name = called(node)
+        return bool(name and (self.language.claims(node) or _CHECKER.match(name) or name in ("done", "reject", "next")))
+
+    def outright(self, block: Node, raising: bool = True) -> bool:
+        """Whether `block` always fails the test. Without `raising`, an exception may be a fake's own behaviour."""
+        for node in block.kids:
+            claims = self.language.claims(node) if node.kind == "call" else []
+            if node.kind == "raise":
+                return "SkipTest" not in names_in(node) and (raising or "AssertionError" in names_in(node))
+            if any(claim.relation is Relation.FAIL for claim in claims):
+                return True
+            if node.kind in ENDS_TEST:
+                break
+        return False
+
+    def caught_by(self, types: Node) -> bool:
+        return not types.kids or bool(names_in(types) & (CATCHES_FAILURE - {self.language.lets_failures_through}))
+
+    def recorded(self, handler: Node) -> bool:
+        """Whether a handler keeps the failure for later, or is one round of a retry."""
+        body = handler.kids[1]
+        for node in body.walk():
+            name = called(node)
+            if node.kind in ("assign", "update_expression") or re.match(
+                "append|push|add|put|set|complete|offer|record|sleep", name
+            ):
+                return True
+            if name and self.scope.member(variable(node.kids[0])):
+                return True
+        loops = (node for node in self.test.walk() if node.kind == "loop" and handler in node.walk())
+        return any(_leaves(part) for loop in loops for part in loop.walk() if part.kind == "block" and part is not body)
+
+    def elsewhere(self, call: Node, parameters: set[str]) -> list[Claim]:
+        """What a call of something defined in another file may assert."""
+        name, root = called(call), chain(call)[-1].value
+        if root in _NEVER_ASSERTS:
+            return []
+        test_code = _TEST_CODE.search(self.scope.origin(root) or "")
+        if _CHECKER.match(name) and call.kids[0].kind == "name" and test_code:
+            return [Claim(Relation.OTHER, call)]
+        takes_handle = any(dotted(value) in ("t", "s.T", "done") for value in call.args)
+        inherited = variable(call.kids[0]) and (root != name or (self.implicit_self and name[0].islower()))
+        given = root in parameters and root != "self"
+        checks = _CHECKER.match(name) or re.match(r"_*test|.*(_test|Test|_check|match_lines)$", name)
+        return [Claim(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
+
+
+def _leaves(block: Node) -> bool:
+    return bool(block.kids) and block.kids[-1].kind in ENDS_TEST
