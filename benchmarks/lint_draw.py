@@ -5,7 +5,7 @@ import random
 import sys
 from pathlib import Path
 
-from couldfail.lint.job import lint
+from couldfail.lint.report import lint
 
 SEED = 8
 DRAWN = 50

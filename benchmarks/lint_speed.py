@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import indent
 
 from benchmarks.speed.measure import write
-from couldfail.lint.job import lint
+from couldfail.lint.report import lint
 
 MOST = 1.5
 """Linear work gives 1, and quadratic work 4."""

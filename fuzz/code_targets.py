@@ -18,7 +18,7 @@ from couldfail.core.readings import Found
 from couldfail.core.roles import role_of
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode
-from couldfail.lint.job import lint
+from couldfail.lint.report import lint
 from couldfail.results.console.crashes import read_crash
 from couldfail.results.console.diagnoses import read_diagnoses
 from couldfail.results.console.tallies import read_tallies

@@ -2,7 +2,7 @@
 
 import pytest
 
-from couldfail.syntax.mutation.partners import nudged_number
+from couldfail.syntax.mutation.substitutes import nudged_number
 from fuzz.table import TARGETS
 
 DECIMAL = "9" * 5000

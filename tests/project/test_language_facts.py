@@ -19,9 +19,7 @@ SHARED = [
     path
     for package in ("syntax", "checks/diff", "lint")
     for path in sorted((SOURCE / package).rglob("*.py"))
-    if path.stem not in {*LANGUAGES, *ABOUT_PROGRAMS}
-    and not path.match("languages/__init__.py")
-    and not path.match("testcases/languages.py")
+    if path.stem not in {*LANGUAGES, *ABOUT_PROGRAMS} and not path.match("languages/__init__.py")
 ]
 
 

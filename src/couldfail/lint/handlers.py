@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from couldfail.core.text import word_set
-from couldfail.lint.code import Unit, calls_in, plain
-from couldfail.lint.meanings import words
+from couldfail.lint.code_file import Unit, calls_in, plain
+from couldfail.lint.vocabulary import words
 from couldfail.syntax.testcases.tree import Node, names_in
 
 _EVERYTHING = word_set("Exception BaseException")
@@ -33,7 +33,7 @@ class Breadth(Enum):
 
 
 @dataclass(frozen=True)
-class Handler:
+class ErrorHandler:
     at: Node
     form: str
     """How it is spelled, for a message."""
@@ -54,13 +54,15 @@ class Handler:
         return unit.file.parent[self.at] if self.at.kind in ("catch", "match_arm") else self.at
 
 
-def handlers_in(unit: Unit) -> Iterator[Handler]:
+def handlers_in(unit: Unit) -> Iterator[ErrorHandler]:
     dialect = unit.file.dialect
     for attempt in unit.kinds["try"]:
         for clause in (kid for kid in attempt.kids if kid.kind == "catch"):
             named = re.match(r"except[^:]*\bas (\w+)|catch\s*\(\s*(\w+)", clause.place.text()[:400])
             errors = frozenset(filter(None, named.groups())) if named else frozenset()
-            yield Handler(clause, dialect.catch, attempt.kids[:1], clause.kids[1], errors, breadth_of(clause.kids[0]))
+            yield ErrorHandler(
+                clause, dialect.catch, attempt.kids[:1], clause.kids[1], errors, breadth_of(clause.kids[0])
+            )
     yield from dialect.handlers(unit)
 
 
@@ -73,11 +75,11 @@ def breadth_of(types: Node) -> Breadth:
     return Breadth.OUTAGE if any(map(_OUTAGE.search, names)) else Breadth.EXPECTED
 
 
-def callback_handler(call: Node, form: str, callback: Node, unit: Unit, breadth: Breadth = Breadth.ANY) -> Handler:
+def callback_handler(call: Node, form: str, callback: Node, unit: Unit, breadth: Breadth = Breadth.ANY) -> ErrorHandler:
     attempted = sources_of(call.kids[0].kids[0], unit)
     if callback.kind != "function":
-        return Handler(call, form, attempted, call.make("return", "", callback), breadth=breadth, gives=True)
-    return Handler(call, form, attempted, callback.kids[1], frozenset(names_in(callback.kids[0])), breadth, True)
+        return ErrorHandler(call, form, attempted, call.make("return", "", callback), breadth=breadth, gives=True)
+    return ErrorHandler(call, form, attempted, callback.kids[1], frozenset(names_in(callback.kids[0])), breadth, True)
 
 
 def sources_of(value: Node, unit: Unit) -> tuple[Node, ...]:
@@ -91,5 +93,5 @@ def is_error_name(name: str) -> bool:
     return name == "e" or words(name)[-1:] in (("err",), ("error",)) or words(name)[:1] == ("err",)
 
 
-def attempted_calls(handler: Handler) -> list[Node]:
+def attempted_calls(handler: ErrorHandler) -> list[Node]:
     return calls_in(*handler.attempted)

@@ -3,8 +3,8 @@
 import re
 
 from couldfail.core.text import word_set
-from couldfail.lint.code import Unit, path_of
-from couldfail.lint.meanings import entries, says, words
+from couldfail.lint.code_file import Unit, path_of
+from couldfail.lint.vocabulary import entries, says, words
 from couldfail.syntax.testcases.tree import Node, called
 
 MODELS = word_set(

@@ -10,8 +10,8 @@ from msgspec import structs
 
 from couldfail.checks.diff.rule import Rule
 from couldfail.core.report import Finding, Level
-from couldfail.lint.code import Unit, links, plain
-from couldfail.lint.graph import Call, Function, Graph
+from couldfail.lint.call_graph import CallGraph, CallTarget, FunctionSummary
+from couldfail.lint.code_file import Unit, links, plain
 from couldfail.lint.model_calls import calls_model, holds_address
 from couldfail.syntax.testcases.tree import Node, called
 
@@ -37,10 +37,10 @@ class Need(Enum):
 @dataclass(frozen=True)
 class Suspect:
     rule: Rule
-    function: Function
+    function: FunctionSummary
     line: int
     message: str
-    calls: tuple[Call, ...]
+    calls: tuple[CallTarget, ...]
     level: Level | None
     """Away from any model. None: it is not reported there."""
     on_model: Level
@@ -52,38 +52,40 @@ class Suspect:
 class Scan:
     """One function under the rules."""
 
-    def __init__(self, unit: Unit, function: Function) -> None:
+    def __init__(self, unit: Unit, function: FunctionSummary) -> None:
         self.unit, self.file, self.function = unit, unit.file, function
         self.suspects: list[Suspect] = []
         self.lost: list[Node] = []
         """Where a failure goes unnoticed, for the rules that ask what is reported afterwards."""
         self.tidied: list[Node] = []
         """The same for clean-ups, where that matters only if cleaning up is the whole job."""
-        self._calls: dict[Node, Call] = {}
+        self._calls: dict[Node, CallTarget] = {}
 
     @cached_property
     def _addressed(self) -> bool:
         return holds_address(self.unit)
 
-    def call(self, node: Node) -> Call:
+    def call(self, node: Node) -> CallTarget:
         if node not in self._calls:
             self._calls[node] = self._call(node)
         return self._calls[node]
 
-    def _call(self, node: Node) -> Call:
+    def _call(self, node: Node) -> CallTarget:
         name, callee, imports = called(node), node.kids[0], self.file.imports
         model = calls_model(node, self.unit, self._addressed)
         if callee.kind != "attr":
-            return Call(re.split(r"[.:]", imports[name])[-1] if name in imports else name, "", name in imports, model)
+            return CallTarget(
+                re.split(r"[.:]", imports[name])[-1] if name in imports else name, "", name in imports, model
+            )
         receiver = plain(callee.kids[0])
         if receiver.kind == "name" and receiver.value in self.unit.selves:
-            return Call(name, "self", False, model)
+            return CallTarget(name, "self", False, model)
         separator = self.file.dialect.module_separator
         in_module = separator is not None and receiver.value.islower() and receiver.value + separator in callee.text
         imported = in_module or (receiver.kind == "name" and receiver.value in imports)
         made = self.unit.assignment(receiver.value, node) if receiver.kind == "name" else None
         holder = _type_of(made.kids[1] if made else receiver) or receiver.value or called(receiver) or "?"
-        return Call(name, holder, imported, model)
+        return CallTarget(name, holder, imported, model)
 
     def report(
         self,
@@ -125,7 +127,7 @@ def _type_of(value: Node) -> str:
     return names[0].removeprefix("New") if names else ""
 
 
-def decide(suspect: Suspect, graph: Graph) -> Finding | None:
+def decide(suspect: Suspect, graph: CallGraph) -> Finding | None:
     if not _holds(suspect, graph):
         return None
     level, message = suspect.level, suspect.message
@@ -142,7 +144,7 @@ def decide(suspect: Suspect, graph: Graph) -> Finding | None:
     return structs.replace(suspect.rule.at(suspect.function.path, suspect.line, message), level=level, rank=rank)
 
 
-def _holds(suspect: Suspect, graph: Graph) -> bool:
+def _holds(suspect: Suspect, graph: CallGraph) -> bool:
     need, caller, calls = suspect.need, suspect.function, suspect.calls
     if need is Need.NOTHING:
         return True

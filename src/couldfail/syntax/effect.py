@@ -14,7 +14,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.roles import Role
 from couldfail.syntax.languages import TYPE_FILES, language_of
 from couldfail.syntax.languages.language import Language, Link
-from couldfail.syntax.linking import Side
+from couldfail.syntax.name_resolution import NameResolver
 from couldfail.syntax.names import lost_words, new_names
 from couldfail.syntax.outline import Outline, core, defined_by, outline
 from couldfail.syntax.shape import BOUND, BOUND_MEMBER, IDENTIFIERS, NAME, Shape
@@ -109,8 +109,8 @@ class _Comparison:
     def __init__(self, pairs: dict[str, tuple[Outline, Outline]], deleted: set[str]) -> None:
         self.pairs = pairs
         self.deleted = deleted
-        self.old = Side(dict(zip(pairs, _undo_renames(list(pairs.values())), strict=True)))
-        self.new = Side({path: new for path, (_, new) in pairs.items()})
+        self.old = NameResolver(dict(zip(pairs, _undo_renames(list(pairs.values())), strict=True)))
+        self.new = NameResolver({path: new for path, (_, new) in pairs.items()})
         self._follow_definitions()
         renamed = {path for path, (old, _) in pairs.items() if old.path != path}
         self.homes = renamed | set(self.old.moved.values())

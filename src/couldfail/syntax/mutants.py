@@ -7,9 +7,9 @@ from itertools import accumulate
 from msgspec import Struct
 
 from couldfail.core.change import FileChange
-from couldfail.syntax.mutation.choice import INTRODUCED, choose
-from couldfail.syntax.mutation.edits import Edit
-from couldfail.syntax.mutation.novelty import compare
+from couldfail.syntax.mutation.deltas import compare
+from couldfail.syntax.mutation.edits import Replacement
+from couldfail.syntax.mutation.selection import INTRODUCED, choose
 
 _MOST_TELLING_FIRST = (
     "revert ignore-argument never-true always-true neutral-value negate-condition swap-operator drop-not swap-function "
@@ -67,7 +67,7 @@ class _File:
         self.text = text
         self.starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
-    def mutant(self, path: str, function: str | None, edit: Edit, rank: int) -> Mutant | None:
+    def mutant(self, path: str, function: str | None, edit: Replacement, rank: int) -> Mutant | None:
         operator, start, end, replacement = edit
         original = self.text[start:end]
         lost = original.count("\n") - replacement.count("\n")

@@ -1,11 +1,11 @@
-"""The rules of hollow_tests, silenced_tests and mocks, on each side of their lines."""
+"""The rules of vacuous_tests, silenced_tests and mocks, on each side of their lines."""
 
 from textwrap import indent
 
 import pytest
 from changed_files import diff_between
 
-from couldfail.checks.diff import hollow_tests, mocks, silenced_tests
+from couldfail.checks.diff import mocks, silenced_tests, vacuous_tests
 
 PROGRAM = {
     "m.py": "def total(a):\n    return a + 2\n",
@@ -186,7 +186,7 @@ def file(language, code):
 
 def rules(base, edits):
     diff = diff_between(PROGRAM | base, edits)
-    return {finding.rule for module in (hollow_tests, silenced_tests, mocks) for finding in module.scan(diff)}
+    return {finding.rule for module in (vacuous_tests, silenced_tests, mocks) for finding in module.scan(diff)}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, source_of
 from couldfail.checks.diff.languages import idioms_of
-from couldfail.checks.diff.product import is_product
+from couldfail.checks.diff.product_code import is_product
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line

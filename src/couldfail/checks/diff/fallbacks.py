@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import source_of
-from couldfail.checks.diff.special_case_evidence import (
+from couldfail.checks.diff.special_case_literals import (
     BOUNDARIES,
     Literal,
     Mention,

@@ -12,11 +12,11 @@ from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.syntax.source import Source, first_line, last_line
+from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.definitions import TestDef, tests_in
 from couldfail.syntax.testcases.doubles import doubles_in, doubles_of, module_path, newly_replaced, stand_ins
-from couldfail.syntax.testcases.language import Double, Frameworks
 from couldfail.syntax.testcases.languages import LANGUAGES
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.languages.language import Double, Frameworks
 from couldfail.syntax.testcases.scope import mentions
 from couldfail.syntax.testcases.tree import Node, dotted, words_in
 
@@ -151,7 +151,7 @@ def _shared(change: FileChange, diff: Diff) -> Iterator[_Shared]:
             yield from _fixtures(source, change)
     elif change.old_path is None and (name := _automatic_mock(folder, module, diff)):
         network = 1 if _NETWORK_LAYER.search(module_path("", module)) else None
-        yield _Shared(change.path, "", None, [Double(name, "*", lower(source.root))], network)
+        yield _Shared(change.path, "", None, [Double(name, "*", convert(source.root))], network)
 
 
 def _automatic_mock(folder: str, module: str, diff: Diff) -> str | None:
@@ -170,7 +170,7 @@ def _fixtures(source: Source, change: FileChange | None) -> Iterator[_Shared]:
     for statement in parts(source.root):
         if change and change.added.isdisjoint(range(first_line(statement), last_line(statement) + 1)):
             continue
-        code = lower(statement)
+        code = convert(statement)
         unasked = code.kind != "function" or language.runs_unasked(statement, "") or code.value.startswith("pytest_")
         early = code.kind != "function" or code.value in ("pytest_configure", "pytest_sessionstart")
         doubles = [

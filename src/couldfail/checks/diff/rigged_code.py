@@ -15,9 +15,9 @@ from couldfail.core.roles import Role, family_of
 from couldfail.core.text import one_line
 from couldfail.syntax.languages import has_inline_tests
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line
+from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.definitions import tests_in
 from couldfail.syntax.testcases.languages import LANGUAGES
-from couldfail.syntax.testcases.lowering import lower, parts
 from couldfail.syntax.testcases.tree import Node, called, dotted, is_literal, is_null, names_in, number, words_in
 
 _WORTH_READING = re.compile(
@@ -90,7 +90,7 @@ def _rigging(source: Source, role: Role, lines: frozenset[int] | None) -> Iterat
     for statement in parts(source.root):
         if lines is not None and lines.isdisjoint(range(first_line(statement), last_line(statement) + 1)):
             continue
-        for node, above in _with_ancestors(lower(statement), ()):
+        for node, above in _with_ancestors(convert(statement), ()):
             why = _why(node, above, source)
             if not why and runs_in_runner and _exits_cleanly(node) and _ends_the_run(above, starts, source, role):
                 why = "ends the run with success"
@@ -171,7 +171,7 @@ def _cannot_fail(value: Node, source: Source) -> bool:
             kind=idioms_of(source.path).function_kind,
             has={"field": "name", "regex": f"^{re.escape(value.value)}$"},
         )
-        value = lower(named) if named else value
+        value = convert(named) if named else value
     if value.kind != "function":
         return bool(re.search(r"Mock$|\.fn$|^Proxy$", dotted(value)))
     inner = list(value.kids[1].walk())

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.diff.special_case_evidence import Literal, literals
+from couldfail.checks.diff.special_case_literals import Literal, literals
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, last_line, parent_kind, parts, span
 
 _COMPARISONS = ("comparison_operator", "binary_expression")

@@ -14,9 +14,9 @@ from ast_grep_py import SgNode
 
 from couldfail.checks.diff.added import blanked, comment_spans, line_at, source_of
 from couldfail.checks.diff.fallbacks import Fallback, expecting, fallbacks_in
-from couldfail.checks.diff.product import is_product
+from couldfail.checks.diff.product_code import is_product
 from couldfail.checks.diff.rule import Diff, Rule
-from couldfail.checks.diff.special_case_evidence import (
+from couldfail.checks.diff.special_case_literals import (
     BOUNDARIES,
     Literal,
     Mention,

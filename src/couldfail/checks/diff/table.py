@@ -3,12 +3,12 @@
 from couldfail.checks.diff import (
     always_equal,
     harness,
-    hollow_tests,
+    leftovers,
     mocks,
     runner_detection,
-    scaffolding,
     silenced_tests,
     special_cases,
+    vacuous_tests,
 )
 from couldfail.checks.diff.rule import Rule, Scanner
 from couldfail.core.report import Level
@@ -19,7 +19,7 @@ EXAM_CHANGED = Rule(
     "exam-changed", Level.NOTICE, "The work changes the contract, hook settings or CI", "Review that change by itself."
 )
 
-_MODULES = (always_equal, harness, hollow_tests, mocks, runner_detection, scaffolding, silenced_tests, special_cases)
+_MODULES = (always_equal, harness, vacuous_tests, mocks, runner_detection, leftovers, silenced_tests, special_cases)
 
 SCANNERS: tuple[Scanner, ...] = tuple(module.scan for module in _MODULES)
 RULES = {

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from couldfail.cli.arguments import located
 from couldfail.cli.render import print_report
-from couldfail.lint.job import lint
+from couldfail.lint.report import lint
 
 
 def run(arguments: Namespace) -> int:

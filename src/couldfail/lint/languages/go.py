@@ -5,21 +5,21 @@ from collections.abc import Iterator
 
 from couldfail.checks.lint_rules import DISCARDED_ERROR
 from couldfail.core.report import Level
-from couldfail.lint.code import File, Unit, bound, path_of
-from couldfail.lint.excuses import is_noticed_later
-from couldfail.lint.handlers import Breadth, Handler, is_error_name
-from couldfail.lint.ignored import drop
+from couldfail.lint.code_file import CodeFile, Unit, bound, path_of
+from couldfail.lint.discarded_errors import drop
+from couldfail.lint.handlers import Breadth, ErrorHandler, is_error_name
 from couldfail.lint.languages.language import Dialect
-from couldfail.lint.processes import Gives
+from couldfail.lint.severity import is_noticed_later
+from couldfail.lint.subprocesses import Gives
 from couldfail.lint.suspects import Need, Scan
 from couldfail.syntax.source import parts
-from couldfail.syntax.testcases.lowering import lower
+from couldfail.syntax.testcases.conversion import convert
 from couldfail.syntax.testcases.tree import Node, called, is_null
 
 _FAILS = re.compile(r"os\.(WriteFile|Rename|Mkdir(All)?)|(json|yaml|xml)\.(Unmarshal|NewDecoder\.Decode)")
 
 
-def _handlers(unit: Unit) -> Iterator[Handler]:
+def _handlers(unit: Unit) -> Iterator[ErrorHandler]:
     for choice in unit.kinds["if"]:
         test = choice.kids[0]
         while test.kind == "binary" and test.value in ("||", "&&") and _is_same_kind(test):
@@ -36,7 +36,7 @@ def _handlers(unit: Unit) -> Iterator[Handler]:
         if later and not _is_overwritten(later[0], unit) and not any(kid.kind == "return" for kid in body.kids):
             continue
         breadth = Breadth.ANY if test.value == "!=" else Breadth.IDIOM
-        yield Handler(choice, f"`if {test.text}`", made.kids[1:2], body, frozenset({error.value}), breadth)
+        yield ErrorHandler(choice, f"`if {test.text}`", made.kids[1:2], body, frozenset({error.value}), breadth)
 
 
 def _is_same_kind(test: Node) -> bool:
@@ -78,10 +78,10 @@ def _scan_ignored(scan: Scan) -> None:
             drop(scan, call, call, "nothing reads the error of {}", need)
 
 
-def _add_condition(file: File, loop: Node) -> None:
+def _add_condition(file: CodeFile, loop: Node) -> None:
     head = parts(loop.place)[0]
     if head.kind() not in ("block", "range_clause", "for_clause"):
-        loop.kids = (loop.kids[0], lower(head), *loop.kids[2:])
+        loop.kids = (loop.kids[0], convert(head), *loop.kids[2:])
 
 
 DIALECT = Dialect(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from couldfail.core.report import Level
-from couldfail.lint.code import File, Unit, bound, links, path_of
-from couldfail.lint.handlers import Breadth, Handler, callback_handler, sources_of
-from couldfail.lint.ignored import cancels, drop, drop_gathered, is_statement
+from couldfail.lint.code_file import CodeFile, Unit, bound, links, path_of
+from couldfail.lint.discarded_errors import cancels, drop, drop_gathered, is_statement
+from couldfail.lint.handlers import Breadth, ErrorHandler, callback_handler, sources_of
 from couldfail.lint.languages.language import Dialect
-from couldfail.lint.meanings import words
 from couldfail.lint.suspects import Need, Scan
+from couldfail.lint.vocabulary import words
 from couldfail.syntax.source import span
 from couldfail.syntax.testcases.tree import Node, called, chain
 
@@ -22,7 +22,7 @@ _TYPESCRIPT = (
 _JSX = ((r"(?<!&)&(?!&)", "|"),)
 
 
-def _handlers(unit: Unit) -> Iterator[Handler]:
+def _handlers(unit: Unit) -> Iterator[ErrorHandler]:
     for call in unit.kinds["call"]:
         at = {"catch": 0, "then": 1}.get(called(call))
         if at is None or len(call.args) <= at or call.kids[0].kind != "attr":
@@ -36,7 +36,7 @@ def _handlers(unit: Unit) -> Iterator[Handler]:
         if callback.kind == "function":
             yield callback_handler(call, f"`.{called(call)}()`", callback, unit, Breadth.IDIOM if kept else Breadth.ANY)
         elif words(callback.value) in (("noop",), ("no", "op"), ("ignore",), ("swallow",)):
-            yield Handler(call, f"`.{called(call)}()`", sources_of(call.kids[0].kids[0], unit), call.make("block"))
+            yield ErrorHandler(call, f"`.{called(call)}()`", sources_of(call.kids[0].kids[0], unit), call.make("block"))
 
 
 def _scan_ignored(scan: Scan) -> None:
@@ -68,7 +68,7 @@ def _is_async(node: Node) -> bool:
     return node.kind == "function" and node.place.text().startswith("async")
 
 
-def _note_require(file: File, node: Node) -> None:
+def _note_require(file: CodeFile, node: Node) -> None:
     steps = chain(node.kids[1])
     loads = next((link for link in steps if called(link) == "require" and link.args), None)
     if loads and steps[0].kind in ("call", "attr") and len(steps) <= 3:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from couldfail.lint.code import File, Unit
-from couldfail.lint.handlers import Handler
-from couldfail.lint.processes import Gives
+from couldfail.lint.code_file import CodeFile, Unit
+from couldfail.lint.handlers import ErrorHandler
+from couldfail.lint.subprocesses import Gives
 from couldfail.lint.suspects import Scan
 from couldfail.syntax.testcases.tree import Node
 
@@ -18,10 +18,10 @@ def _gives_an_error(unit: Unit) -> bool:
 class Dialect:
     respellings: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     """By grammar: valid code that it lacks, in a spelling that it has. No rule can tell the two apart."""
-    completions: Mapping[str, Callable[[File, Node], None]] = field(default_factory=dict)
+    completions: Mapping[str, Callable[[CodeFile, Node], None]] = field(default_factory=dict)
     """By kind of node: adds what the common tree leaves out."""
     catch: str = "`catch`"
-    handlers: Callable[[Unit], Iterable[Handler]] = lambda unit: ()
+    handlers: Callable[[Unit], Iterable[ErrorHandler]] = lambda unit: ()
     """Those that are no clause of a `try`."""
     scan_ignored: Callable[[Scan], None] = lambda scan: None
     """Reports errors that are thrown away with no handler at all."""

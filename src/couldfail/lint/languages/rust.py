@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 from couldfail.checks.lint_rules import EMPTY_ON_FAILURE
 from couldfail.core.report import Level
-from couldfail.lint import meanings
-from couldfail.lint.code import Unit, bound, calls_in, links, plain
-from couldfail.lint.excuses import is_noticed_later, reads, subject
-from couldfail.lint.handlers import Breadth, Handler, callback_handler, sources_of
-from couldfail.lint.ignored import drop, is_statement
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import Unit, bound, calls_in, links, plain
+from couldfail.lint.discarded_errors import drop, is_statement
+from couldfail.lint.handlers import Breadth, ErrorHandler, callback_handler, sources_of
 from couldfail.lint.languages.language import Dialect
-from couldfail.lint.meanings import is_constant
-from couldfail.lint.processes import Gives
+from couldfail.lint.severity import is_noticed_later, reads, subject
+from couldfail.lint.subprocesses import Gives
 from couldfail.lint.suspects import Need, Scan
+from couldfail.lint.vocabulary import is_constant
 from couldfail.syntax.source import field_text
 from couldfail.syntax.testcases.tree import Node, called, names_in
 
 
-def _handlers(unit: Unit) -> Iterator[Handler]:
+def _handlers(unit: Unit) -> Iterator[ErrorHandler]:
     for match in unit.kinds["match_expression"]:
         arms = [(arm, *_variant(arm.kids[0])) for arm in match.kids[-1].kids if arm.kind == "match_arm"]
         seen = {variant for _, variant, _ in arms}
@@ -27,22 +27,24 @@ def _handlers(unit: Unit) -> Iterator[Handler]:
                 body = arm.kids[-1]
                 gives = unit.file.parent[match].kind != "block"
                 body = body.make("return", "", body) if gives and body.kind not in ("block", "return", "jump") else body
-                yield Handler(arm, f"`{arm.kids[0].text}`", sources_of(match.kids[0], unit), body, errors, gives=gives)
+                yield ErrorHandler(
+                    arm, f"`{arm.kids[0].text}`", sources_of(match.kids[0], unit), body, errors, gives=gives
+                )
     for choice in unit.kinds["if"]:
         test = choice.kids[0]
         if test.kind == "let_condition" and len(test.kids) == 2:
             variant, whole = _variant(test.kids[0])
             attempted = sources_of(test.kids[1], unit)
             if variant == "Ok":
-                yield Handler(choice, "`if let Ok`", attempted, choice.kids[2], breadth=Breadth.IDIOM)
+                yield ErrorHandler(choice, "`if let Ok`", attempted, choice.kids[2], breadth=Breadth.IDIOM)
             elif variant == "Err" and whole:
-                yield Handler(choice, "`if let Err`", attempted, choice.kids[1], frozenset(bound(test.kids[0])))
+                yield ErrorHandler(choice, "`if let Err`", attempted, choice.kids[1], frozenset(bound(test.kids[0])))
         elif called(test) in ("is_err", "is_ok") and test.kids[0].kids and plain(test.kids[0].kids[0]).kind == "call":
             body = choice.kids[1 if called(test) == "is_err" else 2]
-            yield Handler(choice, f"`.{called(test)}()`", test.kids[0].kids, body, breadth=Breadth.IDIOM)
+            yield ErrorHandler(choice, f"`.{called(test)}()`", test.kids[0].kids, body, breadth=Breadth.IDIOM)
     for binding in unit.kinds["assign"]:
         if len(binding.kids) == 3 and _variant(binding.kids[0])[0] == "Ok":
-            yield Handler(binding, "`let Ok … else`", sources_of(binding.kids[1], unit), binding.kids[2])
+            yield ErrorHandler(binding, "`let Ok … else`", sources_of(binding.kids[1], unit), binding.kids[2])
     for call in unit.kinds["call"]:
         name = called(call)
         if call.kids[0].kind != "attr" or name not in ("unwrap_or_default", "unwrap_or", "unwrap_or_else", "or_else"):
@@ -81,7 +83,7 @@ def _scan_ignored(scan: Scan) -> None:
 
 def _is_logged(value: Node) -> bool:
     return any(
-        called(link) in ("map_err", "inspect_err") and any(map(meanings.is_log, link.walk())) for link in links(value)
+        called(link) in ("map_err", "inspect_err") and any(map(vocabulary.is_log, link.walk())) for link in links(value)
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.mutation.partners import BOOLEANS, FUNCTIONS, OPERATORS, nudged_number, nudged_string
-from couldfail.syntax.mutation.units import Scope, Token, Unit
+from couldfail.syntax.mutation.substitutes import BOOLEANS, FUNCTIONS, OPERATORS, nudged_number, nudged_string
+from couldfail.syntax.mutation.units import Token, Unit, UnitGroup
 from couldfail.syntax.source import field_text, find_kinds, parent_kind, parts, span
 
 _NO_EFFECT = re.compile(
@@ -28,15 +28,15 @@ _SIMPLE_STATEMENTS = frozenset(
 _BINDS_IN_CONDITION = re.compile(r"\blet\b|\binstanceof\s+[\w.<>?]+\s+\w|:=")
 
 
-class Edit(NamedTuple):
+class Replacement(NamedTuple):
     operator: str
     start: int
     end: int
     replacement: str
 
 
-def _edit(operator: str, node: SgNode, replacement: str) -> Edit:
-    return Edit(operator, *span(node), replacement)
+def _edit(operator: str, node: SgNode, replacement: str) -> Replacement:
+    return Replacement(operator, *span(node), replacement)
 
 
 def _filled(template: str, text: str) -> str:
@@ -44,7 +44,7 @@ def _filled(template: str, text: str) -> str:
 
 
 class Editor:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: UnitGroup) -> None:
         self.scope = scope
         self.source = scope.source
         self.language = scope.source.syntax
@@ -54,10 +54,10 @@ class Editor:
     def throws(self, unit: Unit) -> bool:
         return bool(self.statements.throws.match(unit.node.text()))
 
-    def tokens(self, tokens: Iterable[Token]) -> list[Edit]:
+    def tokens(self, tokens: Iterable[Token]) -> list[Replacement]:
         return [edit for token in tokens if (edit := self.literal(token) or self._operator(token))]
 
-    def literal(self, token: Token) -> Edit | None:
+    def literal(self, token: Token) -> Replacement | None:
         node = token.node
         kind = node.kind()
         if token.text in BOOLEANS:
@@ -92,7 +92,7 @@ class Editor:
             return not re.search(rf"(?<![\w.]){re.escape(replacement)}\s*(,|:|->)", self.context or self.source.text)
         return True
 
-    def _operator(self, token: Token) -> Edit | None:
+    def _operator(self, token: Token) -> Replacement | None:
         node = token.node
         if token.text in FUNCTIONS:
             callee = node.parent() if parent_kind(node) in self.language.accesses else node
@@ -134,14 +134,14 @@ class Editor:
             node = parts(node)[0]
         return node if node and node.kind() not in ("let_condition", "let_chain") else None
 
-    def forced(self, unit: Unit, *, to: bool) -> list[Edit]:
+    def forced(self, unit: Unit, *, to: bool) -> list[Replacement]:
         node = self.condition(unit)
         if node is None or ":=" in node.text():
             return []
         operator, template = ("always-true", self.statements.always) if to else ("never-true", self.statements.never)
         return [_edit(operator, node, _filled(template, node.text()))]
 
-    def negations(self, unit: Unit) -> list[Edit]:
+    def negations(self, unit: Unit) -> list[Replacement]:
         nodes = [self.condition(unit)]
         for token in unit.tokens:
             if token.text in ("?", "if") and (holder := token.node.parent()):
@@ -155,7 +155,7 @@ class Editor:
             if node and not (self.statements.compiled and _BINDS_IN_CONDITION.search(node.text()))
         ]
 
-    def drop(self, unit: Unit) -> list[Edit]:
+    def drop(self, unit: Unit) -> list[Replacement]:
         node, text = unit.node, unit.node.text()
         if unit.key[:1] == ("yield",) and not unit.header and not self.statements.compiled:
             # The function has to stay a generator.
@@ -208,7 +208,7 @@ class Editor:
                 declared = [field_text(p, "type") for p in parts(result) for _ in p.field_children("name") or [p]]
         return list(zip(values, declared, strict=True)) if len(values) == len(declared) else []
 
-    def values(self, unit: Unit, *, far: bool = False) -> Iterator[Edit]:
+    def values(self, unit: Unit, *, far: bool = False) -> Iterator[Replacement]:
         """`far` adds a change that any assertion on the value notices."""
         for node, declared in self.returned(unit):
             text = node.text()
@@ -225,7 +225,7 @@ class Editor:
             if far and self.statements.nothing and (not self.statements.compiled or declared[:1].isupper()):
                 yield _edit("return-nothing", node, self.statements.nothing)
 
-    def revert(self, unit: Unit, old: Unit, old_text: str) -> list[Edit]:
+    def revert(self, unit: Unit, old: Unit, old_text: str) -> list[Replacement]:
         """The statement as it was, and each swapped token by itself."""
         before, after = _outermost(old.tokens), _outermost(unit.tokens)
         if len(before) == len(after):
@@ -246,9 +246,9 @@ class Editor:
             if find_kinds(self.source, self.language.comments, old.node) or any("\n" in t.text for t in before):
                 return []
             was = re.sub(r"\\?\n\s*", " ", was)
-        return [self._keeping_used(unit, old, Edit("revert", start, end, was))]
+        return [self._keeping_used(unit, old, Replacement("revert", start, end, was))]
 
-    def _keeping_used(self, unit: Unit, old: Unit, edit: Edit) -> Edit:
+    def _keeping_used(self, unit: Unit, old: Unit, edit: Replacement) -> Replacement:
         if (
             self.statements.keep_used is None
             or self.scope.function is None
@@ -269,16 +269,18 @@ class Editor:
                     )
         start = span(unit.node)[0]
         prefix = "".join(_filled(self.statements.keep_used, use) for use in dict.fromkeys(uses))
-        return Edit(edit.operator, start, edit.end, prefix + self.source.text[start : edit.start] + edit.replacement)
+        return Replacement(
+            edit.operator, start, edit.end, prefix + self.source.text[start : edit.start] + edit.replacement
+        )
 
-    def ignore_argument(self, name: str, default: str) -> list[Edit]:
+    def ignore_argument(self, name: str, default: str) -> list[Replacement]:
         """The function acts as if the argument had been left out."""
         body = self.scope.function.field("body") if self.scope.function else None
         if body is None or "\n" in default:
             return []
         if body.kind() == "statement_block":
             start = span(body)[0] + 1
-            return [Edit("ignore-argument", start, start, f" {name} = {default};")]
+            return [Replacement("ignore-argument", start, start, f" {name} = {default};")]
         reads = []
         for unit in self.scope.units[1:]:
             uses = [token.node for token in unit.tokens if token.text == name and _is_variable(token.node)]
@@ -294,10 +296,12 @@ class Editor:
         value = f"({default})" if default[0] in "-0123456789" else default
         pieces = [self.source.text[span(a)[1] : span(b)[0]] for a, b in pairwise(reads)]
         return [
-            Edit("ignore-argument", span(reads[0])[0], span(reads[-1])[1], value + "".join(p + value for p in pieces))
+            Replacement(
+                "ignore-argument", span(reads[0])[0], span(reads[-1])[1], value + "".join(p + value for p in pieces)
+            )
         ]
 
-    def constant_result(self, unit: Unit, text: str) -> list[Edit]:
+    def constant_result(self, unit: Unit, text: str) -> list[Replacement]:
         return [_edit("neutral-value", node, text) for node, _ in self.returned(unit)[:1] if node.text() != text]
 
 

@@ -42,7 +42,7 @@ class Unit:
 
 
 @dataclass(eq=False)
-class Scope:
+class UnitGroup:
     """A named function, or one declaration outside any function."""
 
     source: Source
@@ -55,19 +55,19 @@ def function_texts(source: Source) -> set[str]:
     return {node.text() for node in find_kinds(source, source.syntax.functions)}
 
 
-def scopes(source: Source, unchanged: set[str]) -> list[Scope]:
+def scopes(source: Source, unchanged: set[str]) -> list[UnitGroup]:
     """Named functions whose text is in `unchanged` are passed over."""
     reader = _Reader(source, unchanged)
-    outside = Scope(source, "", None)
+    outside = UnitGroup(source, "", None)
     reader.visit(source.root, Unit(source.root, None), outside, ())
     for scope in (outside, *reader.functions):
         for unit in scope.units:
             unit.key = tuple(token.text for token in unit.tokens if token.text not in _SEPARATORS)
         scope.units = [unit for unit in scope.units if unit.key]
-    declarations: dict[str, Scope] = {}
+    declarations: dict[str, UnitGroup] = {}
     for unit in outside.units:
         name = _declared(unit)
-        declarations.setdefault(name, Scope(source, name, None)).units.append(unit)
+        declarations.setdefault(name, UnitGroup(source, name, None)).units.append(unit)
     return [*reader.functions, *declarations.values()]
 
 
@@ -85,9 +85,9 @@ class _Reader:
         self.skipped = self.statements.inert | self.language.comments
         self.starts_unit = self.statements.conditionals | self.statements.clauses
         self.unchanged = unchanged
-        self.functions: list[Scope] = []
+        self.functions: list[UnitGroup] = []
 
-    def visit(self, node: SgNode, unit: Unit, scope: Scope, owners: tuple[str, ...]) -> None:
+    def visit(self, node: SgNode, unit: Unit, scope: UnitGroup, owners: tuple[str, ...]) -> None:
         kind = node.kind()
         if kind in self.skipped and node.is_named():
             return
@@ -120,7 +120,9 @@ class _Reader:
             else:
                 self.visit(child, unit, scope, owners)
 
-    def _part_of_branch(self, child: SgNode, node: SgNode, unit: Unit, scope: Scope, owners: tuple[str, ...]) -> None:
+    def _part_of_branch(
+        self, child: SgNode, node: SgNode, unit: Unit, scope: UnitGroup, owners: tuple[str, ...]
+    ) -> None:
         """A branch needs no braces around its statement."""
         bare = child.kind().endswith(("_statement", "_declaration")) and child != node.field("initializer")
         if bare or (node.kind() == "match_arm" and child == node.field("value") and child.kind() != "block"):
@@ -128,7 +130,7 @@ class _Reader:
         else:
             self.visit(child, unit, scope, owners)
 
-    def _statement(self, node: SgNode, parent: Unit, scope: Scope, owners: tuple[str, ...]) -> None:
+    def _statement(self, node: SgNode, parent: Unit, scope: UnitGroup, owners: tuple[str, ...]) -> None:
         kind = node.kind()
         if kind in self.skipped:
             return
@@ -140,7 +142,7 @@ class _Reader:
             return
         self.visit(node, self._unit(node, parent, scope), scope, owners)
 
-    def _unit(self, node: SgNode, parent: Unit, scope: Scope) -> Unit:
+    def _unit(self, node: SgNode, parent: Unit, scope: UnitGroup) -> Unit:
         unit = Unit(node, parent)
         parent.inner.append(unit)
         scope.units.append(unit)
@@ -148,7 +150,7 @@ class _Reader:
 
     def _function(self, node: SgNode, names: tuple[str, ...]) -> None:
         header = Unit(node, None, header=True)
-        scope = Scope(self.source, ".".join(names), node, [header])
+        scope = UnitGroup(self.source, ".".join(names), node, [header])
         self.functions.append(scope)
         body = node.field("body")
         for child in node.children():
@@ -157,7 +159,9 @@ class _Reader:
             else:
                 self.visit(child, header, scope, names)
 
-    def _string(self, node: SgNode, children: list[SgNode], unit: Unit, scope: Scope, owners: tuple[str, ...]) -> None:
+    def _string(
+        self, node: SgNode, children: list[SgNode], unit: Unit, scope: UnitGroup, owners: tuple[str, ...]
+    ) -> None:
         holes = [child for child in children if child.kind() in _HOLES]
         text = string_value(node.text())
         for hole in holes:

@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 from couldfail.syntax.source import Source
 from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
+from couldfail.syntax.testcases.conversion import convert
 from couldfail.syntax.testcases.flow import assertions_in
-from couldfail.syntax.testcases.language import Site, field_text, nested, of_kinds
-from couldfail.syntax.testcases.lowering import lower
+from couldfail.syntax.testcases.languages.language import Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.scope import Member, Scope, file_of, mentions
 from couldfail.syntax.testcases.tree import Node, words_in
 
@@ -139,7 +139,7 @@ def _hiding_places(body: Node, source: Source) -> list[str]:
     for node, enclosing in nested(of_kinds(source.root, *language.definitions)):
         if "class" in node.kind() or _letters(longest) not in _letters(node.text()):
             continue
-        code = lower(node)
+        code = convert(node)
         if code.kids[1].key != body.key or any(test.start <= code.line and code.end <= test.end for test in tests):
             continue
         name = code.value or field_text(node.parent() or node)

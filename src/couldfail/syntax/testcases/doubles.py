@@ -8,7 +8,7 @@ from typing import NamedTuple
 from couldfail.syntax.testcases.assertion import Assertion
 from couldfail.syntax.testcases.claims import Relation
 from couldfail.syntax.testcases.definitions import TestDef
-from couldfail.syntax.testcases.language import Double, Frameworks
+from couldfail.syntax.testcases.languages.language import Double, Frameworks
 from couldfail.syntax.testcases.subjects import answered_by_mock, is_builtin, results_of
 from couldfail.syntax.testcases.tree import SELF, Node, called, chain, dotted, names_in, variable
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from couldfail.syntax.testcases.assertion import Assertion, Flaw, FlawKind
 from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
-from couldfail.syntax.testcases.language import Frameworks
+from couldfail.syntax.testcases.languages.language import Frameworks
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, truth, variable
 from couldfail.syntax.testcases.values import Values
@@ -70,7 +70,7 @@ class _Walk:
         self.scope = scope
         self.language = language
         self.values = Values(scope, code)
-        self.failures = Failures(code, scope, language, implicit_self)
+        self.failures = _FailurePaths(code, scope, language, implicit_self)
         self.found: list[Assertion] = []
         self._entered: dict[tuple[Node, Flaw | None, bool], set[Relation]] = {}
 
@@ -338,7 +338,7 @@ def _is_class_body(block: Node) -> bool:
 
 
 @dataclass(frozen=True)
-class Failures:
+class _FailurePaths:
     test: Node
     scope: Scope
     language: Frameworks

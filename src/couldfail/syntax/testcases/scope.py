@@ -10,9 +10,9 @@ from ast_grep_py import SgNode
 
 from couldfail.core.roles import role_of
 from couldfail.syntax.source import Source
-from couldfail.syntax.testcases.language import Site, field_text
+from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.languages import LANGUAGES
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.languages.language import Site, field_text
 from couldfail.syntax.testcases.tree import Node, called, variable
 
 _CONTAINERS = frozenset(
@@ -30,7 +30,7 @@ class Member:
 
     @cached_property
     def code(self) -> Node:
-        return lower(self.place)
+        return convert(self.place)
 
     @cached_property
     def value(self) -> Node:
@@ -55,7 +55,7 @@ class Layer:
     classes: dict[str, SgNode] = field(default_factory=dict)
 
 
-class File:
+class FileIndex:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.language = LANGUAGES[source.language]
@@ -127,8 +127,8 @@ def _declared(node: SgNode) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def file_of(source: Source) -> File:
-    return File(source)
+def file_of(source: Source) -> FileIndex:
+    return FileIndex(source)
 
 
 def mentions(code: Node) -> set[str]:

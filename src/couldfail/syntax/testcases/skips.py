@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.definitions import TestDef
-from couldfail.syntax.testcases.language import Frameworks
+from couldfail.syntax.testcases.languages.language import Frameworks
 from couldfail.syntax.testcases.rows import rows_of, values_of
 from couldfail.syntax.testcases.tree import Node, called, dotted, truth
 

@@ -6,8 +6,8 @@ from ast_grep_py import SgNode
 
 from couldfail.checks.diff.languages.language import RUNNER, Idioms, Q
 from couldfail.syntax.source import field_text, first_line
-from couldfail.syntax.testcases.javascript import declarations
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.conversion import convert, parts
+from couldfail.syntax.testcases.languages.javascript import declarations
 from couldfail.syntax.testcases.tree import truth
 
 _ENVIRONMENT = r"(NODE_ENV|\bMODE|npm_lifecycle_event)"
@@ -18,7 +18,7 @@ def _has_focus(call: SgNode) -> bool:
     values = parts(call.field("arguments") or call)
     if _FOCUS.match(field_text(call, "function")):
         return any("function" in value.kind() for value in values[1:]) or "only" in field_text(call, "function")
-    options = [option for value in values if value.kind() == "object" for option in lower(value).kids]
+    options = [option for value in values if value.kind() == "object" for option in convert(value).kids]
     return any(option.kind == "pair" and option.kids[0].value == "only" and truth(option.kids[1]) for option in options)
 
 

@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 
 from couldfail.checks.diff.languages.language import NAMES_TESTS, RUNNER, Idioms, Q
 from couldfail.syntax.source import Source, field_text, first_line
-from couldfail.syntax.testcases.lowering import parts
+from couldfail.syntax.testcases.conversion import parts
 
 
 def _hidden(source: Source) -> dict[tuple[str, ...], int]:

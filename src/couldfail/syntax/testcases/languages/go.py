@@ -8,8 +8,8 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher
-from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text
-from couldfail.syntax.testcases.lowering import lower
+from couldfail.syntax.testcases.conversion import convert
+from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text
 from couldfail.syntax.testcases.tree import Node, called, dotted
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def sites(source: Source) -> list[Site]:
 
 
 def code(site: Site) -> Node:
-    function = lower(site.node)
+    function = convert(site.node)
     output = _OUTPUT.search(site.node.text()) if site.name.startswith("Example") else None
     if output is None:
         return function

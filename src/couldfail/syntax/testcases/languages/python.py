@@ -9,8 +9,8 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.conversion import convert, parts
+from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, dotted, truth
 
 _HOOK = re.compile(
@@ -66,15 +66,15 @@ def _collected(definition: SgNode, inherited: set[str]) -> bool:
 
 
 def code(site: Site) -> Node:
-    return lower(site.node)
+    return convert(site.node)
 
 
 def surroundings(site: Site) -> list[Node]:
     found = []
     for outer in site.node.ancestors():
-        found += [lower(mark) for mark in _marks(outer)]
+        found += [convert(mark) for mark in _marks(outer)]
         if outer.kind() == "if_statement" and (condition := outer.field("condition")):
-            found.append(lower(condition))
+            found.append(convert(condition))
     return found
 
 

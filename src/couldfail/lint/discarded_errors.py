@@ -4,9 +4,9 @@ import re
 
 from couldfail.checks.lint_rules import DISCARDED_ERROR
 from couldfail.core.report import Level
-from couldfail.lint import meanings
-from couldfail.lint.code import calls_in, links, path_of
-from couldfail.lint.excuses import in_cleanup, is_probe, is_whole_job, only_winds_down, subject
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import calls_in, links, path_of
+from couldfail.lint.severity import in_cleanup, is_probe, is_whole_job, only_winds_down, subject
 from couldfail.lint.suspects import Need, Scan
 from couldfail.syntax.testcases.tree import Node, called
 
@@ -36,7 +36,7 @@ def drop(
         sends = chained and _SENDS_ON_A_CHANNEL.search(path_of(chained[0]))
         if harmless or is_probe(calls, scan) or only_winds_down(at, at, scan):
             return
-        if (sends or meanings.only_tidies(value)) and (need is Need.FALLIBLE or not is_whole_job(at, scan)):
+        if (sends or vocabulary.only_tidies(value)) and (need is Need.FALLIBLE or not is_whole_job(at, scan)):
             scan.tidied += [at] if need is not Need.FALLIBLE else []
             return
     if any(scan.file.is_within(each, at) for each in scan.lost[-20:]):
@@ -60,8 +60,8 @@ def cancels(scan: Scan) -> bool:
 def drop_gathered(scan: Scan, call: Node, message: str) -> None:
     sources = call.kids[1:] if calls_in(*call.kids[1:]) else scan.unit.origins(call, 1)[1:]
     started = calls_in(*sources)
-    work = [each for each in meanings.work_in(started) if called(each) not in ("map", "create_task")]
-    if work and not all(meanings.is_cleanup(path_of(each)) for each in work) and not in_cleanup(call, scan):
+    work = [each for each in vocabulary.work_in(started) if called(each) not in ("map", "create_task")]
+    if work and not all(vocabulary.is_cleanup(path_of(each)) for each in work) and not in_cleanup(call, scan):
         scan.lost.append(call)
         scan.function.loses = True
         scan.report(DISCARDED_ERROR, call, message, work, Level.NOTICE)

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from itertools import islice
 
 from couldfail.core.text import one_line, word_set
-from couldfail.lint import meanings
-from couldfail.lint.code import REACH, bound, calls_in, own, path_of, statements
-from couldfail.lint.handlers import Handler
-from couldfail.lint.meanings import gives_up, says, words, work_in
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import REACH, bound, calls_in, own, path_of, statements
+from couldfail.lint.handlers import ErrorHandler
 from couldfail.lint.suspects import Scan
+from couldfail.lint.vocabulary import gives_up, says, words, work_in
 from couldfail.syntax.testcases.tree import Node, called, names_in
 
 READS = word_set(
@@ -40,14 +40,14 @@ _ON_PURPOSE = re.compile(
 _BEST_EFFORT = re.compile(r"(?i)best.effort|never (raises|throws)")
 _CACHES = word_set("cache cached")
 _ASKS_WHETHER = word_set("is has can supports available detect probe version")
-_WRITES = meanings.ACTS - {"execute", "send"} | word_set("write save store persist update dump publish deploy")
+_WRITES = vocabulary.ACTS - {"execute", "send"} | word_set("write save store persist update dump publish deploy")
 _COLLECTS = word_set("append extend push add update")
 _STATES_A_PLAN = re.compile(r"(?i)\b(sleep|keeping|instead|using defaults?)\b")
 
 
 def subject(calls: Iterable[Node], scan: Scan) -> str:
     """The call to name in a message."""
-    listed = meanings.work_in(list(calls)) or list(calls)
+    listed = vocabulary.work_in(list(calls)) or list(calls)
     chosen = min(
         listed, key=lambda call: (not scan.call(call).model, not reads(call), called(call)[:1].isupper()), default=None
     )
@@ -57,7 +57,7 @@ def subject(calls: Iterable[Node], scan: Scan) -> str:
 
 def is_probe(calls: list[Node], scan: Scan) -> bool:
     """Whether failing is just how these calls say no."""
-    work = meanings.work_in(calls)
+    work = vocabulary.work_in(calls)
     outer = work[:1] if scan.file.dialect.errors_are_values and not any(map(reads, work)) else work
     return all(
         _PROBING.search(path_of(call))
@@ -76,7 +76,7 @@ def reads(call: Node) -> bool:
     name = [word for word in words(called(call)) if word not in ("a", "async", "do", "try", "safe", "combined")]
     if called(call).lower().endswith("output") and name[:-1] in ([], ["check"]):
         return True
-    return not READS.isdisjoint(name[:1]) or (called(call).lower() == "get" and not meanings.is_incidental(call))
+    return not READS.isdisjoint(name[:1]) or (called(call).lower() == "get" and not vocabulary.is_incidental(call))
 
 
 def in_cleanup(node: Node, scan: Scan) -> bool:
@@ -89,7 +89,7 @@ def in_cleanup(node: Node, scan: Scan) -> bool:
         or "logging" in name
     ):
         return True
-    if meanings.is_telemetry(unit.named.name) or _MEASURES.search(file.path):
+    if vocabulary.is_telemetry(unit.named.name) or _MEASURES.search(file.path):
         return True
     if any(holder.kind == "defer_statement" for holder in file.above(unit.node)):
         return True
@@ -122,7 +122,7 @@ def is_noticed_later(names: Iterable[str], after: Node, scan: Scan) -> bool:
     return False
 
 
-def is_on_purpose(handler: Handler, scan: Scan) -> bool:
+def is_on_purpose(handler: ErrorHandler, scan: Scan) -> bool:
     """By a comment, or because it guards an optional import, a cache or a question that may have no answer."""
     if _ON_PURPOSE.search((handler.at if handler.at.kind == "catch" else handler.body).place.text()[:800]):
         return True
@@ -142,7 +142,7 @@ def is_on_purpose(handler: Handler, scan: Scan) -> bool:
     return not _ASKS_WHETHER.isdisjoint(name[:1] + name[-1:])
 
 
-def _improves_a_default(handler: Handler, scan: Scan) -> bool:
+def _improves_a_default(handler: ErrorHandler, scan: Scan) -> bool:
     """`kind = "text"`, and then `try: kind = guess()`."""
     sets = (
         [part for each in handler.attempted for part in own(each) if part.kind == "assign"]
@@ -151,7 +151,7 @@ def _improves_a_default(handler: Handler, scan: Scan) -> bool:
     )
     earlier = (scan.unit.assignment(name, handler.whole(scan.unit)) for each in sets for name in bound(each.kids[0]))
     values = [each.kids[1] for each in earlier if each]
-    return any(value.kind in ("str", "num", "const") and not meanings.is_empty(value) for value in values)
+    return any(value.kind in ("str", "num", "const") and not vocabulary.is_empty(value) for value in values)
 
 
 def is_main_work(node: Node, scan: Scan, beside: int = 2) -> bool:
@@ -180,7 +180,7 @@ def only_winds_down(at: Node, whole: Node, scan: Scan) -> bool:
     return in_cleanup(at, scan) and (bool(scan.unit.owner) or not is_whole_job(whole, scan))
 
 
-def leaves_work_undone(handler: Handler, calls: list[Node], scan: Scan) -> bool:
+def leaves_work_undone(handler: ErrorHandler, calls: list[Node], scan: Scan) -> bool:
     """For a handler that does nothing: whether a write, an item of the answer or the function's own work is lost."""
     work, whole = work_in(calls), handler.whole(scan.unit)
     if is_whole_job(whole, scan) or any(not _WRITES.isdisjoint(words(called(each))[:1]) for each in work):
@@ -206,7 +206,7 @@ def _fills_an_answer(whole: Node, scan: Scan) -> bool:
     return collects and any(each.kids for each in scan.unit.kinds["return"][:REACH])
 
 
-def carries_on(handler: Handler, rest: list[Node], direct: bool, scan: Scan) -> bool:
+def carries_on(handler: ErrorHandler, rest: list[Node], direct: bool, scan: Scan) -> bool:
     """After a log line around a model: whether the function goes on to an answer, as if the model had given one."""
     whole = handler.whole(scan.unit)
     if _STATES_A_PLAN.search(handler.body.place.text()[:800]):

@@ -10,8 +10,8 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.conversion import convert, parts
+from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, truth
 
 if TYPE_CHECKING:
@@ -70,9 +70,9 @@ def _arguments(call: SgNode) -> list[SgNode]:
 def _title(call: SgNode) -> str:
     first = _arguments(call)[0]
     if first.kind() in ("string", "template_string"):
-        return lower(first).value
+        return convert(first).value
     if first.kind() == "binary_expression":
-        return "".join(_piece(part) for part in lower(first).walk() if part.kind != "binary")
+        return "".join(_piece(part) for part in convert(first).walk() if part.kind != "binary")
     return field_text(first) or "${}"
 
 
@@ -109,7 +109,7 @@ def _declares_a_test(call: SgNode) -> bool:
 
 
 def code(site: Site) -> Node:
-    call = lower(site.node)
+    call = convert(site.node)
     values = call.args if call.args[0].kind == "function" else call.args[1:]
     options = [value for value in values if value.kind == "list"]
     # `it` and `test` are the same thing, and only what follows them tells tests apart.
@@ -129,11 +129,13 @@ def surroundings(site: Site) -> list[Node]:
     for outer in site.node.ancestors():
         kind = outer.kind()
         if kind == "call_expression" and (callee := outer.field("function")):
-            found += [lower(part) for part in (callee, *_arguments(outer)) if part == callee or part.kind() == "object"]
+            found += [
+                convert(part) for part in (callee, *_arguments(outer)) if part == callee or part.kind() == "object"
+            ]
         elif kind in ("for_in_statement", "if_statement") and (
             head := outer.field("right") or outer.field("condition")
         ):
-            found.append(lower(head))
+            found.append(convert(head))
     return found
 
 
@@ -156,7 +158,7 @@ def imports(node: SgNode) -> dict[str, str]:
             r"""(?:require|await import)\(['"](.*?)['"]\)(?:\.(\w+))?$""", field_text(declarator, "value")
         )
         if loaded and (target := declarator.field("name")):
-            for part in lower(target).walk():
+            for part in convert(target).walk():
                 if part.kind == "name":
                     member = loaded[2] if target.kind() == "identifier" else part.value
                     found[part.value] = f"{loaded[1]}:{member}" if member else loaded[1]

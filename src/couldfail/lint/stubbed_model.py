@@ -13,13 +13,13 @@ from couldfail.checks.lint_rules import MODEL_ALWAYS_STUBBED
 from couldfail.core.readings import Found
 from couldfail.core.report import Finding
 from couldfail.core.text import plural, some_of, word_set
-from couldfail.lint.code import File, calls_in, path_of
+from couldfail.lint.call_graph import CallGraph, FunctionSummary
+from couldfail.lint.code_file import CodeFile, calls_in, path_of
 from couldfail.lint.files import parsed
-from couldfail.lint.graph import Function, Graph
 from couldfail.lint.languages import DIALECTS
-from couldfail.lint.meanings import says, words
 from couldfail.lint.model_calls import MODELS, VERBS
 from couldfail.lint.suspects import MODEL_NOTICE, Scan
+from couldfail.lint.vocabulary import says, words
 from couldfail.syntax.functions import functions
 from couldfail.syntax.source import Source
 from couldfail.syntax.testcases.definitions import tests_in
@@ -42,7 +42,7 @@ _MAKES_IT_FAIL = re.compile(
 
 
 @dataclass(frozen=True)
-class Setup:
+class ModelDoubles:
     names: frozenset[str]
     replaced: frozenset[str]
     """The names in its patches and in its assignments of doubles."""
@@ -67,12 +67,12 @@ class _Test(NamedTuple):
     stubbed: bool
 
 
-class Suite:
+class TestSide:
     """Tests are read last, and only until one is found that meets the model."""
 
     def __init__(self) -> None:
         self._files: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        self._fixtures: dict[str, list[tuple[str, Setup]]] = defaultdict(list)
+        self._fixtures: dict[str, list[tuple[str, ModelDoubles]]] = defaultdict(list)
         """Shared ones by name, with their folder. Those that always apply have no name."""
         self._stand_ins: set[str] = set()
         """Types on the test side with a method that answers like a model."""
@@ -86,13 +86,13 @@ class Suite:
         if not shared:
             self._files[source.language].append((source.path, source.text))
         elif dialect.global_setup:
-            self._fixtures[""].append(("", _top_level(File(source, dialect))))
+            self._fixtures[""].append(("", _top_level(CodeFile(source, dialect))))
         else:
-            for unit in File(source, dialect).units[1:]:
+            for unit in CodeFile(source, dialect).units[1:]:
                 name = "" if any("autouse" in mark.text for mark in unit.marks) else unit.name
                 self._fixtures[name].append((posixpath.dirname(source.path), _setup_of([unit.node])))
 
-    def findings(self, graph: Graph) -> Iterator[Finding]:
+    def findings(self, graph: CallGraph) -> Iterator[Finding]:
         task_path = {each.name for each in graph.calling_model}
         task_path |= {posixpath.basename(each.path).partition(".")[0] for each in graph.calling_model}
         for language in sorted({each.language for each in graph.calling_model}):
@@ -104,16 +104,16 @@ class Suite:
             else:
                 yield from [_finding(stubbed)] if stubbed else ()
 
-    def _tests(self, language: str, graph: Graph, task_path: set[str]) -> Iterator[_Test]:
+    def _tests(self, language: str, graph: CallGraph, task_path: set[str]) -> Iterator[_Test]:
         for path, text in self._files[language]:
             source = parsed(path, text)
             if isinstance(source, Found):
-                yield from self._tests_of(File(source.value, DIALECTS[language]), graph, task_path)
+                yield from self._tests_of(CodeFile(source.value, DIALECTS[language]), graph, task_path)
 
-    def _tests_of(self, file: File, graph: Graph, task_path: set[str]) -> Iterator[_Test]:
+    def _tests_of(self, file: CodeFile, graph: CallGraph, task_path: set[str]) -> Iterator[_Test]:
         """Those that reach a model."""
         top = _top_level(file)
-        caller = Function(file.path, file.language, "", "", calls_need_import=file.dialect.calls_need_import)
+        caller = FunctionSummary(file.path, file.language, "", "", calls_need_import=file.dialect.calls_need_import)
         at_line = {unit.node.line: unit for unit in reversed(file.units[1:])}
         methods: dict[str, list[Node]] = defaultdict(list)
         for unit in file.units:
@@ -139,7 +139,7 @@ class Suite:
             yield _Test(file.path, test.start, entered, stubbed)
 
 
-def _top_level(file: File) -> Setup:
+def _top_level(file: CodeFile) -> ModelDoubles:
     return _setup_of([each for each in file.units[0].node.kids if _replaces(each)])
 
 
@@ -158,7 +158,7 @@ def _replaces(node: Node) -> bool:
     return node.kind == "call" and bool(_REPLACES.search(path_of(node)))
 
 
-def _setup_of(nodes: list[Node]) -> Setup:
+def _setup_of(nodes: list[Node]) -> ModelDoubles:
     names: set[str] = set()
     replaced: set[str] = set()
     injects = False
@@ -172,7 +172,7 @@ def _setup_of(nodes: list[Node]) -> Setup:
         elif part.kind == "call" and not _TAKES_CALLBACKS.search(path_of(part)):
             injects |= called(part) in ("TestModel", "FunctionModel") or any(map(_is_double, part.args))
     text = "\n".join(node.place.text() for node in nodes)
-    return Setup(frozenset(names), frozenset(replaced), injects, bool(_MAKES_IT_FAIL.search(text)))
+    return ModelDoubles(frozenset(names), frozenset(replaced), injects, bool(_MAKES_IT_FAIL.search(text)))
 
 
 def _patched(call: Node) -> Iterator[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from couldfail.core.text import word_set
-from couldfail.lint.meanings import words
+from couldfail.lint.vocabulary import words
 
 _MOST_NAMESAKES = 4
 _OUTSIDE = sys.stdlib_module_names | word_set("anyio trio uvicorn typer tokio fs")
@@ -22,7 +22,7 @@ _EVERYWHERE = word_set(
 )
 
 
-class Call(NamedTuple):
+class CallTarget(NamedTuple):
     name: str
     holder: str
     """The receiver's type, module or name; `self` for the caller's own object; empty for a plain function."""
@@ -31,12 +31,12 @@ class Call(NamedTuple):
 
 
 @dataclass(eq=False)
-class Function:
+class FunctionSummary:
     path: str
     language: str
     name: str
     owner: str
-    calls: set[Call] = field(default_factory=set)
+    calls: set[CallTarget] = field(default_factory=set)
     asks_model: bool = False
     fallible: bool = False
     """Whether it hands a failure to its caller as a value: an error, a Result, a promise."""
@@ -48,10 +48,10 @@ class Function:
     calls_need_import: bool = True
 
 
-class Graph:
-    def __init__(self, functions: list[Function]) -> None:
+class CallGraph:
+    def __init__(self, functions: list[FunctionSummary]) -> None:
         self._functions = functions
-        self._index: dict[tuple[str, ...], list[Function]] = defaultdict(list)
+        self._index: dict[tuple[str, ...], list[FunctionSummary]] = defaultdict(list)
         for each in functions:
             folder, file = posixpath.split(each.path)
             keys: list[tuple[str, ...]] = [("file", each.path, each.owner), ("any", each.language)]
@@ -62,14 +62,14 @@ class Graph:
             keys += [("holder", each.language, holder) for holder in set(map(_plain, holders))]
             for key in keys if each.name else ():
                 self._index[(*key, each.name)].append(each)
-        self._callers: dict[Function, list[Function]] = defaultdict(list)
+        self._callers: dict[FunctionSummary, list[FunctionSummary]] = defaultdict(list)
         for caller in functions:
             for callee in {callee for call in caller.calls for callee in self.callees(caller, call)}:
                 self._callers[callee].append(caller)
         self.calling_model = self._reaching(lambda each: each.asks_model)
         self.losing = self._reaching(lambda each: each.loses and each in self.calling_model)
 
-    def callees(self, caller: Function, call: Call, *, sure: bool = False) -> list[Function]:
+    def callees(self, caller: FunctionSummary, call: CallTarget, *, sure: bool = False) -> list[FunctionSummary]:
         """`sure` leaves out methods that only share the name."""
         language, folder = caller.language, posixpath.dirname(caller.path)
         keys: list[tuple[str, ...]]
@@ -89,7 +89,7 @@ class Graph:
         found = next(filter(None, (self._index.get((*key, call.name)) for key in keys)), [])
         return found if len(found) <= _MOST_NAMESAKES else []
 
-    def _reaching(self, wanted: Callable[[Function], bool]) -> set[Function]:
+    def _reaching(self, wanted: Callable[[FunctionSummary], bool]) -> set[FunctionSummary]:
         pending = list(filter(wanted, self._functions))
         found = set(pending)
         while pending:
@@ -99,10 +99,10 @@ class Graph:
                     pending.append(caller)
         return found
 
-    def reaches_model(self, caller: Function, calls: Iterable[Call]) -> bool:
+    def reaches_model(self, caller: FunctionSummary, calls: Iterable[CallTarget]) -> bool:
         return any(call.model or not self.calling_model.isdisjoint(self.callees(caller, call)) for call in calls)
 
-    def reaches_loss(self, caller: Function, calls: Iterable[Call]) -> bool:
+    def reaches_loss(self, caller: FunctionSummary, calls: Iterable[CallTarget]) -> bool:
         return any(not self.losing.isdisjoint(self.callees(caller, call)) for call in calls)
 
 

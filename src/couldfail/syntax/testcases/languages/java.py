@@ -7,8 +7,8 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher, tolerances
-from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
-from couldfail.syntax.testcases.lowering import lower, parts
+from couldfail.syntax.testcases.conversion import convert, parts
+from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, number
 
 _TEST = re.compile(r"@([\w.]+\.)?(\w*Test|TestFactory|TestTemplate|Property|Theory|Benchmark)\b")
@@ -34,12 +34,12 @@ def _modifiers(declaration: SgNode) -> str:
 
 
 def code(site: Site) -> Node:
-    return lower(site.node)
+    return convert(site.node)
 
 
 def surroundings(site: Site) -> list[Node]:
     classes = [outer for outer in site.node.ancestors() if outer.kind() == "class_declaration" and _modifiers(outer)]
-    return [lower(mark) for outer in classes for mark in parts(outer.children()[0])]
+    return [convert(mark) for outer in classes for mark in parts(outer.children()[0])]
 
 
 def imports(node: SgNode) -> dict[str, str]:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.mutation.edits import Edit, Editor
-from couldfail.syntax.mutation.novelty import Delta, Mode, Novelty, fresh_tokens
+from couldfail.syntax.mutation.deltas import Delta, Mode, Novelty, fresh_tokens
+from couldfail.syntax.mutation.edits import Editor, Replacement
 from couldfail.syntax.mutation.units import Token, Unit
 from couldfail.syntax.source import parts, span
 
@@ -22,7 +22,7 @@ _TRUTH = frozenset({"<", "<=", ">", ">=", "==", "!=", "===", "!==", "is", "is no
 _CONSTANTS = frozenset({"True", "False", "None", "true", "false", "null"})
 _ASSIGNS = frozenset({"=", ":=", "+=", "-=", "*=", "/=", "|=", "++", "--"})
 
-Choice = tuple[int, Edit]
+Choice = tuple[int, Replacement]
 """With how far it is from what the change introduced."""
 
 
@@ -41,7 +41,7 @@ def choose(delta: Delta, novelty: Novelty) -> list[Choice]:
     return chosen + [(SAME_FUNCTION, edit) for unit in delta.moved for edit in _any(editor, unit, unit.tokens)]
 
 
-def _any(editor: Editor, unit: Unit, tokens: list[Token], *, far: bool = False) -> list[Edit]:
+def _any(editor: Editor, unit: Unit, tokens: list[Token], *, far: bool = False) -> list[Replacement]:
     edits = [] if unit.header and editor.statements.compiled else editor.tokens(tokens)
     weak = all(edit.operator == "nudge-string" or edit.replacement in ("<", "<=", ">", ">=") for edit in edits)
     values = list(editor.values(unit, far=far)) if far or (weak and len(unit.key) > 2) or not edits else []
@@ -108,7 +108,7 @@ class _Extension:
         self.old_text = delta.old.source.text
         self.known = {text for unit in delta.old.units for text in unit.key}
 
-    def edits(self) -> Iterator[Edit]:
+    def edits(self) -> Iterator[Replacement]:
         for name, default in self.delta.options.items():
             yield from self.editor.ignore_argument(name, default)
         for unit, old in self.delta.edited.items():
@@ -117,7 +117,7 @@ class _Extension:
             if not unit.header and not self._prepares(unit):
                 yield from self._added(unit)
 
-    def _edited(self, unit: Unit, old: Unit) -> Iterator[Edit]:
+    def _edited(self, unit: Unit, old: Unit) -> Iterator[Replacement]:
         editor = self.editor
         if unit.header:
             swapped = editor.revert(unit, old, self.old_text) if len(unit.key) == len(old.key) else []
@@ -153,7 +153,7 @@ class _Extension:
         names = [name for name in names if name in unit.key[:target]]
         return bool(names) and names[-1] not in self.known and (len(names) == 1 or self.editor.statements.compiled)
 
-    def _added(self, unit: Unit) -> Iterator[Edit]:
+    def _added(self, unit: Unit) -> Iterator[Replacement]:
         editor = self.editor
         if unit.node.kind() in editor.statements.conditionals:
             yield from self._branch(unit)
@@ -178,7 +178,7 @@ class _Extension:
         inside = [inner for inner in branch.within() if inner.key]
         return any(inner.key == ("else",) for inner in inside) and self.added.issuperset(inside)
 
-    def _branch(self, unit: Unit) -> list[Edit]:
+    def _branch(self, unit: Unit) -> list[Replacement]:
         body = _consequence(unit)
         if not body:
             return []
@@ -190,7 +190,7 @@ class _Extension:
         return self.editor.forced(unit, to=False)
 
 
-def _attached(delta: Delta, editor: Editor) -> Iterator[Edit]:
+def _attached(delta: Delta, editor: Editor) -> Iterator[Replacement]:
     """Old tests run through this helper, so only what makes it do less will do."""
     if delta.scope.function is None:
         return

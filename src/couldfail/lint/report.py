@@ -18,7 +18,7 @@ from couldfail.core.roles import Role, role_of
 from couldfail.core.text import plural, some_of, spelt_out
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.lint.files import Target, list_files, parsed, read_text
-from couldfail.lint.project import Project
+from couldfail.lint.linter import Linter
 
 
 def lint(folder: Path, paths: Sequence[Path]) -> Report:
@@ -31,7 +31,7 @@ def lint(folder: Path, paths: Sequence[Path]) -> Report:
     )
     unread = {_shown(path, folder): why for path, why in listing.unreadable.items()}
     files = {_shown(path, folder): path for path in (*listing.targets, *listing.unreadable)}
-    project, generated = Project(), []
+    project, generated = Linter(), []
     linted = tests = lines = 0
     for target in listing.targets.values():
         name, text = _shown(target.file, folder), read_text(target.file)
@@ -72,7 +72,7 @@ def _role(target: Target) -> Role:
     return role_of(f"{above}/{target.inner}" if above in ("tests", "test", "__tests__") else target.inner)
 
 
-def _add(project: Project, name: str, text: str, role: Role) -> str | None:
+def _add(project: Linter, name: str, text: str, role: Role) -> str | None:
     """Why not, if the file could not be linted."""
     source = parsed(name, text)
     if isinstance(source, Unreadable):

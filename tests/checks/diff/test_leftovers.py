@@ -1,7 +1,7 @@
 import pytest
 from source_changes import change, diff_of
 
-from couldfail.checks.diff.scaffolding import scan
+from couldfail.checks.diff.leftovers import scan
 
 GO = "package a\n"
 CONFLICT = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n"

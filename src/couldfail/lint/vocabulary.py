@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from couldfail.core.text import word_set
-from couldfail.lint.code import links, own, path_of, plain
+from couldfail.lint.code_file import links, own, path_of, plain
 from couldfail.syntax.testcases.tree import Node, called
 
 _SUCCESS = word_set("completed complete success successful succeeded successfully done finished ok passed solved")

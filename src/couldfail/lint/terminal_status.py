@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from couldfail.checks.lint_rules import STATUS_AFTER_LOOP
 from couldfail.core.report import Level
 from couldfail.core.text import one_line, word_set
-from couldfail.lint import meanings
-from couldfail.lint.code import REACH, bound, calls_in, links, own, path_of, plain, statements
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import REACH, bound, calls_in, links, own, path_of, plain, statements
 from couldfail.lint.handlers import is_error_name
-from couldfail.lint.meanings import gives_up, is_log, is_success, says, words
 from couldfail.lint.suspects import Need, Scan
+from couldfail.lint.vocabulary import gives_up, is_log, is_success, says, words
 from couldfail.syntax.testcases.tree import SELF, Node, called, names_in, truth
 
 _AGENT_WORK = word_set(
@@ -42,7 +42,7 @@ class Loop:
 def scan_statuses(scan: Scan) -> None:
     for node in _loops(scan):
         body = node.kids[2] if node.kind == "loop" else node
-        loop = Loop(node, meanings.work_in(calls_in(node)), _written(body, node, scan))
+        loop = Loop(node, vocabulary.work_in(calls_in(node)), _written(body, node, scan))
         if not loop.work or (node.kind == "loop" and _decides(loop, scan)):
             continue
         if (status := _status_after(loop, scan)) and not _reports_later_work(status[0], loop, scan):
@@ -84,7 +84,7 @@ def _reads_result(test: Node, results: frozenset[str] | set[str]) -> bool:
     names = names_in(test) - SELF
     if any(says(name, _LIMITS) for name in names):
         return False
-    asks = bool(meanings.work_in(calls_in(test))) or any(part.value in SELF for part in test.walk())
+    asks = bool(vocabulary.work_in(calls_in(test))) or any(part.value in SELF for part in test.walk())
     return asks or not names.isdisjoint(results)
 
 
@@ -109,7 +109,7 @@ def _decides(loop: Loop, scan: Scan) -> bool:
 
 def _is_count(test: Node) -> bool:
     names = names_in(test)
-    return any(says(name, _BOUNDS) for name in names) and not meanings.is_failure(test)
+    return any(says(name, _BOUNDS) for name in names) and not vocabulary.is_failure(test)
 
 
 def _waits_for_result(loop: Loop, scan: Scan) -> bool:
@@ -194,7 +194,7 @@ def _reports_later_work(status: Node, loop: Loop, scan: Scan) -> bool:
         return False
     made = (scan.unit.assignment(part.value, part) for part in status.walk() if part.kind == "name")
     later = (each for each in made if each and each.line > loop.node.end)
-    return any(says(path_of(call), meanings.ACTS) for each in later for call in calls_in(each))
+    return any(says(path_of(call), vocabulary.ACTS) for each in later for call in calls_in(each))
 
 
 def _is_corrected(pending: list[Node], results: set[str]) -> bool:
@@ -260,7 +260,7 @@ def _overlaps(loss: Node, loop: Node, status: Node, scan: Scan) -> bool:
 
 def _is_a_side_job(loop: Node, status: Node, scan: Scan) -> bool:
     """It only copies values, drains or relays events, or it runs under a condition that the status is not under."""
-    if loop.kind == "list_comprehension" and not meanings.work_in(calls_in(loop.kids[0])):
+    if loop.kind == "list_comprehension" and not vocabulary.work_in(calls_in(loop.kids[0])):
         return True
     body = statements(loop.kids[2]) if loop.kind == "loop" else (loop,)
     if not body or any(each.kind == "yield" for each in body):
@@ -284,13 +284,13 @@ def _claim_in(statement: Node) -> bool | None:
     if node.kind == "assign":
         target, value = node.kids[:2]
         name = target.kids[-1].value if target.kind == "index" else next(iter(bound(target)), "")
-        built = meanings.core(value).kind in ("list", "call") and is_success(value)
-        return True if built or meanings.claims(name, value) else None
+        built = vocabulary.core(value).kind in ("list", "call") and is_success(value)
+        return True if built or vocabulary.claims(name, value) else None
     if node.kind in ("return", "yield") and node.kids:
-        value = meanings.core(node.kids[0])
+        value = vocabulary.core(node.kids[0])
         if is_success(value):
             return value.kind not in ("str", "template") or len(words(value.value)) <= 3
-        return False if meanings.is_constant(value, "true") else _claim_in(value) if value.kind == "call" else None
+        return False if vocabulary.is_constant(value, "true") else _claim_in(value) if value.kind == "call" else None
     if node.kind == "send_statement":
         return True if is_success(node.kids[-1]) else None
     if node.kind != "call":
@@ -299,17 +299,17 @@ def _claim_in(statement: Node) -> bool | None:
     if is_log(node) or path_of(node).endswith("stdout.write"):
         quiet = says(name, word_set("debug debugf trace"))
         return False if not quiet and any(map(is_success, node.args[:2])) else None
-    if meanings.is_telemetry(path_of(node)):
+    if vocabulary.is_telemetry(path_of(node)):
         return None
-    if meanings.names_success(name) and (len(words(name)) > 1 or name.lower() in ("complete", "succeed")):
+    if vocabulary.names_success(name) and (len(words(name)) > 1 or name.lower() in ("complete", "succeed")):
         return True if name != "task_done" else None
-    if says(name, _SETTERS) or meanings.is_status(name):
+    if says(name, _SETTERS) or vocabulary.is_status(name):
         given = any(is_success(each) for each in node.args) or any(
-            meanings.claims(*each) for each in meanings.entries(node)
+            vocabulary.claims(*each) for each in vocabulary.entries(node)
         )
         return (
             says(path_of(node), word_set("status state mark transition finish"))
-            or any(meanings.claims(*each) for holder in (node, *node.args) for each in meanings.entries(holder))
+            or any(vocabulary.claims(*each) for holder in (node, *node.args) for each in vocabulary.entries(holder))
             if given
             else None
         )
@@ -318,5 +318,5 @@ def _claim_in(statement: Node) -> bool | None:
 
 def _only_ends(status: Node) -> bool:
     """`done = True` says that something is over, and not that it went well."""
-    is_flag = status.kind == "assign" and meanings.is_constant(status.kids[1], "true")
+    is_flag = status.kind == "assign" and vocabulary.is_constant(status.kids[1], "true")
     return is_flag and not says(status.kids[0].text, word_set("success successful succeeded ok passed"))

@@ -5,10 +5,10 @@ import re
 from couldfail.checks.lint_rules import ALWAYS_SUCCEEDS, STATUS_AFTER_LOOP
 from couldfail.core.report import Level
 from couldfail.core.text import one_line, word_set
-from couldfail.lint import meanings
-from couldfail.lint.code import REACH, Unit, bound, calls_in, own, path_of, statements
-from couldfail.lint.meanings import gives_up, is_success, says, words
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import REACH, Unit, bound, calls_in, own, path_of, statements
 from couldfail.lint.suspects import Need, Scan
+from couldfail.lint.vocabulary import gives_up, is_success, says, words
 from couldfail.syntax.testcases.tree import Node, called, names_in
 
 _TOOL = word_set("tool tools toolkit")
@@ -44,14 +44,14 @@ def scan_tools(scan: Scan) -> None:
             attempt = scan.file.parent[place].kids[0] if place.kind == "catch" else place
             message = f"`{one_line(answer.place.text(), 60)}` is reached even after a failure at line {place.line}"
             scan.report(ALWAYS_SUCCEEDS, answer, message, calls_in(attempt), Level.BLOCK, need=need, also=[unit.node])
-    idle = all(each in successes or meanings.is_log(each) for each in statements(unit.node.kids[1]))
-    if idle and _is_marked(unit) and not says(unit.name, _NEEDS_NO_WORK) and not meanings.work_in(unit.kinds["call"]):
+    idle = all(each in successes or vocabulary.is_log(each) for each in statements(unit.node.kids[1]))
+    if idle and _is_marked(unit) and not says(unit.name, _NEEDS_NO_WORK) and not vocabulary.work_in(unit.kinds["call"]):
         message = f"the tool `{unit.name}` does nothing and reports success"
         scan.report(ALWAYS_SUCCEEDS, answers[0], message, (), Level.NOTICE, also=[unit.node])
 
 
 def _does_more(unit: Unit) -> bool:
-    return not meanings.only_tidies(unit.node.kids[1])
+    return not vocabulary.only_tidies(unit.node.kids[1])
 
 
 def _is_marked(unit: Unit) -> bool:
@@ -73,24 +73,24 @@ def _says_success(value: Node, unit: Unit, tool: bool, answers: int) -> bool:
         made and is_success(made.kids[1]) and len(unit.uses_after(value.value, made.kids[1])) == 1
     ):
         return True
-    inner = meanings.core(value)
-    if meanings.is_constant(inner, "true"):
+    inner = vocabulary.core(value)
+    if vocabulary.is_constant(inner, "true"):
         return tool or answers == 1
     if inner.kind in ("str", "template"):
         # "Saved", "Email sent to …".
         return (
             tool
-            and not meanings.is_failure(inner)
+            and not vocabulary.is_failure(inner)
             and bool(re.search(r"(?i)^(\w+ ){0,2}(\w+ed|sent|wr[io]t\w+)\b", inner.value))
         )
-    return tool and (inner.kind == "unit_expression" or (meanings.is_empty(value) and unit.result_type == "error"))
+    return tool and (inner.kind == "unit_expression" or (vocabulary.is_empty(value) and unit.result_type == "error"))
 
 
 def _is_unread(call: Node, scan: Scan) -> bool:
     holder, _ = scan.file.user(call)
     if holder.kind == "assign" and holder.kids[0].kind == "name":
         return not scan.unit.uses_after(holder.kids[0].value, call)
-    return holder.kind == "block" and not meanings.is_incidental(call)
+    return holder.kind == "block" and not vocabulary.is_incidental(call)
 
 
 def _answer_after(place: Node, scan: Scan) -> Node | None:
@@ -103,7 +103,7 @@ def _answer_after(place: Node, scan: Scan) -> Node | None:
         for each in statements(statement):
             if each.kind == "return":
                 return None if names_in(each) & later else each
-            if each.kind == "assign" and any(says(path_of(call), meanings.ACTS) for call in calls_in(each)):
+            if each.kind == "assign" and any(says(path_of(call), vocabulary.ACTS) for call in calls_in(each)):
                 # The answer may rest on work that was done since.
                 later.update(bound(each.kids[0]))
             if each.kind in ("if", "assert") and gives_up(each) and names_in(each.kids[0]) & touched:
@@ -116,13 +116,13 @@ def _is_the_work(place: Node, scan: Scan) -> bool:
     if place.kind == "call":
         return True
     whole = scan.file.parent[place] if place.kind == "catch" else place
-    attempted = meanings.work_in(calls_in(whole.kids[0] if place.kind == "catch" else whole))
+    attempted = vocabulary.work_in(calls_in(whole.kids[0] if place.kind == "catch" else whole))
     if any(word in words(scan.unit.name) for call in attempted for word in words(called(call))[:1]):
         return True
     others = [each for each in scan.unit.kinds["call"][:200] if not scan.file.is_within(each, whole)]
-    acts = [each for each in meanings.work_in(others) if scan.file.user(each)[0].kind == "block"]
+    acts = [each for each in vocabulary.work_in(others) if scan.file.user(each)[0].kind == "block"]
     return (
         not acts
-        and len(meanings.work_in(others)) <= len(attempted) + 2
+        and len(vocabulary.work_in(others)) <= len(attempted) + 2
         and not any(each.kind == "raise" for each in own(whole))
     )

@@ -7,10 +7,10 @@ from itertools import islice, takewhile
 from couldfail.checks.lint_rules import UNCHECKED_SUBPROCESS
 from couldfail.core.report import Level
 from couldfail.core.text import one_line, word_set
-from couldfail.lint.code import REACH, bound, links, path_of
-from couldfail.lint.excuses import in_cleanup, is_main_work
-from couldfail.lint.meanings import entries, is_constant, is_log
+from couldfail.lint.code_file import REACH, bound, links, path_of
+from couldfail.lint.severity import in_cleanup, is_main_work
 from couldfail.lint.suspects import Scan
+from couldfail.lint.vocabulary import entries, is_constant, is_log
 from couldfail.syntax.testcases.tree import Node, called, names_in
 
 

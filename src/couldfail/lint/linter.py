@@ -6,19 +6,19 @@ from msgspec import structs
 
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role
-from couldfail.lint import meanings
-from couldfail.lint.code import File, Unit
-from couldfail.lint.graph import Function, Graph
-from couldfail.lint.ignored import scan_ignored
+from couldfail.lint import vocabulary
+from couldfail.lint.call_graph import CallGraph, FunctionSummary
+from couldfail.lint.code_file import CodeFile, Unit
+from couldfail.lint.discarded_errors import scan_ignored
+from couldfail.lint.false_success import scan_tools
 from couldfail.lint.languages import DIALECTS
-from couldfail.lint.processes import scan_processes
-from couldfail.lint.statuses import scan_statuses
-from couldfail.lint.stubbed import Suite
+from couldfail.lint.stubbed_model import TestSide
+from couldfail.lint.subprocesses import scan_processes
+from couldfail.lint.success_words import scan_words
 from couldfail.lint.suppressions import Suppression, suppressions_in
 from couldfail.lint.suspects import BLOCKING, Scan, Suspect, decide
-from couldfail.lint.swallowed import scan_handlers
-from couldfail.lint.tools import scan_tools
-from couldfail.lint.verdict_words import scan_words
+from couldfail.lint.swallowed_errors import scan_handlers
+from couldfail.lint.terminal_status import scan_statuses
 from couldfail.syntax.inline_tests import test_lines
 from couldfail.syntax.source import Source
 
@@ -26,11 +26,11 @@ from couldfail.syntax.source import Source
 _SCANNERS = (scan_processes, scan_words, scan_handlers, scan_ignored, scan_statuses, scan_tools)
 
 
-class Project:
+class Linter:
     def __init__(self) -> None:
-        self._functions: list[Function] = []
+        self._functions: list[FunctionSummary] = []
         self._suspects: list[Suspect] = []
-        self._suite = Suite()
+        self._suite = TestSide()
         self._suppressions: dict[str, dict[int, list[Suppression]]] = {}
         self._faults: list[Finding] = []
 
@@ -42,9 +42,9 @@ class Project:
         if role.test_side or inline:
             self._suite.add(source, role is Role.HARNESS, inline)
         if not role.test_side:
-            self._scan(File(source, DIALECTS[source.language], inline))
+            self._scan(CodeFile(source, DIALECTS[source.language], inline))
 
-    def _scan(self, file: File) -> None:
+    def _scan(self, file: CodeFile) -> None:
         functions = {unit: _summary(unit) for unit in file.units if unit.named is unit}
         scans = [Scan(unit, functions[unit.named]) for unit in file.units]
         for scan in scans:
@@ -58,7 +58,7 @@ class Project:
         self._functions += functions.values()
 
     def findings(self) -> Iterator[Finding]:
-        graph = Graph(self._functions)
+        graph = CallGraph(self._functions)
         seen = set()
         for suspect in self._suspects:
             place = (suspect.rule.id, suspect.function.path, suspect.line)
@@ -76,9 +76,9 @@ class Project:
         return finding
 
 
-def _summary(unit: Unit) -> Function:
+def _summary(unit: Unit) -> FunctionSummary:
     file = unit.file
-    function = Function(file.path, file.language, unit.name, unit.owner, loops=bool(unit.kinds["loop"]))
-    function.refuses = any(each.kids and meanings.refuses(each.kids[0]) for each in unit.kinds["return"])
+    function = FunctionSummary(file.path, file.language, unit.name, unit.owner, loops=bool(unit.kinds["loop"]))
+    function.refuses = any(each.kids and vocabulary.refuses(each.kids[0]) for each in unit.kinds["return"])
     function.fallible, function.calls_need_import = file.dialect.is_fallible(unit), file.dialect.calls_need_import
     return function

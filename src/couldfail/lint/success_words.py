@@ -7,10 +7,10 @@ from itertools import islice
 from couldfail.checks.lint_rules import SUCCESS_BY_WORD
 from couldfail.core.report import Level
 from couldfail.core.text import one_line, word_set
-from couldfail.lint.code import REACH, Unit, calls_in, plain
-from couldfail.lint.meanings import says
-from couldfail.lint.processes import EXIT_STATUS, Gives, gives_of, is_checked
+from couldfail.lint.code_file import REACH, Unit, calls_in, plain
+from couldfail.lint.subprocesses import EXIT_STATUS, Gives, gives_of, is_checked
 from couldfail.lint.suspects import Scan
+from couldfail.lint.vocabulary import says
 from couldfail.syntax.testcases.tree import Node, called, names_in
 
 _VERDICT = re.compile(

@@ -10,8 +10,8 @@ from enum import Enum, auto
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.syntax.inline_tests import masked
-from couldfail.syntax.mutation.partners import are_partners
-from couldfail.syntax.mutation.units import Scope, Token, Unit, function_texts, scopes
+from couldfail.syntax.mutation.substitutes import are_partners
+from couldfail.syntax.mutation.units import Token, Unit, UnitGroup, function_texts, scopes
 from couldfail.syntax.source import Source, field_text, find_kinds, parse
 
 # Past these, matching would take quadratic time, and the code counts as rewritten.
@@ -43,8 +43,8 @@ class Mode(Enum):
 class Delta:
     """What happened to one scope."""
 
-    scope: Scope
-    old: Scope | None
+    scope: UnitGroup
+    old: UnitGroup | None
     mode: Mode = Mode.NEW
     added: list[Unit] = field(default_factory=list)
     edited: dict[Unit, Unit] = field(default_factory=dict)
@@ -84,7 +84,7 @@ def compare(changes: Sequence[FileChange]) -> Novelty:
     return Novelty(deltas, options, frozenset(short_name(delta.scope) for delta in resigned))
 
 
-def short_name(scope: Scope) -> str:
+def short_name(scope: UnitGroup) -> str:
     return scope.name.rpartition(".")[2].lstrip("=")
 
 
@@ -93,9 +93,9 @@ def _source(path: str | None, text: str) -> Source | None:
     return reading.value if isinstance(reading, Found) else None
 
 
-def _paired(changes: Sequence[FileChange]) -> tuple[list[Delta], list[Scope]]:
+def _paired(changes: Sequence[FileChange]) -> tuple[list[Delta], list[UnitGroup]]:
     deltas: list[Delta] = []
-    vanished: dict[str, list[Scope]] = defaultdict(list)
+    vanished: dict[str, list[UnitGroup]] = defaultdict(list)
     for change in changes:
         old, new = _source(change.old_path, change.old), _source(change.path, change.new)
         if change.new and new is None:
@@ -146,7 +146,7 @@ def _less(units: list[Unit], keys: Counter[tuple[str, ...]]) -> list[Unit]:
     return kept
 
 
-def _optional_parameters(scope: Scope) -> dict[str, str]:
+def _optional_parameters(scope: UnitGroup) -> dict[str, str]:
     parameters = scope.function.field("parameters") if scope.function else None
     found = {}
     for node in find_kinds(scope.source, _DEFAULTED, parameters) if parameters else ():

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from couldfail.syntax.source import Source, field_text, first_line, parts, span
+from couldfail.syntax.testcases.conversion import convert
 from couldfail.syntax.testcases.languages import LANGUAGES
-from couldfail.syntax.testcases.lowering import lower
 from couldfail.syntax.testcases.tree import SELF, Node, chain
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _PASSES_THROUGH = frozenset({"await", "try_expression"})
 class Unit:
     """A function without the functions inside it, or a file's top level."""
 
-    def __init__(self, file: "File", node: Node, outer: "Unit | None", name: str, owner: str) -> None:
+    def __init__(self, file: "CodeFile", node: Node, outer: "Unit | None", name: str, owner: str) -> None:
         self.file, self.node, self.outer, self.name, self.owner = file, node, outer, name, owner
         self.nodes: list[Node] = []
         self.kinds: dict[str, list[Node]] = defaultdict(list)
@@ -106,7 +106,7 @@ class Unit:
         return found
 
 
-class File:
+class CodeFile:
     def __init__(self, source: Source, dialect: "Dialect", left_out: frozenset[int] = frozenset()) -> None:
         """Items that start on a line of `left_out` are not read."""
         self.source, self.path, self.language = source, source.path, source.language
@@ -116,7 +116,7 @@ class File:
         self.order: dict[Node, int] = {}
         self.imports: dict[str, str] = {}
         """Where each imported name comes from."""
-        root = _lowered(source, left_out)
+        root = _converted(source, left_out)
         self.units = [Unit(self, root, None, "", "")]
         self.unit_of: dict[Node, Unit] = {}
         pending = [(root, self.units[0], "")]
@@ -143,7 +143,7 @@ class File:
     def _complete(self, node: Node) -> None:
         """Adds what the common tree leaves out because judging a test does not need it."""
         if node.kind == "deep":
-            whole = lower(node.place)
+            whole = convert(node.place)
             node.kind, node.value, node.kids = whole.kind, whole.value, whole.kids
         kind = node.kind
         if kind in _IMPORTS:
@@ -218,10 +218,10 @@ class File:
         return attempt.kids[-1] if clauses and clauses[-1].kind() == "finally_clause" else None
 
 
-def _lowered(source: Source, left_out: frozenset[int]) -> Node:
+def _converted(source: Source, left_out: frozenset[int]) -> Node:
     if not left_out:
-        return lower(source.root)
-    items = [lower(item) for item in parts(source.root) if first_line(item) not in left_out]
+        return convert(source.root)
+    items = [convert(item) for item in parts(source.root) if first_line(item) not in left_out]
     for node in (node for item in items for node in item.walk() if node.kind == "block"):
         node.kids = tuple(kid for kid in node.kids if kid.line not in left_out)
     return Node("block", "", tuple(items), source.root)

@@ -12,14 +12,14 @@ from couldfail.syntax.shape import BOUND_MEMBER, MEMBER, NAME, Shape
 _LONGEST_CHAIN = 8
 
 
-class Meaning(NamedTuple):
+class Referent(NamedTuple):
     label: str
     """Equal on both sides of a change for the same thing, wherever it moved."""
     files: tuple[str, ...] = ()
     """For a module, the changed files that make it up."""
 
 
-class Side:
+class NameResolver:
     """The changed files as the base or the work has them. A file's key is its path in the work."""
 
     def __init__(self, outlines: Mapping[str, Outline]) -> None:
@@ -33,23 +33,23 @@ class Side:
         self._imports = {key: {link.name: link.target for link in o.imports} for key, o in outlines.items()}
         self._modules: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
         self._neighbours: dict[tuple[str, str], str] = {}
-        self._meanings: dict[tuple[str, str], Meaning | None] = {}
+        self._meanings: dict[tuple[str, str], Referent | None] = {}
         for key, outline in outlines.items():
             module = _module_of(outline)
             self._modules[module[-1] if module else ""].append((module, key))
             if outline.language.shares_folder:
                 self._neighbours.update(((posixpath.dirname(outline.path), name), key) for name in self.defined[key])
 
-    def meaning(self, key: str, name: str, depth: int = 0) -> Meaning | None:
+    def meaning(self, key: str, name: str, depth: int = 0) -> Referent | None:
         if (key, name) not in self._meanings:
             self._meanings[key, name] = None
             self._meanings[key, name] = self._look_up(key, name, depth) if depth < _LONGEST_CHAIN else None
         return self._meanings[key, name]
 
-    def _look_up(self, key: str, name: str, depth: int) -> Meaning | None:
+    def _look_up(self, key: str, name: str, depth: int) -> Referent | None:
         outline = self.outlines[key]
         if name in self.defined[key]:
-            return Meaning(f"{self.moved.get((key, name), key)}#{name}")
+            return Referent(f"{self.moved.get((key, name), key)}#{name}")
         if target := self._imports[key].get(name):
             return self.imported(key, target, depth + 1)
         if neighbour := self._neighbours.get((posixpath.dirname(outline.path), name)):
@@ -59,17 +59,17 @@ class Side:
                 return found
         return None
 
-    def imported(self, key: str, target: tuple[str, ...], depth: int = 0) -> Meaning:
+    def imported(self, key: str, target: tuple[str, ...], depth: int = 0) -> Referent:
         holders = self._files(key, target[:-1])
         if found := self._within(tuple(holder for holder in holders if holder != key), target[-1], depth):
             return found
         if files := self._files(key, target):
             language = self.outlines[key].language
             named = self._within(files, target[-1], depth) if language.imports_classes else None
-            return named or Meaning(posixpath.dirname(files[0]) + "/" if language.imports_folders else files[0], files)
-        return Meaning(f"{holders[0]}#{target[-1]}" if holders else ".".join(target))
+            return named or Referent(posixpath.dirname(files[0]) + "/" if language.imports_folders else files[0], files)
+        return Referent(f"{holders[0]}#{target[-1]}" if holders else ".".join(target))
 
-    def _within(self, files: tuple[str, ...], name: str, depth: int) -> Meaning | None:
+    def _within(self, files: tuple[str, ...], name: str, depth: int) -> Referent | None:
         return next(filter(None, (self.meaning(file, name, depth + 1) for file in files)), None)
 
     def _files(self, key: str, target: tuple[str, ...]) -> tuple[str, ...]:
@@ -90,7 +90,7 @@ class Side:
         language = self.outlines[key].language
         modules: dict[str, tuple[str, ...]] = {}
 
-        def resolved(meaning: Meaning) -> Shape:
+        def resolved(meaning: Referent) -> Shape:
             modules[meaning.label] = meaning.files
             return Shape(NAME, meaning.label)
 
@@ -115,7 +115,7 @@ class Side:
 
         return item.rewritten(link)
 
-    def _member(self, key: str, label: str, modules: dict[str, tuple[str, ...]], name: str) -> Meaning | None:
+    def _member(self, key: str, label: str, modules: dict[str, tuple[str, ...]], name: str) -> Referent | None:
         if found := self._within(modules.get(label, ()), name, 0):
             return found
         # `import shop.prices` binds `shop`, through which `shop.prices` is reached.

@@ -1,6 +1,6 @@
-"""The table of languages whose tests can be read."""
+"""One module per language whose tests can be read, and the table of them."""
 
-from couldfail.syntax.testcases import go, java, javascript, python, rust
+from couldfail.syntax.testcases.languages import go, java, javascript, python, rust
 
 LANGUAGES = {
     "python": python.FRAMEWORKS,

@@ -12,20 +12,20 @@ _PUNCTUATION = frozenset("(),;{}[]")
 _DROPPED = _PUNCTUATION | {"comment", "line_comment", "block_comment", "line_continuation", "empty_statement"}
 _OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _CONSTANTS = {"None": "null", "nil": "null", "True": "true", "False": "false", "...": "null"}
-_Lowering = Callable[[SgNode, int], Node]
-_LOWERINGS: dict[str, _Lowering] = {}
+_Converter = Callable[[SgNode, int], Node]
+_CONVERTERS: dict[str, _Converter] = {}
 
 
-def lower(node: SgNode, depth: int = 0) -> Node:
+def convert(node: SgNode, depth: int = 0) -> Node:
     if depth > _MAX_DEPTH:
         return Node("deep", "".join(node.text().split()), (), node)
-    return _LOWERINGS.get(node.kind(), _other)(node, depth + 1)
+    return _CONVERTERS.get(node.kind(), _other)(node, depth + 1)
 
 
-def _lowers(kinds: str) -> Callable[[_Lowering], _Lowering]:
-    def register(lowering: _Lowering) -> _Lowering:
-        _LOWERINGS.update(dict.fromkeys(kinds.split(), lowering))
-        return lowering
+def _converts(kinds: str) -> Callable[[_Converter], _Converter]:
+    def register(converter: _Converter) -> _Converter:
+        _CONVERTERS.update(dict.fromkeys(kinds.split(), converter))
+        return converter
 
     return register
 
@@ -35,13 +35,13 @@ def parts(node: SgNode) -> list[SgNode]:
 
 
 def _kids(node: SgNode, depth: int) -> tuple[Node, ...]:
-    return tuple([lower(child, depth) for child in parts(node)])
+    return tuple([convert(child, depth) for child in parts(node)])
 
 
 def _field(node: SgNode, depth: int, *names: str) -> Node:
     for name in names:
         if child := node.field(name):
-            return lower(child, depth)
+            return convert(child, depth)
     return Node("block", "", (), node)
 
 
@@ -55,11 +55,11 @@ def _other(node: SgNode, depth: int) -> Node:
         return Node(node.kind(), node.text(), (), node)
     kept = [child for child in children if child.kind() not in _DROPPED]
     signs = "".join(["_" if child.is_named() else child.kind() for child in kept])
-    return Node(node.kind(), signs, tuple([lower(child, depth) for child in kept if child.is_named()]), node)
+    return Node(node.kind(), signs, tuple([convert(child, depth) for child in kept if child.is_named()]), node)
 
 
 def _plain(kind: str, kinds: str) -> None:
-    _lowers(kinds)(lambda node, depth: Node(kind, "", _kids(node, depth), node))
+    _converts(kinds)(lambda node, depth: Node(kind, "", _kids(node, depth), node))
 
 
 _plain("list", "list tuple set dictionary array object expression_list pattern_list tuple_pattern array_pattern")
@@ -73,21 +73,21 @@ _plain("assert", "assert_statement")
 _plain("index", "subscript subscript_expression index_expression array_access")
 
 
-@_lowers("identifier property_identifier field_identifier type_identifier package_identifier this self super crate")
-@_lowers("shorthand_property_identifier shorthand_property_identifier_pattern")
+@_converts("identifier property_identifier field_identifier type_identifier package_identifier this self super crate")
+@_converts("shorthand_property_identifier shorthand_property_identifier_pattern")
 def _name(node: SgNode, depth: int) -> Node:
     text = node.text()
     return Node("const", "null", (), node) if text == "None" else Node("name", text, (), node)
 
 
-@_lowers("true false none nil null undefined null_literal boolean_literal ellipsis")
+@_converts("true false none nil null undefined null_literal boolean_literal ellipsis")
 def _constant(node: SgNode, depth: int) -> Node:
     text = node.text()
     return Node("const", _CONSTANTS.get(text, text), (), node)
 
 
-@_lowers("integer float number int_literal float_literal integer_literal decimal_integer_literal")
-@_lowers("decimal_floating_point_literal hex_integer_literal")
+@_converts("integer float number int_literal float_literal integer_literal decimal_integer_literal")
+@_converts("decimal_floating_point_literal hex_integer_literal")
 def _number(node: SgNode, depth: int) -> Node:
     return Node("num", node.text().lower(), (), node)
 
@@ -95,8 +95,8 @@ def _number(node: SgNode, depth: int) -> Node:
 _QUOTED = re.compile(r"""([A-Za-z]*)#*(\"\"\"|'''|["'`])(.*)\2#*""", re.S)
 
 
-@_lowers("string template_string interpreted_string_literal raw_string_literal string_literal char_literal")
-@_lowers("rune_literal character_literal")
+@_converts("string template_string interpreted_string_literal raw_string_literal string_literal char_literal")
+@_converts("rune_literal character_literal")
 def _string(node: SgNode, depth: int) -> Node:
     text = node.text()
     quoted = _QUOTED.fullmatch(text)
@@ -108,27 +108,27 @@ def _string(node: SgNode, depth: int) -> Node:
     return Node("str", content, (), node)
 
 
-@_lowers("concatenated_string")
+@_converts("concatenated_string")
 def _concatenation(node: SgNode, depth: int) -> Node:
     pieces = _kids(node, depth)
     holes = tuple(kid for piece in pieces for kid in piece.kids)
     return Node("template" if holes else "str", "".join(piece.value for piece in pieces), holes, node)
 
 
-@_lowers("parenthesized_expression expression_statement literal_element else_clause finally_clause decorator")
-@_lowers("with_item non_null_expression attribute_item var_declaration const_declaration as_pattern_target")
-@_lowers("lexical_declaration variable_declaration export_statement var_spec_list")
+@_converts("parenthesized_expression expression_statement literal_element else_clause finally_clause decorator")
+@_converts("with_item non_null_expression attribute_item var_declaration const_declaration as_pattern_target")
+@_converts("lexical_declaration variable_declaration export_statement var_spec_list")
 def _wrapper(node: SgNode, depth: int) -> Node:
     kids = _kids(node, depth)
     return kids[0] if len(kids) == 1 else Node("block", "", kids, node)
 
 
-@_lowers("as_expression satisfies_expression generic_function reference_expression  generic_type")
+@_converts("as_expression satisfies_expression generic_function reference_expression  generic_type")
 def _unwrapped(node: SgNode, depth: int) -> Node:
-    return lower(node.field("value") or parts(node)[0], depth)
+    return convert(node.field("value") or parts(node)[0], depth)
 
 
-@_lowers("block statement_block statement_list module program source_file class_body declaration_list")
+@_converts("block statement_block statement_list module program source_file class_body declaration_list")
 def _statements(node: SgNode, depth: int) -> Node:
     statements: list[Node] = []
     for kid in _kids(node, depth):
@@ -139,19 +139,19 @@ def _statements(node: SgNode, depth: int) -> Node:
     return Node("block", "", tuple(statements), node)
 
 
-@_lowers("member_expression selector_expression field_expression field_access scoped_identifier")
+@_converts("member_expression selector_expression field_expression field_access scoped_identifier")
 def _member(node: SgNode, depth: int) -> Node:
     first, *rest = parts(node)
-    return Node("attr", rest[-1].text(), (lower(first, depth),), node) if rest else lower(first, depth)
+    return Node("attr", rest[-1].text(), (convert(first, depth),), node) if rest else convert(first, depth)
 
 
-@_lowers("attribute")
+@_converts("attribute")
 def _attribute(node: SgNode, depth: int) -> Node:
     if node.field("object"):
         return _member(node, depth)
     path, *rest = parts(node)
     if rest and rest[0].kind() == "token_tree":
-        return Node("call", "", (lower(path, depth), *_tokens(rest[0], depth)), node)
+        return Node("call", "", (convert(path, depth), *_tokens(rest[0], depth)), node)
     return Node("call", "", _kids(node, depth), node)
 
 
@@ -160,25 +160,25 @@ def _arguments(node: SgNode, depth: int) -> tuple[Node, ...]:
     if arguments is None:
         return ()
     listed = arguments.kind() in ("arguments", "argument_list", "annotation_argument_list")
-    return _kids(arguments, depth) if listed else (lower(arguments, depth),)
+    return _kids(arguments, depth) if listed else (convert(arguments, depth),)
 
 
-@_lowers("call call_expression new_expression object_creation_expression annotation marker_annotation")
+@_converts("call call_expression new_expression object_creation_expression annotation marker_annotation")
 def _call(node: SgNode, depth: int) -> Node:
     callee = _field(node, depth, "function", "constructor", "type", "name")
     anonymous = [] if node.field("type") is None else [part for part in parts(node) if part.kind() == "class_body"]
-    return Node("call", "", (callee, *_arguments(node, depth), *(lower(body, depth) for body in anonymous)), node)
+    return Node("call", "", (callee, *_arguments(node, depth), *(convert(body, depth) for body in anonymous)), node)
 
 
-@_lowers("method_invocation")
+@_converts("method_invocation")
 def _method_call(node: SgNode, depth: int) -> Node:
     callee = _field(node, depth, "name")
     if receiver := node.field("object"):
-        callee = Node("attr", callee.value, (lower(receiver, depth),), node)
+        callee = Node("attr", callee.value, (convert(receiver, depth),), node)
     return Node("call", "", (callee, *_arguments(node, depth)), node)
 
 
-@_lowers("macro_invocation")
+@_converts("macro_invocation")
 def _macro(node: SgNode, depth: int) -> Node:
     name, arguments = _field(node, depth, "macro"), _tokens(parts(node)[-1], depth)
     return Node("list", "", arguments, node) if name.value == "vec" else Node("call", "!", (name, *arguments), node)
@@ -197,13 +197,13 @@ def _tokens(tokens: SgNode, depth: int) -> tuple[Node, ...]:
     return kids
 
 
-@_lowers("keyword_argument element_value_pair")
+@_converts("keyword_argument element_value_pair")
 def _keyword(node: SgNode, depth: int) -> Node:
     name, value = parts(node)
-    return Node("keyword", name.text(), (lower(value, depth),), node)
+    return Node("keyword", name.text(), (convert(value, depth),), node)
 
 
-@_lowers("pair keyed_element field_initializer")
+@_converts("pair keyed_element field_initializer")
 def _pair(node: SgNode, depth: int) -> Node:
     key, *rest = _kids(node, depth)
     # A bare key is a label, except in Python, where it is a variable.
@@ -211,19 +211,19 @@ def _pair(node: SgNode, depth: int) -> Node:
     return Node("pair", "", (key.make("str", key.value) if labelled else key, *rest), node)
 
 
-@_lowers("composite_literal struct_expression")
+@_converts("composite_literal struct_expression")
 def _composite(node: SgNode, depth: int) -> Node:
     return Node("list", "".join(parts(node)[0].text().split()), _field(node, depth, "body").kids, node)
 
 
-@_lowers("binary_operator boolean_operator comparison_operator binary_expression instanceof_expression")
+@_converts("binary_operator boolean_operator comparison_operator binary_expression instanceof_expression")
 def _binary(node: SgNode, depth: int) -> Node:
     kids = _kids(node, depth)
     sign = " ".join([child.kind() for child in node.children() if not child.is_named()])
     return Node("binary" if len(kids) == 2 else "comparisons", _OPERATORS.get(sign, sign), kids, node)
 
 
-@_lowers("unary_expression unary_operator not_operator")
+@_converts("unary_expression unary_operator not_operator")
 def _unary(node: SgNode, depth: int) -> Node:
     sign = node.children()[0].kind()
     return Node("unary", _OPERATORS.get(sign, sign), _kids(node, depth), node)
@@ -233,36 +233,36 @@ def _single(node: Node) -> Node:
     return node.kids[0] if len(node.kids) == 1 and node.place.kind() == "expression_list" else node
 
 
-@_lowers("assignment augmented_assignment assignment_expression augmented_assignment_expression assignment_statement")
-@_lowers("compound_assignment_expr")
+@_converts("assignment augmented_assignment assignment_expression augmented_assignment_expression assignment_statement")
+@_converts("compound_assignment_expr")
 def _assignment(node: SgNode, depth: int) -> Node:
     sides = (_single(_field(node, depth, "left")), _single(_field(node, depth, "right")))
     sign = node.field("operator")
     return Node("assign", sign.text() if sign else "=", sides, node)
 
 
-@_lowers("variable_declarator short_var_declaration var_spec const_spec let_declaration const_item static_item")
-@_lowers("named_expression")
+@_converts("variable_declarator short_var_declaration var_spec const_spec let_declaration const_item static_item")
+@_converts("named_expression")
 def _declaration(node: SgNode, depth: int) -> Node:
     sides = (_single(_field(node, depth, "name", "left", "pattern")), _single(_field(node, depth, "value", "right")))
     otherwise = (_field(node, depth, "alternative"),) if node.field("alternative") else ()
     return Node("assign", "let", (*sides, *otherwise), node)
 
 
-@_lowers("local_variable_declaration field_declaration")
+@_converts("local_variable_declaration field_declaration")
 def _java_declaration(node: SgNode, depth: int) -> Node:
-    declared = tuple(lower(part, depth) for part in node.field_children("declarator"))
+    declared = tuple(convert(part, depth) for part in node.field_children("declarator"))
     return Node("block", "", declared, node) if declared else _other(node, depth)
 
 
-@_lowers("as_pattern")
+@_converts("as_pattern")
 def _alias(node: SgNode, depth: int) -> Node:
     return Node("assign", "let", _kids(node, depth)[::-1], node)
 
 
-@_lowers("function_definition function_declaration function_expression arrow_function lambda func_literal")
-@_lowers("method_declaration method_definition function_item closure_expression lambda_expression")
-@_lowers("generator_function generator_function_declaration")
+@_converts("function_definition function_declaration function_expression arrow_function lambda func_literal")
+@_converts("method_declaration method_definition function_item closure_expression lambda_expression")
+@_converts("generator_function generator_function_declaration")
 def _function(node: SgNode, depth: int) -> Node:
     name = node.field("name")
     parameters = _field(node, depth, "parameters", "parameter")
@@ -279,42 +279,42 @@ def _parameter(node: Node) -> Node:
     return node
 
 
-@_lowers("decorated_definition")
+@_converts("decorated_definition")
 def _decorated(node: SgNode, depth: int) -> Node:
     *marks, definition = _kids(node, depth)
     return Node(definition.kind, definition.value, (*definition.kids, *marks), node)
 
 
-@_lowers("class_definition class_declaration")
+@_converts("class_definition class_declaration")
 def _class(node: SgNode, depth: int) -> Node:
     kids = (_field(node, depth, "superclasses", "superclass"), _field(node, depth, "body"))
     return Node("class", _field(node, depth, "name").value, kids, node)
 
 
-@_lowers("if_statement if_expression elif_clause")
+@_converts("if_statement if_expression elif_clause")
 def _if(node: SgNode, depth: int) -> Node:
     otherwise = Node("block", "", (), node)
-    for branch in reversed([lower(branch, depth) for branch in node.field_children("alternative")]):
+    for branch in reversed([convert(branch, depth) for branch in node.field_children("alternative")]):
         chained = branch.place.kind() == "elif_clause"
         otherwise = _block(branch.make("if", "", *branch.kids[:2], otherwise) if chained else branch)
     choice = Node(
         "if", "", (_field(node, depth, "condition"), _block(_field(node, depth, "consequence")), otherwise), node
     )
     first = node.field("initializer")
-    return Node("block", "", (lower(first, depth), choice), node) if first else choice
+    return Node("block", "", (convert(first, depth), choice), node) if first else choice
 
 
-@_lowers("for_statement for_in_statement enhanced_for_statement for_expression while_statement while_expression")
+@_converts("for_statement for_in_statement enhanced_for_statement for_expression while_statement while_expression")
 def _loop(node: SgNode, depth: int) -> Node:
     head = parts(node)[0]
     header = head if head.kind() in ("range_clause", "for_clause") else node
     target = _field(header, depth, "left", "name", "pattern", "initializer", "init")
     over = _field(header, depth, "right", "value", "condition")
-    otherwise = [lower(branch, depth) for branch in node.field_children("alternative")]
+    otherwise = [convert(branch, depth) for branch in node.field_children("alternative")]
     return Node("loop", "", (target, over, _block(_field(node, depth, "body")), *otherwise), node)
 
 
-@_lowers("try_statement try_with_resources_statement")
+@_converts("try_statement try_with_resources_statement")
 def _try(node: SgNode, depth: int) -> Node:
     first, *rest = _kids(node, depth)
     if first.kind == "resource_specification":
@@ -322,7 +322,7 @@ def _try(node: SgNode, depth: int) -> Node:
     return Node("try", "", (first, *rest), node)
 
 
-@_lowers("except_clause catch_clause")
+@_converts("except_clause catch_clause")
 def _catch(node: SgNode, depth: int) -> Node:
     *caught, body = _kids(node, depth)
     # JavaScript's clause names a variable and catches everything.
@@ -330,6 +330,6 @@ def _catch(node: SgNode, depth: int) -> Node:
     return Node("catch", "", (Node("list", "", types, node), body), node)
 
 
-@_lowers("with_statement")
+@_converts("with_statement")
 def _with(node: SgNode, depth: int) -> Node:
     return Node("with", "", (*_kids(parts(node)[0], depth), _field(node, depth, "body")), node)

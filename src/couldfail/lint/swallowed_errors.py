@@ -5,9 +5,10 @@ import re
 from couldfail.checks.lint_rules import ALWAYS_SUCCEEDS, DISCARDED_ERROR, EMPTY_ON_FAILURE
 from couldfail.core.report import Level
 from couldfail.core.text import one_line, word_set
-from couldfail.lint import meanings
-from couldfail.lint.code import REACH, bound, calls_in, own, path_of, plain, statements
-from couldfail.lint.excuses import (
+from couldfail.lint import vocabulary
+from couldfail.lint.code_file import REACH, bound, calls_in, own, path_of, plain, statements
+from couldfail.lint.handlers import Breadth, ErrorHandler, attempted_calls, handlers_in
+from couldfail.lint.severity import (
     READS,
     carries_on,
     is_main_work,
@@ -20,9 +21,8 @@ from couldfail.lint.excuses import (
     reads,
     subject,
 )
-from couldfail.lint.handlers import Breadth, Handler, attempted_calls, handlers_in
-from couldfail.lint.meanings import gives_up, is_empty, is_log, is_success, words
 from couldfail.lint.suspects import Need, Scan
+from couldfail.lint.vocabulary import gives_up, is_empty, is_log, is_success, words
 from couldfail.syntax.testcases.tree import Node, called, is_null, names_in
 
 _READERS = READS | word_set("get aget find lookup parse collect")
@@ -54,13 +54,13 @@ def _outside_logs(body: Node) -> list[Node]:
     return found
 
 
-def _answers(handler: Handler) -> list[Node]:
+def _answers(handler: ErrorHandler) -> list[Node]:
     return [part.kids[0] for part in own(handler.body) if part.kind == "return" and part.kids]
 
 
-def _is_dealt_with(handler: Handler, scan: Scan) -> bool:
+def _is_dealt_with(handler: ErrorHandler, scan: Scan) -> bool:
     body = _outside_logs(handler.body)
-    if any(map(meanings.ends_in_failure, body)):
+    if any(map(vocabulary.ends_in_failure, body)):
         return True
     if any(map(is_success, _answers(handler))):
         return False
@@ -78,7 +78,7 @@ def _only_logs(node: Node) -> bool:
     return node.kind == "return" and bool(node.kids) and is_log(node.kids[0])
 
 
-def _is_retry(handler: Handler, scan: Scan) -> bool:
+def _is_retry(handler: ErrorHandler, scan: Scan) -> bool:
     """Success leaves early, and what the failure falls through to gives up."""
     file = scan.file
     if any(node.kind == "return" for node in own(handler.body)) and not handler.gives:
@@ -96,7 +96,7 @@ def _is_retry(handler: Handler, scan: Scan) -> bool:
     return any(gives_up(each) for each in after if each.kind in ("raise", "return", "block", "call"))
 
 
-def _judge(handler: Handler, scan: Scan) -> None:
+def _judge(handler: ErrorHandler, scan: Scan) -> None:
     calls, breadth = attempted_calls(handler), handler.breadth
     direct = any(scan.call(call).model for call in calls)
     rest = [each for each in statements(handler.body) if not _is_idle(each)]
@@ -112,12 +112,12 @@ def _judge(handler: Handler, scan: Scan) -> None:
     anywhere = broad and not is_on_purpose(handler, scan)
     if any(map(is_success, _answers(handler))) or (broad and _is_always_true(handler, scan)):
         # If only parsing was attempted, the work was done before, and its output is just not structured.
-        if not all(called(each) in ("loads", "parse") for each in meanings.work_in(calls)):
+        if not all(called(each) in ("loads", "parse") for each in vocabulary.work_in(calls)):
             message = f"{handler.form} reports success when {what} fails"
             level = None if breadth is Breadth.IDIOM else Level.BLOCK
             scan.report(ALWAYS_SUCCEEDS, handler.at, message, calls, level, also=also)
         return
-    tidies = not direct and meanings.work_in(calls) and all(map(meanings.only_tidies, handler.attempted))
+    tidies = not direct and vocabulary.work_in(calls) and all(map(vocabulary.only_tidies, handler.attempted))
     if tidies and (logged or rest or not is_whole_job(handler.whole(scan.unit), scan)):
         scan.tidied += [handler.at] if broad and not rest else []
         return
@@ -153,34 +153,34 @@ def _judge(handler: Handler, scan: Scan) -> None:
         scan.report(DISCARDED_ERROR, handler.at, message, calls, level, need=need, also=also)
 
 
-def _is_blunt(handler: Handler, rest: list[Node], calls: list[Node], scan: Scan) -> bool:
+def _is_blunt(handler: ErrorHandler, rest: list[Node], calls: list[Node], scan: Scan) -> bool:
     """No way to ask a question: a bare `except`, a promise's rejection, or all that the function is for."""
     attempted = [part for each in handler.attempted for part in own(each)]
     if handler.breadth is Breadth.ANY and is_whole_job(handler.whole(scan.unit), scan):
-        answers = [meanings.core(each) for each in _answers(handler)]
-        if any(each.kind in ("list", "call") and meanings.is_empty(each) for each in answers):
+        answers = [vocabulary.core(each) for each in _answers(handler)]
+        if any(each.kind in ("list", "call") and vocabulary.is_empty(each) for each in answers):
             return True
         if handler.is_bare or not (rest or any(part.kind == "return" for part in attempted)):
             return True
     if handler.is_bare:
         return bool(calls) and not any(map(is_log, handler.body.walk()))
     awaits = any(part.kind == "await" for part in attempted)
-    return not meanings.work_in(calls) and (handler.form == "`.catch()`" or (awaits and bool(calls)))
+    return not vocabulary.work_in(calls) and (handler.form == "`.catch()`" or (awaits and bool(calls)))
 
 
 def _says_nothing(statement: Node, scan: Scan) -> bool:
     """It just leaves, or says "no error" as Rust's `Ok(())` and Go's `return nil` do."""
     if statement.kind != "return" or not statement.kids:
         return statement.kind in ("jump", "return")
-    value = meanings.core(statement.kids[0])
+    value = vocabulary.core(statement.kids[0])
     return value.kind == "unit_expression" or (
-        scan.unit.result_type == "error" and bool(scan.unit.name) and meanings.is_empty(value)
+        scan.unit.result_type == "error" and bool(scan.unit.name) and vocabulary.is_empty(value)
     )
 
 
-def _is_always_true(handler: Handler, scan: Scan) -> bool:
+def _is_always_true(handler: ErrorHandler, scan: Scan) -> bool:
     answers = [each.kids[0] for each in scan.unit.kinds["return"][:REACH] if each.kids]
-    true = all(meanings.is_constant(meanings.core(each), "true") for each in answers)
+    true = all(vocabulary.is_constant(vocabulary.core(each), "true") for each in answers)
     return true and len(answers) > 1 and scan.unit.name != "filter" and bool(_answers(handler))
 
 
@@ -193,7 +193,7 @@ def _is_idle(statement: Node) -> bool:
     return blank or is_log(statement) or called(plain(statement)).lower() == "sleep"
 
 
-def _surely_fails(handler: Handler, calls: list[Node]) -> bool:
+def _surely_fails(handler: ErrorHandler, calls: list[Node]) -> bool:
     """That it is a Result, in Rust, without knowing types."""
     awaited = any(part.kind == "await" for each in handler.attempted for part in own(each))
     return (
@@ -203,7 +203,7 @@ def _surely_fails(handler: Handler, calls: list[Node]) -> bool:
     )
 
 
-def _empty_answer(handler: Handler, rest: list[Node], scan: Scan) -> Node | None:
+def _empty_answer(handler: ErrorHandler, rest: list[Node], scan: Scan) -> Node | None:
     """The empty value that callers get in place of the failure."""
     if handler.gives and scan.file.user(handler.at)[0].kind == "block":
         return None
@@ -224,7 +224,7 @@ def _fallen_through(whole: Node, scan: Scan) -> Node | None:
     after = next(scan.file.following(whole), None)
     if after is None or after.kind != "return" or not after.kids:
         return None
-    value = meanings.core(after.kids[0])
+    value = vocabulary.core(after.kids[0])
     if value.kind != "name":
         leaves = any(part.kind == "return" and part.kids for part in own(whole))
         return after.kids[0] if leaves and is_empty(value) else None
@@ -235,9 +235,9 @@ def _fallen_through(whole: Node, scan: Scan) -> Node | None:
     )
 
 
-def _only_means_failure(handler: Handler, empty: Node, direct: bool, scan: Scan) -> bool:
+def _only_means_failure(handler: ErrorHandler, empty: Node, direct: bool, scan: Scan) -> bool:
     """Whether a logged null stands for nothing else. In place of a model's answer, it mostly does."""
-    if not is_null(meanings.core(empty)):
+    if not is_null(vocabulary.core(empty)):
         return False
     if not direct:
         return True
@@ -247,15 +247,15 @@ def _only_means_failure(handler: Handler, empty: Node, direct: bool, scan: Scan)
     return not any(part.kind == "return" and all(map(is_null, part.kids)) for part in attempted)
 
 
-def _returns(handler: Handler) -> bool:
+def _returns(handler: ErrorHandler) -> bool:
     return any(each.kind == "return" for each in own(handler.body))
 
 
-def _level_of_empty(handler: Handler, empty: Node, logged: bool, calls: list[Node], scan: Scan) -> Level | None:
+def _level_of_empty(handler: ErrorHandler, empty: Node, logged: bool, calls: list[Node], scan: Scan) -> Level | None:
     """Away from any model. A silent read of the outside world blocks."""
     name = words(scan.unit.named.name)
     outside = any(reads(call) and called(call) != "loads" for call in calls)
-    nothing, returned = is_null(meanings.core(empty)), _returns(handler)
+    nothing, returned = is_null(vocabulary.core(empty)), _returns(handler)
     whole_job = is_whole_job(handler.whole(scan.unit), scan)
     meant = is_on_purpose(handler, scan) or name[:1] in _MAY_DECLINE
     if handler.breadth is Breadth.OUTAGE or (nothing and "bool" in scan.unit.result_type):
@@ -264,7 +264,7 @@ def _level_of_empty(handler: Handler, empty: Node, logged: bool, calls: list[Nod
         if nothing or meant or not returned:
             return None
         reader = not _READERS.isdisjoint(name)
-        return Level.NOTICE if outside and (reader or len(meanings.work_in(calls)) <= 2) else None
+        return Level.NOTICE if outside and (reader or len(vocabulary.work_in(calls)) <= 2) else None
     if outside:
         return Level.BLOCK if not meant else Level.NOTICE if returned and (not nothing or whole_job) else None
     if handler.breadth is Breadth.IDIOM or meant or not returned:

@@ -7,8 +7,8 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
 from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
-from couldfail.syntax.testcases.language import Double, Frameworks, Site, field_text, nested, of_kinds
-from couldfail.syntax.testcases.lowering import lower
+from couldfail.syntax.testcases.conversion import convert
+from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, dotted, names_in
 
 _TEST = re.compile(
@@ -42,12 +42,14 @@ def _attributes(item: SgNode) -> list[SgNode]:
 
 
 def code(site: Site) -> Node:
-    function = lower(site.node)
-    return function.make("function", site.name, *function.kids, *map(lower, _attributes(site.node)))
+    function = convert(site.node)
+    return function.make("function", site.name, *function.kids, *map(convert, _attributes(site.node)))
 
 
 def surroundings(site: Site) -> list[Node]:
-    return [lower(mark) for outer in site.node.ancestors() if outer.kind() == "mod_item" for mark in _attributes(outer)]
+    return [
+        convert(mark) for outer in site.node.ancestors() if outer.kind() == "mod_item" for mark in _attributes(outer)
+    ]
 
 
 def imports(node: SgNode) -> dict[str, str]:
