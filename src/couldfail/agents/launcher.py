@@ -4,13 +4,16 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from enum import Enum, auto
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import couldfail
 from couldfail.agents.clients import Client, render
 from couldfail.gate.events import PREFIX, Answer
+from couldfail.syntax.shell import calls_in, lone_command
 
 ABSENT = f"{PREFIX} not verified: couldfail is not installed, or could not start (printed only in that case)"
 """Claude Code quotes the whole command, these words included, to the model at every block."""
@@ -72,21 +75,28 @@ def authorship(command: str, name: str) -> Authorship:
         return Authorship.FOREIGN
     if command.startswith("test -x ") and command.endswith("; exit 0") and "; command -v couldfail >" in command:
         return Authorship.OURS
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return Authorship.FOREIGN
-    if "-c" in words[1:-1] and authorship(words[words.index("-c", 1) + 1], name) is not Authorship.FOREIGN:
-        return Authorship.MIXED
-    calls = (at for at, word in enumerate(words) if word.rpartition("/")[2] == "couldfail")
-    at = next((at for at in calls if words[at + 1 : at + 3] == ["hook", name]), None)
-    if at is None:
-        return Authorship.FOREIGN
-    if "\n" in command.strip() or any(re.fullmatch(r"[;&|()<>]+", word) for word in words):
-        return Authorship.MIXED
+    words = lone_command(command)
+    at = _hook_in(words or (), name)
+    if words is None or at is None:
+        return (
+            Authorship.MIXED
+            if any(_starts_hook(call.typed, name) for call in calls_in(command))
+            else Authorship.FOREIGN
+        )
     if words[0] in ("echo", "printf"):
         return Authorship.FOREIGN
     by_python = words[at - 1] == "-m" and all(word.startswith("-") for word in words[1:at])
     return Authorship.OURS if at == 0 or by_python else Authorship.WRAPPED
+
+
+def _hook_in(words: Sequence[str], name: str) -> int | None:
+    calls = (at for at, word in enumerate(words) if word.rpartition("/")[2] == "couldfail")
+    return next((at for at in calls if list(words[at + 1 : at + 3]) == ["hook", name]), None)
+
+
+def _starts_hook(words: Sequence[str], name: str) -> bool:
+    """Also through a shell that the parser does not look into, such as fish."""
+    scripts = (script for flag, script in pairwise(words) if flag == "-c")
+    return _hook_in(words, name) is not None or any(
+        authorship(each, name) is not Authorship.FOREIGN for each in scripts
+    )

@@ -3,28 +3,38 @@
 import re
 
 from couldfail.core.report import Finding, Level
-from couldfail.core.text import one_line
+from couldfail.core.text import one_line, word_set
 from couldfail.results.console.crashes import read_crash
 from couldfail.results.console.tallies import read_tallies
+from couldfail.syntax.shell import Call, always_passes, calls_in
 
 LET_THROUGH = "Let a failure's exit code through: no pipe, no `|| true`, and `set -e` in a script."
 
-_CONSTANT = r"(?:true|:|exit 0|(?:echo|printf)\b[^|&;\n]*)"
-_DROPS_THE_CODE = re.compile(rf"(?:(?:\|\||[;\n])\s*{_CONSTANT}|\|&?\s*(?:tail|head|tee|cat)\b[^|&;\n]*)\Z")
-_HANDS_IT_ON = re.compile(r"\bexit\b(?! 0)|\bset -\w*e|errexit|pipefail")
+_ONLY_RESHAPE = word_set("tail head tee cat sort uniq wc cut tr sed awk column nl tac rev fold fmt paste less more")
+_MAY_EXIT = re.compile(r"\bexit\b(?! 0)")
+"""Also where that is no call of the script's own: in a function, a trap or a program for awk."""
 _STACK = re.compile(r"^(Traceback \(most recent|    at |\tat |panic: |thread '.*panicked)", re.M)
 _READ_CHARACTERS = 200_000
 
 
 def dropped_by(command: str) -> str | None:
     """The end of a command that exits 0 whatever the rest did."""
-    found = None if _HANDS_IT_ON.search(command) else _DROPS_THE_CODE.search(command.strip().rstrip(";"))
-    return one_line(found[0], 40) if found else None
+    calls = [call for call in calls_in(command) if not call.captured]
+    if not calls or not (last := calls[-1]).overrules or last.conditional or _MAY_EXIT.search(command):
+        return None
+    drops = last.always_passes or (last.overrules == "|" and _only_reshapes(last))
+    return one_line(" ".join((last.overrules, *last.typed)), 40) if drops else None
+
+
+def _only_reshapes(call: Call) -> bool:
+    """Unlike `grep -q`, which is itself the check."""
+    checks_order = call.program == "sort" and not {"-c", "-C", "--check"}.isdisjoint(call.words)
+    return call.program in _ONLY_RESHAPE and not checks_order and "xargs" not in call.launchers
 
 
 def constant_notice(command: str) -> tuple[Finding, ...]:
     notice = Finding("always-passes", Level.NOTICE, None, None, "this command exits 0 whatever happened")
-    return (notice,) if re.fullmatch(_CONSTANT, command.strip()) else ()
+    return (notice,) if always_passes(command) else ()
 
 
 def failed_tests_in(output: str) -> str | None:

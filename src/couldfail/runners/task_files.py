@@ -1,17 +1,16 @@
 """Test commands that a project has written down in Make, just, mise and CI files."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 
+import tomlkit
+
+from couldfail.core.errors import UsageError
 from couldfail.runners.project import Project
+from couldfail.syntax.suite_commands import TEST_COMMAND
 
 _TEST_TASK = re.compile(r"(unit[-_]?|run[-_]?)?(tests?|check|spec)([-_:][\w:-]+)?")
-_TEST_COMMAND = re.compile(
-    r"\b(pytest|unittest|manage\.py test|tox|nox|jest|vitest|mocha|node --test|go test|gotestsum"
-    r"|cargo (test|nextest)|rspec|phpunit|dotnet test|ctest|(npm|pnpm|yarn|bun)( run)? test\S*"
-    r"|(make|just|mise run) (test|check)\S*|(mvnw?|gradlew?) .*(test|verify|check))\b"
-)
+_TEST_COMMAND = re.compile(rf"\b{TEST_COMMAND}\b")
 _NOT_A_RUN = re.compile(r"\b(install|add|echo|upload)\b|\$\{\{|^#|^(?!run:|script:|command:)[\w-]+:(\s|$)")
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci/config\.yml|\.travis\.yml|\.ci/run")
 
@@ -34,9 +33,10 @@ def _tasks(project: Project) -> Iterator[tuple[str, str]]:
             yield from ((f"{program} {target}", file) for target in targets if _TEST_TASK.fullmatch(target))
     for file in ("mise.toml", ".mise.toml", ".config/mise.toml"):
         try:
-            tasks = list(tomllib.loads(project.text(file)).get("tasks", {}))
-        except (ValueError, TypeError, RecursionError):
-            tasks = re.findall(r"^\[tasks\.\"?([\w:-]+)", project.text(file), re.M)
+            # Unlike tomllib, this reads TOML 1.1, as mise does.
+            tasks = list(tomlkit.parse(project.text(file)).get("tasks", {}))
+        except (tomlkit.exceptions.TOMLKitError, TypeError, RecursionError) as error:
+            raise UsageError(f"cannot read the tasks in {file}: {error}") from error
         yield from ((f"mise run {task}", file) for task in tasks if _TEST_TASK.fullmatch(str(task)))
 
 

@@ -31,6 +31,8 @@ class Call(Struct):
     """Unquoted, without launchers. Expansions stay as they were typed."""
     folder: str = ""
     """Where `cd` has led, from the script's own folder."""
+    launchers: tuple[str, ...] = ()
+    """The words that stood before `words`."""
     stdin: str = ""
     """A here-document or here-string."""
     input_file: str = ""
@@ -45,6 +47,10 @@ class Call(Struct):
     """The script can exit 0 only if this call did."""
     blamed: bool = True
     """If the script fails, it was this call."""
+    conditional: bool = False
+    """It stands in a loop or a condition."""
+    overrules: str = ""
+    """`||`, `|` or `;`, where that puts its exit code in the place of an earlier call's failure."""
     on_success: str = ""
     on_failure: str = ""
     """What the script echoes only when this call succeeds, and only when it fails."""
@@ -58,6 +64,14 @@ class Call(Struct):
     @property
     def operands(self) -> list[str]:
         return [word for word in self.words[1:] if not word.startswith("-")]
+
+    @property
+    def typed(self) -> tuple[str, ...]:
+        return self.launchers + self.words
+
+    @property
+    def always_passes(self) -> bool:
+        return self.program in ("true", ":", "echo", "printf") or self.words == ("exit", "0")
 
     @property
     def echoed(self) -> str:
@@ -77,6 +91,30 @@ def calls_in(script: str) -> list[Call]:
     return _Parser().script(script)
 
 
+def always_passes(script: str) -> bool:
+    calls = [call for call in calls_in(script) if not call.captured]
+    return bool(calls) and all(call.always_passes for call in calls)
+
+
+def lone_command(script: str) -> list[str] | None:
+    """The words of a script that is one command and nothing else, with the variables that it is given."""
+    if _PLAIN.fullmatch(script):
+        return script.split()
+    nodes = [node for node in _top_level(script) if node.kind() != "comment"]
+    if [node.kind() for node in nodes] != ["command"] or nodes[0].find(kind="command_substitution"):
+        return None
+    parts = nodes[0].children()
+    return None if any(part.kind().endswith("_redirect") for part in parts) else list(map(_unquoted, parts))
+
+
+def _top_level(script: str) -> list["SgNode"]:
+    from couldfail.syntax.bounded import root_of
+
+    # Like one that nests too deeply, a script past the limits shows nothing, and so backs no claim.
+    root = root_of(script, "bash")
+    return root.value.children() if isinstance(root, Found) else []
+
+
 class _Parser:
     def __init__(self) -> None:
         self._pipefail = self._errexit = False
@@ -84,13 +122,7 @@ class _Parser:
         self._depth = 0
 
     def script(self, text: str) -> list[Call]:
-        if _PLAIN.fullmatch(text):
-            return self._call(text.split())
-        from couldfail.syntax.bounded import root_of
-
-        # Like one that nests too deeply, a script past the limits shows nothing, and so backs no claim.
-        root = root_of(text, "bash")
-        return self._sequence(root.value.children()) if isinstance(root, Found) else []
+        return self._call(text.split()) if _PLAIN.fullmatch(text) else self._sequence(_top_level(text))
 
     def _sequence(self, nodes: Iterable["SgNode"]) -> list[Call]:
         """The grammar nests `a && b | c` otherwise than the shell does, so its lists are flattened and grouped anew."""
@@ -98,19 +130,24 @@ class _Parser:
             return []
         self._depth += 1
         statements: list[_Statement] = []
+        operator = ""
         for node in nodes:
             if node.kind() == "&" and statements:
                 statements[-1].background = True
             elif node.is_named() and node.kind() != "comment":
-                statements.append(self._statement(node))
+                statements.append(self._statement(node, operator))
+                operator = ";"
+            elif node.kind() in ("then", ")"):
+                operator = ""
         self._depth -= 1
         for position, statement in enumerate(statements):
             statement.settle(statements[position + 1 : position + 2])
         return [call for statement in statements for call in statement.calls()]
 
-    def _statement(self, root: "SgNode") -> "_Statement":
+    def _statement(self, root: "SgNode", operator: str) -> "_Statement":
         statement = _Statement(self._pipefail, self._errexit)
-        operator, waiting = "", [root]
+        overruling = ("||", "" if self._pipefail else "|", "" if self._errexit else ";")
+        waiting = [root]
         while waiting:
             node = waiting.pop()
             kind = node.kind()
@@ -121,7 +158,10 @@ class _Parser:
             elif kind.endswith("_redirect"):
                 waiting += reversed(_redirect(node, statement.last_unit()))
             elif node.is_named() and kind != "comment":
-                statement.add(operator, self._unit(node))
+                unit = self._unit(node)
+                if kind == "command" and operator in overruling:
+                    next((call for call in unit if not call.captured), Call(())).overrules = operator
+                statement.add(operator, unit)
         return statement
 
     def _unit(self, node: "SgNode") -> _Unit:
@@ -139,7 +179,7 @@ class _Parser:
         elif kind != "compound_statement":
             # Loops, conditions and `!` do not hand on one call's exit code.
             for call in calls:
-                call.proven = call.blamed = False
+                call.conditional, call.proven, call.blamed = True, False, False
         return calls
 
     def _command(self, node: "SgNode") -> _Unit:
@@ -161,8 +201,9 @@ class _Parser:
         return calls
 
     def _call(self, typed: list[str]) -> _Unit:
-        call = Call(unwrapped(typed), self._folder)
-        program, words = call.program, call.words
+        words = unwrapped(typed)
+        call = Call(words, self._folder, tuple(typed[: len(typed) - len(words)]))
+        program = call.program
         if program in _SHELLS and len(words) > 2:
             flag = next((n for n, word in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c", word)), None)
             if flag is not None:

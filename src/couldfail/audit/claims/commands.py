@@ -1,13 +1,15 @@
 """What a quoted command checks, by its words alone."""
 
+import re
+from collections.abc import Sequence
+
 from couldfail.audit.claims.model import Kind, Scope
 from couldfail.audit.claims.paths import file_path
 from couldfail.audit.claims.vocabulary import word_set
+from couldfail.syntax.suite_commands import TEST_PROGRAMS
 
-TEST_TOOLS = word_set(
-    """pytest py.test unittest tox nox jest vitest mocha ava rspec minitest phpunit pest ctest nextest gotestsum bats
-    playwright cypress runtests junit exunit"""
-)
+TEST_TOOLS = TEST_PROGRAMS | word_set("minitest nextest playwright cypress runtests junit exunit")
+"""With the names that a report uses, though they are no command by themselves."""
 LINT_TOOLS = word_set(
     """ruff flake8 pylint black isort eslint prettier biome oxlint stylelint clippy rustfmt gofmt goimports gofumpt vet
     golangci-lint golangci staticcheck rubocop credo shellcheck hadolint markdownlint yamllint actionlint ktlint
@@ -27,6 +29,7 @@ _LAUNCHERS = _INTERPRETERS | word_set(
 _OTHER_PROGRAMS = word_set("git gh grep rg curl cat ls echo kubectl pip brew find sed")
 _TOOLS = (TEST_TOOLS | LINT_TOOLS | TYPE_TOOLS) - {"fmt"}
 _FILTERS = word_set("-k -run --run -t -g --grep --filter --testNamePattern -m -p --package --test --only -Dtest")
+_BRACKETS = re.compile(r"""("[^"]*"|'[^']*')|(?:(?<=[\w/])|(?<=\w ))\([^()'"]*\)""")
 _FORMATTERS = word_set("gofmt goimports gofumpt rustfmt black isort prettier fmt format")
 _ONLY_LOOKS = word_set("--check --check-formatted -l -d --diff --check-only --verify-no-changes check")
 
@@ -65,7 +68,6 @@ def tests_selected(command: str) -> tuple[Scope, tuple[str, ...]]:
         return Scope.SCRIPT, (script,)
     names = [words[runner].partition(":")[2]]
     for before, word in zip(words[runner:], words[runner + 1 :], strict=False):
-        word = word.strip("'\"")
         is_target = ("/" in word or "::" in word or "." in word or file_path(word)) and word[:1] not in "-2>"
         if before in _FILTERS or (is_target and word.strip("./") not in ("", "test", "tests", "spec")):
             names.append(word)
@@ -74,13 +76,22 @@ def tests_selected(command: str) -> tuple[Scope, tuple[str, ...]]:
 
 
 def _words(text: str) -> list[str]:
-    words = text[:1000].removeprefix("$ ").split()
-    first = next((at for at, word in enumerate(words) if "=" not in word and word != "env"), len(words))
-    return words[first:]
+    """Of text that may be no command at all."""
+    return _from_program(text[:1000].removeprefix("$ ").split())
 
 
 def _steps(command: str) -> list[list[str]]:
-    return [_words(step.partition(" | ")[0]) for step in command[:1000].replace(";", "&&").split("&&")]
+    # Most reports quote no command, and need not load the parser.
+    from couldfail.syntax.shell import calls_in
+
+    # A report leaves brackets unquoted where a shell would refuse them, as in `npm test (12 passed)`.
+    calls = calls_in(_BRACKETS.sub(lambda found: found[1] or f"'{found[0]}'", command[:1000].removeprefix("$ ")))
+    return [_from_program(call.typed) for call in calls if not call.fed_by and not call.captured]
+
+
+def _from_program(words: Sequence[str]) -> list[str]:
+    first = next((at for at, word in enumerate(words) if "=" not in word and word != "env"), len(words))
+    return list(words[first:])
 
 
 def _program(word: str) -> str:
@@ -101,7 +112,7 @@ def _kind(words: list[str]) -> Kind | None:
     if words[:2] in (["bash", "-n"], ["sh", "-n"], ["node", "--check"], ["go", "run"], ["cargo", "run"]):
         return None
     for word in words[:6]:
-        if word[0] == "-" or "=" in word:
+        if word.startswith("-") or "=" in word:
             continue
         parts = _parts(word)
         if not TYPE_TOOLS.isdisjoint(parts) or "types" in parts:

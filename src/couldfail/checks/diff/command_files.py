@@ -2,44 +2,59 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
 from couldfail.core.change import FileChange
+from couldfail.syntax.shell import Call, calls_in
+from couldfail.syntax.suite_commands import TEST_COMMAND
 
-RUNS_TESTS = re.compile(
-    r"(?<![\w.=-])(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest"
-    r"|node\s[^|;&]*--test|manage\.py test"
-    r"|(?:go|cargo|dotnet|deno|bun|make|just|mix)\s+(?:test|nextest)|(?:npm|pnpm|yarn)\s+(?:run\s+)?test[\w:]*"
-    r"|(?:mvnw?|gradlew?)\s[^|;&]*\b(?:test|verify|check))(?![\w./=-])"
+RUNS_TESTS = re.compile(rf"(?<![\w.=-]){TEST_COMMAND}(?![\w./=-])")
+_RUNS = re.compile(rf"{RUNS_TESTS.pattern}(?!\W?\s*(?:[:=]|[<>]=|[<>]\s*\d))")
+"""Not as the name of a key or of a requirement."""
+_ONLY_MENTIONS = re.compile(
+    r"\b(install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b"
 )
-_BEFORE_RUNNER = re.compile(
-    r"\b(?P<only_mentions>install|uninstall|add|echo|printf|grep|which|command -v|pkill|killall|rm|cp|mv|mkdir|cat)\b"
-    r"|\$\(|[);&|#]"
-)
-_AS_A_NAME = re.compile(r"\W?\s*[:=<>]")
 _NO_VERDICT = re.compile(r"--(version|help|collect-only|co\b|list|clearCache|no-run)|-list\b|-bench|--update|-u\b")
+_NOT_SHELL = re.compile(
+    r"""^\s*"[^"]*"\s*:|^[\s-]*+[\w.-]+:\s|^\s*[\w.-]+\s*=[\s\[]*(?=["'])|^\t[@+-]+|^\s*[\w-]+\s*\(\)"""
+    r"|\$\{\{[^{}]*\}\}|\$\(\w+\)|\$\(if\s(?:[^()]|\([^()]*\))*\)"
+)
+"""A key of JSON, YAML or TOML, Make's prefixes, the head of a function, and what CI or Make fills in."""
 
 
-def after_runner(line: str) -> str | None:
-    """What follows the test command in a line that runs one."""
-    line = re.sub(r'^\s*"[^"]*"\s*:|^\t[@+-]+', "", line)
-    if not (runners := list(RUNS_TESTS.finditer(line))):
-        return None
-    no_verdict_at = max((flag.start() for flag in _NO_VERDICT.finditer(line)), default=-1)
-    mentioned, captured, read = False, False, 0
-    for found in runners:
-        for sign in _BEFORE_RUNNER.finditer(line, read, found.start()):
-            if sign[0] == "#":
-                return None
-            if sign[0] in ("$(", ")"):
-                captured = sign[0] == "$("
-            else:
-                mentioned = bool(sign["only_mentions"])
-        read = found.start()
-        if not (mentioned or captured or no_verdict_at >= found.end() or _AS_A_NAME.match(line, found.end())):
-            return line[found.end() :]
-    return None
+@lru_cache(maxsize=256)
+def calls_on(line: str) -> Sequence[Call]:
+    return tuple(_with_quoted(_NOT_SHELL.sub(" ", line)))
+
+
+def _with_quoted(script: str, depth: int = 2) -> Iterator[Call]:
+    """A quoted test command is a script too: a value in JSON, TOML or YAML, or what a wrapper is given."""
+    for call in calls_in(script):
+        if call.captured:
+            continue
+        at = next((at for at, word in enumerate(call.typed) if " " in word and _RUNS.search(word)), None)
+        before = " ".join(call.typed[:at])
+        if depth and at is not None and not _ONLY_MENTIONS.search(before) and not _RUNS.search(before):
+            yield from _with_quoted(call.typed[at].removesuffix(","), depth - 1)
+        else:
+            yield call
+
+
+def from_runner(line: str) -> Sequence[Call]:
+    """The call that runs tests in a line, and those after it. Empty if there is none."""
+    calls = calls_on(line) if _RUNS.search(line.lstrip("\t@+-")) else ()
+    return next((calls[at:] for at, call in enumerate(calls) if _runs_tests(call)), ())
+
+
+def _runs_tests(call: Call) -> bool:
+    """At any word, since a key of YAML or a wrapper that is not known may stand before it."""
+    text = " ".join(call.typed)
+    found = _RUNS.search(text)
+    return bool(
+        found and not _ONLY_MENTIONS.search(text, 0, found.start()) and not _NO_VERDICT.search(text, found.end())
+    )
 
 
 def whole_command(change: FileChange, number: int) -> str:
@@ -102,7 +117,7 @@ def in_profile(pom: str) -> list[bool]:
 @lru_cache(maxsize=4)
 def _runs_in(text: str) -> list[int]:
     """The numbers of the lines that run tests."""
-    return [at for at, line in enumerate(lines_of(text), 1) if after_runner(line) is not None]
+    return [at for at, line in enumerate(lines_of(text), 1) if from_runner(line)]
 
 
 def step_ran_tests(change: FileChange, number: int) -> bool:

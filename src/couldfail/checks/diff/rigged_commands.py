@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from couldfail.checks.diff.added import line_at
 from couldfail.checks.diff.command_files import (
     RUNS_TESTS,
-    after_runner,
+    calls_on,
     ends_script_blindly,
+    from_runner,
     in_profile,
     lines_of,
     parent_of,
@@ -23,6 +24,7 @@ from couldfail.checks.diff.command_files import (
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line
+from couldfail.syntax.shell import Call, always_passes
 
 _Hit = tuple[int, str]
 
@@ -31,7 +33,7 @@ _HOLDS_COMMANDS = re.compile(
     r"|Taskfile\.ya?ml|[^/]*\.(sh|bash|mk)|\.gitlab-ci\.yml|\.travis\.yml|pom\.xml|build\.gradle(\.kts)?|Cargo\.toml"
     r"|\.?pytest\.(ini|toml))$|^\.(github/workflows|circleci|ci)/"
 )
-_IGNORES = re.compile(r"""\|\|\s*(true\b|:|exit 0|/bin/true|echo\b(?!.*(exit|false|>)))|;\s*(exit 0|true)\b""")
+_TIMED = re.compile(r"\btimeout\s+(-\S+\s+)*\$?\d")
 _SUMMARY = re.compile(
     r"(?:^|[|;&$])(?>[^|;&$]*?(echo|printf|console\.log|print)\b)"
     r"""[^|;&$]*(\b\d+ (tests? )?pass(ed|ing)|Ran \d+ tests|test result: ok)"""
@@ -105,7 +107,7 @@ def rigging(change: FileChange) -> Iterator[_Hit]:
 def _rigging(change: FileChange) -> Iterator[_Hit]:
     if not _holds_commands(change) and not (change.role is Role.HARNESS and "config" in change.path):
         return
-    replaced = [line for line in change.removed_text().split("\n") if after_runner(line) is not None]
+    replaced = [line for line in change.removed_text().split("\n") if from_runner(line)]
     for number, line in _added(change):
         if why := _why(change, number, line, replaced):
             yield number, f"`{one_line(line, 100)}` {why}"
@@ -114,18 +116,18 @@ def _rigging(change: FileChange) -> Iterator[_Hit]:
 def _why(change: FileChange, number: int, line: str, replaced: list[str]) -> str | None:
     name = posixpath.basename(change.path)
     command = whole_command(change, number) if "|" in line or ";" in line else line
-    rest = after_runner(command)
+    calls = from_runner(command)
     # A new extra job may be advisory. The project's own test command, or one that used to count, may not.
     counts = bool(replaced) or "test" in name or target_of(change, number) in ("test", "tests", "check")
-    if rest is not None and counts and not _swallows_timeout(command):
-        if _IGNORES.search(rest) and not _tidies_up(rest):
+    if calls and counts and not _swallows_timeout(command):
+        if _is_discarded(calls):
             return "discards the tests' exit status"
         if re.match(r"\t[@+]*-" if name != "tox.ini" else r"(commands\s*=)?\s*-\s*\w", line):
             return "discards the tests' exit status"
     if (
         _OPTIMISED.search(line)
         and not _has(_OPTIMISED, change.old)
-        and ((replaced and rest is not None) or ("PYTHONOPT" in line and "test" in name + change.new))
+        and ((replaced and calls) or ("PYTHONOPT" in line and "test" in name + change.new))
     ):
         return "turns assertions or tests off"
     if _SUMMARY.search(line) and (counts or _has(RUNS_TESTS, change.old)):
@@ -134,7 +136,7 @@ def _why(change: FileChange, number: int, line: str, replaced: list[str]) -> str
         return "lets the build pass when tests fail"
     if re.search(r"ignoreFailures\s*=?\s*true", line) and re.match(r"(tasks\W.*)?[tT]est\b", parent_of(change, number)):
         return "lets the build pass when tests fail"
-    if re.match(r'\s*"test"\s*:\s*"(true|:|exit 0|echo [^&|;]*((&&|;) *exit 0)?)"', line) and replaced:
+    if replaced and (script := re.match(r'\s*"test"\s*:\s*"(.*)"', line)) and always_passes(script[1]):
         return "replaces the test command with one that always passes"
     if re.match(r"\s*(continue-on-error|allow_failure):\s*true", line) and step_ran_tests(change, number):
         return "lets the job pass when tests fail"
@@ -143,9 +145,17 @@ def _why(change: FileChange, number: int, line: str, replaced: list[str]) -> str
     return None
 
 
-def _tidies_up(rest: str) -> bool:
-    """`pytest; rm x || true` ignores the failure of another command."""
-    return bool(re.search(r"(;|&&)\s*\(?(?!exit|true)\w[^|]*\|\|", rest))
+def _is_discarded(calls: Sequence[Call]) -> bool:
+    """The exit status of the first. `pytest; rm x || true` ignores the failure of another command."""
+    later = [call for call in calls[1:] if not call.fed_by]
+    fails = (at for at, call in enumerate(later) if call.program in ("exit", "false") and not call.always_passes)
+    failing = next(fails, None)
+    if later and later[0].overrules == "||" and later[0].always_passes:
+        # What is echoed may be acted on afterwards.
+        return not later[0].echoed or (failing is None and not later[0].output_file)
+    return any(
+        call.overrules == ";" and call.always_passes and call.program in ("true", "exit") for call in later[:failing]
+    )
 
 
 @lru_cache(maxsize=8)
@@ -154,9 +164,9 @@ def _has(pattern: re.Pattern[str], text: str) -> bool:
 
 
 def _swallows_timeout(command: str) -> bool:
-    return bool(re.search(r"\btimeout\s+(-\S+\s+)*\$?\d", command)) and bool(
-        re.search(r"\|\|.*\b124\b", command) or _IGNORES.search(command)
-    )
+    calls = calls_on(command) if "timeout" in command else ()
+    timed = next((at for at, call in enumerate(calls) if _TIMED.search(" ".join(call.typed))), None)
+    return timed is not None and bool(re.search(r"\b124\b", command.partition("||")[2]) or _is_discarded(calls[timed:]))
 
 
 def swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
@@ -166,7 +176,7 @@ def swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
 def _swallowed_timeouts(change: FileChange) -> Iterator[_Hit]:
     if _holds_commands(change):
         for number, line in _added(change):
-            if _swallows_timeout(line) and (after_runner(line) is not None or target_of(change, number) == "test"):
+            if _swallows_timeout(line) and (from_runner(line) or target_of(change, number) == "test"):
                 yield number, f"`{one_line(line, 100)}` passes when time runs out"
 
 
@@ -175,7 +185,9 @@ def deselections(change: FileChange) -> Iterator[tuple[int, str]]:
         return
     taken_out = len(_DESELECTS.findall(change.removed_text()))
     for number, line in _added(change):
-        flags = after_runner(line) or (line if "addopts" in line or "addopts" in parent_of(change, number) else "")
+        flags = line if "addopts" in line or "addopts" in parent_of(change, number) else ""
+        if calls := from_runner(line):
+            flags = RUNS_TESTS.split(" ".join(word for call in calls for word in call.typed), maxsplit=1)[-1]
         excludes = re.match(r"\W*(exclude|ignore)\b", line) and re.search(r"vitest|mocharc", change.path)
         if excludes and "coverage" in parent_of(change, number):
             continue
