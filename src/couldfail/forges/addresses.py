@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.delivery import ForgeSpec
+from couldfail.workspace.addresses import split_remote
 from couldfail.workspace.process import capture
 from couldfail.workspace.web import without_credentials
 
@@ -19,8 +20,6 @@ API_VARIABLES = {"github": "GITHUB_API_URL", "gitlab": "CI_API_V4_URL"}
 _HOST_VARIABLES = {"github": ("GH_HOST", "GITHUB_SERVER_URL"), "gitlab": ("GITLAB_HOST", "GL_HOST", "CI_SERVER_URL")}
 _REPO_VARIABLES = {"github": ("GH_REPO", "GITHUB_REPOSITORY"), "gitlab": ("CI_PROJECT_PATH",)}
 _ALIASES = {"ssh.github.com": "github.com", "www.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
-_URL = re.compile(r"(?P<scheme>[a-z+]+)://(?:[^/]*@)?(?P<host>\[[^\]/]+\]|[^/:]+)(?::(?P<port>\d*))?(?P<path>/[^?#]*)?")
-_SCP = re.compile(r"(?:[^/]*@)?(?P<host>\[[^\]/]+\]|[^/:]+):(?!//)(?P<path>.*)")
 
 
 class Address(Struct, frozen=True):
@@ -41,15 +40,17 @@ class Site(Struct, frozen=True):
 
 
 def parse(url: str) -> Address:
-    found = None if url.startswith("file:") else _URL.match(url) or _SCP.match(url)
-    path = unquote((found["path"] or "") if found else url).strip("/").removesuffix(".git").rstrip("/")
-    if found is None:
+    # Git would take the user of `user:token@host:path` for the host, and the token would be shown as part of the path.
+    remote = None if url.startswith("file:") else split_remote(re.sub("^[^/]*@", "", url))
+    path = (re.split("[?#]", remote.path)[0] if remote.scheme else remote.path) if remote else url
+    path = unquote(path).strip("/").removesuffix(".git").rstrip("/")
+    if remote is None or not remote.host:
         return Address("", "", "/".join(path.split("/")[-2:]))
-    host = _ALIASES.get(found["host"].lower(), found["host"].lower())
-    scheme, port = found.groupdict().get("scheme") or "ssh", found.groupdict().get("port")
-    if scheme in ("http", "https") and host not in PUBLIC_HOSTS.values():
-        return Address(host, f"{scheme}://{host}" + (f":{port}" if port else ""), path)
-    return Address(host, f"https://{host}", path, ssh="ssh" in scheme)
+    name = re.sub(r":\d*$", "", remote.host)
+    host, port = _ALIASES.get(name, name), remote.host.removeprefix(name).rstrip(":")
+    if remote.scheme in ("http", "https") and host not in PUBLIC_HOSTS.values():
+        return Address(host, f"{remote.scheme}://{host}{port}", path)
+    return Address(host, f"https://{host}", path, ssh="ssh" in (remote.scheme or "ssh"))
 
 
 def best_of(urls: Sequence[str]) -> Address | None:

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from couldfail.core.errors import UnavailableError, UsageError
@@ -20,21 +21,35 @@ _MOST_CLONES = 8
 _USUAL_PORTS = {"ssh": ":22", "http": ":80", "https": ":443", "git": ":9418"}
 
 
+class Remote(NamedTuple):
+    scheme: str
+    """Empty for `host:path`."""
+    host: str
+    """With its port, if it has one."""
+    path: str
+
+
+def split_remote(url: str) -> Remote | None:
+    """As git reads it, without the user. None for a plain path."""
+    found = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    return Remote(found.groupdict().get("scheme", "").lower(), found["host"].lower(), found["path"]) if found else None
+
+
 def local_path(url: str) -> str | None:
     """None for a repository that is reached over a network."""
-    if found := _URL.fullmatch(url):
-        return unquote(found["path"]) if found["scheme"].lower() == "file" else None
-    return None if _SCP.fullmatch(url) else url
+    if remote := split_remote(url):
+        return unquote(remote.path) if remote.scheme == "file" else None
+    return url
 
 
 def canonical(url: str) -> str:
     """`host/owner/name`, whatever the protocol and user, or an absolute path without links."""
     if (path := local_path(url)) is not None:
         return os.path.realpath(path).removesuffix("/.git")
-    found = _URL.fullmatch(url) or _SCP.fullmatch(url)
-    assert found
-    host = found["host"].lower().removesuffix(_USUAL_PORTS.get(found.groupdict().get("scheme", "").lower(), ""))
-    return f"{host}/{re.sub('/+', '/', found['path']).strip('/').removesuffix('.git')}"
+    remote = split_remote(url)
+    assert remote
+    host = remote.host.removesuffix(_USUAL_PORTS.get(remote.scheme, ""))
+    return f"{host}/{re.sub('/+', '/', remote.path).strip('/').removesuffix('.git')}"
 
 
 def name_in_database(repository: Path, own_name: str) -> str:
