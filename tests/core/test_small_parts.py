@@ -11,7 +11,7 @@ from couldfail.core.proofs import AnyProof
 from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.roles import Role
 from couldfail.core.settings import DATABASE_VARIABLE
-from couldfail.core.versions import version_of
+from couldfail.core.versions import NewerReleaseError, decode_versioned
 
 
 def case(status, **more):
@@ -58,7 +58,8 @@ def test_text_with_a_bom_is_read_and_is_not_binary(encoding):
 
 
 def test_text_that_is_no_unicode():
-    assert (text.decode(b"\x80\x81"), text.decode(codecs.BOM_UTF16_LE + b"a\0b")) == ("€\ufffd", "a\ufffd")
+    assert (text.decode(b"\x80"), text.decode(b"\xe9\x81"), text.decode(b"\xff\x01")) == ("€", "é\x81", "\ufffd\x01")
+    assert text.is_binary(codecs.BOM_UTF16_LE + b"a\0b")
     assert [text.is_binary(data) for data in (b"a", b"a" * 7999 + b"\0", b"a" * 8000 + b"\0")] == [False, True, False]
     assert (text.strip_colours("\x1b[31mFAIL\x1b[0m"), text.word_set("a b")) == ("FAIL", {"a", "b"})
 
@@ -84,7 +85,10 @@ def test_the_database_is_named_by_its_variable():
 
 
 def test_a_version_is_read_from_any_shape():
-    assert version_of('{"more": [], "version": 7}') == 7
+    assert decode_versioned("it", '{"version": 2}', dict, 2) == {"version": 2}
+    with pytest.raises(NewerReleaseError, match="it has version 3, and this release reads up to 2"):
+        decode_versioned("it", '{"version": 3}', list, 2)
+    assert decode_versioned("it", "{}", dict, 1) == {}
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,12 @@ def test_when_skips_a_suite_but_leaves_no_code_unjudged(repo):
     assert project.write(BROKEN).verify().outcome("coverage") == "partial"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_contract_saved_on_windows(repo, encoding):
-    contract = "# é\r\n[checks.tests]\r\nrun = 'pytest -q'\r\n".encode(encoding)
+def test_a_contract_in_utf_16_is_refused(repo):
+    answer = repo({**CALC, "couldfail.toml": "schema = 1\n".encode("utf-16")}).write(CALC_FIX).verify()
+    assert (answer.code, "on the base, line 1: this is not UTF-8" in answer.err) == (2, True), answer
+
+
+def test_a_contract_saved_on_windows(repo):
+    contract = "# é\r\n[checks.tests]\r\nrun = 'pytest -q'\r\n".encode("utf-8-sig")
     answer = repo({**CALC, "couldfail.toml": contract}).write(CALC_FIX).verify()
     assert (answer.code, answer.check()["evidence"]["command"]) == (0, "pytest -q"), answer

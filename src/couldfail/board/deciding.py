@@ -16,7 +16,7 @@ from couldfail.board.sources.model import Conflict, Status, TrackedTask
 from couldfail.board.sources.tracked import KINDS, Tracked, is_same_task, read_tracked
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Unreadable
-from couldfail.core.text import inert, one_line
+from couldfail.core.text import encodable, inert, one_line
 from couldfail.event_log import EventType
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
@@ -134,7 +134,7 @@ def _decisions(ledger: Ledger) -> Iterator[Decided]:
 def _required(text: str, what: str, limit: int) -> str:
     if len(text) > limit:
         raise UsageError(f"a decision needs {what}, in at most {limit:,} characters")
-    text = fit(text.encode(errors="replace").decode())
+    text = fit(encodable(text))
     if not any(letter.isprintable() and not letter.isspace() for letter in text):
         raise UsageError(f"a decision needs {what}")
     return text

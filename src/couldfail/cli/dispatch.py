@@ -6,7 +6,7 @@ from importlib import import_module
 
 from couldfail.cli.arguments import parse_arguments
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.text import inert
+from couldfail.core.text import encodable, inert
 
 USAGE, UNVERIFIED, INTERRUPTED = 2, 3, 130
 
@@ -45,5 +45,5 @@ def _unverified(message: str, as_json: bool) -> int:
         from couldfail.cli.render.as_json import print_json
         from couldfail.core.report import unavailable
 
-        print_json(unavailable(message.encode(errors="replace").decode()))
+        print_json(unavailable(encodable(message)))
     return _fail(message, UNVERIFIED)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Report
-from couldfail.core.text import one_line
+from couldfail.core.text import encodable, one_line
 from couldfail.core.verdict import Verdict
 from couldfail.core.versions import decode_versioned
 from couldfail.ledger import chain
@@ -109,8 +109,8 @@ class Ledger:
         data: dict[str, str],
     ) -> None:
         """An entry that is no verdict, such as a pause."""
-        kept = {name: _storable(value) for name, value in data.items() if value or name == "reason"}
-        body = Body(summary=_storable(summary), tree=tree, commit=commit, data=kept)
+        kept = {name: encodable(value) for name, value in data.items() if value or name == "reason"}
+        body = Body(summary=encodable(summary), tree=tree, commit=commit, data=kept)
         with self.storage.writing():
             self._append(kind, body, self.head(), key, task=task, cache_key=None)
 
@@ -118,7 +118,7 @@ class Ledger:
         self, kind: str, trusted: Callable[[], Sequence[PublicKey]], task: str | None = None
     ) -> Iterator[dict[str, str]]:
         """Newest first. These steer verdicts, so an edited one raises, and another account's has no say."""
-        for link in self.storage.newest(None, kind=kind, task=task and _storable(task)):
+        for link in self.storage.newest(None, kind=kind, task=task and encodable(task)):
             body = body_of(link)
             if body is None or not chain.is_intact(link):
                 raise _edited(link.seq)
@@ -132,7 +132,7 @@ class Ledger:
 
     def first_note(self, kind: str, task: str) -> Entry | None:
         """Whoever signed it."""
-        links = self.storage.newest(None, kind=kind, task=_storable(task))
+        links = self.storage.newest(None, kind=kind, task=encodable(task))
         return self._as_signed(links[-1]) if links else None
 
     def require_signed(self, entry: Entry) -> None:
@@ -193,11 +193,11 @@ class Ledger:
 
     def entries(self, limit: int | None = None, task: str | None = None, *, before: int | None = None) -> list[Entry]:
         """Newest first. For the next page, pass the last `seq` as `before`."""
-        return self._entries(self.storage.newest(limit, before, task=task and _storable(task)))
+        return self._entries(self.storage.newest(limit, before, task=task and encodable(task)))
 
     def was_called(self, project: str) -> bool:
         """An imported ledger keeps the name that its entries and receipts were signed with."""
-        return project == self.project or bool(self.storage.newest(1, project=_storable(project)))
+        return project == self.project or bool(self.storage.newest(1, project=encodable(project)))
 
     def check(self, trusted: Sequence[PublicKey]) -> list[str]:
         # A writer makes the first head before the first entry, and later ones after theirs. Reading in this order
@@ -251,11 +251,11 @@ class Ledger:
             # Going on from the head leaves a lasting gap where entries were cut off.
             seq, previous = head.value.seq, head.value.hash
         draft = Link(
-            project=_storable(self.project),
+            project=encodable(self.project),
             seq=seq + 1,
             time=utc(),
             kind=kind,
-            task=task and _storable(task),
+            task=task and encodable(task),
             cache_key=cache_key,
             body=to_json(body).decode(),
             previous=previous,
@@ -340,7 +340,3 @@ def _edited(seq: int) -> UnavailableError:
 def _summary(report: Report) -> str:
     deciding = [check for check in report.checks if check.required and check.verdict is report.verdict]
     return one_line("; ".join(f"{check.id}: {check.summary}" for check in deciding)) or "nothing was checked"
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import math
 import re
 import zlib
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 
 from couldfail.core.cases import Case, Results
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
-from couldfail.core.text import decode, one_line, strip_colours
+from couldfail.core.text import decode, encodable, encoding_of, is_binary, one_line, strip_colours
 from couldfail.results import documents, gotest, jest, junit, mocha, nunit, rspec, tap, trx
 from couldfail.results.common import BrokenReportError
 
@@ -56,7 +57,7 @@ def read_report(path: Path) -> Reading[Results]:
 
 def parse_report(data: bytes) -> Found[Results] | Unreadable:
     try:
-        parts = _parse(_text_of(data))
+        parts = _parts_of(_unpacked(data))
     except BrokenReportError as error:
         return Unreadable(str(error))
     except RecursionError:
@@ -74,7 +75,7 @@ def parse_report(data: bytes) -> Found[Results] | Unreadable:
     )
 
 
-def _text_of(data: bytes) -> str:
+def _unpacked(data: bytes) -> bytes:
     if data.startswith(b"\x1f\x8b") and len(data) <= MAX_BYTES:
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
@@ -82,18 +83,30 @@ def _text_of(data: bytes) -> str:
             raise BrokenReportError(f"gzip that is broken or cut short: {error}") from error
     if len(data) > MAX_BYTES:
         raise BrokenReportError(f"the report is larger than {MAX_BYTES >> 20} MiB")
-    if re.match(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}", data):
-        data = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace").encode()
-    elif declared := re.match(rb"""<\?xml[^>]{0,40}encoding=["']((?!(?i:utf))[\w-]+)""", data):
-        try:
-            data = data.decode(declared[1].decode(), "replace").encode(errors="replace")
-        except LookupError as error:
-            raise BrokenReportError(f"XML in the unknown encoding {declared[1].decode()}") from error
-    # A mark in the middle is left where one report was appended to another.
-    text = strip_colours(decode(data)).replace("\ufeff", "")
+    return data
+
+
+def _parts_of(data: bytes) -> list[Results]:
+    encoding = _stated_encoding(data) or encoding_of(data)
+    try:
+        # A mark in the middle is left where one report was appended to another.
+        text = strip_colours(decode(data, encoding or "utf_8")).replace("\ufeff", "")
+    except LookupError as error:
+        raise BrokenReportError(f"XML in the unknown encoding {encoding}") from error
     if not text.strip():
         raise BrokenReportError("the report is empty")
-    return text
+    # A failure's text may quote binary output, so only what holds no report is junk.
+    if parts := _parse(text):
+        return parts
+    raise BrokenReportError("the report is not text" if is_binary(data) else _UNKNOWN)
+
+
+def _stated_encoding(data: bytes) -> str | None:
+    """JSON and XML share the rule that tells UTF-16 and UTF-32 by the first bytes."""
+    if not (wide := json.detect_encoding(data)).startswith("utf-8") and any(data[:4]):
+        return wide
+    declared = re.match(rb"""<\?xml[^>]{0,40}encoding=["']((?!(?i:utf))[\w-]+)""", data)
+    return declared[1].decode() if declared else None
 
 
 def _parse(text: str) -> list[Results]:
@@ -116,8 +129,6 @@ def _parse(text: str) -> list[Results]:
             parts.append(XML_BY_ROOT[root.tag](root))
     elif not parts and other_start == tap_start:
         parts.append(tap.read(text))
-    if not parts:
-        raise BrokenReportError(_UNKNOWN)
     return parts
 
 
@@ -135,4 +146,4 @@ def _tidy(case: Case) -> Case:
 
 def _clean(text: str) -> str:
     """JSON can spell half a character, which cannot be printed or stored."""
-    return text and strip_colours(text).encode(errors="replace").decode().strip()
+    return text and encodable(strip_colours(text)).strip()

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias, get_args
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report, unavailable
+from couldfail.core.text import encodable
 from couldfail.runtime.rejections import logger
 
 File: TypeAlias = str | os.PathLike[str]
@@ -85,4 +86,4 @@ def _reported(work: Callable[[], Report]) -> Report:
     try:
         return work()
     except (UnavailableError, OSError) as error:
-        return unavailable(str(error).encode(errors="replace").decode())
+        return unavailable(encodable(str(error)))

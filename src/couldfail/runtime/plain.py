@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from couldfail.core.secrets import MASK, is_secret_name, mask
-from couldfail.core.text import one_line
+from couldfail.core.text import encodable, one_line
 from couldfail.workspace.known_secrets import known_secrets
 
 _MAX_ITEMS = 20
@@ -43,7 +43,7 @@ def hiding(secrets: Collection[str]) -> Iterator[None]:
 def masked(text: str, limit: int) -> str:
     """Masks first, as a secret that is cut in two escapes its mask."""
     known = known_secrets(None)
-    shown = mask(text[: limit + _LONGEST_SECRET].encode(errors="replace").decode(), [*known, *_HIDDEN.get()])
+    shown = mask(encodable(text[: limit + _LONGEST_SECRET]), [*known, *_HIDDEN.get()])
     return shown if len(shown) <= limit and len(text) <= limit + _LONGEST_SECRET else shown[: limit - 1] + "…"
 
 

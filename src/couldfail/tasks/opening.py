@@ -16,7 +16,7 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
-from couldfail.core.text import one_line
+from couldfail.core.text import encodable, one_line
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import HELD
@@ -70,7 +70,7 @@ def open_task(opening: Opening, progress: Progress) -> Task:
                 progress.warn(f"the tree on which task {earlier} was supported is not in this checkout or its history")
         task = Task(
             id=opening.id,
-            goal=opening.goal.encode(errors="replace").decode(),
+            goal=encodable(opening.goal),
             intent=opening.intent,
             base=base,
             branch=repository.branch,

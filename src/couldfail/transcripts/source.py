@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -19,12 +20,6 @@ _COMPRESSIONS = {
     b"\xfd7zXZ\0": ("xz", "lzma"),
     b"BZh": ("bzip2", "bz2"),
     b"\x28\xb5\x2f\xfd": ("zstd", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"),
-}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 
 
@@ -79,12 +74,9 @@ class Source:
 
 
 def _wide_encoding(start: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    if start[:2] in (b"{\0", b"[\0"):
-        return "utf-16-le"
-    return "utf-16-be" if start[:2] in (b"\0{", b"\0[") else ""
+    """By JSON's own rule. Zeros at the start are a hole that a crash left."""
+    encoding = json.detect_encoding(start)
+    return "" if encoding.startswith("utf-8") or start.startswith(bytes(4)) else encoding
 
 
 def _peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, Contract
-from couldfail.core.text import decode
+from couldfail.core.text import toml_text
 from couldfail.verify.owners_word import Accepted
 from couldfail.verify.pinned import Task
 from couldfail.workspace.base import Base
@@ -66,8 +66,13 @@ def choose_contract(
     if accepted and accepted.stands_in_for(on_base, in_work):
         return _parsed(accepted.text, f"{FILE_NAME} as it was accepted", "accepted")
     if on_base is not None:
-        return _parsed(decode(on_base), f"{FILE_NAME} on the base", "base")
-    return ChosenContract(Contract(), "none") if in_work is None else _parsed(decode(in_work), FILE_NAME, "work")
+        name = f"{FILE_NAME} on the base"
+        return _parsed(toml_text(on_base, name), name, "base")
+    return (
+        ChosenContract(Contract(), "none")
+        if in_work is None
+        else _parsed(toml_text(in_work, FILE_NAME), FILE_NAME, "work")
+    )
 
 
 def _parsed(text: str, name: str, source: str) -> ChosenContract:

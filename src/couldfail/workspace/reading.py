@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from couldfail.core.errors import UsageError
 from couldfail.core.limits import past_limit
-from couldfail.core.text import decode
+from couldfail.core.text import toml_text
 
 MAX_CONTRACT_BYTES = 4 * 2**20
 MAX_NAMED_BYTES = 64 * 2**20
@@ -34,7 +34,7 @@ def open_regular(path: str | os.PathLike[str]) -> BinaryIO:
 
 def contract_text(path: str | os.PathLike[str], *, or_pipe: bool = False) -> str:
     try:
-        return decode(read_limited(path, MAX_CONTRACT_BYTES, or_pipe=or_pipe))
+        return toml_text(read_limited(path, MAX_CONTRACT_BYTES, or_pipe=or_pipe), os.fspath(path))
     except OSError as error:
         raise UsageError(f"cannot read the contract {os.fspath(path)}: {error.strerror}") from error
 

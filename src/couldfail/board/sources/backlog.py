@@ -10,11 +10,11 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from couldfail.board.sources.files import Document, is_there, printable, read_document, rewrite, signature, unchanged
+from couldfail.board.sources.files import Document, is_there, read_document, rewrite, signature, unchanged
 from couldfail.board.sources.model import Source, Status, TrackedTask, absent, gathered
 from couldfail.board.sources.words import is_gate, status_of
 from couldfail.core.errors import UnavailableError
-from couldfail.core.text import one_line
+from couldfail.core.text import one_line, spelt_out
 from couldfail.ledger.files import trying_to
 
 NAME = "Backlog.md"
@@ -59,7 +59,7 @@ def read(root: Path) -> Source:
         return gathered(NAME, root / _FOLDERS[0], [], [str(error)])
     for file in files:
         try:
-            tasks.append(_task(read_document(root / file, printable(file)), project))
+            tasks.append(_task(read_document(root / file, spelt_out(file)), project))
         except UnavailableError as error:
             problems.append(str(error))
     return gathered(NAME, root / project.folder, tasks, problems)

@@ -15,7 +15,7 @@ from couldfail.board.sources.model import Conflict, Source, Status, TrackedTask,
 from couldfail.board.sources.words import is_gate, status_of
 from couldfail.core.errors import UnavailableError
 from couldfail.core.secrets import mask
-from couldfail.core.text import decode, one_line
+from couldfail.core.text import decode, is_binary, one_line
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
@@ -138,7 +138,9 @@ def _error_in(output: bytes) -> str | None:
 
 def _exported(root: Path) -> Source:
     tasks, problems = {}, []
-    for number, line in enumerate(decode(read_bytes(root / EXPORT, EXPORT, _MAX_EXPORT_BYTES)).split("\n"), 1):
+    if is_binary(data := read_bytes(root / EXPORT, EXPORT, _MAX_EXPORT_BYTES)):
+        raise UnavailableError(f"{EXPORT} is not text")
+    for number, line in enumerate(decode(data).split("\n"), 1):
         try:
             if line.strip() and msgspec.json.decode(line, type=_Kind).name == "issue":
                 issue = msgspec.json.decode(line, type=_Issue)

@@ -14,17 +14,11 @@ from msgspec import Struct
 
 from couldfail.board.sources.model import Conflict, TrackedTask
 from couldfail.core.errors import UnavailableError
+from couldfail.core.text import encoding_of
 from couldfail.ledger.files import move_durably, trying_to
 from couldfail.ledger.stamps import is_settled
 
 MAX_BYTES = 8 * 2**20
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 _CONFLICT = re.compile(r"(?:\A|[\r\n])(<{7}|>{7})(?: [^\r\n]*)?(?![^\r\n])")
 _unsettled = itertools.count(2)
 
@@ -57,11 +51,6 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def printable(name: str) -> str:
-    """A file's name need not be valid text."""
-    return os.fsencode(name).decode(errors="replace")
-
-
 def is_there(path: Path) -> bool:
     """True also where we may not look, so that the read fails aloud."""
     try:
@@ -91,16 +80,12 @@ def read_bytes(path: Path, name: str, limit: int = MAX_BYTES) -> bytes:
 
 def read_document(path: Path, name: str) -> Document:
     data = read_bytes(path, name)
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark, "utf-8")
-    try:
-        text = data[len(mark) :].decode(encoding)
-    except UnicodeDecodeError:
-        if mark:
-            raise UnavailableError(f"{name} is damaged: it is not the {encoding} that it says it is") from None
-        encoding, text = "cp1252", data.decode("cp1252", "replace")
-    if "\0" in text:
+    encoding = encoding_of(data)
+    if encoding is None or "\0" in (text := data.decode(encoding)):
         raise UnavailableError(f"{name} is not text: save it as UTF-8")
+    if data.startswith(codecs.BOM_UTF8) and encoding != "utf_8":
+        raise UnavailableError(f"{name} is damaged: it is not the utf-8 that it says it is")
+    mark, text = text[: text.startswith("\ufeff")].encode(encoding), text.removeprefix("\ufeff")
     if ("<<<<<<<" in text or ">>>>>>>" in text) and (found := _CONFLICT.search(text)):
         line = len(re.findall(r"\r\n?|\n", text[: found.start(1)])) + 1
         raise UnavailableError(f"{name}:{line}: an unresolved merge conflict")

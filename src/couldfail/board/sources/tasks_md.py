@@ -13,7 +13,7 @@ from couldfail.board.sources.words import as_cell
 from couldfail.core.contract import FILE_NAME, USUAL_TASK_FILES, as_tuple
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.text import decode, one_line
+from couldfail.core.text import one_line, toml_text
 
 NAME = "tasks.md"
 _MAX_TITLE = 160
@@ -66,7 +66,7 @@ def write(root: Path, task: TrackedTask, *, approve: bool, note: str) -> None:
 def _configured(root: Path) -> tuple[str, ...]:
     if not is_there(root / FILE_NAME):
         return ()
-    text = decode(read_bytes(root / FILE_NAME, FILE_NAME))
+    text = toml_text(read_bytes(root / FILE_NAME, FILE_NAME), FILE_NAME)
     board = parse_contract(text, FILE_NAME).board if "board" in text else None
     return tuple(dict.fromkeys(os.path.normpath(n.replace("\\", "/")) for n in as_tuple(board.tasks))) if board else ()
 

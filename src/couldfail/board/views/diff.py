@@ -10,7 +10,7 @@ from couldfail.core.credential_files import holds_credentials
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Finding, Report
 from couldfail.core.secrets import mask
-from couldfail.core.text import inert
+from couldfail.core.text import encodable, inert
 from couldfail.pipeline.stages.works import resolved
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.known_secrets import known_secrets
@@ -66,7 +66,7 @@ def diff_of(repository: Repository, report: Report) -> list[File]:
             room -= len(lines)
         placed = {mark for line in lines or () for mark in line.marks}
         loose = [mark for mark in marks[path] if mark not in placed]
-        shown = inert(path.encode(errors="replace").decode())
+        shown = inert(encodable(path))
         files.append(File(path=shown, added=added, removed=removed, lines=lines, marks=loose))
     return files
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.secrets import mask
-from couldfail.core.text import inert, one_line
+from couldfail.core.text import inert, one_line, spelt_out
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Trouble(Struct, frozen=True):
 
 
 def trouble(source: str, why: str) -> Trouble:
-    return Trouble(source, inert(one_line(mask(why), 600)).encode(errors="backslashreplace").decode())
+    return Trouble(source, spelt_out(inert(one_line(mask(why), 600))))
 
 
 def troubles_in(readings: Iterable[tuple[str, Reading[Any]]]) -> list[Trouble]:

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from couldfail.board.keeping.addresses import resolve
 from couldfail.board.settings import Settings
 from couldfail.board.web.rendering import render
+from couldfail.core.text import spelt_out
 
 PROBE = "/api/health"
 HEADERS = {
@@ -72,7 +73,7 @@ class Guard:
         return scheme.lower() == "bearer" and _same(given.strip(), self._token)
 
     def _derived(self, purpose: str) -> str:
-        return hmac.new(_bytes(self._token), purpose.encode(), hashlib.sha256).hexdigest()
+        return hmac.new(spelt_out(self._token).encode(), purpose.encode(), hashlib.sha256).hexdigest()
 
     def _asking_for_the_token(self, request: Request, *, wrong: bool) -> Response:
         command, headers = f"couldfail board ensure --port {self._port}", {"WWW-Authenticate": "Bearer"}
@@ -98,8 +99,4 @@ def _is_loopback(host: str) -> bool:
 
 
 def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(_bytes(given), _bytes(expected))
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
+    return hmac.compare_digest(spelt_out(given).encode(), spelt_out(expected).encode())

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from couldfail.checks.http.chromium import START_SECONDS, Chromium, Message, RefusedCommandError
 from couldfail.checks.http.page import Page
 from couldfail.core.errors import UnavailableError
+from couldfail.core.text import encodable
 from couldfail.workspace.web import WebError
 
 QUIET_SECONDS = 0.4
@@ -126,7 +127,7 @@ class Tab:
         if state == "loading" or not url.startswith("http"):
             return None
         # A lone surrogate can stand in a DOM, but not in UTF-8.
-        html = html.encode(errors="replace").decode()
+        html = encodable(html)
         return replace(page, source=html, url=url, rendered=True, troubles=tuple(self._troubles))
 
     def _note(self, event: Message) -> None:

@@ -12,7 +12,7 @@ from couldfail.board.keeping.files import file_of, prints_to_a_log
 from couldfail.board.keeping.serving import serve
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
-from couldfail.core.text import inert
+from couldfail.core.text import inert, spelt_out
 from couldfail.workspace.ports import answers
 
 _NEEDED = ("jinja2", "starlette", "uvicorn")
@@ -134,7 +134,7 @@ def _daemon(arguments: Namespace) -> None:
 
 
 def _plain(text: Path | str) -> str:
-    return os.fsencode(text).decode(errors="replace")
+    return spelt_out(str(text))
 
 
 def _require_extra() -> None:

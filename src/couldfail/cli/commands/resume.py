@@ -7,7 +7,7 @@ import msgspec
 from couldfail.cli.render.as_json import print_masked_json
 from couldfail.core.errors import UsageError
 from couldfail.core.secrets import mask
-from couldfail.core.text import inert
+from couldfail.core.text import encodable, inert
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.resume import as_text, meant
 from couldfail.pipeline.stages.state import State, stages_of
@@ -18,7 +18,7 @@ from couldfail.workspace.git import Repository
 def run(arguments: Namespace) -> int:
     if arguments.id and arguments.task and arguments.id != arguments.task:
         raise UsageError("name one task")
-    typed = (arguments.id or arguments.task or "").encode(errors="replace").decode()
+    typed = encodable(arguments.id or arguments.task or "")
     repository = Repository(arguments.folder)
     with Ledger(repository.state, repository.project) as ledger:
         readings, task = meant(repository, ledger, typed or os.environ.get("COULDFAIL_TASK") or None)

@@ -13,7 +13,7 @@ from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.secrets import mask
-from couldfail.core.text import decode, inert, spelt_out
+from couldfail.core.text import inert, spelt_out, toml_text
 from couldfail.core.verdict import overall
 from couldfail.pipeline.score.card import Card
 from couldfail.pipeline.score.job import blank_card, score
@@ -52,7 +52,7 @@ def _unscored(name: str, request: Request, why: str) -> Card:
 def _request(arguments: Namespace) -> Request:
     spec, contract = arguments.spec, None
     if arguments.contract:
-        text = decode(_read(arguments, arguments.contract, "contract"))
+        text = toml_text(_read(arguments, arguments.contract, "contract"), str(arguments.contract))
         contract = ChosenContract(parse_contract(text, str(arguments.contract)), "flag", text)
     return Request(
         mutants=arguments.mutants,

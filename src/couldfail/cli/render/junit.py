@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from couldfail.cli.render import audited
 from couldfail.cli.render.text import label, next_steps, place, test_name, title
 from couldfail.core.report import CheckResult, Report
-from couldfail.core.text import inert
+from couldfail.core.text import encodable, inert
 from couldfail.core.verdict import Verdict
 
 
@@ -50,4 +50,4 @@ def _details(check: CheckResult) -> str:
 
 def _text(text: str) -> str:
     """XML cannot hold these even as references."""
-    return inert(text).replace("\ufffe", "?").replace("\uffff", "?").encode(errors="replace").decode()
+    return encodable(inert(text).replace("\ufffe", "?").replace("\uffff", "?"))

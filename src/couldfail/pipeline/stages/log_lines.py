@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from couldfail.core.kinds.pipeline import plain_name
-from couldfail.core.text import one_line
+from couldfail.core.text import encodable, one_line
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.said import KNOWN, Said, Source, plain_word
 
@@ -57,10 +57,10 @@ def parse_line(text: str, file: str, number: int, own_agent: str, pipeline: Pipe
     def first(*keys: str) -> str | None:
         values = (str(fields[key]).strip() for key in keys if isinstance(fields.get(key), str | int | float))
         kept = next((value for value in values if value.lower() not in _NOTHING), None)
-        return kept and kept.encode(errors="replace").decode()
+        return kept and encodable(kept)
 
     time, agent = read_time(fields["ts"]), first("agent") or own_agent
-    word = plain_word(fields["verdict"].encode(errors="replace").decode())
+    word = plain_word(encodable(fields["verdict"]))
     if time is None:
         raise MalformedError(f"{one_line(fields['ts'], 40)!r} is no ISO 8601 time")
     if not any(map(str.isalpha, word)) or "=" in word:

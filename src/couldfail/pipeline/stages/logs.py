@@ -1,6 +1,5 @@
 """Finds and reads outside verdict logs. A missing one says nothing; one that cannot be read is an alarm."""
 
-import codecs
 import os
 import posixpath
 import re
@@ -16,7 +15,7 @@ from msgspec.structs import replace
 from couldfail.core.contract import USUAL_TASK_FILES, as_tuple
 from couldfail.core.globs import matches
 from couldfail.core.kinds.pipeline import plain_name
-from couldfail.core.text import decode, plural, spelt_out, strip_colours
+from couldfail.core.text import decode, encoding_of, plural, spelt_out, strip_colours
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.log_lines import Line, MalformedError, parse_line
 from couldfail.pipeline.stages.said import Said
@@ -175,8 +174,8 @@ def _read(path: Path, file: str, pipeline: Pipeline, alarms: list[Alarm]) -> lis
 
 def _text_of(data: bytes) -> str:
     """Bad bytes are kept as marks, so that their line can be named."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
-        return decode(data).replace("\ufffd", "\0")
+    if (encoding := encoding_of(data)) and encoding.startswith("utf"):
+        return decode(data, encoding)
     return re.sub("\r\n?", "\n", data.decode(errors="surrogateescape"))
 
 

@@ -1,6 +1,5 @@
 """What a heartbeat file holds: when it changed, and whether its own lines record a death."""
 
-import codecs
 import json
 import os
 import re
@@ -11,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
-from couldfail.core.text import decode, is_binary, word_set
+from couldfail.core.text import decode, encoding_of, word_set
 from couldfail.prove.polls.words import AFFIRMATIVE, STATUS_KEYS, is_denied, key_of, parsed
 from couldfail.workspace.state import digest
 
@@ -50,17 +49,18 @@ def _read(path: Path) -> Reading[Sighting]:
         if not stat.S_ISREG(path.stat().st_mode):
             return Unreadable("it is not a regular file")
         with path.open("rb") as file:
-            mark = file.read(2)
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES) // 2 * 2)
-            data = file.read(TAIL_BYTES + 1)
+            head = file.read(4)
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES) // 4 * 4)
+            data = file.read(TAIL_BYTES + 3)
             modified = os.fstat(file.fileno()).st_mtime
     except (FileNotFoundError, NotADirectoryError):
         return Absent()
     except OSError as error:
         return Unreadable(str(error.strerror).lower())
-    if start and mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        data = mark + data
-    records = [f"{len(data)} bytes"] if is_binary(data) else _records_in(decode(data))
+    # Only the file's first bytes say that its tail is UTF-16 or UTF-32.
+    marked = encoding_of(head) or ""
+    encoding = marked if marked.endswith(("_le", "_be")) else encoding_of(data)
+    records = _records_in(decode(data, encoding)) if encoding else [f"{len(data)} bytes"]
     return Found(Sighting(modified, digest(start, data), records))
 
 
