@@ -10,6 +10,23 @@ from couldfail.runners.project import Project
 from couldfail.runners.runner import Capability
 
 __all__ = [
-    "Absent", "Capability", "Case", "Context", "Control", "Evaluation", "Finding", "Found", "Gap", "Level", "Observation",
-    "Outcome", "Project", "Reading", "Reason", "Results", "RunFolder", "Status", "Unreadable",
-]  # fmt: skip
+    "Absent",
+    "Capability",
+    "Case",
+    "Context",
+    "Control",
+    "Evaluation",
+    "Finding",
+    "Found",
+    "Gap",
+    "Level",
+    "Observation",
+    "Outcome",
+    "Project",
+    "Reading",
+    "Reason",
+    "Results",
+    "RunFolder",
+    "Status",
+    "Unreadable",
+]

@@ -43,29 +43,37 @@ def is_works_flake(on_work: Sample, on_base: Sample, *, known_flaky: bool) -> bo
     return not known_flaky and not on_base.failures and on_work.failures > 1
 
 
-def sample_of(case: Case) -> Sample:
-    """Repeats in one process count only if all agree, since a test may be unable to run twice there."""
+def sample_of(case: Case, *, repeats: bool = False) -> Sample:
+    """Repeats in one process are reported only if all agree, since a test may be unable to run twice there."""
     if case.status is Status.SKIPPED:
         return Sample()
-    return Sample(0, 1 + case.alike_repeats) if case.red else Sample(1 + case.alike_repeats, case.failed_attempts)
+    times = 1 + case.alike_repeats * repeats
+    return Sample(0, times) if case.red else Sample(times, case.failed_attempts)
 
 
 def sampled(
     bench: Bench, job: Job, cases: Sequence[Case], runs: int, so_far: SuiteRun | None = None
 ) -> dict[str, Sample]:
-    """By id. Each test is run until it has given both results, or one of them so many times."""
-    seen = so_far.by_id() if so_far else {}
-    samples = {case.id: sample_of(seen[case.id]) if case.id in seen else Sample() for case in cases}
-    pending, seconds = list(cases), 0.0
-    while pending := [case for case in pending if samples[case.id].runs < runs and not samples[case.id].mixed]:
+    """By id. Each test is run until it has given both results, or one of them so many times.
+
+    Repeats within one process count only where the job asks for them.
+    """
+    samples, run = dict.fromkeys((case.id for case in cases), Sample()), so_far
+    pending = list(cases)
+    while True:
+        if run:
+            seen = run.by_id()
+            found = {case.id: sample_of(seen[case.id], repeats=bool(job.repeat)) for case in pending if case.id in seen}
+            samples |= {id: samples[id] + sample for id, sample in found.items()}
+            if run is not so_far:
+                pending = [case for case in pending if found.get(case.id, Sample()).runs]
+                job = job if any(sample.runs > 1 for sample in found.values()) else replace(job, repeat=None)
+        pending = [case for case in pending if samples[case.id].runs < runs and not samples[case.id].mixed]
         # Under a budget, a failure that was seen is better told than lost.
-        if 3 * seconds > bench.scratch.deadline.remaining and job.as_user:
-            break
-        run = bench.run(replace(job, select=selecting(pending), repeat="all"), again=True)
-        seen, seconds = run.by_id(), run.seconds
-        pending = [case for case in pending if case.id in seen and sample_of(seen[case.id]).runs]
-        samples |= {case.id: samples[case.id] + sample_of(seen[case.id]) for case in pending}
-    return samples
+        out_of_time = run is not None and job.as_user and 3 * run.seconds > bench.scratch.deadline.remaining
+        if not pending or out_of_time:
+            return samples
+        run = bench.run(replace(job, select=selecting(pending)), again=True)
 
 
 @dataclass

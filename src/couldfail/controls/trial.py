@@ -162,7 +162,7 @@ class Trial:
             return True
         broken = replace(broken, step=f"{broken.step}, again", timeout=self.time_limit([self.now[case.id]]))
         for job, start in ((broken, run), (on_work, again)):
-            sample = sampled(self.bench, job, [case], STEADY_RUNS, None if any(repeats) else start)[case.id]
+            sample = sampled(self.bench, replace(job, repeat=None), [case], STEADY_RUNS, start)[case.id]
             if sample.mixed:
                 self.flaky.add([self.now[case.id]], on_old_code=job is broken and not job.edits)
             if sample.runs < STEADY_RUNS or (sample.passes if job is broken else sample.failures):

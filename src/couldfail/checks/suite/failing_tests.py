@@ -151,14 +151,22 @@ class FailingTests:
 
     def _on_work(self, cases: Sequence[Case], runs: int) -> dict[str, Sample]:
         trial = self._trial
-        job = Job("confirming on the work", trial.sides.work, trial.command, None, trial.time_limit(), as_user=True)
+        job = Job(
+            "confirming on the work",
+            trial.sides.work,
+            trial.command,
+            None,
+            trial.time_limit(),
+            as_user=True,
+            repeat="all",
+        )
         return sampled(trial.bench, job, cases, runs)
 
     def _on_base(self, case: Case, runs: int) -> Sample:
         trial = self._trial
         if trial.base_command is None or trial.is_touched(case) or counterpart(self._base, case) is None:
             return Sample()
-        job = Job("on the base, again", trial.sides.base, trial.base_command, None, trial.patient_limit)
+        job = Job("on the base, again", trial.sides.base, trial.base_command, None, trial.patient_limit, repeat="all")
         sample = sampled(trial.bench, job, [case], runs, self._base)[case.id]
         trial.flaky.add([case] if sample.mixed else [], on_old_code=True)
         return sample

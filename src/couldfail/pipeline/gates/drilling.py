@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from couldfail.checks.command.attempt import Runner
 from couldfail.checks.scene import Scene
 from couldfail.core import controls
@@ -19,13 +17,12 @@ from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Outcome
-from couldfail.ledger.keys import signing_key
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.gates.drills import Drill, Result, command_digest, command_of
+from couldfail.pipeline.gates.drills import DRILL, Drill, Result, command_digest, command_of
 from couldfail.pipeline.gates.inputs import hollowed, syntax_fault
 from couldfail.pipeline.gates.roles import gates_of
 from couldfail.pipeline.stages.choice import Pipeline
-from couldfail.pipeline.stages.records import DRILLED, VERSION
+from couldfail.pipeline.stages.records import VERSION
 from couldfail.pipeline.stages.said import Meaning, plain_word
 from couldfail.prove.guard import file_stamps, has_changed
 from couldfail.prove.trials import Kind, classify, made_ready
@@ -34,7 +31,6 @@ from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 from couldfail.workspace.snapshot import snapshot
-from couldfail.workspace.state import state_home
 from couldfail.workspace.trees import Tree
 
 INPUT_VARIABLE = "COULDFAIL_INPUT"
@@ -95,9 +91,7 @@ def drill_gates(repository: Repository, ledger: Ledger, pipeline: Pipeline, prog
                 result, why = Result.NOT_RUN, str(error)
         log = runner.runs[-1]["log"] if runner.runs else None
         drill = Drill(version=VERSION, gate=gate, command=digest, result=result, why=mask(why), log=log)
-        summary, data = one_line(f"{gate}: {drill.why}"), {"record": msgspec.json.encode(drill).decode()}
-        key = signing_key(state_home())
-        ledger.note(DRILLED, summary, key, task=None, tree=taken.tree, commit=repository.head, data=data)
+        DRILL.write(ledger, drill, one_line(f"{gate}: {drill.why}"), tree=taken.tree, commit=repository.head)
 
 
 def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[Result, str]:
