@@ -1,7 +1,10 @@
 """Reads what the Python probes wrote during a run."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -13,6 +16,9 @@ from couldfail.core.text import plural
 from couldfail.runners.plan import RunFolder
 from couldfail.workspace.process import MAX_LOG_BYTES
 from couldfail.workspace.reading import RefusedFileError, read_limited
+
+_BYTECODE = re.compile(r"/__pycache__/([^/.]+)\.[^/]+\.pyc$")
+_KERNEL_FILES = re.compile(r"/(proc|sys|dev(?!/shm))/")
 
 
 class Event(msgspec.Struct):
@@ -119,8 +125,24 @@ def read_reach(folder: RunFolder) -> Reach:
 
 
 def read_installed(folder: RunFolder) -> list[str]:
-    """The interpreters that ran tests, and their package folders."""
-    return list(dict.fromkeys(_lines(folder.path / "installed")))
+    """The interpreters that ran tests, their package folders, and what any probe saw being read outside the tree.
+
+    A path is relative where it is the scratch copy's version of an installed file.
+    """
+    lines = dict.fromkeys(_BYTECODE.sub(r"/\1.py", line) for line in _lines(folder.path / "installed"))
+    paths = [line for line in lines if line.startswith("/") and "\0" not in line and not _KERNEL_FILES.match(line)]
+    # Python reads these before it loads the probe.
+    paths += [str(file) for site in paths if site.endswith("-packages") for file in Path(site).glob("*.pth")]
+    root, real = folder.plan.root, cache(os.path.realpath)
+
+    def placed(path: str) -> str:
+        if not path.startswith(f"{root}/"):
+            return path
+        # The copy has links to environments, and to packages that lie beside the checkout.
+        parent, name = os.path.split(path)
+        return os.path.join(real(parent), name).removeprefix(f"{real(root)}/")
+
+    return list(dict.fromkeys(map(placed, paths)))
 
 
 def _lines(path: Path) -> list[str]:

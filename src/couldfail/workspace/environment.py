@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
 import couldfail
@@ -11,7 +12,8 @@ from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.settings import SANDBOX_VARIABLE, WRITABLE_VARIABLE
 from couldfail.workspace.git import Repository
-from couldfail.workspace.ignored import Policy, is_environment, stamps
+from couldfail.workspace.ignored import Policy, is_dependency, is_environment, stamps
+from couldfail.workspace.loaded import Loaded
 from couldfail.workspace.state import digest, write_atomically
 from couldfail.workspace.variables import inherited, lasting
 
@@ -26,32 +28,52 @@ class Environment:
     def __init__(self, repository: Repository, ignored: Iterable[str], specs: Iterable[SuiteSpec]) -> None:
         self._root = repository.root
         self._ignored = tuple(ignored)
+        self._records = repository.state / "loaded"
         self._installed = repository.state / "installed"
         self._stamps: dict[Policy, dict[str, str]] = {}
         self.confinements: set[str] = set()
         """How the runs so far were confined."""
         self._specs = [SuiteSpec(), *specs]
-        variables = inherited([name for spec in self._specs for name in spec.variables_passed_on()])
+        named = [name for spec in self._specs for name in spec.variables_passed_on()]
+        variables = lasting(inherited(named), named)
         programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
         tools = [path for program in programs if (path := shutil.which(program))]
-        self._variables = digest(lasting(variables), *map(os.environ.get, (SANDBOX_VARIABLE, WRITABLE_VARIABLE)))
+        self._variables = digest(variables, *map(os.environ.get, (SANDBOX_VARIABLE, WRITABLE_VARIABLE)))
         self._tools = digest(_changed_at([*tools, couldfail.__file__]))
 
     def ignored(self, spec: RunSpec) -> Mapping[str, str]:
         """The ignored entries that a copy needs, with their stamps."""
+        # An edit too deep for a stamp has to reach the copy too.
+        begun = self._loaded.begun
+        return {entry: digest(stamp, begun) for entry, stamp in self._stamped(spec).items()}
+
+    def _stamped(self, spec: RunSpec) -> dict[str, str]:
         policy = policy_of(spec)
         if policy not in self._stamps:
             self._stamps[policy] = stamps(self._root, self._ignored, policy)
         return self._stamps[policy]
 
     def note_installed(self, paths: Iterable[str]) -> None:
-        """Only a run can tell which interpreter and packages the suite uses. From then on they count."""
-        known = self._known_installed()
-        if not set(paths) <= set(known):
-            write_atomically(self._installed, os.fsencode("\n".join(sorted({*known, *paths}))))
+        """Only a run can tell which interpreter, packages and other files the suite uses. From then on they count."""
+        paths, known = set(paths), self._known_installed()
+        sites = {path for path in paths if path.startswith("/") and path.endswith(("site-packages", "dist-packages"))}
+        if not sites <= set(known):
+            write_atomically(self._installed, os.fsencode("\n".join(sorted({*known, *sites}))))
+        ignored = tuple(f"{entry}/" for entry in self._ignored)
+        self._loaded.note(
+            in_place=(path for path in paths if path.startswith("/")),
+            copied=(f"{self._root}/{path}" for path in paths if path.startswith(ignored)),
+        )
+
+    @cached_property
+    def _loaded(self) -> Loaded:
+        """Worktrees with packages of their own share no results, so they need not look at each other's files."""
+        entries = (f"{self._root}/{entry}" for entry in self._stamped(self._specs[0]))
+        own = [path for path in entries if is_dependency(os.path.basename(path)) or is_environment(path)]
+        return Loaded(self._records / digest(own)[:16])
 
     def describe(self) -> dict[str, str]:
-        ignored = [self.ignored(spec) for spec in self._specs]
+        ignored = [self._stamped(spec) for spec in self._specs]
         environments = (self._root / entry for entry in ignored[0] if is_environment(f"{self._root}/{entry}"))
         sites = [str(site) for folder in environments for site in folder.glob("lib/*/site-packages")]
         system = os.uname()
@@ -68,7 +90,7 @@ class Environment:
         return self.describe() | {"confinement": " and ".join(sorted(self.confinements)) or "nothing ran"}
 
     def fingerprint(self) -> str:
-        return digest(self.describe())
+        return digest(self.describe(), self._loaded.begun)
 
     def _known_installed(self) -> list[str]:
         return os.fsdecode(self._installed.read_bytes()).split("\n") if self._installed.exists() else []

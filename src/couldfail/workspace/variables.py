@@ -21,8 +21,15 @@ _WITHHELD = re.compile(
     r"|_|PWD|OLDPWD|SHLVL|MAKEFLAGS|MFLAGS|MAKELEVEL|FORCE_COLOR|NO_COLOR|COLUMNS|LINES"
 )
 _VOLATILE = re.compile(
-    r"(TERM|COLORTERM|TMUX|SSH|XDG_SESSION|WINDOW|ITERM|KITTY|WEZTERM|VSCODE|DBUS|GPG_TTY|STY|SECURITYSESSIONID"
-    r"|INVOCATION_ID|JOURNAL_STREAM|HYPERFINE|STARSHIP|ATUIN|PS[0-4]$|LS_COLORS).*"
+    # Whole names, since a project may well have a TERMS_URL, a WINDOW_SIZE or an SSH_HOST of its own.
+    r"TERM(_PROGRAM(_VERSION)?|_SESSION_ID|CAP|INFO(_DIRS)?|INAL_EMULATOR|INATOR_(UUID|DBUS_NAME|DBUS_PATH))?|COLORTERM"
+    r"|TMUX(_PANE|_TMPDIR)?|STY|WINDOW(ID|PATH)?|SSH_(AUTH_SOCK|AGENT_PID|CLIENT|CONNECTION|TTY|ASKPASS)|GPG_TTY"
+    r"|XDG_SESSION_(ID|TYPE|CLASS|DESKTOP|PATH)|DBUS_(SESSION_BUS_(ADDRESS|PID|WINDOWID)|STARTER_(ADDRESS|BUS_TYPE))"
+    r"|ITERM_(SESSION_ID|PROFILE)|KITTY_(WINDOW_ID|PID|LISTEN_ON|PUBLIC_KEY|INSTALLATION_DIR|SHELL_INTEGRATION)"
+    r"|WEZTERM_(PANE|UNIX_SOCKET|EXECUTABLE(_DIR)?|CONFIG_(DIR|FILE))|STARSHIP_(SESSION_KEY|SHELL)"
+    r"|VSCODE_(GIT_(ASKPASS_(NODE|MAIN|EXTRA_ARGS)|IPC_HANDLE)|IPC_HOOK(_CLI)?|PID|CWD|INJECTION|NONCE|NLS_CONFIG)"
+    r"|ATUIN_(SESSION|HISTORY_ID)|HYPERFINE_(RANDOMIZED_ENVIRONMENT_OFFSET|ITERATION)"
+    r"|SECURITYSESSIONID|INVOCATION_ID|JOURNAL_STREAM|PS[0-4]|LS_COLORS"
 )
 
 
@@ -30,9 +37,9 @@ def inherited(passed_on: Collection[str] = ()) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name in passed_on or not _WITHHELD.fullmatch(name)}
 
 
-def lasting(variables: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Without those that differ between two terminals of one user."""
-    return sorted((name, value) for name, value in variables.items() if not _VOLATILE.fullmatch(name))
+def lasting(variables: Mapping[str, str], named: Collection[str] = ()) -> list[tuple[str, str]]:
+    """Without those that differ between two terminals of one user, unless a contract has `named` them."""
+    return sorted(item for item in variables.items() if item[0] in named or not _VOLATILE.fullmatch(item[0]))
 
 
 def relocated(variables: Mapping[str, str], checkout: Path, copy: Path) -> dict[str, str]:

@@ -51,4 +51,5 @@ function attach() {
   watchForJest();
 }
 
+if (process.env.COULDFAIL_RUN) require('./loaded.cjs');
 if (process.env.COULDFAIL_RUN && require('worker_threads').isMainThread) attach();

@@ -1,11 +1,11 @@
-"""Makes imports load the scratch copy's code, however the project is installed."""
+"""Makes imports load the scratch copy's code, however the project is installed, and notes what else is loaded."""
 
 from __future__ import annotations
 
 import os
 import sys
 
-from .plan import PLAN, ROOT
+from .plan import FOLDER, PLAN, ROOT, append
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,7 +95,37 @@ def _come_before_installed_copies() -> None:
         sys.meta_path.append(_BuiltParts(shadowed))
 
 
+def _note_what_is_read() -> None:
+    """Files outside the tree, on which a cached result depends. Python tells its audit hooks of each one."""
+    ours = (FOLDER + os.sep, PLAN["cache"] + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+    unless_installed = (ROOT + os.sep, os.path.dirname(os.__file__) + os.sep)
+    writing = os.O_WRONLY | os.O_RDWR
+    seen: set[str] = set()
+
+    def note(path: object) -> None:
+        if type(path) is not str or path in seen or not path.startswith("/") or path.startswith(ours):
+            return
+        seen.add(path)
+        if "-packages/" in path or not path.startswith(unless_installed):
+            try:  # noqa: SIM105
+                append("installed", path)
+            except OSError:
+                pass  # A test has used up the descriptors or given up its rights. Raising would change what it does.
+
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        if event == "open":
+            if not args[2] & writing:
+                note(args[0])
+        elif event == "import":
+            note(args[1])  # Set only for a compiled extension, which Python does not open itself.
+
+    for module in list(sys.modules.values()):
+        note(getattr(module, "__file__", None))
+    sys.addaudithook(hook)
+
+
 def install() -> None:
+    _note_what_is_read()
     sys.path[:] = [(entry and in_copy(entry)) or entry for entry in sys.path]
     sys.path_hooks.insert(0, _path_hook)
     for entry in [entry for entry in sys.path_importer_cache if in_copy(entry)]:
