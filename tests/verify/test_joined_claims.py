@@ -1,10 +1,12 @@
 """`verify --transcript` and `audit --text`."""
 
 import pytest
-from repos import CALC, CALC_FIX, CALC_RED, FIXED, TEST_DOUBLE
+from repos import CALC, CALC_FIX, CALC_RED, FIXED, TEST_DOUBLE, UNIT, UNIT_FIX
 from sessions import claude_transcript, edit, green, red, sh, write
 
 from couldfail.transcripts.events import Prompt
+from couldfail.verify.authorship import why_anothers
+from couldfail.workspace.base import Signed
 
 pytestmark = pytest.mark.usefixtures("no_collector")
 
@@ -90,3 +92,41 @@ def test_a_pull_requests_body(repo, tmp_path):
     assert project.run("audit", "--text", body).code == 3
     body.write_text("")
     assert "empty" in project.run("audit", "--text", body).err
+
+
+def committed_by(repo, email):
+    project = repo(UNIT).write(UNIT_FIX)
+    project.git("commit", "-qam", "fix", f"--author=Somebody <{email}>")
+    return project
+
+
+def test_a_clean_checkouts_last_commit_counts_only_if_the_transcript_led_to_it(repo, joined):
+    project = committed_by(repo, "colleague@example.invalid")
+    nothing = sh("git commit -am fix", "nothing to commit, working tree clean", 1)
+    for step, outcome in (
+        (green(), "partial"),
+        (edit(new="a + b + 0"), "partial"),
+        (edit("other.py"), "partial"),
+        (nothing, "partial"),
+        (edit(), "supported"),
+        (sh("git commit -am fix", "[main 3f2a9c1] fix\n"), "supported"),
+    ):
+        found = claims(joined(project, step, "Fixed the bug. All tests pass."))
+        assert found == {"fixed": outcome, "tests": "supported"}, step
+    assert project.verify().code == 0
+
+
+@pytest.mark.parametrize(("email", "code"), [("colleague@example.invalid", 3), ("test@example.invalid", 0)])
+def test_a_plain_report_is_not_supported_on_a_colleagues_last_commit(repo, tmp_path, email, code):
+    project, body = committed_by(repo, email), tmp_path / "body.md"
+    body.write_text("Fixed the bug.")
+    assert project.run("audit", "--text", body).code == code
+    assert project.run("audit", "--text", body, "--base", "HEAD~1").code == 0
+
+
+@pytest.mark.parametrize(
+    ("here", "hours", "own"),
+    [("Me@x", 23, True), ("me@x", 25, False), ("you@x", 0, False), ("", 1, True), ("", 25, False)],
+)
+def test_whose_a_commit_is_by_its_author_and_age(here, hours, own):
+    assert (why_anothers(Signed("me@x", 0), Signed(here, hours * 3600)) is None) is own

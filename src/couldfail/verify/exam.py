@@ -30,6 +30,8 @@ from couldfail.workspace.trees import Tree
 if TYPE_CHECKING:
     from couldfail.checks.scene import Scene
 
+PINNED = "pinned by task"
+
 
 class Exam:
     def __init__(self, request: Request, repository: Repository, ledger: Ledger) -> None:
@@ -74,7 +76,7 @@ class Exam:
         tree = self.repository.resolve(f"{task.base}^{{tree}}")
         if tree is None:
             raise UsageError(f"the base of task {task.id}, {task.base[:12]}, is no longer in this repository")
-        return Base(task.base, tree, f"pinned by task {task.id}")
+        return Base(task.base, tree, f"{PINNED} {task.id}")
 
     def cache_key(self) -> str:
         """Ask again after a run, which may have shown what the suite has installed."""

@@ -17,6 +17,8 @@ from couldfail.core.report import Evaluation, Report, amended, conclude
 from couldfail.core.text import decode, is_binary
 from couldfail.core.verdict import Verdict
 from couldfail.transcripts.events import Transcript
+from couldfail.verify.authorship import Authorship
+from couldfail.verify.exam import PINNED
 from couldfail.verify.job import verify
 from couldfail.verify.request import Request
 from couldfail.verify.settling import Settling
@@ -39,7 +41,8 @@ def verify_claims(
 
     `origin` is an earlier tree to compare claimed files with, where the base has since moved past them.
     """
-    return verify(with_intent(request, hearing), progress, partial(_joined, hearing, weak_claims_decide, origin))
+    join = partial(_joined, hearing, weak_claims_decide, origin, request.base is not None or request.anchor is not None)
+    return verify(with_intent(request, hearing), progress, join)
 
 
 def verify_text(request: Request, file: Path, progress: Progress) -> Report:
@@ -53,9 +56,17 @@ def with_intent(request: Request, hearing: Hearing) -> Request:
 
 
 def _joined(
-    hearing: Hearing, weak_claims_decide: bool, origin: str | None, live: Report, repository: Repository
+    hearing: Hearing,
+    weak_claims_decide: bool,
+    origin: str | None,
+    base_given: bool,
+    live: Report,
+    repository: Repository,
 ) -> Report:
-    claims = as_checks(Settling(hearing, replace(live, base=origin or live.base), repository).settled(), hearing.file)
+    guessed = not (base_given or (live.base_source or "").startswith(PINNED))
+    anothers = Authorship(hearing, live, repository).doubt() if guessed else None
+    settling = Settling(hearing, replace(live, base=origin or live.base), repository, anothers)
+    claims = as_checks(settling.settled(), hearing.file)
     transcripts = hearing.report(claims).transcripts
     claims = [replace(c, required=weak_claims_decide or c.verdict is not Verdict.UNVERIFIED) for c in claims]
     checks = [*live.checks, *claims]

@@ -28,16 +28,27 @@ from couldfail.workspace.trees import Tree
 LIVE = "live"
 """The rule of a ruling that repeats what a live check says."""
 _TWINS = {Kind.PUSHED: "git", Kind.PR: "pr", Kind.CI: "ci"}
+_OF_OWN_WORK = (Kind.DONE, Kind.FIXED, Kind.ROOT_CAUSE, Kind.FILE, Kind.COMMITTED)
+_ANOTHERS = Doubt("anothers-work", Reason.PARTIAL, "Make the change, or if it is committed, name its base with --base.")
 
 
 class Settling:
-    def __init__(self, hearing: Hearing, live: Report, repository: Repository) -> None:
+    def __init__(self, hearing: Hearing, live: Report, repository: Repository, anothers: str | None = None) -> None:
+        """`anothers` says why the change that `live` judged may not be the reporter's."""
+        self._anothers = anothers
         self._hearing, self._live, self._repository = hearing, live, repository
         self._suites = [check for check in live.checks if check.suite]
         self._seen = [suite for check in self._suites if (suite := check.suite)]
 
     def settled(self) -> list[Heard]:
-        return [Heard(each.claim, self._settle(each.claim, each.ruling)) for each in self._hearing.heard]
+        heard = self._hearing.heard
+        return [Heard(each.claim, self._if_own(each.claim, self._settle(each.claim, each.ruling))) for each in heard]
+
+    def _if_own(self, claim: Claim, result: Ruling) -> Ruling:
+        if self._anothers and claim.kind in _OF_OWN_WORK and result.holds:
+            summary = f"the checkout is clean, and what is committed may be another's work: {self._anothers}"
+            return unshown(_ANOTHERS, summary, result.event, result.quote)
+        return result
 
     def _settle(self, claim: Claim, heard: Ruling) -> Ruling:
         if claim.kind is Kind.TESTS and _never_started(heard) and self._live.verdict is Verdict.SUPPORTED:

@@ -1,14 +1,19 @@
 """Which commit the work is compared with."""
 
 import os
+import time
 
 from msgspec import Struct
 
 from couldfail.core.errors import UsageError
 from couldfail.workspace.git import Repository
+from couldfail.workspace.glance import git_environment
+from couldfail.workspace.process import capture
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _DEEPEN = "run `git fetch --unshallow`, or name the base with --base"
+_PARENT = "HEAD~1, as the tree is clean"
+_NOTHING = "the empty tree, as HEAD is the first commit"
 
 
 class Base(Struct, frozen=True):
@@ -16,6 +21,12 @@ class Base(Struct, frozen=True):
     """A commit, or the empty tree."""
     tree: str
     source: str
+
+
+class Signed(Struct, frozen=True):
+    email: str
+    """The author's. Empty where git has not been told one."""
+    time: int
 
 
 class _Branches(Struct, frozen=True):
@@ -53,13 +64,34 @@ def choose_base(repository: Repository, work_tree: str, named: str | None) -> Ba
     return at_head if at_head.tree != work_tree else _parent(repository, head)
 
 
+def is_last_commit(source: str) -> bool:
+    """Whether a base with this `source` makes the last commit the work, for want of any other."""
+    return source in (_PARENT, _NOTHING)
+
+
+def last_commit(repository: Repository) -> Signed:
+    email, _, made = repository.line("log", "-1", "--no-show-signature", "--format=%ae %ct", "HEAD").rpartition(" ")
+    return Signed(email, int(made))
+
+
+def author_here(repository: Repository) -> Signed:
+    """As a commit that is made now would be signed."""
+    env = git_environment() | {name: value for name, value in os.environ.items() if name.startswith("GIT_AUTHOR_")}
+    answer = capture(["git", "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"], cwd=repository.root, env=env)
+    if answer.code:
+        # Git refuses where nobody is configured, as in CI.
+        return Signed("", int(time.time()))
+    email, _, when = answer.stdout.decode(errors="replace").partition("<")[2].partition(">")
+    return Signed(email, int(when.split()[0]))
+
+
 def _parent(repository: Repository, head: str) -> Base:
     if parent := repository.resolve(f"{head}~1"):
-        return _base(repository, parent, "HEAD~1, as the tree is clean")
+        return _base(repository, parent, _PARENT)
     if b"\nparent " in repository.git("cat-file", "commit", head).partition(b"\n\n")[0]:
         raise UsageError("this shallow clone lacks HEAD's parent: run `git fetch --deepen=1`, or use --base")
     empty = repository.empty_tree()
-    return Base(empty, empty, "the empty tree, as HEAD is the first commit")
+    return Base(empty, empty, _NOTHING)
 
 
 def _base(repository: Repository, commit: str, source: str) -> Base:
