@@ -82,7 +82,8 @@ def test_enough_clean_runs_under_the_reporters_variables_support_it(repo):
         ("sh check.sh && echo done", FEW, "TZ=UTC", "supported", "0/3"),
         ("sh check.sh || exit 1; echo done", FEW, "TZ=UTC", "supported", "0/3"),
         ("set -e; sh check.sh; echo done", FEW, "TZ=UTC", "supported", "0/3"),
-        ("echo '=== 2 passed in 0.1s ===' | tail -1", FEW, "TZ=UTC", "supported", "0/3"),
+        ("echo '=== 2 passed in 0.1s ===' | tail -1", FEW, "TZ=UTC", "blind", "wrecked"),
+        ("{ sh check.sh && echo '=== 2 passed in 0.1s ==='; } | tail -1", FEW, "TZ=UTC", "supported", "0/3"),
         ("echo lost a line", (*FEW, "--signature", "lost"), "TZ=UTC", "blind", "prints the signature"),
         ("python -c 1/0; sh check.sh", FEW, "TZ=UTC", "blind", "ZeroDivisionError"),
         ("sh check.sh", (*FEW, "--env", "LOSE_LINES="), "LOSE_LINES=1", "blind", "LOSE_LINES not matched"),
@@ -110,7 +111,7 @@ def test_a_reporters_file_cannot_make_us_run_its_code(repo, name):
 
 def test_a_reporters_value_is_never_expanded(repo, monkeypatch):
     monkeypatch.setenv("OURS", "private")
-    answer = no_repro(repo(GREEN), 'test "$THEIRS" != private', *FEW, reporter="THEIRS=${OURS}")
+    answer = no_repro(repo(GREEN), 'sh check.sh && test "$THEIRS" != private', *FEW, reporter="THEIRS=${OURS}")
     assert answer.code == 0, answer
 
 
@@ -199,3 +200,29 @@ def test_a_reporters_accents_reach_the_run_under_an_ascii_locale(repo, monkeypat
     work = repo({"sent.env": "CITY=Zürich\n", "check.sh": 'test "$CITY" != Zürich\n'})
     answer = work.run("prove", "no-repro", "--run", "sh check.sh", "--reporter-env", "sent.env", "--json")
     assert answer.code == 1, answer
+
+
+@pytest.mark.parametrize(
+    ("run", "flags", "outcome"),
+    [
+        ("true", (), "blind"),
+        ("python -c pass", (), "blind"),
+        ("grep -q def cart.py", (), "blind"),
+        ("python repro_idle.py", (), "blind"),
+        ("python repro_caught.py", (), "blind"),
+        ("true", ("--setup", "python cart.py"), "blind"),
+        ("python repro.py", (), "supported"),
+        ("python cart.py", (), "supported"),
+        ("python -m json.tool rates.json", (), "supported"),
+    ],
+)
+def test_the_check_must_notice_wrecked_code(repo, run, flags, outcome):
+    files = {
+        "cart.py": "def fee():\n    return 5\n",
+        "rates.json": "{}",
+        "repro.py": "import cart\nassert cart.fee() == 5\n",
+        "repro_idle.py": "assert 5 == 5\n",
+        "repro_caught.py": "try:\n    import repro\nexcept Exception:\n    pass\n",
+    }
+    answer = no_repro(repo(files), run, "--rate", "96%", "--attempts", 1, *flags, reporter="TZ=UTC")
+    assert answer.outcome("no-repro") == outcome, answer

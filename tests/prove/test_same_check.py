@@ -6,6 +6,8 @@ import pytest
 from outside_tools import require
 from proof_rig import builds, counts, fix
 
+from couldfail.prove.same_check import expectations_among
+
 BUG = {"calc.py": "def add(a, b):\n    return a - b\n"}
 MENDED = {"calc.py": "def add(a, b):\n    return a + b\n"}
 IDLE = {"calc.py": BUG["calc.py"] + "def fresh(flag=False):\n    return 1\n"}
@@ -57,6 +59,19 @@ CASES = {
         {"payload.txt": "1"},
         "sh check.sh",
         "blind",
+    ),
+    "an expected value in plain data": (
+        BUG | {"d.json": "4", "repro.py": "import calc\nassert calc.add(2, 2) == int(open('d.json').read())\n"},
+        IDLE | {"d.json": "0"},
+        "python repro.py",
+        "blind",
+    ),
+    "mended data that the product reads": (
+        {"calc.py": "def add(a, b):\n    return int(open('d.json').read())\n", "d.json": "0"}
+        | {"repro.py": ASSERTS + "open('d.json')\n"},
+        {"d.json": "4"},
+        "python repro.py",
+        "insufficient",
     ),
     "mended settings": (APP | {"app.cfg": "0"}, {"app.cfg": "1"}, "sh app.sh app.cfg", "insufficient"),
     "a fix that ends the script early": (
@@ -214,3 +229,26 @@ def test_a_program_of_the_projects_own_environment_can_be_the_check(repo):
 def test_changed_data_that_the_check_reads_is_pointed_out(repo):
     work = builds(repo, {"check.sh": "grep -q 1 data.json\n", "data.json": "0"}, {"data.json": "1"})
     assert [each["path"] for each in fix(work, "sh check.sh", "--attempts", 1).findings("check-files")] == ["data.json"]
+
+
+@pytest.mark.parametrize(
+    ("path", "check", "product", "command", "is_the_checks"),
+    [
+        ("data.json", "import lib\njson.load(open('data.json'))", "def load(): pass", "", True),
+        ("rows/a.json", "import lib\nglob('rows/*.json')", "", "", True),
+        ("repro.json", "import lib\nPath(__file__).with_suffix('.json')", "", "", True),
+        ("values.py", "import lib, values", "", "", True),
+        ("out.csv", "", "", "python lib.py | diff - out.csv", True),
+        ("data.json", "import lib", "", "python repro.py data.json", True),
+        ("data.json", "import lib\nopen('data.json')", "open(HERE / 'data.json')", "", False),
+        ("rows/a.json", "import lib\nopen('rows/a.json')", "open(f'rows/{name}.json')", "", False),
+        ("data.json", "import lib\nlib.load('data.json')", "", "", False),
+        ("data.json", "from lib import Shop\nShop('data.json')", "class Shop: pass", "", False),
+        ("data.json", "", "", "python lib.py --rates data.json", False),
+        ("data.json", "import lib", "", "", False),
+        ("data.json", "json.load(open('data.json'))", "", "", False),
+        ("values.py", "import lib, values", "from values import LOW", "", False),
+    ],
+)
+def test_data_is_the_checks_unless_the_product_reads_it(path, check, product, command, is_the_checks):
+    assert bool(expectations_among([path], {"repro.py": check}, {"lib.py": product}, [command])) is is_the_checks

@@ -22,6 +22,7 @@ from couldfail.prove.conditions.variables import Match
 from couldfail.prove.hollow import LET_THROUGH, constant_notice, why_not_clean
 from couldfail.prove.lab import Lab
 from couldfail.prove.trials import REPAIR, Kind, Trial, trial
+from couldfail.prove.wrecked import passes_when_wrecked
 from couldfail.runners.python_env import PROBES
 from couldfail.workspace.state import digest, state_home
 from couldfail.workspace.variables import relocated
@@ -44,6 +45,9 @@ def prove(proof: NoRepro, lab: Lab) -> dict[str, Evaluation]:
         while series.goes_on:
             step = f"run {series.runs + 1}"
             series.count(trial(runner, tree, step, proof.run, signature=proof.signature, reached=proof.reached))
+        if series.would_support and passes_when_wrecked(proof, runner, tree):
+            why = "the check also passes with all of the project's code wrecked, so it cannot have met the bug"
+            series.idle = Gap(Reason.BLIND, why, "Give a command that runs the reported code, and fails if that does.")
     return {"no-repro": series.evaluation(runner.runs)}
 
 
@@ -91,7 +95,13 @@ class _Series:
     reproduction: Trial | None = None
     obstacle: Gap | None = None
     in_vain: list[Gap] = field(default_factory=list)
+    idle: Gap | None = None
     executed: bool = False
+
+    @property
+    def would_support(self) -> bool:
+        observation = self._observation()
+        return observation.passed is True and not observation.gaps
 
     @property
     def goes_on(self) -> bool:
@@ -143,7 +153,12 @@ class _Series:
             so_far = f" ({plural(self.clean, 'other run')} passed)" if self.clean else ""
             return Observation(None, gap.summary, gaps=(replace(gap, summary=gap.summary + so_far),))
         bound = f"the failure rate is at most {percent(upper_bound(self.clean))} (95% confidence)"
-        gaps = (self.conditions.gap(counts), self._seen_before(counts + under), self._too_few(counts + under))
+        gaps = (
+            self.conditions.gap(counts),
+            self._seen_before(counts + under),
+            self._too_few(counts + under),
+            self.idle,
+        )
         return Observation(True, f"{counts}{under}; {bound}", gaps=tuple(filter(None, gaps)))
 
     def _seen_before(self, counts: str) -> Gap | None:

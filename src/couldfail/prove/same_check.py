@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -13,10 +14,11 @@ from couldfail.checks.command.recipes import recipe
 from couldfail.controls.sides import Sides
 from couldfail.core.change import FileChange
 from couldfail.core.errors import UsageError
-from couldfail.core.globs import matches
+from couldfail.core.globs import is_within, matches
+from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.proofs.comparison import Comparison
 from couldfail.core.report import Finding, Level
-from couldfail.core.roles import Role, family_of
+from couldfail.core.roles import Role, family_of, role_of
 from couldfail.prove.lab import Build, Lab
 from couldfail.syntax.shell import Call, calls_in
 from couldfail.workspace.changes import changes_between
@@ -28,6 +30,7 @@ _AFTER_A_BUG = re.compile(r"(?<![a-z])(bug|issue|poc|crash|race|flaky|incident|s
 _PROGRAMS = re.compile(r"(?<![a-z])(main|app|cli|index|manage|server?|service|worker|daemon|agent)(?![a-z])")
 _JUDGES = re.compile(r"(?:==|!=|[<>]|\bnot\b).*\s*(?:.*\n\s*)?(?:(?:sys\.|process\.)?exit\((?!0\))|raise |throw )")
 _INPUTS = re.compile(r"(?<![a-z])(inputs?|payloads?|samples?|repro|replay|testdata|trigger)(?![a-z])")
+_COMPARERS = ("diff", "cmp", "comm")
 _NOTICES = 20
 
 
@@ -59,6 +62,7 @@ def pair_for(command: str, proof: Comparison, lab: Lab, broken: Build) -> Pair:
     data = _data_read(command, proof.dir or "", own, _files(fixed))
     # It goes by name, as a file of settings may well be what was fixed.
     own |= {path for path in data if _INPUTS.search(path.lower())}
+    own |= _read_by_the_check_alone(command, exam, own, changes, fixed) - subjects
     sides = Sides(broken.content, fixed, [replace(c, role=_role(c, exam, own, subjects)) for c in changes], ())
     shared = [path for change in sides.tests for path in (change.path, change.old_path) if path]
     tree = broken.content.with_entries({path: sides.base_code.entry(path) for path in shared})
@@ -72,6 +76,80 @@ def pair_for(command: str, proof: Comparison, lab: Lab, broken: Build) -> Pair:
     ]
     notices = tuple(Finding("check-files", Level.NOTICE, path, None, note) for path, note in notes[:_NOTICES])
     return Pair(tree, fixed, sides, frozenset(own), notices, tuple(replaced))
+
+
+def under_test(command: str, spec: CommandSpec, tree: Tree) -> tuple[set[str], set[str]]:
+    """The code that a check could run, and the data that it names. Scripts that have no other code are that code."""
+    exam = exam_of(spec, _files(tree))
+    own = {path for path in exam.named | exam.beside if path not in exam.guessed or _checks(path, exam, tree, tree)}
+    own |= {path for path in exam.subjects if _checks(path, exam, tree, tree)}
+    data = {path for path in _data_read(command, spec.dir, own, _files(tree)) - own if role_of(path) is Role.DATA}
+    texts = tree.texts(_product_code(tree, own) | (exam.guessed | exam.subjects) - own)
+    code = {path for path, text in texts.items() if text.strip()}
+    return code or (set() if data else own), data
+
+
+def _product_code(tree: Tree, own: set[str]) -> set[str]:
+    return {path for path in tree.paths if path not in own and role_of(path) is Role.SOURCE}
+
+
+def _read_by_the_check_alone(
+    command: str, exam: Exam, own: set[str], changes: list[FileChange], tree: Tree
+) -> set[str]:
+    """Changed data, or modules of mere constants, that a check of code holds its expectations in."""
+    plain = {c.path for c in changes if c.role is Role.DATA or (c.role is Role.SOURCE and _only_values(c))} - own
+    plain = {path for path in plain if path in tree and not matches(path, exam.spared)}
+    if not plain:
+        return set()
+    tests = (p for p in tree.paths if role_of(p).test_side and any(is_within(p, folder) for folder in exam.suites))
+    checks = tree.texts(path for path in (*own, *tests) if family_of(path) or "." not in posixpath.basename(path))
+    product = tree.texts(_product_code(tree, own | plain) | exam.subjects - own)
+    scripts = [command, *(text for path, text in checks.items() if is_shell_script(path, _files(tree)))]
+    return expectations_among(plain, checks, product, scripts)
+
+
+def expectations_among(
+    paths: Iterable[str], checks: dict[str, str], product: dict[str, str], scripts: list[str]
+) -> set[str]:
+    """Those that the check reads, and that the product neither names nor is handed. Both are given as texts by path."""
+    check, code = "\n".join([*scripts, *checks.values()]), "\n".join(product.values())
+    parts = {posixpath.splitext(part)[0] for path in product for part in path.split("/")}
+    if parts.isdisjoint(re.findall(r"[\w-]+", check)):
+        return set()  # A check that uses no code is a check of the data.
+    defined = set(re.findall(r"\b(?:def|class|function|func|fn)\s+(\w+)", code)) - {"open", "read", "load", "loads"}
+    calls = [call for script in scripts for call in calls_in(script)]
+    given = " ".join(" ".join((*call.words, call.input_file)) for call in calls if _runs_one_of(call, parts, checks))
+    twins = {posixpath.splitext(path)[0] for path in checks}
+
+    def handed_over(path: str) -> bool:
+        name = re.escape(posixpath.basename(path))
+        callees = re.findall(rf"(?<![\w.])([\w.]+)\([^()\n]*(?<![\w.-]){name}(?![\w.-])", check)
+        return _names(given, path) or any(c.split(".")[0] in parts or c.split(".")[-1] in defined for c in callees)
+
+    read = (path for path in paths if _names(check, path) or posixpath.splitext(path)[0] in twins)
+    return {path for path in read if not (_names(code, path) or handed_over(path))}
+
+
+def _runs_one_of(call: Call, parts: set[str], checks: Iterable[str]) -> bool:
+    """Whether it starts the product, by the name of one of its files or folders."""
+    started = {posixpath.splitext(posixpath.basename(word))[0] for word in call.words[:3]}
+    own = {posixpath.splitext(posixpath.basename(path))[0] for path in checks}
+    return call.program not in _COMPARERS and started.isdisjoint(own) and not started.isdisjoint(parts)
+
+
+def _names(text: str, path: str) -> bool:
+    """By its name, its bare stem as an import or a string, or its folder as a string or the start of a pattern."""
+    folder, name = posixpath.split(path)
+    stem, folder = re.escape(posixpath.splitext(name)[0]), re.escape(posixpath.basename(folder))
+    ways = [rf"(?<![\w.-]){re.escape(name)}(?![\w-])", rf"""["'/]{stem}["']"""]
+    ways += [rf"\b(?:import|from)\b[^\n]*\b{stem}\b"] if family_of(path) else []
+    ways += [rf"""["'/]{folder}/?["']|\b{folder}/[*{{$%]"""] if folder else []
+    return any(re.search(way, text) for way in ways)
+
+
+def _only_values(change: FileChange) -> bool:
+    scripted = family_of(change.path) in ("python", "javascript")
+    return scripted and change.old_path is not None and "(" not in change.old + change.new
 
 
 def _exam(command: str, proof: Comparison, tree: Tree) -> Exam:
