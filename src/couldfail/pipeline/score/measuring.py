@@ -1,7 +1,7 @@
 """Runs a product's suites, and then its mutants."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,6 +23,7 @@ from couldfail.runners.bench import Bench, Job
 from couldfail.runners.infrastructure import missing_for, missing_in
 from couldfail.runners.suite_run import SuiteRun
 from couldfail.syntax.mutants import Mutant
+from couldfail.workspace.trees import Tree
 
 _BEST_FIRST = (Fate.KILLED, Fate.CRASHED, Fate.SURVIVED, Fate.UNREACHED, Fate.INVALID)
 
@@ -58,6 +59,16 @@ class Measuring:
             for run in self._firsts.values():
                 self.tally.add(run.cases, self._flaky)
         return self._count(groups)
+
+    def run_on(self, tree: Tree, files: Collection[str]) -> list[SuiteRun]:
+        """Some test files of another tree, in each suite that may have them."""
+        runs = []
+        for suite in self._product.suites:
+            if own := [path for path in files if suite.family in (None, family_of(path))]:
+                with self._bench(suite) as bench:
+                    job = Job("running dropped tests", tree, str(suite.command), dict.fromkeys(sorted(own)))
+                    runs.append(bench.run(job, again=True))
+        return runs
 
     def _run_suites(self) -> None:
         if not self._product.suites:
