@@ -61,3 +61,9 @@ def test_node_test_needs_no_manifest():
 def test_a_broken_manifest_is_left_for_the_package_manager_to_report():
     assert detected({"package.json": '{"scripts": {"test": "jest",}'}) == {"jest": "npm test"}
     assert detected({"package.json": "[]"}) == {}
+
+
+@pytest.mark.parametrize("script", ["exit 143", "exit 1", "echo stopping && exit 137"])
+def test_a_script_that_dies_is_still_the_projects_command(script):
+    manifest = {"scripts": {"test": script}, "devDependencies": {"jest": "29"}}
+    assert detected({"package.json": manifest}) == {"jest": "npm test"}

@@ -177,3 +177,17 @@ def test_a_probe_that_answers_everything_is_worth_no_more_than_one_that_fails(tm
 def test_the_formula(killed, tried, unmet, holds, points, grade):
     assert formula.score(killed=killed, tried=tried, unmet=unmet, probe_holds=holds) == points
     assert formula.grade(points) == grade
+
+
+def test_another_tag_forgets_no_failing_test(tmp_path):
+    folder, few = tmp_path / "shop", ("--mutants", "1")
+    red = card(write(folder, shop(fee=FEE, free=FREE, deleted=WRONG)), *few, "--tag", "one")
+    gone = card(write(folder, shop(fee=FEE, free=FREE)), *few, "--tag", "two")
+    assert (gone["score"], gone["tests"]["dropped"]) == (red["score"], 1)
+
+
+def test_of_the_tests_deleted_since_the_last_commit_those_that_failed_are_dropped(repo):
+    spare, other = "self.assertEqual(shop.fee(1), 6)", "self.assertEqual(shop.fee(3), 0)"
+    work = repo(shop(fee=FEE, free=FREE, deleted=WRONG, emptied=other, spare=spare))
+    gone = card(work.write(shop(fee=FEE, renamed=FREE, emptied="pass")).root, "--mutants", "1")
+    assert (gone["tests"]["dropped"], gone["exit"]) == (2, 3)

@@ -29,7 +29,8 @@ _CALLS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|npm-run-all2?|run-[sp]|concurre
 _FANS_OUT = re.compile(
     r"\b(?:turbo|nx|lerna|workspaces?)\b|\s(?:-ws?|-r|--recursive|--filter|-F|--prefix|-C|--cwd)\b|\bcd\s"
 )
-_PLACEHOLDER = re.compile(r"\s*(?:echo\b[^;&|]*(?:(?:&&|;)\s*exit \d+)?|exit \d+|true|:)?\s*")
+# What `npm init` writes, or a script that does nothing. Any other that only fails is a test command that fails.
+_PLACEHOLDER = re.compile(r"\s*(?:echo\b[^;&|]*(?:(?:&&|;)\s*exit [01])?|exit 0|true|:)?\s*")
 _IMPORTS_NODE_TEST = re.compile(r"""(?:from|require\s*\(|import\s*\()\s*['"]node:test['"]""")
 _FILES_TO_SAMPLE = 50
 

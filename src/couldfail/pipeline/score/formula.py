@@ -5,7 +5,7 @@ Invariants:
 - One more unmet test, or one more probe that does not hold, never raises a score.
 """
 
-VERSION = 1
+VERSION = 2
 """Goes up with any change here, or in what is counted, that can move a score."""
 FEWEST_MUTANTS = 10
 _GRADES = ((90, "A"), (75, "B"), (60, "C"), (40, "D"), (0, "F"))

@@ -14,7 +14,7 @@ from couldfail.checks.table import evaluate
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.progress import Progress
-from couldfail.core.readings import Found, Unreadable
+from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.report import CheckResult, build_report, conclude, not_made
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, spelt_out
@@ -25,6 +25,7 @@ from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.score import formula
 from couldfail.pipeline.score.card import Card, Deploy, evaluation_of
+from couldfail.pipeline.score.deleted import owed_since_commit
 from couldfail.pipeline.score.measuring import Measuring
 from couldfail.pipeline.score.product import Product, Request
 from couldfail.verify.receipt_check import SCORE
@@ -43,14 +44,15 @@ def blank_card(name: str, request: Request) -> Card:
 def score(name: str, path: Path, request: Request, progress: Progress) -> Card:
     product = Product(path, request)
     with Ledger(product.repository.state, product.repository.project) as ledger:
-        series = digest(SCORE, str(product.path), request.tag)
-        owed, probe_owed = _owed(ledger, series)
+        series = digest(SCORE, str(product.path), None)
+        # Earlier releases kept a series for each tag.
+        owed, probe_owed = _owed(ledger, series, digest(SCORE, str(product.path), request.tag))
         scene = product.scene(ledger, progress)
         probes = [_probe(check_id, spec, scene) for check_id, spec in product.probes.items()]
         probes += [conclude("deploy", "http", not_made(_PROBE_GONE))] if probe_owed and not probes else []
         deploy = _deploy(probes)
         measuring = Measuring(product, scene, owed)
-        card = _measured(replace(blank_card(name, request), deploy=deploy, tree=product.tree), measuring)
+        card = _measured(replace(blank_card(name, request), deploy=deploy, tree=product.tree), product, measuring)
 
         facts = {key: value for key, value in msgspec.to_builtins(card).items() if key not in ("verdict", "receipt")}
         evidence = facts | {"owed": measuring.tally.still_owed, "runs": measuring.runs}
@@ -68,8 +70,9 @@ def score(name: str, path: Path, request: Request, progress: Progress) -> Card:
     return replace(msgspec.convert(shown, Card), product=card.product)
 
 
-def _measured(card: Card, measuring: Measuring) -> Card:
+def _measured(card: Card, product: Product, measuring: Measuring) -> Card:
     try:
+        measuring.tally.owed = owed_since_commit(product, measuring.run_on) | dict(measuring.tally.owed)
         mutants = measuring.measure()
     except UnavailableError as error:
         return replace(card, reason=str(error), tests=measuring.tally.counts)
@@ -84,11 +87,15 @@ class _Owed(msgspec.Struct, frozen=True):
     deploy: Deploy | None = None
 
 
-def _owed(ledger: Ledger, series: str) -> tuple[dict[str, str], bool]:
-    """The tests that failed when this product was last scored under this tag, and whether its probe did."""
+def _owed(ledger: Ledger, series: str, older: str) -> tuple[dict[str, str], bool]:
+    """The tests that failed when this product was last scored, under any tag, and whether its probe did."""
     last = ledger.cached(series, own_public_keys(state_home()))
+    if isinstance(last, Absent):
+        last = ledger.cached(older, own_public_keys(state_home()))
     if isinstance(last, Unreadable):
-        raise UnavailableError(f"its last score cannot be relied on: {last.why}. Another --tag starts afresh")
+        raise UnavailableError(
+            f"its last score cannot be relied on: {last.why}. A copy in another folder starts afresh"
+        )
     left = last.value.checks[0].evidence_as(_Owed) if isinstance(last, Found) else _Owed()
     return left.owed, left.deploy is not None and left.deploy.verdict is not Verdict.SUPPORTED
 

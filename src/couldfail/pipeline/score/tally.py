@@ -87,10 +87,16 @@ class Tally:
         if self.owed:
             test = self.catalogue.definition(case)
             title = _mark(test.title if test else case.name)
-            if title in self.owed and (
-                test is None or self.owed[title] == _mark(test.fingerprint) or any(map(_can_fail, test.checks))
-            ):
+            if title in self.owed and (test is None or self.owed[title] == _mark(test.fingerprint) or can_fail(test)):
                 self._mended.add(title)
+
+
+def owing(tests: Iterable[TestDef]) -> dict[str, str]:
+    return {_mark(test.title): _mark(test.fingerprint) for test in tests}
+
+
+def can_fail(test: TestDef) -> bool:
+    return any(map(_can_fail, test.checks))
 
 
 def _can_fail(check: Assertion) -> bool:
