@@ -77,7 +77,9 @@ def test_a_contract_that_only_the_receipt_holds_is_not_run(repo, tmp_path):
 
 
 def test_masked_values_have_to_be_given_again(desk):
-    made = desk.prove(*NO_REPRO[:2], 'test "${#SHOP_TOKEN}" = 13', *NO_REPRO[3:], "--env", "SHOP_TOKEN=correct-horse")
+    made = desk.prove(
+        *NO_REPRO[:2], 'sh check.sh && test "${#SHOP_TOKEN}" = 13', *NO_REPRO[3:], "--env", "SHOP_TOKEN=correct-horse"
+    )
     assert "--env SHOP_TOKEN=" in rerun(desk, made, "--yes").err
     assert rerun(desk, made, "--yes", "--env", "SHOP_TOKEN=correct-horse").code == made.code == 0
 
