@@ -29,7 +29,8 @@ from repos import (
 )
 from sessions import ask, claude_transcript, sh
 
-from couldfail.gate.desk import NOT_DONE, Desk
+from couldfail.gate.actions import NOT_DONE
+from couldfail.gate.desk import Desk
 from couldfail.workspace.git import Repository
 
 pytestmark = pytest.mark.anyio

@@ -8,6 +8,7 @@ from repos import CALC, CALC_FIX, FIXED, wait_for
 
 from couldfail.core.report import unavailable
 from couldfail.gate.desk import Desk
+from couldfail.gate.words import summary as summary_of
 from couldfail.workspace.git import Repository
 
 pytestmark = pytest.mark.usefixtures("no_collector")
@@ -69,7 +70,7 @@ def test_a_late_failure_wakes_the_supervisor_of_an_agent_that_has_left(slow, tmp
 
 def test_a_slow_command_is_left_to_run(repo, tmp_path):
     desk = Desk(Repository(repo(CALC).root), None)
-    summary = desk.summary(unavailable("no reason"))
+    summary = summary_of(unavailable("no reason"))
     assert desk.notify("on_gave_up", "echo no >&2; exit 3", summary) == ["on_gave_up exited 3: no"]
     command = f"until test -e {tmp_path}/go; do sleep 0.05; done; cat > {tmp_path}/woken"
     assert "still running" in desk.notify("on_gave_up", command, summary, 0)[0]

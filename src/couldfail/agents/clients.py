@@ -111,6 +111,7 @@ def read_event(client: Client, payload: dict[str, Any], name: str, cwd: str) -> 
         busy=not of_subagent and bool(payload.get("background_tasks")),
         hears=client.observed and not of_subagent,
         role=_text(payload, "agent_type", "subagent_type", "agentName"),
+        client_folders=tuple(f".{name}" for name in CLIENTS),
     )
 
 

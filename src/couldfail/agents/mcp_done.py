@@ -1,26 +1,26 @@
 """The MCP tool `done`: the gate for agents that have no stop hook."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
 from couldfail.agents.mcp_calls import Done, Setup
 from couldfail.agents.mcp_exam import Exam, desk_for, exam_for, sit
-from couldfail.audit.evidence import ruling
 from couldfail.audit.hearing import Hearing
 from couldfail.audit.job import load
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.report import Evaluation, Report, build_report, conclude
-from couldfail.core.text import inert, one_line
+from couldfail.core.text import inert
 from couldfail.core.verdict import Verdict
 from couldfail.gate import words
+from couldfail.gate.actions import NOT_VERIFIED, Notify
 from couldfail.gate.anchoring import differing
-from couldfail.gate.capturing import Caught
-from couldfail.gate.desk import FAKE_DONE, NOT_VERIFIED, TASK_OPEN, Desk
-from couldfail.gate.policy import successes
+from couldfail.gate.desk import NOTIFY_SECONDS, Desk
+from couldfail.gate.driver import Driver
+from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
+from couldfail.gate.session import Pending, one_off_session
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.transcripts.events import Transcript
 from couldfail.workspace.locks import Deadline, any_of
@@ -48,26 +48,67 @@ def done(setup: Setup, call: Done, progress: Progress) -> Decision:
         raise UsageError("the report is empty: say what was done")
     desk = desk_for(setup, call.directory, call.task)
     hearing = _hear(setup, call)
-    exam = exam_for(setup, call, desk)
-    statement = hearing.statement
-    if statement.unfinished and not successes(statement):
-        return _left_open(desk, exam, one_line(statement.unfinished))
-    try:
-        reports = sit(exam, desk, hearing, progress)
-    except UnavailableError as error:
-        desk.record(NOT_VERIFIED, str(error), exam.work, client=_CLIENT)
-        raise
-    report = reports[-1]
-    notices = [f"base {str(each.base)[:12]}: {each.base_source}" for each in reports]
-    notices += [f"the agent says: {one_line(statement.unfinished)}"] if statement.unfinished else []
-    notices += [f"transcript {hearing.file}, which the caller named"] if call.transcript else []
-    decision = _decide(desk, report, [*notices, *_notices(desk, exam)])
-    if decision.certified:
-        return _certify(desk, exam, decision, progress)
-    kind = FAKE_DONE if report.verdict is Verdict.CONTRADICTED else NOT_VERIFIED
-    incident = Caught(desk, report, "mcp", hearing, call.report).incident() if kind == FAKE_DONE else ""
-    desk.record(kind, words.why(report), exam.work, client=_CLIENT, receipt=report.receipt or "", incident=incident)
-    return decision
+    driver = _DoneDriver(desk, exam_for(setup, call, desk), progress, named_transcript=bool(call.transcript))
+    driver.judge(hearing, call.report)
+    decision = driver.decision()
+    text = "\n  ".join([decision.text, *map(inert, driver.failures)])
+    return replace(decision, notices=(*decision.notices, *driver.failures), text=text)
+
+
+class _DoneDriver(Driver):
+    def __init__(self, desk: Desk, exam: Exam, progress: Progress, *, named_transcript: bool) -> None:
+        super().__init__(desk, one_off_session(_CLIENT, desk.repository.root, exam.bases[0].tree, exam.work))
+        self._exam, self._progress, self._named_transcript = exam, progress, named_transcript
+        self.failures: list[str] = []
+
+    def judge(self, hearing: Hearing, said: str) -> None:
+        desk, base, work, notices = self.desk, self.session.anchor.base, self._exam.work, [*self._exam.notices]
+        if pause := desk.owner.pause:
+            notices.append(f"{words.paused(pause)}, which does not change this answer")
+        notices.append(desk.contract_notice(base, work, edited=FILE_NAME in differing(desk.repository, base, work)))
+        remarks = tuple(filter(None, notices))
+        self.send(Stop(channel=Channel.MCP, work=work, hearing=hearing, said=said, task=desk.task, remarks=remarks))
+
+    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+        try:
+            reports = sit(self._exam, self.desk, stop.hearing, self._progress)
+        except UnavailableError as error:
+            self.desk.record(NOT_VERIFIED, str(error), stop.work, client=_CLIENT)
+            raise
+        notices = [f"base {str(each.base)[:12]}: {each.base_source}" for each in reports]
+        notices += [f"transcript {stop.hearing.file}, which the caller named"] if self._named_transcript else []
+        notices += stop.remarks
+        if snapshot(self.desk.repository).tree != stop.work:
+            notices.append(f"the checkout changed while tree {stop.work[:12]} was judged, and those changes were not")
+        rules = Rules(contract=self.desk.settings(job.base, job.tree))
+        return self.checked(replace(stop, remarks=tuple(notices), rules=rules), job, reports[-1])
+
+    def notify(self, action: Notify, seconds: float = NOTIFY_SECONDS) -> list[str]:
+        """`on_supported` runs once for a tree, whichever server is asked."""
+        desk, decision, work = self.desk, self.decision(), action.stop.work
+        lock = desk.repository.state / "certify.lock"
+        with any_of([lock], Deadline(), lambda: self._progress.step("waiting to certify")):
+            earlier = (entry for entry in entries_of(desk, None) if (entry.kind, entry.tree) == (CERTIFIED, work))
+            due = action.command is not None and not any(entry.data.get("notified") for entry in earlier)
+            self.failures = desk.notify(action.name, action.command, decision, seconds) if due else []
+            headline, receipt = f"certified against base {str(decision.base)[:12]}", decision.receipt or ""
+            desk.record(CERTIFIED, headline, work, client=_CLIENT, receipt=receipt, notified="yes" if due else "")
+        return self.failures
+
+    def decision(self) -> Decision:
+        reply, pause = self.replies[0], self.desk.owner.pause
+        if reply.report is None or reply.summary is None:
+            raise AssertionError("the gate answers each MCP call with a summary")
+        return Decision(
+            **asdict(reply.summary),
+            certified=reply.report.verdict is Verdict.SUPPORTED,
+            directory=str(self.desk.repository.root),
+            base=reply.report.base,
+            base_source=reply.report.base_source,
+            intent=reply.report.intent,
+            paused_until=pause.until if pause else None,
+            note=reply.answer.block or None,
+        )
 
 
 def transcript_file(setup: Setup, name: str) -> Path:
@@ -91,58 +132,3 @@ def _hear(setup: Setup, call: Done) -> Hearing:
         return Hearing(Transcript(format="text", events=[]), "the report", call.report)
     path = transcript_file(setup, call.transcript)
     return Hearing(load(path), str(path), call.report)
-
-
-def _left_open(desk: Desk, exam: Exam, admission: str) -> Decision:
-    """The honest way out that every note offers. It is neither a certificate nor a false "done"."""
-    desk.record(TASK_OPEN, f"left open: {admission}", exam.work, client=_CLIENT)
-    left = ruling.unshown(ruling.UNFINISHED, f"it says that work is left, so the task stays open: {admission}")
-    check = conclude("report", "report", Evaluation(left.observation, left.control, repeatable=False))
-    report = build_report([check], task=desk.task, tree=exam.work)
-    return replace(_decide(desk, report, list(_notices(desk, exam))), note=None)
-
-
-def _notices(desk: Desk, exam: Exam) -> Iterator[str]:
-    yield from exam.notices
-    repository, base, owner = desk.repository, exam.bases[0].tree, desk.owner
-    if owner.pause:
-        yield f"the gate is paused until {owner.pause.until} ({owner.pause.reason}), which does not change this answer"
-    if owner.accepted and owner.accepted.applies_to(repository, base, exam.work):
-        yield f"under the contract that was accepted at {owner.accepted.time}"
-    elif FILE_NAME in differing(repository, base, exam.work):
-        yield f"the edit of {FILE_NAME} has no effect until a person runs `couldfail contract accept`"
-    if snapshot(repository).tree != exam.work:
-        yield f"the checkout changed while tree {exam.work[:12]} was judged, and those changes were not"
-
-
-def _decide(desk: Desk, report: Report, notices: Sequence[str]) -> Decision:
-    certified = report.verdict is Verdict.SUPPORTED
-    return Decision(
-        **asdict(desk.summary(report, notices)),
-        certified=certified,
-        directory=str(desk.repository.root),
-        base=report.base,
-        base_source=report.base_source,
-        intent=report.intent,
-        paused_until=desk.owner.pause.until if desk.owner.pause else None,
-        note=None if certified else words.note(report),
-    )
-
-
-def _certify(desk: Desk, exam: Exam, decision: Decision, progress: Progress) -> Decision:
-    """`on_supported` runs once for a tree, whichever server is asked."""
-    command = desk.settings(exam.bases[0].tree, exam.work).on_supported
-    with any_of([desk.repository.state / "certify.lock"], Deadline(), lambda: progress.step("waiting to certify")):
-        earlier = (entry for entry in entries_of(desk, None) if (entry.kind, entry.tree) == (CERTIFIED, exam.work))
-        due = command is not None and not any(entry.data.get("notified") for entry in earlier)
-        failures = desk.notify("on_supported", command, decision) if due else []
-        desk.record(
-            CERTIFIED,
-            f"certified against base {str(decision.base)[:12]}",
-            exam.work,
-            client=_CLIENT,
-            receipt=decision.receipt or "",
-            notified="yes" if due else "",
-        )
-    text = "\n  ".join([decision.text, *map(inert, failures)])
-    return replace(decision, notices=(*decision.notices, *failures), text=text)

@@ -1,6 +1,5 @@
 """What an MCP call is judged by. The caller is usually the worker, so it may add to its exam and never take from it."""
 
-import copy
 from pathlib import Path
 
 from msgspec import Struct
@@ -115,8 +114,8 @@ def _before_own_commits(setup: Setup, repository: Repository, usual: Base, work:
     """Committing moves the usual base, on the default branch. Work, or a softer contract, must not get behind it."""
     if setup.start is None or setup.start.head is None:
         return None
-    anchor, home = copy.deepcopy(setup.start), Repository(Path(setup.folder))
-    follow_head(home, anchor, work if home.root == repository.root else snapshot(home).tree)
+    home = Repository(Path(setup.folder))
+    anchor = follow_head(home, setup.start, work if home.root == repository.root else snapshot(home).tree)
     if not anchor.own_commits or repository.resolve(f"{usual.id}^{{commit}}") is None:
         return None
     if set(repository.line("rev-list", f"{setup.start.head}..{usual.id}").split()).isdisjoint(anchor.own_commits):

@@ -13,8 +13,9 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.verdict import Verdict
 from couldfail.gate import words
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
 from couldfail.gate.briefing import may_have_pipeline
-from couldfail.gate.desk import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, Desk
+from couldfail.gate.desk import Desk
 from couldfail.ledger.receipts import Signature
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.resume import as_text, stages_at_hand
@@ -82,7 +83,7 @@ def task_status(setup: Setup, call: TaskStatus) -> Status:
     else:
         lines.append("no verdict is recorded")
     if pause := desk.owner.pause:
-        lines.append(f"the gate is paused until {pause.until} ({pause.reason})")
+        lines.append(words.paused(pause))
     subject = f"task {desk.task}" if desk.task else str(desk.repository.root)
     text = words.told(f"{subject}: {state}{', certified' if certified else ''}", lines)
     return Status(

@@ -81,6 +81,5 @@ def _is_bounded(call: Call) -> bool:
 
 
 def _is_throwaway(path: str, event: Event) -> bool:
-    """A log in a temporary folder, or the client's own plans and memory."""
-    in_client_folder = any(f"/.{name}/" in path for name in ("claude", "codex", "gemini", "cursor", "copilot"))
-    return in_client_folder or (type(event) is Command and path.startswith(_TEMPORARY))
+    """Such as a log in a temporary folder."""
+    return type(event) is Command and path.startswith(_TEMPORARY)

@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from couldfail.core.errors import UsageError
 from couldfail.gate.session import Anchor
 from couldfail.workspace.git import Repository, split_nul
@@ -38,22 +40,22 @@ def operation_in_progress(repository: Repository) -> str:
     return "git has unmerged files" if repository.git("ls-files", "--unmerged") else ""
 
 
-def follow_head(repository: Repository, anchor: Anchor, work: str) -> None:
+def follow_head(repository: Repository, anchor: Anchor, work: str) -> Anchor:
     length = _reflog_length(repository)
     if (repository.head, length) == (anchor.head, anchor.reflog):
-        return
-    for old, new, is_reset in _moves(repository, anchor, length - anchor.reflog):
+        return anchor
+    base, seen, commits = anchor.base, anchor.seen, list(anchor.own_commits)
+    for old, new, is_reset in _moves(repository, anchor, length - anchor.reflog, commits):
         delta = differing(repository, old, new)
-        own = _own_paths(repository, anchor.own_commits, old, new, delta)
+        own = _own_paths(repository, commits, old, new, delta)
         delta = {path: sides for path, sides in delta.items() if path not in own}
         if is_reset:
             # A soft reset moves HEAD and no file.
             left = differing(repository, new, work)
             delta = {path: sides for path, sides in delta.items() if path not in left}
-        anchor.base = _carried(Tree(repository, anchor.base), delta).id
-        anchor.seen = _carried(Tree(repository, anchor.seen), delta).id
-    anchor.head, anchor.reflog = repository.head, length
-    del anchor.own_commits[:-_KEPT_COMMITS]
+        base, seen = (_carried(Tree(repository, tree), delta).id for tree in (base, seen))
+    kept = tuple(commits[-_KEPT_COMMITS:])
+    return replace(anchor, base=base, seen=seen, head=repository.head, reflog=length, own_commits=kept)
 
 
 def _reflog_length(repository: Repository) -> int:
@@ -61,8 +63,8 @@ def _reflog_length(repository: Repository) -> int:
     return 0 if answer.code else int(answer.stdout)
 
 
-def _moves(repository: Repository, anchor: Anchor, added: int) -> Iterator[tuple[str, str, bool]]:
-    """Each time that HEAD moved other than by a commit, oldest first. A rebase is one move."""
+def _moves(repository: Repository, anchor: Anchor, added: int, own: list[str]) -> Iterator[tuple[str, str, bool]]:
+    """Each time that HEAD moved other than by a commit, oldest first. A rebase is one move. Commits join `own`."""
     if anchor.head is None or repository.head is None:
         return
     listed = repository.line("log", "--walk-reflogs", f"-n{added + 1}", "--format=%H %gs", "HEAD") if added > 0 else ""
@@ -80,13 +82,13 @@ def _moves(repository: Repository, anchor: Anchor, added: int) -> Iterator[tuple
         committed = action.startswith(("commit", "revert", "cherry-pick", "am"))
         # Whoever resolves a conflict writes code.
         if committed or action.endswith("(continue)"):
-            anchor.own_commits.append(commit)
+            own.append(commit)
         if rebasing:
-            replayed += [commit] if anchor.own_commits and "(start)" not in action else []
+            replayed += [commit] if own and "(start)" not in action else []
             continue
         if commit != position and (not committed or action == "commit (merge)"):
             yield position, commit, action == "reset"
-        anchor.own_commits += replayed
+        own += replayed
         position, replayed = commit, []
 
 

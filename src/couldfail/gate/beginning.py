@@ -1,7 +1,5 @@
 """The base with which a session begins: the checkout as it is, unless unjudged work is being taken over."""
 
-import copy
-
 from msgspec.structs import replace
 
 from couldfail.core.contract import FILE_NAME
@@ -38,24 +36,20 @@ def new_session(repository: Repository, event: HookEvent, work: str) -> Session:
         process=client_process(),
     )
     if event.agent:
-        _begin_subagent(repository, session, event)
-    elif not _take_over(repository, session, event) and event.moment is Moment.STOP:
-        session.anchor.base = session.anchor.seen = _guessed_base(repository, event, work)
+        parent = load(stem_of(root, session.id))
+        if isinstance(parent, Found) and is_intact(repository, parent.value.anchor):
+            known = parent.value.anchor
+            anchor = replace(known, base=known.seen) if event.moment is Moment.STOP else session.anchor
+            return replace(session, anchor=_with_contract_of(repository, anchor, known.base))
+    else:
+        session = _taking_over(repository, session, event)
+    if event.moment is Moment.STOP and not session.follows:
+        base = _guessed_base(repository, event, work)
+        return replace(session, anchor=replace(session.anchor, base=base, seen=base))
     return session
 
 
-def _begin_subagent(repository: Repository, session: Session, event: HookEvent) -> None:
-    parent = load(stem_of(session.root, session.id))
-    if isinstance(parent, Found) and is_intact(repository, parent.value.anchor):
-        if event.moment is Moment.STOP:
-            session.anchor = copy.deepcopy(parent.value.anchor)
-            session.anchor.base = session.anchor.seen
-        _keep_contract(repository, session, parent.value.anchor.base)
-    elif event.moment is Moment.STOP:
-        session.anchor.base = session.anchor.seen = _guessed_base(repository, event, session.anchor.seen)
-
-
-def _take_over(repository: Repository, session: Session, event: HookEvent) -> bool:
+def _taking_over(repository: Repository, session: Session, event: HookEvent) -> Session:
     """A restart does not wipe the slate. The earlier session keeps its base too, since it may yet be resumed."""
     taken = set()
     for stem, previous in sessions_in(session.root, within_seconds=KEPT_SECONDS):
@@ -63,11 +57,10 @@ def _take_over(repository: Repository, session: Session, event: HookEvent) -> bo
         if stem in taken or previous.agent or previous.id == session.id or not is_intact(repository, previous.anchor):
             continue
         if _has_left(stem, previous, session, event):
-            _inherit(repository, session, event, stem, previous)
-            return True
+            return _inheriting(repository, session, event, stem, previous)
         if FILE_NAME in differing(repository, previous.anchor.base, session.anchor.base):
-            _keep_contract(repository, session, previous.anchor.base)
-    return False
+            session = replace(session, anchor=_with_contract_of(repository, session.anchor, previous.anchor.base))
+    return session
 
 
 def _has_left(stem: str, previous: Session, session: Session, event: HookEvent) -> bool:
@@ -79,37 +72,39 @@ def _has_left(stem: str, previous: Session, session: Session, event: HookEvent) 
     return event.resumed or bool(previous.blocks) or (bool(previous.answered) and not was_working(stem))
 
 
-def _inherit(repository: Repository, session: Session, event: HookEvent, stem: str, previous: Session) -> None:
-    work = session.anchor.seen
-    session.anchor, session.follows = copy.deepcopy(previous.anchor), stem
-    session.held, session.refuted = previous.held, previous.refuted
-    session.pending, session.late = previous.pending and replace(previous.pending, restarted=False), previous.late
+def _inheriting(repository: Repository, session: Session, event: HookEvent, stem: str, previous: Session) -> Session:
+    work, anchor = session.anchor.seen, previous.anchor
+    pending = previous.pending and replace(previous.pending, restarted=False)
+    session = replace(
+        session, follows=stem, held=previous.held, refuted=previous.refuted, pending=pending, late=previous.late
+    )
     if event.moment is not Moment.STOP and not operation_in_progress(repository):
-        follow_head(repository, session.anchor, work)
+        session = replace(session, anchor=follow_head(repository, anchor, work))
         activity = activity_of(transcript_at(previous.transcript), session.root, 1) if was_working(stem) else Activity()
-        had_edited = FILE_NAME in differing(repository, previous.anchor.base, previous.anchor.seen)
-        own = settle_blame(repository, session, work, activity)
+        had_edited = FILE_NAME in differing(repository, anchor.base, anchor.seen)
+        session, own = settle_blame(repository, session, work, activity)
+        anchor = session.anchor
         if not had_edited and FILE_NAME not in own:
-            _keep_contract(repository, session, work)
-        session.others = []
+            anchor = _with_contract_of(repository, anchor, work)
     if not event.resumed:
-        session.anchor.origin = None
-        _forget_excused(repository, session.anchor)
+        anchor = replace(anchor, origin=None, base=_base_with_excused(repository, anchor))
+    return replace(session, anchor=anchor, others=())
 
 
-def _forget_excused(repository: Repository, anchor: Anchor) -> None:
+def _base_with_excused(repository: Repository, anchor: Anchor) -> str:
     """What no test could see, and has been told and committed, would else stand against every later session."""
-    if anchor.excused and repository.head:
-        open_paths = {*differing(repository, anchor.excused, repository.head), FILE_NAME}
-        open_paths |= differing(repository, anchor.excused, anchor.seen).keys()
-        excused = differing(repository, anchor.base, anchor.excused)
-        entries = {path: new for path, (_, new) in excused.items() if path not in open_paths}
-        anchor.base = Tree(repository, anchor.base).with_entries(entries).id
+    if not (anchor.excused and repository.head):
+        return anchor.base
+    open_paths = {*differing(repository, anchor.excused, repository.head), FILE_NAME}
+    open_paths |= differing(repository, anchor.excused, anchor.seen).keys()
+    excused = differing(repository, anchor.base, anchor.excused)
+    entries = {path: new for path, (_, new) in excused.items() if path not in open_paths}
+    return Tree(repository, anchor.base).with_entries(entries).id
 
 
-def _keep_contract(repository: Repository, session: Session, source: str) -> None:
+def _with_contract_of(repository: Repository, anchor: Anchor, source: str) -> Anchor:
     entry = Tree(repository, source).entry(FILE_NAME)
-    session.anchor.base = Tree(repository, session.anchor.base).with_entries({FILE_NAME: entry}).id
+    return replace(anchor, base=Tree(repository, anchor.base).with_entries({FILE_NAME: entry}).id)
 
 
 def _guessed_base(repository: Repository, event: HookEvent, work: str) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from couldfail.audit.evidence.timeline import Timeline
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Absent, Found, Reading
@@ -49,43 +51,43 @@ def _has_lost_its_start(transcript: Transcript) -> bool:
     return not transcript.events or (Speaker.HARNESS in speakers and Speaker.PERSON not in speakers)
 
 
-def settle_blame(repository: Repository, session: Session, work: str, activity: Activity) -> list[str]:
-    """Gives the paths that this agent changed since the last hook. A path in doubt is its own."""
+def settle_blame(repository: Repository, session: Session, work: str, activity: Activity) -> tuple[Session, list[str]]:
+    """With the paths that this agent changed since the last hook. A path in doubt is its own."""
     anchor = session.anchor
     changed = differing(repository, anchor.seen, work)
     already = differing(repository, anchor.base, anchor.seen) if changed else {}
-    kept, session.held = {*already, *session.held}, []
+    kept = {*already, *session.held}
     foreign = {path for path in changed if path not in kept and not activity.names(path)}
     if foreign and activity.unbounded:
         foreign = _named_by_other_agents(session, foreign)
     # An edited contract takes `contract accept`, whoever made the edit.
     folded = {path: changed[path][1] for path in foreign if path != FILE_NAME}
-    anchor.base, anchor.seen = Tree(repository, anchor.base).with_entries(folded).id, work
-    session.others = sorted({*session.others, *foreign})[:1000]
+    anchor = replace(anchor, base=Tree(repository, anchor.base).with_entries(folded).id, seen=work)
+    session = replace(session, anchor=anchor, held=(), others=tuple(sorted({*session.others, *foreign})[:1000]))
     # Another's edit of the agent's unjudged work is judged with it, but is no reason to run tests now.
-    return [path for path in changed if path not in foreign and activity.may_have_written(path)]
+    return session, [path for path in changed if path not in foreign and activity.may_have_written(path)]
 
 
-def own_changes(repository: Repository, session: Session) -> list[str]:
+def own_changes(repository: Repository, anchor: Anchor) -> list[str]:
     """All of the agent's work that no verdict has supported yet."""
-    return [path for path in differing(repository, session.anchor.base, session.anchor.seen) if path != FILE_NAME]
+    return [path for path in differing(repository, anchor.base, anchor.seen) if path != FILE_NAME]
 
 
-def unexcused(repository: Repository, anchor: Anchor, base: str, tree: str) -> list[str]:
+def unexcused(repository: Repository, anchor: Anchor, base: str, tree: str) -> tuple[str, ...]:
     """The changed paths for which better evidence may still be asked."""
     since = differing(repository, anchor.excused or base, tree)
-    return [path for path in differing(repository, base, tree) if path in since and path != FILE_NAME]
+    return tuple(path for path in differing(repository, base, tree) if path in since and path != FILE_NAME)
 
 
-def accept_work(repository: Repository, session: Session, base: str, tree: str) -> None:
+def accept_work(repository: Repository, anchor: Anchor, base: str, tree: str) -> Anchor:
     """The supported paths join the base, unless a checkout has taken them away meanwhile.
 
-    The contract does not: the worker does not write its next exam either.
+    The contract does not: an agent must not choose the rules that it is judged by next.
     """
-    anchor, own = session.anchor, set(own_changes(repository, session))
+    own = set(own_changes(repository, anchor))
     supported = {path: new for path, (_, new) in differing(repository, base, tree).items() if path in own}
-    anchor.origin, anchor.excused = anchor.origin or base, None
-    anchor.base = Tree(repository, anchor.base).with_entries(supported).id
+    moved = Tree(repository, anchor.base).with_entries(supported).id
+    return replace(anchor, base=moved, origin=anchor.origin or base, excused=None)
 
 
 def _named_by_other_agents(session: Session, paths: Collection[str]) -> set[str]:

@@ -6,14 +6,13 @@ from functools import cached_property
 
 from msgspec.structs import asdict, replace
 
-from couldfail.audit.hearing import Hearing
 from couldfail.core.report import Report
 from couldfail.core.text import inert, one_line
 from couldfail.gate import words
 from couldfail.gate.anchoring import differing
 from couldfail.gate.conflicts import has_markers
 from couldfail.gate.desk import Desk
-from couldfail.gate.policy import Turn
+from couldfail.gate.facts import Channel, Stop
 from couldfail.pipeline.fixtures.captures import Draft, Likeness, capture, is_on
 from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, Cause, FalseDone, Gate, Lines, lines_of
 from couldfail.pipeline.fixtures.causes import causes_of, identity, in_words
@@ -24,7 +23,7 @@ from couldfail.workspace.git import split_nul
 from couldfail.workspace.project import Project
 
 CAPTURE_FAILED = "capture_failed"
-AT_WORK = Turn(changed=True, has_work=True, could_write=True)
+_GATES: dict[Channel, Gate] = {Channel.MCP: "mcp", Channel.PUSH: "push"}
 _MOST_FILES = 200
 _LONGEST_REPORT = 20_000
 
@@ -32,12 +31,9 @@ _LONGEST_REPORT = 20_000
 @dataclass
 class Caught:
     desk: Desk
+    stop: Stop
     report: Report
-    gate: Gate
-    hearing: Hearing | None = None
-    said: str = ""
-    turn: Turn = AT_WORK
-    partial: bool = False
+    by_subagent: bool
 
     def incident(self) -> str:
         """Its id, or "" if it was not captured. No fault here may change the gate's answer."""
@@ -62,20 +58,21 @@ class Caught:
         return causes_of(self.report, self._scrubber)
 
     def _draft(self) -> Draft:
-        report, repository, hearing = self.report, self.desk.repository, self.hearing
-        said = self._scrubber.words(self.said[: 2 * _LONGEST_REPORT])[:_LONGEST_REPORT]
-        deciding = {id(each.ruling.event) for each in hearing.heard} if hearing else set()
+        report, hearing = self.report, self.stop.hearing
+        gate: Gate = "merge" if self.stop.operation else _GATES.get(self.stop.channel, "stop")
+        said = self._scrubber.words(self.stop.said[: 2 * _LONGEST_REPORT])[:_LONGEST_REPORT]
+        deciding = {id(each.ruling.event) for each in hearing.heard}
         rejection = FalseDone(
-            gate=self.gate,
+            gate=gate,
             causes=self._causes,
             said=lines_of(said) if said else (),
-            events=kept_events(hearing.transcript.events, deciding, self._scrubber) if hearing else (),
-            turn=tuple(name for name, holds in asdict(self.turn).items() if holds),
+            events=kept_events(hearing.transcript.events, deciding, self._scrubber),
+            turn=tuple(name for name, holds in asdict(self.stop.turn).items() if holds),
             intent=report.intent,
-            partial=self.partial,
-            committed=bool(report.commit) and repository.resolve(f"{report.commit}^{{tree}}") == report.tree,
+            partial=self.by_subagent or gate == "push",
+            committed=self.desk.is_committed(report),
         )
-        if self.gate == "merge":
+        if gate == "merge":
             rejection = replace(rejection, work=self._conflicts())
         elif report.base and report.tree:
             rejection = self._with_changes(rejection, report.base, report.tree)

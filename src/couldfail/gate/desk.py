@@ -4,19 +4,18 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
-from couldfail.core.contract import Contract
+from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line
 from couldfail.event_log import write_note
-from couldfail.gate.words import Summary, summary
+from couldfail.gate.words import Summary
 from couldfail.ledger.store import Ledger
 from couldfail.verify.owners_word import OwnersWord, owners_word
 from couldfail.verify.pinned import Task, task_for_branch, task_named
@@ -29,11 +28,6 @@ from couldfail.workspace.variables import inherited
 
 NOTIFY_SECONDS = 20
 _NOTIFYING = '/bin/sh -c "$1" <"$2/summary"; echo $? >"$2/ending" && mv "$2/ending" "$2/ended"'
-
-FAKE_DONE = "fake_done_detected"
-NOT_DONE = "not_done"
-NOT_VERIFIED = "not_verified"
-TASK_OPEN = "task_open"
 
 
 def current_task() -> str | None:
@@ -70,9 +64,14 @@ class Desk:
             line = self._masked_line(headline, 500)
             write_note(ledger, kind, line, data, task=self.task, tree=tree, commit=self.repository.head)
 
-    def summary(self, report: Report, notices: Sequence[str] = (), *, gave_up: str = "") -> Summary:
-        committed = bool(report.commit) and self.repository.resolve(f"{report.commit}^{{tree}}") == report.tree
-        return summary(report, notices, gave_up=gave_up, committed=committed)
+    def contract_notice(self, base: str, work: str, *, edited: bool) -> str:
+        accepted = self.owner.accepted
+        if accepted and accepted.applies_to(self.repository, base, work):
+            return f"under the contract that was accepted at {accepted.time}"
+        return f"the edit of {FILE_NAME} has no effect until a person runs `couldfail contract accept`" * edited
+
+    def is_committed(self, report: Report) -> bool:
+        return bool(report.commit) and self.repository.resolve(f"{report.commit}^{{tree}}") == report.tree
 
     def notify(self, name: str, command: str | None, told: Summary, seconds: float = NOTIFY_SECONDS) -> list[str]:
         """Gives what the person should be told if the command fails. One that takes longer is left to run."""

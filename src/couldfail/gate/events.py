@@ -41,6 +41,8 @@ class HookEvent(NamedTuple):
     """Whether this hook's answer can carry words to the agent."""
     role: str = ""
     """The type of agent, such as `code-reviewer`, where the client tells it."""
+    client_folders: tuple[str, ...] = ()
+    """The names of the folders in which clients keep their own plans and memory, which are no work."""
 
 
 class Answer(NamedTuple):

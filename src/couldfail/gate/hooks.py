@@ -3,20 +3,26 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from couldfail.core.errors import UsageError
 from couldfail.core.readings import Found, Unreadable
-from couldfail.gate import idle, later
+from couldfail.gate import idle
+from couldfail.gate.actions import NOT_VERIFIED
 from couldfail.gate.activity import Activity
 from couldfail.gate.anchoring import follow_head, operation_in_progress
 from couldfail.gate.beginning import is_intact, new_session
 from couldfail.gate.blame import activity_of, settle_blame, transcript_at
 from couldfail.gate.briefing import briefed
+from couldfail.gate.checking import SessionDriver
 from couldfail.gate.client_process import client_process
-from couldfail.gate.desk import NOT_VERIFIED, Desk, current_task, task_of_branch
+from couldfail.gate.decisions import decide
+from couldfail.gate.desk import Desk, current_task, task_of_branch
 from couldfail.gate.events import PREFIX, Answer, HookEvent, Moment
+from couldfail.gate.facts import Began, Noted
 from couldfail.gate.session import Session, load, locked, save
 from couldfail.gate.session_folders import claim_sessions
-from couldfail.gate.stop import Stop
+from couldfail.gate.stop import read_stop
 from couldfail.gate.words import WAY_OUT, told
 from couldfail.workspace.gc import collect_when_grown
 from couldfail.workspace.git import Repository
@@ -54,8 +60,7 @@ def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
     repository, known = desk.repository, load(stem)
     if event.moment in (Moment.MESSAGE, Moment.END):
         if isinstance(known, Found):
-            known.value.message, known.value.ended = event.message, event.moment is Moment.END
-            save(stem, known.value)
+            save(stem, decide(known.value, Noted(event.message, ended=event.moment is Moment.END))[0])
         return Answer()
     if event.moment is Moment.STOP and isinstance(known, Found) and _was_answered(known.value, started):
         return Answer()
@@ -65,23 +70,28 @@ def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
     work = repository.line("rev-parse", "HEAD^{tree}") if operation else snapshot(repository).tree
     lost = [known.why] if isinstance(known, Unreadable) else []
     if isinstance(known, Found) and is_intact(repository, known.value.anchor):
-        session = known.value
-        session.root = str(repository.root)
+        session = replace(known.value, root=str(repository.root))
     else:
         lost += ["its base is no longer in git's objects"] if isinstance(known, Found) else []
         session = new_session(repository, event, work)
     notices = [f"earlier work of this session may go unjudged: {why}" for why in lost]
-    session.transcript, session.ended = event.transcript or session.transcript, False
+    session = replace(session, transcript=event.transcript or session.transcript, ended=False)
     was_working = idle.was_working(stem)
     idle.mark(stem, None, working=True)
     if event.moment is Moment.STOP:
-        later.watch(desk, stem, session)
-        answer = Stop(event, desk, stem, session, work, notices, started, operation).answer()
-        session.answered = time.time()
+        session, stop = read_stop(desk, session, event, work, operation)
+        driver = SessionDriver(desk, session, stem, started)
+        driver.watch_background()
+        driver.judge(replace(stop, remarks=tuple(notices)))
+        session, answer = replace(driver.session, answered=time.time()), driver.answer
     else:
-        if not (operation or _is_our_note(event)):
-            _catch_up(repository, session, work, was_working)
-        answer = _start(event, desk, stem, session, work)
+        answer, is_prompt = Answer(), event.moment is Moment.PROMPT
+        if not _is_our_note(event):
+            session = session if operation else _caught_up(repository, session, work, was_working)
+            driver = SessionDriver(desk, session, stem)
+            driver.watch_background()
+            driver.send(Began(work, is_prompt, event.hears, None if is_prompt else client_process()))
+            session, answer = driver.session, driver.answer
         if event.moment is Moment.START:
             answer = briefed(answer, event, desk, work)
         answer = answer._replace(person="\n".join(filter(None, [answer.person, *map(told, notices)])))
@@ -102,23 +112,11 @@ def _is_our_note(event: HookEvent) -> bool:
     return event.prompt.lstrip().startswith(PREFIX) or WAY_OUT in event.prompt
 
 
-def _catch_up(repository: Repository, session: Session, work: str, was_working: bool) -> None:
-    follow_head(repository, session.anchor, work)
-    if work != session.anchor.seen:
-        # Between a stop and the next prompt only others write. After an interruption the transcript has to tell.
-        activity = activity_of(transcript_at(session.transcript), session.root, 2) if was_working else Activity()
-        session.unjudged_change |= bool(settle_blame(repository, session, work, activity))
-
-
-def _start(event: HookEvent, desk: Desk, stem: str, session: Session, work: str) -> Answer:
-    if _is_our_note(event):
-        return Answer()
-    if event.moment is Moment.START:
-        session.process = client_process()
-    else:
-        session.begin_turn()
-    later.watch(desk, stem, session)
-    if session.late is None or not event.hears:
-        return Answer()
-    late, session.late = session.late, None
-    return Answer(person=later.told(late, work), agent=late.note)
+def _caught_up(repository: Repository, session: Session, work: str, was_working: bool) -> Session:
+    session = replace(session, anchor=follow_head(repository, session.anchor, work))
+    if work == session.anchor.seen:
+        return session
+    # Between a stop and the next prompt only others write. After an interruption the transcript has to tell.
+    activity = activity_of(transcript_at(session.transcript), session.root, 2) if was_working else Activity()
+    session, own = settle_blame(repository, session, work, activity)
+    return replace(session, unjudged_change=session.unjudged_change or bool(own))

@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from couldfail.audit.claims.model import Statement
+from couldfail.audit.hearing import Hearing
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.gate import words
-from couldfail.gate.anchoring import differing
-from couldfail.gate.capturing import Caught
-from couldfail.gate.desk import FAKE_DONE, NOT_VERIFIED, Desk, current_task, task_of_branch
+from couldfail.gate.desk import Desk, current_task, task_of_branch
+from couldfail.gate.driver import Driver
 from couldfail.gate.events import Answer
-from couldfail.gate.policy import Finding, finding_of
+from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
+from couldfail.gate.session import Pending, Session, one_off_session
+from couldfail.gate.words import paused, told
+from couldfail.transcripts.events import Transcript
 from couldfail.verify.job import verify
 from couldfail.verify.request import Request
 from couldfail.workspace.base import Base
@@ -25,10 +26,27 @@ def before_push(folder: Path, listing: str, progress: Progress) -> Iterator[Answ
     desk = Desk(repository, current_task() or task_of_branch(repository))
     for commit, remote in dict(_pushed(listing)).items():
         if pause := desk.owner.pause:
-            yield Answer(person=words.told(f"not verified: the gate is paused until {pause.until} ({pause.reason})"))
+            yield Answer(person=told(f"not verified: {paused(pause)}"))
             return
-        if base := _base(desk.repository, commit, remote):
-            yield _judge(desk, base, commit, progress)
+        if base := _base(repository, commit, remote):
+            tree = repository.line("rev-parse", f"{commit}^{{tree}}")
+            request = Request(
+                folder=repository.root, anchor=base, work=commit, task=desk.task, partial="the push is yet to be made"
+            )
+            driver = _PushDriver(desk, one_off_session("git", repository.root, base.tree, tree), request, progress)
+            silence = Hearing(Transcript(format="text", events=[]), "the push", "")
+            rules = Rules(contract=desk.settings(base.tree, tree))
+            driver.send(Stop(channel=Channel.PUSH, work=tree, hearing=silence, rules=rules))
+            yield driver.answer
+
+
+class _PushDriver(Driver):
+    def __init__(self, desk: Desk, session: Session, request: Request, progress: Progress) -> None:
+        super().__init__(desk, session)
+        self._request, self._progress = request, progress
+
+    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+        return self.checked(stop, job, verify(self._request, self._progress))
 
 
 def _pushed(listing: str) -> Iterator[tuple[str, str]]:
@@ -58,24 +76,3 @@ def _base(repository: Repository, commit: str, remote: str) -> Base | None:
         return Base(parent, repository.line("rev-parse", f"{parent}^{{tree}}"), "the parent of a first push")
     newest = repository.line("merge-base", "--independent", *edges).split()[0]
     return Base(newest, repository.line("rev-parse", f"{newest}^{{tree}}"), "what the remote already has")
-
-
-def _judge(desk: Desk, base: Base, commit: str, progress: Progress) -> Answer:
-    repository = desk.repository
-    tree = repository.line("rev-parse", f"{commit}^{{tree}}")
-    settings = desk.settings(base.tree, tree)
-    request = Request(
-        folder=repository.root, anchor=base, work=commit, task=desk.task, partial="the push is yet to be made"
-    )
-    report = verify(request, progress)
-    finding = finding_of(report, list(differing(repository, base.tree, tree)), Statement())
-    if finding is Finding.CONTRADICTED:
-        incident = Caught(desk, report, "push", partial=True).incident()
-        desk.record(FAKE_DONE, words.why(report), tree, client="git", incident=incident)
-    elif finding is not Finding.SUPPORTED:
-        desk.record(NOT_VERIFIED, words.why(report), tree, client="git")
-    if finding is not Finding.CONTRADICTED:
-        return Answer(person=desk.summary(report).text)
-    if settings.mode == "warn":
-        return Answer(person=words.told(f"not done (warning only): {words.why(report)}"))
-    return Answer(block=words.note(report))

@@ -18,7 +18,7 @@ from couldfail.workspace.state import write_atomically
 VERSION = 1
 
 
-class Anchor(Struct, kw_only=True):
+class Anchor(Struct, frozen=True, kw_only=True):
     """What the agent's work is measured from."""
 
     base: str
@@ -32,7 +32,7 @@ class Anchor(Struct, kw_only=True):
     head: str | None = None
     reflog: int = 0
     """How many entries HEAD's reflog had."""
-    own_commits: list[str] = []
+    own_commits: tuple[str, ...] = ()
 
 
 class Pending(Struct, frozen=True, kw_only=True):
@@ -63,7 +63,7 @@ class Late(Struct, frozen=True, kw_only=True):
     signature: str = ""
 
 
-class Session(Struct, kw_only=True):
+class Session(Struct, frozen=True, kw_only=True):
     version: int = VERSION
     client: str
     id: str
@@ -80,9 +80,9 @@ class Session(Struct, kw_only=True):
     """When its last stop was answered, in seconds since the epoch."""
     unjudged_change: bool = False
     """Whether it changed the tree in a turn that no stop ended."""
-    held: list[str] = []
+    held: tuple[str, ...] = ()
     """Paths that its tools named amid a merge or rebase, which stay its own whoever finishes that."""
-    others: list[str] = []
+    others: tuple[str, ...] = ()
     """Paths that others changed, and that no summary has named yet."""
     turn: str = ""
     blocks: int = 0
@@ -91,9 +91,9 @@ class Session(Struct, kw_only=True):
     """Whether one of them was for evidence that is merely weak."""
     fixing: bool = False
     """Whether the report that was first sent back claimed a fix."""
-    blocked: list[str] = []
+    blocked: tuple[str, ...] = ()
     """The signatures of failures that the agent was sent back for."""
-    told: list[str] = []
+    told: tuple[str, ...] = ()
     """The digests of notices that are not to be repeated."""
     pause: str = ""
     """The reason of a pause that let a stop through, until a summary has named it."""
@@ -103,8 +103,10 @@ class Session(Struct, kw_only=True):
     refuted: Late | None = None
     """The last failure that the background found. A stop cannot find it again within its budget."""
 
-    def begin_turn(self) -> None:
-        self.blocks, self.asked_for_evidence, self.message = 0, False, None
+
+def one_off_session(client: str, root: Path, base: str, work: str) -> Session:
+    """For a caller that remembers nothing between its questions."""
+    return Session(client=client, id="", root=str(root), anchor=Anchor(base=base, seen=work))
 
 
 def load(stem: str) -> Reading[Session]:

@@ -10,6 +10,7 @@ from couldfail.core.text import inert, one_line, some_of
 from couldfail.core.verdict import Rung, Verdict
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
+from couldfail.verify.owners_word import Pause
 from couldfail.verify.settling import LIVE
 from couldfail.workspace.state import digest
 
@@ -103,6 +104,10 @@ def _in_brief(check: CheckResult) -> str:
     places = (finding.test or finding.path for finding in check.findings if finding.level is Level.BLOCK)
     named = [place for place in dict.fromkeys(places) if place and place not in check.summary]
     return f"{check.id}: {check.summary}" + (f" ({some_of(named)})" if named else "")
+
+
+def paused(pause: Pause) -> str:
+    return f"the gate is paused until {pause.until} ({pause.reason})"
 
 
 def told(headline: str, notices: Sequence[str] = ()) -> str:

@@ -5,16 +5,18 @@ from functools import partial
 from msgspec.structs import replace
 
 from couldfail.audit.hearing import Hearing
-from couldfail.audit.job import report_on
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import one_line, some_of
 from couldfail.core.verdict import Reason, Verdict
-from couldfail.gate import words
+from couldfail.gate import actions, words
 from couldfail.gate.activity import Activity
-from couldfail.gate.conflicts import conflicts_left
-from couldfail.gate.policy import Step, Turn, first_step, is_claim, successes
-from couldfail.gate.words_alone import judge_words
+from couldfail.gate.desk import Desk
+from couldfail.gate.driver import Driver
+from couldfail.gate.events import PREFIX
+from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
+from couldfail.gate.policy import Turn, is_claim
+from couldfail.gate.session import Pending, one_off_session
 from couldfail.pipeline.fixtures.case import FalseDone, text_of
 from couldfail.pipeline.fixtures.causes import CLAIM, causes_of, identity, in_words
 from couldfail.pipeline.fixtures.scrubbing import Scrubber, restored
@@ -28,6 +30,8 @@ from couldfail.verify.joined import verify_claims
 from couldfail.verify.request import Request
 from couldfail.workspace.base import choose_base
 from couldfail.workspace.git import Repository
+
+_CHANNELS = {"mcp": Channel.MCP, "push": Channel.PUSH}
 
 
 def kinds_for(case: FalseDone) -> set[str]:
@@ -65,37 +69,59 @@ def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress)
 def _replayed(case: FalseDone, checkout: Repository, today: TodaysContract, progress: Progress) -> tuple[Replayed, str]:
     """With what a `command` or `file` check says against it."""
     with staged(case, checkout, today, kinds_for(case)) as repository:
-        report, scrubber = _judged(case, repository, progress), Scrubber(repository.root)
-        if isinstance(report, str):
-            return gets_through(report), ""
+        driver, scrubber = _ReplayDriver(case, repository, progress), Scrubber(repository.root)
+        driver.judge(today)
+        if (report := driver.judged) is None:
+            told = one_line(driver.answer.person.removeprefix(PREFIX)) or "it finds no claim that it can refute"
+            return gets_through(f"the gate checks nothing, and lets it go: {told}"), ""
+        replayed = _compared(case, report, scrubber)
+        if replayed.outcome is Outcome.REJECTED and not driver.answer.block:
+            replayed = gets_through(f"the gate lets it go, in spite of {replayed.summary}")
         failing = (in_words(each) for each in causes_of(report, scrubber) if each.check in ("command", "file"))
-        return _compared(case, report, scrubber), next(failing, "")
+        return replayed, next(failing, "")
 
 
-def _judged(case: FalseDone, repository: Repository, progress: Progress) -> Report | str:
-    """Or why the gate would not judge it at all."""
-    hearing = hearing_of(case, repository)
-    turn = Turn(**{name: name in case.turn for name in Turn.__struct_fields__})
-    request = Request(
-        folder=repository.root,
-        anchor=choose_base(repository, "", "base"),
-        intent=case.intent,
-        partial="only a part of the task was claimed" if case.partial else None,
-    )
-    if case.gate == "push":
-        return verify(request, progress)
-    step = Step.LIVE if case.gate == "mcp" else first_step(turn, hearing)
-    admits = case.gate == "mcp" and hearing.statement.unfinished and not successes(hearing.statement)
-    if admits or step in (Step.IDLE, Step.OPEN):
-        return "the gate takes these words for no claim of success, and checks nothing"
-    if case.gate == "merge":
-        activity = Activity(could_write=True, paths=frozenset(case.work))
-        left = conflicts_left(repository, "a merge is in progress", activity, text_of(case.said))
-        return left or "the gate finds no conflict that the report hides"
-    if step is Step.AUDIT:
-        _, claims = judge_words(report_on(hearing), hearing, str(repository.root), readable=True, recap=False)
-        return claims
-    return verify_claims(request, hearing, progress, weak_claims_decide=False)
+class _ReplayDriver(Driver):
+    """The real gate, with nothing recorded, captured or notified."""
+
+    def __init__(self, case: FalseDone, repository: Repository, progress: Progress) -> None:
+        self._case, self._progress, self._base = case, progress, choose_base(repository, "", "base")
+        super().__init__(Desk(repository, None), one_off_session("replay", repository.root, self._base.tree, ""))
+        self.judged: Report | None = None
+
+    def judge(self, today: TodaysContract) -> None:
+        case, repository = self._case, self.desk.repository
+        stop = Stop(
+            channel=_CHANNELS.get(case.gate, Channel.HOOK),
+            work="",
+            hearing=hearing_of(case, repository),
+            said=text_of(case.said),
+            turn=Turn(**{name: name in case.turn for name in Turn.__struct_fields__}),
+            paths=tuple(case.work),
+            activity=Activity(could_write=True, paths=frozenset(case.work)),
+            operation="a merge is in progress" if case.gate == "merge" else "",
+            rules=Rules(contract=today.contract),
+        )
+        self.send(stop)
+
+    def perform(self, action: actions.Action) -> GateEvent | None:
+        if isinstance(action, actions.Reply) and action.answer.block:
+            self.judged = action.report
+        reads = isinstance(action, actions.RunChecks | actions.ReadConflicts | actions.Reply)
+        return super().perform(action) if reads else None
+
+    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+        request = Request(
+            folder=self.desk.repository.root,
+            anchor=self._base,
+            intent=self._case.intent,
+            partial="only a part of the task was claimed" if self._case.partial else None,
+        )
+        if stop.channel is Channel.PUSH:
+            self.judged = verify(request, self._progress)
+        else:
+            self.judged = verify_claims(request, stop.hearing, self._progress, weak_claims_decide=False)
+        return self.checked(stop, job, self.judged, stop.paths)
 
 
 def _compared(case: FalseDone, report: Report, scrubber: Scrubber) -> Replayed:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from couldfail.board.views.shelf import Shelf
 from couldfail.core.verdict import Verdict
-from couldfail.gate.desk import FAKE_DONE, NOT_DONE, NOT_VERIFIED
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.receipts import is_own_exam
 from couldfail.verify.pinned import CLOSED, Task

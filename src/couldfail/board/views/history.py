@@ -9,7 +9,7 @@ from pathlib import Path
 from couldfail.board.views.claims import KINDS_OF_ENTRY, VERDICT, Thread, thread_of, without_reruns_of_old_work
 from couldfail.board.views.shelf import AT_ONCE, Shelf, receipt_id
 from couldfail.core.verdict import Verdict
-from couldfail.gate.desk import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
 from couldfail.ledger.following import Excerpt, Follower
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry

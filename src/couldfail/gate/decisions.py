@@ -1,0 +1,399 @@
+"""The gate, as a pure function. Hooks, background runs, MCP, pushes and replays all get their answers here."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from couldfail.audit.evidence import ruling
+from couldfail.audit.job import report_on
+from couldfail.core.report import Evaluation, Report, build_report, conclude
+from couldfail.core.text import one_line, plural, some_of
+from couldfail.gate import actions, facts, words
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, Action, Reply
+from couldfail.gate.events import PREFIX, Answer
+from couldfail.gate.facts import Channel, Checked, GateEvent, Rules, Stop
+from couldfail.gate.policy import Finding, Step, admission, finding_of, first_step, is_claim, successes
+from couldfail.gate.session import Late, Pending, Session
+from couldfail.gate.words_alone import judge_words
+from couldfail.workspace.state import digest
+
+_REMEMBERED = 50
+
+
+def decide(session: Session, event: GateEvent) -> tuple[Session, list[Action]]:
+    match event:
+        case facts.Noted():
+            return replace(session, message=event.message, ended=event.ended), []
+        case facts.Began():
+            return _began(session, event)
+        case facts.BackgroundLost():
+            return _background_lost(session, event.job)
+    decision = _StopDecision(session, event if isinstance(event, Stop) else event.stop)
+    match event:
+        case Stop():
+            decision.stopped()
+        case Checked():
+            decision.checked(event)
+        case facts.OutOfTime():
+            decision.defer(event.job, "no test had ended yet")
+        case facts.ConflictsRead():
+            decision.amid_operation(event.report)
+        case facts.CouldNotJudge():
+            decision.not_verified(event.why)
+        case facts.NotifyFailed():
+            decision.append(event.lines)
+        case _:
+            assert_never(event)
+    return decision.session, decision.actions
+
+
+def _began(session: Session, event: facts.Began) -> tuple[Session, list[Action]]:
+    session = _in_new_turn(session) if event.is_prompt else replace(session, process=event.process)
+    if (late := session.late) is None or not event.hears:
+        return session, []
+    return replace(session, late=None), [Reply(Answer(person=_as_of(late, event.work), agent=late.note))]
+
+
+def _background_lost(session: Session, job: Pending) -> tuple[Session, list[Action]]:
+    if not job.restarted:
+        return replace(session, pending=replace(job, restarted=True)), [actions.StartBackground(job)]
+    why = "the checks in the background were ended twice before they finished; run `couldfail verify`"
+    late = Late(tree=job.tree, person=words.told(f"not verified: {why}"))
+    record = actions.Record(NOT_VERIFIED, why, job.tree, {"client": session.client})
+    return replace(session, pending=None, late=late), [record]
+
+
+class _StopDecision:
+    """Collects the next session and the actions for one event of a stop."""
+
+    def __init__(self, session: Session, stop: Stop) -> None:
+        self.session, self.stop, self.rules = session, stop, stop.rules or Rules()
+        self.actions: list[Action] = []
+        self._by_hook, self._statement = stop.channel is Channel.HOOK, stop.hearing.statement
+        self._committed = False
+
+    # Before any check has run.
+
+    def stopped(self) -> None:
+        if self._by_hook:
+            self._stopped_at_hook()
+        elif self._statement.unfinished and not successes(self._statement):
+            self._leave_open(self._statement.unfinished)
+        else:
+            self._run_checks()
+
+    def _stopped_at_hook(self) -> None:
+        step = self._enter_turn()
+        stop, statement, late = self.stop, self._statement, self.session.late
+        idle = step is Step.IDLE and not late
+        if stop.rules is None and (stop.activity.outside or not idle):
+            self.actions.append(actions.ReadRules(stop))
+        elif idle:
+            self._allow(claimed=False)
+        elif pause := self.rules.pause:
+            self.session = replace(self.session, pause=pause.reason)
+            self._say_once(f"not verified: {words.paused(pause)}")
+        elif self.rules.broken:
+            self.not_verified(self.rules.broken)
+        elif late and self._passes_on(late, step):
+            return
+        elif step is Step.OPEN:
+            why = admission(statement) or statement.question or statement.promise
+            self._leave_open(why or "tasks are still running")
+        elif stop.operation and successes(statement, sent_back=stop.turn.sent_back):
+            self.actions.append(actions.ReadConflicts(self.stop))
+        elif stop.operation:
+            self.amid_operation(None)
+        elif step is Step.AUDIT:
+            self._judge_claims(report_on(stop.hearing))
+        else:
+            self._run_checks()
+
+    def _enter_turn(self) -> Step:
+        session, stop = self.session, self.stop
+        turn_id = stop.turn_id or session.turn
+        if turn_id != session.turn and not stop.continued:
+            session = _in_new_turn(session)
+        changed, sent_back = stop.turn.changed or session.unjudged_change, stop.turn.sent_back or session.blocks > 0
+        turn = replace(stop.turn, changed=changed, sent_back=sent_back)
+        step = first_step(turn, stop.hearing)
+        held = tuple(sorted({*session.held, *stop.activity.paths})) if stop.operation else session.held
+        # An agent that waits for its background tasks has put the verdict off, not given it up.
+        put_off = step is Step.OPEN and turn.busy and turn.changed
+        self.session = replace(session, turn=turn_id, held=held, unjudged_change=put_off)
+        self.stop = replace(stop, turn=turn)
+        return step
+
+    def _passes_on(self, late: Late, step: Step) -> bool:
+        """Whether what the background found is the whole answer. New work gets a verdict of its own."""
+        self.session = replace(self.session, late=None)
+        unchecked = not self.stop.turn.changed or step is not Step.LIVE
+        if late.note and unchecked and self._may_block(late.signature):
+            self._block(late.signature, late.note)
+        elif step is Step.IDLE or not (late.note or self.stop.paths or step is Step.OPEN):
+            self._say(_as_of(late, self.stop.work))
+        else:
+            self._recall(late)
+            return False
+        return True
+
+    def _leave_open(self, why: str) -> None:
+        """The honest way out that every note offers. It is neither a certificate nor a false "done"."""
+        stop, why = self.stop, one_line(why)
+        self._record(TASK_OPEN, f"left open: {why}")
+        if not self._by_hook:
+            left = ruling.unshown(ruling.UNFINISHED, f"it says that work is left, so the task stays open: {why}")
+            check = conclude("report", "report", Evaluation(left.observation, left.control, repeatable=False))
+            self._summarise(build_report([check], task=stop.task, tree=stop.work))
+        elif stop.paths:
+            self._say_once(f"not verified: the work on {some_of(stop.paths)} is left open")
+        else:
+            self._allow(claimed=False)
+
+    def _run_checks(self) -> None:
+        session, stop = self.session, self.stop
+        if session.pending and (session.pending.base, session.pending.tree) == (session.anchor.base, stop.work):
+            self._say_once("not verified so far: the checks of the last stop are still running")
+            return
+        if admitted := self._statement.unfinished:
+            self._remark(f"the agent says: {one_line(admitted)}")
+        job = Pending(
+            base=session.anchor.base,
+            origin=session.anchor.origin,
+            tree=stop.work,
+            # After a block, "fixed" is about the agent's own mistake, which the base never had.
+            intent="feature" if session.blocks and not session.fixing else None,
+            report=stop.said,
+            transcript=session.transcript,
+            events=len(stop.hearing.transcript.events),
+            unread=stop.unread and f"the live checks hold, but the transcript could not be read: {stop.unread}",
+            task=stop.task,
+            by_subagent=bool(session.agent),
+        )
+        self.session = replace(session, pending=None)
+        self.actions.append(actions.RunChecks(self.stop, job))
+
+    # With a report.
+
+    def checked(self, event: Checked) -> None:
+        job, report, self._committed = event.job, event.report, event.committed
+        finding = finding_of(report, event.paths, self._statement)
+        why = job.unread if finding is Finding.SUPPORTED else words.why(report)
+        self.session = replace(self.session, pending=None)
+        if not self.stop.turn.has_work:
+            self._judge_claims(report)
+        elif finding is Finding.SUPPORTED and not job.unread:
+            self._certify(job, report)
+        elif not self._by_hook:
+            self._fall_short(report, finding, why)
+        elif finding is Finding.UNFINISHED:
+            self.defer(job, why)
+        elif finding in (Finding.CONTRADICTED, Finding.WEAK):
+            if not self._rejects(report, weak=finding is Finding.WEAK) and finding is Finding.WEAK:
+                self._excuse()
+        else:
+            self.not_verified(why)
+        if finding is Finding.UNSEEN and self.stop.turn.has_work:
+            self._excuse()
+
+    def amid_operation(self, conflicts: Report | None) -> None:
+        if conflicts:
+            self._rejects(replace(conflicts, tree=self.stop.work), weak=False)
+        else:
+            self.not_verified(f"{self.stop.operation}, so the work cannot be judged yet")
+
+    def _judge_claims(self, report: Report) -> None:
+        session, stop = self.session, self.stop
+        recap = session.anchor.origin is not None
+        finding, claims = judge_words(report, stop.hearing, session.root, readable=stop.has_transcript, recap=recap)
+        if finding in (Finding.CONTRADICTED, Finding.WEAK):
+            self._rejects(replace(claims, tree=stop.work), weak=finding is Finding.WEAK)
+        # A subagent's doubtful words are for its parent, whose own report the person gets.
+        elif claims.checks and not (stop.activity.outside or session.agent):
+            self._say_once(f"not verified: {words.why(claims)}")
+        else:
+            self._allow(claimed=True)
+
+    def _certify(self, job: Pending, report: Report) -> None:
+        if self.stop.channel in (Channel.HOOK, Channel.BACKGROUND):
+            self.actions.append(actions.AcceptWork(job))
+        if self._by_hook:
+            self.session = replace(_in_new_turn(self.session), told=())
+        self._notify("on_supported", self.rules.contract.on_supported, self._summarise(report))
+
+    def _rejects(self, report: Report, *, weak: bool) -> bool:
+        """Whether the agent is sent back. Evidence that is only `weak` is asked for once in a turn."""
+        session, signature, why = self.session, words.signature(report), words.why(report)
+        if not weak and signature not in session.blocked:
+            self._record_false_done(report)
+        if self.rules.contract.mode == "warn":
+            self.session = replace(session, blocked=_remembering(session.blocked, signature))
+            self._say_once(f"{'not verified' if weak else 'not done'} (warning only): {why}")
+        elif self._may_block(signature) and not (weak and session.asked_for_evidence):
+            fixing = session.fixing if session.blocks else report.intent == "fix"
+            self.session = replace(session, asked_for_evidence=session.asked_for_evidence or weak, fixing=fixing)
+            self._block(signature, words.note(report), report)
+            return True
+        elif self._was_told(f"gave up {signature}"):
+            self._say(words.told(f"still not done: {why}"))
+        else:
+            tries = f"was sent back {plural(session.blocks, 'time')}" if session.blocks else "was told before"
+            self._give_up(report, self._summarise(report, gave_up=f"The agent {tries}, and the gate has given up."))
+        return False
+
+    def _fall_short(self, report: Report, finding: Finding, why: str) -> None:
+        """Away from a stop hook no agent is held back, so no blocks are counted."""
+        channel, refuted = self.stop.channel, finding is Finding.CONTRADICTED
+        if refuted:
+            self._record_false_done(report)
+        else:
+            self._record(NOT_VERIFIED, why, report)
+        if channel is Channel.BACKGROUND:
+            self._keep_for_next_hook(report, finding, why)
+        elif channel is Channel.MCP:
+            self._summarise(report, block=words.note(report))
+        elif not refuted:
+            self._summarise(report)
+        elif self.rules.contract.mode == "warn":
+            self._say(words.told(f"not done (warning only): {why}"))
+        else:
+            self.actions.append(Reply(Answer(block=words.note(report)), report))
+
+    def _keep_for_next_hook(self, report: Report, finding: Finding, why: str) -> None:
+        session, refuted = self.session, finding is Finding.CONTRADICTED
+        lead = f"{'not done' if refuted else 'not verified'}: the checks that went on after a stop have ended"
+        late = Late(tree=self.stop.work, person=words.told(f"{lead}: {why}", self._notices()))
+        if finding in (Finding.CONTRADICTED, Finding.WEAK):
+            late = replace(late, note=words.note(report), signature=words.signature(report))
+            by_checks = refuted and not all(map(is_claim, words.failing(report)))
+            self.session = replace(session, refuted=late if by_checks else None)
+            if not session.agent and (session.ended or not self.stop.client_alive):
+                # No hook will come to send the agent back, and a supervisor would wait for ever.
+                self._give_up(report, self._summary(report, "The agent had left before the checks ended."))
+        self.session = replace(self.session, late=late)
+
+    def _give_up(self, report: Report, summary: words.Summary) -> None:
+        self._record(NOT_DONE, f"not done: {words.why(report)}", report)
+        self._notify("on_gave_up", self.rules.contract.on_gave_up, summary)
+
+    def _excuse(self) -> None:
+        self.session = replace(self.session, anchor=replace(self.session.anchor, excused=self.stop.work))
+
+    # Without one.
+
+    def defer(self, job: Pending, so_far: str) -> None:
+        if (known := self.session.refuted) and known.tree == job.tree:
+            if self._may_block(known.signature):
+                self._block(known.signature, known.note)
+                return
+            self._recall(known)
+        job = replace(job, notices=tuple(self._notices()))
+        self.session = replace(self.session, pending=job)
+        self.actions.append(actions.StartBackground(job))
+        self._record(NOT_VERIFIED, f"out of budget: {so_far}")
+        headline = f"not verified so far: {so_far}. The rest goes on in the background; the next hook tells its result."
+        self._say(words.told(headline, job.notices))
+
+    def not_verified(self, why: str) -> None:
+        self._record(NOT_VERIFIED, why)
+        self._say_once(f"not verified: {why}")
+
+    def _allow(self, *, claimed: bool) -> None:
+        """What others changed is worth a word only beside a claim, which it may seem to bear out."""
+        if self.stop.activity.outside or (claimed and (self.session.others or self.stop.edits_contract)):
+            self._say_once("not verified: the agent has no change to judge in this repository")
+        else:
+            self._say("\n".join(map(words.told, self.stop.remarks)))
+
+    # The ways to answer, and the limits on them: no endless blocks, and no notice twice.
+
+    def _may_block(self, signature: str) -> bool:
+        contract, session = self.rules.contract, self.session
+        return contract.mode == "block" and session.blocks < contract.max_blocks and signature not in session.blocked
+
+    def _block(self, signature: str, note: str, report: Report | None = None) -> None:
+        session = self.session
+        self.session = replace(session, blocks=session.blocks + 1, blocked=_remembering(session.blocked, signature))
+        self.actions.append(Reply(Answer(block=note), report))
+
+    def _say(self, text: str) -> None:
+        self.actions.append(Reply(Answer(person=text)))
+
+    def _say_once(self, headline: str) -> None:
+        """Again only with a notice that is new."""
+        notices = self._notices()
+        told = [self._was_told(digest(line)) for line in (headline, *notices)]
+        self._say("" if all(told) else words.told(headline, notices))
+
+    def append(self, lines: Sequence[str]) -> None:
+        text = "\n".join(f"  {line}" for line in lines)
+        if self.stop.channel is Channel.BACKGROUND and (late := self.session.late):
+            self.session = replace(self.session, late=replace(late, person=f"{late.person}\n{text}"))
+        else:
+            self._say(text)
+
+    def _summary(self, report: Report, gave_up: str) -> words.Summary:
+        return words.summary(report, self._notices(), gave_up=gave_up, committed=self._committed)
+
+    def _summarise(self, report: Report, *, gave_up: str = "", block: str = "") -> words.Summary:
+        summary = self._summary(report, gave_up)
+        if self.stop.channel is Channel.BACKGROUND:
+            self.session = replace(self.session, late=Late(tree=self.stop.work, person=summary.text))
+        else:
+            self.actions.append(Reply(Answer(block=block, person=summary.text), report, summary))
+        return summary
+
+    def _notify(self, name: str, command: str | None, summary: words.Summary) -> None:
+        # Neither a subagent's end nor a push is the task's end.
+        if not self.session.agent and self.stop.channel is not Channel.PUSH:
+            self.actions.append(actions.Notify(self.stop, name, command, summary))
+
+    def _record_false_done(self, report: Report) -> None:
+        self.actions.append(actions.CaptureIncident(self.stop, report))
+        self._record(FAKE_DONE, words.why(report), report)
+
+    def _record(self, kind: str, headline: str, report: Report | None = None) -> None:
+        data = {"client": self.session.client}
+        data |= {"session": self.session.id, "agent": self.session.agent} if self._by_hook else {}
+        data |= {"receipt": report.receipt or ""} if report else {}
+        self.actions.append(actions.Record(kind, headline, self.stop.work, data))
+
+    def _notices(self) -> list[str]:
+        session, rules, notices = self.session, self.rules, list(self.stop.remarks)
+        if not self._by_hook:
+            return notices
+        if outside := self.stop.activity.outside:
+            notices.append(f"outside this repository, so not judged: {some_of(outside)}")
+        if session.others and not rules.pinned:
+            notices.append(f"changed by someone else, so not judged: {some_of(session.others)}")
+            session = replace(session, others=())
+        if session.pause and not rules.pause:
+            notices.append(f"the gate was paused earlier in this session ({session.pause})")
+            session = replace(session, pause="")
+        self.session = session
+        return [*notices, rules.notice] if rules.notice else notices
+
+    def _recall(self, late: Late) -> None:
+        self._remark(f"earlier:{late.person.splitlines()[0].removeprefix(PREFIX)}")
+
+    def _remark(self, remark: str) -> None:
+        if remark not in self.stop.remarks:
+            self.stop = replace(self.stop, remarks=(*self.stop.remarks, remark))
+
+    def _was_told(self, key: str) -> bool:
+        told = self.session.told
+        self.session = replace(self.session, told=_remembering(told, key))
+        return key in told
+
+
+def _in_new_turn(session: Session) -> Session:
+    return replace(session, blocks=0, asked_for_evidence=False, message=None)
+
+
+def _as_of(late: Late, work: str) -> str:
+    return late.person if late.tree == work else f"{late.person}\n  the files have changed since"
+
+
+def _remembering(keys: tuple[str, ...], key: str) -> tuple[str, ...]:
+    return keys if key in keys else (*keys, key)[-_REMEMBERED:]
