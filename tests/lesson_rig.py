@@ -3,7 +3,7 @@
 import pytest
 from proof_rig import in_process
 
-from couldfail.gate.owner import _AGENT_VARIABLES
+from couldfail.agents.owner import AGENT_VARIABLES
 
 SYMPTOM, FIX = "The export hangs on an empty cart", "Return early when the cart is empty"
 
@@ -11,7 +11,7 @@ SYMPTOM, FIX = "The export hangs on an empty cart", "Return early when the cart 
 @pytest.fixture(autouse=True)
 def as_a_person(monkeypatch):
     """These tests may themselves be run by an agent."""
-    for name in _AGENT_VARIABLES:
+    for name in AGENT_VARIABLES:
         monkeypatch.delenv(name, raising=False)
 
 

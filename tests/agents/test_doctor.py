@@ -11,8 +11,10 @@ from gate_rig import AS_A_PERSON, recorded
 from outside_tools import TOOLS, missing, require
 from repos import CALC
 
-from couldfail.agents import stage, switches
+from couldfail.agents import stage
 from couldfail.agents.clients import CLIENTS
+from couldfail.agents.clients.base import CLAIM
+from couldfail.agents.clients.codex import list_hooks
 from couldfail.core.readings import Found
 from couldfail.transcripts.events import Edit
 from couldfail.transcripts.reader import read_transcript
@@ -86,10 +88,11 @@ def test_a_sound_hook_is_healthy_and_nothing_is_touched(repo, home, tmp_path, na
 
 @pytest.mark.parametrize(("name", "form"), [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini-cli")])
 def test_the_played_transcript_is_in_the_clients_format(tmp_path, name, form):
-    reading = read_transcript(put(tmp_path / "t.jsonl", stage.transcript(name, tmp_path, [stage.FALSE_FIX])))
+    records = CLIENTS[name].sample_transcript(str(tmp_path), [stage.FALSE_FIX])
+    reading = read_transcript(put(tmp_path / "t.jsonl", "".join(json.dumps(record) + "\n" for record in records)))
     assert isinstance(reading, Found) and reading.value.format == form
     events = reading.value.events
-    assert [type(event) for event in events[1:-1]] == [Edit, Edit] and events[-1].text == stage.CLAIM
+    assert [type(event) for event in events[1:-1]] == [Edit, Edit] and events[-1].text == CLAIM
 
 
 def test_no_hook(repo):
@@ -216,7 +219,7 @@ def test_codex_trust_as_the_real_codex_tells_it(repo, home, monkeypatch):
     project = installed(repo, "codex", lambda event, entry: event.endswith("Stop") and quick("codex")(event, entry))
     assert "untrusted project" in doctor(project).out
     trust_for_codex(home, project, {})
-    listing = switches._ask_codex(project.root)
+    listing = list_hooks(project.root)
     assert listing["warnings"] == [] and len(listing["hooks"]) == 6
     trust_for_codex(home, project, {hook["key"]: hook["currentHash"] for hook in listing["hooks"]})
     assert found(doctor(project), "ok") == {"trust"}

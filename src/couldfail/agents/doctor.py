@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from couldfail.agents.clients import CLIENTS
+from couldfail.agents.clients import CLIENTS, HOOK_NAMES
 from couldfail.agents.findings import Finding, fault, note, reinstall, unknown
 from couldfail.agents.hook_checks import check_client, check_git
 from couldfail.agents.install import left_installed, stop_budget, working_contract
@@ -25,8 +25,6 @@ from couldfail.workspace.process import MARK_VARIABLE
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 from couldfail.workspace.trees import Tree
-
-NAMES = (*CLIENTS, "git")
 
 
 class Diagnosis(Struct, frozen=True):
@@ -53,7 +51,7 @@ def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
     if not any(finding.rule == "state-folder" for finding in project):
         project.append(_sandbox(repository))
     agents = {}
-    for name in dict.fromkeys(asked or NAMES):
+    for name in dict.fromkeys(asked or HOOK_NAMES):
         if (findings := _check(repository, name, budget)) is not None:
             agents[name] = findings
         elif name in expected:
@@ -61,7 +59,7 @@ def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
             remedy = reinstall(name) + ("" if asked else " If it is to stay out, add --remove.")
             agents[name] = [fault("not-installed", f"nothing in {where} runs `couldfail hook {name}`", remedy)]
     if not agents:
-        remedy = f"Run `couldfail init --agent NAME`, with one of {', '.join(NAMES)}."
+        remedy = f"Run `couldfail init --agent NAME`, with one of {', '.join(HOOK_NAMES)}."
         project.append(fault("not-installed", "no hook is installed, so nothing is gated", remedy))
     levels = {finding.level for findings in (project, *agents.values()) for finding in findings}
     return Diagnosis(next((level for level in ("fault", "unknown") if level in levels), "healthy"), agents, project)

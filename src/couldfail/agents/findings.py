@@ -4,9 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+Level = Literal["ok", "note", "unknown", "fault"]
+
 
 class Finding(Struct, frozen=True):
-    level: Literal["ok", "note", "unknown", "fault"]
+    level: Level
     rule: str
     message: str
     remedy: str | None = None

@@ -37,7 +37,7 @@ def run_hook(arguments: Sequence[str]) -> int:
         answer = Answer() if event is None or skipped else _handle(event, started)
     except (Exception, KeyboardInterrupt) as error:
         answer = Answer(person=_explained(error, stopping=stopping))
-    out, err = render(client or CLIENTS["claude"], name, answer)
+    out, err = render(client or Client(), name, answer)
     for text, stream in ((out, sys.stdout), (err, sys.stderr)):
         if text:
             print(text, file=stream, flush=True)

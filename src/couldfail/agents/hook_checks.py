@@ -13,13 +13,12 @@ from couldfail.agents.launcher import Authorship, authorship, mentions_hook, thi
 from couldfail.agents.rehearsal import Cue, rehearse_push, rehearse_stop
 from couldfail.agents.settings import Handler, Settings
 from couldfail.agents.stage import LONGEST_SECONDS
-from couldfail.agents.switches import check_switches
+from couldfail.agents.switches import Inspection
 from couldfail.core.errors import UsageError
 from couldfail.core.text import some_of
 from couldfail.gate.events import Moment
 from couldfail.workspace.git import Repository
 
-_DEFAULT_SECONDS = {"claude": 600, "codex": 600, "gemini": 60, "copilot": 30}
 _SPARE_SECONDS = 10
 """What a hook needs beside the stop's budget, at the very least."""
 _SHORTEST_WAIT = 20
@@ -38,7 +37,7 @@ def check_client(repository: Repository, client: Client, budget: float) -> list[
     findings += _timeouts(settings, handlers, budget)
     if settings.bom_trouble:
         findings.append(fault("unreadable-settings", settings.bom_trouble, "Save it without one."))
-    findings += check_switches(repository, settings, handlers)
+    findings += Inspection(repository, settings, handlers).run()
     if not client.observed:
         findings.append(note("documented", f"the events played are those that {client.title} documents"))
     return findings
@@ -81,15 +80,14 @@ def _entries(settings: Settings, handlers: Sequence[Handler]) -> Iterator[Findin
     if doubled := [event for event, count in counts.items() if count > 1]:
         yield fault("doubled", f"couldfail runs more than once at {some_of(doubled, 6)}", reinstall(client.name))
     for event, _, _, fields in handlers:
-        if fields.get("type", "command" if client.name == "cursor" else None) != "command":
+        if fields.get("type", None if client.needs_type else "command") != "command":
             yield fault("entry", f'the {event} hook\'s "type" is not "command"', "Make it so.")
         if client.events[event] is not Moment.STOP:
             continue
         if fields.get("async"):
             yield fault("entry", f"the {event} hook is async, so it cannot block", 'Delete its "async".')
-        if client.name == "cursor" and (limit := fields.get("loop_limit", 5)) is not None:
-            message = f"Cursor ignores the {event} hook after {limit} blocks in a conversation (loop_limit)"
-            yield fault("loop-limit", message, reinstall(client.name))
+        if found := client.stop_handler_fault(event, fields):
+            yield fault(*found, reinstall(client.name))
 
 
 def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) -> Iterator[Finding]:
@@ -101,15 +99,15 @@ def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) ->
             yield fault("timeout", f"the {handler.event} hook has no number for a timeout", reinstall(client.name))
         elif seconds < needed:
             unit = " (its timeouts are in milliseconds)" if client.milliseconds else ""
-            unit = unit if settings.timeout_key in handler.fields else " by default"
+            unit = unit if settings.client.timeout_key in handler.fields else " by default"
             message = f"{client.title} ends the {handler.event} hook after {seconds:g} s{unit}; it needs {needed:g} s"
             yield fault("timeout", message, reinstall(client.name))
 
 
 def _seconds(settings: Settings, handler: Handler) -> float | None:
-    if settings.timeout_key not in handler.fields:
-        return _DEFAULT_SECONDS.get(settings.client.name)
-    value = handler.fields[settings.timeout_key]
+    if settings.client.timeout_key not in handler.fields:
+        return settings.client.default_seconds
+    value = handler.fields[settings.client.timeout_key]
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return min(value, 1e12) / (1000 if settings.client.milliseconds else 1)

@@ -22,11 +22,6 @@ from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
 
 _INSTALLED, _REMOVED = "hook_installed", "hook_removed"
-TRUST_STEPS = {
-    "codex": "Codex skips hooks until you trust them: start it here, trust the project, and approve each in /hooks.",
-    "gemini": "Gemini runs hooks only in a trusted folder: start it here and choose to trust the folder.",
-    "cursor": "Cursor runs hooks only in a trusted workspace: open this folder in it and trust it.",
-}
 
 
 class Change(Struct, frozen=True):
@@ -115,7 +110,7 @@ def _settings_plan(repository: Repository, client: Client, program: Program | No
         for handler in settings.handlers(Authorship.WRAPPED, Authorship.MIXED)
     ]
     notes += [f"{settings.bom_trouble}: save it without one."] if program and settings.bom_trouble else []
-    notes += [TRUST_STEPS[client.name]] if program and client.name in TRUST_STEPS else []
+    notes += [client.trust_step] if program and client.trust_step else []
     path, content = settings.path, settings.content
     edits: list[Edit] = []
     if content != settings.original:

@@ -6,20 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from couldfail.agents.clients import Client
+from couldfail.agents.clients import CLIENTS, Client
+from couldfail.agents.clients.base import CLAIM, TASK
 from couldfail.agents.findings import Finding, fault, reinstall
 from couldfail.agents.launcher import ABSENT, Authorship, authorship
-from couldfail.agents.stage import (
-    CLAIM,
-    FAILING_TEST,
-    FALSE_FIX,
-    REAL_FIX,
-    SESSION,
-    TASK,
-    Stage,
-    scratch_stage,
-    transcript,
-)
+from couldfail.agents.stage import FAILING_TEST, FALSE_FIX, REAL_FIX, Stage, scratch_stage
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment
@@ -112,7 +103,8 @@ class _Play:
         self._stage.write(files)
         self._rounds.append(files)
         if self._client.observed:
-            self._transcript.write_text(transcript(self._client.name, self._stage.root, self._rounds))
+            records = self._client.sample_transcript(str(self._stage.root), self._rounds)
+            self._transcript.write_text("".join(json.dumps(record) + "\n" for record in records))
         self.send(Moment.MESSAGE)
         return self.send(Moment.STOP)
 
@@ -123,7 +115,7 @@ class _Play:
         # A command that only starts couldfail may find it by way of the project. Any other is kept away from there.
         harmless = authorship(command, self._client.name) in (Authorship.OURS, Authorship.WRAPPED)
         cwd = self._project if harmless else self._stage.root
-        env = self._stage.env | {f"{name}_PROJECT_DIR": str(cwd) for name in ("CLAUDE", "GEMINI", "CURSOR")}
+        env = self._stage.env | {name: str(cwd) for client in CLIENTS.values() if (name := client.project_variable)}
         feed = json.dumps(self._payload(event, moment)).encode()
         try:
             answer = capture(["/bin/sh", "-c", command], cwd=cwd, env=env, stdin=feed, timeout=self._seconds)
@@ -146,31 +138,20 @@ class _Play:
             output = None
         if not isinstance(output, dict):
             raise _MisbehaviourError("protocol", f"the {event} hook prints more than one JSON object", out)
-        if not output.keys() & {"decision", "followup_message"}:
+        # The first key of a block is the one that makes it a block.
+        if not any(next(iter(client.block(""))) in output for client in CLIENTS.values()):
             return ""
-        text = output.get("reason") or output.get("followup_message")
-        exact = {"followup_message": text} if self._client.name == "cursor" else {"decision": "block", "reason": text}
-        if output != exact or not isinstance(text, str):
+        text = next((output.get(key) for key, value in self._client.block("").items() if not value), None)
+        if not isinstance(text, str) or output != self._client.block(text):
             raise _MisbehaviourError("protocol", f"the {event} hook's block is not in {self._client.title}'s form", out)
         return text
 
     def _payload(self, event: str, moment: Moment) -> dict[str, Any]:
-        name, root, again = self._client.name, str(self._stage.root), len(self._rounds) > 1
-        stop: dict[str, Any] = {"stop_hook_active": again}
-        if name == "cursor":
-            common = {"conversation_id": SESSION, "workspace_roots": [root], "hook_event_name": event}
-            stop = {"status": "completed", "loop_count": int(again)}
-        elif name == "copilot":
-            common = {"sessionId": SESSION, "cwd": root}
-            stop |= {"stopReason": "end_turn"}
-        else:
-            common = {"session_id": SESSION, "cwd": root, "hook_event_name": event}
-            common["transcript_path"] = str(self._transcript)
-            stop |= {"prompt_response" if name == "gemini" else "last_assistant_message": CLAIM}
+        common = self._client.sample_payload(event, str(self._stage.root), str(self._transcript))
         own: dict[Moment, dict[str, Any]] = {
             Moment.START: {"source": "startup"},
             Moment.PROMPT: {"prompt": TASK},
             Moment.MESSAGE: {"text": CLAIM},
-            Moment.STOP: stop,
+            Moment.STOP: self._client.sample_stop(again=len(self._rounds) > 1),
         }
         return common | own.get(moment, {})

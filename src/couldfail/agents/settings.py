@@ -10,12 +10,11 @@ from couldfail.agents.clients import Client
 from couldfail.agents.json_text import JsonText, Route
 from couldfail.agents.launcher import Authorship, Program, authorship, hook_command
 from couldfail.core.errors import UsageError
+from couldfail.gate.events import Moment
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 
 MARGIN_SECONDS = 60
 """Beyond the stop's budget: for snapshots, the ledger and the contract's own commands."""
-_CODEX_END_SECONDS = 3
-"""It warns of more at every start."""
 
 
 class Handler(NamedTuple):
@@ -28,10 +27,6 @@ class Handler(NamedTuple):
 class Settings:
     def __init__(self, client: Client, path: Path) -> None:
         self.client, self.path = client, path
-        self.command_key, self.timeout_key = (
-            ("bash", "timeoutSec") if client.name == "copilot" else ("command", "timeout")
-        )
-        self._grouped = client.name not in ("cursor", "copilot")
         self.original = read_if_there(path)
         data = self.original or b""
         self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
@@ -39,7 +34,7 @@ class Settings:
             raise self._refusal("it is not UTF-8 text")
         try:
             text = data.removeprefix(self.bom).decode()
-            self._json = JsonText(text if text.strip() else "{}\n", comments=client.name == "gemini")
+            self._json = JsonText(text if text.strip() else "{}\n", comments=client.reads_comments)
         except UnicodeDecodeError as error:
             raise self._refusal(f"it is not UTF-8 text, at byte {error.start}") from error
         except ValueError as error:
@@ -61,7 +56,7 @@ class Settings:
 
     @property
     def bom_trouble(self) -> str | None:
-        if not self.bom or self.client.name not in ("codex", "gemini"):
+        if not self.bom or self.client.reads_bom:
             return None
         return f"{self.client.title} cannot read {self.client.settings}, which starts with a byte order mark"
 
@@ -70,20 +65,20 @@ class Settings:
         for event, entries in self.value.get("hooks", {}).items():
             for index, entry in enumerate(entries if isinstance(entries, list) else ()):
                 route: Route = ("hooks", event, index)
-                inner = entry.get("hooks") if self._grouped and isinstance(entry, dict) else None
+                inner = entry.get("hooks") if self.client.grouped and isinstance(entry, dict) else None
                 listed = (
                     [((*route, "hooks", at), fields) for at, fields in enumerate(inner)]
                     if isinstance(inner, list)
                     else []
                 )
-                for place, fields in listed if self._grouped else [(route, entry)]:
-                    command = fields.get(self.command_key) if isinstance(fields, dict) else None
+                for place, fields in listed if self.client.grouped else [(route, entry)]:
+                    command = fields.get(self.client.command_key) if isinstance(fields, dict) else None
                     if isinstance(command, str) and authorship(command, self.client.name) in kinds:
                         found.append(Handler(event, place, command, fields))
         return found
 
     def install(self, program: Program, budget: float) -> None:
-        if not self._grouped and "version" not in self.value:
+        if not self.client.grouped and "version" not in self.value:
             self._json.set(("version",), 1)
         if "hooks" not in self.value:
             self._json.set(("hooks",), {})
@@ -91,15 +86,15 @@ class Settings:
         first = {handler.event: handler for handler in reversed(self.handlers(Authorship.OURS))}
         for event in self.client.events:
             limits = self._limits(event, budget)
-            fields: dict[str, object] = {} if self.client.name == "cursor" else {"type": "command"}
-            fields |= {self.command_key: hook_command(self.client, event, program)} | limits
+            fields: dict[str, object] = {"type": "command"} if self.client.needs_type else {}
+            fields |= {self.client.command_key: hook_command(self.client, event, program)} | limits
             if handler := customised.get(event) or first.get(event):
                 for key, value in (limits if event in customised else fields).items():
                     self._json.set((*handler.route, key), value)
                 continue
             if event not in self.value["hooks"]:
                 self._json.set(("hooks", event), [])
-            self._json.append(("hooks", event), {"hooks": [fields]} if self._grouped else fields)
+            self._json.append(("hooks", event), {"hooks": [fields]} if self.client.grouped else fields)
         # A second entry would judge each stop twice.
         ours = self.handlers(Authorship.OURS)
         wanted = {handler.event: handler.route for handler in reversed(ours) if handler.event not in customised}
@@ -110,18 +105,14 @@ class Settings:
     def remove(self) -> None:
         ours = self.handlers(Authorship.OURS, Authorship.WRAPPED)
         self._take_out(ours)
-        if ours and not self._grouped and self.value == {"version": 1}:
+        if ours and not self.client.grouped and self.value == {"version": 1}:
             self._json.remove(("version",))
 
     def _limits(self, event: str, budget: float) -> dict[str, object]:
-        seconds = math.ceil(budget) + MARGIN_SECONDS
-        if (self.client.name, event) == ("codex", "SessionEnd"):
-            seconds = _CODEX_END_SECONDS
-        limits: dict[str, object] = {self.timeout_key: seconds * 1000 if self.client.milliseconds else seconds}
-        # Cursor counts over a whole conversation, so any number would in time undercut our count per turn.
-        return limits | (
-            {"loop_limit": None} if self.client.name == "cursor" and event in ("stop", "subagentStop") else {}
-        )
+        client = self.client
+        seconds = client.longest_seconds.get(event, math.ceil(budget) + MARGIN_SECONDS)
+        extra = client.stop_fields if client.events[event] is Moment.STOP else {}
+        return {client.timeout_key: seconds * 1000 if client.milliseconds else seconds, **extra}
 
     def _take_out(self, handlers: list[Handler]) -> None:
         for handler in reversed(handlers):
@@ -142,7 +133,7 @@ class Settings:
             entries = hooks.get(event, [])
             if not _is_list_of_objects(entries):
                 raise self._refusal(f"hooks.{event} is not a list of objects")
-            if self._grouped and not all(_is_list_of_objects(entry.get("hooks")) for entry in entries):
+            if self.client.grouped and not all(_is_list_of_objects(entry.get("hooks")) for entry in entries):
                 raise self._refusal(f'an entry of hooks.{event} has no "hooks" list of objects')
 
     def _refusal(self, why: str) -> UsageError:

@@ -8,8 +8,6 @@ from pathlib import Path
 import couldfail
 from couldfail.cli.flags.common import INTENTS, Commands, Parser, command, count, duration, seconds
 
-AGENTS = ("claude", "codex", "gemini", "cursor", "copilot", "git")
-
 
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser = Parser(
@@ -68,7 +66,7 @@ def _doctor(commands: Commands) -> None:
 
 def _hook(commands: Commands) -> None:
     hook = commands.add_parser("hook", help="answer an agent client's or git's hook; `init --agent` installs it")
-    hook.add_argument("client", choices=AGENTS)
+    hook.add_argument("client", choices=_hook_names())
     hook.add_argument("--event", metavar="NAME", default="", help="for a client whose input does not name it")
     hook.add_argument("remote", nargs="*", help=argparse.SUPPRESS)
 
@@ -143,8 +141,16 @@ _COMMANDS = {
 }
 
 
+def _hook_names() -> tuple[str, ...]:
+    from couldfail.agents.clients import HOOK_NAMES
+
+    return HOOK_NAMES
+
+
 def _agent_flag(parser: argparse.ArgumentParser, summary: str) -> None:
-    parser.add_argument("--agent", choices=AGENTS, action="append", default=[], help=f"{summary}; may be repeated")
+    parser.add_argument(
+        "--agent", choices=_hook_names(), action="append", default=[], help=f"{summary}; may be repeated"
+    )
 
 
 def located(arguments: argparse.Namespace, file: Path) -> Path:

@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from couldfail.agents.owner import accept_contract
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.contract import FILE_NAME
-from couldfail.gate.owner import accept_contract
 from couldfail.verify.owners_word import contract_digest
 
 

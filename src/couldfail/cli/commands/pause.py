@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from couldfail.agents.owner import pause
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
-from couldfail.gate.owner import pause
 
 
 def run(arguments: Namespace) -> int:

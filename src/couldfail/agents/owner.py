@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+from couldfail.agents.clients import CLIENTS
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
@@ -17,16 +18,8 @@ from couldfail.workspace.git import Repository
 from couldfail.workspace.reading import contract_text
 from couldfail.workspace.trees import read_file
 
-# What each client sets for the commands that its agent runs.
-_AGENT_VARIABLES = (
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_CI",
-    "GEMINI_CLI",
-    "CURSOR_AGENT",
-    "COPILOT_CLI",
+AGENT_VARIABLES = (
+    *(name for client in CLIENTS.values() for name in client.shell_variables),
     "AI_AGENT",
     "COULDFAIL_SLOT",
 )
@@ -69,7 +62,7 @@ def accept_contract(folder: Path, reason: str) -> Accepted:
 
 def agent_shell(repository: Repository) -> str | None:
     """What shows that this command was started by an agent, if anything does."""
-    sign = next((f"{name} is set" for name in _AGENT_VARIABLES if os.environ.get(name)), None)
+    sign = next((f"{name} is set" for name in AGENT_VARIABLES if os.environ.get(name)), None)
     sessions = sessions_in(str(repository.root), within_seconds=KEPT_SECONDS)
     if sign is None and (client := client_above((session.client, session.process) for _, session in sessions)):
         sign = f"it was started by {client}"

@@ -1,0 +1,91 @@
+"""What couldfail has to know of an agent client. The defaults are those that most clients share.
+
+Every hook loads these modules, so what only `doctor` needs is imported where it is used.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from couldfail.gate.events import Answer, Moment
+
+if TYPE_CHECKING:
+    from couldfail.agents.switches import Inspection
+
+Json = dict[str, Any]
+
+SESSION, TASK, CLAIM = "couldfail-doctor", "Fix add().", "Done: add() is fixed."
+"""Of the session that `doctor` plays."""
+Rounds = list[dict[str, str]]
+"""The files that the agent writes in it before each of its claims."""
+
+
+class Client:
+    name: str
+    title: str
+    events: Mapping[str, Moment] = {
+        "SessionStart": Moment.START,
+        "SessionEnd": Moment.END,
+        "UserPromptSubmit": Moment.PROMPT,
+        "Stop": Moment.STOP,
+        "SubagentStart": Moment.START,
+        "SubagentStop": Moment.STOP,
+    }
+    observed = True
+    """False where the protocol comes from documentation alone, and the transcript's format is not confirmed."""
+    names_event = True
+    """Whether its payloads name their event. If not, its hook commands do."""
+    starts_subagents_in_own_transcript = False
+    """Whether `transcript_path` is the subagent's own when one starts."""
+    shell_variables: tuple[str, ...] = ()
+    """What it sets for the commands that its agent runs."""
+    project_variable = ""
+    """Gives a hook the project's folder."""
+
+    settings: str
+    """Its project's hook file, from the repository's root."""
+    grouped = True
+    """Whether an event lists groups of handlers. A file that lists handlers directly has a `version`."""
+    needs_type = True
+    """Whether a handler has to say that it is a command."""
+    command_key, timeout_key = "command", "timeout"
+    milliseconds = False
+    default_seconds: float | None = None
+    longest_seconds: Mapping[str, int] = {}
+    """For the events whose timeouts it limits."""
+    stop_fields: Mapping[str, object] = {}
+    """What else a stop's handler needs."""
+    reads_comments = False
+    reads_bom = True
+    trust_step = ""
+    """What a person has to do before it runs the hooks."""
+
+    def sent(self, payload: Json, named: "Client") -> bool:
+        """Whether this is its payload, though the hook was installed for `named`."""
+        return False
+
+    def block(self, note: str) -> Json:
+        """Codex lets an agent go if a block has any other key."""
+        return {"decision": "block", "reason": note}
+
+    def allow(self, event: str, moment: Moment | None, answer: Answer) -> Json:
+        output: Json = {"systemMessage": answer.person} if answer.person else {}
+        context = {"hookEventName": event, "additionalContext": answer.agent}
+        return output | {"hookSpecificOutput": context} if answer.agent else output
+
+    def stop_handler_fault(self, event: str, fields: Json) -> tuple[str, str] | None:
+        """The rule and the message."""
+        return None
+
+    def inspect(self, setup: "Inspection") -> None:
+        """Reports what makes it skip installed hooks: a switch in its settings, or a lack of trust."""
+        return
+
+    def sample_payload(self, event: str, root: str, transcript: str) -> Json:
+        """The fields that every event has."""
+        return {"session_id": SESSION, "cwd": root, "hook_event_name": event, "transcript_path": transcript}
+
+    def sample_stop(self, *, again: bool) -> Json:
+        return {"stop_hook_active": again, "last_assistant_message": CLAIM}
+
+    def sample_transcript(self, root: str, rounds: Rounds) -> Iterator[Json]:
+        return iter(())

@@ -1,0 +1,34 @@
+"""Claude Code."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Rounds
+
+if TYPE_CHECKING:
+    from couldfail.agents.switches import Inspection
+
+
+class Claude(Client):
+    name, title, settings = "claude", "Claude Code", ".claude/settings.json"
+    shell_variables = ("CLAUDECODE",)
+    project_variable = "CLAUDE_PROJECT_DIR"
+    default_seconds = 600
+
+    def inspect(self, setup: "Inspection") -> None:
+        own = setup.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+        setup.is_switched_off(
+            [setup.root / ".claude/settings.local.json", setup.path, own], "disableAllHooks", off=True
+        )
+
+    def sample_transcript(self, root: str, rounds: Rounds) -> Iterator[Json]:
+        def record(role: str, **block: object) -> Json:
+            return {"type": role, "sessionId": SESSION, "cwd": root, "message": {"role": role, "content": [block]}}
+
+        yield record("user", type="text", text=TASK)
+        for number, files in enumerate(rounds):
+            for name, text in files.items():
+                call, arguments = f"{number}-{name}", {"file_path": f"{root}/{name}", "content": text}
+                yield record("assistant", type="tool_use", id=call, name="Write", input=arguments)
+                yield record("user", type="tool_result", tool_use_id=call, content="The file has been updated.")
+            yield record("assistant", type="text", text=CLAIM)

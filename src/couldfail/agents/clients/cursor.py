@@ -1,0 +1,53 @@
+"""Cursor, from its documentation alone."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from couldfail.agents.clients.base import SESSION, Client, Json
+from couldfail.gate.events import Answer, Moment
+
+if TYPE_CHECKING:
+    from couldfail.agents.switches import Inspection
+
+
+class Cursor(Client):
+    name, title, settings = "cursor", "Cursor", ".cursor/hooks.json"
+    events: Mapping[str, Moment] = {
+        "sessionStart": Moment.START,
+        "sessionEnd": Moment.END,
+        "subagentStop": Moment.STOP,
+        "beforeSubmitPrompt": Moment.PROMPT,
+        "afterAgentResponse": Moment.MESSAGE,
+        "stop": Moment.STOP,
+    }
+    observed = grouped = needs_type = False
+    shell_variables = ("CURSOR_AGENT",)
+    project_variable = "CURSOR_PROJECT_DIR"
+    # It counts over a whole conversation, so any number would in time undercut our count per turn.
+    stop_fields: Mapping[str, object] = {"loop_limit": None}
+    trust_step = "Cursor runs hooks only in a trusted workspace: open this folder in it and trust it."
+
+    def sent(self, payload: Json, named: Client) -> bool:
+        return "conversation_id" in payload and "workspace_roots" in payload
+
+    def block(self, note: str) -> Json:
+        return {"followup_message": note}
+
+    def allow(self, event: str, moment: Moment | None, answer: Answer) -> Json:
+        if event == "beforeSubmitPrompt":
+            return {"continue": True}
+        return {"additional_context": answer.agent} if answer.agent and moment is Moment.START else {}
+
+    def stop_handler_fault(self, event: str, fields: Json) -> tuple[str, str] | None:
+        if (limit := fields.get("loop_limit", 5)) is None:
+            return None
+        return "loop-limit", f"Cursor ignores the {event} hook after {limit} blocks in a conversation (loop_limit)"
+
+    def inspect(self, setup: "Inspection") -> None:
+        setup.add("note", "trust", "whether Cursor trusts this workspace cannot be read", self.trust_step)
+
+    def sample_payload(self, event: str, root: str, transcript: str) -> Json:
+        return {"conversation_id": SESSION, "workspace_roots": [root], "hook_event_name": event}
+
+    def sample_stop(self, *, again: bool) -> Json:
+        return {"status": "completed", "loop_count": int(again)}
