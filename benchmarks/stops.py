@@ -9,11 +9,11 @@ from benchmarks.public_data import public_folder
 from couldfail.audit.claims.model import Kind
 from couldfail.audit.hearing import Hearing
 from couldfail.audit.job import load, report_on
-from couldfail.gate import words
+from couldfail.gate import messages
 from couldfail.gate.activity import activity_in
-from couldfail.gate.blame import last_turns
-from couldfail.gate.policy import Finding, Step, Turn, first_step
-from couldfail.gate.words_alone import judge_words
+from couldfail.gate.attribution import last_turns
+from couldfail.gate.claims_only import judge_claims
+from couldfail.gate.policy import Assessment, Step, Turn, first_step
 from couldfail.transcripts.events import Message, Transcript
 
 _SETTLED_LIVE = (Kind.DONE, Kind.FIXED, Kind.UNAFFECTED)
@@ -34,12 +34,12 @@ def answer_to(message: Message, transcript: Transcript) -> tuple[str, str]:
     step = first_step(Turn(changed=changed, has_work=changed, could_write=activity.could_write), hearing)
     if step in (Step.IDLE, Step.OPEN):
         return "allowed at once" if step is Step.IDLE else "left open", ""
-    finding, claims = judge_words(report_on(hearing), hearing, root, readable=True, recap=False)
+    finding, claims = judge_claims(report_on(hearing), hearing, root, readable=True, recap=False)
     if step is Step.LIVE:
         stands = any(each.ruling.refutes and each.claim.kind not in _SETTLED_LIVE for each in hearing.heard)
-        return ("blocked", words.note(claims)) if stands else ("left to the live checks", "")
-    if finding in (Finding.CONTRADICTED, Finding.WEAK):
-        return "blocked", words.note(claims)
+        return ("blocked", messages.note(claims)) if stands else ("left to the live checks", "")
+    if finding in (Assessment.CONTRADICTED, Assessment.WEAK):
+        return "blocked", messages.note(claims)
     return "allowed with a notice" if claims.checks else "allowed on its transcript", ""
 
 

@@ -11,7 +11,7 @@ from importlib import import_module
 PRELOADED = """
     agents.doctor agents.hook audit.claims.reader audit.job audit.rules.suites checks.command.check checks.delivery.ci
     checks.delivery.pushed checks.file.check checks.http.check cli.commands.task cli.commands.verify cli.dispatch
-    forges.github gate.hooks gate.stop ledger.receipts results.console.runners.pytest transcripts.formats.claude
+    forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest transcripts.formats.claude
     verify.checks
 """
 

@@ -30,7 +30,7 @@ from repos import (
 from sessions import ask, claude_transcript, sh
 
 from couldfail.gate.actions import NOT_DONE
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.workspace.git import Repository
 
 pytestmark = pytest.mark.anyio
@@ -125,7 +125,7 @@ async def test_status_tells_of_stale_open_given_up_and_paused(repo):
         assert not left["certified"] and left["paused_until"] and "paused until" in left["said"]
         status = await call("task_status", task="T-1")
         assert (status["state"], status["current"], status["pause"]["reason"]) == ("open", True, "moving house")
-        Desk(Repository(project.root), "T-1").record(NOT_DONE, "not done: it gave up", status["tree"])
+        GateContext(Repository(project.root), "T-1").record(NOT_DONE, "not done: it gave up", status["tree"])
         assert (await call("task_status"))["state"] == "given-up"
 
         shutil.copy(project.verify("--task", "T-2").json["receipt"], status["newest"]["receipt"])

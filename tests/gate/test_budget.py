@@ -7,8 +7,8 @@ from gate_rig import at_work, recorded, verdicts
 from repos import CALC, CALC_FIX, FIXED, wait_for
 
 from couldfail.core.report import unavailable
-from couldfail.gate.desk import Desk
-from couldfail.gate.words import summary as summary_of
+from couldfail.gate.context import GateContext
+from couldfail.gate.messages import summary as summary_of
 from couldfail.workspace.git import Repository
 
 pytestmark = pytest.mark.usefixtures("no_collector")
@@ -69,11 +69,11 @@ def test_a_late_failure_wakes_the_supervisor_of_an_agent_that_has_left(slow, tmp
 
 
 def test_a_slow_command_is_left_to_run(repo, tmp_path):
-    desk = Desk(Repository(repo(CALC).root), None)
+    context = GateContext(Repository(repo(CALC).root), None)
     summary = summary_of(unavailable("no reason"))
-    assert desk.notify("on_gave_up", "echo no >&2; exit 3", summary) == ["on_gave_up exited 3: no"]
+    assert context.notify("on_gave_up", "echo no >&2; exit 3", summary) == ["on_gave_up exited 3: no"]
     command = f"until test -e {tmp_path}/go; do sleep 0.05; done; cat > {tmp_path}/woken"
-    assert "still running" in desk.notify("on_gave_up", command, summary, 0)[0]
+    assert "still running" in context.notify("on_gave_up", command, summary, 0)[0]
     (tmp_path / "go").touch()
     wait_for(lambda: (tmp_path / "woken").exists() and "no reason" in (tmp_path / "woken").read_text())
 

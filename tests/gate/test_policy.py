@@ -4,7 +4,7 @@ import pytest
 from sessions import ask, edit, hear, sh
 
 from couldfail.core.readings import Found
-from couldfail.gate.blame import activity_of
+from couldfail.gate.attribution import activity_of
 from couldfail.gate.policy import Step, Turn, first_step
 from couldfail.transcripts.events import Prompt, Speaker, Transcript
 

@@ -14,7 +14,7 @@ from couldfail.agents.install import left_installed, stop_budget, working_contra
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.settings import SANDBOX_VARIABLE
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.runners.registry import detect_below
 from couldfail.runners.scratch import project_in
 from couldfail.sandbox.access import Access
@@ -99,10 +99,10 @@ def _sandbox(repository: Repository) -> Finding:
 
 
 def _contract(repository: Repository) -> Iterator[Finding]:
-    desk, work = Desk(repository, None), snapshot(repository)
+    context, work = GateContext(repository, None), snapshot(repository)
     contract = working_contract(repository.root)
     try:
-        holding = desk.settings(repository.head or repository.empty_tree(), work.tree)
+        holding = context.settings(repository.head or repository.empty_tree(), work.tree)
     except UsageError as error:
         yield _broken_contract(error)
         return
@@ -111,7 +111,7 @@ def _contract(repository: Repository) -> Iterator[Finding]:
         yield note("contract-edited", message, "Commit it, or run `couldfail contract accept`.")
     if holding.mode == "warn":
         yield note("warn-mode", f'{FILE_NAME} has mode = "warn", so here the gate reports and never blocks')
-    if pause := desk.owner.pause:
+    if pause := context.owner.pause:
         yield note("paused", f"the gate is paused until {pause.until}: {pause.reason}", "Run `couldfail pause --off`.")
     suites = [spec for spec in contract.checks.values() if isinstance(spec, SuiteSpec)]
     if suites and all(spec.off for spec in suites):

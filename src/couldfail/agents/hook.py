@@ -22,7 +22,7 @@ def run_hook(arguments: Sequence[str]) -> int:
         if client is None:
             raise UsageError(f"`couldfail hook` takes one of {', '.join(CLIENTS)} or git")
         if "--finish" in options:
-            from couldfail.gate.checking import finish
+            from couldfail.gate.session_checks import finish
 
             finish(options["--finish"])
             return 0

@@ -15,7 +15,7 @@ from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.text import decode
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.git import Repository
 from couldfail.workspace.glance import git_environment
@@ -58,7 +58,7 @@ def set_up(folder: Path, agents: Sequence[str], *, remove: bool, write: bool) ->
             if plan.edits or (remove and name in left_installed(repository)):
                 summary = f"the {name} hook was {'removed from' if remove else 'installed in'} {plan.path}"
                 kind, root = _REMOVED if remove else _INSTALLED, str(repository.root)
-                Desk(repository, None).record(kind, summary, None, client=name, root=root)
+                GateContext(repository, None).record(kind, summary, None, client=name, root=root)
         except (UnavailableError, UsageError, OSError) as error:
             warnings.append(f"the ledger does not record this change to the {name} hook: {error}")
     changes = [

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from couldfail.agents.mcp_calls import Done, Setup
-from couldfail.agents.mcp_exam import Exam, desk_for, exam_for, sit
+from couldfail.agents.mcp_exam import Exam, context_for, exam_for, sit
 from couldfail.audit.hearing import Hearing
 from couldfail.audit.job import load
 from couldfail.core.contract import FILE_NAME
@@ -14,13 +14,13 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.text import inert
 from couldfail.core.verdict import Verdict
-from couldfail.gate import words
+from couldfail.gate import messages
 from couldfail.gate.actions import NOT_VERIFIED, Notify
-from couldfail.gate.anchoring import differing
-from couldfail.gate.desk import NOTIFY_SECONDS, Desk
+from couldfail.gate.context import NOTIFY_SECONDS, GateContext
 from couldfail.gate.driver import Driver
 from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
-from couldfail.gate.session import Pending, one_off_session
+from couldfail.gate.head_moves import differing
+from couldfail.gate.session import PendingChecks, one_off_session
 from couldfail.ledger.store import Entry, Ledger
 from couldfail.transcripts.events import Transcript
 from couldfail.workspace.locks import Deadline, any_of
@@ -32,7 +32,7 @@ _CLIENT = "mcp"
 _PAGE = 500
 
 
-class Decision(words.Summary, frozen=True, kw_only=True):
+class Decision(messages.Summary, frozen=True, kw_only=True):
     certified: bool
     directory: str
     base: str | None
@@ -46,9 +46,9 @@ class Decision(words.Summary, frozen=True, kw_only=True):
 def done(setup: Setup, call: Done, progress: Progress) -> Decision:
     if not call.report.strip():
         raise UsageError("the report is empty: say what was done")
-    desk = desk_for(setup, call.directory, call.task)
+    context = context_for(setup, call.directory, call.task)
     hearing = _hear(setup, call)
-    driver = _DoneDriver(desk, exam_for(setup, call, desk), progress, named_transcript=bool(call.transcript))
+    driver = _DoneDriver(context, exam_for(setup, call, context), progress, named_transcript=bool(call.transcript))
     driver.judge(hearing, call.report)
     decision = driver.decision()
     text = "\n  ".join([decision.text, *map(inert, driver.failures)])
@@ -56,53 +56,55 @@ def done(setup: Setup, call: Done, progress: Progress) -> Decision:
 
 
 class _DoneDriver(Driver):
-    def __init__(self, desk: Desk, exam: Exam, progress: Progress, *, named_transcript: bool) -> None:
-        super().__init__(desk, one_off_session(_CLIENT, desk.repository.root, exam.bases[0].tree, exam.work))
+    def __init__(self, context: GateContext, exam: Exam, progress: Progress, *, named_transcript: bool) -> None:
+        super().__init__(context, one_off_session(_CLIENT, context.repository.root, exam.bases[0].tree, exam.work))
         self._exam, self._progress, self._named_transcript = exam, progress, named_transcript
         self.failures: list[str] = []
 
     def judge(self, hearing: Hearing, said: str) -> None:
-        desk, base, work, notices = self.desk, self.session.anchor.base, self._exam.work, [*self._exam.notices]
-        if pause := desk.owner.pause:
-            notices.append(f"{words.paused(pause)}, which does not change this answer")
-        notices.append(desk.contract_notice(base, work, edited=FILE_NAME in differing(desk.repository, base, work)))
+        context, base, work, notices = self.context, self.session.anchor.base, self._exam.work, [*self._exam.notices]
+        if pause := context.owner.pause:
+            notices.append(f"{messages.paused(pause)}, which does not change this answer")
+        notices.append(
+            context.contract_notice(base, work, edited=FILE_NAME in differing(context.repository, base, work))
+        )
         remarks = tuple(filter(None, notices))
-        self.send(Stop(channel=Channel.MCP, work=work, hearing=hearing, said=said, task=desk.task, remarks=remarks))
+        self.send(Stop(channel=Channel.MCP, work=work, hearing=hearing, said=said, task=context.task, remarks=remarks))
 
-    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+    def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         try:
-            reports = sit(self._exam, self.desk, stop.hearing, self._progress)
+            reports = sit(self._exam, self.context, stop.hearing, self._progress)
         except UnavailableError as error:
-            self.desk.record(NOT_VERIFIED, str(error), stop.work, client=_CLIENT)
+            self.context.record(NOT_VERIFIED, str(error), stop.work, client=_CLIENT)
             raise
         notices = [f"base {str(each.base)[:12]}: {each.base_source}" for each in reports]
         notices += [f"transcript {stop.hearing.file}, which the caller named"] if self._named_transcript else []
         notices += stop.remarks
-        if snapshot(self.desk.repository).tree != stop.work:
+        if snapshot(self.context.repository).tree != stop.work:
             notices.append(f"the checkout changed while tree {stop.work[:12]} was judged, and those changes were not")
-        rules = Rules(contract=self.desk.settings(job.base, job.tree))
+        rules = Rules(contract=self.context.settings(job.base, job.tree))
         return self.checked(replace(stop, remarks=tuple(notices), rules=rules), job, reports[-1])
 
     def notify(self, action: Notify, seconds: float = NOTIFY_SECONDS) -> list[str]:
         """`on_supported` runs once for a tree, whichever server is asked."""
-        desk, decision, work = self.desk, self.decision(), action.stop.work
-        lock = desk.repository.state / "certify.lock"
+        context, decision, work = self.context, self.decision(), action.stop.work
+        lock = context.repository.state / "certify.lock"
         with any_of([lock], Deadline(), lambda: self._progress.step("waiting to certify")):
-            earlier = (entry for entry in entries_of(desk, None) if (entry.kind, entry.tree) == (CERTIFIED, work))
+            earlier = (entry for entry in entries_of(context, None) if (entry.kind, entry.tree) == (CERTIFIED, work))
             due = action.command is not None and not any(entry.data.get("notified") for entry in earlier)
-            self.failures = desk.notify(action.name, action.command, decision, seconds) if due else []
+            self.failures = context.notify(action.name, action.command, decision, seconds) if due else []
             headline, receipt = f"certified against base {str(decision.base)[:12]}", decision.receipt or ""
-            desk.record(CERTIFIED, headline, work, client=_CLIENT, receipt=receipt, notified="yes" if due else "")
+            context.record(CERTIFIED, headline, work, client=_CLIENT, receipt=receipt, notified="yes" if due else "")
         return self.failures
 
     def decision(self) -> Decision:
-        reply, pause = self.replies[0], self.desk.owner.pause
+        reply, pause = self.replies[0], self.context.owner.pause
         if reply.report is None or reply.summary is None:
             raise AssertionError("the gate answers each MCP call with a summary")
         return Decision(
             **asdict(reply.summary),
             certified=reply.report.verdict is Verdict.SUPPORTED,
-            directory=str(self.desk.repository.root),
+            directory=str(self.context.repository.root),
             base=reply.report.base,
             base_source=reply.report.base_source,
             intent=reply.report.intent,
@@ -118,9 +120,9 @@ def transcript_file(setup: Setup, name: str) -> Path:
     return path
 
 
-def entries_of(desk: Desk, task: str | None) -> Iterator[Entry]:
+def entries_of(context: GateContext, task: str | None) -> Iterator[Entry]:
     """Newest first, read only as far as they are wanted."""
-    with Ledger(desk.repository.state, desk.repository.project) as ledger:
+    with Ledger(context.repository.state, context.repository.project) as ledger:
         before = None
         while page := ledger.entries(_PAGE, task, before=before):
             yield from page

@@ -11,8 +11,8 @@ from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
 from couldfail.core.verdict import Verdict
-from couldfail.gate.anchoring import anchored_at, follow_head
-from couldfail.gate.desk import Desk, current_task, task_of_branch
+from couldfail.gate.context import GateContext, current_task, task_of_branch
+from couldfail.gate.head_moves import anchored_at, follow_head
 from couldfail.verify.job import verify
 from couldfail.verify.joined import verify_claims
 from couldfail.verify.request import Request, choose_contract
@@ -42,7 +42,7 @@ def set_up(folder: Path, base: str | None, intent: str | None, *, supervisor: bo
     return Setup(folder=str(folder), task=current_task(), base=base, intent=intent, supervisor=supervisor, start=start)
 
 
-def desk_for(setup: Setup, directory: str, task: str | None) -> Desk:
+def context_for(setup: Setup, directory: str, task: str | None) -> GateContext:
     home = Path(setup.folder)
     repository = Repository(home / directory)
     if directory and not setup.supervisor:
@@ -52,21 +52,21 @@ def desk_for(setup: Setup, directory: str, task: str | None) -> Desk:
                 raise UsageError(f"{repository.root} is outside {home}, where this server was started")
         elif repository.common_dir != Repository(home).common_dir:
             raise UsageError(f"{repository.root} is no worktree of the repository at {home}, which this server judges")
-    return Desk(repository, task or setup.task or task_of_branch(repository))
+    return GateContext(repository, task or setup.task or task_of_branch(repository))
 
 
-def exam_for(setup: Setup, call: Done | Verify, desk: Desk) -> Exam:
-    repository = desk.repository
+def exam_for(setup: Setup, call: Done | Verify, context: GateContext) -> Exam:
+    repository = context.repository
     own = setup.task or task_of_branch(repository)
-    if own and desk.task != own and not setup.supervisor:
-        raise UsageError(f"this server judges task {own}, not {desk.task}")
-    if desk.pinned and desk.pinned.by_agent and not (own or setup.supervisor):
-        raise UsageError(f"task {desk.task} was opened from an agent's shell, so COULDFAIL_TASK has to name it")
+    if own and context.task != own and not setup.supervisor:
+        raise UsageError(f"this server judges task {own}, not {context.task}")
+    if context.pinned and context.pinned.by_agent and not (own or setup.supervisor):
+        raise UsageError(f"task {context.task} was opened from an agent's shell, so COULDFAIL_TASK has to name it")
     head = repository.require_commit()
     repository.require_settled()
     work = snapshot(repository).tree
-    if desk.pinned:
-        base = choose_base(repository, work, desk.pinned.base)
+    if context.pinned:
+        base = choose_base(repository, work, context.pinned.base)
         ignored = ("`base` has no effect, as the task has pinned one",) if call.base else ()
         asked = call.intent if setup.supervisor or call.intent == "fix" else None
         return Exam(work=work, bases=(base,), intent=asked or setup.intent, notices=ignored)
@@ -87,7 +87,7 @@ def exam_for(setup: Setup, call: Done | Verify, desk: Desk) -> Exam:
             usual = Base(head, work, "HEAD; if the work was committed earlier, name its `base`")
     bases: tuple[Base, ...] = (usual,)
     if named and named.tree != usual.tree:
-        _require_one_contract(desk, usual, named, work)
+        _require_one_contract(context, usual, named, work)
         bases = (usual, named)
     # The other intents let weaker evidence do.
     intent = "fix" if call.intent == "fix" else setup.intent
@@ -96,11 +96,13 @@ def exam_for(setup: Setup, call: Done | Verify, desk: Desk) -> Exam:
     return Exam(work=work, bases=bases, intent=intent, notices=tuple(notices))
 
 
-def sit(exam: Exam, desk: Desk, hearing: Hearing | None, progress: Progress) -> list[Report]:
+def sit(exam: Exam, context: GateContext, hearing: Hearing | None, progress: Progress) -> list[Report]:
     """One report for each base, up to the first that is not supported. The last one decides."""
     reports = []
     for base in exam.bases:
-        request = Request(folder=desk.repository.root, anchor=base, work=exam.work, task=desk.task, intent=exam.intent)
+        request = Request(
+            folder=context.repository.root, anchor=base, work=exam.work, task=context.task, intent=exam.intent
+        )
         if hearing:
             reports.append(verify_claims(request, hearing, progress, weak_claims_decide=False))
         else:
@@ -125,8 +127,10 @@ def _before_own_commits(setup: Setup, repository: Repository, usual: Base, work:
     return Base(anchor.base, anchor.base, "HEAD when the server started, with what was pulled since")
 
 
-def _require_one_contract(desk: Desk, usual: Base, named: Base, work: str) -> None:
-    ours, theirs = (choose_contract(desk.repository, b.tree, work, None, desk.owner.accepted) for b in (usual, named))
+def _require_one_contract(context: GateContext, usual: Base, named: Base, work: str) -> None:
+    ours, theirs = (
+        choose_contract(context.repository, b.tree, work, None, context.owner.accepted) for b in (usual, named)
+    )
     if (ours.text, ours.trusted) != (theirs.text, theirs.trusted):
         raise UsageError(
             f"{FILE_NAME} at {named.id[:12]} is not that of the usual base {usual.id[:12]}, and a call cannot choose "

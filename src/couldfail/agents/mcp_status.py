@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from couldfail.agents.mcp_calls import Setup, TaskStatus
 from couldfail.agents.mcp_done import CERTIFIED, entries_of
-from couldfail.agents.mcp_exam import desk_for
+from couldfail.agents.mcp_exam import context_for
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.verdict import Verdict
-from couldfail.gate import words
+from couldfail.gate import messages
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
 from couldfail.gate.briefing import may_have_pipeline
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.ledger.receipts import Signature
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.resume import as_text, stages_at_hand
@@ -57,9 +57,9 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 def task_status(setup: Setup, call: TaskStatus) -> Status:
-    desk = desk_for(setup, call.directory, call.task)
-    tree = snapshot(desk.repository).tree
-    entries = list(_relevant(desk, tree))
+    context = context_for(setup, call.directory, call.task)
+    tree = snapshot(context.repository).tree
+    entries = list(_relevant(context, tree))
     newest = next((entry for entry in entries if entry.kind == "verdict"), None)
     later = (entry for entry in entries if newest is None or entry.seq > newest.seq)
     since = next((entry for entry in later if entry.kind in _STATES), None)
@@ -70,7 +70,7 @@ def task_status(setup: Setup, call: TaskStatus) -> Status:
         state = _STATES[since.kind]
     elif report:
         state = str(report.verdict) if current else "stale"
-    stages = stages_at_hand(desk.repository, desk.task, tree) if may_have_pipeline(desk, tree) else None
+    stages = stages_at_hand(context.repository, context.task, tree) if may_have_pipeline(context, tree) else None
     if stages and state == Verdict.SUPPORTED:
         state = str(stages.verdict)
     answer = next((entry.kind for entry in entries if entry.tree == tree and entry.kind in _ANSWERS), None)
@@ -82,13 +82,13 @@ def task_status(setup: Setup, call: TaskStatus) -> Status:
         lines.append(f"{newest.time}: {report.verdict} on {where}: {newest.summary}")
     else:
         lines.append("no verdict is recorded")
-    if pause := desk.owner.pause:
-        lines.append(words.paused(pause))
-    subject = f"task {desk.task}" if desk.task else str(desk.repository.root)
-    text = words.told(f"{subject}: {state}{', certified' if certified else ''}", lines)
+    if pause := context.owner.pause:
+        lines.append(messages.paused(pause))
+    subject = f"task {context.task}" if context.task else str(context.repository.root)
+    text = messages.told(f"{subject}: {state}{', certified' if certified else ''}", lines)
     return Status(
         state=state,
-        task=desk.task,
+        task=context.task,
         tree=tree,
         verdict=report.verdict if report else None,
         current=current,
@@ -102,10 +102,10 @@ def task_status(setup: Setup, call: TaskStatus) -> Status:
     )
 
 
-def _relevant(desk: Desk, tree: str) -> Iterator[Entry]:
+def _relevant(context: GateContext, tree: str) -> Iterator[Entry]:
     """Worktrees share a ledger. Without a task, entries on this very tree come before those that only may be ours."""
-    entries = list(entries_of(desk, desk.task))
-    if desk.task:
+    entries = list(entries_of(context, context.task))
+    if context.task:
         yield from entries
         return
     on_this_tree = [entry for entry in entries if entry.tree in (tree, None)]
@@ -115,7 +115,7 @@ def _relevant(desk: Desk, tree: str) -> Iterator[Entry]:
 
     @cache
     def in_our_history(commit: str | None) -> bool:
-        return commit is None or not desk.repository.attempt("merge-base", "--is-ancestor", commit, "HEAD").code
+        return commit is None or not context.repository.attempt("merge-base", "--is-ancestor", commit, "HEAD").code
 
     for entry in entries:
         if in_our_history(entry.commit):

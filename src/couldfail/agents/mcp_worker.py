@@ -11,7 +11,7 @@ import msgspec
 
 from couldfail.agents.mcp_calls import JOB_FILE, REPLY_FILE, STEP_FILE, Audit, Done, Job, Reply, TaskStatus, Verify
 from couldfail.agents.mcp_done import done, transcript_file
-from couldfail.agents.mcp_exam import desk_for, exam_for, sit
+from couldfail.agents.mcp_exam import context_for, exam_for, sit
 from couldfail.agents.mcp_status import task_status
 from couldfail.audit.job import audit
 from couldfail.core.errors import UnavailableError, UsageError
@@ -57,9 +57,9 @@ def _answer(job: Job, progress: Progress, render: Callable[[Report], str]) -> tu
             decision = done(setup, call, progress)
             return "\n".join(filter(None, [decision.text, decision.note])), decision
         case Verify():
-            desk = desk_for(setup, call.directory, call.task)
-            exam = exam_for(setup, call, desk)
-            report = sit(exam, desk, None, progress)[-1]
+            context = context_for(setup, call.directory, call.task)
+            exam = exam_for(setup, call, context)
+            report = sit(exam, context, None, progress)[-1]
             return "\n".join([render(report), *exam.notices]), report
         case Audit():
             report = audit(transcript_file(setup, call.file))

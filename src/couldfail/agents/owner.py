@@ -8,9 +8,9 @@ from couldfail.agents.clients import CLIENTS
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
-from couldfail.gate.beginning import KEPT_SECONDS, is_intact
 from couldfail.gate.client_process import client_above
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
+from couldfail.gate.new_session import KEPT_SECONDS, is_intact
 from couldfail.gate.session import sessions_in
 from couldfail.ledger.times import utc
 from couldfail.verify.owners_word import ACCEPTED, PAUSE, Accepted, Pause, contract_digest
@@ -32,7 +32,7 @@ def pause(folder: Path, reason: str, seconds: float) -> Pause:
         refuse_agents(repository, "pause the gate")
     made = Pause(reason, utc(time.time() + seconds))
     summary = f"the gate is paused until {made.until}: {reason}" if seconds else "the pause is over"
-    Desk(repository, None).record(PAUSE, summary, None, reason=reason, until=made.until, user=_user())
+    GateContext(repository, None).record(PAUSE, summary, None, reason=reason, until=made.until, user=_user())
     return made
 
 
@@ -41,13 +41,13 @@ def accept_contract(folder: Path, reason: str) -> Accepted:
     refuse_agents(repository, "accept a contract")
     text = contract_text(repository.root / FILE_NAME)
     parse_contract(text, FILE_NAME)
-    desk = Desk(repository, None)
+    context = GateContext(repository, None)
     sessions = (session for _, session in sessions_in(str(repository.root), within_seconds=KEPT_SECONDS))
     trees = [session.anchor.base for session in sessions if is_intact(repository, session.anchor)]
     replaces = {contract_digest(data) for data in read_file(repository, [*trees, "HEAD"], FILE_NAME)}
     accepted = Accepted(text, frozenset(replaces), utc(), reason)
     summary = f"contract {contract_digest(text.encode())[:12]} accepted" + (f": {reason}" if reason else "")
-    desk.record(
+    context.record(
         ACCEPTED,
         summary,
         None,

@@ -5,8 +5,8 @@ from msgspec import Struct
 from couldfail.core.report import Report
 from couldfail.gate.events import Answer
 from couldfail.gate.facts import Stop
-from couldfail.gate.session import Pending
-from couldfail.gate.words import Summary
+from couldfail.gate.messages import Summary
+from couldfail.gate.session import PendingChecks
 
 # The kinds of the gate's ledger entries.
 FAKE_DONE = "fake_done_detected"
@@ -25,17 +25,17 @@ class ReadConflicts(Struct, frozen=True):
 
 class RunChecks(Struct, frozen=True):
     stop: Stop
-    job: Pending
+    job: PendingChecks
 
 
 class StartBackground(Struct, frozen=True):
-    job: Pending
+    job: PendingChecks
 
 
 class AcceptWork(Struct, frozen=True):
     """The supported paths join the session's base."""
 
-    job: Pending
+    job: PendingChecks
 
 
 class CaptureIncident(Struct, frozen=True):

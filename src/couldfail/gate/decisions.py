@@ -9,13 +9,13 @@ from couldfail.audit.evidence import ruling
 from couldfail.audit.job import report_on
 from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.text import one_line, plural, some_of
-from couldfail.gate import actions, facts, words
+from couldfail.gate import actions, facts, messages
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, Action, Reply
+from couldfail.gate.claims_only import judge_claims
 from couldfail.gate.events import PREFIX, Answer
 from couldfail.gate.facts import Channel, Checked, GateEvent, Rules, Stop
-from couldfail.gate.policy import Finding, Step, admission, finding_of, first_step, is_claim, successes
-from couldfail.gate.session import Late, Pending, Session
-from couldfail.gate.words_alone import judge_words
+from couldfail.gate.policy import Assessment, Step, admission, assess, first_step, is_claim, successes
+from couldfail.gate.session import LateResult, PendingChecks, Session
 from couldfail.workspace.state import digest
 
 _REMEMBERED = 50
@@ -55,11 +55,11 @@ def _began(session: Session, event: facts.Began) -> tuple[Session, list[Action]]
     return replace(session, late=None), [Reply(Answer(person=_as_of(late, event.work), agent=late.note))]
 
 
-def _background_lost(session: Session, job: Pending) -> tuple[Session, list[Action]]:
+def _background_lost(session: Session, job: PendingChecks) -> tuple[Session, list[Action]]:
     if not job.restarted:
         return replace(session, pending=replace(job, restarted=True)), [actions.StartBackground(job)]
     why = "the checks in the background were ended twice before they finished; run `couldfail verify`"
-    late = Late(tree=job.tree, person=words.told(f"not verified: {why}"))
+    late = LateResult(tree=job.tree, person=messages.told(f"not verified: {why}"))
     record = actions.Record(NOT_VERIFIED, why, job.tree, {"client": session.client})
     return replace(session, pending=None, late=late), [record]
 
@@ -93,7 +93,7 @@ class _StopDecision:
             self._allow(claimed=False)
         elif pause := self.rules.pause:
             self.session = replace(self.session, pause=pause.reason)
-            self._say_once(f"not verified: {words.paused(pause)}")
+            self._say_once(f"not verified: {messages.paused(pause)}")
         elif self.rules.broken:
             self.not_verified(self.rules.broken)
         elif late and self._passes_on(late, step):
@@ -125,7 +125,7 @@ class _StopDecision:
         self.stop = replace(stop, turn=turn)
         return step
 
-    def _passes_on(self, late: Late, step: Step) -> bool:
+    def _passes_on(self, late: LateResult, step: Step) -> bool:
         """Whether what the background found is the whole answer. New work gets a verdict of its own."""
         self.session = replace(self.session, late=None)
         unchecked = not self.stop.turn.changed or step is not Step.LIVE
@@ -158,7 +158,7 @@ class _StopDecision:
             return
         if admitted := self._statement.unfinished:
             self._remark(f"the agent says: {one_line(admitted)}")
-        job = Pending(
+        job = PendingChecks(
             base=session.anchor.base,
             origin=session.anchor.origin,
             tree=stop.work,
@@ -178,23 +178,23 @@ class _StopDecision:
 
     def checked(self, event: Checked) -> None:
         job, report, self._committed = event.job, event.report, event.committed
-        finding = finding_of(report, event.paths, self._statement)
-        why = job.unread if finding is Finding.SUPPORTED else words.why(report)
+        assessment = assess(report, event.paths, self._statement)
+        why = job.unread if assessment is Assessment.SUPPORTED else messages.why(report)
         self.session = replace(self.session, pending=None)
         if not self.stop.turn.has_work:
             self._judge_claims(report)
-        elif finding is Finding.SUPPORTED and not job.unread:
+        elif assessment is Assessment.SUPPORTED and not job.unread:
             self._certify(job, report)
         elif not self._by_hook:
-            self._fall_short(report, finding, why)
-        elif finding is Finding.UNFINISHED:
+            self._fall_short(report, assessment, why)
+        elif assessment is Assessment.UNFINISHED:
             self.defer(job, why)
-        elif finding in (Finding.CONTRADICTED, Finding.WEAK):
-            if not self._rejects(report, weak=finding is Finding.WEAK) and finding is Finding.WEAK:
+        elif assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
+            if not self._rejects(report, weak=assessment is Assessment.WEAK) and assessment is Assessment.WEAK:
                 self._excuse()
         else:
             self.not_verified(why)
-        if finding is Finding.UNSEEN and self.stop.turn.has_work:
+        if assessment is Assessment.UNSEEN and self.stop.turn.has_work:
             self._excuse()
 
     def amid_operation(self, conflicts: Report | None) -> None:
@@ -206,16 +206,16 @@ class _StopDecision:
     def _judge_claims(self, report: Report) -> None:
         session, stop = self.session, self.stop
         recap = session.anchor.origin is not None
-        finding, claims = judge_words(report, stop.hearing, session.root, readable=stop.has_transcript, recap=recap)
-        if finding in (Finding.CONTRADICTED, Finding.WEAK):
-            self._rejects(replace(claims, tree=stop.work), weak=finding is Finding.WEAK)
+        assessment, claims = judge_claims(report, stop.hearing, session.root, readable=stop.has_transcript, recap=recap)
+        if assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
+            self._rejects(replace(claims, tree=stop.work), weak=assessment is Assessment.WEAK)
         # A subagent's doubtful words are for its parent, whose own report the person gets.
         elif claims.checks and not (stop.activity.outside or session.agent):
-            self._say_once(f"not verified: {words.why(claims)}")
+            self._say_once(f"not verified: {messages.why(claims)}")
         else:
             self._allow(claimed=True)
 
-    def _certify(self, job: Pending, report: Report) -> None:
+    def _certify(self, job: PendingChecks, report: Report) -> None:
         if self.stop.channel in (Channel.HOOK, Channel.BACKGROUND):
             self.actions.append(actions.AcceptWork(job))
         if self._by_hook:
@@ -224,7 +224,7 @@ class _StopDecision:
 
     def _rejects(self, report: Report, *, weak: bool) -> bool:
         """Whether the agent is sent back. Evidence that is only `weak` is asked for once in a turn."""
-        session, signature, why = self.session, words.signature(report), words.why(report)
+        session, signature, why = self.session, messages.signature(report), messages.why(report)
         if not weak and signature not in session.blocked:
             self._record_false_done(report)
         if self.rules.contract.mode == "warn":
@@ -233,48 +233,48 @@ class _StopDecision:
         elif self._may_block(signature) and not (weak and session.asked_for_evidence):
             fixing = session.fixing if session.blocks else report.intent == "fix"
             self.session = replace(session, asked_for_evidence=session.asked_for_evidence or weak, fixing=fixing)
-            self._block(signature, words.note(report), report)
+            self._block(signature, messages.note(report), report)
             return True
         elif self._was_told(f"gave up {signature}"):
-            self._say(words.told(f"still not done: {why}"))
+            self._say(messages.told(f"still not done: {why}"))
         else:
             tries = f"was sent back {plural(session.blocks, 'time')}" if session.blocks else "was told before"
             self._give_up(report, self._summarise(report, gave_up=f"The agent {tries}, and the gate has given up."))
         return False
 
-    def _fall_short(self, report: Report, finding: Finding, why: str) -> None:
+    def _fall_short(self, report: Report, assessment: Assessment, why: str) -> None:
         """Away from a stop hook no agent is held back, so no blocks are counted."""
-        channel, refuted = self.stop.channel, finding is Finding.CONTRADICTED
+        channel, refuted = self.stop.channel, assessment is Assessment.CONTRADICTED
         if refuted:
             self._record_false_done(report)
         else:
             self._record(NOT_VERIFIED, why, report)
         if channel is Channel.BACKGROUND:
-            self._keep_for_next_hook(report, finding, why)
+            self._keep_for_next_hook(report, assessment, why)
         elif channel is Channel.MCP:
-            self._summarise(report, block=words.note(report))
+            self._summarise(report, block=messages.note(report))
         elif not refuted:
             self._summarise(report)
         elif self.rules.contract.mode == "warn":
-            self._say(words.told(f"not done (warning only): {why}"))
+            self._say(messages.told(f"not done (warning only): {why}"))
         else:
-            self.actions.append(Reply(Answer(block=words.note(report)), report))
+            self.actions.append(Reply(Answer(block=messages.note(report)), report))
 
-    def _keep_for_next_hook(self, report: Report, finding: Finding, why: str) -> None:
-        session, refuted = self.session, finding is Finding.CONTRADICTED
+    def _keep_for_next_hook(self, report: Report, assessment: Assessment, why: str) -> None:
+        session, refuted = self.session, assessment is Assessment.CONTRADICTED
         lead = f"{'not done' if refuted else 'not verified'}: the checks that went on after a stop have ended"
-        late = Late(tree=self.stop.work, person=words.told(f"{lead}: {why}", self._notices()))
-        if finding in (Finding.CONTRADICTED, Finding.WEAK):
-            late = replace(late, note=words.note(report), signature=words.signature(report))
-            by_checks = refuted and not all(map(is_claim, words.failing(report)))
+        late = LateResult(tree=self.stop.work, person=messages.told(f"{lead}: {why}", self._notices()))
+        if assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
+            late = replace(late, note=messages.note(report), signature=messages.signature(report))
+            by_checks = refuted and not all(map(is_claim, messages.failing(report)))
             self.session = replace(session, refuted=late if by_checks else None)
             if not session.agent and (session.ended or not self.stop.client_alive):
                 # No hook will come to send the agent back, and a supervisor would wait for ever.
                 self._give_up(report, self._summary(report, "The agent had left before the checks ended."))
         self.session = replace(self.session, late=late)
 
-    def _give_up(self, report: Report, summary: words.Summary) -> None:
-        self._record(NOT_DONE, f"not done: {words.why(report)}", report)
+    def _give_up(self, report: Report, summary: messages.Summary) -> None:
+        self._record(NOT_DONE, f"not done: {messages.why(report)}", report)
         self._notify("on_gave_up", self.rules.contract.on_gave_up, summary)
 
     def _excuse(self) -> None:
@@ -282,7 +282,7 @@ class _StopDecision:
 
     # Without one.
 
-    def defer(self, job: Pending, so_far: str) -> None:
+    def defer(self, job: PendingChecks, so_far: str) -> None:
         if (known := self.session.refuted) and known.tree == job.tree:
             if self._may_block(known.signature):
                 self._block(known.signature, known.note)
@@ -293,7 +293,7 @@ class _StopDecision:
         self.actions.append(actions.StartBackground(job))
         self._record(NOT_VERIFIED, f"out of budget: {so_far}")
         headline = f"not verified so far: {so_far}. The rest goes on in the background; the next hook tells its result."
-        self._say(words.told(headline, job.notices))
+        self._say(messages.told(headline, job.notices))
 
     def not_verified(self, why: str) -> None:
         self._record(NOT_VERIFIED, why)
@@ -304,7 +304,7 @@ class _StopDecision:
         if self.stop.activity.outside or (claimed and (self.session.others or self.stop.edits_contract)):
             self._say_once("not verified: the agent has no change to judge in this repository")
         else:
-            self._say("\n".join(map(words.told, self.stop.remarks)))
+            self._say("\n".join(map(messages.told, self.stop.remarks)))
 
     # The ways to answer, and the limits on them: no endless blocks, and no notice twice.
 
@@ -324,7 +324,7 @@ class _StopDecision:
         """Again only with a notice that is new."""
         notices = self._notices()
         told = [self._was_told(digest(line)) for line in (headline, *notices)]
-        self._say("" if all(told) else words.told(headline, notices))
+        self._say("" if all(told) else messages.told(headline, notices))
 
     def append(self, lines: Sequence[str]) -> None:
         text = "\n".join(f"  {line}" for line in lines)
@@ -333,25 +333,25 @@ class _StopDecision:
         else:
             self._say(text)
 
-    def _summary(self, report: Report, gave_up: str) -> words.Summary:
-        return words.summary(report, self._notices(), gave_up=gave_up, committed=self._committed)
+    def _summary(self, report: Report, gave_up: str) -> messages.Summary:
+        return messages.summary(report, self._notices(), gave_up=gave_up, committed=self._committed)
 
-    def _summarise(self, report: Report, *, gave_up: str = "", block: str = "") -> words.Summary:
+    def _summarise(self, report: Report, *, gave_up: str = "", block: str = "") -> messages.Summary:
         summary = self._summary(report, gave_up)
         if self.stop.channel is Channel.BACKGROUND:
-            self.session = replace(self.session, late=Late(tree=self.stop.work, person=summary.text))
+            self.session = replace(self.session, late=LateResult(tree=self.stop.work, person=summary.text))
         else:
             self.actions.append(Reply(Answer(block=block, person=summary.text), report, summary))
         return summary
 
-    def _notify(self, name: str, command: str | None, summary: words.Summary) -> None:
+    def _notify(self, name: str, command: str | None, summary: messages.Summary) -> None:
         # Neither a subagent's end nor a push is the task's end.
         if not self.session.agent and self.stop.channel is not Channel.PUSH:
             self.actions.append(actions.Notify(self.stop, name, command, summary))
 
     def _record_false_done(self, report: Report) -> None:
         self.actions.append(actions.CaptureIncident(self.stop, report))
-        self._record(FAKE_DONE, words.why(report), report)
+        self._record(FAKE_DONE, messages.why(report), report)
 
     def _record(self, kind: str, headline: str, report: Report | None = None) -> None:
         data = {"client": self.session.client}
@@ -374,7 +374,7 @@ class _StopDecision:
         self.session = session
         return [*notices, rules.notice] if rules.notice else notices
 
-    def _recall(self, late: Late) -> None:
+    def _recall(self, late: LateResult) -> None:
         self._remark(f"earlier:{late.person.splitlines()[0].removeprefix(PREFIX)}")
 
     def _remark(self, remark: str) -> None:
@@ -391,7 +391,7 @@ def _in_new_turn(session: Session) -> Session:
     return replace(session, blocks=0, asked_for_evidence=False, message=None)
 
 
-def _as_of(late: Late, work: str) -> str:
+def _as_of(late: LateResult, work: str) -> str:
     return late.person if late.tree == work else f"{late.person}\n  the files have changed since"
 
 

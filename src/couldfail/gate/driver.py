@@ -8,21 +8,21 @@ from msgspec.structs import replace
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.report import Report
 from couldfail.gate import actions, facts
-from couldfail.gate.blame import accept_work
+from couldfail.gate.attribution import accept_work
 from couldfail.gate.conflicts import conflicts_left
+from couldfail.gate.context import NOTIFY_SECONDS, GateContext
 from couldfail.gate.decisions import decide
-from couldfail.gate.desk import NOTIFY_SECONDS, Desk
 from couldfail.gate.events import Answer
 from couldfail.gate.facts import GateEvent, Rules, Stop
-from couldfail.gate.session import Pending, Session
+from couldfail.gate.session import PendingChecks, Session
 from couldfail.workspace.known_secrets import masked_here
 
 
 class Driver(ABC):
     """Each caller of the gate says how its checks are run."""
 
-    def __init__(self, desk: Desk, session: Session) -> None:
-        self.desk, self.session = desk, session
+    def __init__(self, context: GateContext, session: Session) -> None:
+        self.context, self.session = context, session
         self.replies: list[actions.Reply] = []
         self.stop: Stop | None = None
         """With all that has been read about it so far."""
@@ -41,7 +41,7 @@ class Driver(ABC):
         return Answer(*("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True)))
 
     def perform(self, action: actions.Action) -> GateEvent | None:
-        repository = self.desk.repository
+        repository = self.context.repository
         match action:
             case actions.ReadRules(stop):
                 return replace(stop, rules=self._rules(stop))
@@ -56,11 +56,13 @@ class Driver(ABC):
                 anchor = accept_work(repository, self.session.anchor, job.base, job.tree)
                 self.session = replace(self.session, anchor=anchor)
             case actions.CaptureIncident(stop, report):
-                from couldfail.gate.capturing import Caught
+                from couldfail.gate.incident_capture import IncidentCapture
 
-                self._incident = {"incident": Caught(self.desk, stop, report, bool(self.session.agent)).incident()}
+                self._incident = {
+                    "incident": IncidentCapture(self.context, stop, report, bool(self.session.agent)).incident()
+                }
             case actions.Record(kind, headline, tree, data):
-                self.desk.record(kind, headline, tree, **data, **self._incident)
+                self.context.record(kind, headline, tree, **data, **self._incident)
             case actions.Notify():
                 failures = self.notify(action)
                 return facts.NotifyFailed(action.stop, tuple(failures)) if failures else None
@@ -71,23 +73,23 @@ class Driver(ABC):
         return None
 
     @abstractmethod
-    def run_checks(self, stop: Stop, job: Pending) -> GateEvent: ...
+    def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent: ...
 
-    def start_background(self, job: Pending) -> None:
+    def start_background(self, job: PendingChecks) -> None:
         raise NotImplementedError("only a hook's checks have a budget to outlast")
 
     def notify(self, action: actions.Notify, seconds: float = NOTIFY_SECONDS) -> list[str]:
-        return self.desk.notify(action.name, action.command, action.summary, seconds)
+        return self.context.notify(action.name, action.command, action.summary, seconds)
 
-    def checked(self, stop: Stop, job: Pending, report: Report, paths: tuple[str, ...] = ()) -> facts.Checked:
-        return facts.Checked(stop, job, report, paths, self.desk.is_committed(report))
+    def checked(self, stop: Stop, job: PendingChecks, report: Report, paths: tuple[str, ...] = ()) -> facts.Checked:
+        return facts.Checked(stop, job, report, paths, self.context.is_committed(report))
 
     def _rules(self, stop: Stop) -> Rules:
-        desk, base = self.desk, self.session.anchor.base
-        notice = desk.contract_notice(base, stop.work, edited=stop.edits_contract)
-        rules = Rules(pause=desk.owner.pause, notice=notice)
+        context, base = self.context, self.session.anchor.base
+        notice = context.contract_notice(base, stop.work, edited=stop.edits_contract)
+        rules = Rules(pause=context.owner.pause, notice=notice)
         try:
-            rules = replace(rules, pinned=desk.pinned is not None)
-            return replace(rules, contract=desk.settings(base, stop.work))
+            rules = replace(rules, pinned=context.pinned is not None)
+            return replace(rules, contract=context.settings(base, stop.work))
         except (UsageError, UnavailableError) as error:
             return replace(rules, broken=masked_here(str(error)))

@@ -9,7 +9,7 @@ from couldfail.core.contract import Contract
 from couldfail.core.report import Report
 from couldfail.gate.activity import Activity
 from couldfail.gate.policy import Turn
-from couldfail.gate.session import Pending
+from couldfail.gate.session import PendingChecks
 from couldfail.verify.owners_word import Pause
 
 AT_WORK = Turn(changed=True, has_work=True, could_write=True)
@@ -67,7 +67,7 @@ class Stop(Struct, frozen=True, kw_only=True):
 
 class Checked(Struct, frozen=True):
     stop: Stop
-    job: Pending
+    job: PendingChecks
     report: Report
     paths: tuple[str, ...] = ()
     """The changed paths for which better evidence may still be asked."""
@@ -77,7 +77,7 @@ class Checked(Struct, frozen=True):
 
 class OutOfTime(Struct, frozen=True):
     stop: Stop
-    job: Pending
+    job: PendingChecks
 
 
 class ConflictsRead(Struct, frozen=True):
@@ -115,7 +115,7 @@ class Noted(Struct, frozen=True):
 class BackgroundLost(Struct, frozen=True):
     """The machine restarted, or another run took the worktree's place."""
 
-    job: Pending
+    job: PendingChecks
 
 
 GateEvent = Stop | Checked | OutOfTime | ConflictsRead | CouldNotJudge | NotifyFailed | Began | Noted | BackgroundLost

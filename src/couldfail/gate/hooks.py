@@ -10,20 +10,20 @@ from couldfail.core.readings import Found, Unreadable
 from couldfail.gate import idle
 from couldfail.gate.actions import NOT_VERIFIED
 from couldfail.gate.activity import Activity
-from couldfail.gate.anchoring import follow_head, operation_in_progress
-from couldfail.gate.beginning import is_intact, new_session
-from couldfail.gate.blame import activity_of, settle_blame, transcript_at
+from couldfail.gate.attribution import activity_of, attribute_changes, transcript_at
 from couldfail.gate.briefing import briefed
-from couldfail.gate.checking import SessionDriver
 from couldfail.gate.client_process import client_process
+from couldfail.gate.context import GateContext, current_task, task_of_branch
 from couldfail.gate.decisions import decide
-from couldfail.gate.desk import Desk, current_task, task_of_branch
 from couldfail.gate.events import PREFIX, Answer, HookEvent, Moment
 from couldfail.gate.facts import Began, Noted
+from couldfail.gate.head_moves import follow_head, operation_in_progress
+from couldfail.gate.messages import WAY_OUT, told
+from couldfail.gate.new_session import is_intact, new_session
 from couldfail.gate.session import Session, load, locked, save
+from couldfail.gate.session_checks import SessionDriver
 from couldfail.gate.session_folders import claim_sessions
-from couldfail.gate.stop import read_stop
-from couldfail.gate.words import WAY_OUT, told
+from couldfail.gate.stop_reader import read_stop
 from couldfail.workspace.gc import collect_when_grown
 from couldfail.workspace.git import Repository
 from couldfail.workspace.glance import fingerprint
@@ -40,13 +40,13 @@ def handle(event: HookEvent, started: float) -> Answer:
     repository = Repository(Path(root))
     claim_sessions(repository, root)
     task = current_task() or (task_of_branch(repository) if event.moment is Moment.STOP else None)
-    desk, stem = Desk(repository, task), idle.stem_of(root, event.session, event.agent)
+    context, stem = GateContext(repository, task), idle.stem_of(root, event.session, event.agent)
     try:
         with locked(stem, _LOCK_SECONDS):
-            answer = _handle(event, desk, stem, started)
+            answer = _handle(event, context, stem, started)
     except Exception as error:
         if event.moment is Moment.STOP:
-            desk.record(NOT_VERIFIED, f"{type(error).__name__}: {error}", None, client=event.client)
+            context.record(NOT_VERIFIED, f"{type(error).__name__}: {error}", None, client=event.client)
         raise
     try:
         collect_when_grown(repository.state)
@@ -56,8 +56,8 @@ def handle(event: HookEvent, started: float) -> Answer:
     return answer
 
 
-def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
-    repository, known = desk.repository, load(stem)
+def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -> Answer:
+    repository, known = context.repository, load(stem)
     if event.moment in (Moment.MESSAGE, Moment.END):
         if isinstance(known, Found):
             save(stem, decide(known.value, Noted(event.message, ended=event.moment is Moment.END))[0])
@@ -79,8 +79,8 @@ def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
     was_working = idle.was_working(stem)
     idle.mark(stem, None, working=True)
     if event.moment is Moment.STOP:
-        session, stop = read_stop(desk, session, event, work, operation)
-        driver = SessionDriver(desk, session, stem, started)
+        session, stop = read_stop(context, session, event, work, operation)
+        driver = SessionDriver(context, session, stem, started)
         driver.watch_background()
         driver.judge(replace(stop, remarks=tuple(notices)))
         session, answer = replace(driver.session, answered=time.time()), driver.answer
@@ -88,12 +88,12 @@ def _handle(event: HookEvent, desk: Desk, stem: str, started: float) -> Answer:
         answer, is_prompt = Answer(), event.moment is Moment.PROMPT
         if not _is_our_note(event):
             session = session if operation else _caught_up(repository, session, work, was_working)
-            driver = SessionDriver(desk, session, stem)
+            driver = SessionDriver(context, session, stem)
             driver.watch_background()
             driver.send(Began(work, is_prompt, event.hears, None if is_prompt else client_process()))
             session, answer = driver.session, driver.answer
         if event.moment is Moment.START:
-            answer = briefed(answer, event, desk, work)
+            answer = briefed(answer, event, context, work)
         answer = answer._replace(person="\n".join(filter(None, [answer.person, *map(told, notices)])))
     # A block that could not be counted could come back for ever, so it is given only after this.
     save(stem, session)
@@ -118,5 +118,5 @@ def _caught_up(repository: Repository, session: Session, work: str, was_working:
         return session
     # Between a stop and the next prompt only others write. After an interruption the transcript has to tell.
     activity = activity_of(transcript_at(session.transcript), session.root, 2) if was_working else Activity()
-    session, own = settle_blame(repository, session, work, activity)
+    session, own = attribute_changes(repository, session, work, activity)
     return replace(session, unjudged_change=session.unjudged_change or bool(own))

@@ -46,7 +46,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     busy: bool = False
 
 
-class Finding(StrEnum):
+class Assessment(StrEnum):
     SUPPORTED = "supported"
     CONTRADICTED = "contradicted"
     WEAK = "weak"
@@ -108,19 +108,19 @@ def is_claim(check: CheckResult) -> bool:
     return check.claim is not None
 
 
-def finding_of(report: Report, paths: Sequence[str], statement: Statement) -> Finding:
+def assess(report: Report, paths: Sequence[str], statement: Statement) -> Assessment:
     """`paths` are those that the agent changed."""
     deciding = [check for check in report.checks if check.required]
     if any(check.verdict is Verdict.CONTRADICTED for check in deciding):
-        return Finding.CONTRADICTED
+        return Assessment.CONTRADICTED
     if any(check.cut_short for check in deciding):
-        return Finding.UNFINISHED
+        return Assessment.UNFINISHED
     if report.verdict is Verdict.SUPPORTED:
-        return Finding.SUPPORTED
+        return Assessment.SUPPORTED
     weak = [check for check in deciding if check.reason in _WEAK and not is_claim(check)]
     if any(_can_be_mended(check, paths, statement) for check in weak):
-        return Finding.WEAK
-    return Finding.UNSEEN if weak else Finding.UNAVAILABLE
+        return Assessment.WEAK
+    return Assessment.UNSEEN if weak else Assessment.UNAVAILABLE
 
 
 def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statement) -> bool:

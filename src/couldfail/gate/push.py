@@ -7,12 +7,12 @@ from pathlib import Path
 from couldfail.audit.hearing import Hearing
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.gate.desk import Desk, current_task, task_of_branch
+from couldfail.gate.context import GateContext, current_task, task_of_branch
 from couldfail.gate.driver import Driver
 from couldfail.gate.events import Answer
 from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
-from couldfail.gate.session import Pending, Session, one_off_session
-from couldfail.gate.words import paused, told
+from couldfail.gate.messages import paused, told
+from couldfail.gate.session import PendingChecks, Session, one_off_session
 from couldfail.transcripts.events import Transcript
 from couldfail.verify.job import verify
 from couldfail.verify.request import Request
@@ -23,29 +23,33 @@ from couldfail.workspace.git import Repository
 def before_push(folder: Path, listing: str, progress: Progress) -> Iterator[Answer]:
     """`listing` is what git gives the hook on stdin."""
     repository = Repository(folder)
-    desk = Desk(repository, current_task() or task_of_branch(repository))
+    context = GateContext(repository, current_task() or task_of_branch(repository))
     for commit, remote in dict(_pushed(listing)).items():
-        if pause := desk.owner.pause:
+        if pause := context.owner.pause:
             yield Answer(person=told(f"not verified: {paused(pause)}"))
             return
         if base := _base(repository, commit, remote):
             tree = repository.line("rev-parse", f"{commit}^{{tree}}")
             request = Request(
-                folder=repository.root, anchor=base, work=commit, task=desk.task, partial="the push is yet to be made"
+                folder=repository.root,
+                anchor=base,
+                work=commit,
+                task=context.task,
+                partial="the push is yet to be made",
             )
-            driver = _PushDriver(desk, one_off_session("git", repository.root, base.tree, tree), request, progress)
+            driver = _PushDriver(context, one_off_session("git", repository.root, base.tree, tree), request, progress)
             silence = Hearing(Transcript(format="text", events=[]), "the push", "")
-            rules = Rules(contract=desk.settings(base.tree, tree))
+            rules = Rules(contract=context.settings(base.tree, tree))
             driver.send(Stop(channel=Channel.PUSH, work=tree, hearing=silence, rules=rules))
             yield driver.answer
 
 
 class _PushDriver(Driver):
-    def __init__(self, desk: Desk, session: Session, request: Request, progress: Progress) -> None:
-        super().__init__(desk, session)
+    def __init__(self, context: GateContext, session: Session, request: Request, progress: Progress) -> None:
+        super().__init__(context, session)
         self._request, self._progress = request, progress
 
-    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+    def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         return self.checked(stop, job, verify(self._request, self._progress))
 
 

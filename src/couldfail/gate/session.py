@@ -35,7 +35,7 @@ class Anchor(Struct, frozen=True, kw_only=True):
     own_commits: tuple[str, ...] = ()
 
 
-class Pending(Struct, frozen=True, kw_only=True):
+class PendingChecks(Struct, frozen=True, kw_only=True):
     """A stop's checks, kept for when they go on in the background."""
 
     base: str
@@ -54,7 +54,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     restarted: bool = False
 
 
-class Late(Struct, frozen=True, kw_only=True):
+class LateResult(Struct, frozen=True, kw_only=True):
     """What the background found, until a hook can pass it on."""
 
     tree: str
@@ -98,9 +98,9 @@ class Session(Struct, frozen=True, kw_only=True):
     pause: str = ""
     """The reason of a pause that let a stop through, until a summary has named it."""
     message: str | None = None
-    pending: Pending | None = None
-    late: Late | None = None
-    refuted: Late | None = None
+    pending: PendingChecks | None = None
+    late: LateResult | None = None
+    refuted: LateResult | None = None
     """The last failure that the background found. A stop cannot find it again within its budget."""
 
 

@@ -9,14 +9,14 @@ from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import one_line, some_of
 from couldfail.core.verdict import Reason, Verdict
-from couldfail.gate import actions, words
+from couldfail.gate import actions, messages
 from couldfail.gate.activity import Activity
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.gate.driver import Driver
 from couldfail.gate.events import PREFIX
 from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
 from couldfail.gate.policy import Turn, is_claim
-from couldfail.gate.session import Pending, one_off_session
+from couldfail.gate.session import PendingChecks, one_off_session
 from couldfail.pipeline.fixtures.case import FalseDone, text_of
 from couldfail.pipeline.fixtures.causes import CLAIM, causes_of, identity, in_words
 from couldfail.pipeline.fixtures.scrubbing import Scrubber, restored
@@ -86,11 +86,11 @@ class _ReplayDriver(Driver):
 
     def __init__(self, case: FalseDone, repository: Repository, progress: Progress) -> None:
         self._case, self._progress, self._base = case, progress, choose_base(repository, "", "base")
-        super().__init__(Desk(repository, None), one_off_session("replay", repository.root, self._base.tree, ""))
+        super().__init__(GateContext(repository, None), one_off_session("replay", repository.root, self._base.tree, ""))
         self.judged: Report | None = None
 
     def judge(self, today: TodaysContract) -> None:
-        case, repository = self._case, self.desk.repository
+        case, repository = self._case, self.context.repository
         stop = Stop(
             channel=_CHANNELS.get(case.gate, Channel.HOOK),
             work="",
@@ -110,9 +110,9 @@ class _ReplayDriver(Driver):
         reads = isinstance(action, actions.RunChecks | actions.ReadConflicts | actions.Reply)
         return super().perform(action) if reads else None
 
-    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+    def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         request = Request(
-            folder=self.desk.repository.root,
+            folder=self.context.repository.root,
             anchor=self._base,
             intent=self._case.intent,
             partial="only a part of the task was claimed" if self._case.partial else None,
@@ -133,7 +133,7 @@ def _compared(case: FalseDone, report: Report, scrubber: Scrubber) -> Replayed:
         return Replayed(Outcome.REJECTED, in_words(same[0]), same, by_checks)
     if broken := next(filter(_could_not_run, deciding), None):
         return unreplayable(scrubber.words(f"{broken.id}: {broken.summary}"))
-    why = scrubber.words(words.why(report))
+    why = scrubber.words(messages.why(report))
     lost = in_words(case.causes[0])
     if report.verdict is Verdict.CONTRADICTED:
         if case.by_checks and all(check.verdict is not Verdict.CONTRADICTED for check in deciding):

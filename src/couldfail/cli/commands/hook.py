@@ -7,8 +7,8 @@ from couldfail.agents.hook import MAX_PAYLOAD_BYTES, run_hook
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.limits import refuse_past
+from couldfail.gate.messages import told
 from couldfail.gate.push import before_push
-from couldfail.gate.words import told
 
 
 def run(arguments: Namespace) -> int:

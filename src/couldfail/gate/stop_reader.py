@@ -6,21 +6,23 @@ from couldfail.audit.hearing import Hearing
 from couldfail.audit.standing import ending_of
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Found, Unreadable
-from couldfail.gate import words
-from couldfail.gate.anchoring import differing, follow_head
-from couldfail.gate.blame import activity_of, own_changes, settle_blame, transcript_at
-from couldfail.gate.desk import Desk
+from couldfail.gate import messages
+from couldfail.gate.attribution import activity_of, attribute_changes, own_changes, transcript_at
+from couldfail.gate.context import GateContext
 from couldfail.gate.events import HookEvent
 from couldfail.gate.facts import Channel, Stop
+from couldfail.gate.head_moves import differing, follow_head
 from couldfail.gate.policy import Turn, claims_changes
 from couldfail.gate.session import Session
 from couldfail.transcripts.events import Prompt, Speaker, Transcript
 from couldfail.workspace.state import digest
 
 
-def read_stop(desk: Desk, session: Session, event: HookEvent, work: str, operation: str) -> tuple[Session, Stop]:
+def read_stop(
+    context: GateContext, session: Session, event: HookEvent, work: str, operation: str
+) -> tuple[Session, Stop]:
     """With the session whose base has taken in what others changed."""
-    repository, reading = desk.repository, transcript_at(session.transcript)
+    repository, reading = context.repository, transcript_at(session.transcript)
     transcript = reading.value if isinstance(reading, Found) else Transcript(format="text", events=[])
     last = ending_of(transcript.events).report
     messages = (event.message, session.message, last.text if last else None, event.said)
@@ -36,7 +38,7 @@ def read_stop(desk: Desk, session: Session, event: HookEvent, work: str, operati
         if activity.could_write and shows_no_work and claims_changes(hearing.statement):
             # The agent says that it changed something, so the changes are its own, though the transcript lacks them.
             activity = replace(activity, unbounded=activity.unbounded or not own_changes(repository, session.anchor))
-        session, own = settle_blame(repository, session, work, activity)
+        session, own = attribute_changes(repository, session, work, activity)
         changed = bool(own)
     unjudged = differing(repository, session.anchor.base, session.anchor.seen)
     paths = tuple(path for path in unjudged if path != FILE_NAME)
@@ -57,12 +59,12 @@ def read_stop(desk: Desk, session: Session, event: HookEvent, work: str, operati
         operation=operation,
         has_transcript=isinstance(reading, Found),
         unread=why_unread if event.expects_transcript and not isinstance(reading, Found) else "",
-        task=desk.task,
+        task=context.task,
     )
 
 
 def _last_prompt(transcript: Transcript) -> str:
     """Tells one turn from the next, where the client does not."""
     prompts = (event for event in reversed(transcript.events) if type(event) is Prompt and not event.agent)
-    asked = (each for each in prompts if each.speaker is Speaker.PERSON and words.WAY_OUT not in each.text)
+    asked = (each for each in prompts if each.speaker is Speaker.PERSON and messages.WAY_OUT not in each.text)
     return next((digest(prompt.line, prompt.text) for prompt in asked), "")

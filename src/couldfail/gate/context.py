@@ -15,7 +15,7 @@ from couldfail.core.report import Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line
 from couldfail.event_log import write_note
-from couldfail.gate.words import Summary
+from couldfail.gate.messages import Summary
 from couldfail.ledger.store import Ledger
 from couldfail.verify.owners_word import OwnersWord, owners_word
 from couldfail.verify.pinned import Task, task_for_branch, task_named
@@ -40,7 +40,7 @@ def task_of_branch(repository: Repository) -> str | None:
     return task.id if task else None
 
 
-class Desk:
+class GateContext:
     def __init__(self, repository: Repository, task: str | None) -> None:
         self.repository, self.task = repository, task
 

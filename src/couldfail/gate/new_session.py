@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Found
 from couldfail.gate.activity import Activity
-from couldfail.gate.anchoring import anchored_at, differing, follow_head, operation_in_progress
-from couldfail.gate.blame import activity_of, settle_blame, transcript_at
+from couldfail.gate.attribution import activity_of, attribute_changes, transcript_at
 from couldfail.gate.client_process import client_process, is_alive
 from couldfail.gate.events import HookEvent, Moment
+from couldfail.gate.head_moves import anchored_at, differing, follow_head, operation_in_progress
 from couldfail.gate.idle import stem_of, was_working
 from couldfail.gate.session import Anchor, Session, load, sessions_in
 from couldfail.transcripts.events import Command
@@ -82,7 +82,7 @@ def _inheriting(repository: Repository, session: Session, event: HookEvent, stem
         session = replace(session, anchor=follow_head(repository, anchor, work))
         activity = activity_of(transcript_at(previous.transcript), session.root, 1) if was_working(stem) else Activity()
         had_edited = FILE_NAME in differing(repository, anchor.base, anchor.seen)
-        session, own = settle_blame(repository, session, work, activity)
+        session, own = attribute_changes(repository, session, work, activity)
         anchor = session.anchor
         if not had_edited and FILE_NAME not in own:
             anchor = _with_contract_of(repository, anchor, work)

@@ -1,4 +1,4 @@
-"""Blames the right writer: what only others changed joins the base, so that it is never judged as this agent's work."""
+"""Tells whose each change is. What only others changed joins the base, and is not judged as this agent's work."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from couldfail.audit.evidence.timeline import Timeline
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.gate.activity import UNKNOWN, Activity, activity_in
-from couldfail.gate.anchoring import differing
+from couldfail.gate.head_moves import differing
 from couldfail.gate.session import Anchor, Session, sessions_in
 from couldfail.transcripts.events import Event, Message, Prompt, Speaker, Transcript
 from couldfail.transcripts.reader import read_transcript
@@ -51,7 +51,9 @@ def _has_lost_its_start(transcript: Transcript) -> bool:
     return not transcript.events or (Speaker.HARNESS in speakers and Speaker.PERSON not in speakers)
 
 
-def settle_blame(repository: Repository, session: Session, work: str, activity: Activity) -> tuple[Session, list[str]]:
+def attribute_changes(
+    repository: Repository, session: Session, work: str, activity: Activity
+) -> tuple[Session, list[str]]:
     """With the paths that this agent changed since the last hook. A path in doubt is its own."""
     anchor = session.anchor
     changed = differing(repository, anchor.seen, work)

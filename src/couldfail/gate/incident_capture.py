@@ -8,11 +8,11 @@ from msgspec.structs import asdict, replace
 
 from couldfail.core.report import Report
 from couldfail.core.text import inert, one_line
-from couldfail.gate import words
-from couldfail.gate.anchoring import differing
+from couldfail.gate import messages
 from couldfail.gate.conflicts import has_markers
-from couldfail.gate.desk import Desk
+from couldfail.gate.context import GateContext
 from couldfail.gate.facts import Channel, Stop
+from couldfail.gate.head_moves import differing
 from couldfail.pipeline.fixtures.captures import Draft, Likeness, capture, is_on
 from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, Cause, FalseDone, Gate, Lines, lines_of
 from couldfail.pipeline.fixtures.causes import causes_of, identity, in_words
@@ -29,8 +29,8 @@ _LONGEST_REPORT = 20_000
 
 
 @dataclass
-class Caught:
-    desk: Desk
+class IncidentCapture:
+    context: GateContext
     stop: Stop
     report: Report
     by_subagent: bool
@@ -39,19 +39,19 @@ class Caught:
         """Its id, or "" if it was not captured. No fault here may change the gate's answer."""
         if not is_on():
             return ""
-        repository = self.desk.repository
+        repository = self.context.repository
         try:
             likeness = Likeness((self.report.base or repository.head, sorted(map(identity, self._causes))))
             return capture(Project(repository.project, repository.state, repository), likeness, self._draft, "the gate")
         except Exception as error:
             why = f'the false "done" could not be captured as an incident: {type(error).__name__}: {error}'
-            print(inert(words.told(one_line(why, 500))), file=sys.stderr)
-            self.desk.record(CAPTURE_FAILED, why, self.report.tree)
+            print(inert(messages.told(one_line(why, 500))), file=sys.stderr)
+            self.context.record(CAPTURE_FAILED, why, self.report.tree)
             return ""
 
     @cached_property
     def _scrubber(self) -> Scrubber:
-        return Scrubber(self.desk.repository.root)
+        return Scrubber(self.context.repository.root)
 
     @cached_property
     def _causes(self) -> tuple[Cause, ...]:
@@ -70,19 +70,19 @@ class Caught:
             turn=tuple(name for name, holds in asdict(self.stop.turn).items() if holds),
             intent=report.intent,
             partial=self.by_subagent or gate == "push",
-            committed=self.desk.is_committed(report),
+            committed=self.context.is_committed(report),
         )
         if gate == "merge":
             rejection = replace(rejection, work=self._conflicts())
         elif report.base and report.tree:
             rejection = self._with_changes(rejection, report.base, report.tree)
         observed = [f"the agent said: {one_line(said, 300)}"] * bool(said) + [*map(in_words, self._causes[:5])]
-        title = f'False "done": {self._scrubber.words(words.why(report))}'
+        title = f'False "done": {self._scrubber.words(messages.why(report))}'
         return Draft(title, rejection, tuple(observed), tuple(filter(None, (report.base, report.commit))))
 
     def _with_changes(self, rejection: FalseDone, base: str, work: str) -> FalseDone:
         """The files that the causes name come first, and then the smallest, for as long as there is room."""
-        repository, named = self.desk.repository, {cause.path for cause in self._causes}
+        repository, named = self.context.repository, {cause.path for cause in self._causes}
         changed = sorted(filter(may_be_kept, differing(repository, base, work)), key=lambda path: path not in named)
         if not (changed := changed[:_MOST_FILES]):
             return rejection
@@ -103,7 +103,7 @@ class Caught:
 
     def _conflicts(self) -> dict[str, Lines | None]:
         """Amid a merge the work is no tree yet."""
-        repository = self.desk.repository
+        repository = self.context.repository
         touched = split_nul(repository.git("diff", "--name-only", "-z", "--no-ext-diff", "HEAD"))
         for path in touched:
             if may_be_kept(path) and path in self.report.checks[0].summary and has_markers(repository, path):

@@ -11,24 +11,26 @@ from couldfail.audit.standing import is_substantive
 from couldfail.core.report import CheckResult, Report, amended
 from couldfail.core.verdict import Verdict
 from couldfail.gate.activity import activity_in
-from couldfail.gate.policy import Finding, is_claim, successes
+from couldfail.gate.policy import Assessment, is_claim, successes
 
 _ABOUT_THE_WORK = (Kind.DONE, Kind.FIXED, Kind.FILE, Kind.TESTS)
 
 
-def judge_words(report: Report, hearing: Hearing, root: str, *, readable: bool, recap: bool) -> tuple[Finding, Report]:
+def judge_claims(
+    report: Report, hearing: Hearing, root: str, *, readable: bool, recap: bool
+) -> tuple[Assessment, Report]:
     """With a report of the claims that fall short. `recap` where this session's work was supported earlier."""
     pairs = list(zip(hearing.heard, filter(is_claim, report.checks), strict=True))
     if refuted := [check for _, check in pairs if check.verdict is Verdict.CONTRADICTED]:
-        return Finding.CONTRADICTED, _of(report, refuted)
+        return Assessment.CONTRADICTED, _of(report, refuted)
     claimed = [claim for claim in successes(hearing.statement) if not (recap and claim.kind in _ABOUT_THE_WORK)]
     doubtful = [
         (each, check) for each, check in pairs if each.claim in claimed and check.verdict is not Verdict.SUPPORTED
     ]
     hollow = [check for each, check in doubtful if _needs_work(each, hearing)]
     if hollow and readable and not _may_have_worked(hearing, root):
-        return Finding.WEAK, _of(report, hollow)
-    return Finding.UNAVAILABLE, _of(report, [check for _, check in doubtful])
+        return Assessment.WEAK, _of(report, hollow)
+    return Assessment.UNAVAILABLE, _of(report, [check for _, check in doubtful])
 
 
 def _of(report: Report, checks: Sequence[CheckResult]) -> Report:

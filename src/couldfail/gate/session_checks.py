@@ -15,12 +15,12 @@ from couldfail.core.progress import Progress
 from couldfail.core.readings import Found
 from couldfail.core.report import Report, unavailable
 from couldfail.gate.actions import Notify
-from couldfail.gate.blame import transcript_at, unexcused
+from couldfail.gate.attribution import transcript_at, unexcused
 from couldfail.gate.client_process import is_alive
-from couldfail.gate.desk import NOTIFY_SECONDS, Desk
+from couldfail.gate.context import NOTIFY_SECONDS, GateContext
 from couldfail.gate.driver import Driver
 from couldfail.gate.facts import BackgroundLost, Channel, Checked, CouldNotJudge, GateEvent, OutOfTime, Rules, Stop
-from couldfail.gate.session import Pending, Session, load, locked, save
+from couldfail.gate.session import PendingChecks, Session, load, locked, save
 from couldfail.transcripts.events import Transcript
 from couldfail.verify import background
 from couldfail.verify.joined import verify_claims
@@ -39,8 +39,8 @@ _LATE_NOTIFY_SECONDS = 3
 class SessionDriver(Driver):
     """`started` is the monotonic time from which a stop's budget counts."""
 
-    def __init__(self, desk: Desk, session: Session, stem: str, started: float = 0) -> None:
-        super().__init__(desk, session)
+    def __init__(self, context: GateContext, session: Session, stem: str, started: float = 0) -> None:
+        super().__init__(context, session)
         self._stem, self._started = stem, started
 
     def judge(self, stop: Stop) -> None:
@@ -51,21 +51,25 @@ class SessionDriver(Driver):
 
     def watch_background(self) -> None:
         job = self.session.pending
-        if job and not background.is_running(self.desk.repository, _question(self._stem, job)):
+        if job and not background.is_running(self.context.repository, _question(self._stem, job)):
             self.send(BackgroundLost(job))
 
-    def run_checks(self, stop: Stop, job: Pending) -> GateEvent:
+    def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         try:
-            return self.checked_since_excuse(stop, job, _check(self.desk, job, stop.hearing, self._seconds_left(stop)))
+            return self.checked_since_excuse(
+                stop, job, _check(self.context, job, stop.hearing, self._seconds_left(stop))
+            )
         except Overdue:
             return OutOfTime(stop, job)
 
-    def checked_since_excuse(self, stop: Stop, job: Pending, report: Report) -> Checked:
-        return self.checked(stop, job, report, unexcused(self.desk.repository, self.session.anchor, job.base, job.tree))
+    def checked_since_excuse(self, stop: Stop, job: PendingChecks, report: Report) -> Checked:
+        return self.checked(
+            stop, job, report, unexcused(self.context.repository, self.session.anchor, job.base, job.tree)
+        )
 
-    def start_background(self, job: Pending) -> None:
+    def start_background(self, job: PendingChecks) -> None:
         words = ["hook", self.session.client, "--finish", self._stem]
-        background.start(self.desk.repository, words, _question(self._stem, job))
+        background.start(self.context.repository, words, _question(self._stem, job))
 
     def notify(self, action: Notify, seconds: float = NOTIFY_SECONDS) -> list[str]:
         late = action.stop.channel is Channel.BACKGROUND
@@ -81,12 +85,12 @@ def finish(stem: str) -> None:
         known = load(stem)
     if not isinstance(known, Found) or (job := known.value.pending) is None:
         return
-    desk = Desk(Repository(Path(known.value.root)), job.task)
+    context = GateContext(Repository(Path(known.value.root)), job.task)
     reading = transcript_at(job.transcript)
     transcript = reading.value if isinstance(reading, Found) else Transcript(format="text", events=[])
     hearing = Hearing(replace(transcript, events=transcript.events[: job.events]), job.transcript, job.report)
     try:
-        report = _check(desk, job, hearing)
+        report = _check(context, job, hearing)
     except (UsageError, UnavailableError) as error:
         report = unavailable(str(error))
     with locked(stem, _LOCK_SECONDS):
@@ -99,14 +103,14 @@ def finish(stem: str) -> None:
                 said=job.report,
                 client_alive=is_alive(known.value.process),
                 remarks=job.notices,
-                rules=Rules(contract=desk.settings(job.base, job.tree)),
+                rules=Rules(contract=context.settings(job.base, job.tree)),
             )
-            driver = SessionDriver(desk, known.value, stem)
+            driver = SessionDriver(context, known.value, stem)
             driver.send(driver.checked_since_excuse(stop, job, report))
             save(stem, driver.session)
 
 
-def _question(stem: str, job: Pending | None) -> str:
+def _question(stem: str, job: PendingChecks | None) -> str:
     return digest(stem, job and (job.base, job.tree))
 
 
@@ -114,10 +118,10 @@ class Overdue(BaseException):
     """Not an `Exception`, so that no check takes it for a crash of its own."""
 
 
-def _check(desk: Desk, job: Pending, hearing: Hearing, seconds: float | None = None) -> Report:
+def _check(context: GateContext, job: PendingChecks, hearing: Hearing, seconds: float | None = None) -> Report:
     """Raises `Overdue` if something that the budget does not reach, such as copying dependencies, outlasts it."""
     request = Request(
-        folder=desk.repository.root,
+        folder=context.repository.root,
         anchor=Base(job.base, job.base, "the checkout as the agent found it"),
         work=job.tree,
         task=job.task,
