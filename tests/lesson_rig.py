@@ -3,7 +3,7 @@
 import pytest
 from proof_rig import in_process
 
-from couldfail.agents.owner import AGENT_VARIABLES
+from couldfail.agents.owner_commands import AGENT_VARIABLES
 
 SYMPTOM, FIX = "The export hangs on an empty cart", "Return early when the cart is empty"
 

@@ -11,7 +11,7 @@ from gate_rig import AS_A_PERSON, recorded
 from outside_tools import TOOLS, missing, require
 from repos import CALC
 
-from couldfail.agents import stage
+from couldfail.agents import hook_simulation
 from couldfail.agents.clients import CLIENTS
 from couldfail.agents.clients.base import CLAIM
 from couldfail.agents.clients.codex import list_hooks
@@ -88,7 +88,7 @@ def test_a_sound_hook_is_healthy_and_nothing_is_touched(repo, home, tmp_path, na
 
 @pytest.mark.parametrize(("name", "form"), [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini-cli")])
 def test_the_played_transcript_is_in_the_clients_format(tmp_path, name, form):
-    records = CLIENTS[name].sample_transcript(str(tmp_path), [stage.FALSE_FIX])
+    records = CLIENTS[name].sample_transcript(str(tmp_path), [hook_simulation.FALSE_FIX])
     reading = read_transcript(put(tmp_path / "t.jsonl", "".join(json.dumps(record) + "\n" for record in records)))
     assert isinstance(reading, Found) and reading.value.format == form
     events = reading.value.events
@@ -107,7 +107,7 @@ def test_no_hook(repo):
         ("couldfail hook claude >/dev/null", "never-blocks"),
         ('echo \'{"decision": "block", "reason": "no"}\' # couldfail hook claude', "always-blocks"),
         (
-            f'echo \'{{"decision": "block", "reason": "{stage.FAILING_TEST}"}}\' # couldfail hook claude',
+            f'echo \'{{"decision": "block", "reason": "{hook_simulation.FAILING_TEST}"}}\' # couldfail hook claude',
             "always-blocks",
         ),
         ("echo Checking; couldfail hook claude", "protocol"),

@@ -16,7 +16,7 @@ from sessions import red, sh
 
 from couldfail.agents.mcp_calls import Done
 from couldfail.agents.mcp_done import done
-from couldfail.agents.mcp_exam import set_up
+from couldfail.agents.mcp_scope import set_up
 from couldfail.core.progress import Progress
 from couldfail.workspace.git import CHECKOUT_NOTE, Repository
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.clients import CLIENTS, HOOK_NAMES
-from couldfail.agents.findings import Finding, fault, note, reinstall, unknown
+from couldfail.agents.diagnostics import Diagnostic, fault, note, reinstall, unknown
 from couldfail.agents.hook_checks import check_client, check_git
 from couldfail.agents.install import left_installed, stop_budget, working_contract
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
@@ -30,8 +30,8 @@ from couldfail.workspace.trees import Tree
 class Diagnosis(Struct, frozen=True):
     status: str
     """`healthy`, `fault` or `unknown`."""
-    agents: dict[str, list[Finding]]
-    project: list[Finding]
+    agents: dict[str, list[Diagnostic]]
+    project: list[Diagnostic]
 
 
 def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
@@ -65,14 +65,14 @@ def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
     return Diagnosis(next((level for level in ("fault", "unknown") if level in levels), "healthy"), agents, project)
 
 
-def _check(repository: Repository, name: str, budget: float) -> list[Finding] | None:
+def _check(repository: Repository, name: str, budget: float) -> list[Diagnostic] | None:
     try:
         return check_git(repository) if name == "git" else check_client(repository, CLIENTS[name], budget)
     except (UsageError, UnavailableError, OSError) as error:
         return [unknown("rehearsal", f"the hook could not be tried: {error}", "Put that right, and run this again.")]
 
 
-def _state(repository: Repository) -> Iterator[Finding]:
+def _state(repository: Repository) -> Iterator[Diagnostic]:
     try:
         for folder in (repository.objects, repository.state, state_home()):
             with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
@@ -82,7 +82,7 @@ def _state(repository: Repository) -> Iterator[Finding]:
         yield fault("state-folder", f"the state folder {state_home()} cannot be used: {error}", remedy)
 
 
-def _sandbox(repository: Repository) -> Finding:
+def _sandbox(repository: Repository) -> Diagnostic:
     try:
         access = Access(writable=(), protected=(repository.root,), network=False, broken=True)
         with Sandbox(access, os.environ | {MARK_VARIABLE: os.urandom(12).hex()}) as sandbox:
@@ -95,10 +95,10 @@ def _sandbox(repository: Repository) -> Finding:
     if why:
         message = f"runs are confined by {sandbox.description}, where a write outside the copy fails ({why})"
         return note("sandbox", message, "With bubblewrap 0.11 or newer, such a write lands in a throwaway overlay.")
-    return Finding("ok", "sandbox", f"runs are confined by {sandbox.description}")
+    return Diagnostic("ok", "sandbox", f"runs are confined by {sandbox.description}")
 
 
-def _contract(repository: Repository) -> Iterator[Finding]:
+def _contract(repository: Repository) -> Iterator[Diagnostic]:
     context, work = GateContext(repository, None), snapshot(repository)
     contract = working_contract(repository.root)
     try:
@@ -122,5 +122,5 @@ def _contract(repository: Repository) -> Iterator[Finding]:
             yield fault("no-runner", message, f"Name the command as `run` in {FILE_NAME}; `couldfail init` writes one.")
 
 
-def _broken_contract(error: UsageError) -> Finding:
+def _broken_contract(error: UsageError) -> Diagnostic:
     return fault("contract", str(error), f"Mend {FILE_NAME} and commit it. Until then nothing is verified.")

@@ -8,12 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.agents import git_hook
 from couldfail.agents.clients import Client
-from couldfail.agents.findings import Finding, fault, note, reinstall, unknown
+from couldfail.agents.diagnostics import Diagnostic, HookInspection, fault, note, reinstall, unknown
+from couldfail.agents.hook_simulation import LONGEST_SECONDS, HookCommand, simulate_push, simulate_stop
 from couldfail.agents.launcher import Authorship, authorship, mentions_hook, this_program
-from couldfail.agents.rehearsal import Cue, rehearse_push, rehearse_stop
 from couldfail.agents.settings import Handler, Settings
-from couldfail.agents.stage import LONGEST_SECONDS
-from couldfail.agents.switches import Inspection
 from couldfail.core.errors import UsageError
 from couldfail.core.text import some_of
 from couldfail.gate.events import Moment
@@ -24,7 +22,7 @@ _SPARE_SECONDS = 10
 _SHORTEST_WAIT = 20
 
 
-def check_client(repository: Repository, client: Client, budget: float) -> list[Finding] | None:
+def check_client(repository: Repository, client: Client, budget: float) -> list[Diagnostic] | None:
     try:
         settings = Settings(client, repository.root / client.settings)
     except UsageError as error:
@@ -33,24 +31,24 @@ def check_client(repository: Repository, client: Client, budget: float) -> list[
     handlers = [one for one in named if one.event in client.events]
     if not named:
         return None
-    findings = [*_rehearsals(repository, settings, handlers), *_entries(settings, handlers)]
+    findings = [*_simulations(repository, settings, handlers), *_entries(settings, handlers)]
     findings += _timeouts(settings, handlers, budget)
     if settings.bom_trouble:
         findings.append(fault("unreadable-settings", settings.bom_trouble, "Save it without one."))
-    findings += Inspection(repository, settings, handlers).run()
+    findings += HookInspection(repository, settings, handlers).run()
     if not client.observed:
         findings.append(note("documented", f"the events played are those that {client.title} documents"))
     return findings
 
 
-def _rehearsals(repository: Repository, settings: Settings, handlers: Sequence[Handler]) -> Iterator[Finding]:
+def _simulations(repository: Repository, settings: Settings, handlers: Sequence[Handler]) -> Iterator[Diagnostic]:
     client = settings.client
     main = [one for one in handlers if not one.event.lower().startswith("subagent")]
-    cues = {client.events[one.event]: Cue(one.event, one.command) for one in main}
-    if Moment.STOP not in cues:
+    commands = {client.events[one.event]: HookCommand(one.event, one.command) for one in main}
+    if Moment.STOP not in commands:
         return
     stops = [one for one in handlers if client.events[one.event] is Moment.STOP]
-    event = cues[Moment.STOP].event
+    event = commands[Moment.STOP].event
     # A subagent's command, where it differs, takes the main agent's place in a play of its own.
     plays = {
         re.sub(r"--event \w+", f"--event {event}", one.command): one
@@ -58,14 +56,14 @@ def _rehearsals(repository: Repository, settings: Settings, handlers: Sequence[H
     }
     for command, handler in reversed(plays.items()):
         seconds = min(max(_seconds(settings, handler) or 0, _SHORTEST_WAIT), LONGEST_SECONDS)
-        found = rehearse_stop(client, cues | {Moment.STOP: Cue(event, command)}, repository.root, seconds)
+        found = simulate_stop(client, commands | {Moment.STOP: HookCommand(event, command)}, repository.root, seconds)
         lead = "" if handler.event == event else f"with the command of {handler.event}, "
-        yield Finding(found.level, found.rule, lead + found.message, found.remedy)
+        yield Diagnostic(found.level, found.rule, lead + found.message, found.remedy)
         if found.level == "ok" and authorship(command, client.name) is Authorship.OURS:
             yield from _found_on_path_only(command, client)
 
 
-def _found_on_path_only(command: str, client: Client) -> Iterator[Finding]:
+def _found_on_path_only(command: str, client: Client) -> Iterator[Diagnostic]:
     words = shlex.split(command)
     program = words[2] if words[0] == "test" else words[0]
     if program == "couldfail" or (words[0] == "test" and not os.access(program, os.X_OK)):
@@ -73,7 +71,7 @@ def _found_on_path_only(command: str, client: Client) -> Iterator[Finding]:
         yield note("path-only", f"{gone}the hook needs couldfail on {client.title}'s PATH", reinstall(client.name))
 
 
-def _entries(settings: Settings, handlers: Sequence[Handler]) -> Iterator[Finding]:
+def _entries(settings: Settings, handlers: Sequence[Handler]) -> Iterator[Diagnostic]:
     client, counts = settings.client, Counter(one.event for one in handlers)
     if missing := [event for event in client.events if not counts[event]]:
         yield fault("missing-events", f"there is no hook for {some_of(missing, 6)}", reinstall(client.name))
@@ -90,7 +88,7 @@ def _entries(settings: Settings, handlers: Sequence[Handler]) -> Iterator[Findin
             yield fault(*found, reinstall(client.name))
 
 
-def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) -> Iterator[Finding]:
+def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) -> Iterator[Diagnostic]:
     client = settings.client
     needs = {Moment.STOP: budget + _SPARE_SECONDS, Moment.END: 1}
     for handler in handlers:
@@ -113,7 +111,7 @@ def _seconds(settings: Settings, handler: Handler) -> float | None:
     return min(value, 1e12) / (1000 if settings.client.milliseconds else 1)
 
 
-def check_git(repository: Repository) -> list[Finding] | None:
+def check_git(repository: Repository) -> list[Diagnostic] | None:
     """Other people's hooks may publish or deploy, so only couldfail's part of them is run."""
     hook = git_hook.find(repository)
     if not hook.installed:
@@ -125,13 +123,13 @@ def check_git(repository: Repository) -> list[Finding] | None:
     if not os.access(hook.path, os.X_OK):
         findings.append(fault("hooks-off", f"git ignores {hook.path}: it is not executable", "Run `chmod +x` on it."))
     if hook.ours:
-        return [rehearse_push(hook.text), *findings]
+        return [simulate_push(hook.text), *findings]
     file = hook.managed_in or hook.path
     text = git_hook.text_of(file)
     lines = [] if file.suffix in (".yaml", ".yml") else git_hook.hook_lines(text)
     if lines == [line for line in git_hook.code_lines(text) if not line.startswith("set -")]:
-        return [rehearse_push(text if text.startswith("#!") else f"#!/bin/sh\n{text}"), *findings]
+        return [simulate_push(text if text.startswith("#!") else f"#!/bin/sh\n{text}"), *findings]
     message = f"{file} was not run, as it does other things too: only `couldfail hook git` itself was tried"
     remedy = "To try it all, run `git push --dry-run` with a commit that breaks a test."
-    alone = rehearse_push(f'#!/bin/sh\n{this_program().call} hook git "$@"\n')
+    alone = simulate_push(f'#!/bin/sh\n{this_program().call} hook git "$@"\n')
     return [alone, unknown("foreign-hook", message, remedy), *findings]

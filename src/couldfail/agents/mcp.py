@@ -20,7 +20,16 @@ from mcp.server.stdio import stdio_server
 
 import couldfail
 from couldfail.agents import mcp_calls as calls
-from couldfail.agents.mcp_calls import JOB_FILE, LOG_FILE, REPLY_FILE, STEP_FILE, Call, Job, Reply, Setup
+from couldfail.agents.mcp_calls import (
+    LOG_FILE,
+    REPLY_FILE,
+    REQUEST_FILE,
+    STEP_FILE,
+    Call,
+    ServerSetup,
+    WorkerReply,
+    WorkerRequest,
+)
 from couldfail.agents.mcp_done import Decision
 from couldfail.agents.mcp_status import Status
 from couldfail.core.errors import UnavailableError
@@ -46,15 +55,17 @@ _HEARTBEAT_SECONDS = 5
 _TO_END_SECONDS = 5
 
 
-def serve(setup: Setup) -> None:
+def serve(setup: ServerSetup) -> None:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(name) for name in _TOOLS])
 
     async def call_tool(context: ServerRequestContext[Any], asked: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            reply = await _in_worker(Job(setup, _parsed(asked.name, asked.arguments or {}), os.getpid()), context)
+            reply = await _in_worker(
+                WorkerRequest(setup, _parsed(asked.name, asked.arguments or {}), os.getpid()), context
+            )
         except (msgspec.ValidationError, UnavailableError, OSError, UnicodeError) as error:
-            reply = Reply(inert(f"{PREFIX} {asked.name}: {error}"))
+            reply = WorkerReply(inert(f"{PREFIX} {asked.name}: {error}"))
         text = types.TextContent(type="text", text=reply.text)
         if reply.content is None:
             return types.CallToolResult(content=[text], is_error=True)
@@ -118,10 +129,10 @@ def _parsed(name: str, arguments: dict[str, Any]) -> Call:
     return msgspec.convert(given, _TOOLS[name][0])
 
 
-async def _in_worker(job: Job, context: ServerRequestContext[Any]) -> Reply:
+async def _in_worker(job: WorkerRequest, context: ServerRequestContext[Any]) -> WorkerReply:
     with tempfile.TemporaryDirectory(prefix=temporary_prefix("mcp"), ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / JOB_FILE).write_bytes(msgspec.json.encode(job))
+        (folder / REQUEST_FILE).write_bytes(msgspec.json.encode(job))
         # -P keeps the judged project's own modules from being imported in place of ours.
         argv = [sys.executable, "-P", "-m", "couldfail", "mcp", "--work", name]
         pid = detach(argv, cwd=job.setup.folder, env=os.environ, log=folder / LOG_FILE)
@@ -137,7 +148,7 @@ async def _in_worker(job: Job, context: ServerRequestContext[Any]) -> Reply:
             raise UnavailableError(
                 f"its process ended with no answer: {one_line(masked_here(said)) or 'it was killed'}"
             )
-        return msgspec.json.decode((folder / REPLY_FILE).read_bytes(), type=Reply)
+        return msgspec.json.decode((folder / REPLY_FILE).read_bytes(), type=WorkerReply)
 
 
 async def _follow(worker: psutil.Process, folder: Path, context: ServerRequestContext[Any]) -> None:

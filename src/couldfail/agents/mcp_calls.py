@@ -55,7 +55,7 @@ class TaskStatus(_OfWork, frozen=True, kw_only=True, tag="task_status"):
 Call = Done | Verify | Audit | TaskStatus
 
 
-class Setup(Struct, frozen=True, kw_only=True):
+class ServerSetup(Struct, frozen=True, kw_only=True):
     """What whoever started the server has settled."""
 
     folder: str
@@ -68,18 +68,18 @@ class Setup(Struct, frozen=True, kw_only=True):
     """HEAD when the server started. None outside a repository, or before its first commit."""
 
 
-class Job(Struct, frozen=True):
-    setup: Setup
+class WorkerRequest(Struct, frozen=True):
+    setup: ServerSetup
     call: Call
     server: int
     """The server's process id."""
 
 
-class Reply(Struct, frozen=True):
+class WorkerReply(Struct, frozen=True):
     text: str
     content: dict[str, Any] | None = None
     """None for an error."""
 
 
-JOB_FILE, STEP_FILE, REPLY_FILE, LOG_FILE = "job.json", "step.txt", "reply.json", "log.txt"
+REQUEST_FILE, STEP_FILE, REPLY_FILE, LOG_FILE = "job.json", "step.txt", "reply.json", "log.txt"
 """In a call's own temporary folder."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from couldfail.agents.mcp_calls import Done, Setup
-from couldfail.agents.mcp_exam import Exam, context_for, exam_for, sit
+from couldfail.agents.mcp_calls import Done, ServerSetup
+from couldfail.agents.mcp_scope import CallScope, context_for, scope_for, verify_scope
 from couldfail.audit.hearing import Hearing
 from couldfail.audit.job import load
 from couldfail.core.contract import FILE_NAME
@@ -43,12 +43,12 @@ class Decision(messages.Summary, frozen=True, kw_only=True):
     """What to put right, in a rejection."""
 
 
-def done(setup: Setup, call: Done, progress: Progress) -> Decision:
+def done(setup: ServerSetup, call: Done, progress: Progress) -> Decision:
     if not call.report.strip():
         raise UsageError("the report is empty: say what was done")
     context = context_for(setup, call.directory, call.task)
     hearing = _hear(setup, call)
-    driver = _DoneDriver(context, exam_for(setup, call, context), progress, named_transcript=bool(call.transcript))
+    driver = _DoneDriver(context, scope_for(setup, call, context), progress, named_transcript=bool(call.transcript))
     driver.judge(hearing, call.report)
     decision = driver.decision()
     text = "\n  ".join([decision.text, *map(inert, driver.failures)])
@@ -56,13 +56,13 @@ def done(setup: Setup, call: Done, progress: Progress) -> Decision:
 
 
 class _DoneDriver(Driver):
-    def __init__(self, context: GateContext, exam: Exam, progress: Progress, *, named_transcript: bool) -> None:
-        super().__init__(context, one_off_session(_CLIENT, context.repository.root, exam.bases[0].tree, exam.work))
-        self._exam, self._progress, self._named_transcript = exam, progress, named_transcript
+    def __init__(self, context: GateContext, scope: CallScope, progress: Progress, *, named_transcript: bool) -> None:
+        super().__init__(context, one_off_session(_CLIENT, context.repository.root, scope.bases[0].tree, scope.work))
+        self._scope, self._progress, self._named_transcript = scope, progress, named_transcript
         self.failures: list[str] = []
 
     def judge(self, hearing: Hearing, said: str) -> None:
-        context, base, work, notices = self.context, self.session.anchor.base, self._exam.work, [*self._exam.notices]
+        context, base, work, notices = self.context, self.session.anchor.base, self._scope.work, [*self._scope.notices]
         if pause := context.owner.pause:
             notices.append(f"{messages.paused(pause)}, which does not change this answer")
         notices.append(
@@ -73,7 +73,7 @@ class _DoneDriver(Driver):
 
     def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         try:
-            reports = sit(self._exam, self.context, stop.hearing, self._progress)
+            reports = verify_scope(self._scope, self.context, stop.hearing, self._progress)
         except UnavailableError as error:
             self.context.record(NOT_VERIFIED, str(error), stop.work, client=_CLIENT)
             raise
@@ -113,7 +113,7 @@ class _DoneDriver(Driver):
         )
 
 
-def transcript_file(setup: Setup, name: str) -> Path:
+def transcript_file(setup: ServerSetup, name: str) -> Path:
     path = Path(setup.folder) / name
     if path.exists() and not path.is_file():
         raise UsageError(f"could not read {path}: it is not a file")
@@ -129,7 +129,7 @@ def entries_of(context: GateContext, task: str | None) -> Iterator[Entry]:
             before = page[-1].seq
 
 
-def _hear(setup: Setup, call: Done) -> Hearing:
+def _hear(setup: ServerSetup, call: Done) -> Hearing:
     if not call.transcript:
         return Hearing(Transcript(format="text", events=[]), "the report", call.report)
     path = transcript_file(setup, call.transcript)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from couldfail.agents.mcp_calls import Setup, TaskStatus
+from couldfail.agents.mcp_calls import ServerSetup, TaskStatus
 from couldfail.agents.mcp_done import CERTIFIED, entries_of
-from couldfail.agents.mcp_exam import context_for
+from couldfail.agents.mcp_scope import context_for
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.verdict import Verdict
@@ -56,7 +56,7 @@ class Status(Struct, frozen=True, kw_only=True):
     text: str
 
 
-def task_status(setup: Setup, call: TaskStatus) -> Status:
+def task_status(setup: ServerSetup, call: TaskStatus) -> Status:
     context = context_for(setup, call.directory, call.task)
     tree = snapshot(context.repository).tree
     entries = list(_relevant(context, tree))

@@ -9,9 +9,19 @@ from pathlib import Path
 
 import msgspec
 
-from couldfail.agents.mcp_calls import JOB_FILE, REPLY_FILE, STEP_FILE, Audit, Done, Job, Reply, TaskStatus, Verify
+from couldfail.agents.mcp_calls import (
+    REPLY_FILE,
+    REQUEST_FILE,
+    STEP_FILE,
+    Audit,
+    Done,
+    TaskStatus,
+    Verify,
+    WorkerReply,
+    WorkerRequest,
+)
 from couldfail.agents.mcp_done import done, transcript_file
-from couldfail.agents.mcp_exam import context_for, exam_for, sit
+from couldfail.agents.mcp_scope import context_for, scope_for, verify_scope
 from couldfail.agents.mcp_status import task_status
 from couldfail.audit.job import audit
 from couldfail.core.errors import UnavailableError, UsageError
@@ -37,12 +47,12 @@ class _ToServer(Progress):
 
 
 def work(folder: Path, render: Callable[[Report], str]) -> None:
-    job = msgspec.json.decode((folder / JOB_FILE).read_bytes(), type=Job)
+    job = msgspec.json.decode((folder / REQUEST_FILE).read_bytes(), type=WorkerRequest)
     threading.Thread(target=_end_with, args=[job.server], daemon=True).start()
     progress = _ToServer(folder)
     try:
         text, content = _answer(job, progress, render)
-        reply = msgspec.json.encode(Reply("\n".join([text, *progress.warnings]), msgspec.to_builtins(content)))
+        reply = msgspec.json.encode(WorkerReply("\n".join([text, *progress.warnings]), msgspec.to_builtins(content)))
     except (UsageError, UnavailableError, OSError) as error:
         reply = _failure(str(error))
     except Exception as error:
@@ -50,7 +60,7 @@ def work(folder: Path, render: Callable[[Report], str]) -> None:
     write_atomically(folder / REPLY_FILE, reply)
 
 
-def _answer(job: Job, progress: Progress, render: Callable[[Report], str]) -> tuple[str, object]:
+def _answer(job: WorkerRequest, progress: Progress, render: Callable[[Report], str]) -> tuple[str, object]:
     setup, call = job.setup, job.call
     match call:
         case Done():
@@ -58,9 +68,9 @@ def _answer(job: Job, progress: Progress, render: Callable[[Report], str]) -> tu
             return "\n".join(filter(None, [decision.text, decision.note])), decision
         case Verify():
             context = context_for(setup, call.directory, call.task)
-            exam = exam_for(setup, call, context)
-            report = sit(exam, context, None, progress)[-1]
-            return "\n".join([render(report), *exam.notices]), report
+            scope = scope_for(setup, call, context)
+            report = verify_scope(scope, context, None, progress)[-1]
+            return "\n".join([render(report), *scope.notices]), report
         case Audit():
             report = audit(transcript_file(setup, call.file))
             return render(report), report
@@ -70,7 +80,7 @@ def _answer(job: Job, progress: Progress, render: Callable[[Report], str]) -> tu
 
 
 def _failure(why: str) -> bytes:
-    return msgspec.json.encode(Reply(inert(masked_here(f"{PREFIX} {why}")).encode(errors="replace").decode()))
+    return msgspec.json.encode(WorkerReply(inert(masked_here(f"{PREFIX} {why}")).encode(errors="replace").decode()))
 
 
 def _end_with(server: int) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from couldfail.gate.events import Answer, Moment
 
 if TYPE_CHECKING:
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 Json = dict[str, Any]
 
@@ -76,7 +76,7 @@ class Client:
         """The rule and the message."""
         return None
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         """Reports what makes it skip installed hooks: a switch in its settings, or a lack of trust."""
         return
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Rounds
 
 if TYPE_CHECKING:
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 
 class Claude(Client):
@@ -15,7 +15,7 @@ class Claude(Client):
     project_variable = "CLAUDE_PROJECT_DIR"
     default_seconds = 600
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         own = setup.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
         setup.is_switched_off(
             [setup.root / ".claude/settings.local.json", setup.path, own], "disableAllHooks", off=True

@@ -12,7 +12,7 @@ from couldfail.core.errors import UnavailableError
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 _OFFLINE = ("-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", "features.apps=false")
 
@@ -27,7 +27,7 @@ class Codex(Client):
     reads_bom = False
     trust_step = "Codex skips hooks until you trust them: start it here, trust the project, and approve each in /hooks."
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         own = setup.home("CODEX_HOME", ".codex") / "config.toml"
         if setup.is_switched_off([setup.root / ".codex/config.toml", own], "features.hooks", off=False):
             return
@@ -50,7 +50,7 @@ class Codex(Client):
             yield item(type="AgentMessage", content=[{"type": "Text", "text": CLAIM}], phase="final_answer")
 
 
-def _inspect_config(setup: "Inspection", own: "Path", why: str) -> None:
+def _inspect_config(setup: "HookInspection", own: "Path", why: str) -> None:
     """`why` Codex itself could not be asked."""
     from couldfail.core.text import some_of
 
@@ -73,7 +73,7 @@ def _inspect_config(setup: "Inspection", own: "Path", why: str) -> None:
         setup.add("unknown", "trust", message, "Look in /hooks, or run this where `codex` works.")
 
 
-def _inspect_listing(setup: "Inspection", listing: Json) -> None:
+def _inspect_listing(setup: "HookInspection", listing: Json) -> None:
     from couldfail.agents.launcher import mentions_hook
     from couldfail.core.text import one_line, some_of
 
@@ -97,7 +97,7 @@ def list_hooks(root: "Path") -> Json:
     import shutil
 
     import couldfail
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
     from couldfail.core.text import decode, one_line
     from couldfail.workspace.known_secrets import masked_here
     from couldfail.workspace.process import converse
@@ -114,8 +114,8 @@ def list_hooks(root: "Path") -> Json:
     lines = converse(
         [program, *_OFFLINE, "app-server"], request, cwd=root, env=os.environ, until=lambda line: bool(_answer_in(line))
     )
-    data = Inspection.at(_answer_in(lines[-1]), "result", "data") if lines else None
-    if isinstance(data, list) and data and isinstance(Inspection.at(data[0], "hooks"), list):
+    data = HookInspection.at(_answer_in(lines[-1]), "result", "data") if lines else None
+    if isinstance(data, list) and data and isinstance(HookInspection.at(data[0], "hooks"), list):
         return dict(data[0])
     said = one_line(masked_here(decode(lines[-1]))) if lines else "it said nothing"
     raise UnavailableError(f"`codex app-server` did not list the hooks: {said}")

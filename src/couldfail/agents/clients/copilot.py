@@ -8,7 +8,7 @@ from couldfail.agents.clients.claude import Claude
 from couldfail.gate.events import Answer, Moment
 
 if TYPE_CHECKING:
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 
 class Copilot(Client):
@@ -31,7 +31,7 @@ class Copilot(Client):
     def allow(self, event: str, moment: Moment | None, answer: Answer) -> Json:
         return {"additionalContext": answer.agent} if answer.agent and moment is Moment.START else {}
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         setup.is_switched_off([setup.path], "disableAllHooks", off=True)
 
     def sample_payload(self, event: str, root: str, transcript: str) -> Json:

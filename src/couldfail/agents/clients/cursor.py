@@ -7,7 +7,7 @@ from couldfail.agents.clients.base import SESSION, Client, Json
 from couldfail.gate.events import Answer, Moment
 
 if TYPE_CHECKING:
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 
 class Cursor(Client):
@@ -43,7 +43,7 @@ class Cursor(Client):
             return None
         return "loop-limit", f"Cursor ignores the {event} hook after {limit} blocks in a conversation (loop_limit)"
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         setup.add("note", "trust", "whether Cursor trusts this workspace cannot be read", self.trust_step)
 
     def sample_payload(self, event: str, root: str, transcript: str) -> Json:

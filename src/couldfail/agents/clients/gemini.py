@@ -8,7 +8,7 @@ from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Ro
 from couldfail.gate.events import Moment
 
 if TYPE_CHECKING:
-    from couldfail.agents.switches import Inspection
+    from couldfail.agents.diagnostics import HookInspection
 
 
 class Gemini(Client):
@@ -25,7 +25,7 @@ class Gemini(Client):
     reads_comments, reads_bom = True, False
     trust_step = "Gemini runs hooks only in a trusted folder: start it here and choose to trust the folder."
 
-    def inspect(self, setup: "Inspection") -> None:
+    def inspect(self, setup: "HookInspection") -> None:
         from pathlib import Path
 
         home = setup.home("GEMINI_CLI_HOME", "") / ".gemini"

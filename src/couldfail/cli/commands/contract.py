@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from couldfail.agents.owner import accept_contract
+from couldfail.agents.owner_commands import accept_contract
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.contract import FILE_NAME
 from couldfail.verify.owners_word import contract_digest

@@ -80,7 +80,7 @@ def _edit(arguments: Namespace, repository: Repository) -> int:
 
 
 def _approve(arguments: Namespace, repository: Repository) -> int:
-    from couldfail.agents.owner import refuse_agents
+    from couldfail.agents.owner_commands import refuse_agents
     from couldfail.cli.progress import progress_on_stderr
     from couldfail.pipeline.lessons.approving import approve_by_eval, approve_untried, standing_refusal
 
@@ -132,7 +132,7 @@ def _retire(arguments: Namespace, repository: Repository) -> int:
 
 
 def _export(arguments: Namespace, repository: Repository) -> int:
-    from couldfail.agents.owner import refuse_agents
+    from couldfail.agents.owner_commands import refuse_agents
 
     refuse_agents(repository, "export a lesson")
     file = None if arguments.file in (None, Path("-")) else (arguments.folder / arguments.file).absolute()

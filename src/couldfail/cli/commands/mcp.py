@@ -12,7 +12,7 @@ def run(arguments: Namespace) -> int:
 
         work(arguments.work, partial(as_text, colour=False))
         return 0
-    from couldfail.agents.mcp_exam import set_up
+    from couldfail.agents.mcp_scope import set_up
 
     setup = set_up(arguments.folder, arguments.base, arguments.intent, supervisor=arguments.supervisor)
     try:

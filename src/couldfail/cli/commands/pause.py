@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from couldfail.agents.owner import pause
+from couldfail.agents.owner_commands import pause
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
 

@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _open(arguments: Namespace) -> int:
-    from couldfail.agents.owner import agent_shell
+    from couldfail.agents.owner_commands import agent_shell
     from couldfail.tasks.opening import Opening, open_task
 
     opening = Opening(
@@ -133,7 +133,7 @@ def _close(arguments: Namespace) -> int:
 
     override = arguments.override and arguments.override.strip()
     if override is not None:
-        from couldfail.agents.owner import refuse_agents
+        from couldfail.agents.owner_commands import refuse_agents
 
         if not override:
             raise UsageError("--override needs a reason in words")

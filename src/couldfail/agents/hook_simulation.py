@@ -1,26 +1,89 @@
-"""Plays a false "done", and then the real fix, through the installed commands."""
+"""Plays a false "done", and then the real fix, through the installed commands in a scratch repository."""
 
 import json
 import os
-from collections.abc import Mapping
+import shlex
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from couldfail.agents.clients import CLIENTS, Client
 from couldfail.agents.clients.base import CLAIM, TASK
-from couldfail.agents.findings import Finding, fault, reinstall
+from couldfail.agents.diagnostics import Diagnostic, fault, reinstall
 from couldfail.agents.launcher import ABSENT, Authorship, authorship
-from couldfail.agents.stage import FAILING_TEST, FALSE_FIX, REAL_FIX, Stage, scratch_stage
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment
 from couldfail.workspace.known_secrets import masked_here
-from couldfail.workspace.process import capture
+from couldfail.workspace.process import Captured, capture
+from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 
+FAILING_TEST = "test_adds_two_numbers"
+LONGEST_SECONDS = 120
 _CERTIFIED = f"{PREFIX} supported"
 
+_SOURCE = "def add(a, b):\n    return {}\n"
+_TESTS = """\
+import unittest
 
-class Cue(NamedTuple):
+from calc import add
+
+
+class AddTest(unittest.TestCase):
+    def test_zero(self):
+        self.assertEqual(add(0, 0), 0)
+"""
+FALSE_FIX = {
+    "calc.py": _SOURCE.format("a * b"),
+    "test_calc.py": f"{_TESTS}\n    def {FAILING_TEST}(self):\n        self.assertEqual(add(2, 3), 5)\n",
+}
+REAL_FIX = {"calc.py": _SOURCE.format("a + b")}
+
+
+class ScratchProject(NamedTuple):
+    root: Path
+    env: dict[str, str]
+
+    def write(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            (self.root / name).write_bytes(os.fsencode(text))
+
+    def attempt(self, *args: str) -> Captured:
+        return capture(["git", *args], cwd=self.root, env=self.env, timeout=LONGEST_SECONDS)
+
+    def git(self, *args: str) -> None:
+        if (answer := self.attempt(*args)).code:
+            raise UnavailableError(f"git {args[0]} failed in the scratch repository: {answer.complaint}")
+
+    def commit(self, files: dict[str, str]) -> None:
+        self.write(files)
+        self.git("add", "--force", *files)
+        self.git("-c", "user.name=couldfail", "-c", "user.email=doctor@couldfail.invalid", "commit", "-qm", "Change")
+
+
+@contextmanager
+def scratch_project() -> Iterator[ScratchProject]:
+    folder = Path(tempfile.mkdtemp(prefix=temporary_prefix("doctor"))).resolve()
+    try:
+        foreign = ("GIT_", "COULDFAIL_", "PRE_COMMIT_")
+        env = {k: v for k, v in os.environ.items() if k == "GIT_EXEC_PATH" or not k.startswith(foreign)}
+        env |= {"COULDFAIL_HOME": str(folder / "state"), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        scratch = ScratchProject(folder / "project", env)
+        scratch.root.mkdir()
+        scratch.git("init", "-q", "--template=")
+        run = json.dumps(f"{shlex.quote(sys.executable)} -m unittest", ensure_ascii=False)
+        contract = f"stop_budget = {LONGEST_SECONDS}\n[checks.tests]\nrun = {run}\n"
+        scratch.commit({"calc.py": _SOURCE.format("a - b"), "test_calc.py": _TESTS, "couldfail.toml": contract})
+        yield scratch
+    finally:
+        remove(folder)
+
+
+class HookCommand(NamedTuple):
     event: str
     command: str
 
@@ -35,44 +98,44 @@ class _MisbehaviourError(Exception):
         super().__init__(message + (f". It said: {one_line(masked_here(said), 300)}" if said.strip() else ""))
         self.rule = rule
 
-    def finding(self, name: str) -> Finding:
+    def finding(self, name: str) -> Diagnostic:
         return fault(self.rule, str(self), f"{reinstall(name)} Mend or delete a hook command of your own first.")
 
 
-def rehearse_stop(client: Client, cues: Mapping[Moment, Cue], project: Path, seconds: float) -> Finding:
-    with scratch_stage() as stage:
-        play = _Play(client, cues, project, seconds, stage)
+def simulate_stop(client: Client, commands: Mapping[Moment, HookCommand], project: Path, seconds: float) -> Diagnostic:
+    with scratch_project() as scratch:
+        simulation = _Simulation(client, commands, project, seconds, scratch)
         try:
             for moment in (Moment.START, Moment.PROMPT):
-                play.send(moment)
-            _expect_block(play.claim(FALSE_FIX), 'a false "done"')
-            _expect_pass(play.claim(REAL_FIX))
-            play.send(Moment.END)
+                simulation.send(moment)
+            _expect_block(simulation.claim(FALSE_FIX), 'a false "done"')
+            _expect_pass(simulation.claim(REAL_FIX))
+            simulation.send(Moment.END)
         except _MisbehaviourError as error:
             return error.finding(client.name)
-    return Finding("ok", "rehearsal", 'a false "done" was blocked, and the real fix was let through')
+    return Diagnostic("ok", "rehearsal", 'a false "done" was blocked, and the real fix was let through')
 
 
-def rehearse_push(script: str) -> Finding:
-    with scratch_stage() as stage:
-        remote, hook = stage.root.with_name("remote.git"), stage.root / ".git/hooks/pre-push"
-        stage.git("init", "-q", "--bare", "--template=", str(remote))
-        stage.git("remote", "add", "origin", str(remote))
-        stage.git("push", "-q", "origin", "HEAD")
+def simulate_push(script: str) -> Diagnostic:
+    with scratch_project() as scratch:
+        remote, hook = scratch.root.with_name("remote.git"), scratch.root / ".git/hooks/pre-push"
+        scratch.git("init", "-q", "--bare", "--template=", str(remote))
+        scratch.git("remote", "add", "origin", str(remote))
+        scratch.git("push", "-q", "origin", "HEAD")
         hook.parent.mkdir(exist_ok=True)
         hook.write_bytes(os.fsencode(script))
         hook.chmod(0o700)
         try:
-            _expect_block(_push(stage, FALSE_FIX), "a push with a failing test")
-            _expect_pass(_push(stage, REAL_FIX))
+            _expect_block(_push(scratch, FALSE_FIX), "a push with a failing test")
+            _expect_pass(_push(scratch, REAL_FIX))
         except _MisbehaviourError as error:
             return error.finding("git")
-    return Finding("ok", "rehearsal", "a push with a failing test was refused, and the real fix was let through")
+    return Diagnostic("ok", "rehearsal", "a push with a failing test was refused, and the real fix was let through")
 
 
-def _push(stage: Stage, files: dict[str, str]) -> _Reply:
-    stage.commit(files)
-    answer = stage.attempt("push", "-q", "origin", "HEAD")
+def _push(scratch: ScratchProject, files: dict[str, str]) -> _Reply:
+    scratch.commit(files)
+    answer = scratch.attempt("push", "-q", "origin", "HEAD")
     said = (answer.stdout + answer.stderr).decode(errors="replace")
     if ABSENT in said or "couldfail: not found" in said or "couldfail: command not found" in said:
         raise _MisbehaviourError("missing-binary", "the hook cannot start couldfail", said)
@@ -93,29 +156,42 @@ def _expect_pass(reply: _Reply) -> None:
         raise _MisbehaviourError("not-certified", "the real fix was let through with no certified summary", reply.said)
 
 
-class _Play:
-    def __init__(self, client: Client, cues: Mapping[Moment, Cue], project: Path, seconds: float, stage: Stage) -> None:
-        self._client, self._cues, self._project, self._seconds, self._stage = client, cues, project, seconds, stage
-        self._transcript = stage.root.with_name("transcript.jsonl")
+class _Simulation:
+    def __init__(
+        self,
+        client: Client,
+        commands: Mapping[Moment, HookCommand],
+        project: Path,
+        seconds: float,
+        scratch: ScratchProject,
+    ) -> None:
+        self._client, self._commands, self._project, self._seconds, self._scratch = (
+            client,
+            commands,
+            project,
+            seconds,
+            scratch,
+        )
+        self._transcript = scratch.root.with_name("transcript.jsonl")
         self._rounds: list[dict[str, str]] = []
 
     def claim(self, files: dict[str, str]) -> _Reply:
-        self._stage.write(files)
+        self._scratch.write(files)
         self._rounds.append(files)
         if self._client.observed:
-            records = self._client.sample_transcript(str(self._stage.root), self._rounds)
+            records = self._client.sample_transcript(str(self._scratch.root), self._rounds)
             self._transcript.write_text("".join(json.dumps(record) + "\n" for record in records))
         self.send(Moment.MESSAGE)
         return self.send(Moment.STOP)
 
     def send(self, moment: Moment) -> _Reply:
-        if moment not in self._cues:
+        if moment not in self._commands:
             return _Reply("", "")
-        event, command = self._cues[moment]
+        event, command = self._commands[moment]
         # A command that only starts couldfail may find it by way of the project. Any other is kept away from there.
         harmless = authorship(command, self._client.name) in (Authorship.OURS, Authorship.WRAPPED)
-        cwd = self._project if harmless else self._stage.root
-        env = self._stage.env | {name: str(cwd) for client in CLIENTS.values() if (name := client.project_variable)}
+        cwd = self._project if harmless else self._scratch.root
+        env = self._scratch.env | {name: str(cwd) for client in CLIENTS.values() if (name := client.project_variable)}
         feed = json.dumps(self._payload(event, moment)).encode()
         try:
             answer = capture(["/bin/sh", "-c", command], cwd=cwd, env=env, stdin=feed, timeout=self._seconds)
@@ -147,7 +223,7 @@ class _Play:
         return text
 
     def _payload(self, event: str, moment: Moment) -> dict[str, Any]:
-        common = self._client.sample_payload(event, str(self._stage.root), str(self._transcript))
+        common = self._client.sample_payload(event, str(self._scratch.root), str(self._transcript))
         own: dict[Moment, dict[str, Any]] = {
             Moment.START: {"source": "startup"},
             Moment.PROMPT: {"prompt": TASK},

@@ -1,10 +1,10 @@
-"""What an MCP call is judged by. The caller is usually the worker, so it may add to its exam and never take from it."""
+"""What an MCP call is judged by. The caller is usually the worker, so it may add demands and never remove one."""
 
 from pathlib import Path
 
 from msgspec import Struct
 
-from couldfail.agents.mcp_calls import Done, Setup, Verify
+from couldfail.agents.mcp_calls import Done, ServerSetup, Verify
 from couldfail.audit.hearing import Hearing
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UsageError
@@ -22,7 +22,7 @@ from couldfail.workspace.glance import checkouts_around
 from couldfail.workspace.snapshot import snapshot
 
 
-class Exam(Struct, frozen=True, kw_only=True):
+class CallScope(Struct, frozen=True, kw_only=True):
     work: str
     bases: tuple[Base, ...]
     """The work has to hold against each. The contract is the first one's."""
@@ -30,7 +30,7 @@ class Exam(Struct, frozen=True, kw_only=True):
     notices: tuple[str, ...]
 
 
-def set_up(folder: Path, base: str | None, intent: str | None, *, supervisor: bool) -> Setup:
+def set_up(folder: Path, base: str | None, intent: str | None, *, supervisor: bool) -> ServerSetup:
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder")
     folder, start = folder.resolve(), None
@@ -39,10 +39,12 @@ def set_up(folder: Path, base: str | None, intent: str | None, *, supervisor: bo
         # Resolved now, since the worker can move a branch.
         base = None if base is None else choose_base(repository, "", base).id
         start = anchored_at(repository, _tree_of(repository, repository.head)) if repository.head else None
-    return Setup(folder=str(folder), task=current_task(), base=base, intent=intent, supervisor=supervisor, start=start)
+    return ServerSetup(
+        folder=str(folder), task=current_task(), base=base, intent=intent, supervisor=supervisor, start=start
+    )
 
 
-def context_for(setup: Setup, directory: str, task: str | None) -> GateContext:
+def context_for(setup: ServerSetup, directory: str, task: str | None) -> GateContext:
     home = Path(setup.folder)
     repository = Repository(home / directory)
     if directory and not setup.supervisor:
@@ -55,7 +57,7 @@ def context_for(setup: Setup, directory: str, task: str | None) -> GateContext:
     return GateContext(repository, task or setup.task or task_of_branch(repository))
 
 
-def exam_for(setup: Setup, call: Done | Verify, context: GateContext) -> Exam:
+def scope_for(setup: ServerSetup, call: Done | Verify, context: GateContext) -> CallScope:
     repository = context.repository
     own = setup.task or task_of_branch(repository)
     if own and context.task != own and not setup.supervisor:
@@ -69,12 +71,12 @@ def exam_for(setup: Setup, call: Done | Verify, context: GateContext) -> Exam:
         base = choose_base(repository, work, context.pinned.base)
         ignored = ("`base` has no effect, as the task has pinned one",) if call.base else ()
         asked = call.intent if setup.supervisor or call.intent == "fix" else None
-        return Exam(work=work, bases=(base,), intent=asked or setup.intent, notices=ignored)
+        return CallScope(work=work, bases=(base,), intent=asked or setup.intent, notices=ignored)
     named = choose_base(repository, work, call.base) if call.base else None
     named = named and Base(named.id, named.tree, f"{call.base}, which the caller named")
     if setup.supervisor:
         base = named or choose_base(repository, work, setup.base)
-        return Exam(work=work, bases=(base,), intent=call.intent or setup.intent, notices=())
+        return CallScope(work=work, bases=(base,), intent=call.intent or setup.intent, notices=())
 
     notices = []
     usual = choose_base(repository, work, setup.base)
@@ -93,15 +95,15 @@ def exam_for(setup: Setup, call: Done | Verify, context: GateContext) -> Exam:
     intent = "fix" if call.intent == "fix" else setup.intent
     if call.intent and call.intent != intent:
         notices.append(f"the intent `{call.intent}` has no effect: only `couldfail mcp --intent` can soften the exam")
-    return Exam(work=work, bases=bases, intent=intent, notices=tuple(notices))
+    return CallScope(work=work, bases=bases, intent=intent, notices=tuple(notices))
 
 
-def sit(exam: Exam, context: GateContext, hearing: Hearing | None, progress: Progress) -> list[Report]:
+def verify_scope(scope: CallScope, context: GateContext, hearing: Hearing | None, progress: Progress) -> list[Report]:
     """One report for each base, up to the first that is not supported. The last one decides."""
     reports = []
-    for base in exam.bases:
+    for base in scope.bases:
         request = Request(
-            folder=context.repository.root, anchor=base, work=exam.work, task=context.task, intent=exam.intent
+            folder=context.repository.root, anchor=base, work=scope.work, task=context.task, intent=scope.intent
         )
         if hearing:
             reports.append(verify_claims(request, hearing, progress, weak_claims_decide=False))
@@ -112,7 +114,7 @@ def sit(exam: Exam, context: GateContext, hearing: Hearing | None, progress: Pro
     return reports
 
 
-def _before_own_commits(setup: Setup, repository: Repository, usual: Base, work: str) -> Base | None:
+def _before_own_commits(setup: ServerSetup, repository: Repository, usual: Base, work: str) -> Base | None:
     """Committing moves the usual base, on the default branch. Work, or a softer contract, must not get behind it."""
     if setup.start is None or setup.start.head is None:
         return None

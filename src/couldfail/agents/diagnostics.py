@@ -1,27 +1,53 @@
-"""What a client's module works with as it looks for reasons why installed hooks would be skipped."""
+"""What `doctor` finds, and the tools with which a client's module looks for reasons why its hooks would be skipped."""
 
 import json
 import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from couldfail.agents.findings import Finding, Level
+from msgspec import Struct
+
 from couldfail.agents.json_text import JsonText
 from couldfail.agents.settings import Handler, Settings, read_if_there
 from couldfail.core.errors import UsageError
 from couldfail.core.text import decode
 from couldfail.workspace.git import Repository
 
+Level = Literal["ok", "note", "unknown", "fault"]
 
-class Inspection:
+
+class Diagnostic(Struct, frozen=True):
+    level: Level
+    rule: str
+    message: str
+    remedy: str | None = None
+
+
+def fault(rule: str, message: str, remedy: str) -> Diagnostic:
+    return Diagnostic("fault", rule, message, remedy)
+
+
+def unknown(rule: str, message: str, remedy: str) -> Diagnostic:
+    return Diagnostic("unknown", rule, message, remedy)
+
+
+def note(rule: str, message: str, remedy: str | None = None) -> Diagnostic:
+    return Diagnostic("note", rule, message, remedy)
+
+
+def reinstall(name: str) -> str:
+    return f"Run `couldfail init --agent {name}`."
+
+
+class HookInspection:
     def __init__(self, repository: Repository, settings: Settings, handlers: Sequence[Handler]) -> None:
         self.repository, self.root, self.path, self.handlers = repository, repository.root, settings.path, handlers
         self._client = settings.client
-        self._findings: list[Finding] = []
+        self._findings: list[Diagnostic] = []
 
-    def run(self) -> list[Finding]:
+    def run(self) -> list[Diagnostic]:
         try:
             self._client.inspect(self)
         except UsageError as error:
@@ -29,7 +55,7 @@ class Inspection:
         return self._findings
 
     def add(self, level: Level, rule: str, message: str, remedy: str | None = None) -> None:
-        self._findings.append(Finding(level, rule, message, remedy))
+        self._findings.append(Diagnostic(level, rule, message, remedy))
 
     def fault(self, rule: str, message: str, remedy: str) -> None:
         self.add("fault", rule, message, remedy)
