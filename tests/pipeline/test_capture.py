@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from gate_rig import at_work, recorded
-from replay_rig import fixture, incident, listed
+from pipeline.replay_rig import fixture, incident, listed
 from repos import BUGGY, UNIT
 from sessions import red
 

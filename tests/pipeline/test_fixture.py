@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from gate_rig import at_work, hook
+from pipeline.replay_rig import BROKEN, caught, fixture, incident, listed, rejection_in, replayed_under
 from proof_rig import in_process
-from replay_rig import BROKEN, caught, fixture, incident, listed, rejection_in, replayed_under
 from repos import BUGGY, FIXED, UNIT, UNIT_DOUBLE, UNIT_FIX, UNIT_RED, Repo
 from sessions import red, sh
 

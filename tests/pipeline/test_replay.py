@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 import pytest
-from replay_rig import fixture, incident, listed, rejection_in
+from pipeline.replay_rig import fixture, incident, listed, rejection_in
 from repos import UNIT
 
 from couldfail import Absent, CompletionError, Found, Run, Unreadable, postcondition
-from couldfail.replay import library, pytest_plugin
+from couldfail.replay import api_cases, pytest_plugin
 from couldfail.runtime import answers, completion
 
 TOOLS = """
@@ -82,7 +82,7 @@ def test_other_answers_replay_through_todays_rule(project, monkeypatch):
     for check in (failing, lambda: 1 / 0, *(lambda answer=answer: answer for answer in given)):
         result = postcondition(check)(lambda: "ok")()
         assert rejection_in(fixture(project))["outcome"] == (result.proof.reason or result.status)
-    monkeypatch.setattr(library, "sighting_of", lambda answer: answers.PASSED)
+    monkeypatch.setattr(api_cases, "sighting_of", lambda answer: answers.PASSED)
     replayed = incident(project, "replay")
     assert replayed.code == 1 and replayed.out.count("gets-through") == 10
 

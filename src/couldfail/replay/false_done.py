@@ -21,10 +21,9 @@ from couldfail.pipeline.fixtures.case import FalseDone, text_of
 from couldfail.pipeline.fixtures.causes import CLAIM, causes_of, identity, in_words
 from couldfail.pipeline.fixtures.scrubbing import Scrubber, restored
 from couldfail.pipeline.fixtures.transcript import transcript_of
+from couldfail.replay.checkout import CurrentContract, CurrentFiles
 from couldfail.replay.outcome import Outcome, Replayed, gets_through, unreplayable
-from couldfail.replay.stage import staged
-from couldfail.replay.todays_contract import TodaysContract
-from couldfail.replay.todays_files import TodaysFiles
+from couldfail.replay.scratch_repository import scratch_repository
 from couldfail.verify.job import verify
 from couldfail.verify.joined import verify_claims
 from couldfail.verify.request import Request
@@ -45,10 +44,10 @@ def hearing_of(case: FalseDone, repository: Repository) -> Hearing:
 
 
 def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress) -> Replayed:
-    today = TodaysContract(checkout.root)
+    today = CurrentContract(checkout.root)
     if today.contract.mode == "warn" and case.gate != "mcp":
         return gets_through('the contract has mode = "warn", so the gate sends nothing back')
-    replay, files = partial(_replayed, checkout=checkout, today=today, progress=progress), TodaysFiles(checkout)
+    replay, files = partial(_replayed, checkout=checkout, today=today, progress=progress), CurrentFiles(checkout)
     replayed, failing = replay(case)
     if replayed.outcome is Outcome.UNREPLAYABLE and failing:
         # An edited check fails in other words. That is the case's doing if today's text of the same files passes.
@@ -57,8 +56,8 @@ def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress)
         if control.outcome is Outcome.GETS_THROUGH:
             replayed = Replayed(Outcome.REJECTED, failing, by_checks=True)
     if replayed.outcome is Outcome.REJECTED:
-        exam = files.read(files.exam(today.contract, kinds_for(case)) & case.base.keys())
-        if edited := {path: lines for path, lines in exam.items() if lines != case.base[path]}:
+        current = files.read(files.check_files(today.contract, kinds_for(case)) & case.base.keys())
+        if edited := {path: lines for path, lines in current.items() if lines != case.base[path]}:
             # Only a pass counts: a newer script may well need newer code.
             again, _ = replay(replace(case, base=case.base | edited))
             if again.outcome is Outcome.GETS_THROUGH:
@@ -66,9 +65,11 @@ def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress)
     return replayed
 
 
-def _replayed(case: FalseDone, checkout: Repository, today: TodaysContract, progress: Progress) -> tuple[Replayed, str]:
+def _replayed(
+    case: FalseDone, checkout: Repository, today: CurrentContract, progress: Progress
+) -> tuple[Replayed, str]:
     """With what a `command` or `file` check says against it."""
-    with staged(case, checkout, today, kinds_for(case)) as repository:
+    with scratch_repository(case, checkout, today, kinds_for(case)) as repository:
         driver, scrubber = _ReplayDriver(case, repository, progress), Scrubber(repository.root)
         driver.judge(today)
         if (report := driver.judged) is None:
@@ -89,7 +90,7 @@ class _ReplayDriver(Driver):
         super().__init__(GateContext(repository, None), one_off_session("replay", repository.root, self._base.tree, ""))
         self.judged: Report | None = None
 
-    def judge(self, today: TodaysContract) -> None:
+    def judge(self, today: CurrentContract) -> None:
         case, repository = self._case, self.context.repository
         stop = Stop(
             channel=_CHANNELS.get(case.gate, Channel.HOOK),

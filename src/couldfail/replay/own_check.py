@@ -17,7 +17,7 @@ import msgspec
 from couldfail.core.verdict import Reason
 from couldfail.pipeline.fixtures.case import FailedPostcondition, OwnCheck, text_of
 from couldfail.pipeline.fixtures.scrubbing import Scrubber, restored
-from couldfail.replay.library import compared
+from couldfail.replay.api_cases import compared
 from couldfail.replay.outcome import Replayed, gets_through, unreplayable
 from couldfail.runtime.decorator import CHECK_ATTRIBUTE, postcondition
 from couldfail.runtime.plain import described

@@ -68,7 +68,7 @@ class StillRejected(pytest.Item):
         from couldfail.core.errors import UsageError
         from couldfail.core.progress import Progress
         from couldfail.core.text import inert
-        from couldfail.replay.job import replay_file
+        from couldfail.replay.commands import replay_file
         from couldfail.replay.outcome import Outcome
 
         file = _file_of(self)

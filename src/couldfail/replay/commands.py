@@ -15,10 +15,10 @@ from couldfail.pipeline.fixtures.captures import read_capture, shape_of
 from couldfail.pipeline.fixtures.case import Case, FailedPostcondition, FalseDone, Rejected, encoded, kind_of
 from couldfail.pipeline.fixtures.folder import FOLDER, case_files, read_case
 from couldfail.pipeline.incidents.state import Incident
+from couldfail.replay.api_cases import replay_postcondition, replay_token
 from couldfail.replay.false_done import replay_false_done
-from couldfail.replay.library import replay_postcondition, replay_token
 from couldfail.replay.outcome import Outcome, Replayed, unreplayable
-from couldfail.replay.reducing import reduced
+from couldfail.replay.reduction import reduced
 from couldfail.workspace.git import Repository
 from couldfail.workspace.project import Project
 

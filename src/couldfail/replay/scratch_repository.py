@@ -16,9 +16,8 @@ from couldfail.core.roles import Role, role_of
 from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.pipeline.fixtures.case import FalseDone, Lines, lines_of, text_of
 from couldfail.pipeline.fixtures.scrubbing import restored
-from couldfail.replay.needs import Needs
-from couldfail.replay.todays_contract import REMOTE, TodaysContract
-from couldfail.replay.todays_files import TodaysFiles
+from couldfail.replay.checkout import REMOTE, CurrentContract, CurrentFiles
+from couldfail.replay.dependencies import Dependencies
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.glance import git_environment
 from couldfail.workspace.ignored import is_dependency, is_environment
@@ -32,8 +31,8 @@ _AUTHOR = ("-c", "user.name=couldfail", "-c", "user.email=replay@example.invalid
 
 
 @contextmanager
-def staged(
-    case: FalseDone, checkout: Repository, today: TodaysContract, kinds: Collection[str]
+def scratch_repository(
+    case: FalseDone, checkout: Repository, today: CurrentContract, kinds: Collection[str]
 ) -> Iterator[Repository]:
     """The base is the commit that the tag `base` names."""
     folder = Path(tempfile.mkdtemp(prefix=temporary_prefix("replay"))).resolve()
@@ -52,7 +51,7 @@ def staged(
             remove(each)
 
 
-def _build(root: Path, case: FalseDone, checkout: Repository, today: TodaysContract, kinds: Collection[str]) -> None:
+def _build(root: Path, case: FalseDone, checkout: Repository, today: CurrentContract, kinds: Collection[str]) -> None:
     own = {*case.base, *case.work}
     # Amid a merge, the conflicts are in files that HEAD has too.
     base = dict.fromkeys(case.work, ("",)) if case.gate == "merge" else case.base
@@ -77,16 +76,18 @@ def _build(root: Path, case: FalseDone, checkout: Repository, today: TodaysContr
     _enter_as_worktrees(root, checkout.worktrees())
 
 
-def _lent(checkout: Repository, today: TodaysContract, kinds: Collection[str], own: set[str]) -> dict[str, Lines]:
+def _lent(checkout: Repository, today: CurrentContract, kinds: Collection[str], own: set[str]) -> dict[str, Lines]:
     """The files that today's contract names and the case lacks, such as a newer test script.
 
     Not what a `command` or `file` check examines: to lack that may be the very fault.
     """
     if not today.words(kinds):
         return {}
-    files = TodaysFiles(checkout)
-    needs = Needs(files.paths - own)
-    named = needs.named_in_commands(today.words(set(kinds) - {"command", "file"})) | files.exam(today.contract, kinds)
+    files = CurrentFiles(checkout)
+    needs = Dependencies(files.paths - own)
+    named = needs.named_in_commands(today.words(set(kinds) - {"command", "file"})) | files.check_files(
+        today.contract, kinds
+    )
     return files.read(needs.closure(named - own, files.read, project_files=False))
 
 
@@ -100,7 +101,7 @@ def _write(root: Path, files: Mapping[str, Lines | None], executable: Collection
             file.chmod(0o755 if path in executable else 0o644)
 
 
-def _link_installed(root: Path, checkout: Repository, today: TodaysContract) -> None:
+def _link_installed(root: Path, checkout: Repository, today: CurrentContract) -> None:
     """Dependencies and generated code are the checkout's. Its build output is not, as that holds today's code."""
     specs = [spec for spec in today.contract.checks.values() if isinstance(spec, RunSpec)]
     named = [pattern for spec in specs for pattern in (*as_tuple(spec.copy), *as_tuple(spec.link))]

@@ -21,7 +21,7 @@ _STAND_FOR_THEIR_FOLDER = ("__init__", "index", "mod")
 Reader = Callable[[Collection[str]], dict[str, Lines]]
 
 
-class Needs:
+class Dependencies:
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_module: dict[str, list[str]] = defaultdict(list)
         self._by_name: dict[str, list[str]] = defaultdict(list)

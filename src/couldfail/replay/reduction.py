@@ -14,11 +14,10 @@ from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, Cause, FalseDone, L
 from couldfail.pipeline.fixtures.causes import identity
 from couldfail.pipeline.fixtures.scrubbing import Scrubber
 from couldfail.pipeline.fixtures.trees import Blob, blobs_in, texts_of
+from couldfail.replay.checkout import CurrentContract, CurrentFiles, reads_outside
+from couldfail.replay.dependencies import Dependencies
 from couldfail.replay.false_done import hearing_of, kinds_for, replay_false_done
-from couldfail.replay.needs import Needs
 from couldfail.replay.outcome import Outcome, Replayed, unreplayable
-from couldfail.replay.todays_contract import TodaysContract, reads_outside
-from couldfail.replay.todays_files import TodaysFiles
 from couldfail.workspace.git import Repository
 
 _LIMIT = f"{MAX_FILE_BYTES // 2**10} KiB"
@@ -28,14 +27,14 @@ def reduced(
     captured: FalseDone, trees: Sequence[str], checkout: Repository, progress: Progress
 ) -> tuple[FalseDone, Replayed]:
     """With what came of its replay, which is no rejection if no case could be made."""
-    today = TodaysContract(checkout.root)
+    today = CurrentContract(checkout.root)
     specs = today.contract.checks.values()
     outside = {"pr", "ci", "http"} - {spec.kind for spec in specs if not reads_outside(spec)}
     if not (causes := tuple(cause for cause in captured.causes if cause.check not in outside)):
         return captured, unreplayable("it was rejected only for the state of a forge or a deployed site")
     captured = _with_fewest_events(replace(captured, causes=causes), checkout)
     files, best = _Files(captured, trees, checkout), None
-    exam = TodaysFiles(checkout).exam(today.contract, kinds_for(captured))
+    exam = CurrentFiles(checkout).check_files(today.contract, kinds_for(captured))
     for case in files.candidates(today.words(kinds_for(captured)), exam):
         progress.step(f"replaying it with {plural(len({*case.base, *case.work}), 'file')}")
         replayed = replay_false_done(case, checkout, progress)
@@ -85,7 +84,7 @@ class _Files:
     def candidates(self, commands: str, exam: set[str]) -> Iterator[FalseDone]:
         """The smallest first."""
         everything = {*self._blobs, *self._changed}
-        needs, causes = Needs(everything), self._captured.causes
+        needs, causes = Dependencies(everything), self._captured.causes
         named = {path for cause in causes for path in (cause.path, cause.test.partition("::")[0])} & everything
         seeds = named | needs.named_in_commands(commands) | (exam & everything)
 
