@@ -34,8 +34,8 @@ def reduced(
         return captured, unreplayable("it was rejected only for the state of a forge or a deployed site")
     captured = _with_fewest_events(replace(captured, causes=causes), checkout)
     files, best = _Files(captured, trees, checkout), None
-    exam = CurrentFiles(checkout).check_files(today.contract, kinds_for(captured))
-    for case in files.candidates(today.words(kinds_for(captured)), exam):
+    check_files = CurrentFiles(checkout).check_files(today.contract, kinds_for(captured))
+    for case in files.candidates(today.words(kinds_for(captured)), check_files):
         progress.step(f"replaying it with {plural(len({*case.base, *case.work}), 'file')}")
         replayed = replay_false_done(case, checkout, progress)
         if best is None or len(replayed.causes) >= len(best[1].causes):
@@ -81,12 +81,12 @@ class _Files:
         self._scrubber, self._texts = Scrubber(checkout.root), dict[str, Lines]()
         self.too_large, self.left_out = False, set[str]()
 
-    def candidates(self, commands: str, exam: set[str]) -> Iterator[FalseDone]:
+    def candidates(self, commands: str, check_files: set[str]) -> Iterator[FalseDone]:
         """The smallest first."""
         everything = {*self._blobs, *self._changed}
         needs, causes = Dependencies(everything), self._captured.causes
         named = {path for cause in causes for path in (cause.path, cause.test.partition("::")[0])} & everything
-        seeds = named | needs.named_in_commands(commands) | (exam & everything)
+        seeds = named | needs.named_in_commands(commands) | (check_files & everything)
 
         def choices() -> Iterator[set[str]]:
             if kinds_for(self._captured) <= {"diff", "git", "internal"}:
