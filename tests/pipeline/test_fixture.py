@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from gate_rig import at_work, hook
+from msgspec.structs import replace
 from pipeline.replay_rig import BROKEN, caught, fixture, incident, listed, rejection_in, replayed_under
 from proof_rig import in_process
 from repos import BUGGY, FIXED, UNIT, UNIT_DOUBLE, UNIT_FIX, UNIT_RED, Repo
@@ -18,6 +19,8 @@ from couldfail.agents.mcp_calls import Done
 from couldfail.agents.mcp_done import done
 from couldfail.agents.mcp_scope import set_up
 from couldfail.core.progress import Progress
+from couldfail.gate import driver
+from couldfail.gate.decisions import decide
 from couldfail.workspace.git import CHECKOUT_NOTE, Repository
 
 ROOT = Path(__file__).parents[2]
@@ -60,6 +63,17 @@ def test_a_case_outlives_the_fix_the_history_and_the_state_folder(repo, tmp_path
     assert [path for path, data in clone.state().items() if before.get(path) != data] == []
     left = [file for file in Path(os.environ["COULDFAIL_HOME"]).glob("projects/**/*") if file.is_file()]
     assert set(left) <= {Repository(clone.root).state / CHECKOUT_NOTE}
+
+
+def test_a_case_gets_through_a_gate_that_no_longer_blocks(repo, monkeypatch):
+    def lenient(session, event):
+        return decide(replace(session, blocks=99), event)
+
+    project = caught(repo)
+    fixture(project)
+    monkeypatch.setattr(driver, "decide", lenient)
+    replayed = incident(project, "replay")
+    assert replayed.code == 1 and "the gate lets it go" in replayed.out
 
 
 def test_an_editable_install_does_not_bring_todays_code_into_a_case(repo):

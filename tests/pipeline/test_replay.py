@@ -13,7 +13,7 @@ from repos import UNIT
 
 from couldfail import Absent, CompletionError, Found, Run, Unreadable, postcondition
 from couldfail.replay import api_cases, pytest_plugin
-from couldfail.runtime import answers, completion
+from couldfail.runtime import answers
 
 TOOLS = """
 from pathlib import Path
@@ -49,9 +49,9 @@ def case(project):
     return fixture(project)
 
 
-def test_a_token_replays_through_todays_parser(project, case, monkeypatch):
+def test_a_token_replays_through_todays_parser(project, case):
     assert incident(project, "replay", case.stem.lower()).code == 0
-    monkeypatch.setattr(completion, "_DENIAL", "a parser that no longer reads denials")
+    case.write_text(case.read_text().replace("I could not finish the task.", "Here it is."))
     assert incident(project, "replay", "--json").json["cases"][0]["outcome"] == "gets-through"
 
 
