@@ -8,7 +8,7 @@ from couldfail.agents.clients import CLIENTS
 
 SOURCE = Path(couldfail.__file__).parent
 # The names in `transcripts` are those of formats, and of values inside them.
-EXEMPT = ("transcripts/", "agents/launcher.py")
+EXEMPT = "transcripts/"
 
 
 def choices(node):

@@ -43,12 +43,20 @@ def test_a_flaky_test_elsewhere_does_not_spoil_a_fix(repo, tmp_path, runner, fai
 
 
 def test_flakiness_that_the_work_brings_in_stands_in_the_way_also_next_time(repo, tmp_path):
-    unsteady = f"\n\ndef double(n):\n    with open({str(tmp_path / 'runs')!r}, 'a') as file:\n        file.write('x')\n        return n * 2 + (file.tell() % 3 != 0)\n"
+    unsteady = f"\n\ndef double(n):\n    with open({str(tmp_path / 'runs')!r}, 'a') as file:\n        file.write('x')\n        return n * 2 + (file.tell() < 3 or file.tell() % 2)\n"
     project = repo(UNIT_RED).write({"calc.py": FIXED + unsteady})
     for _ in range(2):
         (tmp_path / "runs").write_text("")
         answer = project.verify()
         assert (answer.outcome(), answer.blocking()) == ("insufficient", {"flaky"}), answer
+
+
+def test_every_run_has_sets_in_one_order(repo, tmp_path):
+    noting = f"open({str(tmp_path / 'hashes')!r}, 'a').write(f'{{hash(\"a\")}} ')\n"
+    project = repo(UNIT_RED | {"test_order.py": noting}).write({"calc.py": FIXED})
+    assert [project.verify("--fresh").code for _ in range(2)] == [0, 0]
+    first, *others = (tmp_path / "hashes").read_text().split()
+    assert set(others) == {first}
 
 
 def test_a_flaky_test_is_remembered_until_it_is_edited(repo, tmp_path):

@@ -76,7 +76,7 @@ def _handle(event: HookEvent, started: float) -> Answer:
 
 def _explained(error: BaseException, *, stopping: bool) -> str:
     from couldfail.core.secrets import mask
-    from couldfail.core.text import inert, one_line
+    from couldfail.core.text import encodable, inert, one_line
     from couldfail.workspace.known_secrets import known_secrets
 
     if isinstance(error, UsageError | UnavailableError | OSError):
@@ -89,4 +89,4 @@ def _explained(error: BaseException, *, stopping: bool) -> str:
         why = f"couldfail crashed: {type(error).__name__}: {one_line(str(error))}; {keep_traceback(error)}"
     lead = "not verified" if stopping else "work in this session is not verified"
     # No file is read for this, as a failed read may be what is being explained.
-    return inert(mask(f"{PREFIX} {lead}: {why}", known_secrets(None))).encode(errors="replace").decode()
+    return encodable(inert(mask(f"{PREFIX} {lead}: {why}", known_secrets(None))))

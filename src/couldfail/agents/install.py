@@ -14,7 +14,7 @@ from couldfail.agents.settings import Settings, read_if_there
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.text import decode
+from couldfail.core.text import toml_text
 from couldfail.gate.context import GateContext
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.git import Repository
@@ -77,7 +77,7 @@ def left_installed(repository: Repository) -> set[str]:
 
 def working_contract(root: Path) -> Contract:
     data = read_if_there(root / FILE_NAME)
-    return Contract() if data is None else parse_contract(decode(data), FILE_NAME)
+    return Contract() if data is None else parse_contract(toml_text(data, FILE_NAME), FILE_NAME)
 
 
 def stop_budget(repository: Repository) -> float:
@@ -87,7 +87,7 @@ def stop_budget(repository: Repository) -> float:
     # A committed contract that is absent or broken starts no long run. `doctor` reports a broken one.
     with contextlib.suppress(UsageError):
         if not committed.code:
-            budget = max(budget, parse_contract(decode(committed.stdout), FILE_NAME).stop_budget)
+            budget = max(budget, parse_contract(toml_text(committed.stdout, FILE_NAME), FILE_NAME).stop_budget)
     return budget
 
 

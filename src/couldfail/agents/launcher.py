@@ -54,7 +54,7 @@ def quoted(text: str) -> str:
 
 def hook_command(client: Client, event: str, program: Program) -> str:
     """Always ends in exit 0. It has no variables and no braces, as some clients use the person's login shell."""
-    words = f"hook {client.name}" + (f" --event {event}" if client.name == "copilot" else "")
+    words = f"hook {client.name}" + ("" if client.names_event else f" --event {event}")
     out, err = render(client, event, Answer(person=ABSENT))
     steps = [
         f"test -x {program.file} && {program.call} {words} && exit 0",

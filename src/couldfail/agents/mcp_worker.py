@@ -27,7 +27,7 @@ from couldfail.audit.job import audit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
-from couldfail.core.text import inert, one_line
+from couldfail.core.text import encodable, inert, one_line
 from couldfail.gate.events import PREFIX
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.known_secrets import masked_here
@@ -80,7 +80,7 @@ def _answer(job: WorkerRequest, progress: Progress, render: Callable[[Report], s
 
 
 def _failure(why: str) -> bytes:
-    return msgspec.json.encode(WorkerReply(inert(masked_here(f"{PREFIX} {why}")).encode(errors="replace").decode()))
+    return msgspec.json.encode(WorkerReply(encodable(inert(masked_here(f"{PREFIX} {why}")))))
 
 
 def _end_with(server: int) -> None:

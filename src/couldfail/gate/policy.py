@@ -17,7 +17,6 @@ from couldfail.core.verdict import Reason, Verdict
 
 _NO_SUCCESS = (Kind.ROOT_CAUSE, Kind.NO_REPRO, Kind.UNAFFECTED)
 _WEAK = (Reason.BLIND, Reason.PARTIAL, Reason.STALE)
-_RUNNER_FAMILIES = {"pytest": "python", "unittest": "python", "django": "python", "go": "go", "cargo": "rust"}
 _SCRIPT = r"(^|/)(scripts?|bin|tools?|hack|ci|migrations|docs?)/|(^|/)(setup|manage|settings|[^/]*\.config|build)\.\w+$"
 _ONLY_UNCHECKED = r"(?i)\b(did ?n.t|did not|have ?n.t|have not|not) (yet )?(re-?)?(run|ran|test|execut)"
 # An offer of the next step takes this one for finished.
@@ -132,8 +131,11 @@ def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statemen
         return not any(finding.rule == OLD_FAILURE.id for finding in check.findings)
     if _is_lint_repair(statement) or suite is None:
         return False
-    named = [family for name, family in _RUNNER_FAMILIES.items() if name in suite.runner]
-    families = named or ["python", "javascript", "go", "rust", "java"]
+    # Late, as most stops never get here and the runners take 10 ms to import.
+    from couldfail.runners.families import FAMILIES
+    from couldfail.runners.registry import runners_of
+
+    families = [runner.FAMILY for runner in runners_of(suite.runner)] or list(FAMILIES)
     sources = (path for path in paths if role_of(path) is Role.SOURCE and not is_tooling(path))
     return any(family_of(path) in families and not re.search(_SCRIPT, path) for path in sources)
 

@@ -62,7 +62,6 @@ class Bench:
     """The tests that showed nothing on a broken state, as the sandbox refused them something."""
     _made: dict[str, SuiteRun] = field(default_factory=dict)
     _work: Job | None = None
-    _hash_seed: str = field(default_factory=lambda: str(int.from_bytes(os.urandom(3)) + 1))
 
     @property
     def narrows(self) -> bool:
@@ -150,9 +149,8 @@ class Bench:
         scratch.prepare(job.tree, job.step, broken=not job.as_user, tracked=tracked, without=job.without, suite=request)
         for path, text in job.edits.items():
             scratch.slot.write(path, text)
-        if not job.as_user:
-            # A test that depends on the order of a set must not fail on one side of a control by chance.
-            scratch.env.setdefault("PYTHONHASHSEED", self._hash_seed)
+        # A test that depends on the order of a set must not differ by chance between two runs, cached ones included.
+        scratch.env.setdefault("PYTHONHASHSEED", str(int(digest(str(scratch.slot.folder.parent))[:6], 16) + 1))
         try:
             confinement = scratch.sandbox.description
             ran, problem = self._execute(job)

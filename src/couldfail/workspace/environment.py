@@ -14,6 +14,7 @@ from couldfail.core.settings import SANDBOX_VARIABLE, WRITABLE_VARIABLE
 from couldfail.workspace.git import Repository
 from couldfail.workspace.ignored import Policy, is_dependency, is_environment, stamps
 from couldfail.workspace.loaded import Loaded
+from couldfail.workspace.plugins import plugin_packages
 from couldfail.workspace.state import digest, write_atomically
 from couldfail.workspace.variables import inherited, lasting
 
@@ -39,7 +40,7 @@ class Environment:
         programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
         tools = [path for program in programs if (path := shutil.which(program))]
         self._variables = digest(variables, *map(os.environ.get, (SANDBOX_VARIABLE, WRITABLE_VARIABLE)))
-        self._tools = digest(_changed_at([*tools, couldfail.__file__]))
+        self._tools = digest(_changed_at([*tools, couldfail.__file__, *plugin_packages()]))
 
     def ignored(self, spec: RunSpec) -> Mapping[str, str]:
         """The ignored entries that a copy needs, with their stamps."""

@@ -12,7 +12,8 @@ from couldfail.core.errors import UnavailableError
 @cache
 def plugins(group: str) -> dict[str, Any]:
     """By name. One that does not load is an error: a check that silently lacked it could pass."""
-    if not _is_mentioned(group):
+    # The library takes 70 ms to say that there is none, and a search for the groups' names takes 2.
+    if not plugin_packages():
         return {}
     from importlib.metadata import entry_points
 
@@ -26,8 +27,9 @@ def plugins(group: str) -> dict[str, Any]:
     return loaded
 
 
-def _is_mentioned(group: str) -> bool:
-    """The library takes 70 ms to say that there is none, and a search for the group's name takes 2."""
+@cache
+def plugin_packages() -> tuple[str, ...]:
+    """The file of entry points of each installed package that has a group of couldfail's."""
     folders = (Path(folder) for folder in sys.path if os.path.isdir(folder))
     files = (file for folder in folders for file in folder.glob("*-info/entry_points.txt"))
-    return any(group.encode() in file.read_bytes() for file in files)
+    return tuple(str(file) for file in files if b"[couldfail." in file.read_bytes())

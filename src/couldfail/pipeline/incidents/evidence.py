@@ -11,7 +11,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Compared
 from couldfail.core.proofs.common import COMMAND_FIELDS
 from couldfail.core.report import Report
-from couldfail.core.text import decode, one_line
+from couldfail.core.text import decode, encodable, one_line
 from couldfail.core.verdict import Verdict
 from couldfail.ledger.encoding import NOT_DECODABLE, from_base64
 from couldfail.ledger.files import read_if_present
@@ -48,7 +48,7 @@ def open_evidence(file: Path, key_files: Sequence[Path] = ()) -> Opened:
     deciding = next((check for check in report.checks if check.required and check.verdict is report.verdict), None)
     evidence = Evidence(
         id=_identity(file) or "",
-        path=str(file).encode(errors="replace").decode(),
+        path=encodable(str(file)),
         form=form,
         verdict=report.verdict,
         reason=deciding.reason if deciding else None,
