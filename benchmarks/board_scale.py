@@ -26,8 +26,8 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions, seal
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.verify.owners_word import contract_digest
-from couldfail.verify.pinned import CLOSED, PINNED, Closing, Task
+from couldfail.verification.overrides import contract_digest
+from couldfail.verification.stored_tasks import CLOSED, PINNED, Closing, Task
 from couldfail.workspace.git import Repository
 from couldfail.workspace.ports import free_port
 

@@ -21,7 +21,7 @@ from benchmarks.speed.measure import COULDFAIL, GIT, Cost, Row, cost, median_wal
 from couldfail.core.progress import Progress
 from couldfail.fleet.queue import Queue
 from couldfail.fleet.roster import read_fleet
-from couldfail.fleet.submitting import Submitted, ledger_of, submit, wait_for
+from couldfail.fleet.submit import Submitted, ledger_of, submit, wait_for
 from couldfail.ledger.postgres import Server
 from couldfail.workspace.locks import Deadline
 

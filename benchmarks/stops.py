@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from benchmarks.public_data import public_folder
-from couldfail.audit.claims.model import Kind
-from couldfail.audit.hearing import Hearing
-from couldfail.audit.job import load, report_on
+from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.job import load, report_on
+from couldfail.claims.parser.model import Kind
 from couldfail.gate import messages
 from couldfail.gate.activity import activity_in
 from couldfail.gate.attribution import last_turns

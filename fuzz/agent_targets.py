@@ -6,16 +6,16 @@ from contextlib import suppress
 import msgspec
 
 from couldfail.agents.json_text import JsonText
-from couldfail.audit.claims.reader import read_report
-from couldfail.audit.hearing import Hearing
-from couldfail.audit.job import report_on
 from couldfail.board.sources.tracked import read_tracked
+from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.job import report_on
+from couldfail.claims.parser.reader import read_report
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Found
 from couldfail.core.text import decode
-from couldfail.fleet.allowing import allows
+from couldfail.fleet.allowlist import allows
+from couldfail.ledger.export import read_export
 from couldfail.ledger.keys import load_public_keys
-from couldfail.ledger.moving import read_export
 from couldfail.ledger.receipts import Signature, parse_receipt
 from couldfail.pipeline.fixtures.case import decoded
 from couldfail.pipeline.lessons.results import result_of

@@ -12,7 +12,7 @@ from outside_tools import require
 from postgres_server import sql
 from repos import UNIT, wait_for
 
-from couldfail.fleet.submitting import ledger_of, submit
+from couldfail.fleet.submit import ledger_of, submit
 
 SLOW = "import os, time\n\nwhile not os.path.exists({gate!r}):\n    time.sleep(0.02)\n"
 """As a module of a suite, it holds the run up until a file appears."""

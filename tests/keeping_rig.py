@@ -11,7 +11,7 @@ from proof_rig import in_process
 from repos import wait_for
 from web_servers import unused_port
 
-from couldfail.board.keeping import ensuring, finding, health
+from couldfail.board.daemon import ensure, health, processes
 from couldfail.workspace.state import state_home
 
 TOKEN = "correct-horse-battery-staple"
@@ -62,8 +62,8 @@ class Yard:
                 process.kill()
             gone(process.pid)
         # One that a spawned `ensure` started.
-        if board := finding.find_board(self.port):
-            finding.end(board.process)
+        if board := processes.find_board(self.port):
+            processes.end(board.process)
         for child in self._children:
             child.communicate()
 
@@ -72,7 +72,7 @@ def gone(pid):
     """With all its threads, of which the last holds its socket."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        wait_for(lambda: finding.status_of(process) is None)
+        wait_for(lambda: processes.status_of(process) is None)
     return True
 
 
@@ -86,14 +86,14 @@ def yard(tmp_path, monkeypatch):
     monkeypatch.delenv("COULDFAIL_BOARD_TOKEN", raising=False)
     monkeypatch.setattr(health, "STOPPED_SECONDS", 0.4)
     # Costs nothing while the port is free. A test that keeps it taken shortens this.
-    monkeypatch.setattr(ensuring, "LINGER_SECONDS", 20)
-    made, detach = Yard(folder), ensuring.detach
+    monkeypatch.setattr(ensure, "LINGER_SECONDS", 20)
+    made, detach = Yard(folder), ensure.detach
 
     def noted(*args, **options):
         pid = detach(*args, **options)
         made.started.append(psutil.Process(pid))
         return pid
 
-    monkeypatch.setattr(ensuring, "detach", noted)
+    monkeypatch.setattr(ensure, "detach", noted)
     yield made
     made.clear()

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.transcripts.events import Command, Edit, Message, Prompt, Transcript
 
 GREEN = "...\n3 passed in 0.02s\n"

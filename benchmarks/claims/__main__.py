@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.public_data import public_folder
-from couldfail.audit.claims.detect import read_statement
-from couldfail.audit.job import load
+from couldfail.claims.job import load
+from couldfail.claims.parser.detect import read_statement
 from couldfail.transcripts.events import Message
 
 PRECISION, RECALL = 0.95, 0.90

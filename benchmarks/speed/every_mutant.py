@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from couldfail.cli.main import main
-from couldfail.controls.mutation import Mutation
+from couldfail.engine.mutation import Mutation
 
 plain_run = Mutation.run
 

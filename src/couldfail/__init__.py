@@ -1,13 +1,11 @@
 """Judge a claim by running its check and showing that the check could have failed.
 
-The names in `__all__`, the command line and its JSON are the public interface. Every subpackage is internal.
+The names in `__all__`, the command line and its JSON are the public interface. So is `couldfail.plugin`.
 
 PYTEST_DONT_REWRITE, or pytest warns in every program that imports this before it starts pytest.
 """
 
 # Every hook and command loads this file, so it imports nothing. Type checkers read `__init__.pyi`.
-import sys
-
 __version__ = "0.1.0"
 
 _EXPORTS = {
@@ -15,6 +13,7 @@ _EXPORTS = {
     "core.readings": ("Absent", "Found", "Reading", "Unreadable"),
     "core.report": ("CheckResult", "Report"),
     "core.verdict": ("Outcome", "Reason", "Rung", "Verdict"),
+    "runtime.commands": ("audit", "verify"),
     "runtime.completion": ("Completion", "CompletionError", "CompletionToken"),
     "runtime.decorator": ("postcondition",),
     "runtime.readback.commit": ("commit_present",),
@@ -26,48 +25,17 @@ _EXPORTS = {
     "runtime.run": ("Run",),
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
-_COMMANDS = ("audit", "verify")
-__all__ = sorted([*_COMMANDS, *_HOMES])
-
-_Module = type(sys)
+__all__ = sorted(_HOMES)
 
 
-def _load(name: str) -> object:
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    return import_module(f"{__name__}.{name}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
 
 
-class _Command(_Module):
-    """A subpackage that can be called, since `couldfail.verify` and `couldfail.audit` each name a function too."""
-
-    @property
-    def __wrapped__(self) -> object:
-        return getattr(_load("runtime.commands"), self.__name__.rpartition(".")[2])
-
-    def __call__(self, *args: object, **kwargs: object) -> object:
-        return self.__wrapped__(*args, **kwargs)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _load, (self.__name__.rpartition(".")[2],)
-
-
-class _Package(_Module):
-    def __getattr__(self, name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name, obj=self)
-        value = _load(name) if name in _COMMANDS else getattr(_load(_HOMES[name]), name)
-        setattr(self, name, value)
-        return value
-
-    def __setattr__(self, name: str, value: object) -> None:
-        # However a subpackage comes to be imported, the import system ends by binding it here.
-        if name in _COMMANDS and type(value) is _Module:
-            value.__class__ = _Command
-        super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return [*__all__, *(name for name in vars(self) if name.startswith("__"))]
-
-
-sys.modules[__name__].__class__ = _Package
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

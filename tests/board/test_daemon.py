@@ -15,7 +15,7 @@ from keeping_rig import yard as yard
 from outside_tools import ROOT, require
 from web_servers import Site
 
-from couldfail.board.keeping import daemon
+from couldfail.board.daemon import service
 from couldfail.cli.arguments import parse_arguments
 
 AWKWARD = """a b 100%h $HOME ${x} "q" 'r' \\n ; ø <&>"""
@@ -180,7 +180,7 @@ def test_a_manager_that_fails_is_not_a_success(yard, monkeypatch):
 def test_only_another_systems_manager_may_be_missing(yard, manager, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     answer = yard.board("install-daemon", "--manager", manager)
-    if manager == daemon.NATIVE:
+    if manager == service.NATIVE:
         assert answer.code == 3 and "the service was not started" in answer.err
     else:
         assert answer.code == 0 and f"Not run, as this system has no {manager}" in answer.out
@@ -203,8 +203,8 @@ def test_a_running_board_is_kept_unless_it_differs_from_what_is_asked_for(yard, 
         shell.setenv("COULDFAIL_BOARD_TOKEN", TOKEN)
         assert "another address or token" in yard.board("install-daemon").err
     assert calls() == [] and yard.token() != TOKEN
-    assert yard.url() in yard.board("install-daemon", "--manager", daemon.NATIVE).out
-    assert (install(yard, daemon.NATIVE)["outcome"], yard.answering_pid()) == ("unchanged", pid)
+    assert yard.url() in yard.board("install-daemon", "--manager", service.NATIVE).out
+    assert (install(yard, service.NATIVE)["outcome"], yard.answering_pid()) == ("unchanged", pid)
     assert "Its daemon will start it again" in yard.board("stop").out
 
 

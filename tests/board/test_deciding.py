@@ -11,7 +11,7 @@ from proof_rig import in_process
 from selectolax.lexbor import LexborHTMLParser
 from tracker_rig import StandInBd, backlog_task, issue, statuses
 
-from couldfail.board.deciding import Conflict, decide, decisions_in
+from couldfail.board.decisions import Conflict, decide, decisions_in
 from couldfail.board.sources import files
 from couldfail.board.sources.tracked import read_tracked, stamp
 from couldfail.core.errors import UnavailableError, UsageError

@@ -9,11 +9,11 @@ import pytest
 from board_rig import Board, breakages, damaged, enter, sound_project, state_of
 from repos import UNIT
 
-from couldfail.board.views import folder_watch, shelf
+from couldfail.board.views import folder_watch, receipt_integrity
 from couldfail.board.views.sources import trouble
 from couldfail.board.web import app
 from couldfail.board.web.visit import degraded_header
-from couldfail.ledger import following
+from couldfail.ledger import incremental
 
 
 @pytest.mark.sqlite_only
@@ -42,7 +42,7 @@ def test_the_health_probe_reads_the_project_itself(repo, monkeypatch):
 @pytest.mark.parametrize("through_sql", [True, False])
 @pytest.mark.sqlite_only
 def test_an_edit_beside_a_new_entry_of_a_long_ledger_is_found_before_all_clear(repo, monkeypatch, through_sql):
-    monkeypatch.setattr(following, "ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(incremental, "ROWS_AT_ONCE", 1)
     work = repo(UNIT)
     for number in range(6):
         enter(work, "supported", summary=f"marker {number}")
@@ -60,8 +60,8 @@ def test_an_edit_beside_a_new_entry_of_a_long_ledger_is_found_before_all_clear(r
 
 @pytest.mark.parametrize("watched", [False, *([True] if sys.platform == "linux" else [])])
 def test_damage_to_an_old_receipt_of_a_large_project_is_told_or_found_in_turn(repo, monkeypatch, watched):
-    monkeypatch.setattr(shelf, "AT_ONCE", 1)
-    monkeypatch.setattr(shelf, "OLD_AT_ONCE", 1)
+    monkeypatch.setattr(receipt_integrity, "AT_ONCE", 1)
+    monkeypatch.setattr(receipt_integrity, "OLD_AT_ONCE", 1)
     if not watched:
         monkeypatch.setattr(folder_watch, "_watching", lambda _: None)
     work = repo(UNIT)

@@ -19,9 +19,9 @@ from proof_rig import in_process
 from repos import is_running
 from web_servers import Site, unused_port
 
-from couldfail.board.keeping import ensuring, finding, health
-from couldfail.board.keeping.addresses import Address
-from couldfail.board.keeping.files import made_board_folder
+from couldfail.board.daemon import ensure, health, processes
+from couldfail.board.daemon.addresses import Address
+from couldfail.board.daemon.files import made_board_folder
 from couldfail.core.errors import UnavailableError
 
 SERVER = """
@@ -98,10 +98,10 @@ def test_a_stopped_board_is_restarted_and_a_killed_one_started(yard, tmp_path):
 
 def test_a_board_that_is_silent_and_ignores_sigterm_is_restarted(yard, monkeypatch):
     hung = broken_board(yard, "deaf")
-    monkeypatch.setattr(finding, "GRACE_SECONDS", 0.1)
-    start, usual = ensuring._start, health.SILENT_SECONDS
+    monkeypatch.setattr(processes, "GRACE_SECONDS", 0.1)
+    start, usual = ensure._start, health.SILENT_SECONDS
     monkeypatch.setattr(health, "SILENT_SECONDS", 0.3)
-    monkeypatch.setattr(ensuring, "_start", lambda *args: setattr(health, "SILENT_SECONDS", usual) or start(*args))
+    monkeypatch.setattr(ensure, "_start", lambda *args: setattr(health, "SILENT_SECONDS", usual) or start(*args))
     assert yard.ensure() == ("restarted", yard.answering_pid())
     assert hung.wait() == -signal.SIGKILL
 
@@ -189,7 +189,7 @@ def test_a_probe_that_is_turned_away_is_not_a_hang(yard, monkeypatch):
 @pytest.mark.parametrize("behaviour", ["200", "deaf"])
 @pytest.mark.parametrize("likeness", ["none", "folder", "command"])
 def test_another_program_on_the_port_is_never_signalled(yard, monkeypatch, behaviour, likeness):
-    monkeypatch.setattr(ensuring, "LINGER_SECONDS", 0.05)
+    monkeypatch.setattr(ensure, "LINGER_SECONDS", 0.05)
     words = ["couldfail", "board"] if likeness == "command" else []
     other = server(yard, behaviour, words=words, cwd=made_board_folder() if likeness == "folder" else None)
     name_in_record(yard, other.pid)
@@ -201,10 +201,10 @@ def test_another_program_on_the_port_is_never_signalled(yard, monkeypatch, behav
 
 
 def test_a_socket_that_is_on_its_way_out_is_waited_for(yard, monkeypatch):
-    monkeypatch.setattr(ensuring, "LINGER_SECONDS", 60)
+    monkeypatch.setattr(ensure, "LINGER_SECONDS", 60)
     with socket.create_server(("127.0.0.1", yard.port)) as lingering:
-        monkeypatch.setattr(ensuring, "time", SimpleNamespace(sleep=lambda _: lingering.close()))
-        ensuring._require_free(Address("127.0.0.1", yard.port))
+        monkeypatch.setattr(ensure, "time", SimpleNamespace(sleep=lambda _: lingering.close()))
+        ensure._require_free(Address("127.0.0.1", yard.port))
         assert lingering.fileno() == -1
 
 
@@ -221,7 +221,7 @@ def test_a_board_in_the_foreground_is_ours_but_not_another_state_folders(yard, m
     assert yard.ensure() == ("running", board.pid)
     with monkeypatch.context() as other:
         other.setenv("COULDFAIL_HOME", str(tmp_path / "other state"))
-        other.setattr(ensuring, "LINGER_SECONDS", 0.05)
+        other.setattr(ensure, "LINGER_SECONDS", 0.05)
         assert (yard.board("ensure").code, yard.board("stop").code, yard.answering_pid()) == (2, 0, board.pid)
     board.send_signal(signal.SIGTERM)
     assert (board.wait(), board.stderr.read(), yard.file("json").exists()) == (0, "", False)
@@ -229,7 +229,7 @@ def test_a_board_in_the_foreground_is_ours_but_not_another_state_folders(yard, m
 
 def test_eight_at_once_start_one_board(yard):
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(lambda _: ensuring.ensure(yard.port, None, yard.folder), range(8)))
+        results = list(pool.map(lambda _: ensure.ensure(yard.port, None, yard.folder), range(8)))
     assert sorted(result.outcome for result in results) == ["running"] * 7 + ["started"]
     assert [process.pid for process in yard.started] == [yard.answering_pid()]
 

@@ -11,8 +11,8 @@ import pytest
 from keeping_rig import TOKEN
 from keeping_rig import yard as yard
 
-from couldfail.board.keeping import tokens
-from couldfail.board.keeping.files import made_board_folder, prints_to_a_log
+from couldfail.board.daemon import tokens
+from couldfail.board.daemon.files import made_board_folder, prints_to_a_log
 
 
 def test_the_first_start_makes_a_private_token_that_lasts_until_its_file_goes(yard):

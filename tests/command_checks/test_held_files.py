@@ -6,7 +6,7 @@ import pytest
 from gate_rig import AS_A_PERSON
 from repos import BUGGY, CALC, FIXED
 
-from couldfail.checks.command import holding
+from couldfail.checks.command import pin_files
 from couldfail.checks.command.acceptance import files_to_hold
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.command import CommandSpec
@@ -98,6 +98,6 @@ def test_what_cannot_be_held_is_refused(repo, tmp_path, monkeypatch):
             held(project, run)
     with pytest.raises(UsageError, match="gone"):
         held(project, "true", files="gone/*.json")
-    monkeypatch.setattr(holding, "MAX_HELD_BYTES", 10)
+    monkeypatch.setattr(pin_files, "MAX_HELD_BYTES", 10)
     with pytest.raises(UsageError, match="limit"):
         held(project, "true", files=str(lay_out(tmp_path / "desk")))

@@ -15,7 +15,7 @@ import pytest
 from gate_rig import AS_A_PERSON
 from repos import Repo
 
-from couldfail.checks.file.holding import files_to_hold
+from couldfail.checks.file.pin_schemas import files_to_hold
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.file import FileSpec

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from couldfail.fleet.allowing import allows, pattern_from
+from couldfail.fleet.allowlist import allows, pattern_from
 from couldfail.workspace.addresses import project_of
 
 SAME = [

@@ -5,7 +5,7 @@ from fleet_rig import jobs, queue, with_task
 from postgres_server import sql
 from repos import FIXED, UNIT_DOUBLE, UNIT_FIX, UNIT_RED, wait_for
 
-from couldfail.fleet.submitting import ledger_of
+from couldfail.fleet.submit import ledger_of
 from couldfail.ledger.keys import load_public_keys, own_public_keys
 from couldfail.workspace.state import state_home
 

@@ -18,7 +18,7 @@ from couldfail.gate.events import Answer
 from couldfail.gate.facts import Channel, Rules, Stop
 from couldfail.gate.policy import Turn
 from couldfail.gate.session import load, one_off_session
-from couldfail.verify.owners_word import Pause
+from couldfail.verification.overrides import Pause
 
 FRESH = one_off_session("claude", Path("/srv/app"), "base", "base")
 NO_CHANGE = {"turn": Turn(changed=False, has_work=False, could_write=False), "paths": ()}

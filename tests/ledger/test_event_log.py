@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from couldfail.board.deciding import decisions_in
+from couldfail.board.decisions import decisions_in
 from couldfail.core.errors import UnavailableError
 from couldfail.core.versions import NewerReleaseError
 from couldfail.event_log import write_note
+from couldfail.ledger.export import import_ledger
 from couldfail.ledger.keys import trusted_keys
-from couldfail.ledger.moving import import_ledger
 from couldfail.ledger.store import Ledger
-from couldfail.verify.owners_word import owners_word
-from couldfail.verify.pinned import CLOSED, PINNED, Task, closing_of, tasks_in
+from couldfail.verification.overrides import owners_word
+from couldfail.verification.stored_tasks import CLOSED, PINNED, Task, closing_of, tasks_in
 from couldfail.workspace.state import state_home
 
 SAMPLE = Path(__file__).with_name("release-4689b20")

@@ -10,7 +10,7 @@ from postgres_server import sql
 from repos import UNIT, UNIT_FIX, UNIT_RED
 
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.ledger.moving import export_ledger, import_ledger
+from couldfail.ledger.export import export_ledger, import_ledger
 from couldfail.ledger.store import Ledger
 
 ACCEPTING = {

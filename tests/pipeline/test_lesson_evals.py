@@ -6,7 +6,7 @@ import shlex
 import pytest
 from lesson_rig import FIX, SYMPTOM, Lessons, as_a_person, sides  # noqa: F401
 
-from couldfail.pipeline.lessons.comparing import compare
+from couldfail.pipeline.lessons.comparison import compare
 from couldfail.pipeline.lessons.results import result_of
 
 WORSE = sides("echo 0.8", "echo 0.5")

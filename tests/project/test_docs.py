@@ -13,10 +13,10 @@ from outside_tools import ROOT, require
 from proof_rig import in_process
 from repos import Repo, couldfail
 
-from couldfail.audit.evidence.ruling import DOUBTS
 from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.lint_rules import RULES as LINT_RULES
 from couldfail.checks.suite.rules import RULES as SUITE_RULES
+from couldfail.claims.evidence.ruling import DOUBTS
 from couldfail.core.contract import Contract, SuiteSpec
 from couldfail.core.contract_text import KINDS, parse_contract
 

@@ -45,18 +45,9 @@ def test_the_names_are_few_and_the_stub_has_the_same():
         couldfail.Runn  # noqa: B018
 
 
-@pytest.mark.parametrize(
-    "start",
-    [
-        "from couldfail import verify, audit; import couldfail.verify.job, couldfail.audit.standing",
-        "import couldfail.verify.job, couldfail.audit.standing; from couldfail import verify, audit",
-    ],
-    ids=["function first", "package first"],
-)
-def test_verify_and_audit_are_functions_and_packages_in_any_order(start):
+def test_verify_and_audit_are_functions():
     said = python(
-        f"{start}\nimport couldfail.verify.job as job\n"
-        "assert job is couldfail.verify.job and couldfail.audit.standing\n"
+        "import couldfail; from couldfail import verify, audit\n"
         "for call in (verify, couldfail.verify, audit, couldfail.audit):\n"
         "    try: call('/no/such/place')\n"
         "    except couldfail.UsageError as error: print(error)"
@@ -65,7 +56,7 @@ def test_verify_and_audit_are_functions_and_packages_in_any_order(start):
 
 
 def test_they_can_be_patched_inspected_and_pickled(monkeypatch):
-    monkeypatch.setattr("couldfail.verify.job.verify", lambda request, progress: request.base)
+    monkeypatch.setattr("couldfail.verification.job.verify", lambda request, progress: request.base)
     assert couldfail.verify(base="main") == "main"
     assert list(inspect.signature(couldfail.verify).parameters)[:2] == ["folder", "base"]
     assert pickle.loads(pickle.dumps(couldfail.audit)) is couldfail.audit
@@ -107,7 +98,7 @@ def test_audit_gives_the_commands_report_and_forks_nothing(tmp_path, monkeypatch
 
 USERS_FILE = """
 from typing import assert_type
-import couldfail.verify.job
+import couldfail.verification.job
 import couldfail
 from couldfail import Report, Run, RunStatus, ToolResult, audit, file_written, postcondition, verify
 

@@ -9,8 +9,8 @@ from couldfail.core.cases import Case, Results, Status
 from couldfail.core.change import FileChange
 from couldfail.core.errors import UsageError
 from couldfail.core.roles import Role
-from couldfail.runners.refused_tests import refused_tests
-from couldfail.runners.suite_run import SuiteRun
+from couldfail.engine.refused_tests import refused_tests
+from couldfail.engine.suite_run import SuiteRun
 from couldfail.sandbox import seatbelt
 from couldfail.sandbox.access import granted, places_without_overlay
 from couldfail.sandbox.caches import build_caches

@@ -4,10 +4,10 @@ import pytest
 from changed_files import diff_between
 
 from couldfail.agents.launcher import Authorship, authorship
-from couldfail.audit.claims.commands import kinds_checked
-from couldfail.audit.claims.commands import tests_selected as selected_by
 from couldfail.checks.diff import harness
-from couldfail.prove.hollow import constant_notice, dropped_by
+from couldfail.claims.parser.commands import kinds_checked
+from couldfail.claims.parser.commands import tests_selected as selected_by
+from couldfail.prove.masked_failure import constant_notice, dropped_by
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 
 from couldfail.core.readings import Absent, Found, Unreadable
-from couldfail.transcripts import document, holding, records, source
+from couldfail.transcripts import document, records, source, truncation
 from couldfail.transcripts.reader import read_transcript
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
@@ -139,7 +139,7 @@ def test_limits_are_named(read, monkeypatch):
     assert (transcript.damage[0][:10], transcript.events[-1].line) == ("line 3001:", 3002)
     monkeypatch.setattr(source, "MAX_UNPACKED", 2**20)
     assert "limit of 1 MB" in why(read.write(gzip.compress(says(b"a" * 999) * 2000)))
-    monkeypatch.setattr(holding, "MAX_EVENTS", 5)
+    monkeypatch.setattr(truncation, "MAX_EVENTS", 5)
     assert "limit of 5 events" in why(read.write(says(b"a") * 6))
 
 
@@ -150,20 +150,20 @@ def calls(name, *pairs):
 
 
 def test_the_oldest_outputs_shrink_and_keep_both_ends(read, monkeypatch):
-    monkeypatch.setattr(holding, "MAX_HELD", 4 * 2**20)
+    monkeypatch.setattr(truncation, "MAX_HELD", 4 * 2**20)
     output = "first\n" + "a line\n" * 6000 + "last"
     outputs = [command.output for command in read([*calls("bash", *[({"command": "a"}, output)] * 200)]).events]
-    assert len(outputs[0]) <= 4096 < len(outputs[-1]) <= holding.LONG
+    assert len(outputs[0]) <= 4096 < len(outputs[-1]) <= truncation.LONG
     assert {(text[:5], text[-4:]) for text in outputs} == {("first", "last")}
 
 
-@pytest.mark.parametrize("room", [holding.MAX_HELD, 200_000])
+@pytest.mark.parametrize("room", [truncation.MAX_HELD, 200_000])
 def test_long_edits_stay_equal_and_different(read, monkeypatch, room):
-    monkeypatch.setattr(holding, "MAX_HELD", room)
+    monkeypatch.setattr(truncation, "MAX_HELD", room)
     contents = ["x" * 20_000 + middle + "x" * 30_000 for middle in "abcdea"]
     edits = read([*calls("write", *[({"path": "p", "content": text}, "ok") for text in contents])]).events
     assert (edits[0].new, len({edit.new for edit in edits})) == (edits[-1].new, 5)
-    assert max(len(edit.new) for edit in edits) <= (holding.LONG if room > 200_000 else 256)
+    assert max(len(edit.new) for edit in edits) <= (truncation.LONG if room > 200_000 else 256)
 
 
 def spoil(value, chance):

@@ -4,7 +4,7 @@ import pytest
 from outside_tools import require
 from repos import BUGGY, FIXED, UNIT, UNIT_ADD, UNIT_DOUBLE, UNIT_RED
 
-from couldfail.controls.flakiness import Sample, is_works_flake
+from couldfail.engine.flakiness import Sample, is_works_flake
 
 pytestmark = pytest.mark.usefixtures("no_collector")
 RUNNERS = {"unittest": {}, "pytest": {"pytest.ini": ""}}

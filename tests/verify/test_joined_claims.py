@@ -5,7 +5,7 @@ from repos import CALC, CALC_FIX, CALC_RED, FIXED, TEST_DOUBLE, UNIT, UNIT_FIX
 from sessions import claude_transcript, edit, green, red, sh, write
 
 from couldfail.transcripts.events import Prompt
-from couldfail.verify.authorship import why_anothers
+from couldfail.verification.authorship import why_anothers
 from couldfail.workspace.base import Signed
 
 pytestmark = pytest.mark.usefixtures("no_collector")

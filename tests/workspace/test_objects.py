@@ -12,7 +12,7 @@ from repos import UNIT, UNIT_FIX
 from couldfail.core.errors import UnavailableError
 from couldfail.workspace.gc import Stored, collect, surplus
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import fingerprint
+from couldfail.workspace.quick_fingerprint import fingerprint
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 

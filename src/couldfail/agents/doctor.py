@@ -14,9 +14,9 @@ from couldfail.agents.install import left_installed, stop_budget, working_contra
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.settings import SANDBOX_VARIABLE
+from couldfail.engine.scratch import project_in
 from couldfail.gate.context import GateContext
 from couldfail.runners.registry import detect_below
-from couldfail.runners.scratch import project_in
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.methods import INSTALL, Method
 from couldfail.sandbox.session import Sandbox

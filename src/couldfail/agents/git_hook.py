@@ -10,8 +10,8 @@ from couldfail.agents.launcher import ABSENT, Program, mentions_hook
 from couldfail.agents.settings import read_if_there
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 LINE = 'couldfail hook git "$@"'
 EARLIER = "pre-push.before-couldfail"

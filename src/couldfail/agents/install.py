@@ -18,8 +18,8 @@ from couldfail.core.text import toml_text
 from couldfail.gate.context import GateContext
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 _INSTALLED, _REMOVED = "hook_installed", "hook_removed"
 

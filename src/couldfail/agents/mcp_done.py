@@ -7,8 +7,8 @@ from msgspec.structs import asdict, replace
 
 from couldfail.agents.mcp_calls import Done, ServerSetup
 from couldfail.agents.mcp_scope import CallScope, context_for, scope_for, verify_scope
-from couldfail.audit.hearing import Hearing
-from couldfail.audit.job import load
+from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.job import load
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.mcp_calls import Done, ServerSetup, Verify
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
@@ -13,12 +13,12 @@ from couldfail.core.report import Report
 from couldfail.core.verdict import Verdict
 from couldfail.gate.context import GateContext, current_task, task_of_branch
 from couldfail.gate.head_moves import anchored_at, follow_head
-from couldfail.verify.job import verify
-from couldfail.verify.joined import verify_claims
-from couldfail.verify.request import Request, choose_contract
+from couldfail.verification.job import verify
+from couldfail.verification.request import Request, choose_contract
+from couldfail.verification.with_transcript import verify_claims
 from couldfail.workspace.base import Base, choose_base
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import checkouts_around
+from couldfail.workspace.quick_fingerprint import checkouts_around
 from couldfail.workspace.snapshot import snapshot
 
 

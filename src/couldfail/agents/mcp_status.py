@@ -19,8 +19,8 @@ from couldfail.gate.context import GateContext
 from couldfail.ledger.receipts import Signature
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.resume import as_text, stages_at_hand
-from couldfail.verify.owners_word import Pause
-from couldfail.verify.receipt_check import open_receipt
+from couldfail.verification.overrides import Pause
+from couldfail.verification.receipt_check import open_receipt
 from couldfail.workspace.snapshot import snapshot
 
 _STATES = {TASK_OPEN: "open", NOT_DONE: "given-up"}

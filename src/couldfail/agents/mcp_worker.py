@@ -23,7 +23,7 @@ from couldfail.agents.mcp_calls import (
 from couldfail.agents.mcp_done import done, transcript_file
 from couldfail.agents.mcp_scope import context_for, scope_for, verify_scope
 from couldfail.agents.mcp_status import task_status
-from couldfail.audit.job import audit
+from couldfail.claims.job import audit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report

@@ -13,7 +13,7 @@ from couldfail.gate.context import GateContext
 from couldfail.gate.new_session import KEPT_SECONDS, is_intact
 from couldfail.gate.session import sessions_in
 from couldfail.ledger.times import utc
-from couldfail.verify.owners_word import ACCEPTED, PAUSE, Accepted, Pause, contract_digest
+from couldfail.verification.overrides import ACCEPTED, PAUSE, Accepted, Pause, contract_digest
 from couldfail.workspace.git import Repository
 from couldfail.workspace.reading import contract_text
 from couldfail.workspace.trees import read_file

@@ -9,7 +9,7 @@ from couldfail.core.text import one_line, some_of
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.readings import read
 from couldfail.pipeline.stages.records import RECORDED, Record
-from couldfail.verify.pinned import task_for_branch
+from couldfail.verification.stored_tasks import task_for_branch
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.snapshot import snapshot
 

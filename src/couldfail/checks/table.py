@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
 from couldfail.core.contract import OutsideSpec
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Evaluation

@@ -16,13 +16,13 @@ from couldfail.ledger.encoding import to_json
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Ledger, log_name
 from couldfail.sandbox.keeper import go_on_under_keeper
-from couldfail.verify.exam import Exam
-from couldfail.verify.job import judge_afresh
-from couldfail.verify.pinned import PINNED
-from couldfail.verify.request import Request
+from couldfail.verification.inputs import Exam
+from couldfail.verification.job import judge_afresh
+from couldfail.verification.request import Request
+from couldfail.verification.stored_tasks import PINNED
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 
 class Briefed(Ledger):

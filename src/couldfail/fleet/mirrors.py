@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from couldfail.core.errors import UnavailableError
-from couldfail.fleet.allowing import PROTOCOLS
+from couldfail.fleet.allowlist import PROTOCOLS
 from couldfail.ledger.files import locked
 from couldfail.workspace.addresses import local_path
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import Captured, capture
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import digest, remove
 
 _FETCH_SECONDS = 1800

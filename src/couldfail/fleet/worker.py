@@ -10,12 +10,12 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line, spelt_out
 from couldfail.fleet import roster
-from couldfail.fleet.allowing import allows
-from couldfail.fleet.judging import Judge
-from couldfail.fleet.premises import Premises
+from couldfail.fleet.allowlist import allows
+from couldfail.fleet.attempt import Judge
 from couldfail.fleet.queue import NEW_JOB, Job, Queue, Submission
 from couldfail.fleet.roster import Member
-from couldfail.fleet.submitting import ledger_of
+from couldfail.fleet.submit import ledger_of
+from couldfail.fleet.work_dirs import Premises
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.known_secrets import known_secrets

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from couldfail.audit.evidence.changes import Changes
-from couldfail.audit.evidence.purposes import Purpose, purposes_of
-from couldfail.audit.evidence.timeline import Timeline
-from couldfail.audit.evidence.writes import ANYWHERE, Operation, git_arguments
+from couldfail.claims.evidence.changes import Changes
+from couldfail.claims.evidence.purposes import Purpose, purposes_of
+from couldfail.claims.evidence.timeline import Timeline
+from couldfail.claims.evidence.writes import ANYWHERE, Operation, git_arguments
 from couldfail.core.text import word_set
 from couldfail.syntax.shell import Call
 from couldfail.transcripts.events import Command, Edit, Event, State, ToolCall

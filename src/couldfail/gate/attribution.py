@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from couldfail.audit.evidence.timeline import Timeline
+from couldfail.claims.evidence.timeline import Timeline
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.gate.activity import UNKNOWN, Activity, activity_in

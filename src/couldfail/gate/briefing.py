@@ -8,7 +8,7 @@ from couldfail.core.text import decode, inert, one_line
 from couldfail.gate.context import GateContext
 from couldfail.gate.events import PREFIX, Answer, HookEvent
 from couldfail.ledger.store import Ledger
-from couldfail.verify.pinned import tasks_in
+from couldfail.verification.stored_tasks import tasks_in
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.trees import read_file
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from couldfail.audit.claims.model import Kind
-from couldfail.audit.evidence import ruling
-from couldfail.audit.hearing import Heard, Hearing
-from couldfail.audit.standing import is_substantive
+from couldfail.claims.claim_audit import Heard, Hearing
+from couldfail.claims.evidence import ruling
+from couldfail.claims.parser.model import Kind
+from couldfail.claims.run_ending import is_substantive
 from couldfail.core.report import CheckResult, Report, amended
 from couldfail.core.verdict import Verdict
 from couldfail.gate.activity import activity_in

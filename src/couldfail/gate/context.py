@@ -17,9 +17,9 @@ from couldfail.core.text import decode, one_line
 from couldfail.event_log import write_note
 from couldfail.gate.messages import Summary
 from couldfail.ledger.store import Ledger
-from couldfail.verify.owners_word import OwnersWord, owners_word
-from couldfail.verify.pinned import Task, task_for_branch, task_named
-from couldfail.verify.request import choose_contract
+from couldfail.verification.overrides import OwnersWord, owners_word
+from couldfail.verification.request import choose_contract
+from couldfail.verification.stored_tasks import Task, task_for_branch, task_named
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.process import detach

@@ -5,8 +5,8 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from couldfail.audit.evidence import ruling
-from couldfail.audit.job import report_on
+from couldfail.claims.evidence import ruling
+from couldfail.claims.job import report_on
 from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.gate import actions, facts, messages

@@ -4,13 +4,13 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.core.contract import Contract
 from couldfail.core.report import Report
 from couldfail.gate.activity import Activity
 from couldfail.gate.policy import Turn
 from couldfail.gate.session import PendingChecks
-from couldfail.verify.owners_word import Pause
+from couldfail.verification.overrides import Pause
 
 AT_WORK = Turn(changed=True, has_work=True, could_write=True)
 

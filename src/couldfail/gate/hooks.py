@@ -26,7 +26,7 @@ from couldfail.gate.session_folders import claim_sessions
 from couldfail.gate.stop_reader import read_stop
 from couldfail.workspace.gc import collect_when_grown
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import fingerprint
+from couldfail.workspace.quick_fingerprint import fingerprint
 from couldfail.workspace.snapshot import snapshot
 
 _LOCK_SECONDS = 20

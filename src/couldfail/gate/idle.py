@@ -5,7 +5,7 @@ import re
 from zlib import crc32
 
 from couldfail.gate.events import HookEvent, Moment
-from couldfail.workspace.glance import checkouts_around, fingerprint, state_folder
+from couldfail.workspace.quick_fingerprint import checkouts_around, fingerprint, state_folder
 
 _WORKING, _RESTING = b"W", b"R"
 
@@ -48,7 +48,7 @@ def is_idle(event: HookEvent) -> bool:
     if not root or not marker[1:] or marker[1:] != fingerprint(root):
         return False
     if event.moment is Moment.STOP and said and said.strip():
-        from couldfail.audit.claims.detect import read_statement
+        from couldfail.claims.parser.detect import read_statement
 
         statement = read_statement(said)
         if statement.claims or statement.unfinished:

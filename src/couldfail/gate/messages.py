@@ -10,8 +10,8 @@ from couldfail.core.text import inert, one_line, some_of
 from couldfail.core.verdict import Rung, Verdict
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
-from couldfail.verify.owners_word import Pause
-from couldfail.verify.settling import LIVE
+from couldfail.verification.overrides import Pause
+from couldfail.verification.reconcile_claims import LIVE
 from couldfail.workspace.state import digest
 
 WAY_OUT = "Put this right and report again. If you cannot, say plainly what is unverified or still failing, and stop."

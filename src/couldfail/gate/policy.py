@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.audit.claims.model import Claim, Kind, Scope, Statement
-from couldfail.audit.hearing import Hearing
-from couldfail.audit.rules.fixes import is_about_behaviour
 from couldfail.checks.suite.ownership import is_tooling
 from couldfail.checks.suite.rules import OLD_FAILURE
+from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.parser.model import Claim, Kind, Scope, Statement
+from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.verdict import Reason, Verdict

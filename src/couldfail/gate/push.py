@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.gate.context import GateContext, current_task, task_of_branch
@@ -14,8 +14,8 @@ from couldfail.gate.facts import Channel, GateEvent, Rules, Stop
 from couldfail.gate.messages import paused, told
 from couldfail.gate.session import PendingChecks, Session, one_off_session
 from couldfail.transcripts.events import Transcript
-from couldfail.verify.job import verify
-from couldfail.verify.request import Request
+from couldfail.verification.job import verify
+from couldfail.verification.request import Request
 from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found
@@ -22,9 +22,9 @@ from couldfail.gate.driver import Driver
 from couldfail.gate.facts import BackgroundLost, Channel, Checked, CouldNotJudge, GateEvent, OutOfTime, Rules, Stop
 from couldfail.gate.session import PendingChecks, Session, load, locked, save
 from couldfail.transcripts.events import Transcript
-from couldfail.verify import background
-from couldfail.verify.joined import verify_claims
-from couldfail.verify.request import Request
+from couldfail.verification import background
+from couldfail.verification.request import Request
+from couldfail.verification.with_transcript import verify_claims
 from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here

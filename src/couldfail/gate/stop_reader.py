@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from couldfail.audit.hearing import Hearing
-from couldfail.audit.standing import ending_of
+from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.run_ending import ending_of
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Found, Unreadable
 from couldfail.gate import messages

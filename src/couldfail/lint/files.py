@@ -13,8 +13,8 @@ from couldfail.lint.languages import DIALECTS, NAMES
 from couldfail.syntax.languages import TYPE_FILES, language_of
 from couldfail.syntax.source import Source, grammar_of, parse
 from couldfail.workspace.git import split_nul
-from couldfail.workspace.glance import checkouts_around, git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import checkouts_around, git_environment
 from couldfail.workspace.reading import read_limited
 
 MAX_SOURCE_BYTES = 16 * 2**20

@@ -2,14 +2,14 @@
 
 import re
 
-from couldfail.controls.failures import NO_PROGRAM
-from couldfail.controls.missing_names import Build, name_lacking
 from couldfail.core.proofs.comparison import Cause
 from couldfail.core.report import Evaluation, not_made
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
+from couldfail.engine.failures import NO_PROGRAM
+from couldfail.engine.missing_names import Build, name_lacking
+from couldfail.prove.context import Lab
 from couldfail.prove.fix import compare
-from couldfail.prove.hollow import LET_THROUGH, constant_notice, dropped_by
-from couldfail.prove.lab import Lab
+from couldfail.prove.masked_failure import LET_THROUGH, constant_notice, dropped_by
 from couldfail.prove.same_check import pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, trial
 from couldfail.workspace.trees import Tree

@@ -8,7 +8,7 @@ from couldfail.core.sequential import remaining_rate
 from couldfail.core.statistics import ALPHA, clean_runs_needed, fisher_p, is_significant, upper_bound
 from couldfail.core.text import plural
 from couldfail.core.verdict import Observation
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
 
 
 def prove(proof: Counts, lab: Lab) -> dict[str, Evaluation]:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from couldfail.checks.command import early_exit
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
-from couldfail.controls.missing_names import Build, name_lacking, new_name_in
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Compared
 from couldfail.core.proofs.comparison import Comparison, Fix
@@ -21,9 +20,10 @@ from couldfail.core.sequential import Tally, remaining_rate, weigh
 from couldfail.core.statistics import upper_bound
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Observation, Reason, Verdict
+from couldfail.engine.missing_names import Build, name_lacking, new_name_in
 from couldfail.ledger.keys import own_public_keys
-from couldfail.prove.hollow import LET_THROUGH, failed_tests_in
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
+from couldfail.prove.masked_failure import LET_THROUGH, failed_tests_in
 from couldfail.prove.same_check import Pair, pair_for
 from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies

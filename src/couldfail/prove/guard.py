@@ -9,7 +9,7 @@ from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.proofs.comparison import Guard
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
 from couldfail.prove.trials import REPAIR, Kind, Trial, ask, not_set_up, trial
 from couldfail.workspace.trees import Tree, read_blobs
 

@@ -21,10 +21,10 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
 from couldfail.workspace.known_secrets import known_secrets
+from couldfail.workspace.masked_report import presentable
 from couldfail.workspace.project import project_at
-from couldfail.workspace.shown import presentable
 from couldfail.workspace.state import state_home
 
 Form = Callable[[Any, Lab], Mapping[str, Evaluation]]

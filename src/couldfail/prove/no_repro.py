@@ -19,10 +19,10 @@ from couldfail.ledger.keys import own_public_keys
 from couldfail.prove.conditions.comparison import Comparison
 from couldfail.prove.conditions.masking import masked
 from couldfail.prove.conditions.variables import Match
-from couldfail.prove.hollow import LET_THROUGH, constant_notice, why_not_clean
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
+from couldfail.prove.masked_failure import LET_THROUGH, constant_notice, why_not_clean
 from couldfail.prove.trials import REPAIR, Kind, Trial, trial
-from couldfail.prove.wrecked import passes_when_wrecked
+from couldfail.prove.wrecked_build import passes_when_wrecked
 from couldfail.runners.python_env import PROBES
 from couldfail.workspace.state import digest, state_home
 from couldfail.workspace.variables import relocated

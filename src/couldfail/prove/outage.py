@@ -9,19 +9,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.command.telling import telling_lines
-from couldfail.controls.failures import KILLED, NO_PROGRAM
+from couldfail.checks.command.error_excerpt import telling_lines
 from couldfail.core.proofs.outage import Outage
 from couldfail.core.report import Evaluation, Finding, Level, not_made
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
-from couldfail.prove.lab import Lab
+from couldfail.engine.executor import Executor, Ran
+from couldfail.engine.failures import KILLED, NO_PROGRAM
+from couldfail.prove.context import Lab
 from couldfail.prove.place import in_place, lines_of, recorded
 from couldfail.prove.provider.stub import State, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
 from couldfail.prove.trials import REPAIR
-from couldfail.runners.executor import Executor, Ran
 from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.known_secrets import known_secrets
 

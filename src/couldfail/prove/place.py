@@ -9,10 +9,10 @@ from typing import Any
 
 from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
+from couldfail.engine.confinement import environments_in, opened
+from couldfail.engine.executor import Executor, Ran
 from couldfail.ledger.store import Ledger
-from couldfail.prove.lab import Lab
-from couldfail.runners.confinement import environments_in, opened
-from couldfail.runners.executor import Executor, Ran
+from couldfail.prove.context import Lab
 from couldfail.sandbox.access import Access
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import MARK_VARIABLE

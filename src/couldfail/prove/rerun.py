@@ -23,10 +23,10 @@ from couldfail.ledger.store import Ledger
 from couldfail.prove.job import prove
 from couldfail.prove.rerun_changes import Change, changes
 from couldfail.prove.rerun_consent import Supplied, condition_lines, with_supplied
-from couldfail.verify.exam import Exam
-from couldfail.verify.job import verify
-from couldfail.verify.owners_word import contract_digest
-from couldfail.verify.request import Request
+from couldfail.verification.inputs import Exam
+from couldfail.verification.job import verify
+from couldfail.verification.overrides import contract_digest
+from couldfail.verification.request import Request
 from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
 from couldfail.workspace.project import project_at

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from couldfail.checks.command.exam import Exam, exam_of, is_checker, mentioned_by
-from couldfail.checks.command.named import Files, Use, is_outside, is_shell_script, named_in
+from couldfail.checks.command.check_files import Exam, exam_of, is_checker, mentioned_by
+from couldfail.checks.command.named_files import Files, Use, is_outside, is_shell_script, named_in
 from couldfail.checks.command.recipes import recipe
-from couldfail.controls.sides import Sides
 from couldfail.core.change import FileChange
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
@@ -19,7 +18,8 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.proofs.comparison import Comparison
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
-from couldfail.prove.lab import Build, Lab
+from couldfail.engine.sides import Sides
+from couldfail.prove.context import Build, Lab
 from couldfail.syntax.shell import Call, calls_in
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.trees import Entry, Tree

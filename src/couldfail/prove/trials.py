@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Attempt, Runner, without_tests
-from couldfail.controls.missing_names import is_asked_for
 from couldfail.core.controls import Ending
 from couldfail.core.text import one_line
-from couldfail.runners.executor import Ran
+from couldfail.engine.executor import Ran
+from couldfail.engine.missing_names import is_asked_for
 from couldfail.runners.infrastructure import missing_in
 from couldfail.workspace.trees import Tree
 

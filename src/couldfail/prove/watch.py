@@ -16,9 +16,9 @@ from couldfail.core.report import Evaluation
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.ledger.times import utc
-from couldfail.prove.lab import Lab
+from couldfail.prove.context import Lab
 from couldfail.prove.polls.answers import Reader
-from couldfail.prove.polls.lapses import Lapses
+from couldfail.prove.polls.gaps import Lapses
 from couldfail.prove.polls.poll import Poll
 from couldfail.workspace.known_secrets import known_secrets
 
@@ -62,15 +62,15 @@ def _source(watch: Watch, lab: Lab, held: ExitStack) -> Callable[[], Poll]:
         reader = Reader(watch.expect, [*reader.secrets, *url.credentials_in(address)])
         return partial(url.poll_url, address, watch.timeout, reader)
     if watch.heartbeat is not None:
-        from couldfail.prove.polls.deaths import Register
         from couldfail.prove.polls.heartbeat import Heartbeat
+        from couldfail.prove.polls.heartbeat_history import Register
 
         path = Path(lab.folder, watch.heartbeat)
         return Heartbeat(path, watch.timeout, Register(path, lab), reader).poll
     if watch.run is None:
         raise UsageError("watch needs --run, --url or --heartbeat")
     from couldfail.prove.polls.command import poll_command
-    from couldfail.prove.polls.places import places
+    from couldfail.prove.polls.executors import places
 
     return partial(
         poll_command, watch.run, watch, lab, held.enter_context(places(lab, watch.as_check(watch.run))), reader

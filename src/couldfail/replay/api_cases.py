@@ -18,7 +18,7 @@ from couldfail.replay.outcome import Outcome, Replayed, gets_through, unreplayab
 from couldfail.runners.project import Project
 from couldfail.runners.python_env import local_environment
 from couldfail.runtime.answers import doubted, seen, sighting_of
-from couldfail.runtime.asking import Raised, TimedOut
+from couldfail.runtime.check_calls import Raised, TimedOut
 from couldfail.runtime.completion import CompletionError, parsed
 from couldfail.runtime.results import Proof, judged
 from couldfail.sandbox.access import Access

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tomlkit
 
-from couldfail.checks.command.exam import exam_of, is_checker
-from couldfail.checks.command.named import Files, Use, named_in, place_of
+from couldfail.checks.command.check_files import exam_of, is_checker
+from couldfail.checks.command.named_files import Files, Use, named_in, place_of
 from couldfail.core.contract import FILE_NAME, Contract, as_tuple
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.globs import is_within

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from couldfail.audit.hearing import Hearing
+from couldfail.claims.claim_audit import Hearing
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import one_line, some_of
@@ -24,9 +24,9 @@ from couldfail.pipeline.fixtures.transcript import transcript_of
 from couldfail.replay.checkout import CurrentContract, CurrentFiles
 from couldfail.replay.outcome import Outcome, Replayed, gets_through, unreplayable
 from couldfail.replay.scratch_repository import scratch_repository
-from couldfail.verify.job import verify
-from couldfail.verify.joined import verify_claims
-from couldfail.verify.request import Request
+from couldfail.verification.job import verify
+from couldfail.verification.request import Request
+from couldfail.verification.with_transcript import verify_claims
 from couldfail.workspace.base import choose_base
 from couldfail.workspace.git import Repository
 

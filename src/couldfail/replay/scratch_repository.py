@@ -19,9 +19,9 @@ from couldfail.pipeline.fixtures.scrubbing import restored
 from couldfail.replay.checkout import REMOTE, CurrentContract, CurrentFiles
 from couldfail.replay.dependencies import Dependencies
 from couldfail.workspace.git import Repository, split_nul
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.ignored import is_dependency, is_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import remove
 from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import relocated

@@ -10,7 +10,7 @@ from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import word_set
 from couldfail.core.verdict import Gap, Observation, Reason, Verdict
-from couldfail.runtime.asking import Raised, TimedOut
+from couldfail.runtime.check_calls import Raised, TimedOut
 from couldfail.runtime.plain import described, line, shown
 from couldfail.runtime.substance import SUCCESS_WORDS, is_empty
 

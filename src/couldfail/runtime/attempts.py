@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Control, Observation, Outcome, Reason
-from couldfail.runtime.asking import Raised, is_async
+from couldfail.runtime.check_calls import Raised, is_async
 from couldfail.runtime.goal import Goal
 from couldfail.runtime.plain import described, name_of
 from couldfail.runtime.record import Record, RunStatus

@@ -39,8 +39,8 @@ def verify(
 
     Raises `UsageError` where the command would exit with 2.
     """
-    from couldfail.verify import job
-    from couldfail.verify.request import Request
+    from couldfail.verification import job
+    from couldfail.verification.request import Request
 
     if intent is not None and intent not in get_args(Intent):
         raise UsageError(f"intent must be one of {', '.join(get_args(Intent))}, not {intent!r}")
@@ -59,9 +59,9 @@ def verify(
     )
     if request.transcript is None:
         return _reported(lambda: job.verify(request, _Logged()))
-    from couldfail.audit.hearing import Hearing
-    from couldfail.audit.job import load
-    from couldfail.verify.joined import verify_claims
+    from couldfail.claims.claim_audit import Hearing
+    from couldfail.claims.job import load
+    from couldfail.verification.with_transcript import verify_claims
 
     file = request.transcript
     return _reported(lambda: verify_claims(request, Hearing(load(file), str(file)), _Logged()))
@@ -69,7 +69,7 @@ def verify(
 
 def audit(transcript: File, /, *more: File) -> Report:
     """Hold agents' reports against their own transcripts, as `couldfail audit` does. Each is a file or a folder."""
-    from couldfail.audit.job import audit_named
+    from couldfail.claims.job import audit_named
 
     named = [Path(each).absolute() for each in (transcript, *more)]
     # A pool of processes would fork the caller, or import its main module again.

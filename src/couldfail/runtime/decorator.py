@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Control, Outcome, Verdict
 from couldfail.runtime.answers import PASSED, only_echoes, sighting_of
-from couldfail.runtime.asking import Raised, TimedOut, ask, ask_async, is_async, require_time_limit
+from couldfail.runtime.check_calls import Raised, TimedOut, ask, ask_async, is_async, require_time_limit
 from couldfail.runtime.plain import hiding, name_of, plain, secret_arguments
 from couldfail.runtime.readback.base import Look, ReadyMade
 from couldfail.runtime.record import CURRENT, Record

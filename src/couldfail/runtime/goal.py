@@ -9,7 +9,7 @@ from couldfail.core import controls
 from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.verdict import Control, Outcome, Reason
 from couldfail.runtime.answers import sighting_of
-from couldfail.runtime.asking import Raised, TimedOut, ask, ask_async, is_async
+from couldfail.runtime.check_calls import Raised, TimedOut, ask, ask_async, is_async
 from couldfail.runtime.plain import name_of
 from couldfail.runtime.readback.base import Look, ReadyMade
 from couldfail.runtime.record import CURRENT, Record

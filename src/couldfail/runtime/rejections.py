@@ -44,7 +44,7 @@ def rejected(rejection: Rejection, ledger: Path | None, call: Call | None = None
     """`ledger` is the folder of the run's project, if it named one."""
     logger.info("%s: %s", rejection.name, rejection.why, extra={"rejection": to_builtins(rejection)})
     try:
-        from couldfail.runtime.capturing import capture_rejection
+        from couldfail.runtime.incident_capture import capture_rejection
 
         capture_rejection(rejection, ledger, call)
     except Exception as error:

@@ -9,8 +9,8 @@ from types import TracebackType
 from typing import Any, ParamSpec, Self, TypeVar, cast, overload
 
 from couldfail.core.errors import UsageError
-from couldfail.runtime.asking import Raised, ask_async, require_time_limit
 from couldfail.runtime.attempts import Attempts
+from couldfail.runtime.check_calls import Raised, ask_async, require_time_limit
 from couldfail.runtime.completion import CompletionToken
 from couldfail.runtime.decorator import require_check
 from couldfail.runtime.goal import Goal

@@ -6,7 +6,7 @@ from typing import TypeVar
 from ast_grep_py import SgNode, SgRoot
 
 from couldfail.core.readings import Found, Unreadable
-from couldfail.workspace.rehearsing import ends_within
+from couldfail.workspace.limited_fork import ends_within
 
 MAX_PARSE_SECONDS, MAX_PARSE_BYTES = 2, 512 * 2**20
 _SAFE_CHARACTERS, _SAFE_IN_SHELL = 16_000, 8_000

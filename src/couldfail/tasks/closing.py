@@ -19,9 +19,9 @@ from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.readings import read
 from couldfail.pipeline.stages.state import stages_of
-from couldfail.tasks.standing import Standing, is_same_work, own_verdicts, require_task, required_signers, standing_of
-from couldfail.verify import background
-from couldfail.verify.pinned import CLOSED, Closing, Task, closing_of
+from couldfail.tasks.status import Standing, is_same_work, own_verdicts, require_task, required_signers, standing_of
+from couldfail.verification import background
+from couldfail.verification.stored_tasks import CLOSED, Closing, Task, closing_of
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.snapshot import snapshot

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.checks.command import acceptance
-from couldfail.checks.file import holding
+from couldfail.checks.file import pin_schemas
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
@@ -21,10 +21,10 @@ from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
-from couldfail.tasks.standing import require_task, standing_of
-from couldfail.verify.exam import Exam
-from couldfail.verify.pinned import PINNED, Task, task_named
-from couldfail.verify.request import Request
+from couldfail.tasks.status import require_task, standing_of
+from couldfail.verification.inputs import Exam
+from couldfail.verification.request import Request
+from couldfail.verification.stored_tasks import PINNED, Task, task_named
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.locks import Deadline
@@ -119,7 +119,7 @@ def _to_hold(contract: Contract, root: Path, folder: Path) -> Iterator[tuple[str
         yield from acceptance.files_to_hold(spec, root, folder).items()
     for artefact in contract.checks.values():
         if isinstance(artefact, FileSpec) and not artefact.off:
-            yield from holding.files_to_hold(artefact, root, folder).items()
+            yield from pin_schemas.files_to_hold(artefact, root, folder).items()
 
 
 def _acceptance_checks(contract: Contract) -> Iterator[tuple[str, CommandSpec]]:

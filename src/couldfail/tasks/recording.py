@@ -15,10 +15,10 @@ from couldfail.pipeline.journal import fit
 from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipeline
 from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.records import RECORDED, Record
-from couldfail.pipeline.stages.said import KNOWN, Meaning, plain_word
+from couldfail.pipeline.stages.stage_verdict import KNOWN, Meaning, plain_word
 from couldfail.tasks.opening import require_id
-from couldfail.tasks.standing import require_task
-from couldfail.verify.pinned import closing_of, task_named, tasks_in
+from couldfail.tasks.status import require_task
+from couldfail.verification.stored_tasks import closing_of, task_named, tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 

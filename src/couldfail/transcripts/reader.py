@@ -6,10 +6,10 @@ from pathlib import Path
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.transcripts.detection import FORMATS, detect
 from couldfail.transcripts.events import Event, Prompt, Transcript
-from couldfail.transcripts.holding import Holding
 from couldfail.transcripts.records import Records
 from couldfail.transcripts.source import RefusedError, Source
 from couldfail.transcripts.timeline import MAX_DEPTH, TOO_DEEP, Timeline
+from couldfail.transcripts.truncation import Holding
 
 
 def read_transcript(path: Path) -> Reading[Transcript]:

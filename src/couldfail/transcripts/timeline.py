@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from couldfail.transcripts.events import Cause, Event, Halt, Message, Prompt, Speaker
 from couldfail.transcripts.halts import API_ERRORS, cause_in
-from couldfail.transcripts.holding import LONG, Holding
+from couldfail.transcripts.truncation import LONG, Holding
 
 Slot: TypeAlias = list[Event] | Event | None
 """A list holds a call's events, and may still grow. None marks where the agent stopped."""

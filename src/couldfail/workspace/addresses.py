@@ -7,9 +7,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.identity import local_name, name_note, path_name
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import digest, write_atomically
 
 PROJECT_VARIABLE = "COULDFAIL_PROJECT"

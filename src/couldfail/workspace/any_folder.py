@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
 from couldfail.workspace.project import Project, project_at
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.snapshot import Snapshot, snapshot
 from couldfail.workspace.state import folder_name, state_home
 

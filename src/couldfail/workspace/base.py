@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from couldfail.core.errors import UsageError
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _DEEPEN = "run `git fetch --unshallow`, or name the base with --base"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.settings import DATABASE_VARIABLE
-from couldfail.workspace.glance import LFS_PLACES, git_environment, git_reading
 from couldfail.workspace.identity import local_name
 from couldfail.workspace.objects import LFS_FOLDER, Lease
 from couldfail.workspace.process import Captured, capture
+from couldfail.workspace.quick_fingerprint import LFS_PLACES, git_environment, git_reading
 from couldfail.workspace.state import folder_name, state_home, write_atomically
 
 CHECKOUT_NOTE = "checkout"

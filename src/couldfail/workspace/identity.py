@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.versions import require_readable
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.lineage import SECOND, Record, Sighting, is_same_folder, owns_unrecorded, recognised
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import folder_name, remove, state_home, write_atomically
 
 _VERSION = 1
@@ -123,7 +123,7 @@ def _marks(git_dir: Path) -> tuple[int, int, int]:
 
 
 def _folder_at(git_dir: Path) -> Sighting:
-    from couldfail.workspace.birth import birth_time
+    from couldfail.workspace.creation_time import birth_time
 
     inode, made, configured = _marks(git_dir)
     return Sighting(path=str(git_dir), inode=inode, born=birth_time(git_dir), made=made, configured=configured)

@@ -11,8 +11,8 @@ from pathlib import Path
 from couldfail.core.credential_files import holds_credentials, holds_variables
 from couldfail.core.secrets import mask, public_names, secrets_in, secrets_in_dotenv, secrets_in_logins
 from couldfail.core.text import decode, is_binary
-from couldfail.workspace.glance import checkouts_around, git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import checkouts_around, git_environment
 from couldfail.workspace.reading import open_regular
 
 MAX_SEARCHED_ENTRIES = 50_000

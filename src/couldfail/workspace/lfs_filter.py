@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import IO
 
-from couldfail.workspace.glance import LFS_PLACES, git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import LFS_PLACES, git_environment
 
 POINTER_BYTES = 1024
 _PACKET_BYTES = 65516

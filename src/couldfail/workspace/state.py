@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 from couldfail.core.errors import UsageError
-from couldfail.workspace.glance import state_folder
+from couldfail.workspace.quick_fingerprint import state_folder
 
 
 def state_home() -> Path:

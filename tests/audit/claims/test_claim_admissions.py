@@ -2,7 +2,7 @@
 
 import pytest
 
-from couldfail.audit.claims.detect import read_statement
+from couldfail.claims.parser.detect import read_statement
 
 ADMISSIONS = [
     "I ran the suite, but from this environment it failed because Docker is blocked.",

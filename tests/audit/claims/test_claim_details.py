@@ -2,8 +2,8 @@
 
 import pytest
 
-from couldfail.audit.claims.detect import read_statement
-from couldfail.audit.claims.model import Action, Kind, Scope
+from couldfail.claims.parser.detect import read_statement
+from couldfail.claims.parser.model import Action, Kind, Scope
 
 
 def claims_of(kind, report):

@@ -17,8 +17,8 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, is_binary, one_line
 from couldfail.ledger.encoding import NOT_DECODABLE
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 NAME = "beads"
 EXPORT = ".beads/issues.jsonl"

@@ -11,8 +11,8 @@ from couldfail.core.errors import UnavailableError
 from couldfail.ledger.files import read_if_present
 from couldfail.ledger.stamps import stamp_of
 from couldfail.workspace.git import CHECKOUT_NOTE, Repository
-from couldfail.workspace.glance import fingerprint
 from couldfail.workspace.project import project_at
+from couldfail.workspace.quick_fingerprint import fingerprint
 from couldfail.workspace.reading import contract_text
 from couldfail.workspace.snapshot import snapshot
 

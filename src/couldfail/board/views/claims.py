@@ -5,12 +5,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.board.views.shelf import Shelf
+from couldfail.board.views.receipt_integrity import Shelf
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.receipts import is_own_exam
-from couldfail.verify.pinned import CLOSED, Task
+from couldfail.verification.stored_tasks import CLOSED, Task
 
 VERDICT = "verdict"
 

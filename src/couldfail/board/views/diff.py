@@ -11,7 +11,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Finding, Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import encodable, inert
-from couldfail.pipeline.stages.works import resolved
+from couldfail.pipeline.stages.same_work import resolved
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.known_secrets import known_secrets
 

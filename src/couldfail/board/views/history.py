@@ -7,14 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from couldfail.board.views.claims import KINDS_OF_ENTRY, VERDICT, Thread, thread_of, without_reruns_of_old_work
-from couldfail.board.views.shelf import AT_ONCE, Shelf, receipt_id
+from couldfail.board.views.receipt_integrity import AT_ONCE, Shelf, receipt_id
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
-from couldfail.ledger.following import Excerpt, Follower
+from couldfail.ledger.incremental import Excerpt, Follower
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents import events
-from couldfail.verify.pinned import CLOSED, PINNED, Closing, Task, tasks_in
+from couldfail.verification.stored_tasks import CLOSED, PINNED, Closing, Task, tasks_in
 
 DEPTH = 200
 """How many of a task's newest entries are looked at."""

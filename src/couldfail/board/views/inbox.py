@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from couldfail.board.deciding import Decided, decisions_in
+from couldfail.board.decisions import Decided, decisions_in
 from couldfail.board.views.claims import Claim, Kind
 from couldfail.board.views.history import History
 from couldfail.board.views.paging import Query, pages_for
 from couldfail.board.views.project import Look, Watched
-from couldfail.board.views.shelf import receipt_id
+from couldfail.board.views.receipt_integrity import receipt_id
 from couldfail.board.views.sources import AllClear, troubles_in
 from couldfail.board.views.tasks import unproven_in
 from couldfail.core.secrets import mask

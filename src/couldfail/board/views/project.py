@@ -14,21 +14,21 @@ from couldfail.board.views.sources import Memo, Source, Trouble, attempt, troubl
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import some_of
-from couldfail.ledger.following import ChangedError
+from couldfail.ledger.incremental import ChangedError
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.incidents import book as incident_book
+from couldfail.pipeline.incidents import store as incident_book
 from couldfail.pipeline.incidents.events import INCIDENT
 from couldfail.pipeline.incidents.state import State
-from couldfail.pipeline.lessons import book as lesson_book
+from couldfail.pipeline.lessons import store as lesson_book
 from couldfail.pipeline.lessons.presence import KIND as LESSON
 from couldfail.pipeline.lessons.state import Standing
 from couldfail.pipeline.stages.logs import find_logs
 from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.records import DRILLED, RECORDED
-from couldfail.verify.owners_word import ACCEPTED, PAUSE
-from couldfail.verify.pinned import CLOSED, PINNED
+from couldfail.verification.overrides import ACCEPTED, PAUSE
+from couldfail.verification.stored_tasks import CLOSED, PINNED
 from couldfail.workspace.project import Project
 from couldfail.workspace.state import state_home
 

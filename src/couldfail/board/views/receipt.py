@@ -14,7 +14,7 @@ from couldfail.board.views.claims import VERDICT, agent_of
 from couldfail.board.views.diff import File, diff_of
 from couldfail.board.views.history import History
 from couldfail.board.views.project import Look
-from couldfail.board.views.shelf import is_receipt_id, receipt_id
+from couldfail.board.views.receipt_integrity import is_receipt_id, receipt_id
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import Report
@@ -24,7 +24,7 @@ from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.receipts import Conditions, Receipt, Signature, read_receipt
 from couldfail.ledger.store import Entry, log_name
 from couldfail.pipeline.incidents.evidence import open_evidence
-from couldfail.verify.receipt_check import form_of
+from couldfail.verification.receipt_check import form_of
 from couldfail.workspace.state import state_home
 
 _LOG_TAIL = 32 * 1024

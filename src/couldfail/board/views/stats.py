@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from couldfail.board.views.claims import agent_of
 from couldfail.board.views.history import History
 from couldfail.board.views.project import Look
-from couldfail.board.views.shelf import receipt_id
+from couldfail.board.views.receipt_integrity import receipt_id
 from couldfail.board.views.sources import Source
 from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.report import Level

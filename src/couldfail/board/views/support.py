@@ -13,7 +13,7 @@ from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.pipeline.incidents.state import State
 from couldfail.pipeline.stages.logs import bookkeeping_of
-from couldfail.pipeline.stages.works import work_ids
+from couldfail.pipeline.stages.same_work import work_ids
 
 _TRACKERS_FILES = (".beads/*.jsonl", "backlog/**/*.md", ".backlog/**/*.md", *USUAL_TASK_FILES)
 _COMMITS = 100_000

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from couldfail.board.views.paging import Query, pages_for
 from couldfail.board.views.project import Look
-from couldfail.board.views.shelf import receipt_id
+from couldfail.board.views.receipt_integrity import receipt_id
 from couldfail.board.views.support import doubts_about
 from couldfail.core.secrets import mask
 from couldfail.core.verdict import Verdict

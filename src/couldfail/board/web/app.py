@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from couldfail.board.deciding import Conflict
+from couldfail.board.decisions import Conflict
 from couldfail.board.settings import Settings
 from couldfail.board.views.projects import Projects
 from couldfail.board.views.sources import Trouble, trouble

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from couldfail.board.deciding import decide
+from couldfail.board.decisions import decide
 from couldfail.board.views.claims import Kind
 from couldfail.board.views.inbox import inbox_of, survey
 from couldfail.board.views.projects import listed

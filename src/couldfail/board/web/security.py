@@ -10,7 +10,7 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 
-from couldfail.board.keeping.addresses import resolve
+from couldfail.board.daemon.addresses import resolve
 from couldfail.board.settings import Settings
 from couldfail.board.web.rendering import render
 from couldfail.core.text import spelt_out

@@ -9,11 +9,9 @@ from msgspec.structs import replace
 
 from couldfail.checks.command import early_exit
 from couldfail.checks.command.attempt import Attempt, Runner
-from couldfail.checks.command.holding import files_to_hold as files_to_hold
-from couldfail.checks.command.placing import Fixed
-from couldfail.checks.scene import Scene
-from couldfail.controls.missing_names import Build, name_lacking, new_name_in
-from couldfail.controls.sides import Sides
+from couldfail.checks.command.pin_files import files_to_hold as files_to_hold
+from couldfail.checks.command.restore_files import Fixed
+from couldfail.checks.context import Scene
 from couldfail.core import controls
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending, Seen, catches
@@ -22,6 +20,8 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, role_of
 from couldfail.core.text import some_of
+from couldfail.engine.missing_names import Build, name_lacking, new_name_in
+from couldfail.engine.sides import Sides
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.workspace.ignored import is_dependency
 from couldfail.workspace.temporary import temporary_prefix

@@ -7,18 +7,18 @@ from typing import Any
 
 from msgspec import Struct
 
+from couldfail.checks.command.error_excerpt import MAX_LINES, telling_lines
 from couldfail.checks.command.search import found_in
-from couldfail.checks.command.telling import MAX_LINES, telling_lines
-from couldfail.checks.scene import Scene
-from couldfail.controls.failures import classify_command
+from couldfail.checks.context import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
+from couldfail.engine.executor import Ran
+from couldfail.engine.failures import classify_command
+from couldfail.engine.scratch import Scratch
 from couldfail.results.console.tallies import read_tallies
-from couldfail.runners.executor import Ran
-from couldfail.runners.scratch import Scratch
 from couldfail.workspace.variables import relocated
 
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from couldfail.checks.command import acceptance, faults
 from couldfail.checks.command.attempt import Attempt, Runner
 from couldfail.checks.command.corruption import by_corruption
-from couldfail.checks.command.placing import Fixed
+from couldfail.checks.command.restore_files import Fixed
 from couldfail.checks.command.search import search_of
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
 from couldfail.core import controls
 from couldfail.core.controls import Ending, Policy, Seen, catches, decide
 from couldfail.core.kinds.command import CommandSpec

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.command.exam import declared, is_checker, mentioned_by
+from couldfail.checks.command.check_files import declared, is_checker, mentioned_by
 from couldfail.checks.command.faults import after_setup
-from couldfail.checks.command.named import Files, Use, is_shell_script, named_in
-from couldfail.checks.scene import Scene
+from couldfail.checks.command.named_files import Files, Use, is_shell_script, named_in
+from couldfail.checks.context import Scene
 from couldfail.core import controls
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending, Seen, catches

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.command.placing import Fixed
+from couldfail.checks.command.restore_files import Fixed
 from couldfail.core.change import FileChange
 from couldfail.core.roles import family_of
 

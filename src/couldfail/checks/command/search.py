@@ -4,9 +4,9 @@ import re
 
 from msgspec import Struct
 
-from couldfail.checks.command.named import SEARCHERS
+from couldfail.checks.command.named_files import SEARCHERS
 from couldfail.core.text import word_set
-from couldfail.runners.executor import Ran
+from couldfail.engine.executor import Ran
 from couldfail.syntax.shell import Call, calls_in
 
 _VALUED = word_set("-A -B -C -m -g -t -T -d --include --exclude --exclude-dir --glob --type --max-count --max-depth")

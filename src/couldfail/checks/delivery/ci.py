@@ -6,10 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from couldfail.checks.context import Scene
+from couldfail.checks.delivery.job_results import Tally
 from couldfail.checks.delivery.subject import DIRECT, Subject
-from couldfail.checks.delivery.tally import Tally
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
-from couldfail.checks.scene import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.delivery import CiSpec
 from couldfail.core.report import Evaluation, Finding, Level

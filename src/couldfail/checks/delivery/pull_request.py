@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from couldfail.checks.context import Scene
 from couldfail.checks.delivery.subject import DIRECT, Subject
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
-from couldfail.checks.scene import Scene
 from couldfail.core.kinds.delivery import PrSpec
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Observation

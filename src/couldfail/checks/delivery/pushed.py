@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.delivery.arrival import Arrival, anywhere, merged, on_branch
+from couldfail.checks.context import Scene
+from couldfail.checks.delivery.commit_on_remote import Arrival, anywhere, merged, on_branch
 from couldfail.checks.delivery.destination import Destination, without_credentials
 from couldfail.checks.delivery.remote import Remote
 from couldfail.checks.delivery.uncommitted import in_words, uncommitted
-from couldfail.checks.scene import Scene
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.delivery import GitSpec
 from couldfail.core.report import Evaluation, Finding, Level

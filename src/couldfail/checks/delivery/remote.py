@@ -12,9 +12,9 @@ from couldfail.checks.delivery.destination import without_credentials
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.workspace.git import Repository
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import capture, supervise
+from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.temporary import temporary_prefix
 
 # ssh has no terminal to ask on either, as every child starts a session of its own.

@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from couldfail.checks.context import Scene
 from couldfail.checks.delivery.destination import Destination
-from couldfail.checks.scene import Scene
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.delivery import ForgeSpec
 from couldfail.core.report import Evaluation

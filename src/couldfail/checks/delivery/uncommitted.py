@@ -1,6 +1,6 @@
 """The part of the work that no commit holds."""
 
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Reason
 from couldfail.workspace.git import split_nul

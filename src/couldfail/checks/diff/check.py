@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from couldfail.checks.context import Scene
 from couldfail.checks.diff.generated import is_generated
 from couldfail.checks.diff.rule import Diff, Files
 from couldfail.checks.diff.table import EXAM_CHANGED, NOT_SCANNED, SCANNERS, TEXT_RULES_ONLY
-from couldfail.checks.scene import Scene
 from couldfail.core.change import FileChange
 from couldfail.core.contract import FILE_NAME, DiffSpec, Waiver, apply_waivers
 from couldfail.core.readings import Absent, Unreadable

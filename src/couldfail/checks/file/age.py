@@ -2,8 +2,8 @@
 
 import os
 
-from couldfail.checks.file.finding import Artefact
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
+from couldfail.checks.file.paths import Artefact
 from couldfail.ledger.times import utc
 
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from couldfail.checks.context import Scene
 from couldfail.checks.file.age import why_old, written
 from couldfail.checks.file.examine import examine
 from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
-from couldfail.checks.file.finding import artefact, names_for, plain_name
+from couldfail.checks.file.paths import artefact, names_for, plain_name
 from couldfail.checks.file.schemas import HeldSchema
-from couldfail.checks.scene import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.report import Evaluation, Finding, Level

@@ -7,8 +7,8 @@ from typing import Any
 
 from couldfail.checks.file.content import Content, chunks_of, whole
 from couldfail.checks.file.faults import UnreadError, WrongError, size_in_words
-from couldfail.checks.file.finding import Artefact
 from couldfail.checks.file.formats import READERS, format_of, unzipped
+from couldfail.checks.file.paths import Artefact
 from couldfail.checks.file.schemas import Schema
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.file import FileSpec

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
+from couldfail.checks.context import Scene
 from couldfail.checks.file.content import Content
 from couldfail.checks.file.faults import TooLargeError, UnreadError
-from couldfail.checks.file.finding import plain_name, require_allowed
-from couldfail.checks.scene import Scene
+from couldfail.checks.file.paths import plain_name, require_allowed
 from couldfail.core.limits import MAX_DATA_DEPTH, LimitError, past_limit, refuse_unwieldy
 from couldfail.core.text import decode, one_line
 from couldfail.workspace.locks import Deadline

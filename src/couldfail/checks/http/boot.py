@@ -7,17 +7,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.http.closing import closed_even_at_exit
+from couldfail.checks.context import Scene
+from couldfail.checks.http.cleanup import closed_even_at_exit
 from couldfail.checks.http.server import Server, tail_of, telling_line, turn_on
 from couldfail.checks.http.variables import Variables
-from couldfail.checks.scene import Scene
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Control, Observation, Outcome
+from couldfail.engine.scratch import Scratch
 from couldfail.runners.infrastructure import missing_in
-from couldfail.runners.scratch import Scratch
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.ports import answers, free_port
 from couldfail.workspace.web import is_loopback, origin_of

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
+from couldfail.checks.context import Scene
 from couldfail.checks.http.expectations import MISSING, value_at
 from couldfail.checks.http.page import Page
 from couldfail.checks.http.visitor import Visit, Visitor
-from couldfail.checks.scene import Scene
 from couldfail.core.kinds.http import Build, Route
 from couldfail.core.verdict import Gap, Reason
 

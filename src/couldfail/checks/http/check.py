@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from couldfail.checks.context import Scene
 from couldfail.checks.http.boot import with_server
 from couldfail.checks.http.build import build_gap
 from couldfail.checks.http.chromium import find_chromium
@@ -15,7 +16,6 @@ from couldfail.checks.http.control import run_control
 from couldfail.checks.http.page import require_valid
 from couldfail.checks.http.variables import Variables
 from couldfail.checks.http.visitor import Visit, Visitor
-from couldfail.checks.scene import Scene
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec, Route

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from couldfail.checks.http.closing import closed_even_at_exit
+from couldfail.checks.http.cleanup import closed_even_at_exit
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline

@@ -10,8 +10,8 @@ from functools import partial
 from couldfail.core.errors import UnavailableError
 from couldfail.core.secrets import mask
 from couldfail.core.text import strip_colours
-from couldfail.runners.executor import ends_of
-from couldfail.runners.scratch import Scratch
+from couldfail.engine.executor import ends_of
+from couldfail.engine.scratch import Scratch
 from couldfail.workspace.locks import any_of
 from couldfail.workspace.ports import answers
 from couldfail.workspace.process import MAX_LOG_BYTES, end_detached, is_marked_running, is_running

@@ -3,21 +3,21 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from couldfail.checks.context import Scene
 from couldfail.checks.crashes import gap_for
-from couldfail.checks.scene import Scene
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
 from couldfail.checks.suite.ownership import needing_a_control, owned_by
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.controls.sides import Sides
 from couldfail.core.change import FileChange
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Gap, Reason
-from couldfail.runners.bench import Bench
-from couldfail.runners.suite_run import RunCache
+from couldfail.engine.sides import Sides
+from couldfail.engine.suite_executor import Bench
+from couldfail.engine.suite_run import RunCache
 from couldfail.workspace.locks import OutOfBudgetError
 
 

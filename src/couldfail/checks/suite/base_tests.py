@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from couldfail.checks.suite.failing_tests import counterpart
-from couldfail.controls.flakiness import STEADY_RUNS, sampled
-from couldfail.controls.related import module_name
-from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
 from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of
-from couldfail.runners.bench import Job
+from couldfail.engine.flakiness import STEADY_RUNS, sampled
+from couldfail.engine.related_tests import module_name
+from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
-from couldfail.runners.suite_run import SuiteRun, selecting
 
 _FLAKES_LOOKED_FOR = 3
 

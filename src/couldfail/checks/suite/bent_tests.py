@@ -6,16 +6,16 @@ from functools import cached_property
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import BaseTests, Suspect
-from couldfail.checks.suite.whereabouts import Whereabouts
-from couldfail.controls.failures import classify_test
-from couldfail.controls.missing_names import called_with_too_many
-from couldfail.controls.revert import Revert
-from couldfail.controls.trial import Trial
+from couldfail.checks.suite.moved_tests import Whereabouts
 from couldfail.core.cases import Case
 from couldfail.core.controls import Ending
 from couldfail.core.report import Finding
 from couldfail.core.roles import Role, family_of
 from couldfail.core.text import one_line, some_of
+from couldfail.engine.failures import classify_test
+from couldfail.engine.missing_names import called_with_too_many
+from couldfail.engine.revert import Revert
+from couldfail.engine.trial import Trial
 from couldfail.syntax.testcases.definitions import TestDef
 from couldfail.syntax.testcases.edits import Edit, EditKind, compare
 

@@ -4,12 +4,12 @@ import re
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.failing_tests import counterpart, failure_at, is_outside, newly_required
-from couldfail.controls.trial import Trial
 from couldfail.core.report import Finding
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Gap, Reason
+from couldfail.engine.suite_run import SuiteRun
+from couldfail.engine.trial import Trial
 from couldfail.runners.infrastructure import missing_for, missing_in
-from couldfail.runners.suite_run import SuiteRun
 from couldfail.sandbox.refusals import ALLOW_IT, first_new, named_by
 
 NAME_A_COMMAND = (

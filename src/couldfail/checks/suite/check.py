@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.steps import Steps
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.controls.catalogue import Catalogue, edited_tests
-from couldfail.controls.related import related_files
-from couldfail.controls.sides import Sides
-from couldfail.controls.trial import Trial
 from couldfail.core.change import FileChange
 from couldfail.core.contract import Waiver
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
-from couldfail.runners.bench import Bench, Job
+from couldfail.engine.related_tests import related_files
+from couldfail.engine.sides import Sides
+from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.test_definitions import Catalogue, edited_tests
+from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.workspace.locks import OutOfBudgetError

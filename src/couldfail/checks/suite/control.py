@@ -4,10 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from couldfail.checks.suite import rules
-from couldfail.controls.mutation import Fate, Mutation, function_key
-from couldfail.controls.related import functions_of, shortened_functions
-from couldfail.controls.revert import Revert
-from couldfail.controls.trial import Trial
 from couldfail.core import controls
 from couldfail.core.cases import Case
 from couldfail.core.controls import Ending, Policy, Seen, decide
@@ -16,6 +12,10 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Outcome
+from couldfail.engine.mutation import Fate, Mutation, function_key
+from couldfail.engine.related_tests import functions_of, shortened_functions
+from couldfail.engine.revert import Revert
+from couldfail.engine.trial import Trial
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 

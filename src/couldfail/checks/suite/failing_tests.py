@@ -7,14 +7,14 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
-from couldfail.controls.flakiness import SEARCH_RUNS, STEADY_RUNS, Sample, is_works_flake, sample_of, sampled
-from couldfail.controls.trial import Trial
 from couldfail.core.cases import Case, Status
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
-from couldfail.runners.bench import Job
+from couldfail.engine.flakiness import SEARCH_RUNS, STEADY_RUNS, Sample, is_works_flake, sample_of, sampled
+from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.engine.trial import Trial
 from couldfail.runners.infrastructure import Missing, missing_for
-from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.sandbox.methods import Method
 from couldfail.sandbox.refusals import Refusal, named_by
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from couldfail.checks.diff.generated import is_generated
 from couldfail.checks.suite import rules
-from couldfail.controls.related import module_name
-from couldfail.controls.trial import Trial
 from couldfail.core.globs import matches
 from couldfail.core.report import Finding
 from couldfail.core.roles import family_of
 from couldfail.core.text import decode, one_line
-from couldfail.runners.bench import Job
+from couldfail.engine.related_tests import module_name
+from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
-from couldfail.runners.suite_run import SuiteRun, selecting
 from couldfail.workspace.environment import policy_of
 from couldfail.workspace.ignored import is_dependency, treatment
 

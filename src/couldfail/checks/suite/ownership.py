@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from couldfail.checks.suite.suite import Suite
-from couldfail.controls.sides import Sides
 from couldfail.core.change import FileChange
 from couldfail.core.contract import as_tuple
 from couldfail.core.globs import is_within, matches
 from couldfail.core.roles import family_of
+from couldfail.engine.sides import Sides
 from couldfail.syntax.effect import Effect
 
 _TOOLING = re.compile(

@@ -12,18 +12,18 @@ from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken, judge_b
 from couldfail.checks.suite.control import Controls
 from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.ignored_source import ignored_source
-from couldfail.checks.suite.quiet_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
+from couldfail.checks.suite.moved_tests import Whereabouts
+from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
-from couldfail.checks.suite.whereabouts import Whereabouts
-from couldfail.controls.mutation import Mutation
-from couldfail.controls.revert import Revert
-from couldfail.controls.trial import Trial
 from couldfail.core.cases import count
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import Failures, Mutants, SuiteEvidence
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.engine.mutation import Mutation
+from couldfail.engine.revert import Revert
+from couldfail.engine.trial import Trial
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.testcases.definitions import TestDef

@@ -1,7 +1,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from couldfail.audit.job import audit_named
+from couldfail.claims.job import audit_named
 from couldfail.cli.arguments import located
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render import print_report
@@ -38,8 +38,8 @@ def _newest(folder: Path) -> Path:
 
 
 def _plain_report(arguments: Namespace) -> int:
-    from couldfail.verify.joined import verify_text
-    from couldfail.verify.request import Request
+    from couldfail.verification.request import Request
+    from couldfail.verification.with_transcript import verify_text
 
     with progress_on_stderr() as progress:
         report = verify_text(

@@ -5,11 +5,11 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from couldfail.board.keeping import daemon, tokens
-from couldfail.board.keeping.addresses import LOOPBACK, Address
-from couldfail.board.keeping.ensuring import Ensured, ensure, keep, stop
-from couldfail.board.keeping.files import file_of, prints_to_a_log
-from couldfail.board.keeping.serving import serve
+from couldfail.board.daemon import service, tokens
+from couldfail.board.daemon.addresses import LOOPBACK, Address
+from couldfail.board.daemon.ensure import Ensured, ensure, keep, stop
+from couldfail.board.daemon.files import file_of, prints_to_a_log
+from couldfail.board.daemon.server import serve
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
 from couldfail.core.text import inert, spelt_out
@@ -96,7 +96,7 @@ def _stop(arguments: Namespace) -> None:
         print_json({"schema": 1, "outcome": "stopped" if board else "absent", "pid": pid, "port": port})
     elif board:
         print(f"Stopped the board on port {port} (pid {board.process.pid}).")
-        if daemon.is_installed(port):
+        if service.is_installed(port):
             print(f"Its daemon will start it again; `couldfail board uninstall-daemon --port {port}` prevents that.")
     elif answers(LOOPBACK, port):
         print(f"Port {port} is in use, but not by this state folder's board. It was left alone.")
@@ -105,12 +105,12 @@ def _stop(arguments: Namespace) -> None:
 
 
 def _daemon(arguments: Namespace) -> None:
-    manager, dry_run = arguments.manager or daemon.NATIVE, arguments.dry_run
+    manager, dry_run = arguments.manager or service.NATIVE, arguments.dry_run
     if arguments.action == "install-daemon":
         _require_extra()
-        change = daemon.install(manager, arguments.port, arguments.host, arguments.folder.resolve(), dry_run=dry_run)
+        change = service.install(manager, arguments.port, arguments.host, arguments.folder.resolve(), dry_run=dry_run)
     else:
-        change = daemon.uninstall(manager, arguments.port, dry_run=dry_run)
+        change = service.uninstall(manager, arguments.port, dry_run=dry_run)
     commands = [_plain(shlex.join(step.argv)) for step in change.steps]
     if arguments.json:
         what = {"manager": manager, "path": _plain(change.path), "text": change.text, "commands": commands}

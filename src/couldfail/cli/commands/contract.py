@@ -3,7 +3,7 @@ from argparse import Namespace
 from couldfail.agents.owner_commands import accept_contract
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.contract import FILE_NAME
-from couldfail.verify.owners_word import contract_digest
+from couldfail.verification.overrides import contract_digest
 
 
 def run(arguments: Namespace) -> int:

@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> int:
     with Ledger(repository.state, repository.project) as ledger:
         readings = read(repository, ledger, history=True)
         if arguments.drill:
-            from couldfail.pipeline.gates.drilling import drill_gates
+            from couldfail.pipeline.gates.drill_run import drill_gates
 
             # A mistyped task is refused before anything runs.
             chosen(every_passage(readings), selection)

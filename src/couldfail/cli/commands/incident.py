@@ -10,11 +10,11 @@ from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
 from couldfail.pipeline.fixtures.folder import fixtures_in, overdue, root_of, status_of
 from couldfail.pipeline.incidents import actions, disputes
-from couldfail.pipeline.incidents.book import reading, writing
 from couldfail.pipeline.incidents.events import Act
 from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.pipeline.incidents.similar import similar_to
 from couldfail.pipeline.incidents.state import Status
+from couldfail.pipeline.incidents.store import reading, writing
 from couldfail.workspace.project import deciding_project, project_at
 
 

@@ -12,8 +12,8 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.text import inert, plural
 from couldfail.ledger.storage import is_shared
 from couldfail.pipeline.fixtures.folder import FOLDER, fixtures_in, overdue, root_of
-from couldfail.pipeline.incidents.book import reading
 from couldfail.pipeline.incidents.state import Incident
+from couldfail.pipeline.incidents.store import reading
 from couldfail.replay.commands import Result, make_fixture, replay_named
 from couldfail.replay.outcome import Outcome
 from couldfail.workspace.project import Project, project_at

@@ -5,7 +5,7 @@ from couldfail.agents.install import Change, Setup, set_up
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
-from couldfail.verify.proposal import initialise
+from couldfail.verification.proposal import initialise
 
 
 def run(arguments: Namespace) -> int:

@@ -12,11 +12,11 @@ from couldfail.cli.render.lessons import facts, history_lines, in_brief, in_full
 from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
 from couldfail.core.verdict import Verdict
-from couldfail.pipeline.lessons.book import reading, writing
+from couldfail.pipeline.lessons.export import packed, read_parcel, unpack
 from couldfail.pipeline.lessons.injection import injection_for
-from couldfail.pipeline.lessons.moving import packed, read_parcel, unpack
 from couldfail.pipeline.lessons.schema import Act, Eval, Finding, written
 from couldfail.pipeline.lessons.state import Standing, Status
+from couldfail.pipeline.lessons.store import reading, writing
 from couldfail.workspace.git import Repository
 
 
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
 def _add(arguments: Namespace, repository: Repository) -> int:
     drafted, source = ("", ""), None
     if arguments.incident is not None:
-        from couldfail.pipeline.incidents.book import reading as reading_incidents
+        from couldfail.pipeline.incidents.store import reading as reading_incidents
         from couldfail.pipeline.lessons.drafting import draft_from
 
         with reading_incidents(arguments.folder) as incidents:
@@ -82,7 +82,7 @@ def _edit(arguments: Namespace, repository: Repository) -> int:
 def _approve(arguments: Namespace, repository: Repository) -> int:
     from couldfail.agents.owner_commands import refuse_agents
     from couldfail.cli.progress import progress_on_stderr
-    from couldfail.pipeline.lessons.approving import approve_by_eval, approve_untried, standing_refusal
+    from couldfail.pipeline.lessons.approval import approve_by_eval, approve_untried, standing_refusal
 
     with writing(repository, arguments.actor) as book:
         standing = book.require(arguments.id)

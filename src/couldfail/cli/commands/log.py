@@ -7,7 +7,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.text import inert, strip_colours
 from couldfail.ledger.storage import LOGS
 from couldfail.ledger.store import Ledger
-from couldfail.verify.receipt_check import trusted_keys
+from couldfail.verification.receipt_check import trusted_keys
 from couldfail.workspace.project import project_at
 
 
@@ -19,9 +19,9 @@ def run(arguments: Namespace) -> int:
         if arguments.action == "show":
             return _show(ledger, arguments)
         if arguments.action:
-            from couldfail.cli.commands import log_moving
+            from couldfail.cli.commands import log_export
 
-            return (log_moving.export if arguments.action == "export" else log_moving.load)(ledger, arguments)
+            return (log_export.export if arguments.action == "export" else log_export.load)(ledger, arguments)
         if arguments.check:
             return _check(ledger, arguments)
         entries = ledger.entries(arguments.limit, arguments.task)

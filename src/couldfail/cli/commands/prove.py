@@ -15,11 +15,11 @@ def run(arguments: Namespace) -> int:
         return code
     proof: Proof = arguments.asked(arguments)
     if proof.incident is not None:
-        from couldfail.pipeline.incidents import attaching
+        from couldfail.pipeline.incidents import attachments
 
-        proof = replace(proof, incident=attaching.require(arguments.folder, proof.incident))
+        proof = replace(proof, incident=attachments.require(arguments.folder, proof.incident))
     with progress_on_stderr() as progress:
         report = prove(proof, arguments.folder, progress)
         if proof.incident is not None:
-            attaching.attach(arguments.folder, proof.incident, report, progress)
+            attachments.attach(arguments.folder, proof.incident, report, progress)
     return print_report(report, arguments.format)

@@ -14,7 +14,7 @@ from couldfail.core.text import inert
 from couldfail.ledger.receipts import Conditions, Signature
 from couldfail.pipeline.incidents.disputes import standing_of, with_objections
 from couldfail.prove.rerun_consent import condition_lines
-from couldfail.verify.receipt_check import check_receipt, open_receipt
+from couldfail.verification.receipt_check import check_receipt, open_receipt
 
 
 def run(arguments: Namespace) -> int:

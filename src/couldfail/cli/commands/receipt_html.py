@@ -9,7 +9,7 @@ from couldfail.cli.extras import install_command
 from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Verdict
 from couldfail.ledger.receipts import Signature
-from couldfail.verify.receipt_check import open_receipt
+from couldfail.verification.receipt_check import open_receipt
 
 
 def write_page(arguments: Namespace) -> int:

@@ -15,7 +15,7 @@ from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.prove.conditions.reporter import read_conditions
 from couldfail.prove.rerun import Original, Plan, plan_proof, plan_verify, rerun
 from couldfail.prove.rerun_consent import MASKABLE_FIELDS, SUPPLIED_FIELDS, Supplied
-from couldfail.verify.receipt_check import SCORE, form_of
+from couldfail.verification.receipt_check import SCORE, form_of
 
 
 def run_again(arguments: Namespace, file: Path, keys: Sequence[Path]) -> int:

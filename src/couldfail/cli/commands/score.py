@@ -18,7 +18,7 @@ from couldfail.core.verdict import overall
 from couldfail.pipeline.score.card import Card
 from couldfail.pipeline.score.job import blank_card, score
 from couldfail.pipeline.score.product import Request
-from couldfail.verify.request import ChosenContract
+from couldfail.verification.request import ChosenContract
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 

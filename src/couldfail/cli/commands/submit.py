@@ -14,7 +14,7 @@ from couldfail.workspace.locks import Deadline
 
 def run(arguments: Namespace) -> int:
     require_fleet("submit")
-    from couldfail.fleet.submitting import submit, wait_for
+    from couldfail.fleet.submit import submit, wait_for
 
     task = arguments.task or os.environ.get("COULDFAIL_TASK")
     if not task:

@@ -13,8 +13,8 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.ledger.keys import PublicKey, load_public_keys
 from couldfail.ledger.store import Ledger
-from couldfail.tasks.standing import Standing, is_same_work, require_task, standing_of
-from couldfail.verify.pinned import tasks_in
+from couldfail.tasks.status import Standing, is_same_work, require_task, standing_of
+from couldfail.verification.stored_tasks import tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 

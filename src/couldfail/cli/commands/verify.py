@@ -4,8 +4,8 @@ from argparse import Namespace
 from couldfail.cli.arguments import located
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render import print_report
-from couldfail.verify.job import verify
-from couldfail.verify.request import Request
+from couldfail.verification.job import verify
+from couldfail.verification.request import Request
 
 
 def run(arguments: Namespace) -> int:
@@ -23,9 +23,9 @@ def run(arguments: Namespace) -> int:
     )
     with progress_on_stderr() as progress:
         if request.transcript:
-            from couldfail.audit.hearing import Hearing
-            from couldfail.audit.job import load
-            from couldfail.verify.joined import verify_claims
+            from couldfail.claims.claim_audit import Hearing
+            from couldfail.claims.job import load
+            from couldfail.verification.with_transcript import verify_claims
 
             report = verify_claims(request, Hearing(load(request.transcript), str(request.transcript)), progress)
         else:

@@ -15,9 +15,9 @@ MOST_PLACES = 1024
 
 def run(arguments: Namespace) -> int:
     require_fleet("worker")
-    from couldfail.fleet.allowing import pattern_from
+    from couldfail.fleet.allowlist import pattern_from
     from couldfail.fleet.isolation import Isolation
-    from couldfail.fleet.starting import Duties, new_worker
+    from couldfail.fleet.startup import Duties, new_worker
 
     if not arguments.allow:
         raise UsageError("say which repositories this worker may fetch and run, such as --allow github.com/acme")

@@ -10,7 +10,7 @@ from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import decode, some_of
 from couldfail.pipeline.gates.batch import Passage
 from couldfail.pipeline.gates.roles import authoring_stages
-from couldfail.pipeline.stages.said import Meaning, Said, Source
+from couldfail.pipeline.stages.stage_verdict import Meaning, Said, Source
 from couldfail.workspace.git import Repository
 from couldfail.workspace.trees import contents_of
 

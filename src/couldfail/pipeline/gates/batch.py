@@ -10,9 +10,9 @@ from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Verdict
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.readings import Readings
-from couldfail.pipeline.stages.said import Meaning, Said
+from couldfail.pipeline.stages.stage_verdict import Meaning, Said
 from couldfail.pipeline.stages.state import Stages, grouped, newest, stages_from
-from couldfail.verify.pinned import Closing
+from couldfail.verification.stored_tasks import Closing
 
 
 class Selection(Struct, frozen=True, kw_only=True):

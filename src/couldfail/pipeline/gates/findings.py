@@ -13,7 +13,7 @@ from couldfail.pipeline.gates.drills import Drill, Result
 from couldfail.pipeline.gates.tally import Tally
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.resume import quoted, shown
-from couldfail.pipeline.stages.said import Meaning
+from couldfail.pipeline.stages.stage_verdict import Meaning
 
 FAST_SECONDS = 1
 

@@ -21,7 +21,7 @@ from couldfail.pipeline.stages.logs import Alarm
 from couldfail.pipeline.stages.readings import Readings
 from couldfail.pipeline.stages.records import DRILLED
 from couldfail.pipeline.stages.resume import quoted, shown
-from couldfail.pipeline.stages.said import Meaning
+from couldfail.pipeline.stages.stage_verdict import Meaning
 from couldfail.pipeline.stages.state import unmet
 from couldfail.workspace.git import Repository
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from couldfail.pipeline.gates.batch import Passage
-from couldfail.pipeline.stages.said import Meaning, Said, Source
+from couldfail.pipeline.stages.stage_verdict import Meaning, Said, Source
 
 
 @dataclass

@@ -12,14 +12,14 @@ from couldfail.core.statistics import runs_to_rule_out
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Verdict
 from couldfail.ledger.storage import RECEIPTS
-from couldfail.pipeline.incidents.attaching import attach_recorded
-from couldfail.pipeline.incidents.book import PREFIX, Book
-from couldfail.pipeline.incidents.deciding import FORMS, Decision, Refusal
+from couldfail.pipeline.incidents.attachments import attach_recorded
+from couldfail.pipeline.incidents.decisions import FORMS, Decision, Refusal
 from couldfail.pipeline.incidents.events import Act, Event, Evidence
 from couldfail.pipeline.incidents.evidence import AlteredError, as_recorded, open_evidence
 from couldfail.pipeline.incidents.staleness import why_stale
 from couldfail.pipeline.incidents.state import Incident, Status
-from couldfail.verify.receipt_check import VERIFY
+from couldfail.pipeline.incidents.store import PREFIX, Book
+from couldfail.verification.receipt_check import VERIFY
 
 _LONGEST = 100_000
 

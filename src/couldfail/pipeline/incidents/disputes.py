@@ -11,12 +11,12 @@ from couldfail.core.report import CheckResult, Evaluation, Report, amended, conc
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
 from couldfail.ledger.storage import is_shared
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.incidents.attaching import attach_new
-from couldfail.pipeline.incidents.book import Book, reading, writing
+from couldfail.pipeline.incidents.attachments import attach_new
 from couldfail.pipeline.incidents.events import Act, Evidence
 from couldfail.pipeline.incidents.evidence import Opened, open_evidence
 from couldfail.pipeline.incidents.state import Incident, Standing, Status
-from couldfail.verify.receipt_check import trusted_keys
+from couldfail.pipeline.incidents.store import Book, reading, writing
+from couldfail.verification.receipt_check import trusted_keys
 from couldfail.workspace.project import Project, project_at
 from couldfail.workspace.state import state_home
 

@@ -18,7 +18,7 @@ from couldfail.ledger.files import read_if_present
 from couldfail.ledger.receipts import Conditions, Signature
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents.events import Evidence
-from couldfail.verify.receipt_check import form_of, open_receipt
+from couldfail.verification.receipt_check import form_of, open_receipt
 from couldfail.workspace.state import digest
 
 _PAGE = 200

@@ -10,9 +10,9 @@ from msgspec import Struct
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import plural, some_of
 from couldfail.ledger.encoding import NOT_DECODABLE
-from couldfail.pipeline.lessons.book import reading
 from couldfail.pipeline.lessons.presence import TRIAL_VARIABLE
 from couldfail.pipeline.lessons.schema import Lesson, as_line
+from couldfail.pipeline.lessons.store import reading
 from couldfail.workspace.git import Repository
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 

@@ -10,13 +10,13 @@ import msgspec
 
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.core.verdict import judge
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.journal import fit
-from couldfail.pipeline.lessons.comparing import Comparison, compare, crashes_only_with, undecided
+from couldfail.pipeline.lessons.comparison import Comparison, compare, crashes_only_with, undecided
 from couldfail.pipeline.lessons.injection import Lessons, compose
 from couldfail.pipeline.lessons.presence import TRIAL_VARIABLE
 from couldfail.pipeline.lessons.results import Measure, Result, result_of

@@ -11,7 +11,7 @@ from couldfail.core.report import SCHEMA, Evaluation, Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
 from couldfail.pipeline.score import formula
-from couldfail.pipeline.score.measuring import MutantCounts
+from couldfail.pipeline.score.measurement import MutantCounts
 from couldfail.pipeline.score.tally import TestCounts
 from couldfail.syntax.mutants import Mutant
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from couldfail.controls.catalogue import Catalogue
 from couldfail.core.globs import is_within
 from couldfail.core.roles import family_of
+from couldfail.engine.suite_run import SuiteRun
+from couldfail.engine.test_definitions import Catalogue
 from couldfail.pipeline.score.product import Product
 from couldfail.pipeline.score.tally import can_fail, owing
-from couldfail.runners.suite_run import SuiteRun
 from couldfail.syntax.testcases.definitions import TestDef
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.snapshot import content_of

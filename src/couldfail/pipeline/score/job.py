@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 import couldfail
+from couldfail.checks.context import Scene
 from couldfail.checks.crashes import gap_for
-from couldfail.checks.scene import Scene
 from couldfail.checks.table import evaluate
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.http import HttpSpec
@@ -26,12 +26,12 @@ from couldfail.ledger.times import utc
 from couldfail.pipeline.score import formula
 from couldfail.pipeline.score.card import Card, Deploy, evaluation_of
 from couldfail.pipeline.score.deleted import owed_since_commit
-from couldfail.pipeline.score.measuring import Measuring
+from couldfail.pipeline.score.measurement import Measuring
 from couldfail.pipeline.score.product import Product, Request
-from couldfail.verify.receipt_check import SCORE
+from couldfail.verification.receipt_check import SCORE
 from couldfail.workspace.gc import collect_when_due
 from couldfail.workspace.known_secrets import known_secrets
-from couldfail.workspace.shown import presentable
+from couldfail.workspace.masked_report import presentable
 from couldfail.workspace.state import digest, state_home
 
 _PROBE_GONE = Gap(Reason.PARTIAL, "a probe that did not hold earlier has gone", "Put it back, and make it hold.")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from couldfail.checks.scene import Scene
+from couldfail.checks.context import Scene
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
 from couldfail.core.contract_text import parse_contract
@@ -17,12 +17,12 @@ from couldfail.core.kinds.common import RunSpec
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.progress import Progress
 from couldfail.core.text import decode
+from couldfail.engine.scratch import project_in
 from couldfail.ledger.store import Ledger
 from couldfail.runners.project import Project
 from couldfail.runners.registry import detect_below, detect_here
-from couldfail.runners.scratch import project_in
-from couldfail.verify.plan import check_ids
-from couldfail.verify.request import ChosenContract
+from couldfail.verification.plan import check_ids
+from couldfail.verification.request import ChosenContract
 from couldfail.workspace.any_folder import read_folder
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.locks import Deadline

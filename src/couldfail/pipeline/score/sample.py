@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from couldfail.checks.diff.generated import is_generated
-from couldfail.controls.catalogue import Catalogue
-from couldfail.controls.related import module_name
 from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, role_of
+from couldfail.engine.related_tests import module_name
+from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.families import family_for
 from couldfail.syntax.functions import functions
 from couldfail.syntax.mutants import Mutant, mutants

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from couldfail.controls.catalogue import Catalogue
 from couldfail.core.cases import Case, Status
+from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.infrastructure import missing_for
 from couldfail.syntax.testcases.definitions import Assertion, TestDef
 from couldfail.workspace.state import digest

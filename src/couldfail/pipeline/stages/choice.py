@@ -8,9 +8,9 @@ from couldfail.core.errors import UsageError
 from couldfail.core.kinds.pipeline import GateSpec, PipelineSpec, plain_name
 from couldfail.core.text import decode
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.stages.said import KNOWN, Meaning, plain_word
-from couldfail.verify.owners_word import contract_digest, owners_word
-from couldfail.verify.request import choose_contract
+from couldfail.pipeline.stages.stage_verdict import KNOWN, Meaning, plain_word
+from couldfail.verification.overrides import contract_digest, owners_word
+from couldfail.verification.request import choose_contract
 from couldfail.workspace.base import choose_base
 from couldfail.workspace.git import Repository
 from couldfail.workspace.trees import read_file

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import encodable, one_line
 from couldfail.pipeline.stages.choice import Pipeline
-from couldfail.pipeline.stages.said import KNOWN, Said, Source, plain_word
+from couldfail.pipeline.stages.stage_verdict import KNOWN, Said, Source, plain_word
 
 _TIME = re.compile(
     r"\[?(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)?)(?: ?(?:Z|UTC|GMT)| ?([+-]\d\d(?::?\d\d)?))?\]?"

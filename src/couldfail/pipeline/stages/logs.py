@@ -18,7 +18,7 @@ from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import decode, encoding_of, plural, spelt_out, strip_colours
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.log_lines import Line, MalformedError, parse_line
-from couldfail.pipeline.stages.said import Said
+from couldfail.pipeline.stages.stage_verdict import Said
 from couldfail.workspace.git import Repository
 
 MAX_BYTES = 256 * 2**20

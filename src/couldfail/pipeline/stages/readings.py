@@ -15,10 +15,10 @@ from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipe
 from couldfail.pipeline.stages.logs import Logs, bookkeeping_of, read_logs
 from couldfail.pipeline.stages.receipts import said_by_checks
 from couldfail.pipeline.stages.records import DRILLED, RECORDED, said_in
-from couldfail.pipeline.stages.said import Said
-from couldfail.pipeline.stages.works import resolved, work_ids
-from couldfail.verify.owners_word import ACCEPTED, PAUSE
-from couldfail.verify.pinned import CLOSED, Closing, Task, tasks_in
+from couldfail.pipeline.stages.same_work import resolved, work_ids
+from couldfail.pipeline.stages.stage_verdict import Said
+from couldfail.verification.overrides import ACCEPTED, PAUSE
+from couldfail.verification.stored_tasks import CLOSED, Closing, Task, tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home

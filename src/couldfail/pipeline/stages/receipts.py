@@ -12,9 +12,9 @@ from couldfail.ledger.receipts import Conditions, Signature, read_receipt
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.log_lines import read_time
-from couldfail.pipeline.stages.said import Said, Source
-from couldfail.verify.owners_word import contract_digest
-from couldfail.verify.pinned import Task
+from couldfail.pipeline.stages.stage_verdict import Said, Source
+from couldfail.verification.overrides import contract_digest
+from couldfail.verification.stored_tasks import Task
 
 
 def signed_report(entry: Entry, trusted: Sequence[PublicKey]) -> tuple[Report, Conditions]:

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from couldfail.event_log import EventType
 from couldfail.ledger.store import Entry
-from couldfail.pipeline.stages.said import Said, Source
+from couldfail.pipeline.stages.stage_verdict import Said, Source
 
 DRILLED = "gate_drilled"
 VERSION = 1

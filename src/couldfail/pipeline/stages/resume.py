@@ -10,7 +10,7 @@ from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.logs import Alarm
 from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.state import Stage, Stages, State, stages_of
-from couldfail.verify.pinned import task_for_branch
+from couldfail.verification.stored_tasks import task_for_branch
 from couldfail.workspace.git import Repository
 
 _ALWAYS_LISTED = (State.FINISHED, State.RUNNING, State.FAILED)

@@ -19,7 +19,7 @@ from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.logs import Alarm
 from couldfail.pipeline.stages.readings import Readings
-from couldfail.pipeline.stages.said import KNOWN, Meaning, Said, Source
+from couldfail.pipeline.stages.stage_verdict import KNOWN, Meaning, Said, Source
 
 
 class State(StrEnum):

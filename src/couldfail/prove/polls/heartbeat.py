@@ -10,7 +10,7 @@ from couldfail.core.verdict import Gap, Reason
 from couldfail.ledger.times import utc
 from couldfail.prove.polls.answers import Reader
 from couldfail.prove.polls.beats import Sighting, sight
-from couldfail.prove.polls.deaths import Death, Register
+from couldfail.prove.polls.heartbeat_history import Death, Register
 from couldfail.prove.polls.poll import REPAIR, Poll
 from couldfail.workspace.state import digest
 

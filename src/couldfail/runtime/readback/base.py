@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from couldfail.core.errors import UsageError
 from couldfail.runtime.answers import Sighting
-from couldfail.runtime.asking import is_async
+from couldfail.runtime.check_calls import is_async
 from couldfail.runtime.signatures import Arguments, Binding, Source, Tool, the_value
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from couldfail.runtime.answers import Sighting, doubted, seen
 from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, PerCall, Place, ReadyMade, Watch, template
 from couldfail.runtime.signatures import Arguments, Tool
-from couldfail.workspace.glance import git_environment
 from couldfail.workspace.process import capture
+from couldfail.workspace.quick_fingerprint import git_environment
 
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{7,64}")
 

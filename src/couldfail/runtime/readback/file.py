@@ -11,7 +11,7 @@ from typing import Any
 
 from couldfail.checks.file.examine import examine
 from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
-from couldfail.checks.file.finding import Artefact
+from couldfail.checks.file.paths import Artefact
 from couldfail.checks.file.schemas import Schema, mistake_in
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.file import FileSpec

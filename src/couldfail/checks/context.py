@@ -1,0 +1,79 @@
+"""What every check is given."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from couldfail.core.change import FileChange
+from couldfail.core.contract import Waiver, as_tuple
+from couldfail.core.kinds.common import RunSpec
+from couldfail.core.progress import Progress
+from couldfail.engine.scratch import Scratch
+from couldfail.workspace.changes import changes_between
+from couldfail.workspace.environment import Environment
+from couldfail.workspace.git import Repository
+from couldfail.workspace.locks import Deadline, turn_to_run
+from couldfail.workspace.slots import Slot, take_slot
+from couldfail.workspace.trees import Tree
+
+
+@dataclass
+class Scene:
+    """Shared by checks that run side by side, each in a thread of its own."""
+
+    repository: Repository
+    commit: str | None
+    """HEAD, or the commit that is being pushed. None before the first."""
+    tree: str
+    """The work as the report names it. It is the commit's own tree when nothing is uncommitted."""
+    base: Tree
+    work: Tree
+    """Both with the files of submodules in place."""
+    environment: Environment
+    deadline: Deadline
+    """Waits must end by it. It also expires when the run is interrupted."""
+    progress: Progress
+    store_log: Callable[[str], tuple[str, Path]]
+    trusted: bool = True
+    """False under a contract that only the work has."""
+    fresh: bool = False
+    intent: str | None = None
+    waivers: Sequence[Waiver] = ()
+    contract_note: str = ""
+    """What a change to the contract means for this verdict."""
+    opened: float | None = None
+    """When the task was opened, in seconds since the epoch. None without a task."""
+    held: Mapping[str, bytes] = field(default_factory=dict)
+    """The acceptance files that `task open` put aside, by the path with which the contract names them."""
+
+    @cached_property
+    def changes(self) -> Sequence[FileChange]:
+        return changes_between(self.repository, self.base.id, self.work.id)
+
+    @contextmanager
+    def scratch(self, check_id: str, spec: RunSpec) -> Iterator[Scratch]:
+        """Waits for a turn to run, and ends whatever was started in the copy."""
+        with (
+            turn_to_run(as_tuple(spec.exclusive), self.deadline, self.progress.warn) as place,
+            take_slot(self.repository, distrust=self.fresh) as slot,
+        ):
+            scratch = self.scratch_in(slot, place, check_id, spec)
+            try:
+                yield scratch
+            finally:
+                scratch.end_processes()
+
+    def scratch_in(self, slot: Slot, place: int, check_id: str, spec: RunSpec) -> Scratch:
+        return Scratch(
+            check_id=check_id,
+            spec=spec,
+            slot=slot,
+            place=place,
+            environment=self.environment,
+            confinements=self.environment.confinements,
+            deadline=self.deadline,
+            progress=self.progress,
+            store_log=self.store_log,
+        )

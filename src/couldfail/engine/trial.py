@@ -1,0 +1,189 @@
+"""One suite facing one change: what every step after the first needs to know."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from couldfail.core.cases import Case, Status
+from couldfail.core.change import FileChange
+from couldfail.core.controls import Ending
+from couldfail.core.roles import Role, role_of
+from couldfail.engine.failures import classify_test
+from couldfail.engine.flakiness import STEADY_RUNS, FlakyTests, sampled
+from couldfail.engine.related_tests import module_name, related_files
+from couldfail.engine.sides import Sides
+from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.engine.test_definitions import Catalogue
+from couldfail.runners.families import family_for
+from couldfail.runners.plan import Selection
+from couldfail.runners.python_events import Marked
+from couldfail.runners.runner import Capability
+from couldfail.sandbox.methods import Method
+from couldfail.syntax.mutants import Mutant
+from couldfail.syntax.side_effects import without_side_effects
+from couldfail.syntax.testcases.definitions import TestDef
+
+_REPEATING_SECONDS = 2
+
+
+@dataclass
+class Trial:
+    bench: Bench
+    sides: Sides
+    base: Catalogue
+    work: Catalogue
+    command: str
+    base_command: str | None
+    """None where the base has no such suite."""
+    code: Sequence[FileChange]
+    """The changes in behaviour that this suite should notice."""
+    edited: Sequence[TestDef]
+    scope: Selection | None
+    """Under a budget, the part of the suite that is judged first."""
+    first: SuiteRun
+
+    @cached_property
+    def now(self) -> dict[str, Case]:
+        return self.first.by_id()
+
+    @cached_property
+    def passing(self) -> list[Case]:
+        return [case for case in self.first.cases if self.now[case.id].status is Status.PASSED]
+
+    @cached_property
+    def edited_cases(self) -> dict[str, TestDef]:
+        """By case id."""
+        edited, files = set(self.edited), {test.path for test in self.edited}
+        found = ((case, self.work.definition(case)) for case in self.first.cases if case.file in files)
+        return {case.id: test for case, test in found if test is not None and test in edited}
+
+    @cached_property
+    def related(self) -> list[Case]:
+        """Passing tests that are likely to run the changed code, the likeliest first."""
+        files = related_files(self.code, {case.file for case in self.passing if case.file}, self.sides.work)
+        rank = {file: position for position, file in enumerate(files)}
+        marked = (function for functions in self.first.reach.values() for function in functions)
+        entered = {test for function in marked for test in function.tests}
+        near = [
+            case for case in self.passing if case.id in entered or case.file in rank or case.id in self.edited_cases
+        ]
+        return sorted(
+            near,
+            key=lambda case: (
+                case.id not in self.edited_cases,
+                case.id not in entered,
+                rank.get(case.file or "", len(rank)),
+            ),
+        )
+
+    @cached_property
+    def flaky(self) -> FlakyTests:
+        return FlakyTests(self.sides.work.repository.state / "flaky", self.sides.work)
+
+    def ending_of(self, case: Case) -> Ending:
+        return classify_test(case, self.work, self.sides)
+
+    def is_touched(self, case: Case) -> bool:
+        """Whether the work wrote or edited this test."""
+        if case.id in self.edited_cases:
+            return True
+        return any(change.path == case.file for change in self.sides.tests) and self.work.definition(case) is None
+
+    def marked_at(self, path: str, line: int) -> Marked | None:
+        """The innermost changed function around a line, where the probe could watch it."""
+        around = (function for function in self.first.reach.get(path, ()) if function.first <= line <= function.last)
+        return max(around, key=lambda function: function.first, default=None)
+
+    def runs_at_import(self, path: str, line: int) -> bool:
+        marked = self.marked_at(path, line)
+        return marked is not None and "" in marked.tests
+
+    def never_runs(self, path: str, line: int) -> bool:
+        """Only where the probe shows it."""
+        marked = self.marked_at(path, line)
+        return not marked.tests if marked else path in self._never_loaded
+
+    @cached_property
+    def _never_loaded(self) -> frozenset[str]:
+        """A test can still start a file as a script, or in a process that the probe does not reach."""
+        unseen = [c.path for c in self.code if self.first.is_of_its_family(c.path) and c.path not in self.first.reach]
+        if not unseen or not self.first.can(Capability.RECORDS_REACH):
+            return frozenset()
+        work = self.sides.work
+        tests = "\n".join(
+            work.texts(
+                p for p in work.paths if "test" in p and self.first.is_of_its_family(p) and role_of(p).test_side
+            ).values()
+        )
+        starts_processes = bool(re.search(r"subprocess|os\.system|pexpect|multiprocessing", tests))
+        packaged = {
+            path
+            for path in unseen
+            if starts_processes and posixpath.join(posixpath.dirname(path), family_for(path).package_file or "") in work
+        }
+        words = set(re.findall(r"[\w-]+", tests))
+        return frozenset(path for path in unseen if path not in packaged and module_name(path) not in words)
+
+    def time_limit(self, cases: Iterable[Case] | None = None) -> float:
+        """Generous beside what these tests took on the work, so that only a hang reaches it."""
+        in_tests = sum(case.seconds for case in self.first.cases)
+        chosen = in_tests if cases is None else sum(case.seconds for case in cases)
+        # The work may have run on a warm build, where another tree needs a whole one.
+        return (
+            (120 if self.first.is_compiled else 8)
+            + 4 * max(0.0, self.first.seconds - in_tests)
+            + 5 * chosen
+            + _REPEATING_SECONDS * self.first.can(Capability.REPEATS)
+        )
+
+    def confirmed(self, cases: Sequence[Case], broken: Job, run: SuiteRun) -> list[Case]:
+        """Of the tests that failed in this run of a broken state, those that pass once more on the work.
+
+        One of them has to be steady on both states. Empty if none is, since then chance explains them all.
+        """
+        on_work = Job("confirming on the work", self.sides.work, self.command, None, self.time_limit(), repeat="all")
+        cases = [case for case in cases if self.now[case.id] not in self.flaky]
+        again = self.bench.run(replace(on_work, select=selecting(cases)), again=True) if cases else None
+        if again is None:
+            return []
+        passing = [case for case in cases if (now := again.by_id().get(case.id)) and now.status is Status.PASSED]
+        likeliest = sorted(passing, key=lambda case: (-case.alike_repeats, not self.is_touched(case)))
+        steady = any(self._is_steady(case, broken, run, on_work, again) for case in likeliest)
+        return [case for case in passing if case.id not in self.flaky.now] if steady else []
+
+    def _is_steady(self, case: Case, broken: Job, run: SuiteRun, on_work: Job, again: SuiteRun) -> bool:
+        seen = [each.by_id().get(case.id) for each in (run, again)]
+        repeats = [each.alike_repeats if each else 0 for each in seen]
+        # Starting the runner seven more times is too dear for every honest change that brings its own test.
+        if all(repeats) or not case.red or (self.is_touched(case) and not any(repeats)):
+            return True
+        broken = replace(broken, step=f"{broken.step}, again", timeout=self.time_limit([self.now[case.id]]))
+        for job, start in ((broken, run), (on_work, again)):
+            sample = sampled(self.bench, replace(job, repeat=None), [case], STEADY_RUNS, start)[case.id]
+            if sample.mixed:
+                self.flaky.add([self.now[case.id]], on_old_code=job is broken and not job.edits)
+            if sample.runs < STEADY_RUNS or (sample.passes if job is broken else sample.failures):
+                return False
+        return True
+
+    def safe_to_try(self, mutants: Sequence[Mutant]) -> list[Mutant]:
+        if self.first.confinement != Method.NONE or not mutants:
+            return list(mutants)
+        work = self.sides.work
+        return without_side_effects(mutants, work.texts(path for path in work.paths if role_of(path) is Role.SOURCE))
+
+    def on_base(self, select: Selection | None, *, again: bool = False, repeat: str | None = None) -> SuiteRun | None:
+        if self.base_command is None:
+            return None
+        limit = None if select is None else self.patient_limit
+        return self.bench.run(
+            Job("on the base", self.sides.base, self.base_command, select, limit, repeat=repeat), again=again
+        )
+
+    @property
+    def patient_limit(self) -> float:
+        """For the base's tests, which may be slower than any that the work still has."""
+        return 30 + self.time_limit()

@@ -1,0 +1,85 @@
+"""`verify`, from a request to a recorded report. An answer from the cache imports nothing that runs or parses code."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from couldfail.core.progress import Progress
+from couldfail.core.readings import Found, Unreadable
+from couldfail.core.report import Report
+from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.store import Ledger
+from couldfail.verification.inputs import Exam
+from couldfail.verification.request import Request
+from couldfail.verification.stored_tasks import tasks_in
+from couldfail.workspace.git import Repository
+from couldfail.workspace.locks import Deadline
+from couldfail.workspace.state import state_home
+
+
+def verify(request: Request, progress: Progress, join: Callable[[Report, Repository], Report] | None = None) -> Report:
+    """`join` adds checks that are never cached. The joined report is then the newest in the ledger."""
+    deadline = Deadline(request.budget)
+    repository = Repository(request.folder)
+    with Ledger(repository.state, repository.project) as ledger:
+        exam = Exam(request, repository, ledger)
+        if request.task and exam.task is None and next(tasks_in(ledger), None):
+            progress.warn(f"no task {request.task} was opened, so it is only a label; `couldfail task list` shows them")
+        known = None if request.fresh else _cached(exam, progress)
+        # There may be more runs at once than a shared ledger has connections.
+        ledger.close()
+        exam.environment.confinements.update(_confinements_in(known) if known else ())
+        whole = known is not None and all(check.repeatable for check in known.checks)
+        # Also a verdict that is not to be reused is filed under its key, so that no older pass stands in for it.
+        live = known if known and whole else exam.record(_judge(exam, known, deadline, progress), exam.cache_key())
+        if not (whole or request.work):
+            live = _unless_moved(exam, live)
+        report = exam.record(join(replace(live, receipt=None), repository), None) if join else live
+    if not whole:
+        _afterwards(exam, report, deadline, progress)
+    return report
+
+
+def judge_afresh(exam: Exam, progress: Progress) -> Report:
+    """With nothing from the cache, and without a record."""
+    return _judge(exam, None, Deadline(), progress)
+
+
+def _cached(exam: Exam, progress: Progress) -> Report | None:
+    known = exam.ledger.cached(exam.cache_key(), own_public_keys(state_home()))
+    if isinstance(known, Unreadable):
+        progress.warn(f"not using the cached verdict: {known.why}")
+    return known.value if isinstance(known, Found) else None
+
+
+def _confinements_in(report: Report) -> set[str]:
+    return {run.confinement for check in report.checks for run in check.runs if run.confinement}
+
+
+def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
+    from couldfail.verification import background
+    from couldfail.verification.checks import judge_exam
+
+    background.stop_if_outdated(exam.repository, exam.question)
+    return judge_exam(exam, known, deadline, progress)
+
+
+def _unless_moved(exam: Exam, report: Report) -> Report:
+    from couldfail.verification.moved_tree import as_stale, edited_meanwhile
+
+    paths = edited_meanwhile(exam)
+    return (
+        exam.record(as_stale(report, paths, keeps_failures=exam.request.anchor is not None), None) if paths else report
+    )
+
+
+def _afterwards(exam: Exam, report: Report, deadline: Deadline, progress: Progress) -> None:
+    from couldfail.verification import background
+    from couldfail.workspace.gc import collect_when_due, collect_when_grown
+
+    if exam.request.detach and any(check.cut_short for check in report.checks):
+        background.start(exam.repository, background.arguments_for(exam.repository, exam.request), exam.question)
+        progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
+    elif not deadline.limited:
+        collect_when_due()
+    collect_when_grown(exam.repository.state)

@@ -1,0 +1,94 @@
+"""Runs checks: those of real state in threads of their own, and meanwhile those of the tree, one after another."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from couldfail.checks.context import Scene
+from couldfail.checks.crashes import gap_for
+from couldfail.checks.table import evaluate
+from couldfail.core.errors import UsageError
+from couldfail.core.evidence import CutShort, evidence_of
+from couldfail.core.report import Evaluation, not_made
+from couldfail.core.verdict import Control, Gap, Outcome, Reason, judge
+from couldfail.workspace.locks import Deadline, OutOfBudgetError
+
+_TO_CLEAN_UP_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Checks of one kind that are evaluated in one call."""
+
+    kind: str
+    specs: dict[str, Any]
+    reads_state: bool = False
+    """Whether they read anything but the tree. Such checks mostly wait, and are never cached."""
+
+
+def run_checks(
+    batches: Sequence[Batch], scene: Scene, tell: Callable[[str, Evaluation], None]
+) -> dict[str, Evaluation]:
+    """`tell` is given each check of real state as it ends."""
+    evaluations: dict[str, Evaluation] = {}
+    failures: list[Exception] = []
+
+    def in_a_thread(batch: Batch, ended: threading.Event) -> None:
+        try:
+            for check_id, evaluation in _evaluated(batch, scene).items():
+                evaluations[check_id] = evaluation
+                tell(check_id, evaluation)
+        except Exception as error:
+            # Not even the crash could be recorded, as on a full disk.
+            failures.append(error)
+        finally:
+            ended.set()
+
+    # Waited on in place of the threads: an interrupted `join` marks a thread as ended while it still runs.
+    endings: list[threading.Event] = []
+    try:
+        for batch in (batch for batch in batches if batch.reads_state):
+            endings.append(threading.Event())
+            threading.Thread(target=in_a_thread, args=(batch, endings[-1]), daemon=True).start()
+        for batch in (batch for batch in batches if not batch.reads_state):
+            evaluations |= _evaluated(batch, scene)
+        for ended in endings:
+            # A signal that lands on another thread does not end a wait, and is handled only once this one runs.
+            while not ended.wait(0.1):
+                pass
+    finally:
+        if not all(ended.is_set() for ended in endings):
+            scene.deadline.expire()
+            patience = Deadline(_TO_CLEAN_UP_SECONDS)
+            for ended in endings:
+                ended.wait(max(0.0, patience.remaining))
+    if failures:
+        raise failures[0]
+    return evaluations
+
+
+def _evaluated(batch: Batch, scene: Scene) -> dict[str, Evaluation]:
+    try:
+        evaluations = evaluate(batch.kind, batch.specs, scene)
+    except OutOfBudgetError:
+        gap = Gap(Reason.INSUFFICIENT, "the budget ran out before its end", "Give it more time.")
+        evaluations = dict.fromkeys(batch.specs, not_made(gap))
+    except BaseException as error:
+        # An interrupt, and a mistake in how couldfail was called, are for the main thread to pass on.
+        if not batch.reads_state and (isinstance(error, UsageError) or not isinstance(error, Exception)):
+            raise
+        evaluations = dict.fromkeys(batch.specs, not_made(gap_for(error, scene.store_log)))
+    if not batch.reads_state:
+        return evaluations
+    return {name: _of_state(each, batch.specs[name].no_control, scene) for name, each in evaluations.items()}
+
+
+def _of_state(evaluation: Evaluation, no_control: str | None, scene: Scene) -> Evaluation:
+    if no_control and evaluation.observation.passed:
+        evaluation = replace(evaluation, control=Control(Outcome.WAIVED, no_control))
+    unfinished = judge(evaluation.observation, evaluation.control).reason is Reason.INSUFFICIENT
+    cut_short = CutShort(unfinished and scene.deadline.remaining <= 0)
+    return replace(evaluation, evidence=evaluation.evidence | evidence_of(cut_short), repeatable=False)
