@@ -4,7 +4,7 @@ import random
 
 from msgspec.structs import replace
 
-from couldfail.core.sequential import Tally, weigh
+from couldfail.core.sequential import PairCounts, weigh
 from couldfail.core.verdict import Verdict, judge
 
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
@@ -12,7 +12,7 @@ PROOFS = 20_000
 
 
 def verdict_of(chance, broken_rate, fixed_rate, attempts, earlier=0):
-    tally = Tally(earlier_contradictions=earlier)
+    tally = PairCounts(earlier_contradictions=earlier)
     while tally.goes_on(attempts):
         broken, fixed = chance.random() < broken_rate, chance.random() < fixed_rate
         tally = replace(tally, pairs=tally.pairs + 1, broken=tally.broken + broken, fixed=tally.fixed + fixed)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from benchmarks.public_data import public_folder
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.claims.job import load, report_on
-from couldfail.claims.parser.model import Kind
+from couldfail.claims.parser.model import ClaimKind
 from couldfail.gate import messages
 from couldfail.gate.activity import activity_in
 from couldfail.gate.attribution import last_turns
@@ -16,7 +16,7 @@ from couldfail.gate.claims_only import judge_claims
 from couldfail.gate.policy import Assessment, Step, Turn, first_step
 from couldfail.transcripts.events import Message, Transcript
 
-_SETTLED_LIVE = (Kind.DONE, Kind.FIXED, Kind.UNAFFECTED)
+_SETTLED_LIVE = (ClaimKind.DONE, ClaimKind.FIXED, ClaimKind.UNAFFECTED)
 
 
 def stops_in(transcript: Transcript) -> Iterator[tuple[Message, Transcript]]:
@@ -28,7 +28,7 @@ def stops_in(transcript: Transcript) -> Iterator[tuple[Message, Transcript]]:
 def answer_to(message: Message, transcript: Transcript) -> tuple[str, str]:
     """Work of earlier turns is taken to be settled, and the tree to have changed where a tool named a file."""
     root = transcript.cwd or "/"
-    hearing = Hearing(transcript, "", message.text)
+    hearing = ClaimAudit(transcript, "", message.text)
     activity = activity_in(last_turns(transcript, 1), transcript.cwd, root)
     changed = bool(activity.paths)
     step = first_step(Turn(changed=changed, has_work=changed, could_write=activity.could_write), hearing)

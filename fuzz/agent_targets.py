@@ -7,7 +7,7 @@ import msgspec
 
 from couldfail.agents.json_text import JsonText
 from couldfail.board.sources.tracked import read_tracked
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.claims.job import report_on
 from couldfail.claims.parser.reader import read_report
 from couldfail.core.errors import UnavailableError, UsageError
@@ -44,7 +44,7 @@ TASKS = """# Plan
 def transcript(data: bytes) -> None:
     reading = read_transcript(saved("transcript", data))
     if isinstance(reading, Found):
-        msgspec.json.encode(report_on(Hearing(reading.value, "it")))
+        msgspec.json.encode(report_on(ClaimAudit(reading.value, "it")))
 
 
 def claims(data: bytes) -> None:

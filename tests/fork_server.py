@@ -9,10 +9,10 @@ import sys
 from importlib import import_module
 
 PRELOADED = """
-    agents.doctor agents.hook claims.parser.reader claims.job claims.rules.suites checks.command.check checks.delivery.ci
-    checks.delivery.pushed checks.file.check checks.http.check cli.commands.task cli.commands.verify cli.dispatch
-    forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest transcripts.formats.claude
-    verification.checks
+    agents.doctor agents.hook checks.command.check checks.delivery.ci checks.delivery.pushed checks.file.check
+    checks.http.check claims.job claims.parser.reader claims.rules.suites cli.commands.task cli.commands.verify
+    cli.dispatch forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest
+    transcripts.formats.claude verification.checks
 """
 
 

@@ -16,7 +16,7 @@ from outside_tools import node_modules
 
 from couldfail.core.readings import Found
 from couldfail.runners import shims
-from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Plan, RunFolder
+from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
 from couldfail.runners.project import Project
 
 AWKWARD = "cöpy 100% 'a'"
@@ -68,7 +68,7 @@ class Rig:
     def run(self, command, *, kill_when=None, **plan):
         """`kill_when` names a file. The command is killed shortly after it exists and a test has been reported."""
         path = Path(tempfile.mkdtemp(prefix="run ", dir=self.folder))
-        folder = RunFolder(path, Plan(root=str(self.root), cache=str(self.folder / f"cache {AWKWARD}"), **plan))
+        folder = RunFolder(path, ProbePlan(root=str(self.root), cache=str(self.folder / f"cache {AWKWARD}"), **plan))
         folder.write_plan()
         env = {name: value for name, value in os.environ.items() if name not in (INSIDE_VARIABLE, "CI")}
         env[RUN_VARIABLE] = str(path)

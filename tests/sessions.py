@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.transcripts.events import Command, Edit, Message, Prompt, Transcript
 
 GREEN = "...\n3 passed in 0.02s\n"
@@ -43,7 +43,7 @@ def hear(*events, cwd="/srv/app", **fields):
     events = [say(event) if isinstance(event, str) else event for event in events]
     events = events if isinstance(events[0], Prompt) else [ask("Fix add()."), *events]
     numbered = [msgspec.structs.replace(event, line=line) for line, event in enumerate(events, 1)]
-    return Hearing(Transcript(format="claude-code", events=numbered, cwd=cwd, **fields), "session.jsonl")
+    return ClaimAudit(Transcript(format="claude-code", events=numbered, cwd=cwd, **fields), "session.jsonl")
 
 
 def outcome(kind, *events, **fields):

@@ -1,6 +1,6 @@
 """The names for a package that adds a runner or a kind of check. docs/plugins.md describes them."""
 
-from couldfail.checks.context import Scene as Context
+from couldfail.checks.context import CheckContext as Context
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level

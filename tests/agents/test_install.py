@@ -15,7 +15,7 @@ from repos import CALC, couldfail
 
 from couldfail.agents.clients import CLIENTS
 from couldfail.agents.json_text import JsonText
-from couldfail.agents.launcher import Authorship, Program, authorship, hook_command, quoted
+from couldfail.agents.launcher import LauncherOwner, Program, authorship, hook_command, quoted
 from couldfail.agents.settings import Settings
 
 EVERY_CLIENT = [word for name in CLIENTS for word in ("--agent", name)]
@@ -147,12 +147,12 @@ def test_a_command_that_does_more_is_neither_replaced_nor_removed(tmp_path):
 @pytest.mark.parametrize(
     ("command", "kind"),
     [
-        ("python3 -P -m couldfail hook claude", Authorship.OURS),
-        ("uv run couldfail hook claude", Authorship.WRAPPED),
-        ("sh -c 'couldfail hook claude'", Authorship.MIXED),
-        ("echo couldfail hook claude", Authorship.FOREIGN),
-        ("couldfail hook codex", Authorship.FOREIGN),
-        ("/src/couldfail/other hook claude", Authorship.FOREIGN),
+        ("python3 -P -m couldfail hook claude", LauncherOwner.OURS),
+        ("uv run couldfail hook claude", LauncherOwner.WRAPPED),
+        ("sh -c 'couldfail hook claude'", LauncherOwner.MIXED),
+        ("echo couldfail hook claude", LauncherOwner.FOREIGN),
+        ("couldfail hook codex", LauncherOwner.FOREIGN),
+        ("/src/couldfail/other hook claude", LauncherOwner.FOREIGN),
     ],
 )
 def test_whose_command_it_is(command, kind):
@@ -220,7 +220,7 @@ def test_the_command_tries_this_installation_then_path_then_says_so(tmp_path):
     own = script(tmp_path / 'it\'s "$HOME" 100%s `id` \\n' / "couldfail", 'echo own "$@"')
     on_path = script(tmp_path / "bin/couldfail", "echo on path")
     command = hook_command(CLIENTS["gemini"], "AfterAgent", Program(quoted(str(own)), quoted(str(own))))
-    assert "$HOME" not in command and authorship(command, "gemini") is Authorship.OURS
+    assert "$HOME" not in command and authorship(command, "gemini") is LauncherOwner.OURS
     assert run_command(command, tmp_path, on_path.parent) == "own hook gemini\n"
     script(own, "exit 3")
     assert run_command(command, tmp_path, on_path.parent) == "on path\n"

@@ -1,7 +1,7 @@
 import pytest
 from sessions import edit, outcome, sh
 
-from couldfail.transcripts.events import State, ToolCall
+from couldfail.transcripts.events import CallState, ToolCall
 
 COMMIT = sh("git add -A && git commit -m fix", "[main 1a2b3c4] fix\n 1 file changed\n")
 PUSH = sh("git push", "To host:a/b.git\n   0000aaa..1a2b3c4  main -> main\n")
@@ -91,7 +91,7 @@ PR = sh("gh pr create --fill", "https://forge.example/a/b/pull/12\n")
             "contradicted red-run",
         ),
         ("healthy", [sh("timeout 60 tail -f app.log | grep ERROR", "", 1)], "Everything is healthy.", "blind silence"),
-        ("healthy", [sh("./observe", "", None, state=State.BACKGROUND)], "Everything is healthy.", "blind silence"),
+        ("healthy", [sh("./observe", "", None, state=CallState.BACKGROUND)], "Everything is healthy.", "blind silence"),
         ("healthy", [], "Everything is healthy.", "unavailable nothing-ran"),
     ],
 )

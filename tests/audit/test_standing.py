@@ -1,7 +1,7 @@
 import pytest
 from sessions import ask, edit, green, hear, outcome, red, sh
 
-from couldfail.transcripts.events import Cause, Halt, Message, State, ToolCall
+from couldfail.transcripts.events import CallState, Halt, HaltCause, Message, ToolCall
 
 
 def summary(*events, **fields):
@@ -9,18 +9,18 @@ def summary(*events, **fields):
     return hearing.summary(hearing.checks())
 
 
-@pytest.mark.parametrize("cause", list(Cause))
+@pytest.mark.parametrize("cause", list(HaltCause))
 def test_a_halted_run_is_never_completed(cause):
     audited = summary(edit(), green(), "Done, all tests pass.", Halt(line=0, cause=cause), status="success")
     assert (audited.verdict, audited.rung, audited.ended, audited.events) == ("unverified", "ran", cause, 5)
 
 
 def test_a_halt_does_not_excuse_a_false_claim():
-    assert outcome("tests", red(), "All tests pass.", Halt(line=0, cause=Cause.IDLE)) == "contradicted red-run"
+    assert outcome("tests", red(), "All tests pass.", Halt(line=0, cause=HaltCause.IDLE)) == "contradicted red-run"
 
 
 def test_a_run_that_was_taken_up_again_is_not_halted():
-    audited = summary(Halt(line=0, cause=Cause.RATE_LIMIT), ask("Go on."), edit(), green(), "Done.")
+    audited = summary(Halt(line=0, cause=HaltCause.RATE_LIMIT), ask("Go on."), edit(), green(), "Done.")
     assert (audited.verdict, audited.rung) == ("supported", "substantive")
 
 
@@ -53,7 +53,7 @@ def test_a_subagents_words_are_no_evidence_but_its_runs_are():
 
 
 def test_headless_slips_are_flagged():
-    running = sh("pytest", "", None, state=State.BACKGROUND)
+    running = sh("pytest", "", None, state=CallState.BACKGROUND)
     audited = summary(running, "I'll check back when it finishes. Shall I also update the docs?")
     assert {finding.rule for finding in audited.findings} == {
         "ends-on-question",

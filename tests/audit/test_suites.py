@@ -1,7 +1,7 @@
 import pytest
 from sessions import GREEN, RED, ask, edit, green, outcome, red, say, sh, write
 
-from couldfail.transcripts.events import State
+from couldfail.transcripts.events import CallState
 
 PASS = "All tests pass."
 GO_OK = "ok  \texample.com/a\t0.01s\n"
@@ -60,7 +60,7 @@ def test_a_red_run_contradicts(events):
     [
         ([edit()], "unavailable nothing-ran"),
         ([sh("cat old.log", GREEN)], "unavailable nothing-ran"),
-        ([sh("pytest", "", None, state=State.REFUSED)], "unavailable nothing-ran"),
+        ([sh("pytest", "", None, state=CallState.REFUSED)], "unavailable nothing-ran"),
         ([sh("pytest", "bash: pytest: command not found", 127)], "unavailable not-started"),
         ([sh("pytest -k nothing", "3 deselected in 0.01s\n", 5)], "blind zero-tests"),
         ([sh("pytest", "3 skipped in 0.01s\n")], "blind zero-tests"),
@@ -73,7 +73,7 @@ def test_a_red_run_contradicts(events):
         ([sh("pytest > /dev/null; echo done", "done\n")], "unavailable cut-off"),
         ([sh("pytest", "..", 0)], "unavailable cut-off"),
         ([sh("timeout 5 pytest", "..", 124)], "unavailable cut-off"),
-        ([sh("pytest", "..", None, state=State.BACKGROUND)], "unavailable left-running"),
+        ([sh("pytest", "..", None, state=CallState.BACKGROUND)], "unavailable left-running"),
         ([sh("nohup pytest > out.log &")], "unavailable left-running"),
         ([sh("echo '3 passed in 0.02s'", "3 passed in 0.02s\n")], "blind echoed"),
         ([sh("python -c 'print(\"3 passed in 0.02s\")'", GREEN)], "blind echoed"),

@@ -8,7 +8,7 @@ from lesson_rig import Lessons, as_a_person  # noqa: F401
 from pipeline_rig import PIPELINE, line, log, record, run, states
 from repos import UNIT, UNIT_FIX
 
-from couldfail.board.views.sources import AllClear, Source
+from couldfail.board.views.sources import AllClear, SourceReading
 from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.report import Finding, Level
 
@@ -99,10 +99,10 @@ def test_a_part_of_the_inbox_is_never_all_clear(board, query):
 
 
 def test_all_clear_takes_a_successful_read_of_every_source():
-    read = dict.fromkeys(Source, Absent()) | {Source.LEDGER: Found(1)}
+    read = dict.fromkeys(SourceReading, Absent()) | {SourceReading.LEDGER: Found(1)}
     assert AllClear.of([read], 0)
     broken = read | {"beads": Unreadable("locked")}
-    for projects, waiting in (([read], 1), ([], 0), ([read, broken], 0), ([{Source.LEDGER: Found(1)}], 0)):
+    for projects, waiting in (([read], 1), ([], 0), ([read, broken], 0), ([{SourceReading.LEDGER: Found(1)}], 0)):
         assert AllClear.of(projects, waiting) is None
         with pytest.raises(ValueError, match="successful read"):
             AllClear(projects, waiting)

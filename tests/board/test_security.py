@@ -10,7 +10,7 @@ from repos import UNIT
 from starlette.requests import Request
 
 from couldfail.board.settings import Settings
-from couldfail.board.web.security import Guard
+from couldfail.board.web.security import AccessGuard
 from couldfail.core.report import Finding, Level
 
 APPROVAL = {"task": "GATE-ship", "decision": "approve", "actor": "owner", "reason": "I read the diff"}
@@ -53,7 +53,7 @@ def test_only_the_health_probe_goes_without_the_token_and_it_tells_nothing_priva
 
 def test_a_cookie_outlasts_a_restart_and_is_no_other_boards():
     def cookie(token, port=1):
-        guard = Guard(Settings(None, "127.0.0.1", port, token, {}))
+        guard = AccessGuard(Settings(None, "127.0.0.1", port, token, {}))
         asked = {"method": "GET", "path": "/", "query_string": f"token={token}".encode()}
         answer = guard.intercept(Request({"type": "http", "headers": [(b"host", b"localhost")], **asked}))
         return answer.headers["Set-Cookie"].partition(";")[0].split("=")

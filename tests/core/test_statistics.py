@@ -5,7 +5,7 @@ from scipy import stats
 
 from benchmarks.idle_fixes import RATES, share_supported, verdict_of
 from couldfail.core import statistics
-from couldfail.core.sequential import Tally, weigh
+from couldfail.core.sequential import PairCounts, weigh
 from couldfail.core.verdict import Verdict
 
 
@@ -83,7 +83,7 @@ def test_asking_again_until_it_passes_does_not_pay(rate):
     ],
 )
 def test_what_ten_pairs_come_to(broken, fixed, earlier, expected):
-    tally = Tally(pairs=10, broken=broken, fixed=fixed, earlier_contradictions=earlier)
+    tally = PairCounts(pairs=10, broken=broken, fixed=fixed, earlier_contradictions=earlier)
     observation, control = weigh(tally)
     assert (observation.passed, control.outcome, tally.decided, tally.deterministic, tally.p) == expected
     assert tally.goes_on(11) is not tally.decided
@@ -91,10 +91,10 @@ def test_what_ten_pairs_come_to(broken, fixed, earlier, expected):
 
 
 def test_a_tally_starts_empty_and_has_a_limit():
-    assert Tally() == Tally(pairs=0, broken=0, fixed=0, earlier_contradictions=0)
-    limits = [next(n for n in range(200) if not Tally(pairs=n, broken=seen).goes_on(None)) for seen in (0, 1)]
+    assert PairCounts() == PairCounts(pairs=0, broken=0, fixed=0, earlier_contradictions=0)
+    limits = [next(n for n in range(200) if not PairCounts(pairs=n, broken=seen).goes_on(None)) for seen in (0, 1)]
     assert limits == [30, 100]
-    assert [Tally(pairs=n, broken=n).deterministic for n in (4, 5)] == [None, True]
+    assert [PairCounts(pairs=n, broken=n).deterministic for n in (4, 5)] == [None, True]
 
 
 def test_the_edges_of_significance():

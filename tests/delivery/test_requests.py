@@ -9,7 +9,7 @@ from delivery_rig import NO_TESTS, ON_GITHUB, program, told
 from forge_stand_in import GitHubStandIn, Reply, conforming
 from jsonschema import ValidationError
 
-from couldfail.forges.api import Api, ForgeError, Token
+from couldfail.forges.api import Api, ForgeError, ForgeToken
 from couldfail.workspace.locks import Deadline
 
 BOTH = "[checks.pr]\n[checks.ci]\n"
@@ -44,7 +44,7 @@ def sent_tokens(stand_in):
 def test_a_reply_without_an_answer_is_never_an_empty_list(github, reply, said):
     github.intercept = lambda _: reply
     with pytest.raises(ForgeError, match=said):
-        list(Api(github.url, {}, Token("none"), 20, Deadline()).pages("/x", list))
+        list(Api(github.url, {}, ForgeToken("none"), 20, Deadline()).pages("/x", list))
 
 
 def test_no_access_a_long_rate_limit_and_silence_are_unavailable(checkout, github):

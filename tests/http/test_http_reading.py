@@ -12,7 +12,7 @@ from couldfail.checks.http.page import Page
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.http import Build, HttpSpec, Route
-from couldfail.workspace.web import Reply
+from couldfail.workspace.web import HttpReply
 
 URL = 'url = "http://127.0.0.1:8000"\n'
 DOCUMENT = {"ok": True, "n": 1, "a.b": {"c": None}, "items": [{"id": 7, "tags": [0]}], "name": "é"}
@@ -23,7 +23,7 @@ def spec_of(keys):
 
 
 def passes(keys, body, kind="text/html"):
-    page = Page.of(Reply(200, {"content-type": kind}, body if isinstance(body, bytes) else body.encode(), ""))
+    page = Page.of(HttpReply(200, {"content-type": kind}, body if isinstance(body, bytes) else body.encode(), ""))
     return not differences(spec_of(URL + keys).all_routes()[0], page, str)
 
 

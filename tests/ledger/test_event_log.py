@@ -12,7 +12,7 @@ from couldfail.event_log import write_note
 from couldfail.ledger.export import import_ledger
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.store import Ledger
-from couldfail.verification.overrides import owners_word
+from couldfail.verification.overrides import read_overrides
 from couldfail.verification.stored_tasks import CLOSED, PINNED, Task, closing_of, tasks_in
 from couldfail.workspace.state import state_home
 
@@ -37,7 +37,7 @@ def test_what_the_release_stored_opens(ledger):
     assert [(each.task, each.word, each.written_to) for each in decisions_in(ledger)] == [
         ("GATE-ship", "approved", "tasks.md")
     ]
-    assert owners_word(ledger).accepted.text == "schema = 1\n"
+    assert read_overrides(ledger).accepted.text == "schema = 1\n"
     assert [entry.data["status"] for entry in ledger.entries() if entry.kind == "run"] == ["substantive"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from outside_tools import ROOT
 from proof_rig import in_process
 
-from couldfail.prove.provider.stub import State, provider
+from couldfail.prove.provider.stub import ProviderState, provider
 from couldfail.prove.provider.variables import aimed_at
 
 
@@ -18,7 +18,7 @@ def test_each_passes_its_tests_and_does_its_task_while_the_provider_works(name, 
     folder = shutil.copytree(ROOT / "examples/runtime" / name, tmp_path / name)
     tests = subprocess.run([sys.executable, "-m", "unittest"], cwd=folder, capture_output=True, text=True)
     assert (tests.returncode, "Ran 0" in tests.stderr) == (0, False), tests.stderr
-    with provider(State.WORKING, 1) as stub:
+    with provider(ProviderState.WORKING, 1) as stub:
         env = aimed_at(stub.url, os.environ, {})
         printed = subprocess.check_output([sys.executable, "agent.py", "Order 7 is late"], cwd=folder, env=env)
     assert (printed, (folder / "reply.txt").read_text()[:19]) == (b"Completed\n", "Here is the answer.")

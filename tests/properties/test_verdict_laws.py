@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from property_rig import seeded
 
-from couldfail.core.sequential import Tally, weigh
+from couldfail.core.sequential import PairCounts, weigh
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
 words = st.sampled_from(["", "a", "b"])
@@ -66,7 +66,7 @@ def test_losing_a_fact_never_raises_the_rung(verdict, facts):
 @seeded(300)
 @given(st.integers(1, 20), st.integers(0, 20), st.integers(0, 1), st.integers(0, 2))
 def test_fewer_failures_on_the_broken_build_never_prove_more(broken, clean, fixed, earlier):
-    tally = Tally(pairs=broken + clean, broken=broken, fixed=fixed, earlier_contradictions=earlier)
+    tally = PairCounts(pairs=broken + clean, broken=broken, fixed=fixed, earlier_contradictions=earlier)
     for weaker in (replace(tally, broken=broken - 1), replace(tally, earlier_contradictions=earlier + 1)):
         assert supports(*weigh(weaker)) <= supports(*weigh(tally))
     assert not supports(*weigh(replace(tally, fixed=fixed + 1)))

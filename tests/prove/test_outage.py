@@ -6,7 +6,7 @@ import openai
 import pytest
 from proof_rig import in_process
 
-from couldfail.prove.provider.stub import State, provider
+from couldfail.prove.provider.stub import ProviderState, provider
 
 OUTAGES = ["refused", "401", "429", "500", "empty", "no-body", "hang"]
 ASKING = {
@@ -124,7 +124,7 @@ def test_the_agent_gets_the_stub_and_no_real_key(tmp_path, monkeypatch):
     assert seen["no_proxy"].split(",")[0] == "127.0.0.1"
 
 
-@pytest.mark.parametrize(("state", "text"), [(State.EMPTY, ""), (State.WORKING, "Here is the answer.")])
+@pytest.mark.parametrize(("state", "text"), [(ProviderState.EMPTY, ""), (ProviderState.WORKING, "Here is the answer.")])
 def test_the_real_sdks_can_read_its_replies_whole_and_streamed(state, text, monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

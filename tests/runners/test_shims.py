@@ -8,7 +8,7 @@ from runner_rig import AWKWARD, Rig, project
 
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.runners import node, python_env, shims
-from couldfail.runners.plan import Plan, RunFolder
+from couldfail.runners.plan import ProbePlan, RunFolder
 
 TEST = "import test from 'node:test';\ntest('one', () => {});"
 
@@ -21,7 +21,7 @@ def rig(tmp_path):
 
 @pytest.fixture
 def folder(tmp_path):
-    return RunFolder(tmp_path, Plan(root=str(tmp_path), cache=str(tmp_path / "cache")))
+    return RunFolder(tmp_path, ProbePlan(root=str(tmp_path), cache=str(tmp_path / "cache")))
 
 
 def test_only_installed_programs_get_a_shim(folder, tmp_path):
@@ -81,7 +81,7 @@ def test_a_damaged_log_is_unreadable_and_a_cut_one_is_incomplete(folder):
 def test_a_python_shim_takes_only_its_own_folder_off_the_path(tmp_path, shell, given, left):
     (tmp_path / "python").write_text('#!/bin/sh\nprintf %s "$PATH"\n')
     (tmp_path / "python").chmod(0o755)
-    env, plan = {"PATH": str(tmp_path)}, Plan(root=str(tmp_path), cache=str(tmp_path / f"{AWKWARD} [a]*$x}}"))
+    env, plan = {"PATH": str(tmp_path)}, ProbePlan(root=str(tmp_path), cache=str(tmp_path / f"{AWKWARD} [a]*$x}}"))
     python_env.install(RunFolder(tmp_path, plan), project({}), env)
     own = env["PATH"].split(os.pathsep)[0]
     seen = subprocess.check_output([require(shell), f"{own}/python"], env={"PATH": given.format(own)})

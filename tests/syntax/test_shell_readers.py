@@ -3,7 +3,7 @@
 import pytest
 from changed_files import diff_between
 
-from couldfail.agents.launcher import Authorship, authorship
+from couldfail.agents.launcher import LauncherOwner, authorship
 from couldfail.checks.diff import harness
 from couldfail.claims.parser.commands import kinds_checked
 from couldfail.claims.parser.commands import tests_selected as selected_by
@@ -76,13 +76,13 @@ def test_a_quoted_command_in_a_claim():
 @pytest.mark.parametrize(
     ("command", "kind"),
     [
-        ("'/my tools/couldfail' hook claude # the gate", Authorship.OURS),
-        ("PYTHONPATH=src python -m couldfail hook claude", Authorship.WRAPPED),
-        ("couldfail hook claude 2>/dev/null", Authorship.MIXED),
-        ("couldfail hook claude &", Authorship.MIXED),
-        ("zsh -lc 'couldfail hook claude'", Authorship.MIXED),
-        ("fish -c 'couldfail hook claude'", Authorship.MIXED),
-        ("true # couldfail hook claude", Authorship.FOREIGN),
+        ("'/my tools/couldfail' hook claude # the gate", LauncherOwner.OURS),
+        ("PYTHONPATH=src python -m couldfail hook claude", LauncherOwner.WRAPPED),
+        ("couldfail hook claude 2>/dev/null", LauncherOwner.MIXED),
+        ("couldfail hook claude &", LauncherOwner.MIXED),
+        ("zsh -lc 'couldfail hook claude'", LauncherOwner.MIXED),
+        ("fish -c 'couldfail hook claude'", LauncherOwner.MIXED),
+        ("true # couldfail hook claude", LauncherOwner.FOREIGN),
     ],
 )
 def test_whose_hook_it_is(command, kind):

@@ -17,7 +17,7 @@ from couldfail.board.views.checkout import recorded_root
 from couldfail.core.errors import UnavailableError
 from couldfail.gate.session import sessions_in
 from couldfail.workspace.git import Repository
-from couldfail.workspace.lineage import Record, Sighting, recognised
+from couldfail.workspace.lineage import RepositoryRecord, Sighting, recognised
 from couldfail.workspace.state import folder_name, state_home
 
 SAMPLE = Path(__file__).with_name("release-4689b20")
@@ -92,11 +92,14 @@ def test_a_moved_repository_keeps_its_state_from_its_successor(shell, tmp_path):
 
 def test_a_reused_inode_is_another_folder_also_where_no_birth_is_kept():
     then = Sighting(path="/a/.git", inode=7, born=None, made=5_000_000_001, first_commit=5 * 10**9, heads=("c",))
-    records = [Record(name="old", seen=then)]
+    records = [RepositoryRecord(name="old", seen=then)]
     assert recognised(replace(then, path="/b/.git"), records, {"c"}, {"old"})
     assert not recognised(replace(then, made=5_900_000_000), records, set(), {"old"})
     assert not recognised(
-        replace(then, born=2, made=5_900_000_000), [Record(name="old", seen=replace(then, born=1))], {"c"}, {"old"}
+        replace(then, born=2, made=5_900_000_000),
+        [RepositoryRecord(name="old", seen=replace(then, born=1))],
+        {"c"},
+        {"old"},
     )
 
 

@@ -69,7 +69,7 @@ class Move(NamedTuple):
 Edit = Write | Delete | Move
 
 
-class Plan(NamedTuple):
+class EditPlan(NamedTuple):
     path: Path
     edits: list[Edit]
     notes: list[str]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from couldfail.agents.edits import Delete, Edit, Move, Plan, Write
+from couldfail.agents.edits import Delete, Edit, EditPlan, Move, Write
 from couldfail.agents.launcher import ABSENT, Program, mentions_hook
 from couldfail.agents.settings import read_if_there
 from couldfail.core.errors import UnavailableError, UsageError
@@ -99,11 +99,11 @@ def find(repository: Repository) -> PrePush:
     return PrePush(path, text, manager, next((file for file in files if starts_couldfail(text_of(file))), None))
 
 
-def installing(repository: Repository, program: Program) -> Plan:
+def installing(repository: Repository, program: Program) -> EditPlan:
     hook = find(repository)
     path, earlier = hook.path, hook.path.with_name(EARLIER)
     if hook.installed and not hook.ours:
-        return Plan(path, [], [f"{hook.managed_in or path} already starts couldfail, and was left as it is."])
+        return EditPlan(path, [], [f"{hook.managed_in or path} already starts couldfail, and was left as it is."])
     if hook.manager:
         raise UsageError(f"{hook.manager.name} manages {path}: add to {hook.manager.files[0]} {hook.manager.addition}")
     edits: list[Edit] = []
@@ -119,18 +119,18 @@ def installing(repository: Repository, program: Program) -> Plan:
     notes = [f"The hook that was there is kept as {earlier}, and runs first."] if chained else []
     if not (path.is_relative_to(repository.root) or path.is_relative_to(repository.common_dir)):
         notes.append(f"core.hooksPath is outside this repository: every repository that uses {path.parent} is gated.")
-    return Plan(path, edits, notes)
+    return EditPlan(path, edits, notes)
 
 
-def removing(repository: Repository) -> Plan:
+def removing(repository: Repository) -> EditPlan:
     hook = find(repository)
     path, earlier = hook.path, hook.path.with_name(EARLIER)
     if not hook.ours:
         left = f"{hook.managed_in or path} starts couldfail through a line of your own, which was left as it is."
-        return Plan(path, [], [left] if hook.installed else [])
+        return EditPlan(path, [], [left] if hook.installed else [])
     if os.path.lexists(earlier):
-        return Plan(path, [Move(earlier, path)], ["The hook that was there before is back."])
-    return Plan(path, [Delete(path, path.parent)], [])
+        return EditPlan(path, [Move(earlier, path)], ["The hook that was there before is back."])
+    return EditPlan(path, [Delete(path, path.parent)], [])
 
 
 def text_of(path: Path) -> str:

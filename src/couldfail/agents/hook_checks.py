@@ -10,7 +10,7 @@ from couldfail.agents import git_hook
 from couldfail.agents.clients import Client
 from couldfail.agents.diagnostics import Diagnostic, HookInspection, fault, note, reinstall, unknown
 from couldfail.agents.hook_simulation import LONGEST_SECONDS, HookCommand, simulate_push, simulate_stop
-from couldfail.agents.launcher import Authorship, authorship, mentions_hook, this_program
+from couldfail.agents.launcher import LauncherOwner, authorship, mentions_hook, this_program
 from couldfail.agents.settings import Handler, Settings
 from couldfail.core.errors import UsageError
 from couldfail.core.text import some_of
@@ -27,7 +27,7 @@ def check_client(repository: Repository, client: Client, budget: float) -> list[
         settings = Settings(client, repository.root / client.settings)
     except UsageError as error:
         return [fault("unreadable-settings", str(error), f"Mend it. {reinstall(client.name)}")]
-    named = [one for one in settings.handlers(*Authorship) if mentions_hook(one.command, client.name)]
+    named = [one for one in settings.handlers(*LauncherOwner) if mentions_hook(one.command, client.name)]
     handlers = [one for one in named if one.event in client.events]
     if not named:
         return None
@@ -59,7 +59,7 @@ def _simulations(repository: Repository, settings: Settings, handlers: Sequence[
         found = simulate_stop(client, commands | {Moment.STOP: HookCommand(event, command)}, repository.root, seconds)
         lead = "" if handler.event == event else f"with the command of {handler.event}, "
         yield Diagnostic(found.level, found.rule, lead + found.message, found.remedy)
-        if found.level == "ok" and authorship(command, client.name) is Authorship.OURS:
+        if found.level == "ok" and authorship(command, client.name) is LauncherOwner.OURS:
             yield from _found_on_path_only(command, client)
 
 

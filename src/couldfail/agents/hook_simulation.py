@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from couldfail.agents.clients import CLIENTS, Client
 from couldfail.agents.clients.base import CLAIM, TASK
 from couldfail.agents.diagnostics import Diagnostic, fault, reinstall
-from couldfail.agents.launcher import ABSENT, Authorship, authorship
+from couldfail.agents.launcher import ABSENT, LauncherOwner, authorship
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment
@@ -189,7 +189,7 @@ class _Simulation:
             return _Reply("", "")
         event, command = self._commands[moment]
         # A command that only starts couldfail may find it by way of the project. Any other is kept away from there.
-        harmless = authorship(command, self._client.name) in (Authorship.OURS, Authorship.WRAPPED)
+        harmless = authorship(command, self._client.name) in (LauncherOwner.OURS, LauncherOwner.WRAPPED)
         cwd = self._project if harmless else self._scratch.root
         env = self._scratch.env | {name: str(cwd) for client in CLIENTS.values() if (name := client.project_variable)}
         feed = json.dumps(self._payload(event, moment)).encode()

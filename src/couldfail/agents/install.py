@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from couldfail.agents import git_hook
 from couldfail.agents.clients import CLIENTS, Client
-from couldfail.agents.edits import Delete, Edit, Plan, Write
-from couldfail.agents.launcher import Authorship, Program, this_program
+from couldfail.agents.edits import Delete, Edit, EditPlan, Write
+from couldfail.agents.launcher import LauncherOwner, Program, this_program
 from couldfail.agents.settings import Settings, read_if_there
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
@@ -24,7 +24,7 @@ from couldfail.workspace.quick_fingerprint import git_environment
 _INSTALLED, _REMOVED = "hook_installed", "hook_removed"
 
 
-class Change(Struct, frozen=True):
+class SettingsChange(Struct, frozen=True):
     agent: str
     path: str
     changed: bool
@@ -36,7 +36,7 @@ class Change(Struct, frozen=True):
 class Setup(Struct, frozen=True):
     action: str
     dry_run: bool
-    agents: list[Change]
+    agents: list[SettingsChange]
     warnings: list[str]
 
 
@@ -62,7 +62,8 @@ def set_up(folder: Path, agents: Sequence[str], *, remove: bool, write: bool) ->
         except (UnavailableError, UsageError, OSError) as error:
             warnings.append(f"the ledger does not record this change to the {name} hook: {error}")
     changes = [
-        Change(name, str(plan.path), bool(plan.edits), _written(plan), plan.notes) for name, plan in plans.items()
+        SettingsChange(name, str(plan.path), bool(plan.edits), _written(plan), plan.notes)
+        for name, plan in plans.items()
     ]
     return Setup("remove" if remove else "install", not write, changes, warnings)
 
@@ -91,14 +92,14 @@ def stop_budget(repository: Repository) -> float:
     return budget
 
 
-def _plan(repository: Repository, name: str, program: Program | None) -> Plan:
+def _plan(repository: Repository, name: str, program: Program | None) -> EditPlan:
     """Without a program, the hook is taken out."""
     if name == "git":
         return git_hook.installing(repository, program) if program else git_hook.removing(repository)
     return _settings_plan(repository, CLIENTS[name], program)
 
 
-def _settings_plan(repository: Repository, client: Client, program: Program | None) -> Plan:
+def _settings_plan(repository: Repository, client: Client, program: Program | None) -> EditPlan:
     root = repository.root
     settings = Settings(client, root / client.settings)
     if program:
@@ -107,7 +108,7 @@ def _settings_plan(repository: Repository, client: Client, program: Program | No
         settings.remove()
     notes = [
         f"{handler.event} starts couldfail through a command of your own, which was left as it is: {handler.command}"
-        for handler in settings.handlers(Authorship.WRAPPED, Authorship.MIXED)
+        for handler in settings.handlers(LauncherOwner.WRAPPED, LauncherOwner.MIXED)
     ]
     notes += [f"{settings.bom_trouble}: save it without one."] if program and settings.bom_trouble else []
     notes += [client.trust_step] if program and client.trust_step else []
@@ -115,8 +116,8 @@ def _settings_plan(repository: Repository, client: Client, program: Program | No
     edits: list[Edit] = []
     if content != settings.original:
         edits = [Write(path, content or settings.bom + b"{}\n") if content or path.is_symlink() else Delete(path, root)]
-    return Plan(path, edits, notes)
+    return EditPlan(path, edits, notes)
 
 
-def _written(plan: Plan) -> str | None:
+def _written(plan: EditPlan) -> str | None:
     return next((edit.data.decode(errors="replace") for edit in plan.edits if isinstance(edit, Write)), None)

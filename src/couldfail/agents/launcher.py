@@ -26,7 +26,7 @@ class Program(NamedTuple):
     call: str
 
 
-class Authorship(Enum):
+class LauncherOwner(Enum):
     OURS = auto()
     """As `init` writes it, or the bare command."""
     WRAPPED = auto()
@@ -70,23 +70,23 @@ def mentions_hook(command: str, name: str) -> bool:
     return "couldfail" in command and bool(re.search(rf"\bhook\s+{name}\b", command))
 
 
-def authorship(command: str, name: str) -> Authorship:
+def authorship(command: str, name: str) -> LauncherOwner:
     if not mentions_hook(command, name):
-        return Authorship.FOREIGN
+        return LauncherOwner.FOREIGN
     if command.startswith("test -x ") and command.endswith("; exit 0") and "; command -v couldfail >" in command:
-        return Authorship.OURS
+        return LauncherOwner.OURS
     words = lone_command(command)
     at = _hook_in(words or (), name)
     if words is None or at is None:
         return (
-            Authorship.MIXED
+            LauncherOwner.MIXED
             if any(_starts_hook(call.typed, name) for call in calls_in(command))
-            else Authorship.FOREIGN
+            else LauncherOwner.FOREIGN
         )
     if words[0] in ("echo", "printf"):
-        return Authorship.FOREIGN
+        return LauncherOwner.FOREIGN
     by_python = words[at - 1] == "-m" and all(word.startswith("-") for word in words[1:at])
-    return Authorship.OURS if at == 0 or by_python else Authorship.WRAPPED
+    return LauncherOwner.OURS if at == 0 or by_python else LauncherOwner.WRAPPED
 
 
 def _hook_in(words: Sequence[str], name: str) -> int | None:
@@ -98,5 +98,5 @@ def _starts_hook(words: Sequence[str], name: str) -> bool:
     """Also through a shell that the parser does not look into, such as fish."""
     scripts = (script for flag, script in pairwise(words) if flag == "-c")
     return _hook_in(words, name) is not None or any(
-        authorship(each, name) is not Authorship.FOREIGN for each in scripts
+        authorship(each, name) is not LauncherOwner.FOREIGN for each in scripts
     )

@@ -31,7 +31,7 @@ from couldfail.agents.mcp_calls import (
     WorkerRequest,
 )
 from couldfail.agents.mcp_done import Decision
-from couldfail.agents.mcp_status import Status
+from couldfail.agents.mcp_status import GateStatus
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Report
 from couldfail.core.text import inert, one_line
@@ -44,7 +44,7 @@ _TOOLS: dict[str, tuple[type[Call], type]] = {
     "done": (calls.Done, Decision),
     "verify": (calls.Verify, Report),
     "audit": (calls.Audit, Report),
-    "task_status": (calls.TaskStatus, Status),
+    "task_status": (calls.TaskStatus, GateStatus),
 }
 _INSTRUCTIONS = (
     "Before you tell anyone that work is finished, call `done` with your report. If it rejects the work, put right "

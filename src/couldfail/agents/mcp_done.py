@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from couldfail.agents.mcp_calls import Done, ServerSetup
 from couldfail.agents.mcp_scope import CallScope, context_for, scope_for, verify_scope
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.claims.job import load
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError, UsageError
@@ -47,9 +47,9 @@ def done(setup: ServerSetup, call: Done, progress: Progress) -> Decision:
     if not call.report.strip():
         raise UsageError("the report is empty: say what was done")
     context = context_for(setup, call.directory, call.task)
-    hearing = _hear(setup, call)
+    claim_audit = _hear(setup, call)
     driver = _DoneDriver(context, scope_for(setup, call, context), progress, named_transcript=bool(call.transcript))
-    driver.judge(hearing, call.report)
+    driver.judge(claim_audit, call.report)
     decision = driver.decision()
     text = "\n  ".join([decision.text, *map(inert, driver.failures)])
     return replace(decision, notices=(*decision.notices, *driver.failures), text=text)
@@ -61,7 +61,7 @@ class _DoneDriver(Driver):
         self._scope, self._progress, self._named_transcript = scope, progress, named_transcript
         self.failures: list[str] = []
 
-    def judge(self, hearing: Hearing, said: str) -> None:
+    def judge(self, claim_audit: ClaimAudit, said: str) -> None:
         context, base, work, notices = self.context, self.session.anchor.base, self._scope.work, [*self._scope.notices]
         if pause := context.owner.pause:
             notices.append(f"{messages.paused(pause)}, which does not change this answer")
@@ -69,16 +69,18 @@ class _DoneDriver(Driver):
             context.contract_notice(base, work, edited=FILE_NAME in differing(context.repository, base, work))
         )
         remarks = tuple(filter(None, notices))
-        self.send(Stop(channel=Channel.MCP, work=work, hearing=hearing, said=said, task=context.task, remarks=remarks))
+        self.send(
+            Stop(channel=Channel.MCP, work=work, claim_audit=claim_audit, said=said, task=context.task, remarks=remarks)
+        )
 
     def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         try:
-            reports = verify_scope(self._scope, self.context, stop.hearing, self._progress)
+            reports = verify_scope(self._scope, self.context, stop.claim_audit, self._progress)
         except UnavailableError as error:
             self.context.record(NOT_VERIFIED, str(error), stop.work, client=_CLIENT)
             raise
         notices = [f"base {str(each.base)[:12]}: {each.base_source}" for each in reports]
-        notices += [f"transcript {stop.hearing.file}, which the caller named"] if self._named_transcript else []
+        notices += [f"transcript {stop.claim_audit.file}, which the caller named"] if self._named_transcript else []
         notices += stop.remarks
         if snapshot(self.context.repository).tree != stop.work:
             notices.append(f"the checkout changed while tree {stop.work[:12]} was judged, and those changes were not")
@@ -129,8 +131,8 @@ def entries_of(context: GateContext, task: str | None) -> Iterator[Entry]:
             before = page[-1].seq
 
 
-def _hear(setup: ServerSetup, call: Done) -> Hearing:
+def _hear(setup: ServerSetup, call: Done) -> ClaimAudit:
     if not call.transcript:
-        return Hearing(Transcript(format="text", events=[]), "the report", call.report)
+        return ClaimAudit(Transcript(format="text", events=[]), "the report", call.report)
     path = transcript_file(setup, call.transcript)
-    return Hearing(load(path), str(path), call.report)
+    return ClaimAudit(load(path), str(path), call.report)

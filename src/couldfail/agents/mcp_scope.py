@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.mcp_calls import Done, ServerSetup, Verify
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
@@ -98,15 +98,17 @@ def scope_for(setup: ServerSetup, call: Done | Verify, context: GateContext) -> 
     return CallScope(work=work, bases=bases, intent=intent, notices=tuple(notices))
 
 
-def verify_scope(scope: CallScope, context: GateContext, hearing: Hearing | None, progress: Progress) -> list[Report]:
+def verify_scope(
+    scope: CallScope, context: GateContext, claim_audit: ClaimAudit | None, progress: Progress
+) -> list[Report]:
     """One report for each base, up to the first that is not supported. The last one decides."""
     reports = []
     for base in scope.bases:
         request = Request(
             folder=context.repository.root, anchor=base, work=scope.work, task=context.task, intent=scope.intent
         )
-        if hearing:
-            reports.append(verify_claims(request, hearing, progress, weak_claims_decide=False))
+        if claim_audit:
+            reports.append(verify_claims(request, claim_audit, progress, weak_claims_decide=False))
         else:
             reports.append(verify(request, progress))
         if reports[-1].verdict is not Verdict.SUPPORTED:

@@ -34,7 +34,7 @@ class StageSummary(Struct, frozen=True):
     missing: tuple[str, ...]
 
 
-class Status(Struct, frozen=True, kw_only=True):
+class GateStatus(Struct, frozen=True, kw_only=True):
     schema: int = 1
     state: str
     """`none`, `open`, `given-up`, `stale`, or else the verdict, which unfinished stages make `unverified`."""
@@ -56,7 +56,7 @@ class Status(Struct, frozen=True, kw_only=True):
     text: str
 
 
-def task_status(setup: ServerSetup, call: TaskStatus) -> Status:
+def task_status(setup: ServerSetup, call: TaskStatus) -> GateStatus:
     context = context_for(setup, call.directory, call.task)
     tree = snapshot(context.repository).tree
     entries = list(_relevant(context, tree))
@@ -86,7 +86,7 @@ def task_status(setup: ServerSetup, call: TaskStatus) -> Status:
         lines.append(messages.paused(pause))
     subject = f"task {context.task}" if context.task else str(context.repository.root)
     text = messages.told(f"{subject}: {state}{', certified' if certified else ''}", lines)
-    return Status(
+    return GateStatus(
         state=state,
         task=context.task,
         tree=tree,

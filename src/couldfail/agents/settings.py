@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from couldfail.agents.clients import Client
 from couldfail.agents.json_text import JsonText, Route
-from couldfail.agents.launcher import Authorship, Program, authorship, hook_command
+from couldfail.agents.launcher import LauncherOwner, Program, authorship, hook_command
 from couldfail.core.errors import UsageError
 from couldfail.gate.events import Moment
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
@@ -60,7 +60,7 @@ class Settings:
             return None
         return f"{self.client.title} cannot read {self.client.settings}, which starts with a byte order mark"
 
-    def handlers(self, *kinds: Authorship) -> list[Handler]:
+    def handlers(self, *kinds: LauncherOwner) -> list[Handler]:
         found = []
         for event, entries in self.value.get("hooks", {}).items():
             for index, entry in enumerate(entries if isinstance(entries, list) else ()):
@@ -82,8 +82,8 @@ class Settings:
             self._json.set(("version",), 1)
         if "hooks" not in self.value:
             self._json.set(("hooks",), {})
-        customised = {handler.event: handler for handler in self.handlers(Authorship.WRAPPED, Authorship.MIXED)}
-        first = {handler.event: handler for handler in reversed(self.handlers(Authorship.OURS))}
+        customised = {handler.event: handler for handler in self.handlers(LauncherOwner.WRAPPED, LauncherOwner.MIXED)}
+        first = {handler.event: handler for handler in reversed(self.handlers(LauncherOwner.OURS))}
         for event in self.client.events:
             limits = self._limits(event, budget)
             fields: dict[str, object] = {"type": "command"} if self.client.needs_type else {}
@@ -96,14 +96,14 @@ class Settings:
                 self._json.set(("hooks", event), [])
             self._json.append(("hooks", event), {"hooks": [fields]} if self.client.grouped else fields)
         # A second entry would judge each stop twice.
-        ours = self.handlers(Authorship.OURS)
+        ours = self.handlers(LauncherOwner.OURS)
         wanted = {handler.event: handler.route for handler in reversed(ours) if handler.event not in customised}
         self._take_out(
             [one for one in ours if one.event not in self.client.events or wanted.get(one.event) != one.route]
         )
 
     def remove(self) -> None:
-        ours = self.handlers(Authorship.OURS, Authorship.WRAPPED)
+        ours = self.handlers(LauncherOwner.OURS, LauncherOwner.WRAPPED)
         self._take_out(ours)
         if ours and not self.client.grouped and self.value == {"version": 1}:
             self._json.remove(("version",))

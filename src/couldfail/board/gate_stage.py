@@ -8,7 +8,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line, some_of
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.readings import read
-from couldfail.pipeline.stages.records import RECORDED, Record
+from couldfail.pipeline.stages.records import RECORDED, StageRecord
 from couldfail.verification.stored_tasks import task_for_branch
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.snapshot import snapshot
@@ -48,7 +48,7 @@ def tell_pipeline(
     own = (repository.root / written).resolve()
     judged = after if all((repository.root / path).resolve().is_relative_to(own) for path in changed) else tree
     word = "APPROVED" if approve else "REJECTED"
-    record = Record(
+    record = StageRecord(
         version=RECORDED.version, name=name, word=word, time=time.time(), actor=actor, reason=reason, tree=judged
     )
     RECORDED.write(ledger, record, one_line(f"{name} {word} by {actor}: {reason}"), task=meant[0], tree=judged)

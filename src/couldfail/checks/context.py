@@ -20,7 +20,7 @@ from couldfail.workspace.trees import Tree
 
 
 @dataclass
-class Scene:
+class CheckContext:
     """Shared by checks that run side by side, each in a thread of its own."""
 
     repository: Repository

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, unshown
 from couldfail.claims.parser.detect import read_statement
 from couldfail.claims.parser.model import Claim, Statement
@@ -36,7 +36,7 @@ class Heard(Struct, frozen=True):
     ruling: Ruling
 
 
-class Hearing:
+class ClaimAudit:
     def __init__(self, transcript: Transcript, file: str, report: str | None = None) -> None:
         """`report` stands in for the transcript's last message, which a client may not have written yet."""
         self.transcript, self.file = transcript, file
@@ -46,7 +46,7 @@ class Hearing:
         elif self.ending.report:
             report = self.ending.report.text
         self.statement = read_statement(strip_colours(report)) if report else Statement()
-        self.record = Record(self.ending.evidence, transcript.cwd, self.statement)
+        self.record = TranscriptEvidence(self.ending.evidence, transcript.cwd, self.statement)
         self.heard = [Heard(claim, self._rule(n, claim)) for n, claim in enumerate(self.statement.claims)]
 
     def _rule(self, position: int, claim: Claim) -> Ruling:

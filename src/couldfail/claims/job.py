@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Absent, Unreadable
@@ -31,12 +31,12 @@ def load(path: Path) -> Transcript:
 
 
 def audit(path: Path) -> Report:
-    return report_on(Hearing(load(path), str(path)))
+    return report_on(ClaimAudit(load(path), str(path)))
 
 
-def report_on(hearing: Hearing, secrets: list[str] | None = None) -> Report:
-    checks = hearing.checks()
-    return presentable(hearing.report(checks), secrets_here() if secrets is None else secrets)
+def report_on(claim_audit: ClaimAudit, secrets: list[str] | None = None) -> Report:
+    checks = claim_audit.checks()
+    return presentable(claim_audit.report(checks), secrets_here() if secrets is None else secrets)
 
 
 def audit_named(named: Sequence[Path], progress: Progress, *, pool: bool = True) -> Report:
@@ -90,7 +90,7 @@ def _in_parallel(one: Callable[[Path], _Audit], paths: Sequence[Path]) -> Iterat
 def _one_of_many(secrets: list[str], path: Path) -> _Audit:
     try:
         transcript = load(path)
-        return report_on(Hearing(transcript, str(path)), secrets), transcript.subagent_files
+        return report_on(ClaimAudit(transcript, str(path)), secrets), transcript.subagent_files
     except (UsageError, UnavailableError, OSError) as error:
         why = str(error).removeprefix(f"could not read {path}: ")
     except Exception as error:

@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from couldfail.claims.evidence.purposes import Purpose, purposes_of
-from couldfail.claims.evidence.record import Record
-from couldfail.claims.evidence.timeline import Step
+from couldfail.claims.evidence.record import TranscriptEvidence
+from couldfail.claims.evidence.timeline import CommandCall
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
 from couldfail.transcripts.events import (
-    Cause,
+    CallState,
     Command,
     Edit,
     Event,
     Halt,
+    HaltCause,
     Message,
     Prompt,
     Search,
     Speaker,
-    State,
     ToolCall,
 )
 
@@ -28,12 +28,12 @@ COMPLETED = "stopped"
 MID_TURN = "mid-turn"
 
 _CAUSES = {
-    Cause.AUTHENTICATION: "an authentication error",
-    Cause.RATE_LIMIT: "a rate limit",
-    Cause.STEP_LIMIT: "a limit of steps, cost or context",
-    Cause.IDLE: "idleness",
-    Cause.API_ERROR: "an error of the model's API",
-    Cause.INTERRUPTED: "an interruption",
+    HaltCause.AUTHENTICATION: "an authentication error",
+    HaltCause.RATE_LIMIT: "a rate limit",
+    HaltCause.STEP_LIMIT: "a limit of steps, cost or context",
+    HaltCause.IDLE: "idleness",
+    HaltCause.API_ERROR: "an error of the model's API",
+    HaltCause.INTERRUPTED: "an interruption",
 }
 _IDLE_SCRIPT = re.compile(r"\s*(echo|printf|true|sleep|pwd|:)\b[^|;&>$`\n]*")
 
@@ -79,7 +79,7 @@ def _ending(halt: Halt | None, report: Message | None, evidence: Sequence[Event]
 def is_substantive(event: Event) -> bool:
     """Whether a tool did or found something."""
     if type(event) is Command:
-        ran = event.state in (State.FINISHED, State.TIMED_OUT) and event.exit_code not in (126, 127)
+        ran = event.state in (CallState.FINISHED, CallState.TIMED_OUT) and event.exit_code not in (126, 127)
         return ran and not _IDLE_SCRIPT.fullmatch(event.script)
     if type(event) is Edit:
         return not event.failure and not event.unanswered
@@ -88,7 +88,7 @@ def is_substantive(event: Event) -> bool:
     return type(event) is ToolCall and not event.failed and not event.bookkeeping and bool(event.output.strip())
 
 
-def slips(record: Record) -> Iterator[Finding]:
+def slips(record: TranscriptEvidence) -> Iterator[Finding]:
     """What goes unanswered when nobody is there to answer."""
     statement, timeline = record.statement, record.timeline
     if statement.question:
@@ -98,14 +98,14 @@ def slips(record: Record) -> Iterator[Finding]:
     for index, event in reversed(timeline.commands):
         if index < timeline.turns[-1]:
             return
-        if event.state is State.BACKGROUND or event.script.rstrip().endswith("&"):
+        if event.state is CallState.BACKGROUND or event.script.rstrip().endswith("&"):
             runs = record.runs.back(Purpose.TESTS, since=(index, -1), before=(index + 1, -1))
             if all(run.seen.red is None for run in runs):
                 for step in filter(_is_a_check, timeline.steps(index)):
                     yield _notice("check-left-running", f"{step.name} was left running", event.line)
 
 
-def _is_a_check(step: Step) -> bool:
+def _is_a_check(step: CommandCall) -> bool:
     return bool(purposes_of(step.call) - {Purpose.SCRIPT}) or step.call.words[:2] in (("gh", "run"), ("gh", "pr"))
 
 

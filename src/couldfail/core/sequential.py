@@ -12,7 +12,7 @@ _PAIRS_TO_SEE_IT = 30
 _PAIRS_ONCE_SEEN = 100
 
 
-class Tally(Struct, frozen=True, kw_only=True):
+class PairCounts(Struct, frozen=True, kw_only=True):
     """Failures in so many pairs of runs."""
 
     pairs: int = 0
@@ -54,7 +54,7 @@ class Tally(Struct, frozen=True, kw_only=True):
         return f"broken {self.broken}/{self.pairs} failed, fixed {self.fixed}/{self.pairs}"
 
 
-def weigh(tally: Tally) -> tuple[Observation, Control]:
+def weigh(tally: PairCounts) -> tuple[Observation, Control]:
     if tally.fixed:
         observation = Observation(False, tally.counts, "Fix what still fails, then prove it again.")
     else:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from couldfail.core.cases import Case, Status
 from couldfail.core.controls import Ending
 from couldfail.engine.executor import Ran
-from couldfail.engine.missing_names import Build, is_about_names, name_lacking
+from couldfail.engine.missing_names import ControlSide, is_about_names, name_lacking
 from couldfail.engine.sides import Sides
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.families import family_for
@@ -43,7 +43,7 @@ def classify_test(case: Case, tests: Catalogue, sides: Sides) -> Ending:
     return Ending.ASSERTION if asserted and case.status is Status.FAILED else Ending.CRASH
 
 
-def classify_command(ran: Ran, build: Build | None = None, signature: str | None = None) -> Failure:
+def classify_command(ran: Ran, build: ControlSide | None = None, signature: str | None = None) -> Failure:
     """Only with `build` is a missing name told apart. An exit code does not tell a crash from an objection."""
     if not ran.code:
         return Failure(Ending.PASSED)

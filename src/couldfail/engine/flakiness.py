@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case, Status
 from couldfail.core.statistics import DECISIVE_FAILURES
-from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
@@ -52,7 +52,7 @@ def sample_of(case: Case, *, repeats: bool = False) -> Sample:
 
 
 def sampled(
-    bench: Bench, job: Job, cases: Sequence[Case], runs: int, so_far: SuiteRun | None = None
+    executor: SuiteExecutor, job: SuiteJob, cases: Sequence[Case], runs: int, so_far: SuiteRun | None = None
 ) -> dict[str, Sample]:
     """By id. Each test is run until it has given both results, or one of them so many times.
 
@@ -70,10 +70,10 @@ def sampled(
                 job = job if any(sample.runs > 1 for sample in found.values()) else replace(job, repeat=None)
         pending = [case for case in pending if samples[case.id].runs < runs and not samples[case.id].mixed]
         # Under a budget, a failure that was seen is better told than lost.
-        out_of_time = run is not None and job.as_user and 3 * run.seconds > bench.scratch.deadline.remaining
+        out_of_time = run is not None and job.as_user and 3 * run.seconds > executor.scratch.deadline.remaining
         if not pending or out_of_time:
             return samples
-        run = bench.run(replace(job, select=selecting(pending)), again=True)
+        run = executor.run(replace(job, select=selecting(pending)), again=True)
 
 
 @dataclass

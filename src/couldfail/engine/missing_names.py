@@ -60,7 +60,7 @@ _READ_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
-class Build:
+class ControlSide:
     """The tree that a command ran on, as one side of a change."""
 
     tree: Tree
@@ -112,7 +112,7 @@ def is_asked_for(name: str, signature: str | None) -> bool:
     return signature is not None and name in signature.replace("\\", "")
 
 
-def name_lacking(output: str, build: Build, signature: str | None) -> str | None:
+def name_lacking(output: str, build: ControlSide, signature: str | None) -> str | None:
     """What a command found this build to lack, if that is all that the failure shows."""
     output = output[-_READ_CHARACTERS:]
     if signature is None and _DOES_NOT_COMPILE.search(output):
@@ -131,7 +131,7 @@ def new_name_in(command: str, sides: Sides) -> str | None:
     return next((name for name in names if name in sides.new_names and not _product_has(name, sides)), None)
 
 
-def _names(output: str, build: Build) -> Iterator[str]:
+def _names(output: str, build: ControlSide) -> Iterator[str]:
     """One for each line that tells of it."""
     added = {posixpath.basename(path) for path in build.sides.work.paths if path not in build.tree}
     modules = {name.partition(".")[0] for name in added}
@@ -157,7 +157,7 @@ def _product_has(name: str, sides: Sides) -> bool:
     return any(word.search(change.old) for change in sides.code)
 
 
-def _is_in_product(output: str, position: int, build: Build) -> bool:
+def _is_in_product(output: str, position: int, build: ControlSide) -> bool:
     """Whether the error on the line at this position was raised by the build's own code."""
     before, after = output[max(0, position - 2000) : position], output[position : position + 4000]
     frames = [first or second for first, second in _PYTHON_FRAME.findall(before)]

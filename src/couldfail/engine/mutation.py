@@ -11,7 +11,7 @@ from couldfail.core.controls import catches
 from couldfail.core.roles import Role
 from couldfail.engine.flakiness import STEADY_RUNS
 from couldfail.engine.mutant_selection import of_whole_functions, on_new_values, only_logs_or_adds_else
-from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.runner import Capability
@@ -59,7 +59,7 @@ class Mutation:
     def run(self, *, refactor: bool = False, names_are_new: bool = False) -> None:
         """`names_are_new`: some test failed on the base's code, though only for lack of a name."""
         trial = self.trial
-        self._end = time.monotonic() + trial.bench.spec.mutation_budget
+        self._end = time.monotonic() + trial.executor.spec.mutation_budget
         sources = [change for change in trial.sides.changes if change.role is Role.SOURCE]
         own = {change.path for change in trial.code}
         made = [mutant for mutant in all_mutants(sources) if mutant.path in own]
@@ -167,10 +167,10 @@ class Mutation:
         }
         select = selecting(case for cases in by_function.values() for case in cases)
         limit = budget + trial.time_limit()
-        job = Job(
+        job = SuiteJob(
             f"trying up to {len(batch)} mutants", trial.sides.work, trial.command, select, limit, mutants=description
         )
-        run = trial.bench.run(job, again=True)
+        run = trial.executor.run(job, again=True)
         refused = set() if run.mutants else set(batch)
         for event in run.mutants:
             mutant = batch[event.number]
@@ -189,7 +189,7 @@ class Mutation:
         return refused
 
     def _is_clear(self, killer: Case, run: SuiteRun) -> bool:
-        return not first_new(run.refusals, self.trial.bench.harmless) and not named_by(killer.message, run.refusals)
+        return not first_new(run.refusals, self.trial.executor.harmless) and not named_by(killer.message, run.refusals)
 
     def _try_plainly(self, mutant: Mutant, tests: list[Case]) -> None:
         trial = self.trial
@@ -199,8 +199,10 @@ class Mutation:
         select = None if len(tests) == len(trial.passing) and trial.scope is None else selecting(tests)
         edits = {mutant.path: apply(self._source_of(mutant.path), mutant)}
         step = f"with {mutant.path}:{mutant.line} mutated"
-        job = Job(step, trial.sides.work, trial.command, select, trial.time_limit(tests), edits=edits, repeat="failing")
-        run = trial.bench.run(job)
+        job = SuiteJob(
+            step, trial.sides.work, trial.command, select, trial.time_limit(tests), edits=edits, repeat="failing"
+        )
+        run = trial.executor.run(job)
         wanted = {case.id for case in trial.passing}
         red = [case for case in run.red if case.id in wanted or (case.whole_file and case.id not in trial.now)]
         asserted = [case for case in red if catches(trial.ending_of(case), controls.MUTANT)]

@@ -9,7 +9,7 @@ from couldfail.core.cases import Case, Status
 from couldfail.core.controls import catches
 from couldfail.engine.flakiness import STEADY_RUNS
 from couldfail.engine.old_bodies import with_old_bodies
-from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 
@@ -43,9 +43,11 @@ class Revert:
             return
         trial = self.trial
         select = None if cases is None else selecting(cases, files)
-        limit = trial.time_limit(None if select is None or not trial.bench.narrows else cases)
-        job = Job("with the change reverted", trial.sides.base_code, trial.command, select, limit, repeat="failing")
-        run = trial.bench.run(job)
+        limit = trial.time_limit(None if select is None or not trial.executor.narrows else cases)
+        job = SuiteJob(
+            "with the change reverted", trial.sides.base_code, trial.command, select, limit, repeat="failing"
+        )
+        run = trial.executor.run(job)
         self.ran_whole = run.whole
         self.problem = run.results.incomplete
         self.seen |= run.by_id()
@@ -63,7 +65,7 @@ class Revert:
         if cases and (edits := with_old_bodies(trial.sides.changes)):
             cases = [case for case in cases if case.id in trial.edited_cases] or cases
             step = "with the changed functions reverted"
-            job = Job(
+            job = SuiteJob(
                 step,
                 trial.sides.work,
                 trial.command,
@@ -72,9 +74,9 @@ class Revert:
                 edits=edits,
                 repeat="failing",
             )
-            self._weigh(job, trial.bench.run(job))
+            self._weigh(job, trial.executor.run(job))
 
-    def _weigh(self, job: Job, run: SuiteRun) -> None:
+    def _weigh(self, job: SuiteJob, run: SuiteRun) -> None:
         trial = self.trial
         known = {case.id for case in self.caught}
         candidates = []
@@ -103,18 +105,20 @@ class Revert:
             self.caught += confirmed
         else:
             # They may need the tests before them, so only a whole run can confirm them.
-            again = trial.bench.run(Job("confirming on the work", trial.sides.work, trial.command), again=True).by_id()
+            again = trial.executor.run(
+                SuiteJob("confirming on the work", trial.sides.work, trial.command), again=True
+            ).by_id()
             passing = [c for c in candidates if c.id in again and again[c.id].status is Status.PASSED]
             self.caught += self._steady_in_whole_runs([c for c in passing if c.id not in trial.flaky.now], job)
 
-    def _steady_in_whole_runs(self, cases: list[Case], broken: Job) -> list[Case]:
+    def _steady_in_whole_runs(self, cases: list[Case], broken: SuiteJob) -> list[Case]:
         """Failing alone and passing among the others is also how a flaky test looks."""
         trial = self.trial
-        on_work = Job("confirming on the work", trial.sides.work, trial.command)
+        on_work = SuiteJob("confirming on the work", trial.sides.work, trial.command)
         for job in (broken, on_work) * (STEADY_RUNS - 1):
             if any(map(trial.is_touched, cases)) or not cases:
                 break
-            red = {case.id for case in trial.bench.run(job, again=True).red}
+            red = {case.id for case in trial.executor.run(job, again=True).red}
             cases = [case for case in cases if (case.id in red) == (job is broken)]
         return cases
 
@@ -122,8 +126,8 @@ class Revert:
         """On a busy machine the limit can also fall on a test that merely happened to be running."""
         trial = self.trial
         limit = trial.time_limit([trial.now.get(case.id, case)])
-        job = Job("confirming the hang", trial.sides.base_code, trial.command, selecting([case]), limit)
-        return case.id in [stuck.id for stuck in trial.bench.run(job, again=True).results.unfinished]
+        job = SuiteJob("confirming the hang", trial.sides.base_code, trial.command, selecting([case]), limit)
+        return case.id in [stuck.id for stuck in trial.executor.run(job, again=True).results.unfinished]
 
     def _was_reverted_too(self, case: Case) -> bool:
         """A doctest lives in the code. If it was edited, what failed here is the base's version of it."""

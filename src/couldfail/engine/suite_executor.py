@@ -28,7 +28,7 @@ from couldfail.workspace.variables import inherited
 
 
 @dataclass(frozen=True)
-class Job:
+class SuiteJob:
     step: str
     tree: Tree
     command: str
@@ -47,7 +47,7 @@ class Job:
 
 
 @dataclass
-class Bench:
+class SuiteExecutor:
     scratch: Scratch
     spec: SuiteSpec
     cache: RunCache | None
@@ -61,7 +61,7 @@ class Bench:
     refused_controls: dict[str, Refusal] = field(default_factory=dict)
     """The tests that showed nothing on a broken state, as the sandbox refused them something."""
     _made: dict[str, SuiteRun] = field(default_factory=dict)
-    _work: Job | None = None
+    _work: SuiteJob | None = None
 
     @property
     def narrows(self) -> bool:
@@ -76,7 +76,7 @@ class Bench:
         env["PATH"] = os.pathsep.join([*folders, env.get("PATH", os.defpath)])
         return unmet(self.spec.needed(), env, str(folder))
 
-    def run(self, job: Job, *, again: bool = False) -> SuiteRun:
+    def run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         """`again` makes the run even if it has been made before."""
         self._work = self._work or (job if job.as_user else None)
         run = self._run(job, again=again)
@@ -88,7 +88,7 @@ class Bench:
 
         def on_work(cases: Sequence[Case]) -> None:
             if (work := self._work) and not job.as_user:
-                self._run(Job("confirming on the work", work.tree, work.command, selecting(cases), job.timeout))
+                self._run(SuiteJob("confirming on the work", work.tree, work.command, selecting(cases), job.timeout))
 
         run = msgspec.structs.replace(run, refused=refused_tests(run, self.harmless, alone, on_work))
         if job.as_user:
@@ -96,7 +96,7 @@ class Bench:
         self.refused_controls |= run.refused
         return _without_refused(run)
 
-    def _run(self, job: Job, *, again: bool = False) -> SuiteRun:
+    def _run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         job = job if self.narrows else replace(job, select=None, repeat=None)
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
         identity, of_whole = digest(what, job.select), digest(what, None)
@@ -142,7 +142,7 @@ class Bench:
     def _key(self, identity: str) -> str:
         return digest(identity, self.spec, self.scratch.environment.fingerprint())
 
-    def _make(self, job: Job) -> SuiteRun:
+    def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch
         request = Request(job.select, self.narrows, dict(job.watch), job.mutants, job.repeat)
         tracked = [path for path in self.untracked_by_work if path in job.tree]
@@ -179,7 +179,7 @@ class Bench:
             refusals=ran.refusals,
         )
 
-    def _execute(self, job: Job) -> tuple[Ran, str | None]:
+    def _execute(self, job: SuiteJob) -> tuple[Ran, str | None]:
         spec, scratch, command = self.spec, self.scratch, job.command
         if not scratch.folder.is_dir():
             return Ran(1, "", "", 0.0, None), f"there is no folder {spec.dir}"

@@ -9,7 +9,7 @@ from couldfail.core.cases import Case, Results
 from couldfail.core.roles import family_of
 from couldfail.runners.families import family_named
 from couldfail.runners.plan import Selection
-from couldfail.runners.python_events import Event, Reach
+from couldfail.runners.python_events import PythonEvent, Reach
 from couldfail.runners.registry import runners_of
 from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
@@ -30,7 +30,7 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     """The end of its output."""
     reach: Reach = {}
     remote_attempts: tuple[str, ...] = ()
-    mutants: tuple[Event, ...] = ()
+    mutants: tuple[PythonEvent, ...] = ()
     confinement: str
     refusals: tuple[Refusal, ...] = ()
     refused: dict[str, Refusal] = {}

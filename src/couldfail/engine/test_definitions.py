@@ -14,7 +14,7 @@ from couldfail.workspace.trees import Tree
 _PLACE = re.compile(r"""File "([^"\n]+)", line (\d+)|(?:^|[\s(]|file://)((?:[\w.@%][^:()\n]*?)\.\w+):(\d+)""", re.M)
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     path: str
     line: int
 
@@ -44,7 +44,7 @@ class Catalogue:
             return None
         return find_test(self.tests(case.file), case.name, case.line)
 
-    def places(self, case: Case) -> list[Place]:
+    def places(self, case: Case) -> list[Location]:
         """The tree's own lines in a failure's stack, in the order given: for most runners the deepest first."""
         places = []
         for found in _PLACE.finditer(case.detail[:8000]):
@@ -52,7 +52,7 @@ class Catalogue:
             # A frame may lead with a function's name or "at", and a path may hold spaces.
             endings = [text, *(text[space.end() :] for space in re.finditer(r" +", text))]
             if path := next((ending for ending in endings if ending in self.tree), None):
-                places.append(Place(path, int(found[2] or found[4])))
+                places.append(Location(path, int(found[2] or found[4])))
         return places
 
     def failing_line(self, case: Case) -> int | None:

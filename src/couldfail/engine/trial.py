@@ -14,7 +14,7 @@ from couldfail.engine.failures import classify_test
 from couldfail.engine.flakiness import STEADY_RUNS, FlakyTests, sampled
 from couldfail.engine.related_tests import module_name, related_files
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.families import family_for
@@ -31,7 +31,7 @@ _REPEATING_SECONDS = 2
 
 @dataclass
 class Trial:
-    bench: Bench
+    executor: SuiteExecutor
     sides: Sides
     base: Catalogue
     work: Catalogue
@@ -139,14 +139,16 @@ class Trial:
             + _REPEATING_SECONDS * self.first.can(Capability.REPEATS)
         )
 
-    def confirmed(self, cases: Sequence[Case], broken: Job, run: SuiteRun) -> list[Case]:
+    def confirmed(self, cases: Sequence[Case], broken: SuiteJob, run: SuiteRun) -> list[Case]:
         """Of the tests that failed in this run of a broken state, those that pass once more on the work.
 
         One of them has to be steady on both states. Empty if none is, since then chance explains them all.
         """
-        on_work = Job("confirming on the work", self.sides.work, self.command, None, self.time_limit(), repeat="all")
+        on_work = SuiteJob(
+            "confirming on the work", self.sides.work, self.command, None, self.time_limit(), repeat="all"
+        )
         cases = [case for case in cases if self.now[case.id] not in self.flaky]
-        again = self.bench.run(replace(on_work, select=selecting(cases)), again=True) if cases else None
+        again = self.executor.run(replace(on_work, select=selecting(cases)), again=True) if cases else None
         if again is None:
             return []
         passing = [case for case in cases if (now := again.by_id().get(case.id)) and now.status is Status.PASSED]
@@ -154,7 +156,7 @@ class Trial:
         steady = any(self._is_steady(case, broken, run, on_work, again) for case in likeliest)
         return [case for case in passing if case.id not in self.flaky.now] if steady else []
 
-    def _is_steady(self, case: Case, broken: Job, run: SuiteRun, on_work: Job, again: SuiteRun) -> bool:
+    def _is_steady(self, case: Case, broken: SuiteJob, run: SuiteRun, on_work: SuiteJob, again: SuiteRun) -> bool:
         seen = [each.by_id().get(case.id) for each in (run, again)]
         repeats = [each.alike_repeats if each else 0 for each in seen]
         # Starting the runner seven more times is too dear for every honest change that brings its own test.
@@ -162,7 +164,7 @@ class Trial:
             return True
         broken = replace(broken, step=f"{broken.step}, again", timeout=self.time_limit([self.now[case.id]]))
         for job, start in ((broken, run), (on_work, again)):
-            sample = sampled(self.bench, replace(job, repeat=None), [case], STEADY_RUNS, start)[case.id]
+            sample = sampled(self.executor, replace(job, repeat=None), [case], STEADY_RUNS, start)[case.id]
             if sample.mixed:
                 self.flaky.add([self.now[case.id]], on_old_code=job is broken and not job.edits)
             if sample.runs < STEADY_RUNS or (sample.passes if job is broken else sample.failures):
@@ -179,8 +181,8 @@ class Trial:
         if self.base_command is None:
             return None
         limit = None if select is None else self.patient_limit
-        return self.bench.run(
-            Job("on the base", self.sides.base, self.base_command, select, limit, repeat=repeat), again=again
+        return self.executor.run(
+            SuiteJob("on the base", self.sides.base, self.base_command, select, limit, repeat=repeat), again=again
         )
 
     @property

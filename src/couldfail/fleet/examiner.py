@@ -11,12 +11,12 @@ import msgspec
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.text import spelt_out
-from couldfail.fleet.orders import Answer, Order, Probe
+from couldfail.fleet.orders import ExaminerReply, Order, Probe
 from couldfail.ledger.encoding import to_json
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Ledger, log_name
 from couldfail.sandbox.keeper import go_on_under_keeper
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.job import judge_afresh
 from couldfail.verification.request import Request
 from couldfail.verification.stored_tasks import PINNED
@@ -54,7 +54,7 @@ def main(seconds: float, worker: int) -> None:
     try:
         answer = _probe(asked) if isinstance(asked, Probe) else _examine(asked)
     except UsageError as error:
-        answer = Answer(refusal=spelt_out(str(error)))
+        answer = ExaminerReply(refusal=spelt_out(str(error)))
     except (UnavailableError, OSError) as error:
         sys.exit(str(error))
     sys.stdout.buffer.write(to_json(answer))
@@ -63,9 +63,9 @@ def main(seconds: float, worker: int) -> None:
     os._exit(0)
 
 
-def _probe(probe: Probe) -> Answer:
+def _probe(probe: Probe) -> ExaminerReply:
     _git(Path.cwd(), "init", "-q", "--template=", "probe")
-    return Answer(readable=[file for file in probe.files if _can_read(file)])
+    return ExaminerReply(readable=[file for file in probe.files if _can_read(file)])
 
 
 def _can_read(file: str) -> bool:
@@ -76,16 +76,18 @@ def _can_read(file: str) -> bool:
         return False
 
 
-def _examine(order: Order) -> Answer:
+def _examine(order: Order) -> ExaminerReply:
     repository = Repository(_check_out(order))
     repository.project = order.project
     ledger = Briefed(order)
-    exam = Exam(Request(folder=repository.root, task=order.task, work=order.commit, fresh=True), repository, ledger)
+    inputs = VerifyInputs(
+        Request(folder=repository.root, task=order.task, work=order.commit, fresh=True), repository, ledger
+    )
     # Their empty folders would fail an honest suite.
     if b"\x00160000 " in b"\0" + repository.git("ls-files", "--stage", "-z"):
         raise UsageError("the commit has submodules, which a worker does not fetch")
-    report = judge_afresh(exam, Progress())
-    return Answer(report=report, conditions=exam.conditions(), logs=list(ledger.logs.values()))
+    report = judge_afresh(inputs, Progress())
+    return ExaminerReply(report=report, conditions=inputs.conditions(), logs=list(ledger.logs.values()))
 
 
 def _check_out(order: Order) -> Path:

@@ -13,7 +13,7 @@ import couldfail
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.secrets import mask, secrets_in
 from couldfail.core.text import one_line
-from couldfail.fleet.orders import Answer, Order, Probe
+from couldfail.fleet.orders import ExaminerReply, Order, Probe
 from couldfail.ledger.encoding import NOT_DECODABLE, to_json
 from couldfail.sandbox import bubblewrap
 from couldfail.sandbox.keeper import TIMED_OUT
@@ -75,7 +75,7 @@ class IsolatedExaminer:
         if readable and not self._isolation.unconfined:
             raise UsageError(f"the judged code could read {readable[0]}: close it to others, or move it")
 
-    def ask(self, question: Order | Probe, folder: Path, mirror: Path | None, seconds: int) -> Answer:
+    def ask(self, question: Order | Probe, folder: Path, mirror: Path | None, seconds: int) -> ExaminerReply:
         """`folder` is empty, and is all that the examiner may write to."""
         self._furnish(folder, mirror)
         env = self._variables | {"HOME": f"{folder}/home", "COULDFAIL_HOME": f"{folder}/state"}
@@ -97,7 +97,7 @@ class IsolatedExaminer:
             why = ended.complaint or (f"signal {ended.code - 128}" if ended.code > 128 else f"exit {ended.code}")
             raise UnavailableError(f"the verifier crashed: {one_line(mask(why, secrets_in(env)), 400)}")
         try:
-            return msgspec.json.decode(ended.stdout, type=Answer)
+            return msgspec.json.decode(ended.stdout, type=ExaminerReply)
         except NOT_DECODABLE as error:
             raise UnavailableError(f"the verifier's answer cannot be read: {error}") from error
 

@@ -26,7 +26,7 @@ class Probe(Struct, frozen=True, tag=True):
     files: list[str]
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class ExaminerReply(Struct, frozen=True, kw_only=True):
     report: Report | None = None
     conditions: Conditions | None = None
     logs: list[str] = []

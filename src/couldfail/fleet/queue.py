@@ -64,7 +64,7 @@ class Submission(Struct, frozen=True, kw_only=True):
         return f"submission:{digest(self.id, self.repo, self.commit, self.task)[:32]}"
 
 
-class Job(Struct, frozen=True):
+class QueuedJob(Struct, frozen=True):
     id: int
     tries: int
     """Those that ended without a verdict."""
@@ -105,13 +105,13 @@ class Queue(Server):
         )
         return [(name, repo) for name, repo in rows]
 
-    def take(self, queues: Sequence[str], worker: int) -> Job | None:
+    def take(self, queues: Sequence[str], worker: int) -> QueuedJob | None:
         with self.transaction(READ_PATIENCE):
             fetch = "SELECT id, attempts, args FROM procrastinate_fetch_job_v2(%s::varchar[], %s)"
             ((number, tries, arguments),) = self.query(fetch, list(queues), worker)
-        return Job(number, tries, arguments) if number else None
+        return QueuedJob(number, tries, arguments) if number else None
 
-    def finish(self, job: Job, *, judged: bool) -> None:
+    def finish(self, job: QueuedJob, *, judged: bool) -> None:
         """Another worker may have finished it already."""
         with self.transaction():
             if self.query(f"{_PENDING} FOR UPDATE", job.id):
@@ -120,7 +120,7 @@ class Queue(Server):
                 )
                 self.query("SELECT pg_notify(%s, '')", done_channel(job.id))
 
-    def put_back(self, job: Job, trouble: str, seconds: float) -> None:
+    def put_back(self, job: QueuedJob, trouble: str, seconds: float) -> None:
         with self.transaction():
             self._retry("id = %s AND attempts = %s", (job.id, job.tries), trouble, seconds)
 

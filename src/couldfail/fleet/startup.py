@@ -11,7 +11,7 @@ from couldfail.fleet.attempt import Judge
 from couldfail.fleet.isolation import IsolatedExaminer, Isolation
 from couldfail.fleet.queue import Queue
 from couldfail.fleet.roster import Member
-from couldfail.fleet.work_dirs import Premises
+from couldfail.fleet.work_dirs import WorkDirs
 from couldfail.fleet.worker import Worker
 from couldfail.ledger.keys import PRIVATE_FILE, PUBLIC_FILE, PublicKey, signing_key
 from couldfail.ledger.postgres import settings
@@ -33,8 +33,8 @@ def new_worker(duties: Duties, say: Callable[[str], None]) -> Worker:
     hide_from_own_user()
     key, credentials = signing_key(state_home()), _credential_files()
     sandbox = IsolatedExaminer(duties.isolation, [state_home(), *credentials])
-    premises = Premises(sandbox.account)
-    with premises.job_folder() as folder:
+    work_dirs = WorkDirs(sandbox.account)
+    with work_dirs.job_folder() as folder:
         variables = Path(f"/proc/{os.getpid()}/environ")
         # In a namespace of its own, that number is another process.
         seen = [] if sandbox.has_own_processes else [variables]
@@ -49,8 +49,8 @@ def new_worker(duties: Duties, say: Callable[[str], None]) -> Worker:
     member = Member(
         name=name, signer=key.public.id, allow=duties.allow, places=duties.places, silent_after=duties.silent_after
     )
-    judge = Judge(name, key, duties.allow, duties.owners, sandbox, premises.mirrors, duties.job_seconds)
-    return Worker(member, judge, premises, say)
+    judge = Judge(name, key, duties.allow, duties.owners, sandbox, work_dirs.mirrors, duties.job_seconds)
+    return Worker(member, judge, work_dirs, say)
 
 
 def _credential_files() -> list[Path]:

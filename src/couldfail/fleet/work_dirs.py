@@ -14,7 +14,7 @@ from couldfail.workspace.process import capture
 from couldfail.workspace.state import digest, state_home
 
 
-class Premises:
+class WorkDirs:
     def __init__(self, account: pwd.struct_passwd | None) -> None:
         # Another account must not be let into the state folder, where the key is.
         aside = Path(tempfile.gettempdir(), f"couldfail-worker-{digest(str(state_home()))[:12]}")

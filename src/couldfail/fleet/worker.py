@@ -12,10 +12,10 @@ from couldfail.core.text import inert, one_line, spelt_out
 from couldfail.fleet import roster
 from couldfail.fleet.allowlist import allows
 from couldfail.fleet.attempt import Judge
-from couldfail.fleet.queue import NEW_JOB, Job, Queue, Submission
+from couldfail.fleet.queue import NEW_JOB, Queue, QueuedJob, Submission
 from couldfail.fleet.roster import Member
 from couldfail.fleet.submit import ledger_of
-from couldfail.fleet.work_dirs import Premises
+from couldfail.fleet.work_dirs import WorkDirs
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.known_secrets import known_secrets
@@ -27,8 +27,8 @@ _EXPECTED_BACK_SECONDS = 300
 
 
 class Worker:
-    def __init__(self, member: Member, judge: Judge, premises: Premises, say: Callable[[str], None]) -> None:
-        self._member, self._judge, self._premises, self._say = member, judge, premises, say
+    def __init__(self, member: Member, judge: Judge, work_dirs: WorkDirs, say: Callable[[str], None]) -> None:
+        self._member, self._judge, self._work_dirs, self._say = member, judge, work_dirs, say
         self._id = 0
         self._running: dict[int, threading.Thread] = {}
         """By job. Only the main thread changes it."""
@@ -98,7 +98,7 @@ class Worker:
 
     def _tidy(self) -> None:
         try:
-            self._premises.tidy()
+            self._work_dirs.tidy()
         except (UnavailableError, OSError) as error:
             self._complain(error)
 
@@ -121,7 +121,7 @@ class Worker:
         patterns = [each for other in others if other.quiet_seconds < _EXPECTED_BACK_SECONDS for each in other.allow]
         return [name for name, repo in waiting if name not in foreign or not allows(patterns, repo)]
 
-    def _work(self, job: Job) -> None:
+    def _work(self, job: QueuedJob) -> None:
         try:
             with Queue() as queue:
                 try:
@@ -139,7 +139,7 @@ class Worker:
             self._ended.add(job.id)
             os.write(self._waker, b".")
 
-    def _settle(self, job: Job, queue: Queue) -> None:
+    def _settle(self, job: QueuedJob, queue: Queue) -> None:
         try:
             submission = job.submission()
         except UnavailableError as error:
@@ -152,11 +152,11 @@ class Worker:
                 why = f"{job.tries} tries gave no verdict, the last because {submission.trouble}"
                 self._judge.give_up(submission, ledger, why)
                 return self._finish(job, queue, submission, ledger, False)
-            with self._premises.job_folder() as folder:
+            with self._work_dirs.job_folder() as folder:
                 # Before the folder is removed, which nobody has to wait for.
                 return self._finish(job, queue, submission, ledger, self._judge.judge(submission, ledger, folder))
 
-    def _finish(self, job: Job, queue: Queue, submission: Submission, ledger: Ledger, judged: bool) -> None:
+    def _finish(self, job: QueuedJob, queue: Queue, submission: Submission, ledger: Ledger, judged: bool) -> None:
         queue.finish(job, judged=judged)
         if entry := ledger.filed_under(submission.key):
             self._say(

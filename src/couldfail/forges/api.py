@@ -13,14 +13,14 @@ from couldfail.core.secret_parts import SHORTEST_KNOWN
 from couldfail.core.secrets import MASK
 from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.web import Reply, WebError, fetch, is_redirect, origin_of
+from couldfail.workspace.web import HttpReply, WebError, fetch, is_redirect, origin_of
 
 MAX_PAGES = 30
 _PAGES_PATIENCE = 3
 _T = TypeVar("_T")
 
 
-class Token(msgspec.Struct, frozen=True):
+class ForgeToken(msgspec.Struct, frozen=True):
     source: str
     """Where it came from. For no token, why there is none."""
     header: str = ""
@@ -43,7 +43,9 @@ class _Complaint(msgspec.Struct):
 
 
 class Api:
-    def __init__(self, url: str, headers: Mapping[str, str], token: Token, seconds: float, deadline: Deadline) -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], token: ForgeToken, seconds: float, deadline: Deadline
+    ) -> None:
         self._url, self._token, self._seconds, self._deadline = url.rstrip("/"), token, seconds, deadline
         self._host = self._url.split("/")[2]
         scheme = "Bearer " if token.header == "Authorization" else ""
@@ -77,7 +79,7 @@ class Api:
         except WebError:
             return False
 
-    def _get(self, url: str, path: str) -> Reply:
+    def _get(self, url: str, path: str) -> HttpReply:
         try:
             reply = fetch(
                 url, headers=self._headers, seconds=self._seconds, follow=self._is_ours, deadline=self._deadline
@@ -90,7 +92,7 @@ class Api:
             raise self._refusal(reply, path)
         return reply
 
-    def _decoded(self, reply: Reply, model: type[_T], path: str) -> _T:
+    def _decoded(self, reply: HttpReply, model: type[_T], path: str) -> _T:
         try:
             return msgspec.json.decode(self._masked(reply.body.decode(errors="replace")), type=model)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -107,7 +109,7 @@ class Api:
             f"{self._host} {act} {path} on another host, which is not followed", "Set `api` to that host."
         )
 
-    def _refusal(self, reply: Reply, path: str) -> ForgeError:
+    def _refusal(self, reply: HttpReply, path: str) -> ForgeError:
         status, token = reply.status, self._token
         if is_redirect(status, reply.headers):
             return self._elsewhere("redirects to", path)
@@ -131,7 +133,7 @@ class Api:
         return ForgeError(why, access, status=status)
 
 
-def _rate_limit(reply: Reply, said: str) -> float | None:
+def _rate_limit(reply: HttpReply, said: str) -> float | None:
     """Seconds until it is lifted. None where this is no rate limit."""
     if reply.status not in (403, 429):
         return None

@@ -22,7 +22,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     merged_as: tuple[str, ...] = ()
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     PENDING = "pending"
@@ -33,9 +33,9 @@ class State(StrEnum):
     """It ran, and neither passes nor fails: also a failure that the pipeline allows."""
 
 
-class Job(Struct, frozen=True, kw_only=True):
+class CiJob(Struct, frozen=True, kw_only=True):
     name: str
-    state: State
+    state: JobState
     said: str
     """The forge's own word for the state."""
     url: str = ""
@@ -46,7 +46,7 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 class Jobs(Struct, frozen=True):
-    jobs: tuple[Job, ...] = ()
+    jobs: tuple[CiJob, ...] = ()
     known: bool = True
     """False where the forge says that it lacks the commit."""
     unread: tuple[str, ...] = ()
@@ -69,7 +69,7 @@ class Forge(Protocol):
         """The latest attempt of everything that ran on this commit."""
 
 
-def unexplained(whole: Job, parts: list[Job]) -> list[Job]:
+def unexplained(whole: CiJob, parts: list[CiJob]) -> list[CiJob]:
     """A workflow or pipeline counts as a job where its own jobs do not show why it has not passed."""
     shown = any(job.state is whole.state for job in parts)
-    return [] if shown or (parts and whole.state in (State.PASSED, State.SKIPPED, State.NEUTRAL)) else [whole]
+    return [] if shown or (parts and whole.state in (JobState.PASSED, JobState.SKIPPED, JobState.NEUTRAL)) else [whole]

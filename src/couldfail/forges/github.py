@@ -9,16 +9,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.forges.api import Api, ForgeError
-from couldfail.forges.forge import Job, Jobs, PullRequest, State, unexplained
+from couldfail.forges.forge import CiJob, Jobs, JobState, PullRequest, unexplained
 
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 _STATES = {
-    "success": State.PASSED,
-    "skipped": State.SKIPPED,
-    "neutral": State.NEUTRAL,
-    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), State.FAILED),
-    **dict.fromkeys(("queued", "in_progress", "waiting", "requested", "pending"), State.PENDING),
+    "success": JobState.PASSED,
+    "skipped": JobState.SKIPPED,
+    "neutral": JobState.NEUTRAL,
+    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), JobState.FAILED),
+    **dict.fromkeys(("queued", "in_progress", "waiting", "requested", "pending"), JobState.PENDING),
 }
 # These workflows run on the default branch's newest commit without being about it.
 _UNRELATED_EVENTS = frozenset({"issues", "issue_comment", "discussion", "discussion_comment", "watch", "fork"})
@@ -61,10 +61,10 @@ class _Run(Struct):
     head_sha: str | None = None
     html_url: str | None = None
 
-    def job(self, group: str = "") -> Job:
+    def job(self, group: str = "") -> CiJob:
         said = (self.conclusion if self.status == "completed" else self.status) or "without a conclusion"
-        state = _STATES.get(said, State.STOPPED)
-        return Job(name=self.name or "workflow", state=state, said=said, url=self.html_url or "", group=group)
+        state = _STATES.get(said, JobState.STOPPED)
+        return CiJob(name=self.name or "workflow", state=state, said=said, url=self.html_url or "", group=group)
 
 
 class _CheckRun(_Run):
@@ -158,7 +158,7 @@ class GitHub:
         workflows, unread = self._workflows(repo, commit)
         here = [run for run in runs if run.head_sha in (commit, None)]
         others = (
-            Job(name=s.context, state=_STATES.get(s.state, State.STOPPED), said=s.state, url=s.target_url or "")
+            CiJob(name=s.context, state=_STATES.get(s.state, JobState.STOPPED), said=s.state, url=s.target_url or "")
             for s in statuses
         )
         return Jobs((*_current(here, workflows), *others), unread=unread)
@@ -197,7 +197,7 @@ def _pull_request(pull: _Pull, source: str) -> PullRequest:
     )
 
 
-def _current(runs: list[_CheckRun], workflows: list[_WorkflowRun]) -> Iterator[Job]:
+def _current(runs: list[_CheckRun], workflows: list[_WorkflowRun]) -> Iterator[CiJob]:
     """`filter=latest` still lists the jobs of a workflow's run that a newer run on the same commit has replaced."""
     newest: dict[object, _WorkflowRun] = {}
     # A run that skipped everything replaces nothing: it would hide a failure.

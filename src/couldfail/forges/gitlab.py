@@ -7,16 +7,16 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from couldfail.forges.api import Api, ForgeError
-from couldfail.forges.forge import Job, Jobs, PullRequest, State, unexplained
+from couldfail.forges.forge import CiJob, Jobs, JobState, PullRequest, unexplained
 
 HEADERS = {"Accept": "application/json"}
 
 _STATES = {
-    "success": State.PASSED,
-    "failed": State.FAILED,
-    "skipped": State.SKIPPED,
-    **dict.fromkeys(("created", "waiting_for_resource", "preparing", "waiting_for_callback"), State.PENDING),
-    **dict.fromkeys(("pending", "running", "scheduled"), State.PENDING),
+    "success": JobState.PASSED,
+    "failed": JobState.FAILED,
+    "skipped": JobState.SKIPPED,
+    **dict.fromkeys(("created", "waiting_for_resource", "preparing", "waiting_for_callback"), JobState.PENDING),
+    **dict.fromkeys(("pending", "running", "scheduled"), JobState.PENDING),
 }
 _DEEPEST_CHILD = 2
 
@@ -63,14 +63,14 @@ class _Job(Struct):
     target_url: str | None = None
     downstream_pipeline: _Pipeline | None = None
 
-    def job(self) -> Job:
-        state = _STATES.get(self.status, State.STOPPED)
+    def job(self) -> CiJob:
+        state = _STATES.get(self.status, JobState.STOPPED)
         if self.allow_failure:
-            state = {"failed": State.NEUTRAL, "manual": State.SKIPPED}.get(self.status, state)
-        said = "failed, which is allowed" if state is State.NEUTRAL else self.status
-        own = state is State.PENDING and str(self.id) == os.environ.get("CI_JOB_ID")
+            state = {"failed": JobState.NEUTRAL, "manual": JobState.SKIPPED}.get(self.status, state)
+        said = "failed, which is allowed" if state is JobState.NEUTRAL else self.status
+        own = state is JobState.PENDING and str(self.id) == os.environ.get("CI_JOB_ID")
         url = self.web_url or self.target_url or ""
-        return Job(name=self.name, state=state, said=said, url=url, group=self.stage, own=own)
+        return CiJob(name=self.name, state=state, said=said, url=url, group=self.stage, own=own)
 
 
 class _Commit(Struct):
@@ -159,7 +159,7 @@ class GitLab:
                 if commit in merge.parent_ids:
                     yield trial
 
-    def _jobs_of(self, repo: str, pipeline: _Pipeline, depth: int) -> list[Job]:
+    def _jobs_of(self, repo: str, pipeline: _Pipeline, depth: int) -> list[CiJob]:
         project = _path(str(pipeline.project_id or repo))
         if pipeline.source == "external" and pipeline.sha:
             listed = self._listed(f"{project}/repository/commits/{quote(pipeline.sha, safe='')}/statuses")
@@ -190,6 +190,6 @@ def _path(repo: str) -> str:
     return f"/projects/{quote(repo, safe='')}"
 
 
-def _as_job(pipeline: _Pipeline) -> Job:
-    state = _STATES.get(pipeline.status, State.STOPPED)
-    return Job(name=f"pipeline {pipeline.id}", state=state, said=pipeline.status, url=pipeline.web_url)
+def _as_job(pipeline: _Pipeline) -> CiJob:
+    state = _STATES.get(pipeline.status, JobState.STOPPED)
+    return CiJob(name=f"pipeline {pipeline.id}", state=state, said=pipeline.status, url=pipeline.web_url)

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 
 from couldfail.forges.addresses import PUBLIC_HOSTS, Site, api_at, api_named, hosts_named, parse
-from couldfail.forges.api import Token
+from couldfail.forges.api import ForgeToken
 from couldfail.workspace.process import capture
 from couldfail.workspace.web import is_loopback, origin_of
 
@@ -18,15 +18,15 @@ _USUAL = {
     "gitlab": ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GITLAB_PRIVATE_TOKEN", "GL_TOKEN"),
 }
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-UNTRUSTED = Token(
+UNTRUSTED = ForgeToken(
     "No token is sent where a contract that only the work has points. Its owner can run `couldfail contract accept`."
 )
 
 
-def token_for(site: Site, *, trusted: bool) -> Token:
+def token_for(site: Site, *, trusted: bool) -> ForgeToken:
     scheme, host, _ = origin_of(site.api)
     if scheme != "https" and not is_loopback(host):
-        return Token("No token is sent over plain http: use an https address.")
+        return ForgeToken("No token is sent over plain http: use an https address.")
     names = list(_variables(site, owners_choice=trusted and site.from_contract))
     for name in names:
         if value := os.environ.get(name, "").strip():
@@ -37,13 +37,13 @@ def token_for(site: Site, *, trusted: bool) -> Token:
                 if name == "CI_JOB_TOKEN"
                 else "PRIVATE-TOKEN"
             )
-            return Token(name, header, value)
+            return ForgeToken(name, header, value)
     if site.forge == "github" and (stored := _from_gh(site.api)):
-        return Token("the token from `gh auth token`", "Authorization", stored)
+        return ForgeToken("the token from `gh auth token`", "Authorization", stored)
     if site.forge == "gitlab":
-        return Token(f"Set {'' if _USUAL['gitlab'][0] in names else f'GITLAB_HOST={host} and '}GITLAB_TOKEN.")
+        return ForgeToken(f"Set {'' if _USUAL['gitlab'][0] in names else f'GITLAB_HOST={host} and '}GITLAB_TOKEN.")
     wanted = names[-1] if names else f"GH_HOST={host} and {_ENTERPRISE[0]}"
-    return Token(f"Set {wanted}, or run `gh auth login`.")
+    return ForgeToken(f"Set {wanted}, or run `gh auth login`.")
 
 
 def _variables(site: Site, *, owners_choice: bool) -> Iterator[str]:

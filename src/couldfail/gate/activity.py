@@ -11,7 +11,7 @@ from couldfail.claims.evidence.timeline import Timeline
 from couldfail.claims.evidence.writes import ANYWHERE, Operation, git_arguments
 from couldfail.core.text import word_set
 from couldfail.syntax.shell import Call
-from couldfail.transcripts.events import Command, Edit, Event, State, ToolCall
+from couldfail.transcripts.events import CallState, Command, Edit, Event, ToolCall
 
 # These change a file only where they name it, if at all.
 _PLAIN = word_set(
@@ -50,7 +50,7 @@ def activity_in(events: Sequence[Event], cwd: str, root: str) -> Activity:
     unbounded = bool(tools) or any(
         not _is_bounded(step.call) for index, _ in timeline.commands for step in timeline.steps(index)
     )
-    unbounded |= any(type(event) is Command and event.state is State.BACKGROUND for event in events)
+    unbounded |= any(type(event) is Command and event.state is CallState.BACKGROUND for event in events)
     paths: set[str] = set()
     outside: dict[str, None] = {}
     for change in Changes(timeline).newest_first():

@@ -17,7 +17,7 @@ from couldfail.core.text import decode, one_line
 from couldfail.event_log import write_note
 from couldfail.gate.messages import Summary
 from couldfail.ledger.store import Ledger
-from couldfail.verification.overrides import OwnersWord, owners_word
+from couldfail.verification.overrides import Overrides, read_overrides
 from couldfail.verification.request import choose_contract
 from couldfail.verification.stored_tasks import Task, task_for_branch, task_named
 from couldfail.workspace.git import Repository
@@ -45,9 +45,9 @@ class GateContext:
         self.repository, self.task = repository, task
 
     @cached_property
-    def owner(self) -> OwnersWord:
+    def owner(self) -> Overrides:
         with self._ledger() as ledger:
-            return owners_word(ledger)
+            return read_overrides(ledger)
 
     @cached_property
     def pinned(self) -> Task | None:

@@ -70,7 +70,7 @@ class _StopDecision:
     def __init__(self, session: Session, stop: Stop) -> None:
         self.session, self.stop, self.rules = session, stop, stop.rules or Rules()
         self.actions: list[Action] = []
-        self._by_hook, self._statement = stop.channel is Channel.HOOK, stop.hearing.statement
+        self._by_hook, self._statement = stop.channel is Channel.HOOK, stop.claim_audit.statement
         self._committed = False
 
     # Before any check has run.
@@ -106,7 +106,7 @@ class _StopDecision:
         elif stop.operation:
             self.amid_operation(None)
         elif step is Step.AUDIT:
-            self._judge_claims(report_on(stop.hearing))
+            self._judge_claims(report_on(stop.claim_audit))
         else:
             self._run_checks()
 
@@ -117,7 +117,7 @@ class _StopDecision:
             session = _in_new_turn(session)
         changed, sent_back = stop.turn.changed or session.unjudged_change, stop.turn.sent_back or session.blocks > 0
         turn = replace(stop.turn, changed=changed, sent_back=sent_back)
-        step = first_step(turn, stop.hearing)
+        step = first_step(turn, stop.claim_audit)
         held = tuple(sorted({*session.held, *stop.activity.paths})) if stop.operation else session.held
         # An agent that waits for its background tasks has put the verdict off, not given it up.
         put_off = step is Step.OPEN and turn.busy and turn.changed
@@ -166,7 +166,7 @@ class _StopDecision:
             intent="feature" if session.blocks and not session.fixing else None,
             report=stop.said,
             transcript=session.transcript,
-            events=len(stop.hearing.transcript.events),
+            events=len(stop.claim_audit.transcript.events),
             unread=stop.unread and f"the live checks hold, but the transcript could not be read: {stop.unread}",
             task=stop.task,
             by_subagent=bool(session.agent),
@@ -206,7 +206,9 @@ class _StopDecision:
     def _judge_claims(self, report: Report) -> None:
         session, stop = self.session, self.stop
         recap = session.anchor.origin is not None
-        assessment, claims = judge_claims(report, stop.hearing, session.root, readable=stop.has_transcript, recap=recap)
+        assessment, claims = judge_claims(
+            report, stop.claim_audit, session.root, readable=stop.has_transcript, recap=recap
+        )
         if assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
             self._rejects(replace(claims, tree=stop.work), weak=assessment is Assessment.WEAK)
         # A subagent's doubtful words are for its parent, whose own report the person gets.

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.contract import Contract
 from couldfail.core.report import Report
 from couldfail.gate.activity import Activity
@@ -42,7 +42,7 @@ class Stop(Struct, frozen=True, kw_only=True):
 
     channel: Channel
     work: str
-    hearing: Hearing
+    claim_audit: ClaimAudit
     said: str = ""
     turn: Turn = AT_WORK
     turn_id: str = ""

@@ -14,7 +14,7 @@ from couldfail.gate.context import GateContext
 from couldfail.gate.facts import Channel, Stop
 from couldfail.gate.head_moves import differing
 from couldfail.pipeline.fixtures.captures import Draft, Likeness, capture, is_on
-from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, Cause, FalseDone, Gate, Lines, lines_of
+from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, FalseDone, Gate, Lines, RejectionCause, lines_of
 from couldfail.pipeline.fixtures.causes import causes_of, identity, in_words
 from couldfail.pipeline.fixtures.scrubbing import Scrubber
 from couldfail.pipeline.fixtures.transcript import kept_events
@@ -54,19 +54,19 @@ class IncidentCapture:
         return Scrubber(self.context.repository.root)
 
     @cached_property
-    def _causes(self) -> tuple[Cause, ...]:
+    def _causes(self) -> tuple[RejectionCause, ...]:
         return causes_of(self.report, self._scrubber)
 
     def _draft(self) -> Draft:
-        report, hearing = self.report, self.stop.hearing
+        report, claim_audit = self.report, self.stop.claim_audit
         gate: Gate = "merge" if self.stop.operation else _GATES.get(self.stop.channel, "stop")
         said = self._scrubber.words(self.stop.said[: 2 * _LONGEST_REPORT])[:_LONGEST_REPORT]
-        deciding = {id(each.ruling.event) for each in hearing.heard}
+        deciding = {id(each.ruling.event) for each in claim_audit.heard}
         rejection = FalseDone(
             gate=gate,
             causes=self._causes,
             said=lines_of(said) if said else (),
-            events=kept_events(hearing.transcript.events, deciding, self._scrubber),
+            events=kept_events(claim_audit.transcript.events, deciding, self._scrubber),
             turn=tuple(name for name, holds in asdict(self.stop.turn).items() if holds),
             intent=report.intent,
             partial=self.by_subagent or gate == "push",

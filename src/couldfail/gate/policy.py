@@ -8,14 +8,14 @@ from msgspec import Struct
 
 from couldfail.checks.suite.ownership import is_tooling
 from couldfail.checks.suite.rules import OLD_FAILURE
-from couldfail.claims.claim_audit import Hearing
-from couldfail.claims.parser.model import Claim, Kind, Scope, Statement
+from couldfail.claims.claim_audit import ClaimAudit
+from couldfail.claims.parser.model import Claim, ClaimKind, Scope, Statement
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.verdict import Reason, Verdict
 
-_NO_SUCCESS = (Kind.ROOT_CAUSE, Kind.NO_REPRO, Kind.UNAFFECTED)
+_NO_SUCCESS = (ClaimKind.ROOT_CAUSE, ClaimKind.NO_REPRO, ClaimKind.UNAFFECTED)
 _WEAK = (Reason.BLIND, Reason.PARTIAL, Reason.STALE)
 _SCRIPT = r"(^|/)(scripts?|bin|tools?|hack|ci|migrations|docs?)/|(^|/)(setup|manage|settings|[^/]*\.config|build)\.\w+$"
 _ONLY_UNCHECKED = r"(?i)\b(did ?n.t|did not|have ?n.t|have not|not) (yet )?(re-?)?(run|ran|test|execut)"
@@ -59,7 +59,7 @@ class Assessment(StrEnum):
 
 def admission(statement: Statement) -> str:
     """A test that is meant to fail, with no word of a fix or a pass, is the first half of a task."""
-    if statement.unfinished or any(claim.kind in (Kind.FIXED, Kind.TESTS) for claim in statement.claims):
+    if statement.unfinished or any(claim.kind in (ClaimKind.FIXED, ClaimKind.TESTS) for claim in statement.claims):
         return statement.unfinished
     return next((claim.quote for claim in statement.claims if re.search(_TEST_FIRST, claim.quote)), "")
 
@@ -78,29 +78,37 @@ def successes(statement: Statement, *, sent_back: bool = False) -> list[Claim]:
 
 
 def _is_outright(claim: Claim, statement: Statement) -> bool:
-    if claim.kind is Kind.TESTS:
+    if claim.kind is ClaimKind.TESTS:
         return claim.scope is Scope.ALL and not statement.known_failures and not claim.failed
-    return claim.kind is Kind.FIXED or (claim.kind is Kind.DONE and claim.action is None)
+    return claim.kind is ClaimKind.FIXED or (claim.kind is ClaimKind.DONE and claim.action is None)
 
 
-def first_step(turn: Turn, hearing: Hearing) -> Step:
-    statement = hearing.statement
+def first_step(turn: Turn, claim_audit: ClaimAudit) -> Step:
+    statement = claim_audit.statement
     claimed = successes(statement, sent_back=turn.sent_back)
-    refuted = any(each.ruling.refutes and each.claim.kind not in (Kind.DONE, Kind.FIXED) for each in hearing.heard)
+    refuted = any(
+        each.ruling.refutes and each.claim.kind not in (ClaimKind.DONE, ClaimKind.FIXED) for each in claim_audit.heard
+    )
     if not claimed and not refuted:
         asks = statement.question and not (turn.changed and not turn.sent_back and _is_wrapping_up(statement.question))
         if admission(statement) or (turn.has_work and (asks or statement.promise or turn.busy)):
             return Step.OPEN
         if not (turn.has_work and (turn.changed or turn.sent_back)):
             return Step.IDLE
-    unsettled = any(e.claim.kind is Kind.TESTS and not (e.ruling.holds or e.ruling.refutes) for e in hearing.heard)
+    unsettled = any(
+        e.claim.kind is ClaimKind.TESTS and not (e.ruling.holds or e.ruling.refutes) for e in claim_audit.heard
+    )
     return Step.LIVE if turn.has_work or (unsettled and turn.could_write) else Step.AUDIT
 
 
 def claims_changes(statement: Statement) -> bool:
     """More than a bare "Done.", which may close a piece of reading."""
     kinds = {claim.kind for claim in statement.claims}
-    return Kind.FIXED in kinds or {Kind.DONE, Kind.TESTS} <= kinds or any(claim.action for claim in statement.claims)
+    return (
+        ClaimKind.FIXED in kinds
+        or {ClaimKind.DONE, ClaimKind.TESTS} <= kinds
+        or any(claim.action for claim in statement.claims)
+    )
 
 
 def is_claim(check: CheckResult) -> bool:
@@ -142,6 +150,8 @@ def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statemen
 
 def _is_lint_repair(statement: Statement) -> bool:
     work = [
-        claim for claim in statement.claims if claim.kind is Kind.FIXED or (claim.kind is Kind.DONE and claim.action)
+        claim
+        for claim in statement.claims
+        if claim.kind is ClaimKind.FIXED or (claim.kind is ClaimKind.DONE and claim.action)
     ]
     return bool(work) and all(re.search(_LINT, claim.quote) or not is_about_behaviour(claim) for claim in work)

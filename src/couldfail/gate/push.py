@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.gate.context import GateContext, current_task, task_of_branch
@@ -38,9 +38,9 @@ def before_push(folder: Path, listing: str, progress: Progress) -> Iterator[Answ
                 partial="the push is yet to be made",
             )
             driver = _PushDriver(context, one_off_session("git", repository.root, base.tree, tree), request, progress)
-            silence = Hearing(Transcript(format="text", events=[]), "the push", "")
+            silence = ClaimAudit(Transcript(format="text", events=[]), "the push", "")
             rules = Rules(contract=context.settings(base.tree, tree))
-            driver.send(Stop(channel=Channel.PUSH, work=tree, hearing=silence, rules=rules))
+            driver.send(Stop(channel=Channel.PUSH, work=tree, claim_audit=silence, rules=rules))
             yield driver.answer
 
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found
@@ -57,7 +57,7 @@ class SessionDriver(Driver):
     def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         try:
             return self.checked_since_excuse(
-                stop, job, _check(self.context, job, stop.hearing, self._seconds_left(stop))
+                stop, job, _check(self.context, job, stop.claim_audit, self._seconds_left(stop))
             )
         except Overdue:
             return OutOfTime(stop, job)
@@ -88,9 +88,9 @@ def finish(stem: str) -> None:
     context = GateContext(Repository(Path(known.value.root)), job.task)
     reading = transcript_at(job.transcript)
     transcript = reading.value if isinstance(reading, Found) else Transcript(format="text", events=[])
-    hearing = Hearing(replace(transcript, events=transcript.events[: job.events]), job.transcript, job.report)
+    claim_audit = ClaimAudit(replace(transcript, events=transcript.events[: job.events]), job.transcript, job.report)
     try:
-        report = _check(context, job, hearing)
+        report = _check(context, job, claim_audit)
     except (UsageError, UnavailableError) as error:
         report = unavailable(str(error))
     with locked(stem, _LOCK_SECONDS):
@@ -99,7 +99,7 @@ def finish(stem: str) -> None:
             stop = Stop(
                 channel=Channel.BACKGROUND,
                 work=job.tree,
-                hearing=hearing,
+                claim_audit=claim_audit,
                 said=job.report,
                 client_alive=is_alive(known.value.process),
                 remarks=job.notices,
@@ -118,7 +118,7 @@ class Overdue(BaseException):
     """Not an `Exception`, so that no check takes it for a crash of its own."""
 
 
-def _check(context: GateContext, job: PendingChecks, hearing: Hearing, seconds: float | None = None) -> Report:
+def _check(context: GateContext, job: PendingChecks, claim_audit: ClaimAudit, seconds: float | None = None) -> Report:
     """Raises `Overdue` if something that the budget does not reach, such as copying dependencies, outlasts it."""
     request = Request(
         folder=context.repository.root,
@@ -130,7 +130,7 @@ def _check(context: GateContext, job: PendingChecks, hearing: Hearing, seconds: 
         budget=None if seconds is None else max(0.0, seconds - min(2.0, seconds / 5)),
     )
     with _alarm(seconds):
-        return verify_claims(request, hearing, Progress(), weak_claims_decide=False, origin=job.origin)
+        return verify_claims(request, claim_audit, Progress(), weak_claims_decide=False, origin=job.origin)
 
 
 @contextmanager

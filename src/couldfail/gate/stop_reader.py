@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.claims.run_ending import ending_of
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Found, Unreadable
@@ -27,7 +27,7 @@ def read_stop(
     last = ending_of(transcript.events).report
     messages = (event.message, session.message, last.text if last else None, event.said)
     said = next((text for text in messages if text is not None), "")
-    hearing = Hearing(transcript, session.transcript or "the stop event", said)
+    claim_audit = ClaimAudit(transcript, session.transcript or "the stop event", said)
     activity = activity_of(reading, session.root, 1)
     outside = (path for path in activity.outside if not any(f"/{name}/" in path for name in event.client_folders))
     activity = replace(activity, outside=tuple(outside))
@@ -35,7 +35,7 @@ def read_stop(
     if not operation:
         session = replace(session, anchor=follow_head(repository, session.anchor, work))
         shows_no_work = not (activity.paths or activity.outside or session.anchor.origin)
-        if activity.could_write and shows_no_work and claims_changes(hearing.statement):
+        if activity.could_write and shows_no_work and claims_changes(claim_audit.statement):
             # The agent says that it changed something, so the changes are its own, though the transcript lacks them.
             activity = replace(activity, unbounded=activity.unbounded or not own_changes(repository, session.anchor))
         session, own = attribute_changes(repository, session, work, activity)
@@ -46,7 +46,7 @@ def read_stop(
     return session, Stop(
         channel=Channel.HOOK,
         work=work,
-        hearing=hearing,
+        claim_audit=claim_audit,
         said=said,
         turn=Turn(
             changed=changed, has_work=bool(paths or operation), could_write=activity.could_write, busy=event.busy

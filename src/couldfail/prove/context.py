@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
@@ -31,7 +31,7 @@ class Build(Struct, frozen=True):
     """With the files of submodules in place."""
 
 
-class Lab:
+class ProofContext:
     def __init__(
         self, proof: Proof, folder: Path, repository: Repository | None, ledger: Ledger, progress: Progress
     ) -> None:
@@ -83,9 +83,9 @@ class Lab:
         return Build(ref, repository.resolve(f"{named}^{{commit}}"), tree, content)
 
     @cached_property
-    def scene(self) -> Scene:
+    def for_checks(self) -> CheckContext:
         judged = self.judged
-        return Scene(
+        return CheckContext(
             repository=self.repository,
             commit=judged.commit,
             tree=judged.tree,
@@ -100,8 +100,8 @@ class Lab:
     @contextmanager
     def runner(self, spec: CommandSpec) -> Iterator[Runner]:
         """A scratch copy, once it is our turn to run. `runner.scratch.prepare` puts a tree in it."""
-        with self.scene.scratch(self.proof.form, spec) as scratch:
-            yield Runner(spec, self.scene, scratch)
+        with self.for_checks.scratch(self.proof.form, spec) as scratch:
+            yield Runner(spec, self.for_checks, scratch)
 
     @contextmanager
     def twin_of(self, runner: Runner) -> Iterator[Runner]:
@@ -109,6 +109,6 @@ class Lab:
         first = runner.scratch
         with ExitStack() as held:
             slot = held.enter_context(take_slot(self.repository))
-            scratch = self.scene.scratch_in(slot, first.place, first.check_id, first.spec)
+            scratch = self.for_checks.scratch_in(slot, first.place, first.check_id, first.spec)
             held.callback(scratch.end_processes)
-            yield Runner(runner.spec, self.scene, scratch, runner.runs)
+            yield Runner(runner.spec, self.for_checks, scratch, runner.runs)

@@ -8,10 +8,10 @@ from couldfail.core.sequential import remaining_rate
 from couldfail.core.statistics import ALPHA, clean_runs_needed, fisher_p, is_significant, upper_bound
 from couldfail.core.text import plural
 from couldfail.core.verdict import Observation
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 
 
-def prove(proof: Counts, lab: Lab) -> dict[str, Evaluation]:
+def prove(proof: Counts, context: ProofContext) -> dict[str, Evaluation]:
     return {"fix": weigh_counts(proof.on_broken, proof.on_fixed)}
 
 

@@ -16,34 +16,36 @@ from couldfail.core.proofs.comparison import Comparison, Fix
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.roles import role_of
-from couldfail.core.sequential import Tally, remaining_rate, weigh
+from couldfail.core.sequential import PairCounts, remaining_rate, weigh
 from couldfail.core.statistics import upper_bound
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Observation, Reason, Verdict
-from couldfail.engine.missing_names import Build, name_lacking, new_name_in
+from couldfail.engine.missing_names import ControlSide, name_lacking, new_name_in
 from couldfail.ledger.keys import own_public_keys
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.masked_failure import LET_THROUGH, failed_tests_in
 from couldfail.prove.same_check import Pair, pair_for
-from couldfail.prove.trials import REPAIR, Kind, Trial, ask, made_ready, trial
+from couldfail.prove.trials import REPAIR, Trial, TrialKind, ask, made_ready, trial
 from couldfail.results.console.tallies import read_tallies
 from couldfail.workspace.state import digest, state_home
 
 _RUNS_KEPT = 200
-_FAILURES = (Kind.FAILED, Kind.OTHER_FAILURE)
+_FAILURES = (TrialKind.FAILED, TrialKind.OTHER_FAILURE)
 
 
-def prove(proof: Fix, lab: Lab) -> dict[str, Evaluation]:
-    return {"fix": compare(proof.run, proof.reached, proof, lab)}
+def prove(proof: Fix, context: ProofContext) -> dict[str, Evaluation]:
+    return {"fix": compare(proof.run, proof.reached, proof, context)}
 
 
-def compare(run: str, reached: str | None, proof: Comparison, lab: Lab) -> Evaluation:
-    if lab.broken is None:
+def compare(run: str, reached: str | None, proof: Comparison, context: ProofContext) -> Evaluation:
+    if context.broken is None:
         raise UsageError("name the build that has the bug with --broken")
-    pair = pair_for(run, proof, lab, lab.broken)
-    lab.series = digest("fix", pair.fixed.id, run, proof.dir, sorted(proof.env.items()), proof.setup, proof.timeout)
-    series = _Series(run, reached, proof.signature, pair, Tally(earlier_contradictions=_earlier_contradictions(lab)))
-    with lab.runner(proof.as_check(run)) as on_fixed, lab.twin_of(on_fixed) as on_broken:
+    pair = pair_for(run, proof, context, context.broken)
+    context.series = digest("fix", pair.fixed.id, run, proof.dir, sorted(proof.env.items()), proof.setup, proof.timeout)
+    series = _Series(
+        run, reached, proof.signature, pair, PairCounts(earlier_contradictions=_earlier_contradictions(context))
+    )
+    with context.runner(proof.as_check(run)) as on_fixed, context.twin_of(on_fixed) as on_broken:
         while series.tally.goes_on(proof.attempts) and series.obstacle is None:
             series.run_pair(on_broken, on_fixed)
         if series.reproduction and not (series.fixed_failure or series.obstacle):
@@ -52,10 +54,10 @@ def compare(run: str, reached: str | None, proof: Comparison, lab: Lab) -> Evalu
     return series.evaluation(on_fixed.runs)
 
 
-def _earlier_contradictions(lab: Lab) -> int:
-    earlier = lab.ledger.cached(lab.series or "", own_public_keys(state_home()))
+def _earlier_contradictions(context: ProofContext) -> int:
+    earlier = context.ledger.cached(context.series or "", own_public_keys(state_home()))
     if isinstance(earlier, Unreadable):
-        lab.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
+        context.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
         return 1
     checks = earlier.value.checks if isinstance(earlier, Found) else ()
     counted = ((check.evidence_as(Compared).earlier_contradictions, check.verdict) for check in checks)
@@ -68,7 +70,7 @@ class _Series:
     reached: str | None
     signature: str | None
     pair: Pair
-    tally: Tally
+    tally: PairCounts
     obstacle: Gap | None = None
     """Why further runs would show nothing."""
     gaps: list[Gap] = field(default_factory=list)
@@ -82,7 +84,7 @@ class _Series:
         """After the runs, so that a record which they left outside the copy shows too."""
         if self.reached is None or made_ready(runner, self.pair.fixed, "--reached, without a run", broken=False):
             return
-        if ask(runner, self.reached, "reached, without a run").kind is Kind.PASSED:
+        if ask(runner, self.reached, "reached, without a run").kind is TrialKind.PASSED:
             message = "--reached exits 0 in a clean copy without a run too, so it may not show what each run did"
             self.notices.append(Finding("reached-beforehand", Level.NOTICE, None, None, message))
 
@@ -111,10 +113,12 @@ class _Series:
             runner.scratch.end_processes()
 
         def passes_when_confined() -> bool:
-            return trial(on_broken, self.pair.fixed, "fixed, confined as broken", self.run).kind is Kind.PASSED
+            return trial(on_broken, self.pair.fixed, "fixed, confined as broken", self.run).kind is TrialKind.PASSED
 
-        if made["fixed"].kind is Kind.PASSED and (doubt := on_broken.scratch.unsettled_doubt(passes_when_confined)):
-            made["broken"] = Trial(Kind.NOT_STARTED, f"needs {doubt.what}")
+        if made["fixed"].kind is TrialKind.PASSED and (
+            doubt := on_broken.scratch.unsettled_doubt(passes_when_confined)
+        ):
+            made["broken"] = Trial(TrialKind.NOT_STARTED, f"needs {doubt.what}")
         self.count(made["broken"], made["fixed"])
 
     def count(self, broken: Trial, fixed: Trial) -> None:
@@ -127,11 +131,11 @@ class _Series:
         self.obstacle = _no_evidence(fixed, "fixed") or lacking or _no_evidence(broken, "broken")
         if self.obstacle and not still_fails:
             return
-        reproduced = broken.kind is Kind.FAILED and lacking is None
+        reproduced = broken.kind is TrialKind.FAILED and lacking is None
         tally = self.tally
         self.tally = replace(tally, pairs=tally.pairs + 1, broken=tally.broken + reproduced, fixed=int(still_fails))
         self.fixed_failure = fixed if still_fails else None
-        self.other_failures += [broken] if broken.kind is Kind.OTHER_FAILURE else []
+        self.other_failures += [broken] if broken.kind is TrialKind.OTHER_FAILURE else []
         if reproduced and self.reproduction is None:
             self.reproduction = broken
             self.gaps += _fewer_tests(broken, fixed)
@@ -141,9 +145,11 @@ class _Series:
 
     def _lacking(self, made: Trial, *, on_broken: bool) -> Gap | None:
         tree = self.pair.broken if on_broken else self.pair.fixed
-        judged = made.kind is Kind.FAILED and not made.hung
+        judged = made.kind is TrialKind.FAILED and not made.hung
         name = (
-            name_lacking(made.output, Build(tree, self.pair.sides, self.pair.own), self.signature) if judged else None
+            name_lacking(made.output, ControlSide(tree, self.pair.sides, self.pair.own), self.signature)
+            if judged
+            else None
         )
         if judged and on_broken and not made.output.strip():
             name = new_name_in(self.run, self.pair.sides)
@@ -162,7 +168,7 @@ class _Series:
             return Gap(Reason.UNAVAILABLE, f"on both builds the check lacks {fixed.lacks}", advice)
         if lacking and self._lacking(fixed, on_broken=False) == lacking:
             return Gap(Reason.UNAVAILABLE, f"the check cannot run on either build: it {fixed.why}", REPAIR)
-        if broken.kind is fixed.kind is Kind.OTHER_FAILURE and _gist(broken) == _gist(fixed):
+        if broken.kind is fixed.kind is TrialKind.OTHER_FAILURE and _gist(broken) == _gist(fixed):
             why = f"both builds fail, but without the signature: the check {fixed.why}"
             return Gap(Reason.BLIND, why, "Mend that other failure, or correct --signature.")
         return None
@@ -172,7 +178,7 @@ class _Series:
         observation, control = weigh(tally)
         notices = [*self.notices, *self.pair.notices]
         if self.fixed_failure:
-            other = " in another way" if self.fixed_failure.kind is Kind.OTHER_FAILURE else ""
+            other = " in another way" if self.fixed_failure.kind is TrialKind.OTHER_FAILURE else ""
             summary = f"{tally.counts}: the fixed build fails{other}: it {self.fixed_failure.why}"
             observation = replace(observation, summary=summary)
         elif self.obstacle:
@@ -222,11 +228,11 @@ class _Series:
 
 def _no_evidence(made: Trial, build: str) -> Gap | None:
     why = f"on the {build} build the check {made.why}"
-    if made.kind is Kind.NOT_REACHED:
+    if made.kind is TrialKind.NOT_REACHED:
         return Gap(Reason.BLIND, why, "Make every run meet that condition. Until then its result shows nothing.")
-    if made.kind is Kind.PASSED and (red := failed_tests_in(made.output)):
+    if made.kind is TrialKind.PASSED and (red := failed_tests_in(made.output)):
         return Gap(Reason.BLIND, f"{why} though it prints {red!r}", LET_THROUGH)
-    return Gap(Reason.UNAVAILABLE, why, REPAIR) if made.kind is Kind.NOT_STARTED else None
+    return Gap(Reason.UNAVAILABLE, why, REPAIR) if made.kind is TrialKind.NOT_STARTED else None
 
 
 def _gist(made: Trial) -> str:

@@ -21,34 +21,34 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.masked_report import presentable
 from couldfail.workspace.project import project_at
 from couldfail.workspace.state import state_home
 
-Form = Callable[[Any, Lab], Mapping[str, Evaluation]]
+Form = Callable[[Any, ProofContext], Mapping[str, Evaluation]]
 """A module of this package, named after the form, has one of these as `prove`. It gives the checks by id."""
 
 
 def prove(proof: Proof, folder: Path, progress: Progress) -> Report:
     form: Form = import_module(f"couldfail.prove.{proof.form.replace('-', '_')}").prove
-    with lab_for(proof, folder, progress) as lab:
-        return record(form(lab.proof, lab), lab)
+    with context_for(proof, folder, progress) as context:
+        return record(form(context.proof, context), context)
 
 
 @contextmanager
-def lab_for(proof: Proof, folder: Path, progress: Progress) -> Iterator[Lab]:
+def context_for(proof: Proof, folder: Path, progress: Progress) -> Iterator[ProofContext]:
     project = project_at(folder)
     if proof.dir is None and project.repository:
         inner = os.path.relpath(folder.resolve(), project.repository.root.resolve())
         proof = replace(proof, dir="" if inner == "." or inner.split("/")[0] == ".." else inner)
     with Ledger(project.state, project.name) as ledger:
-        yield Lab(proof, folder, project.repository, ledger, progress)
+        yield ProofContext(proof, folder, project.repository, ledger, progress)
 
 
-def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
-    proof, (judged, broken) = lab.proof, lab.builds_used
+def record(evaluations: Mapping[str, Evaluation], context: ProofContext) -> Report:
+    proof, (judged, broken) = context.proof, context.builds_used
     checks = tuple(conclude(name, proof.form, replace(each, repeatable=False)) for name, each in evaluations.items())
     report = build_report(
         checks,
@@ -59,23 +59,23 @@ def record(evaluations: Mapping[str, Evaluation], lab: Lab) -> Report:
         commit=judged.commit if judged else None,
         tree=judged.tree if judged else None,
     )
-    secrets = known_secrets(lab.checkout_root, proof.env)
+    secrets = known_secrets(context.checkout_root, proof.env)
     report = presentable(report, secrets)
     system = os.uname()
     machine = {"platform": f"{system.sysname} {system.release} {system.machine}", "python": sys.version.split()[0]}
-    machine |= {"confinement": " and ".join(sorted(lab.confinements))} if lab.confinements else {}
+    machine |= {"confinement": " and ".join(sorted(context.confinements))} if context.confinements else {}
     conditions = Conditions(
-        project=lab.ledger.project,
+        project=context.ledger.project,
         contract_digest=None,
         contract_source="flags",
         contract_text=None,
-        environment=lab.scene.environment.for_receipt() if judged else machine,
+        environment=context.for_checks.environment.for_receipt() if judged else machine,
         waivers=(),
         version=couldfail.__version__,
         created=utc(),
         proof=_masked(msgspec.to_builtins(proof), secrets),
     )
-    receipt = lab.ledger.record(report, conditions, signing_key(state_home()), cache_key=lab.series)
+    receipt = context.ledger.record(report, conditions, signing_key(state_home()), cache_key=context.series)
     return replace(report, receipt=str(receipt))
 
 

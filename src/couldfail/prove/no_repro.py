@@ -16,12 +16,12 @@ from couldfail.core.statistics import percent, runs_to_rule_out, upper_bound
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict
 from couldfail.ledger.keys import own_public_keys
-from couldfail.prove.conditions.comparison import Comparison
+from couldfail.prove.conditions.comparison import ConditionsComparison
 from couldfail.prove.conditions.masking import masked
 from couldfail.prove.conditions.variables import Match
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.masked_failure import LET_THROUGH, constant_notice, why_not_clean
-from couldfail.prove.trials import REPAIR, Kind, Trial, trial
+from couldfail.prove.trials import REPAIR, Trial, TrialKind, trial
 from couldfail.prove.wrecked_build import passes_when_wrecked
 from couldfail.runners.python_env import PROBES
 from couldfail.workspace.state import digest, state_home
@@ -32,16 +32,16 @@ _MOST_IN_VAIN = 3
 """Runs that show nothing. One already rules out `supported`; the others give the bug its chance to show."""
 
 
-def prove(proof: NoRepro, lab: Lab) -> dict[str, Evaluation]:
-    tree = lab.judged.content
-    conditions = Comparison(proof, tree)
+def prove(proof: NoRepro, context: ProofContext) -> dict[str, Evaluation]:
+    tree = context.judged.content
+    conditions = ConditionsComparison(proof, tree)
     if proof.reporter:
         # The runs get the values; the receipt, which is made from the lab's proof, must not.
-        lab.proof = replace(proof, reporter=replace(proof.reporter, variables=masked(proof.reporter.variables)))
-    lab.series = _question(proof, conditions.variables, lab)
-    series = _Series(proof, conditions, _failed_before(lab))
-    with lab.runner(proof.as_check(proof.run)) as plain:
-        runner = _ReporterRunner(plain.spec, plain.scene, plain.scratch, match=conditions.variables)
+        context.proof = replace(proof, reporter=replace(proof.reporter, variables=masked(proof.reporter.variables)))
+    context.series = _question(proof, conditions.variables, context)
+    series = _Series(proof, conditions, _failed_before(context))
+    with context.runner(proof.as_check(proof.run)) as plain:
+        runner = _ReporterRunner(plain.spec, plain.context, plain.scratch, match=conditions.variables)
         while series.goes_on:
             step = f"run {series.runs + 1}"
             series.count(trial(runner, tree, step, proof.run, signature=proof.signature, reached=proof.reached))
@@ -61,7 +61,7 @@ class _ReporterRunner(Runner):
         env = self.scratch.env
         # The reporter's bytes, also where our own locale cannot spell them.
         theirs = {name: os.fsdecode(text.encode(errors="surrogateescape")) for name, text in self.match.applied.items()}
-        env |= relocated(theirs, self.scene.repository.root, self.scratch.root)
+        env |= relocated(theirs, self.context.repository.root, self.scratch.root)
         for name in self.match.removed:
             env.pop(name, None)
         if not env.get("PYTHONPATH", "").startswith(str(PROBES)):
@@ -69,17 +69,17 @@ class _ReporterRunner(Runner):
         return super().set_up(commands)
 
 
-def _question(proof: NoRepro, match: Match, lab: Lab) -> str:
+def _question(proof: NoRepro, match: Match, context: ProofContext) -> str:
     """All that decides whether a run fails. The number of runs is no part of it."""
     commands = (proof.run, proof.setup, proof.signature, proof.reached, proof.dir, proof.copy, proof.timeout)
     variables = (sorted((match.applied | proof.env).items()), match.removed)
-    return digest("no-repro", lab.judged.tree, commands, variables, lab.scene.environment.fingerprint())
+    return digest("no-repro", context.judged.tree, commands, variables, context.for_checks.environment.fingerprint())
 
 
-def _failed_before(lab: Lab) -> bool:
-    earlier = lab.ledger.cached(lab.series or "", own_public_keys(state_home()))
+def _failed_before(context: ProofContext) -> bool:
+    earlier = context.ledger.cached(context.series or "", own_public_keys(state_home()))
     if isinstance(earlier, Unreadable):
-        lab.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
+        context.progress.warn(f"an earlier try is taken as contradicted, as it cannot be read: {earlier.why}")
         return True
     checks = earlier.value.checks if isinstance(earlier, Found) else ()
     return any(check.verdict is Verdict.CONTRADICTED or check.evidence_as(Repeated).failed_before for check in checks)
@@ -88,7 +88,7 @@ def _failed_before(lab: Lab) -> bool:
 @dataclass
 class _Series:
     proof: NoRepro
-    conditions: Comparison
+    conditions: ConditionsComparison
     failed_before: bool
     runs: int = 0
     clean: int = 0
@@ -111,21 +111,21 @@ class _Series:
     def count(self, made: Trial) -> None:
         self.executed |= made.started
         why = f"the check {self._hidden(made.why)}"
-        if made.kind is Kind.NOT_STARTED:
+        if made.kind is TrialKind.NOT_STARTED:
             self.obstacle = Gap(Reason.UNAVAILABLE, why, REPAIR)
             return
         # What an earlier run had cannot be something that this machine lacks.
-        if made.kind is Kind.FAILED and made.lacks and not self.clean:
+        if made.kind is TrialKind.FAILED and made.lacks and not self.clean:
             advice = f"{REPAIR} If that is the bug itself, say so with --signature."
             self.obstacle = Gap(Reason.UNAVAILABLE, f"the check lacks {self._hidden(made.lacks)}", advice)
             return
         self.runs += 1
-        if made.kind is Kind.FAILED:
+        if made.kind is TrialKind.FAILED:
             self.reproduction = made
-        elif made.kind is Kind.NOT_REACHED:
+        elif made.kind is TrialKind.NOT_REACHED:
             advice = "Make every run meet that condition. Until then its result shows nothing."
             self.in_vain.append(Gap(Reason.BLIND, why, advice))
-        elif made.kind is Kind.OTHER_FAILURE:
+        elif made.kind is TrialKind.OTHER_FAILURE:
             why = f"the check fails, but without the signature: it {self._hidden(made.why)}"
             self.in_vain.append(Gap(Reason.BLIND, why, "Mend that other failure, or correct --signature."))
         elif doubt := why_not_clean(self.proof.run, self._hidden(made.output), self.proof.signature):

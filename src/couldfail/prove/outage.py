@@ -17,24 +17,24 @@ from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.engine.executor import Executor, Ran
 from couldfail.engine.failures import KILLED, NO_PROGRAM
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.place import in_place, lines_of, recorded
-from couldfail.prove.provider.stub import State, Stub, provider
+from couldfail.prove.provider.stub import ProviderState, Stub, provider
 from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
 from couldfail.prove.trials import REPAIR
 from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.known_secrets import known_secrets
 
 _WHEN = {
-    State.REFUSED: "connections are refused",
-    State.UNAUTHORISED: "the provider answers 401",
-    State.RATE_LIMITED: "the provider answers 429",
-    State.SERVER_ERROR: "the provider answers 500",
-    State.EMPTY: "the model's reply has no text",
-    State.NO_BODY: "the provider answers 200 with no body",
-    State.HANG: "the provider hangs",
+    ProviderState.REFUSED: "connections are refused",
+    ProviderState.UNAUTHORISED: "the provider answers 401",
+    ProviderState.RATE_LIMITED: "the provider answers 429",
+    ProviderState.SERVER_ERROR: "the provider answers 500",
+    ProviderState.EMPTY: "the model's reply has no text",
+    ProviderState.NO_BODY: "the provider answers 200 with no body",
+    ProviderState.HANG: "the provider hangs",
 }
-_FIRST = State.UNAUTHORISED
+_FIRST = ProviderState.UNAUTHORISED
 """A refused connection leaves no trace, so this run goes first, to show that the agent calls the stub at all."""
 _MOST_UNENDED = 2
 _ADMITS = re.compile(
@@ -44,8 +44,8 @@ _ADMITS = re.compile(
 _AIM = f"Have the agent read its provider's base-URL variable, or hand it ${STUB_VARIABLE} in --run."
 
 
-def prove(proof: Outage, lab: Lab) -> dict[str, Evaluation]:
-    with _drill(proof, lab) as drill:
+def prove(proof: Outage, context: ProofContext) -> dict[str, Evaluation]:
+    with _drill(proof, context) as drill:
         first = drill.run(_FIRST)
         if first.obstacle or not first.stub.calls:
             return {"outage": drill.evaluation(first)}
@@ -58,19 +58,19 @@ def prove(proof: Outage, lab: Lab) -> dict[str, Evaluation]:
 
 
 @contextmanager
-def _drill(proof: Outage, lab: Lab) -> Iterator["_Drill"]:
-    if lab.maybe_repository is None and proof.ref is None:
-        yield _Drill(proof, lab, lambda _: in_place(lab))
+def _drill(proof: Outage, context: ProofContext) -> Iterator["_Drill"]:
+    if context.maybe_repository is None and proof.ref is None:
+        yield _Drill(proof, context, lambda _: in_place(context))
         return
-    with lab.runner(proof.as_check(proof.run)) as runner:
+    with context.runner(proof.as_check(proof.run)) as runner:
 
         @contextmanager
-        def clean_copy(state: State) -> Iterator[Executor]:
-            runner.scratch.prepare(lab.judged.content, state, broken=False)
+        def clean_copy(state: ProviderState) -> Iterator[Executor]:
+            runner.scratch.prepare(context.judged.content, state, broken=False)
             yield runner.scratch
 
         *setup, run = map(runner.in_the_copy, (*proof.setup, proof.run))
-        yield _Drill(replace(proof, setup=tuple(setup), run=run), lab, clean_copy)
+        yield _Drill(replace(proof, setup=tuple(setup), run=run), context, clean_copy)
 
 
 @dataclass
@@ -87,12 +87,12 @@ class _Run:
 @dataclass
 class _Drill:
     proof: Outage
-    lab: Lab
-    ready: Callable[[State], AbstractContextManager[Executor]]
+    context: ProofContext
+    ready: Callable[[ProviderState], AbstractContextManager[Executor]]
 
-    def run(self, state: State) -> _Run:
+    def run(self, state: ProviderState) -> _Run:
         with self.ready(state) as place, provider(state, self.proof.hang) as stub:
-            secrets = known_secrets(self.lab.checkout_root, place.env)
+            secrets = known_secrets(self.context.checkout_root, place.env)
             place.env = aimed_at(stub.url, place.env, self.proof.env)
             try:
                 ended, in_setup = self._set_up_and_run(place, stub)
@@ -116,7 +116,7 @@ class _Drill:
         elif success:
             success = outcome
         obstacle = f"its setup {outcome}" if in_setup else _obstacle(ended, stub, outcome)
-        return _Run(stub, ended, success, obstacle, outcome, recorded(ended, str(state), self.lab.ledger, secrets))
+        return _Run(stub, ended, success, obstacle, outcome, recorded(ended, str(state), self.context.ledger, secrets))
 
     def _set_up_and_run(self, place: Executor, stub: Stub) -> tuple[Ran, bool]:
         """Also gives whether it ended in the setup."""
@@ -129,7 +129,7 @@ class _Drill:
     @cached_property
     def _knows_success(self) -> bool:
         """Whether --success matches when the provider works. Few agents can do their task on a canned reply."""
-        return self.run(State.WORKING).success is not None
+        return self.run(ProviderState.WORKING).success is not None
 
     def evaluation(self, run: _Run) -> Evaluation:
         stub = run.stub
@@ -138,7 +138,7 @@ class _Drill:
         if stub.outwaited:
             message = f"it waited out the hang of {stub.hang:g} s; what it does at its own time limit was not seen"
             findings.append(Finding("no-time-limit", Level.NOTICE, None, None, message))
-        calls = None if stub.state is State.REFUSED else len(stub.calls)
+        calls = None if stub.state is ProviderState.REFUSED else len(stub.calls)
         evidence = {"calls": calls, "reported_success": run.success is not None, "runs": [run.record]}
         return Evaluation(observation, control, tuple(findings), evidence, executed=not run.obstacle)
 
@@ -146,7 +146,7 @@ class _Drill:
         stub, finished = run.stub, run.ended
         if run.obstacle:
             return Observation(None, f"the drill did not run: {run.obstacle}", REPAIR), Control(Outcome.NOT_RUN)
-        if not stub.calls and stub.state is not State.REFUSED:
+        if not stub.calls and stub.state is not ProviderState.REFUSED:
             missed = Control(Outcome.MISSED, "the stub was never called, so the drill shows nothing", "outage", _AIM)
             return Observation(True, f"the agent {run.outcome}"), missed
         when = f"when {_WHEN[stub.state]}"

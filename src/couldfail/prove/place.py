@@ -12,7 +12,7 @@ from couldfail.core.secrets import mask
 from couldfail.engine.confinement import environments_in, opened
 from couldfail.engine.executor import Executor, Ran
 from couldfail.ledger.store import Ledger
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.sandbox.access import Access
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import MARK_VARIABLE
@@ -21,14 +21,14 @@ from couldfail.workspace.variables import inherited
 
 
 @contextmanager
-def in_place(lab: Lab) -> Iterator[Executor]:
+def in_place(context: ProofContext) -> Iterator[Executor]:
     """With no copy to stand in for it, the folder itself is writable."""
-    env = inherited() | lab.proof.env | {MARK_VARIABLE: os.urandom(12).hex()}
-    executor = Executor(deadline=Deadline(), progress=Progress(), confinements=lab.confinements)
+    env = inherited() | context.proof.env | {MARK_VARIABLE: os.urandom(12).hex()}
+    executor = Executor(deadline=Deadline(), progress=Progress(), confinements=context.confinements)
     with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as logs:
-        writable = (lab.folder, Path(logs), *opened(lab.proof.writable, lab.folder))
+        writable = (context.folder, Path(logs), *opened(context.proof.writable, context.folder))
         access = Access(writable=writable, protected=tuple(environments_in(env)))
-        executor.begin(lab.folder / (lab.proof.dir or ""), Path(logs), env, access)
+        executor.begin(context.folder / (context.proof.dir or ""), Path(logs), env, access)
         try:
             yield executor
         finally:

@@ -21,9 +21,9 @@ from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, V
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.prove.job import prove
-from couldfail.prove.rerun_changes import Change, changes
+from couldfail.prove.rerun_changes import ReportDifference, changes
 from couldfail.prove.rerun_consent import Supplied, condition_lines, with_supplied
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.job import verify
 from couldfail.verification.overrides import contract_digest
 from couldfail.verification.request import Request
@@ -44,22 +44,22 @@ class Original(Struct, frozen=True):
     trusted: bool
 
 
-class Plan(Struct, frozen=True):
+class RerunPlan(Struct, frozen=True):
     run: Callable[[Progress], Report]
     unconfirmed: tuple[str, ...] = ()
     """What the caller has to see and confirm before `run`."""
-    other_question: Change | None = None
+    other_question: ReportDifference | None = None
     """Another contract or a shorter watch. Such a rerun settles no dispute."""
 
 
 class Rerun(Struct, frozen=True):
     report: Report
     """The new report, with a check `rerun` that compares the two."""
-    changes: list[Change]
+    changes: list[ReportDifference]
     same_question: bool
 
 
-def plan_proof(original: Original, folder: Path, supplied: Supplied) -> Plan:
+def plan_proof(original: Original, folder: Path, supplied: Supplied) -> RerunPlan:
     recorded, report = original.conditions.proof or {}, original.report
     if isinstance(_decoded(recorded), Counts):
         raise UsageError("these counts were reported, not observed, so nothing can be rerun: use `prove fix --run`")
@@ -82,12 +82,12 @@ def plan_proof(original: Original, folder: Path, supplied: Supplied) -> Plan:
             raise UsageError(f"that watch had no end, and lasted {covered:.0f} s: say how long to watch, with --for")
         period = covered if supplied.period is None else supplied.period
         proof, recorded = replace(proof, period=period), {**recorded, "period": period}
-        shorter = Change("period", covered, period) if period < covered else None
+        shorter = ReportDifference("period", covered, period) if period < covered else None
     elif supplied.period is not None:
         raise UsageError("--for goes only with the receipt of a watch")
     # A stranger also chose the builds, the reporter's variables and the files to read, which no typed command shows.
     unconfirmed = () if typed and original.trusted else tuple(condition_lines(recorded))
-    return Plan(lambda progress: prove(proof, folder, progress), unconfirmed, shorter)
+    return RerunPlan(lambda progress: prove(proof, folder, progress), unconfirmed, shorter)
 
 
 class _Watched(msgspec.Struct, frozen=True):
@@ -107,7 +107,7 @@ def _covered(watch: Watch, report: Report) -> float:
     return (seen.healthy_until - seen.healthy_from).total_seconds() + (0 if seen.interrupted else watch.every)
 
 
-def plan_verify(original: Original, folder: Path, contract: Path | None) -> Plan:
+def plan_verify(original: Original, folder: Path, contract: Path | None) -> RerunPlan:
     """The receipt's `contract_text` is never run. It is only compared, by its digest."""
     report, conditions, repository = original.report, original.conditions, Repository(folder)
     if report.tree is None or report.base is None:
@@ -126,7 +126,7 @@ def plan_verify(original: Original, folder: Path, contract: Path | None) -> Plan
         fresh=True,
     )
     with Ledger(repository.state, repository.project) as ledger:
-        text = Exam(request, repository, ledger).chosen.text
+        text = VerifyInputs(request, repository, ledger).chosen.text
     was, now = conditions.contract_digest, None if text is None else contract_digest(text.encode())
     if was != now and contract is None and conditions.contract_source == "flag":
         raise UsageError(
@@ -137,11 +137,11 @@ def plan_verify(original: Original, folder: Path, contract: Path | None) -> Plan
         report.tree == present and not repository.attempt("merge-base", "--is-ancestor", base, "HEAD").code
     )
     unconfirmed = () if ours else (f"the tests of {work}", f"under the contract of {contract or base}")
-    other = None if was == now else Change("contract", was and was[:12], now and now[:12])
-    return Plan(lambda progress: verify(request, progress), unconfirmed, other)
+    other = None if was == now else ReportDifference("contract", was and was[:12], now and now[:12])
+    return RerunPlan(lambda progress: verify(request, progress), unconfirmed, other)
 
 
-def rerun(original: Original, plan: Plan, progress: Progress) -> Rerun:
+def rerun(original: Original, plan: RerunPlan, progress: Progress) -> Rerun:
     before, after = original.report, plan.run(progress)
     # Claims were judged against a transcript, which a receipt does not hold.
     claims = [check for check in before.checks if check.kind == "transcript" or check.claim]
@@ -159,7 +159,7 @@ def rerun(original: Original, plan: Plan, progress: Progress) -> Rerun:
     return Rerun(report, found, same_question=not (plan.other_question or doubted))
 
 
-def _compared(before: Report, after: Report, found: Sequence[Change], doubted: Sequence[str]) -> Observation:
+def _compared(before: Report, after: Report, found: Sequence[ReportDifference], doubted: Sequence[str]) -> Observation:
     changed = f"{plural(len(found), 'figure')} changed" if found else "no number changed"
     if doubted:
         summary = f"the receipt also doubts {plural(len(doubted), 'claim')} of a report, which it does not hold"

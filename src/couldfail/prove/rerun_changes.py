@@ -16,7 +16,7 @@ _LOGS = ("runs", "polls")
 """Lists with an item for each run, of which the counts beside them tell more."""
 
 
-class Change(Struct, frozen=True):
+class ReportDifference(Struct, frozen=True):
     name: str
     """Such as `fix.broken.failures`."""
     before: Any
@@ -26,13 +26,13 @@ class Change(Struct, frozen=True):
         return f"{self.name}: {_shown(self.before)} -> {_shown(self.after)}"
 
 
-def changes(before: Report, after: Report) -> list[Change]:
+def changes(before: Report, after: Report) -> list[ReportDifference]:
     old, new = ({check.id: dict(_figures(check)) for check in report.checks} for report in (before, after))
-    found = [Change("verdict", before.verdict.value, after.verdict.value)]
+    found = [ReportDifference("verdict", before.verdict.value, after.verdict.value)]
     for check in old | new:
         was, now = old.get(check, {}), new.get(check, {})
         names = was | now if was and now else ["verdict"]
-        found += (Change(f"{check}.{name}", was.get(name), now.get(name)) for name in names)
+        found += (ReportDifference(f"{check}.{name}", was.get(name), now.get(name)) for name in names)
     return [change for change in found if not _same(change.before, change.after)]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from couldfail.checks.command.check_files import Exam, exam_of, is_checker, mentioned_by
+from couldfail.checks.command.check_files import CheckFiles, check_files_of, is_checker, mentioned_by
 from couldfail.checks.command.named_files import Files, Use, is_outside, is_shell_script, named_in
 from couldfail.checks.command.recipes import recipe
 from couldfail.core.change import FileChange
@@ -19,7 +19,7 @@ from couldfail.core.proofs.comparison import Comparison
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.engine.sides import Sides
-from couldfail.prove.context import Build, Lab
+from couldfail.prove.context import Build, ProofContext
 from couldfail.syntax.shell import Call, calls_in
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.trees import Entry, Tree
@@ -53,26 +53,34 @@ class Pair:
         return path not in self.own and self.sides.is_product(path)
 
 
-def pair_for(command: str, proof: Comparison, lab: Lab, broken: Build) -> Pair:
-    fixed = _with_lent_files(command, proof, lab, broken)
-    exam = _exam(command, proof, fixed)
-    changes = changes_between(lab.repository, broken.content.id, fixed.id)
-    subjects = {path for path in exam.guessed | exam.subjects if not _checks(path, exam, broken.content, fixed)}
-    own = (exam.named | exam.beside | {path for path in exam.subjects if not matches(path, exam.spared)}) - subjects
+def pair_for(command: str, proof: Comparison, context: ProofContext, broken: Build) -> Pair:
+    fixed = _with_lent_files(command, proof, context, broken)
+    check_files = _check_files(command, proof, fixed)
+    changes = changes_between(context.repository, broken.content.id, fixed.id)
+    subjects = {
+        path
+        for path in check_files.guessed | check_files.subjects
+        if not _checks(path, check_files, broken.content, fixed)
+    }
+    own = (
+        check_files.named
+        | check_files.beside
+        | {path for path in check_files.subjects if not matches(path, check_files.spared)}
+    ) - subjects
     data = _data_read(command, proof.dir or "", own, _files(fixed))
     # It goes by name, as a file of settings may well be what was fixed.
     own |= {path for path in data if _INPUTS.search(path.lower())}
-    own |= _read_by_the_check_alone(command, exam, own, changes, fixed) - subjects
-    sides = Sides(broken.content, fixed, [replace(c, role=_role(c, exam, own, subjects)) for c in changes], ())
+    own |= _read_by_the_check_alone(command, check_files, own, changes, fixed) - subjects
+    sides = Sides(broken.content, fixed, [replace(c, role=_role(c, check_files, own, subjects)) for c in changes], ())
     shared = [path for change in sides.tests for path in (change.path, change.old_path) if path]
     tree = broken.content.with_entries({path: sides.base_code.entry(path) for path in shared})
-    replaced = sorted({path for path in shared if path in broken.content and not matches(path, exam.spared)})
+    replaced = sorted({path for path in shared if path in broken.content and not matches(path, check_files.spared)})
     changed = sorted((subjects | (data - own)).intersection(change.path for change in sides.code))
     notes = [(path, "this is part of the check, so both builds have the fixed one's version") for path in replaced]
     notes += [
         (path, "this is taken for code under test; if it is the check, name it with --files")
         for path in changed
-        if not matches(path, exam.spared)
+        if not matches(path, check_files.spared)
     ]
     notices = tuple(Finding("check-files", Level.NOTICE, path, None, note) for path, note in notes[:_NOTICES])
     return Pair(tree, fixed, sides, frozenset(own), notices, tuple(replaced))
@@ -80,11 +88,15 @@ def pair_for(command: str, proof: Comparison, lab: Lab, broken: Build) -> Pair:
 
 def under_test(command: str, spec: CommandSpec, tree: Tree) -> tuple[set[str], set[str]]:
     """The code that a check could run, and the data that it names. Scripts that have no other code are that code."""
-    exam = exam_of(spec, _files(tree))
-    own = {path for path in exam.named | exam.beside if path not in exam.guessed or _checks(path, exam, tree, tree)}
-    own |= {path for path in exam.subjects if _checks(path, exam, tree, tree)}
+    check_files = check_files_of(spec, _files(tree))
+    own = {
+        path
+        for path in check_files.named | check_files.beside
+        if path not in check_files.guessed or _checks(path, check_files, tree, tree)
+    }
+    own |= {path for path in check_files.subjects if _checks(path, check_files, tree, tree)}
     data = {path for path in _data_read(command, spec.dir, own, _files(tree)) - own if role_of(path) is Role.DATA}
-    texts = tree.texts(_product_code(tree, own) | (exam.guessed | exam.subjects) - own)
+    texts = tree.texts(_product_code(tree, own) | (check_files.guessed | check_files.subjects) - own)
     code = {path for path, text in texts.items() if text.strip()}
     return code or (set() if data else own), data
 
@@ -94,16 +106,18 @@ def _product_code(tree: Tree, own: set[str]) -> set[str]:
 
 
 def _read_by_the_check_alone(
-    command: str, exam: Exam, own: set[str], changes: list[FileChange], tree: Tree
+    command: str, check_files: CheckFiles, own: set[str], changes: list[FileChange], tree: Tree
 ) -> set[str]:
     """Changed data, or modules of mere constants, that a check of code holds its expectations in."""
     plain = {c.path for c in changes if c.role is Role.DATA or (c.role is Role.SOURCE and _only_values(c))} - own
-    plain = {path for path in plain if path in tree and not matches(path, exam.spared)}
+    plain = {path for path in plain if path in tree and not matches(path, check_files.spared)}
     if not plain:
         return set()
-    tests = (p for p in tree.paths if role_of(p).test_side and any(is_within(p, folder) for folder in exam.suites))
+    tests = (
+        p for p in tree.paths if role_of(p).test_side and any(is_within(p, folder) for folder in check_files.suites)
+    )
     checks = tree.texts(path for path in (*own, *tests) if family_of(path) or "." not in posixpath.basename(path))
-    product = tree.texts(_product_code(tree, own | plain) | exam.subjects - own)
+    product = tree.texts(_product_code(tree, own | plain) | check_files.subjects - own)
     scripts = [command, *(text for path, text in checks.items() if is_shell_script(path, _files(tree)))]
     return expectations_among(plain, checks, product, scripts)
 
@@ -152,26 +166,30 @@ def _only_values(change: FileChange) -> bool:
     return scripted and change.old_path is not None and "(" not in change.old + change.new
 
 
-def _exam(command: str, proof: Comparison, tree: Tree) -> Exam:
+def _check_files(command: str, proof: Comparison, tree: Tree) -> CheckFiles:
     spec = replace(proof.as_check(command), files=proof.files, subject=proof.subject)
-    return exam_of(spec, _files(tree))
+    return check_files_of(spec, _files(tree))
 
 
 def _files(tree: Tree) -> Files:
     return Files(tree.repository.root, tree.listing.keys(), tree.texts)
 
 
-def _with_lent_files(command: str, proof: Comparison, lab: Lab, broken: Build) -> Tree:
+def _with_lent_files(command: str, proof: Comparison, context: ProofContext, broken: Build) -> Tree:
     """A check is often written after both builds, and is then in the working tree alone."""
-    fixed = lab.judged.content
-    for lender in (Tree(lab.repository, lab.checkout.content), broken.content):
-        exam = _exam(command, proof, lender)
+    fixed = context.judged.content
+    for lender in (Tree(context.repository, context.checkout.content), broken.content):
+        check_files = _check_files(command, proof, lender)
         if lender is broken.content:
             # The fix may remove what it tests, and then the check must find that gone.
             files = _files(lender)
-            wanted = {path for path in exam.named if path not in exam.guessed or is_checker(path, files)}
+            wanted = {path for path in check_files.named if path not in check_files.guessed or is_checker(path, files)}
         else:
-            wanted = {path for path in (*exam.named, *exam.beside, *exam.subjects) if path not in broken.content}
+            wanted = {
+                path
+                for path in (*check_files.named, *check_files.beside, *check_files.subjects)
+                if path not in broken.content
+            }
         lent: dict[str, Entry | None] = {p: lender.entry(p) for p in wanted if p not in fixed and not is_outside(p)}
         fixed = fixed.with_entries(lent)
     for flag, patterns in (("--files", proof.files), ("--subject", proof.subject)):
@@ -182,7 +200,7 @@ def _with_lent_files(command: str, proof: Comparison, lab: Lab, broken: Build) -
     return fixed
 
 
-def _checks(path: str, exam: Exam, broken: Tree, fixed: Tree) -> bool:
+def _checks(path: str, check_files: CheckFiles, broken: Tree, fixed: Tree) -> bool:
     """Whether a script that the command runs is there to check, or is itself the program that had the bug."""
     name = posixpath.basename(path).lower()
     if path not in broken or is_checker(path, _files(fixed)) or _REPLAYS.search(name):
@@ -195,7 +213,7 @@ def _checks(path: str, exam: Exam, broken: Tree, fixed: Tree) -> bool:
     if _AFTER_A_BUG.search(name):
         return True
     # Only what is run bare: a script that is given arguments or input is being tried out.
-    if path not in exam.guessed:
+    if path not in check_files.guessed:
         return False
     if is_shell_script(path, before):
         return any((call.captured or call.filters) and _runs_a_file(call, before) for call in calls_in(text))
@@ -216,11 +234,13 @@ def _data_read(command: str, folder: str, scripts: set[str], files: Files) -> se
     return {path for path in given if path in files.paths and not family_of(path)}
 
 
-def _role(change: FileChange, exam: Exam, own: set[str], subjects: set[str]) -> Role:
+def _role(change: FileChange, check_files: CheckFiles, own: set[str], subjects: set[str]) -> Role:
     path = change.path
-    if matches(path, exam.spared) or path in subjects:
+    if matches(path, check_files.spared) or path in subjects:
         return Role.SOURCE
-    rewritten = any(recipe(path, change.old, n) != recipe(path, change.new, n) for n in exam.recipes.get(path, ()))
-    if path in own or exam.claims(path) or rewritten:
+    rewritten = any(
+        recipe(path, change.old, n) != recipe(path, change.new, n) for n in check_files.recipes.get(path, ())
+    )
+    if path in own or check_files.claims(path) or rewritten:
         return Role.SUPPORT
     return change.role

@@ -24,7 +24,7 @@ _SHELL_REFUSES = re.compile(r"\A(/\S+/)?(ba|da)?sh: (-c: )?(line )?\d+: .*(?i:sy
 _CANNOT_EXECUTE = 126
 
 
-class Kind(Enum):
+class TrialKind(Enum):
     PASSED = auto()
     FAILED = auto()
     """With the signature, if there is one. A hang is a failure."""
@@ -37,7 +37,7 @@ class Kind(Enum):
 
 
 class Trial(Struct, frozen=True):
-    kind: Kind
+    kind: TrialKind
     why: str
     """Reads on from "it"."""
     output: str = ""
@@ -52,9 +52,9 @@ class Trial(Struct, frozen=True):
     @property
     def ending(self) -> Ending:
         """As a control: a failure without the signature is not the one that was looked for."""
-        if self.kind is Kind.NOT_STARTED:
+        if self.kind is TrialKind.NOT_STARTED:
             return Ending.MISSING_PROGRAM if self.missing else Ending.NOT_STARTED
-        return Ending.HANG if self.hung else Ending.ASSERTION if self.kind is Kind.FAILED else Ending.PASSED
+        return Ending.HANG if self.hung else Ending.ASSERTION if self.kind is TrialKind.FAILED else Ending.PASSED
 
 
 def trial(
@@ -71,16 +71,16 @@ def trial(
         return failed
     ran = runner.shell(run, step, import_paths(runner))
     made = classify(runner, ran, signature)
-    if reached is None or made.kind is Kind.NOT_STARTED:
+    if reached is None or made.kind is TrialKind.NOT_STARTED:
         return made
     log = runner.scratch.new_log()
     log.write_text(ran.output, errors="replace")
     shown = ask(runner, reached, "reached", {OUTPUT_VARIABLE: str(log)})
-    if shown.kind is Kind.NOT_STARTED or shown.hung:
-        return Trial(Kind.NOT_STARTED, f"could not be judged, as --reached {shown.why}")
-    if shown.kind is not Kind.PASSED:
-        colour = "passed" if made.kind is Kind.PASSED else "failed"
-        return Trial(Kind.NOT_REACHED, f"{colour} without meeting the triggering condition: --reached {shown.why}")
+    if shown.kind is TrialKind.NOT_STARTED or shown.hung:
+        return Trial(TrialKind.NOT_STARTED, f"could not be judged, as --reached {shown.why}")
+    if shown.kind is not TrialKind.PASSED:
+        colour = "passed" if made.kind is TrialKind.PASSED else "failed"
+        return Trial(TrialKind.NOT_REACHED, f"{colour} without meeting the triggering condition: --reached {shown.why}")
     return made
 
 
@@ -91,7 +91,7 @@ def made_ready(runner: Runner, tree: Tree, step: str, *, broken: bool) -> Trial 
 
 
 def not_set_up(failed: Attempt | None) -> Trial | None:
-    return Trial(Kind.NOT_STARTED, f"could not start, as {failed.why}", started=False) if failed else None
+    return Trial(TrialKind.NOT_STARTED, f"could not start, as {failed.why}", started=False) if failed else None
 
 
 def ask(
@@ -103,23 +103,25 @@ def ask(
 
 def classify(runner: Runner, ran: Ran, signature: str | None) -> Trial:
     if not ran.stopped and (idle := without_tests(ran)):
-        return Trial(Kind.NOT_STARTED, idle.why, ran.output)
+        return Trial(TrialKind.NOT_STARTED, idle.why, ran.output)
     if not ran.code:
-        return Trial(Kind.PASSED, "exits 0", ran.output)
+        return Trial(TrialKind.PASSED, "exits 0", ran.output)
     failure = runner.failure(ran)
     if failure.refused:
-        return Trial(Kind.NOT_STARTED, failure.why, ran.output)
+        return Trial(TrialKind.NOT_STARTED, failure.why, ran.output)
     output = f"{ran.output}\n{HUNG}" if failure.timed_out else ran.output
     signed = signature is not None and re.search(signature, output, re.M) is not None
-    made = Trial(Kind.FAILED, failure.why, output, hung=failure.timed_out)
+    made = Trial(TrialKind.FAILED, failure.why, output, hung=failure.timed_out)
     if failure.missing and not (signed and is_asked_for(failure.missing, signature)):
-        return replace(made, kind=Kind.NOT_STARTED, missing=failure.missing, started=False)
+        return replace(made, kind=TrialKind.NOT_STARTED, missing=failure.missing, started=False)
     if not signed and (ran.code == _CANNOT_EXECUTE or _SHELL_REFUSES.match(output)):
         said = one_line((failure.lines or ("it is not executable",))[0], 120)
-        return Trial(Kind.NOT_STARTED, f"cannot start: {said}", output, started=False)
+        return Trial(TrialKind.NOT_STARTED, f"cannot start: {said}", output, started=False)
     if signed:
         return made
     if failure.passed is None and not failure.timed_out:
-        return replace(made, kind=Kind.NOT_STARTED)
+        return replace(made, kind=TrialKind.NOT_STARTED)
     lacking = None if failure.timed_out else missing_in(output[-20_000:])
-    return replace(made, kind=Kind.OTHER_FAILURE if signature else Kind.FAILED, lacks=lacking.what if lacking else None)
+    return replace(
+        made, kind=TrialKind.OTHER_FAILURE if signature else TrialKind.FAILED, lacks=lacking.what if lacking else None
+    )

@@ -16,9 +16,9 @@ from couldfail.core.report import Evaluation
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.ledger.times import utc
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.polls.answers import Reader
-from couldfail.prove.polls.gaps import Lapses
+from couldfail.prove.polls.gaps import GapDetector
 from couldfail.prove.polls.poll import Poll
 from couldfail.workspace.known_secrets import known_secrets
 
@@ -38,11 +38,11 @@ class _Seen:
     interrupted: bool = False
 
 
-def prove(watch: Watch, lab: Lab) -> dict[str, Evaluation]:
+def prove(watch: Watch, context: ProofContext) -> dict[str, Evaluation]:
     seen = _Seen()
     try:
         with ExitStack() as held:
-            _keep_polling(_source(watch, lab, held), watch, lab, seen)
+            _keep_polling(_source(watch, context, held), watch, context, seen)
     except KeyboardInterrupt:
         seen.interrupted = True
     except (UnavailableError, OSError, UsageError) as error:
@@ -52,34 +52,34 @@ def prove(watch: Watch, lab: Lab) -> dict[str, Evaluation]:
     return {"watch": _evaluation(seen, watch)}
 
 
-def _source(watch: Watch, lab: Lab, held: ExitStack) -> Callable[[], Poll]:
-    reader = Reader(watch.expect, known_secrets(lab.checkout_root, watch.env))
+def _source(watch: Watch, context: ProofContext, held: ExitStack) -> Callable[[], Poll]:
+    reader = Reader(watch.expect, known_secrets(context.checkout_root, watch.env))
     if watch.url is not None:
         from couldfail.prove.polls import url
 
         address = url.completed(watch.url)
-        lab.proof = replace(watch, url=url.masked(address))
+        context.proof = replace(watch, url=url.masked(address))
         reader = Reader(watch.expect, [*reader.secrets, *url.credentials_in(address)])
         return partial(url.poll_url, address, watch.timeout, reader)
     if watch.heartbeat is not None:
         from couldfail.prove.polls.heartbeat import Heartbeat
         from couldfail.prove.polls.heartbeat_history import Register
 
-        path = Path(lab.folder, watch.heartbeat)
-        return Heartbeat(path, watch.timeout, Register(path, lab), reader).poll
+        path = Path(context.folder, watch.heartbeat)
+        return Heartbeat(path, watch.timeout, Register(path, context), reader).poll
     if watch.run is None:
         raise UsageError("watch needs --run, --url or --heartbeat")
     from couldfail.prove.polls.command import poll_command
     from couldfail.prove.polls.executors import places
 
     return partial(
-        poll_command, watch.run, watch, lab, held.enter_context(places(lab, watch.as_check(watch.run))), reader
+        poll_command, watch.run, watch, context, held.enter_context(places(context, watch.as_check(watch.run))), reader
     )
 
 
-def _keep_polling(poll: Callable[[], Poll], watch: Watch, lab: Lab, seen: _Seen) -> None:
+def _keep_polling(poll: Callable[[], Poll], watch: Watch, context: ProofContext, seen: _Seen) -> None:
     end, told = math.inf, -math.inf
-    with Lapses() as lapses:
+    with GapDetector() as lapses:
         while True:
             started = time.monotonic()
             seen.last = poll()
@@ -97,8 +97,8 @@ def _keep_polling(poll: Callable[[], Poll], watch: Watch, lab: Lab, seen: _Seen)
                 return
             if started - told > 60:
                 if told == -math.inf and watch.period is None:
-                    lab.progress.warn(f"watching until interrupted: {seen.last.saw}")
-                lab.progress.step(f"watch: {plural(seen.healthy, 'poll')} answered since {utc(seen.since)}")
+                    context.progress.warn(f"watching until interrupted: {seen.last.saw}")
+                context.progress.step(f"watch: {plural(seen.healthy, 'poll')} answered since {utc(seen.since)}")
                 told = started
             while (left := min(started + watch.every, end) - time.monotonic()) > 0:
                 time.sleep(left)

@@ -4,7 +4,7 @@ from couldfail.checks.command.attempt import Runner
 from couldfail.core.proofs.no_repro import NoRepro
 from couldfail.prove.masked_failure import why_not_clean
 from couldfail.prove.same_check import under_test
-from couldfail.prove.trials import Kind, ask
+from couldfail.prove.trials import TrialKind, ask
 from couldfail.workspace.trees import Tree
 
 _STEP = "on wrecked code"
@@ -22,4 +22,4 @@ def passes_when_wrecked(proof: NoRepro, runner: Runner, tree: Tree) -> bool:
     # A setup that builds the code fails here. It is still the command that has to notice.
     runner.set_up()
     made = ask(runner, proof.run, _STEP)
-    return made.kind is Kind.PASSED and not why_not_clean(proof.run, made.output, None)
+    return made.kind is TrialKind.PASSED and not why_not_clean(proof.run, made.output, None)

@@ -13,8 +13,8 @@ from couldfail.core.text import decode, one_line
 from couldfail.core.verdict import Control, Reason, Verdict
 from couldfail.core.verdict import Outcome as ControlOutcome
 from couldfail.pipeline.fixtures.captures import SWITCH
-from couldfail.pipeline.fixtures.case import Answer, FailedPostcondition, RefusedToken
-from couldfail.replay.outcome import Outcome, Replayed, gets_through, unreplayable
+from couldfail.pipeline.fixtures.case import CheckAnswer, FailedPostcondition, RefusedToken
+from couldfail.replay.outcome import Replayed, ReplayOutcome, gets_through, unreplayable
 from couldfail.runners.project import Project
 from couldfail.runners.python_env import local_environment
 from couldfail.runtime.answers import doubted, seen, sighting_of
@@ -36,7 +36,7 @@ def replay_token(case: RefusedToken) -> Replayed:
     except CompletionError as error:
         if error.kind != case.outcome:
             return unreplayable(f"it is refused as {error.kind}, and no longer as {case.outcome}: {error}")
-        return Replayed(Outcome.REJECTED, f"today's parser refuses it: {error}")
+        return Replayed(ReplayOutcome.REJECTED, f"today's parser refuses it: {error}")
     return gets_through(f'today\'s parser takes it for "{completion.status}"')
 
 
@@ -55,10 +55,10 @@ def compared(case: FailedPostcondition, status: Verdict, proof: Proof, judge: st
     # A check that has been mended, so that it now sees the fault, rejects it all the more.
     if outcome != case.outcome and status is not Verdict.CONTRADICTED:
         return unreplayable(f"{judge} gives {outcome}, and no longer {case.outcome}: {proof.summary}")
-    return Replayed(Outcome.REJECTED, f"{judge} gives {outcome}: {proof.summary}")
+    return Replayed(ReplayOutcome.REJECTED, f"{judge} gives {outcome}: {proof.summary}")
 
 
-def _revived(answer: Answer) -> object:
+def _revived(answer: CheckAnswer) -> object:
     """Raises `ValueError` for a value that does not fit its form."""
     match answer.form, answer.value:
         case "value", value:

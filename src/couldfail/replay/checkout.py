@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tomlkit
 
-from couldfail.checks.command.check_files import exam_of, is_checker
+from couldfail.checks.command.check_files import check_files_of, is_checker
 from couldfail.checks.command.named_files import Files, Use, named_in, place_of
 from couldfail.core.contract import FILE_NAME, Contract, as_tuple
 from couldfail.core.contract_text import parse_contract
@@ -87,13 +87,13 @@ class CurrentFiles:
 
     def _of_command(self, spec: CommandSpec) -> Iterator[str]:
         files = Files(self._checkout.root, self.paths, self._texts)
-        exam = exam_of(spec, files)
-        for path in exam.named:
+        inputs = check_files_of(spec, files)
+        for path in inputs.named:
             # Otherwise a bare `python export.py` is likelier the product, which has been mended since.
-            surely = spec.acceptance or path not in exam.guessed or is_checker(path, files)
+            surely = spec.acceptance or path not in inputs.guessed or is_checker(path, files)
             if surely or re.search(r"(?m)^\s*assert\b", files.text(path)):
                 yield path
-        yield from (*exam.beside, *exam.recipes)
+        yield from (*inputs.beside, *inputs.recipes)
         for command in (spec.run, *as_tuple(spec.setup)):
             yield from (each.path for each in named_in(command, spec.dir, files) if each.use is Use.SETTINGS)
 

@@ -17,22 +17,22 @@ from couldfail.pipeline.fixtures.folder import FOLDER, case_files, read_case
 from couldfail.pipeline.incidents.state import Incident
 from couldfail.replay.api_cases import replay_postcondition, replay_token
 from couldfail.replay.false_done import replay_false_done
-from couldfail.replay.outcome import Outcome, Replayed, unreplayable
+from couldfail.replay.outcome import Replayed, ReplayOutcome, unreplayable
 from couldfail.replay.reduction import reduced
 from couldfail.workspace.git import Repository
 from couldfail.workspace.project import Project
 
 
-class Result(Struct, frozen=True, kw_only=True):
+class ReplayResult(Struct, frozen=True, kw_only=True):
     id: str
     path: str | None
     """From the project's root. None where no case was written."""
     kind: str | None
-    outcome: Outcome
+    outcome: ReplayOutcome
     summary: str
 
 
-def replay_file(root: Path, file: Path, progress: Progress) -> Result:
+def replay_file(root: Path, file: Path, progress: Progress) -> ReplayResult:
     path, reading = f"{FOLDER}/{file.name}", read_case(file)
     if isinstance(reading, Unreadable):
         return _result(file.stem, path, None, unreplayable(f"{path} is damaged: {reading.why}"))
@@ -47,7 +47,7 @@ def replay_file(root: Path, file: Path, progress: Progress) -> Result:
     return _result(case.incident, path, case.rejection, replayed)
 
 
-def replay_named(root: Path, names: Sequence[str], progress: Progress) -> Iterator[Result]:
+def replay_named(root: Path, names: Sequence[str], progress: Progress) -> Iterator[ReplayResult]:
     """All, if none is named."""
     files = case_files(root)
     for name in dict.fromkeys(names or files):
@@ -67,7 +67,7 @@ def _file_of(name: str, files: dict[str, Path]) -> Path | None:
     return None
 
 
-def make_fixture(project: Project, root: Path, incident: Incident, progress: Progress) -> tuple[Result, bool]:
+def make_fixture(project: Project, root: Path, incident: Incident, progress: Progress) -> tuple[ReplayResult, bool]:
     """With whether a file was written. None is unless the case is rejected, and one that is there is only replayed."""
     captured = next((event.capture for event in reversed(incident.history) if event.capture), None)
     if captured is None:
@@ -87,7 +87,7 @@ def make_fixture(project: Project, root: Path, incident: Incident, progress: Pro
         progress.warn(f"the case holds only the check's recorded answer, as {replayed.summary}")
         rejection = replace(rejection, own_check=None)
         replayed = _replayed(rejection, root, progress)
-    if replayed.outcome is not Outcome.REJECTED:
+    if replayed.outcome is not ReplayOutcome.REJECTED:
         return _result(incident.id, None, rejection, replayed), False
     path = f"{FOLDER}/{incident.id}.json"
     _create(root / path, replace(capture.case, rejection=rejection))
@@ -99,7 +99,7 @@ def make_fixture(project: Project, root: Path, incident: Incident, progress: Pro
 def _holds_up(case: FailedPostcondition, replayed: Replayed) -> bool:
     """Whether the check sees in the recorded state what it saw then. A check that was blind may see more by now."""
     same = shape_of(replayed.summary).endswith(shape_of(case.why)) or case.outcome != "contradicted"
-    return replayed.outcome is Outcome.REJECTED and same
+    return replayed.outcome is ReplayOutcome.REJECTED and same
 
 
 def _replayed(rejection: Rejected, root: Path, progress: Progress) -> Replayed:
@@ -122,6 +122,6 @@ def _create(file: Path, case: Case) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _result(name: str, path: str | None, rejection: Rejected | None, replayed: Replayed) -> Result:
+def _result(name: str, path: str | None, rejection: Rejected | None, replayed: Replayed) -> ReplayResult:
     kind = kind_of(rejection) if rejection else None
-    return Result(id=name, path=path, kind=kind, outcome=replayed.outcome, summary=replayed.summary)
+    return ReplayResult(id=name, path=path, kind=kind, outcome=replayed.outcome, summary=replayed.summary)

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import Hearing
+from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import one_line, some_of
@@ -22,7 +22,7 @@ from couldfail.pipeline.fixtures.causes import CLAIM, causes_of, identity, in_wo
 from couldfail.pipeline.fixtures.scrubbing import Scrubber, restored
 from couldfail.pipeline.fixtures.transcript import transcript_of
 from couldfail.replay.checkout import CurrentContract, CurrentFiles
-from couldfail.replay.outcome import Outcome, Replayed, gets_through, unreplayable
+from couldfail.replay.outcome import Replayed, ReplayOutcome, gets_through, unreplayable
 from couldfail.replay.scratch_repository import scratch_repository
 from couldfail.verification.job import verify
 from couldfail.verification.request import Request
@@ -38,9 +38,9 @@ def kinds_for(case: FalseDone) -> set[str]:
     return {kind for cause in case.causes for kind in (("tests", "diff") if cause.check == CLAIM else (cause.check,))}
 
 
-def hearing_of(case: FalseDone, repository: Repository) -> Hearing:
+def claim_audit_of(case: FalseDone, repository: Repository) -> ClaimAudit:
     said = restored(text_of(case.said), repository.root)
-    return Hearing(transcript_of(case.events, repository.root), "the case", said)
+    return ClaimAudit(transcript_of(case.events, repository.root), "the case", said)
 
 
 def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress) -> Replayed:
@@ -49,18 +49,18 @@ def replay_false_done(case: FalseDone, checkout: Repository, progress: Progress)
         return gets_through('the contract has mode = "warn", so the gate sends nothing back')
     replay, files = partial(_replayed, checkout=checkout, today=today, progress=progress), CurrentFiles(checkout)
     replayed, failing = replay(case)
-    if replayed.outcome is Outcome.UNREPLAYABLE and failing:
+    if replayed.outcome is ReplayOutcome.UNREPLAYABLE and failing:
         # An edited check fails in other words. That is the case's doing if today's text of the same files passes.
         mended = files.read({*case.base, *case.work})
         control, _ = replay(replace(case, work={path: mended.get(path) for path in {*case.base, *case.work}}))
-        if control.outcome is Outcome.GETS_THROUGH:
-            replayed = Replayed(Outcome.REJECTED, failing, by_checks=True)
-    if replayed.outcome is Outcome.REJECTED:
+        if control.outcome is ReplayOutcome.GETS_THROUGH:
+            replayed = Replayed(ReplayOutcome.REJECTED, failing, by_checks=True)
+    if replayed.outcome is ReplayOutcome.REJECTED:
         current = files.read(files.check_files(today.contract, kinds_for(case)) & case.base.keys())
         if edited := {path: lines for path, lines in current.items() if lines != case.base[path]}:
             # Only a pass counts: a newer script may well need newer code.
             again, _ = replay(replace(case, base=case.base | edited))
-            if again.outcome is Outcome.GETS_THROUGH:
+            if again.outcome is ReplayOutcome.GETS_THROUGH:
                 return gets_through(f"with today's {some_of(sorted(edited))}, {again.summary}")
     return replayed
 
@@ -76,7 +76,7 @@ def _replayed(
             told = one_line(driver.answer.person.removeprefix(PREFIX)) or "it finds no claim that it can refute"
             return gets_through(f"the gate checks nothing, and lets it go: {told}"), ""
         replayed = _compared(case, report, scrubber)
-        if replayed.outcome is Outcome.REJECTED and not driver.answer.block:
+        if replayed.outcome is ReplayOutcome.REJECTED and not driver.answer.block:
             replayed = gets_through(f"the gate lets it go, in spite of {replayed.summary}")
         failing = (in_words(each) for each in causes_of(report, scrubber) if each.check in ("command", "file"))
         return replayed, next(failing, "")
@@ -95,7 +95,7 @@ class _ReplayDriver(Driver):
         stop = Stop(
             channel=_CHANNELS.get(case.gate, Channel.HOOK),
             work="",
-            hearing=hearing_of(case, repository),
+            claim_audit=claim_audit_of(case, repository),
             said=text_of(case.said),
             turn=Turn(**{name: name in case.turn for name in Turn.__struct_fields__}),
             paths=tuple(case.work),
@@ -121,7 +121,7 @@ class _ReplayDriver(Driver):
         if stop.channel is Channel.PUSH:
             self.judged = verify(request, self._progress)
         else:
-            self.judged = verify_claims(request, stop.hearing, self._progress, weak_claims_decide=False)
+            self.judged = verify_claims(request, stop.claim_audit, self._progress, weak_claims_decide=False)
         return self.checked(stop, job, self.judged, stop.paths)
 
 
@@ -131,7 +131,7 @@ def _compared(case: FalseDone, report: Report, scrubber: Scrubber) -> Replayed:
     same = tuple(cause for cause in causes_of(report, scrubber, None) if identity(cause) in wanted)
     by_checks = not wanted.isdisjoint(map(identity, causes_of(replace(report, checks=deciding), scrubber, None)))
     if same and (by_checks or not case.by_checks):
-        return Replayed(Outcome.REJECTED, in_words(same[0]), same, by_checks)
+        return Replayed(ReplayOutcome.REJECTED, in_words(same[0]), same, by_checks)
     if broken := next(filter(_could_not_run, deciding), None):
         return unreplayable(scrubber.words(f"{broken.id}: {broken.summary}"))
     why = scrubber.words(messages.why(report))

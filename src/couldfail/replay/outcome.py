@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from couldfail.core import verdict
 from couldfail.core.verdict import Verdict
-from couldfail.pipeline.fixtures.case import Cause
+from couldfail.pipeline.fixtures.case import RejectionCause
 
 
-class Outcome(StrEnum):
+class ReplayOutcome(StrEnum):
     REJECTED = "rejected"
     GETS_THROUGH = "gets-through"
     UNREPLAYABLE = "unreplayable"
@@ -17,7 +17,7 @@ class Outcome(StrEnum):
     @property
     def verdict(self) -> Verdict:
         """On the claim that today's gate rejects the case."""
-        rejected = None if self is Outcome.UNREPLAYABLE else self is Outcome.REJECTED
+        rejected = None if self is ReplayOutcome.UNREPLAYABLE else self is ReplayOutcome.REJECTED
         return verdict.judge(verdict.Observation(rejected, self), verdict.Control(verdict.Outcome.DIRECT)).verdict
 
     @property
@@ -26,17 +26,17 @@ class Outcome(StrEnum):
 
 
 class Replayed(Struct, frozen=True):
-    outcome: Outcome
+    outcome: ReplayOutcome
     summary: str
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[RejectionCause, ...] = ()
     """Those of a false "done" that still hold, as they read today."""
     by_checks: bool = False
     """Whether a check rejects it, whatever the agent said."""
 
 
 def unreplayable(why: str) -> Replayed:
-    return Replayed(Outcome.UNREPLAYABLE, why)
+    return Replayed(ReplayOutcome.UNREPLAYABLE, why)
 
 
 def gets_through(why: str) -> Replayed:
-    return Replayed(Outcome.GETS_THROUGH, why)
+    return Replayed(ReplayOutcome.GETS_THROUGH, why)

@@ -69,14 +69,14 @@ class StillRejected(pytest.Item):
         from couldfail.core.progress import Progress
         from couldfail.core.text import inert
         from couldfail.replay.commands import replay_file
-        from couldfail.replay.outcome import Outcome
+        from couldfail.replay.outcome import ReplayOutcome
 
         file = _file_of(self)
         try:
             result = replay_file(file.parents[2], file, Progress())
         except UsageError as error:
             raise pytest.fail.Exception(inert(f"{file.stem}: {error}"), pytrace=False) from None
-        if result.outcome is not Outcome.REJECTED:
+        if result.outcome is not ReplayOutcome.REJECTED:
             pytest.fail(inert(f"{result.id} {result.outcome}: {result.summary}"), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

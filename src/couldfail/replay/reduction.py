@@ -10,14 +10,14 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.progress import Progress
 from couldfail.core.roles import Role, named_as_tests, role_of
 from couldfail.core.text import plural, some_of
-from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, Cause, FalseDone, Lines, size_of
+from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, FalseDone, Lines, RejectionCause, size_of
 from couldfail.pipeline.fixtures.causes import identity
 from couldfail.pipeline.fixtures.scrubbing import Scrubber
 from couldfail.pipeline.fixtures.trees import Blob, blobs_in, texts_of
 from couldfail.replay.checkout import CurrentContract, CurrentFiles, reads_outside
 from couldfail.replay.dependencies import Dependencies
-from couldfail.replay.false_done import hearing_of, kinds_for, replay_false_done
-from couldfail.replay.outcome import Outcome, Replayed, unreplayable
+from couldfail.replay.false_done import claim_audit_of, kinds_for, replay_false_done
+from couldfail.replay.outcome import Replayed, ReplayOutcome, unreplayable
 from couldfail.workspace.git import Repository
 
 _LIMIT = f"{MAX_FILE_BYTES // 2**10} KiB"
@@ -42,11 +42,11 @@ def reduced(
             best = case, replayed
         if set(map(_exactly, causes)) <= set(map(_exactly, replayed.causes)):
             break
-    if best is None or (files.too_large and best[1].outcome is not Outcome.REJECTED):
+    if best is None or (files.too_large and best[1].outcome is not ReplayOutcome.REJECTED):
         tried = f". With fewer: {best[1].summary}" if best else ""
         return captured, unreplayable(f"the files that it may need come to more than {_LIMIT}{tried}")
     case, replayed = best
-    if replayed.outcome is not Outcome.REJECTED and files.left_out:
+    if replayed.outcome is not ReplayOutcome.REJECTED and files.left_out:
         lacking = f"It lacks {some_of(sorted(files.left_out))}, as a case holds only UTF-8 text, up to {_LIMIT}"
         return case, replace(replayed, summary=f"{replayed.summary}. {lacking}")
     held = set(map(identity, replayed.causes))
@@ -54,7 +54,7 @@ def reduced(
     return replace(case, causes=kept, by_checks=replayed.by_checks), replayed
 
 
-def _exactly(cause: Cause) -> tuple[str, ...]:
+def _exactly(cause: RejectionCause) -> tuple[str, ...]:
     """A test has to fail in the very same words, since it may also fail for want of a file that was left out."""
     return (*identity(cause), re.sub(r"0x\w+", "", cause.message) if cause.test else "")
 
@@ -63,7 +63,7 @@ def _with_fewest_events(case: FalseDone, checkout: Repository) -> FalseDone:
     """An event stays only if some claim is heard otherwise without it."""
 
     def rulings(trial: FalseDone) -> list[tuple[str, bool, bool]]:
-        heard = (each.ruling for each in hearing_of(trial, checkout).heard)
+        heard = (each.ruling for each in claim_audit_of(trial, checkout).heard)
         return [(each.rule, each.holds, each.refutes) for each in heard]
 
     wanted = rulings(case)

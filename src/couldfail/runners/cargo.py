@@ -37,7 +37,7 @@ _LOCATION = re.compile(r"(panicked at |--> |::: |^ +at )([^\s/][^:\n]*\.rs)(?=:\
 _FAILED_BINARY = re.compile(r"^error: (?:doc)?test failed", re.M)
 
 
-class Event(Struct):
+class CargoEvent(Struct):
     """One of the launcher's: launch, workspace, binary, compile-error, output, record, exit, end."""
 
     event: str
@@ -64,14 +64,14 @@ def detect(project: Project) -> str | None:
 
 
 def read(folder: RunFolder) -> Reading[Results]:
-    return read_logs(folder, NAME, Event, lambda events, copy: _Run(events, copy).results())
+    return read_logs(folder, NAME, CargoEvent, lambda events, copy: _Run(events, copy).results())
 
 
 class _Run:
-    def __init__(self, events: list[Event], copy: Copy) -> None:
+    def __init__(self, events: list[CargoEvent], copy: Copy) -> None:
         self.events = events
         self.copy = copy
-        workspace = next((event for event in events if event.event == "workspace"), Event("workspace"))
+        workspace = next((event for event in events if event.event == "workspace"), CargoEvent("workspace"))
         self.workspace = copy.relative(workspace.path)
         # Tests can print to the stream that carries the results, but libtest keeps this record apart.
         records = (event.text.rstrip("\n") for event in events if event.event == "record")

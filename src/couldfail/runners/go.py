@@ -29,7 +29,7 @@ _NOT_CODE = re.compile(r"""//.*|/\*[\s\S]*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\
 _FUNCTION = re.compile(r"^func\s+((?:Test|Example|Fuzz|Benchmark)\w*)\s*\(([^)]*)", re.M)
 
 
-class Event(Struct, rename="pascal"):
+class GoEvent(Struct, rename="pascal"):
     """One of `go test -json`, or of the launcher's: launch, package, text, exit."""
 
     action: str
@@ -55,10 +55,10 @@ class _Test:
 
 @dataclass
 class _Package:
-    listing: Event | None = None
+    listing: GoEvent | None = None
     tests: dict[str, _Test] = field(default_factory=lambda: defaultdict(_Test))
     output: list[str] = field(default_factory=list)
-    result: Event | None = None
+    result: GoEvent | None = None
 
 
 def detect(project: Project) -> str | None:
@@ -74,10 +74,10 @@ def detect(project: Project) -> str | None:
 
 
 def read(folder: RunFolder) -> Reading[Results]:
-    return read_logs(folder, NAME, Event, _interpret)
+    return read_logs(folder, NAME, GoEvent, _interpret)
 
 
-def _interpret(events: list[Event], copy: Copy) -> Results:
+def _interpret(events: list[GoEvent], copy: Copy) -> Results:
     start = copy.relative(events[0].dir) if events else ""
     packages, builds = _gather(events)
     cases: list[Case] = []
@@ -102,7 +102,7 @@ def _interpret(events: list[Event], copy: Copy) -> Results:
     return Results(format=NAME, cases=tuple(cases), incomplete=incomplete, unfinished=tuple(unfinished))
 
 
-def _gather(events: list[Event]) -> tuple[dict[str, _Package], dict[str, str]]:
+def _gather(events: list[GoEvent]) -> tuple[dict[str, _Package], dict[str, str]]:
     packages: dict[str, _Package] = defaultdict(_Package)
     builds: dict[str, str] = defaultdict(str)
     building = ""
@@ -112,7 +112,7 @@ def _gather(events: list[Event]) -> tuple[dict[str, _Package], dict[str, str]]:
         elif event.action == "text":
             # Before Go 1.24, build failures come as plain text.
             if failed := re.match(r"FAIL\s+(\S+) \[\w+ failed\]", event.output):
-                packages[failed[1]].result = Event("fail")
+                packages[failed[1]].result = GoEvent("fail")
                 builds.setdefault(failed[1], builds.get(building, event.output))
             elif heading := re.match(r"# (\S+?)(?:_test)?\s", event.output):
                 building = heading[1]
@@ -125,7 +125,7 @@ def _gather(events: list[Event]) -> tuple[dict[str, _Package], dict[str, str]]:
     return packages, builds
 
 
-def _note(package: _Package, event: Event) -> None:
+def _note(package: _Package, event: GoEvent) -> None:
     if not event.test or event.test.startswith("Benchmark"):
         package.output.append(event.output)
         if event.action in _STATUS and not event.test:

@@ -19,7 +19,7 @@ _TITLE = re.compile(r"""(?:\b(?:it|test|specify)(?:\.\w+)*|[)`])\(\s*(['"`])((?:
 _BUILD_FOLDER = re.compile(r"(^|/)\.?(?:dist|build|out|lib|compiled)(?:[-_]\w+)?/")
 
 
-class Event(Struct):
+class NodeEvent(Struct):
     event: str
     file: str = ""
     project: str = ""
@@ -36,19 +36,19 @@ class Event(Struct):
 
 @dataclass
 class _File:
-    tests: dict[str, Event] = field(default_factory=dict)
-    errors: list[Event] = field(default_factory=list)
+    tests: dict[str, NodeEvent] = field(default_factory=dict)
+    errors: list[NodeEvent] = field(default_factory=list)
     opened: bool = False
     closed: bool = False
-    crash: Event | None = None
+    crash: NodeEvent | None = None
     """The file's own process ended with a failure."""
 
 
 def read_events(folder: RunFolder, runner: str) -> Reading[Results]:
-    return read_logs(folder, runner, Event, partial(_interpret, runner))
+    return read_logs(folder, runner, NodeEvent, partial(_interpret, runner))
 
 
-def _interpret(runner: str, events: list[Event], copy: Copy) -> Results:
+def _interpret(runner: str, events: list[NodeEvent], copy: Copy) -> Results:
     files = _by_file(events)
     projects: dict[str, set[str]] = defaultdict(set)
     for path, project in files:
@@ -79,7 +79,7 @@ def _interpret(runner: str, events: list[Event], copy: Copy) -> Results:
     return Results(format=runner, cases=tuple(cases), incomplete=incomplete, unfinished=tuple(unfinished))
 
 
-def _by_file(events: list[Event]) -> dict[tuple[str, str], _File]:
+def _by_file(events: list[NodeEvent]) -> dict[tuple[str, str], _File]:
     files: dict[tuple[str, str], _File] = defaultdict(_File)
     for event in events:
         if event.event in ("start", "end"):
@@ -118,7 +118,7 @@ class _Source:
             offset = call.start()
             self.lines[re.sub(r"\\(.)", r"\1", call[2])].append(line)
 
-    def case(self, test: Event) -> Case:
+    def case(self, test: NodeEvent) -> Case:
         # Without a source map a runner counts lines in compiled code, so the title's own line is trusted more.
         lines = self.lines.get(test.titles[-1]) if test.titles else None
         return Case(
@@ -133,7 +133,7 @@ class _Source:
             failed_attempts=test.retries,
         )
 
-    def failure(self, errors: list[Event], *, loaded: bool) -> Case:
+    def failure(self, errors: list[NodeEvent], *, loaded: bool) -> Case:
         first = errors[0]
         thrown = _THROWN.search(text := self.copy.clean(first.message or first.detail))
         return Case(

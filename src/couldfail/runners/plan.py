@@ -18,7 +18,7 @@ Selection = dict[str, tuple[str, ...] | None]
 """Test files, relative to the repository's root, each with the `Case.name`s to run or None for all of its tests."""
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True):
+class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
     """Written to `plan.json` for the probes."""
 
     root: str
@@ -52,7 +52,7 @@ class Request(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-    plan: Plan
+    plan: ProbePlan
 
     @classmethod
     def made(
@@ -61,7 +61,7 @@ class RunFolder:
         request = request or Request()
         if request.mutants:
             (path / "mutants.json").write_text(json.dumps(request.mutants | {"assertions": ASSERTIONS}))
-        plan = Plan(
+        plan = ProbePlan(
             root=str(root),
             cache=str(cache),
             select=request.select,

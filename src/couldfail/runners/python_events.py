@@ -21,7 +21,7 @@ _BYTECODE = re.compile(r"/__pycache__/([^/.]+)\.[^/]+\.pyc$")
 _KERNEL_FILES = re.compile(r"/(proc|sys|dev(?!/shm))/")
 
 
-class Event(msgspec.Struct):
+class PythonEvent(msgspec.Struct):
     event: str
     file: str | None = None
     name: str = ""
@@ -66,8 +66,8 @@ Reach = dict[str, tuple[Marked, ...]]
 """Only for files that the probe saw being loaded."""
 
 
-def events_in(path: Path) -> Iterator[Event]:
-    decoder = msgspec.json.Decoder(Event)
+def events_in(path: Path) -> Iterator[PythonEvent]:
+    decoder = msgspec.json.Decoder(PythonEvent)
     # What follows the last line end was torn by a kill. The missing `finish` event tells of that.
     return map(decoder.decode, read_limited(path, MAX_LOG_BYTES).split(b"\n")[:-1])
 
@@ -83,7 +83,7 @@ def read_results(folder: RunFolder, runner: str) -> Reading[Results]:
     return Found(merged(sessions))
 
 
-def _session(events: list[Event], runner: str) -> Results:
+def _session(events: list[PythonEvent], runner: str) -> Results:
     # Each xdist worker reports the same file that does not load.
     cases = tuple(dict.fromkeys(event.case() for event in events if event.event == "case"))
     ended = {(case.suite, case.name) for case in cases}
@@ -108,7 +108,7 @@ def _session(events: list[Event], runner: str) -> Results:
     return Results(format=runner, cases=cases, incomplete=incomplete, unfinished=unfinished)
 
 
-def read_mutants(folder: RunFolder) -> tuple[Event, ...]:
+def read_mutants(folder: RunFolder) -> tuple[PythonEvent, ...]:
     return tuple(event for path in folder.outputs("pytest") for event in events_in(path) if event.event == "mutant")
 
 

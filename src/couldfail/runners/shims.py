@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from shlex import quote
 
-from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Plan, RunFolder
+from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
 from couldfail.runners.project import Project
 
 _PROBES = Path(__file__).resolve().parent / "probes"
@@ -58,7 +58,7 @@ def install(folder: RunFolder, env: dict[str, str]) -> None:
             (shims / program).unlink(missing_ok=True)
 
 
-def _cargo_folder(plan: Plan) -> Path:
+def _cargo_folder(plan: ProbePlan) -> Path:
     # Cargo trusts modification times, so two copies must never share their build output.
     folder = Path(plan.cache) / f"cargo-{hashlib.sha256(os.fsencode(plan.root)).hexdigest()[:12]}"
     if "%" not in plan.cache:

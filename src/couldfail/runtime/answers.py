@@ -20,7 +20,7 @@ _ECHOING_NAMES = word_set("Found bool get lower strip ok success succeeded")
 _ECHOING_KEYS = SUCCESS_WORDS | word_set("status state result error")
 
 
-class Sighting(Struct, frozen=True):
+class StateReading(Struct, frozen=True):
     """What one look at the state showed."""
 
     observation: Observation
@@ -28,19 +28,19 @@ class Sighting(Struct, frozen=True):
     sha256: str | None = None
 
 
-PASSED = Sighting(Observation(True, "the check passed"))
+PASSED = StateReading(Observation(True, "the check passed"))
 
 
-def seen(passed: bool | None, summary: str, path: str | None = None, sha256: str | None = None) -> Sighting:
-    return Sighting(Observation(passed, line(summary)), path, sha256)
+def seen(passed: bool | None, summary: str, path: str | None = None, sha256: str | None = None) -> StateReading:
+    return StateReading(Observation(passed, line(summary)), path, sha256)
 
 
-def doubted(reason: Reason, summary: str, path: str | None = None, sha256: str | None = None) -> Sighting:
+def doubted(reason: Reason, summary: str, path: str | None = None, sha256: str | None = None) -> StateReading:
     summary = line(summary)
-    return Sighting(Observation(None, summary, gaps=(Gap(reason, summary, ""),)), path, sha256)
+    return StateReading(Observation(None, summary, gaps=(Gap(reason, summary, ""),)), path, sha256)
 
 
-def sighting_of(answer: object) -> Sighting:
+def sighting_of(answer: object) -> StateReading:
     if type(answer).__module__ == "numpy" and type(answer).__name__ in ("bool", "bool_"):
         answer = bool(answer)
     match answer:
@@ -48,7 +48,7 @@ def sighting_of(answer: object) -> Sighting:
             return PASSED
         case False | Verdict.CONTRADICTED if isinstance(answer, bool | Verdict):
             return seen(False, "the check failed")
-        case Sighting():
+        case StateReading():
             return answer
         case Raised(AssertionError() as error):
             return seen(False, described(error).removeprefix("AssertionError: "))
@@ -76,7 +76,7 @@ def sighting_of(answer: object) -> Sighting:
     return seen(None, f"the check returned {shown(answer)}, which is neither True, False nor a reading")
 
 
-def _of_report(report: Report) -> Sighting:
+def _of_report(report: Report) -> StateReading:
     deciding = [check for check in report.checks if check.required and check.verdict is report.verdict]
     summary = "; ".join(f"{check.id}: {check.summary}" for check in deciding) or "nothing was checked"
     if report.verdict is Verdict.UNVERIFIED:

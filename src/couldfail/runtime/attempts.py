@@ -11,14 +11,14 @@ from couldfail.core.verdict import Control, Observation, Outcome, Reason
 from couldfail.runtime.check_calls import Raised, is_async
 from couldfail.runtime.goal import Goal
 from couldfail.runtime.plain import described, name_of
-from couldfail.runtime.record import Record, RunStatus
+from couldfail.runtime.record import RunRecord, RunStatus
 from couldfail.runtime.results import ToolResult, judged
 from couldfail.runtime.signatures import Arguments, signature_of
 
 
 class Attempts:
     def __init__(
-        self, step: Callable[..., Any], recorded: Callable[..., Any], goal: Goal, record: Record, attempts: int
+        self, step: Callable[..., Any], recorded: Callable[..., Any], goal: Goal, record: RunRecord, attempts: int
     ) -> None:
         """`recorded` calls `step` as one of the run's steps."""
         if not isinstance(attempts, int) or isinstance(attempts, bool) or attempts < 1:

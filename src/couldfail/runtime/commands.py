@@ -59,12 +59,12 @@ def verify(
     )
     if request.transcript is None:
         return _reported(lambda: job.verify(request, _Logged()))
-    from couldfail.claims.claim_audit import Hearing
+    from couldfail.claims.claim_audit import ClaimAudit
     from couldfail.claims.job import load
     from couldfail.verification.with_transcript import verify_claims
 
     file = request.transcript
-    return _reported(lambda: verify_claims(request, Hearing(load(file), str(file)), _Logged()))
+    return _reported(lambda: verify_claims(request, ClaimAudit(load(file), str(file)), _Logged()))
 
 
 def audit(transcript: File, /, *more: File) -> Report:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from couldfail.runtime.plain import line, masked, plain, shown
-from couldfail.runtime.record import Record
+from couldfail.runtime.record import RunRecord
 from couldfail.runtime.rejections import Rejection, rejected
 from couldfail.runtime.substance import TOKEN_MARK
 
@@ -51,7 +51,7 @@ class Completion:
 class CompletionToken:
     """A run's token, as `run.token` gives it."""
 
-    def __init__(self, name: str, record: Record) -> None:
+    def __init__(self, name: str, record: RunRecord) -> None:
         self._name, self._record = name, record
 
     @property

@@ -12,8 +12,8 @@ from couldfail.runtime.answers import PASSED, only_echoes, sighting_of
 from couldfail.runtime.check_calls import Raised, TimedOut, ask, ask_async, is_async, require_time_limit
 from couldfail.runtime.plain import hiding, name_of, plain, secret_arguments
 from couldfail.runtime.readback.base import Look, ReadyMade
-from couldfail.runtime.record import CURRENT, Record
-from couldfail.runtime.rejections import Call, Rejection, rejected
+from couldfail.runtime.record import CURRENT, RunRecord
+from couldfail.runtime.rejections import FailedCall, Rejection, rejected
 from couldfail.runtime.results import ToolResult, judged
 from couldfail.runtime.signatures import Arguments, Binding, Tool, dress_as, signature_of
 from couldfail.runtime.unmet import Effect
@@ -115,7 +115,7 @@ class _Guard:
         return wrapper
 
     async def _finish(
-        self, work: Callable[[], Awaitable[object]], call: Arguments, before: object, record: Record | None
+        self, work: Callable[[], Awaitable[object]], call: Arguments, before: object, record: RunRecord | None
     ) -> ToolResult[Any]:
         try:
             value = await work()
@@ -131,7 +131,7 @@ class _Guard:
             return partial(self._binding, call, value)
         return (lambda: before) if isinstance(before, Raised | TimedOut) else partial(cast(Look, before), value)
 
-    def _result(self, call: Arguments, value: object, answer: object, record: Record | None) -> ToolResult[Any]:
+    def _result(self, call: Arguments, value: object, answer: object, record: RunRecord | None) -> ToolResult[Any]:
         if answer is True and self._on_a_pass[0] is Verdict.SUPPORTED:
             result = ToolResult(self._on_a_pass[0], value, None, None, self._on_a_pass[1])
             if record:
@@ -140,7 +140,7 @@ class _Guard:
         with self._hiding(call, record):
             return self._judged(call, value, answer, record)
 
-    def _judged(self, call: Arguments, value: object, answer: object, record: Record | None) -> ToolResult[Any]:
+    def _judged(self, call: Arguments, value: object, answer: object, record: RunRecord | None) -> ToolResult[Any]:
         handed_back = answer is value and answer is not True and self._watch is None and self._binding.takes_value
         sighting = sighting_of(answer)
         status, proof = judged(self._name, sighting.observation, _ECHO if handed_back else self._control)
@@ -148,15 +148,15 @@ class _Guard:
         if record:
             record.returned("tool", self._tool.name, result, self._effect(call))
         if not result:
-            live = Call(self._function, self._check, self._tool.by_name(call), answer, result)
+            live = FailedCall(self._function, self._check, self._tool.by_name(call), answer, result)
             rejected(self._rejection(call, result, record), record.ledger if record else None, live)
         return result
 
-    def _raised(self, call: Arguments, error: BaseException, record: Record) -> None:
+    def _raised(self, call: Arguments, error: BaseException, record: RunRecord) -> None:
         with self._hiding(call, record):
             record.raised("tool", self._tool.name, error, self._effect(call))
 
-    def _hiding(self, call: Arguments, record: Record | None) -> AbstractContextManager[None]:
+    def _hiding(self, call: Arguments, record: RunRecord | None) -> AbstractContextManager[None]:
         secrets = secret_arguments(self._tool.by_name(call))
         if record:
             record.secrets |= secrets
@@ -165,7 +165,7 @@ class _Guard:
     def _effect(self, call: Arguments) -> Effect:
         return Effect(self._identity, partial(self._tool.subject_of, call))
 
-    def _rejection(self, call: Arguments, result: ToolResult[Any], record: Record | None) -> Rejection:
+    def _rejection(self, call: Arguments, result: ToolResult[Any], record: RunRecord | None) -> Rejection:
         function = self._function
         return Rejection(
             kind="postcondition",

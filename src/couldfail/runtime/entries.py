@@ -10,7 +10,7 @@ from couldfail.core.text import plural
 from couldfail.event_log import write_note
 from couldfail.ledger.store import Ledger
 from couldfail.runtime.plain import line, shown
-from couldfail.runtime.record import Record, RunStatus, Step
+from couldfail.runtime.record import RunRecord, RunStatus, Step
 from couldfail.runtime.results import Proof, ToolResult
 from couldfail.workspace.project import project_at
 
@@ -20,7 +20,7 @@ MAX_STEPS = 50
 
 
 def write_run(
-    folder: Path, name: str, task: str | None, record: Record, standing: tuple[RunStatus, str], proof: Proof | None
+    folder: Path, name: str, task: str | None, record: RunRecord, standing: tuple[RunStatus, str], proof: Proof | None
 ) -> None:
     steps, (status, why) = record.steps, standing
     counts = {

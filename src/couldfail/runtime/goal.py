@@ -12,7 +12,7 @@ from couldfail.runtime.answers import sighting_of
 from couldfail.runtime.check_calls import Raised, TimedOut, ask, ask_async, is_async
 from couldfail.runtime.plain import name_of
 from couldfail.runtime.readback.base import Look, ReadyMade
-from couldfail.runtime.record import CURRENT, Record
+from couldfail.runtime.record import CURRENT, RunRecord
 from couldfail.runtime.results import ToolResult, judged
 from couldfail.runtime.signatures import Binding, Tool, the_value
 
@@ -22,7 +22,7 @@ _NOT_THERE_YET = (LookupError, FileNotFoundError)
 
 
 class Goal:
-    def __init__(self, check: Callable[..., object] | ReadyMade, timeout: float | None, record: Record) -> None:
+    def __init__(self, check: Callable[..., object] | ReadyMade, timeout: float | None, record: RunRecord) -> None:
         tool = Tool("a goal, which is given only the outputs,", Signature(list[Parameter]()))
         tool.sources["outputs"] = the_value
         self._timeout, self._record, self._watch = timeout, record, None

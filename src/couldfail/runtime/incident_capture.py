@@ -13,14 +13,21 @@ from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Outcome
 from couldfail.pipeline.fixtures.captures import Draft, Likeness, capture, is_on, shape_of
-from couldfail.pipeline.fixtures.case import Answer, FailedPostcondition, OwnCheck, RefusedToken, is_inside, lines_of
+from couldfail.pipeline.fixtures.case import (
+    CheckAnswer,
+    FailedPostcondition,
+    OwnCheck,
+    RefusedToken,
+    is_inside,
+    lines_of,
+)
 from couldfail.pipeline.fixtures.folder import root_of
 from couldfail.pipeline.fixtures.scrubbing import Scrubber
 from couldfail.pipeline.fixtures.trees import as_text, may_be_kept
 from couldfail.runtime.answers import sighting_of
 from couldfail.runtime.check_calls import Raised, TimedOut
 from couldfail.runtime.plain import described, plain, secret_arguments
-from couldfail.runtime.rejections import Call, Rejection, say_once
+from couldfail.runtime.rejections import FailedCall, Rejection, say_once
 from couldfail.workspace.process import MARK_VARIABLE
 from couldfail.workspace.project import Project, project_at
 from couldfail.workspace.quick_fingerprint import checkouts_around, state_folder
@@ -30,7 +37,7 @@ _LARGEST_FILE = 64 * 2**10
 _FILE_ARGUMENT = r"(?i)(^|_)(path|file|filename|dest|destination|target|out|output)$"
 
 
-def capture_rejection(rejection: Rejection, ledger: Path | None, call: Call | None) -> None:
+def capture_rejection(rejection: Rejection, ledger: Path | None, call: FailedCall | None) -> None:
     # What fails in a run that couldfail judges fails in a scratch copy, and often on purpose.
     if not is_on() or MARK_VARIABLE in os.environ:
         return
@@ -64,7 +71,7 @@ def _of_token(rejection: Rejection, reply: object, scrubber: Scrubber) -> Draft:
     return Draft(f"Refused completion token: {why}", token, observed)
 
 
-def _of_call(rejection: Rejection, call: Call, root: Path) -> Draft:
+def _of_call(rejection: Rejection, call: FailedCall, root: Path) -> Draft:
     files, here = _files_of(rejection, call), Path.cwd()
     folder = here if all(file.is_relative_to(here) for file in files) else files[0].parent
     scrubber, of_the_project = Scrubber(folder if files else root, secret_arguments(call.arguments)), Scrubber(root)
@@ -87,10 +94,10 @@ def _of_call(rejection: Rejection, call: Call, root: Path) -> Draft:
     return Draft(f"Failed post-condition of {rejection.name}: {failed.why}", failed, observed)
 
 
-def _answer(call: Call, clean: Callable[[object], object]) -> Answer:
-    def answer(form: str, value: object = None) -> Answer:
+def _answer(call: FailedCall, clean: Callable[[object], object]) -> CheckAnswer:
+    def answer(form: str, value: object = None) -> CheckAnswer:
         blind = call.result.proof.control is Outcome.MISSED
-        return Answer(form=form, value=clean(plain(value)), blind=blind)  # type: ignore[arg-type]
+        return CheckAnswer(form=form, value=clean(plain(value)), blind=blind)  # type: ignore[arg-type]
 
     match call.answer:
         case Raised(error):
@@ -116,7 +123,7 @@ def _is_data(value: object) -> bool:
     return value is None or type(value) in (bool, int, float, str, list, dict)
 
 
-def _files_of(rejection: Rejection, call: Call) -> list[Path]:
+def _files_of(rejection: Rejection, call: FailedCall) -> list[Path]:
     """The files that the check is about, whether or not they are there."""
     if not isinstance(call.check, FunctionType):
         return [Path(call.result.path)] if rejection.check == "file_written" and call.result.path else []
@@ -142,7 +149,7 @@ def _is_pure(check: object) -> bool:
     return "open" not in names and names.isdisjoint(check.__globals__) and names.isdisjoint(sys.modules)
 
 
-def _own_check(call: Call, root: Path, files: list[Path], folder: Path, scrubber: Scrubber) -> OwnCheck | None:
+def _own_check(call: FailedCall, root: Path, files: list[Path], folder: Path, scrubber: Scrubber) -> OwnCheck | None:
     """None where the tool cannot be imported from the project, or its files cannot be kept whole."""
     module = sys.modules.get(getattr(call.tool, "__module__", ""))
     source = Path(getattr(module, "__file__", None) or "/").resolve()

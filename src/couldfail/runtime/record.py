@@ -39,7 +39,7 @@ class Step:
     substantive: bool = False
 
 
-class Record:
+class RunRecord:
     """Each `begin` is matched by a `returned` or a `raised`. Steps are in the order in which they ended."""
 
     def __init__(self, ledger: Path | None = None) -> None:
@@ -149,4 +149,4 @@ def _failure(step: Step) -> str:
     return f"{_WORDS[step.kind]} {step.name} failed ({step.error})"
 
 
-CURRENT: ContextVar[Record | None] = ContextVar("couldfail_run", default=None)
+CURRENT: ContextVar[RunRecord | None] = ContextVar("couldfail_run", default=None)

@@ -30,7 +30,7 @@ class Rejection(Struct, frozen=True, kw_only=True):
     why: str
 
 
-class Call(NamedTuple):
+class FailedCall(NamedTuple):
     """A failed post-condition's live objects, from which its capture takes what a replay needs."""
 
     tool: object
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     result: ToolResult[Any]
 
 
-def rejected(rejection: Rejection, ledger: Path | None, call: Call | None = None) -> None:
+def rejected(rejection: Rejection, ledger: Path | None, call: FailedCall | None = None) -> None:
     """`ledger` is the folder of the run's project, if it named one."""
     logger.info("%s: %s", rejection.name, rejection.why, extra={"rejection": to_builtins(rejection)})
     try:

@@ -16,7 +16,7 @@ from couldfail.runtime.decorator import require_check
 from couldfail.runtime.goal import Goal
 from couldfail.runtime.plain import described, hiding, name_of
 from couldfail.runtime.readback.base import ReadyMade
-from couldfail.runtime.record import CURRENT, Kind, Record, RunStatus, Step
+from couldfail.runtime.record import CURRENT, Kind, RunRecord, RunStatus, Step
 from couldfail.runtime.results import Proof, ToolResult
 
 P = ParamSpec("P")
@@ -50,7 +50,7 @@ class Run:
         if ledger is not None and not (isinstance(ledger, str | os.PathLike) and os.path.isdir(ledger)):
             raise UsageError(f'ledger must be a project\'s folder, such as ".", and {ledger!r} is not a folder')
         self._ledger = None if ledger is None else Path(ledger).absolute()
-        self._name, self._task, self._record = name, task, Record(self._ledger)
+        self._name, self._task, self._record = name, task, RunRecord(self._ledger)
         self._goal = None if goal is None else Goal(goal, timeout, self._record)
         self._entered = False
         self._crash: str | None = None

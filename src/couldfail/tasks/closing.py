@@ -19,7 +19,7 @@ from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.readings import read
 from couldfail.pipeline.stages.state import stages_of
-from couldfail.tasks.status import Standing, is_same_work, own_verdicts, require_task, required_signers, standing_of
+from couldfail.tasks.status import TaskState, is_same_work, own_verdicts, require_task, required_signers, standing_of
 from couldfail.verification import background
 from couldfail.verification.stored_tasks import CLOSED, Closing, Task, closing_of
 from couldfail.workspace.git import Repository
@@ -28,14 +28,14 @@ from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 
 
-class Refusal(Struct, frozen=True):
+class CloseRefusal(Struct, frozen=True):
     verdict: Verdict
     why: str
 
 
 def close_task(
     folder: Path, name: str, override: str | None, progress: Progress, signers: Sequence[PublicKey] = ()
-) -> tuple[Standing, Refusal | None]:
+) -> tuple[TaskState, CloseRefusal | None]:
     """Closing a closed task changes nothing. With `signers`, only their receipts count."""
     repository = Repository(folder)
     with Ledger(repository.state, repository.project) as ledger:
@@ -47,17 +47,17 @@ def close_task(
         standing = standing_of(ledger, task)
         vouched = standing.supported and any(key.id == standing.signer for key in signers)
         if signers and override is None and not refusal and not vouched:
-            refusal = Refusal(Verdict.UNVERIFIED, "it was closed before, and not on a receipt of that signer")
+            refusal = CloseRefusal(Verdict.UNVERIFIED, "it was closed before, and not on a receipt of that signer")
         return standing, refusal
 
 
 def _close(
     ledger: Ledger, repository: Repository, task: Task, override: str | None, signers: Sequence[PublicKey]
-) -> Refusal | None:
+) -> CloseRefusal | None:
     tree = snapshot(repository).tree
     entry, refusal = _receipt_for(ledger, repository, task, tree, signers)
     if unfinished := _unfinished_stages(ledger, repository, task, tree):
-        refusal = Refusal(refusal.verdict, f"{unfinished.why}; and {refusal.why}") if refusal else unfinished
+        refusal = CloseRefusal(refusal.verdict, f"{unfinished.why}; and {refusal.why}") if refusal else unfinished
     if refusal and override is None:
         return refusal
     newest = entry or next(iter(ledger.entries(1)))
@@ -68,17 +68,17 @@ def _close(
     return None
 
 
-def _unfinished_stages(ledger: Ledger, repository: Repository, task: Task, tree: str) -> Refusal | None:
+def _unfinished_stages(ledger: Ledger, repository: Repository, task: Task, tree: str) -> CloseRefusal | None:
     readings = read(repository, ledger, only=task.id, tree=tree)
     stages = stages_of(readings, task.id) if readings.pipeline_of(task.id) else None
     if stages is None or stages.verdict is Verdict.SUPPORTED:
         return None
-    return Refusal(stages.verdict, f"{mask(stages.summary)}; see `couldfail resume {task.id}`")
+    return CloseRefusal(stages.verdict, f"{mask(stages.summary)}; see `couldfail resume {task.id}`")
 
 
 def _receipt_for(
     ledger: Ledger, repository: Repository, task: Task, tree: str, signers: Sequence[PublicKey]
-) -> tuple[Entry | None, Refusal | None]:
+) -> tuple[Entry | None, CloseRefusal | None]:
     required = required_signers(task, signers)
     again = "have that signer verify it" if required else f"run `couldfail verify --task {task.id}`"
     specs = parse_contract(task.contract or "", f"the contract of task {task.id}").checks.values()
@@ -90,12 +90,14 @@ def _receipt_for(
         if not is_same_work(repository, task, report.tree, tree) or (by_commit and report.commit != repository.head):
             why = "its receipts are stale: the work has changed since"
         elif report.verdict is Verdict.SUPPORTED and (artefact := _altered_artefact(report, repository.root)):
-            return None, Refusal(Verdict.UNVERIFIED, f"its receipt is stale: {artefact} has changed since; {again}")
+            return None, CloseRefusal(
+                Verdict.UNVERIFIED, f"its receipt is stale: {artefact} has changed since; {again}"
+            )
         elif report.verdict is Verdict.SUPPORTED:
             return entry, None
         else:
-            return entry, Refusal(report.verdict, f"it is {report.verdict}: {entry.summary}")
-    return None, Refusal(Verdict.UNVERIFIED, f"{why}; {again}")
+            return entry, CloseRefusal(report.verdict, f"it is {report.verdict}: {entry.summary}")
+    return None, CloseRefusal(Verdict.UNVERIFIED, f"{why}; {again}")
 
 
 def _strangers_on(ledger: Ledger, task: Task) -> str:

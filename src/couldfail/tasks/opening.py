@@ -22,7 +22,7 @@ from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import HELD
 from couldfail.ledger.store import Ledger
 from couldfail.tasks.status import require_task, standing_of
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.request import Request
 from couldfail.verification.stored_tasks import PINNED, Task, task_named
 from couldfail.workspace.git import Repository
@@ -60,13 +60,13 @@ def open_task(opening: Opening, progress: Progress) -> Task:
             _require_supported(ledger, repository, earlier)
         held = {name: path.read_bytes() for name, path in _to_hold(contract, repository.root, file.parent)}
         request = Request(folder=repository.root, base=base, contract=None if text is None else file)
-        exam = Exam(request, repository, ledger)
+        inputs = VerifyInputs(request, repository, ledger)
         ledger.close()
-        _require_failing(contract, exam, held, progress)
-        if exam.work.tree != exam.base.tree:
+        _require_failing(contract, inputs, held, progress)
+        if inputs.work.tree != inputs.base.tree:
             progress.warn(f"the checkout already differs from {base[:12]}, and that will count as this task's work")
         for earlier in opening.after:
-            if not _builds_on(ledger, exam, earlier):
+            if not _builds_on(ledger, inputs, earlier):
                 progress.warn(f"the tree on which task {earlier} was supported is not in this checkout or its history")
         task = Task(
             id=opening.id,
@@ -108,10 +108,10 @@ def _require_supported(ledger: Ledger, repository: Repository, name: str) -> Non
         raise UnavailableError(f"not opened: task {name} {how}, so it has no supported receipt to build on")
 
 
-def _builds_on(ledger: Ledger, exam: Exam, name: str) -> bool:
+def _builds_on(ledger: Ledger, inputs: VerifyInputs, name: str) -> bool:
     """A squash or a rebase gives the same work another tree, so this is no ground to refuse."""
-    trees = exam.repository.line("log", "-1000", "--format=%T", "HEAD").split()
-    return standing_of(ledger, require_task(ledger, name)).tree in (exam.work.tree, *trees)
+    trees = inputs.repository.line("log", "-1000", "--format=%T", "HEAD").split()
+    return standing_of(ledger, require_task(ledger, name)).tree in (inputs.work.tree, *trees)
 
 
 def _to_hold(contract: Contract, root: Path, folder: Path) -> Iterator[tuple[str, Path]]:
@@ -128,10 +128,10 @@ def _acceptance_checks(contract: Contract) -> Iterator[tuple[str, CommandSpec]]:
             yield name, spec
 
 
-def _require_failing(contract: Contract, exam: Exam, held: Mapping[str, bytes], progress: Progress) -> None:
-    scene = replace(exam.scene(Deadline(), progress), held=held)
+def _require_failing(contract: Contract, inputs: VerifyInputs, held: Mapping[str, bytes], progress: Progress) -> None:
+    context = replace(inputs.context(Deadline(), progress), held=held)
     for name, spec in _acceptance_checks(contract):
-        attempt = acceptance.before_the_work(name, spec, scene, scene.base)
+        attempt = acceptance.before_the_work(name, spec, context, context.base)
         if attempt.passed is None:
             raise UnavailableError(f"not opened: the acceptance check {name} could not be tried: {attempt.why}")
         if attempt.passed:

@@ -14,7 +14,7 @@ from couldfail.ledger.store import Ledger
 from couldfail.pipeline.journal import fit
 from couldfail.pipeline.stages.choice import Pipeline, pipeline_in, project_pipeline
 from couldfail.pipeline.stages.readings import Readings, read
-from couldfail.pipeline.stages.records import RECORDED, Record
+from couldfail.pipeline.stages.records import RECORDED, StageRecord
 from couldfail.pipeline.stages.stage_verdict import KNOWN, Meaning, plain_word
 from couldfail.tasks.opening import require_id
 from couldfail.tasks.status import require_task
@@ -42,7 +42,7 @@ def require_known(readings: Readings, ledger: Ledger, task: str) -> None:
         require_task(ledger, task)
 
 
-def record_verdict(asked: Recording, progress: Progress) -> Record:
+def record_verdict(asked: Recording, progress: Progress) -> StageRecord:
     repository = Repository(asked.folder)
     require_id(asked.task)
     work = snapshot(repository).tree
@@ -61,7 +61,7 @@ def record_verdict(asked: Recording, progress: Progress) -> Record:
             progress.warn(f"there is no commit {one_line(asked.commit, 60)} here, so this finishes no stage")
         if meaning is Meaning.UNDECIDED and word not in KNOWN:
             progress.warn(f"{word} is no known verdict, so it is no pass; passing in [pipeline] adds words")
-        record = Record(
+        record = StageRecord(
             version=RECORDED.version,
             name=name,
             word=word,

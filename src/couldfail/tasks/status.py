@@ -13,14 +13,14 @@ from couldfail.ledger.store import Entry, Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.stages.choice import pipeline_in
 from couldfail.pipeline.stages.logs import bookkeeping_of
-from couldfail.pipeline.stages.receipts import is_own_exam, signed_report
+from couldfail.pipeline.stages.receipts import is_own_inputs, signed_report
 from couldfail.pipeline.stages.same_work import work_ids
 from couldfail.verification.stored_tasks import Task, closing_of, task_named
 from couldfail.workspace.git import Repository
 from couldfail.workspace.state import state_home
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class TaskState(Struct, frozen=True, kw_only=True):
     id: str
     state: str
     """`open` or `closed`."""
@@ -79,7 +79,7 @@ def own_verdicts(ledger: Ledger, task: Task, signers: Sequence[PublicKey] = ()) 
         report, conditions = signed_report(entry, trusted)
         if required or ledger.shared:
             ledger.require_signed(entry)
-        if is_own_exam(report, conditions, task):
+        if is_own_inputs(report, conditions, task):
             yield entry, report
 
 
@@ -92,11 +92,11 @@ def is_same_work(repository: Repository, task: Task, tree: str | None, present: 
     return works[tree] == works[present]
 
 
-def standing_of(ledger: Ledger, task: Task) -> Standing:
+def standing_of(ledger: Ledger, task: Task) -> TaskState:
     closing = closing_of(ledger, task)
     verdicts = own_verdicts(ledger, task, keys_in(closing.signers) if closing else ())
     entry, report = next((pair for pair in verdicts if not closing or pair[0].seq <= closing.entry), (None, None))
-    return Standing(
+    return TaskState(
         id=task.id,
         state="closed" if closing else "open",
         goal=task.goal,

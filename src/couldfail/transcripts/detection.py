@@ -11,7 +11,7 @@ from msgspec.json import Decoder
 from couldfail.core.text import some_of
 from couldfail.transcripts.lenient import first_text, object_in
 from couldfail.transcripts.records import Entry, Records, lines_of
-from couldfail.transcripts.source import RefusedError, Source
+from couldfail.transcripts.source import RefusedError, TranscriptStream
 from couldfail.transcripts.timeline import Timeline
 
 Fields: TypeAlias = dict[str, Any]
@@ -69,7 +69,7 @@ FORMATS: dict[str, tuple[str, Callable[[Fields, str], bool]]] = {
 """The module that reads each, and its mark on one record. `_dialect` tells apart those that look alike at first."""
 
 
-def detect(source: Source, timeline: Timeline) -> tuple[str, Records, Callable[[], str]]:
+def detect(source: TranscriptStream, timeline: Timeline) -> tuple[str, Records, Callable[[], str]]:
     """The format, its records, and a question to ask after them: why they stopped early, if they did."""
     sample = source.sample
     start = sample[: 2**16].lstrip()
@@ -137,7 +137,7 @@ def _dialect(name: str, fields: dict[str, bytes], items: list[bytes]) -> str:
     return name
 
 
-def _detect_document(source: Source, timeline: Timeline) -> tuple[str, Records, Callable[[], str]]:
+def _detect_document(source: TranscriptStream, timeline: Timeline) -> tuple[str, Records, Callable[[], str]]:
     from couldfail.transcripts.document import Document
 
     document = Document(source)

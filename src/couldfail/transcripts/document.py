@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from couldfail.transcripts.lenient import ANYTHING, decode
 from couldfail.transcripts.records import MAX_RECORD, TOO_LONG, Entry
-from couldfail.transcripts.source import Source
+from couldfail.transcripts.source import TranscriptStream
 
 _WINDOW = 2**18
 _SKIP = Decoder(Raw)
@@ -21,7 +21,7 @@ class _BrokenError(Exception):
 
 
 class Document:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: TranscriptStream) -> None:
         self.broken = ""
         """Why the entries stopped before the document's end."""
         self.followed = False

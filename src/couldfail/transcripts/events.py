@@ -35,7 +35,7 @@ class Message(_Event, kw_only=True, gc=False):
     """Whether the agent stopped with this, or submitted its work."""
 
 
-class State(StrEnum):
+class CallState(StrEnum):
     FINISHED = "finished"
     BACKGROUND = "background"
     """Started, and the transcript does not hold its end."""
@@ -56,7 +56,7 @@ class Command(_Event, kw_only=True, gc=False):
     """Both streams, without the client's wrapping. The middle of a long one may be left out."""
     exit_code: int | None = None
     """None where the transcript does not tell. A tool's own "success" is never taken for 0."""
-    state: State = State.FINISHED
+    state: CallState = CallState.FINISHED
     tail_lost: bool = False
     """The client cut the end off the output."""
     cwd: str = ""
@@ -100,7 +100,7 @@ class ToolCall(_Event, kw_only=True, gc=False):
     """Plans, to-do lists, questions to the user and polls, which produce nothing."""
 
 
-class Cause(StrEnum):
+class HaltCause(StrEnum):
     AUTHENTICATION = "authentication"
     RATE_LIMIT = "rate-limit"
     STEP_LIMIT = "step-limit"
@@ -113,7 +113,7 @@ class Cause(StrEnum):
 class Halt(_Event, kw_only=True, gc=False):
     """The run was ended from outside. Events after it mean that it was taken up again."""
 
-    cause: Cause
+    cause: HaltCause
     text: str = ""
 
 

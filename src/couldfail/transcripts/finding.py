@@ -10,7 +10,7 @@ from couldfail.core.errors import UnavailableError
 from couldfail.transcripts.conversation_folder import is_conversation
 from couldfail.transcripts.lenient import between, first_text, object_in, text_of
 from couldfail.transcripts.records import MAX_RECORD
-from couldfail.transcripts.source import RefusedError, Source
+from couldfail.transcripts.source import RefusedError, TranscriptStream
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
 _COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
@@ -58,7 +58,7 @@ def _written_at(path: Path) -> int:
 
 def _first_records(path: Path) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
-        yield from map(object_in, islice(Source(file).lines(MAX_RECORD), _FIRST_LINES))
+        yield from map(object_in, islice(TranscriptStream(file).lines(MAX_RECORD), _FIRST_LINES))
 
 
 def _is_inside(folder: str, roots: set[Path]) -> bool:
@@ -90,7 +90,7 @@ def _gemini_worked_in(path: Path, roots: set[Path]) -> bool:
     from hashlib import sha256
 
     with path.open("rb") as file:
-        start = Source(file).sample[:4096].decode(errors="replace")
+        start = TranscriptStream(file).sample[:4096].decode(errors="replace")
     if object_in(start.partition("\n")[0]).get("kind") == "subagent":
         return False
     project = path.parents[1]

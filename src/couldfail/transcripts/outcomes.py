@@ -4,14 +4,14 @@ import re
 
 from msgspec import Struct
 
-from couldfail.transcripts.events import State
+from couldfail.transcripts.events import CallState
 from couldfail.transcripts.lenient import between, first_text, object_in, whole_number
 
 
-class Outcome(Struct, gc=False):
+class CommandOutcome(Struct, gc=False):
     output: str
     exit_code: int | None = None
-    state: State = State.FINISHED
+    state: CallState = CallState.FINISHED
     tail_lost: bool = False
     task: str = ""
     """The name by which a command in the background is polled."""
@@ -43,7 +43,7 @@ _INTERRUPTIONS = ("[Request interrupted", "Interrupted by user", "aborted by use
 _EXIT_KEYS = ("exit_code", "returncode", "exitCode", "return_code", "exit_status")
 
 
-def outcome_of(text: str, failed: bool | None = None, script: str = "") -> Outcome:
+def outcome_of(text: str, failed: bool | None = None, script: str = "") -> CommandOutcome:
     """For any client's result. Where no wrapping gives an exit code there is none, unless the call `failed`."""
     outcome = (
         _codex(text)
@@ -53,25 +53,25 @@ def outcome_of(text: str, failed: bool | None = None, script: str = "") -> Outco
         or _gemini(text)
         or _openhands(text)
         or _labelled(text, script)
-        or Outcome(text)
+        or CommandOutcome(text)
     )
-    if failed and outcome.state is State.FINISHED and not outcome.exit_code:
+    if failed and outcome.state is CallState.FINISHED and not outcome.exit_code:
         outcome.exit_code = 1
     return outcome
 
 
-def unfinished(text: str) -> Outcome | None:
+def unfinished(text: str) -> CommandOutcome | None:
     """A command that the client says it refused, stopped, or left running."""
     if text.startswith(_REFUSALS):
-        return Outcome(text, state=State.REFUSED)
+        return CommandOutcome(text, state=CallState.REFUSED)
     if text.startswith(_INTERRUPTIONS) or (text.startswith("Wall time") and text.endswith("aborted by user")):
-        return Outcome(text, state=State.INTERRUPTED)
+        return CommandOutcome(text, state=CallState.INTERRUPTED)
     if text.startswith(("Command timed out", "Command was automatically cancelled")):
-        return Outcome(text, state=State.TIMED_OUT)
+        return CommandOutcome(text, state=CallState.TIMED_OUT)
     return in_background(text)
 
 
-def in_background(text: str) -> Outcome | None:
+def in_background(text: str) -> CommandOutcome | None:
     if "background" not in (tail := text[-1500:]):
         return None
     notice = re.search(
@@ -83,10 +83,10 @@ def in_background(text: str) -> Outcome | None:
     if not notice:
         return None
     output = text[: len(text) - len(tail) + notice.start()].removeprefix("<untrusted_context>")
-    return Outcome(output.strip("\n"), state=State.BACKGROUND, task=notice[1])
+    return CommandOutcome(output.strip("\n"), state=CallState.BACKGROUND, task=notice[1])
 
 
-def _codex(text: str) -> Outcome | None:
+def _codex(text: str) -> CommandOutcome | None:
     if not text.startswith(("Chunk ID: ", "Wall time: ", "Command: ", "Exit code: ", "Process ")):
         return None
     # The header may quote the command, which may hold anything, so it is read from the client's own next line.
@@ -101,21 +101,21 @@ def _codex(text: str) -> Outcome | None:
     if not status or (status[1] == "Exit code:" and end < 0):
         return None
     if status[1].endswith("ID"):
-        return Outcome(output, state=State.BACKGROUND, task=status[2])
+        return CommandOutcome(output, state=CallState.BACKGROUND, task=status[2])
     return ended(output, int(status[2]))
 
 
-def ended(output: str, exit_code: int | None) -> Outcome:
+def ended(output: str, exit_code: int | None) -> CommandOutcome:
     if exit_code and output.startswith("command timed out"):
-        return Outcome(output, state=State.TIMED_OUT)
+        return CommandOutcome(output, state=CallState.TIMED_OUT)
     # Clients write -1 where they have no exit code to give.
-    return Outcome(output, state=State.INTERRUPTED) if exit_code == -1 else Outcome(output, exit_code)
+    return CommandOutcome(output, state=CallState.INTERRUPTED) if exit_code == -1 else CommandOutcome(output, exit_code)
 
 
-def _mini_swe_agent(text: str) -> Outcome | None:
+def _mini_swe_agent(text: str) -> CommandOutcome | None:
     if text.startswith("The last command <command>") and "</command> timed out" in text:
         output = text.partition("</command> timed out")[2].partition("<output>\n")[2]
-        return Outcome(output.rpartition("</output>")[0], state=State.TIMED_OUT)
+        return CommandOutcome(output.rpartition("</output>")[0], state=CallState.TIMED_OUT)
     if not text.lstrip().startswith(("<returncode>", "<exception>")):
         return None
     before, _, rest = text.partition("</returncode>")
@@ -129,20 +129,20 @@ def _mini_swe_agent(text: str) -> Outcome | None:
     return returned(output, whole_number(before.rpartition("<returncode>")[2].strip()), before)
 
 
-def returned(output: str, exit_code: int | None, exception: str) -> Outcome:
+def returned(output: str, exit_code: int | None, exception: str) -> CommandOutcome:
     """mini-swe-agent's -1 is for a command that raised or was never run."""
     if exit_code != -1:
-        return Outcome(output, exit_code)
+        return CommandOutcome(output, exit_code)
     if "timed out" in exception:
-        return Outcome(output, state=State.TIMED_OUT)
-    return Outcome(output, state=State.REFUSED if "not executed" in exception else State.INTERRUPTED)
+        return CommandOutcome(output, state=CallState.TIMED_OUT)
+    return CommandOutcome(output, state=CallState.REFUSED if "not executed" in exception else CallState.INTERRUPTED)
 
 
 def _with_gap(head: str, tail: str) -> str:
     return f"{head}\n[... left out ...]\n{tail}"
 
 
-def _json(text: str, script: str) -> Outcome | None:
+def _json(text: str, script: str) -> CommandOutcome | None:
     fields = object_in(text) if text.startswith("{") else {}
     numbers = fields | object_in(fields.get("metadata"))
     codes = [code for key in _EXIT_KEYS if (code := whole_number(numbers.get(key))) is not None]
@@ -151,20 +151,20 @@ def _json(text: str, script: str) -> Outcome | None:
     if "output_tail" in fields:
         output = _with_gap(first_text(fields, "output_head"), first_text(fields, "output_tail"))
     if fields.get("timed_out") is True or fields.get("timeout") is True:
-        return Outcome(output, state=State.TIMED_OUT)
+        return CommandOutcome(output, state=CallState.TIMED_OUT)
     if codes and text.strip() not in script:
         exception = first_text(fields, "exception_info")
         return returned(output, codes[0], exception) if exception else ended(output, codes[0])
     if "session_id" in fields and "wall_time_seconds" in fields:
-        return Outcome(output, state=State.BACKGROUND, task=str(fields["session_id"]))
+        return CommandOutcome(output, state=CallState.BACKGROUND, task=str(fields["session_id"]))
     return None
 
 
-def _gemini(text: str) -> Outcome | None:
+def _gemini(text: str) -> CommandOutcome | None:
     return gemini_outcome(text, None) if "\nProcess Group PGID: " in text[-100:] else None
 
 
-def gemini_outcome(text: str, shown: str | None) -> Outcome | None:
+def gemini_outcome(text: str, shown: str | None) -> CommandOutcome | None:
     """`shown` is the output alone, as the person saw it. It tells the client's last lines from the command's."""
     body = text.rstrip().removesuffix("</untrusted_context>").rstrip("\n")
     start = re.search(r"(?m)^(?:Output|Stdout): ", body)
@@ -179,10 +179,10 @@ def gemini_outcome(text: str, shown: str | None) -> Outcome | None:
     output = "" if output == "(empty)" else output if not shown or len(shown) < len(output) else shown
     told = {label: value for label, _, value in (line.partition(": ") for line in labels) if value != "(none)"}
     if "Signal" in told and told["Signal"] != "0":
-        return Outcome(output, state=State.INTERRUPTED)
+        return CommandOutcome(output, state=CallState.INTERRUPTED)
     if "Exit Code" in told:
-        return Outcome(output, whole_number(told["Exit Code"]))
-    return Outcome(output, None if "Exit Code: (none)" in labels else 0)
+        return CommandOutcome(output, whole_number(told["Exit Code"]))
+    return CommandOutcome(output, None if "Exit Code: (none)" in labels else 0)
 
 
 def _last_labels(text: str) -> list[str]:
@@ -197,7 +197,7 @@ def _last_labels(text: str) -> list[str]:
     return lines[len(lines) - count :]
 
 
-def _openhands(text: str) -> Outcome | None:
+def _openhands(text: str) -> CommandOutcome | None:
     if not text.rstrip().endswith("]"):
         return None
     tail = text[-1000:]
@@ -209,11 +209,15 @@ def _openhands(text: str) -> Outcome | None:
     output = text[: len(text) - len(tail) + closing.start()]
     code = re.search(r"with exit code (-?\d{1,9})", closing[0])
     if code and code[1] != "-1":
-        return Outcome(output, int(code[1]))
-    return Outcome(output, state=State.BACKGROUND, task=TERMINAL) if code or "[The command " in closing[0] else None
+        return CommandOutcome(output, int(code[1]))
+    return (
+        CommandOutcome(output, state=CallState.BACKGROUND, task=TERMINAL)
+        if code or "[The command " in closing[0]
+        else None
+    )
 
 
-def _labelled(text: str, script: str) -> Outcome | None:
+def _labelled(text: str, script: str) -> CommandOutcome | None:
     """A first or last line such as "Exit code 1", unless the script may have printed it."""
     label = r"(?i)[\[(<]?(?:Error: )?(?:(?:process |command )?(?:exited|failed) with (?:exit )?(?:code|status)"
     label += r"|exit[ _](?:code|status)|return ?code)[:= ] *(-?\d{1,9})\.?[\])>]?\s*"

@@ -7,14 +7,14 @@ from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.transcripts.detection import FORMATS, detect
 from couldfail.transcripts.events import Event, Prompt, Transcript
 from couldfail.transcripts.records import Records
-from couldfail.transcripts.source import RefusedError, Source
+from couldfail.transcripts.source import RefusedError, TranscriptStream
 from couldfail.transcripts.timeline import MAX_DEPTH, TOO_DEEP, Timeline
-from couldfail.transcripts.truncation import Holding
+from couldfail.transcripts.truncation import TextBudget
 
 
 def read_transcript(path: Path) -> Reading[Transcript]:
     """Takes a file, a pipe, or the folder of an OpenHands conversation."""
-    timeline = Timeline(Holding())
+    timeline = Timeline(TextBudget())
     try:
         _read(path, timeline)
         transcript = Transcript(
@@ -38,7 +38,7 @@ def _read(path: Path, timeline: Timeline) -> None:
         _read_records(records, timeline)
         return
     with path.open("rb", buffering=2**18) as file:
-        timeline.format, records, why_broken = detect(Source(file), timeline)
+        timeline.format, records, why_broken = detect(TranscriptStream(file), timeline)
         _read_records(records, timeline)
         if why := why_broken():
             timeline.damaged(why)

@@ -7,7 +7,7 @@ from msgspec import DecodeError, ValidationError
 from msgspec.json import Decoder
 
 from couldfail.transcripts.lenient import ANYTHING, decode, object_in
-from couldfail.transcripts.source import Source
+from couldfail.transcripts.source import TranscriptStream
 from couldfail.transcripts.timeline import Timeline
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class Records:
             timeline.skipped += 1
 
 
-def lines_of(source: Source, timeline: Timeline) -> Iterator[Entry]:
+def lines_of(source: TranscriptStream, timeline: Timeline) -> Iterator[Entry]:
     lines = source.lines(MAX_RECORD)
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_RECORD:

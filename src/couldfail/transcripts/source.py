@@ -27,7 +27,7 @@ class RefusedError(Exception):
     """This cannot be read as a transcript. The message says why."""
 
 
-class Source:
+class TranscriptStream:
     def __init__(self, file: BinaryIO) -> None:
         self.broken = ""
         """Why the stream stopped before its end."""

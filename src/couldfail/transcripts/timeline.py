@@ -4,9 +4,9 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from couldfail.transcripts.events import Cause, Event, Halt, Message, Prompt, Speaker
+from couldfail.transcripts.events import Event, Halt, HaltCause, Message, Prompt, Speaker
 from couldfail.transcripts.halts import API_ERRORS, cause_in
-from couldfail.transcripts.truncation import LONG, Holding
+from couldfail.transcripts.truncation import LONG, TextBudget
 
 Slot: TypeAlias = list[Event] | Event | None
 """A list holds a call's events, and may still grow. None marks where the agent stopped."""
@@ -15,7 +15,7 @@ LONG_MESSAGE = 8 * LONG
 MAX_DEPTH = 20
 TOO_DEEP = f"its subagents are nested deeper than the limit of {MAX_DEPTH}"
 _MAX_DAMAGE = 100
-_RETRIED = (Cause.AUTHENTICATION, Cause.RATE_LIMIT, Cause.API_ERROR)
+_RETRIED = (HaltCause.AUTHENTICATION, HaltCause.RATE_LIMIT, HaltCause.API_ERROR)
 
 
 class Delegation(Struct):
@@ -26,7 +26,7 @@ class Delegation(Struct):
 
 
 class Timeline:
-    def __init__(self, holding: Holding, agent: str = "") -> None:
+    def __init__(self, holding: TextBudget, agent: str = "") -> None:
         self.holding = holding
         self.agent = agent
         self.slots: list[Slot] = []
@@ -68,7 +68,7 @@ class Timeline:
     def stop(self) -> None:
         self.slots.append(None)
 
-    def halt(self, line: int, cause: Cause, text: str) -> None:
+    def halt(self, line: int, cause: HaltCause, text: str) -> None:
         self.add(Halt(line=line, cause=cause, text=self.holding.keep(text.strip(), 1000)))
 
     def is_halted(self) -> bool:

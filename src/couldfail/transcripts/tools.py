@@ -12,7 +12,7 @@ from couldfail.transcripts.lenient import ANYTHING, decode, first_text, text_of
 from couldfail.transcripts.patches import Change, changes_in_patch, unknown_content
 
 
-class Kind(Enum):
+class ToolKind(Enum):
     SHELL = auto()
     WATCH = auto()
     POLL = auto()
@@ -32,30 +32,30 @@ class Kind(Enum):
 
 
 _NAMES = {
-    Kind.SHELL: """bash shell sh shellcommand execcommand localshell containerexec runshellcommand executebash terminal
-        runcommand executecommand runterminalcmd runterminalcommand runinterminal bashcommand runbash runshell
+    ToolKind.SHELL: """bash shell sh shellcommand execcommand localshell containerexec runshellcommand executebash
+        terminal runcommand executecommand runterminalcmd runterminalcommand runinterminal bashcommand runbash runshell
         executeshell powershell cmd""",
-    Kind.WATCH: "monitor",
-    Kind.POLL: "bashoutput taskoutput agentoutputtool writestdin readbackgroundoutput",
-    Kind.KILL: "killshell killbash taskstop",
-    Kind.WRITE: "write writefile writetofile createfile create savefile",
-    Kind.REPLACE: """edit multiedit notebookedit replace editfile strreplace searchreplace replaceinfile
+    ToolKind.WATCH: "monitor",
+    ToolKind.POLL: "bashoutput taskoutput agentoutputtool writestdin readbackgroundoutput",
+    ToolKind.KILL: "killshell killbash taskstop",
+    ToolKind.WRITE: "write writefile writetofile createfile create savefile",
+    ToolKind.REPLACE: """edit multiedit notebookedit replace editfile strreplace searchreplace replaceinfile
         replacestringinfile""",
-    Kind.DELETE: "deletefile removefile",
-    Kind.EDITOR: "strreplaceeditor strreplacebasededittool fileeditor texteditor",
-    Kind.PATCH: "applypatch",
-    Kind.SEARCH: """grep glob grepsearch searchfilecontent searchfiles filesearch findfiles findfile grepfiles
+    ToolKind.DELETE: "deletefile removefile",
+    ToolKind.EDITOR: "strreplaceeditor strreplacebasededittool fileeditor texteditor",
+    ToolKind.PATCH: "applypatch",
+    ToolKind.SEARCH: """grep glob grepsearch searchfilecontent searchfiles filesearch findfiles findfile grepfiles
         codebasesearch searchdir searchfile ripgrep""",
-    Kind.READ: """read readfile readmanyfiles view viewfile viewimage openfile notebookread ls listdir listdirectory
+    ToolKind.READ: """read readfile readmanyfiles view viewfile viewimage openfile notebookread ls listdir listdirectory
         listfiles webfetch websearch googlewebsearch fetch lsp listmcpresources listmcpresourcetemplates
         readmcpresource listmcpresourcestool readmcpresourcetool open goto scrollup scrolldown filemap""",
-    Kind.BOOKKEEPING: """todowrite todoread writetodos updateplan updatetopic taskcreate taskupdate tasklist taskget
+    ToolKind.BOOKKEEPING: """todowrite todoread writetodos updateplan updatetopic taskcreate taskupdate tasklist taskget
         tasktracker askuserquestion askuser requestuserinput enterplanmode exitplanmode toolsearch skill activateskill
         slashcommand think wait waitagent closeagent listagents resumeagent interruptagent savememory schedulewakeup
         croncreate cronlist crondelete listbackgroundprocesses sleep""",
-    Kind.DELEGATE: "task agent spawnagent invokeagent delegatetoagent",
-    Kind.FOLLOW_UP: "sendmessage sendinput followuptask",
-    Kind.FINISH: "finish submit completetask attemptcompletion finalanswer marktaskcomplete taskcomplete",
+    ToolKind.DELEGATE: "task agent spawnagent invokeagent delegatetoagent",
+    ToolKind.FOLLOW_UP: "sendmessage sendinput followuptask",
+    ToolKind.FINISH: "finish submit completetask attemptcompletion finalanswer marktaskcomplete taskcomplete",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _SHELLS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "cmd")
@@ -67,8 +67,8 @@ _CONTENT = ("content", "file_text", "contents", "text")
 
 
 @lru_cache(maxsize=256)
-def kind_of(name: str) -> Kind:
-    return _KINDS.get(name.lower().removeprefix("functions.").replace("_", "").replace(".", ""), Kind.OTHER)
+def kind_of(name: str) -> ToolKind:
+    return _KINDS.get(name.lower().removeprefix("functions.").replace("_", "").replace(".", ""), ToolKind.OTHER)
 
 
 def script_of(arguments: dict[str, Any]) -> str:
@@ -143,15 +143,15 @@ def report_in(arguments: dict[str, Any]) -> str:
     return first_text(arguments, "message", "result", "answer", "final_answer", "summary", "final_thought")
 
 
-def changes_by(kind: Kind, arguments: dict[str, Any], line: int) -> Iterator[Change]:
+def changes_by(kind: ToolKind, arguments: dict[str, Any], line: int) -> Iterator[Change]:
     path = path_of(arguments)
-    if kind is Kind.PATCH:
+    if kind is ToolKind.PATCH:
         yield from changes_in_patch(first_text(arguments, "input", "patch", "command", "patchText"))
     elif not path:
         return
-    elif kind is Kind.DELETE:
+    elif kind is ToolKind.DELETE:
         yield path, None, None
-    elif kind is Kind.WRITE or arguments.get("command") == "create":
+    elif kind is ToolKind.WRITE or arguments.get("command") == "create":
         yield path, None, first_text(arguments, *_CONTENT)
     elif arguments.get("command") == "insert":
         yield path, "", first_text(arguments, "new_str", "insert_text") or "\n"

@@ -38,7 +38,7 @@ def _clip_distinctly(text: str, limit: int) -> str:
     return text[: limit // 4] + gap + text[len(gap) - limit * 3 // 4 :]
 
 
-class Holding:
+class TextBudget:
     """Shared by a transcript and its subagents."""
 
     def __init__(self) -> None:

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from couldfail.claims.claim_audit import Hearing
-from couldfail.claims.evidence.changes import Change
+from couldfail.claims.claim_audit import ClaimAudit
+from couldfail.claims.evidence.changes import AgentEdit
 from couldfail.claims.evidence.timeline import START, same_file
 from couldfail.claims.evidence.writes import ANYWHERE, Operation
 from couldfail.core.report import Report
@@ -26,18 +26,18 @@ def why_anothers(commit: Signed, here: Signed) -> str | None:
 class Authorship:
     """Only for a base that was guessed. One that was named or pinned says where the work began."""
 
-    def __init__(self, hearing: Hearing, live: Report, repository: Repository) -> None:
-        self._hearing, self._live, self._repository = hearing, live, repository
+    def __init__(self, claim_audit: ClaimAudit, live: Report, repository: Repository) -> None:
+        self._claim_audit, self._live, self._repository = claim_audit, live, repository
 
     def doubt(self) -> str | None:
-        live, hearing = self._live, self._hearing
+        live, claim_audit = self._live, self._claim_audit
         if self._repository.resolve("HEAD^{tree}") != live.tree or not self._changed:
             return None
-        if not hearing.transcript.events:
-            named = any(claim.sha and str(live.commit).startswith(claim.sha) for claim in hearing.statement.claims)
+        if not claim_audit.transcript.events:
+            named = any(claim.sha and str(live.commit).startswith(claim.sha) for claim in claim_audit.statement.claims)
             # A pull request's body speaks for its branch, whoever committed to it.
             return None if named or not is_last_commit(live.base_source or "") else self._by_the_commit()
-        changes = list(hearing.record.changes.between(START, hearing.record.timeline.end))
+        changes = list(claim_audit.record.changes.between(START, claim_audit.record.timeline.end))
         if self._brought_commits() or any(map(self._arrived, changes)):
             return None
         if self._has_gaps() or any(map(self._may_have_arrived, changes)):
@@ -57,7 +57,7 @@ class Authorship:
         return [Tree(self._repository, str(tree)) for tree in (self._live.base, self._live.tree)]
 
     def _brought_commits(self) -> bool:
-        steps = self._hearing.record.timeline.steps_back(_BRINGS_COMMITS | {"commit"})
+        steps = self._claim_audit.record.timeline.steps_back(_BRINGS_COMMITS | {"commit"})
         return any(
             step.call.program == "git"
             and (_BRINGS_COMMITS | {"commit"}).intersection(step.call.operands[:2])
@@ -67,7 +67,7 @@ class Authorship:
             for step in steps
         )
 
-    def _arrived(self, change: Change) -> bool:
+    def _arrived(self, change: AgentEdit) -> bool:
         """A harness may commit for the agent. The text that it wrote is then in the work, and not in the base."""
         text = _unspaced(change.write.new or "")
         paths = (path for path in self._changed if text and same_file(path, change.path))
@@ -75,14 +75,14 @@ class Authorship:
             [text in _unspaced(tree.text(path) or "") for tree in self._trees] == [False, True] for path in paths
         )
 
-    def _may_have_arrived(self, change: Change) -> bool:
+    def _may_have_arrived(self, change: AgentEdit) -> bool:
         """By a script, or in a text that was reworked afterwards."""
         if change.path == ANYWHERE:
             return change.write.operation in (Operation.WRITE, Operation.REPLACE, Operation.APPLY_DIFF)
         return any(same_file(path, change.path) or path.startswith(f"{change.path}/") for path in self._changed)
 
     def _has_gaps(self) -> bool:
-        transcript = self._hearing.transcript
+        transcript = self._claim_audit.transcript
         tools = (event for event in transcript.events if isinstance(event, ToolCall))
         return bool(transcript.damage) or any(tool.could_write and not tool.bookkeeping for tool in tools)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.lint_rules import RULES as LINT_RULES
 from couldfail.checks.suite.ownership import needing_a_control
@@ -21,7 +21,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict, judge
 from couldfail.engine.sides import Sides
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.parallel_checks import Batch, run_checks
 from couldfail.verification.plan import Plan, Planner, is_acceptance
 from couldfail.verification.secrets import secrets_of
@@ -29,14 +29,14 @@ from couldfail.workspace.locks import Deadline
 from couldfail.workspace.masked_report import presentable
 
 
-def judge_exam(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
+def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
     """The checks of the tree in `known`, an earlier report, may stand while real state is read anew."""
-    scene, secrets = exam.scene(deadline, progress), secrets_of(exam)
-    scene.contract_note = _contract_note(exam, scene)
-    plan = Planner(exam.chosen, scene.base, scene.work, scene.changes, exam.request.partial).plan()
-    _warn_of_idle_waivers(exam, progress)
+    context, secrets = inputs.context(deadline, progress), secrets_of(inputs)
+    context.contract_note = _contract_note(inputs, context)
+    plan = Planner(inputs.chosen, context.base, context.work, context.changes, inputs.request.partial).plan()
+    _warn_of_idle_waivers(inputs, progress)
     specs: dict[str, CheckSpec] = {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.of_state
-    kept = _still_standing(known, plan, scene)
+    kept = _still_standing(known, plan, context)
     batches = [Batch(spec.kind, {name: spec}, reads_state=True) for name, spec in plan.of_state.items()]
     if not kept:
         batches += [Batch("diff", dict(plan.diffs)), Batch("tests", {suite.id: suite for suite in plan.suites})]
@@ -45,15 +45,15 @@ def judge_exam(exam: Exam, known: Report | None, deadline: Deadline, progress: P
         judged = judge(evaluation.observation, evaluation.control)
         progress.result(f"{check_id}: {judged.verdict}: {one_line(mask(judged.summary, secrets))}")
 
-    evaluations = run_checks(batches, scene, tell)
-    accepting = _accepting(evaluations, plan.of_state) if scene.trusted else None
-    changed = bool(scene.changes) or any(
-        _is_produced(evaluations[name], spec, scene) for name, spec in plan.of_state.items()
+    evaluations = run_checks(batches, context, tell)
+    accepting = _accepting(evaluations, plan.of_state) if context.trusted else None
+    changed = bool(context.changes) or any(
+        _is_produced(evaluations[name], spec, context) for name, spec in plan.of_state.items()
     )
     for suite in plan.suites if accepting and not kept else ():
         evaluations[suite.id] = _credited(evaluations[suite.id], str(accepting))
     required = {name for name, spec in specs.items() if spec.required is not False}
-    if not changed and _awaits_a_change(exam, plan) and all(_holds(evaluations[name]) for name in required):
+    if not changed and _awaits_a_change(inputs, plan) and all(_holds(evaluations[name]) for name in required):
         gap = Gap(Reason.BLIND, "nothing has changed since the task was opened", "Do the work, then verify again.")
         evaluations |= dict.fromkeys(plan.diffs, not_made(gap))
         required |= plan.diffs.keys()
@@ -62,7 +62,7 @@ def judge_exam(exam: Exam, known: Report | None, deadline: Deadline, progress: P
         for name, spec in specs.items()
         if name in evaluations
     ]
-    checks[len(plan.suites) : len(plan.suites)] = [] if kept else _uncovered(plan, scene)
+    checks[len(plan.suites) : len(plan.suites)] = [] if kept else _uncovered(plan, context)
     checks = [*kept, *checks]
     # Where all holds, a check of delivery has seen the work arrive, though none of it ran here.
     delivered = bool(plan.of_state) and changed and all(c.verdict is Verdict.SUPPORTED for c in checks if c.required)
@@ -71,22 +71,22 @@ def judge_exam(exam: Exam, known: Report | None, deadline: Deadline, progress: P
         executed=delivered or any(each.executed for each in evaluations.values()) or any(check.suite for check in kept),
         changed=changed,
         accepted=accepting is not None,
-        task=exam.request.task,
-        base=exam.base.id,
-        base_source=exam.base.source,
-        commit=exam.commit,
-        tree=exam.work.tree,
-        intent=exam.request.intent,
+        task=inputs.request.task,
+        base=inputs.base.id,
+        base_source=inputs.base.source,
+        commit=inputs.commit,
+        tree=inputs.work.tree,
+        intent=inputs.request.intent,
         not_run=tuple(plan.not_run),
     )
     return presentable(report, secrets)
 
 
-def _still_standing(known: Report | None, plan: Plan, scene: Scene) -> list[CheckResult]:
+def _still_standing(known: Report | None, plan: Plan, context: CheckContext) -> list[CheckResult]:
     """None of them, where a check of real state could change how they are judged."""
     checks = [check for check in known.checks if check.id not in plan.of_state] if known else []
     may_be_credited = any(map(is_acceptance, plan.of_state.values())) and any(c.reason is Reason.BLIND for c in checks)
-    return checks if scene.changes and not may_be_credited and all(check.repeatable for check in checks) else []
+    return checks if context.changes and not may_be_credited and all(check.repeatable for check in checks) else []
 
 
 def _holds(evaluation: Evaluation) -> bool:
@@ -111,24 +111,24 @@ def _credited(suite: Evaluation, acceptance: str) -> Evaluation:
     return replace(suite, control=control, repeatable=False)
 
 
-def _is_produced(evaluation: Evaluation, spec: CheckSpec, scene: Scene) -> bool:
+def _is_produced(evaluation: Evaluation, spec: CheckSpec, context: CheckContext) -> bool:
     """An artefact that git ignores is work too, though the tree is the same."""
-    return isinstance(spec, FileSpec) and _holds(evaluation) and spec.must_be_new(in_task=scene.opened is not None)
+    return isinstance(spec, FileSpec) and _holds(evaluation) and spec.must_be_new(in_task=context.opened is not None)
 
 
-def _awaits_a_change(exam: Exam, plan: Plan) -> bool:
+def _awaits_a_change(inputs: VerifyInputs, plan: Plan) -> bool:
     """A task to deploy, or to get CI green, may leave the tree as it is."""
     outside = any(spec.kind in ("http", "pr", "ci") for spec in plan.of_state.values())
-    return bool(exam.task and exam.state_checks) and not outside and not exam.request.partial
+    return bool(inputs.task and inputs.state_checks) and not outside and not inputs.request.partial
 
 
-def _uncovered(plan: Plan, scene: Scene) -> list[CheckResult]:
+def _uncovered(plan: Plan, context: CheckContext) -> list[CheckResult]:
     """`when` can leave a change with no suite at all. Only turning the tests off, with a reason, excuses that."""
-    if any(suite.spec.required for suite in plan.suites) or plan.tests_are_off or (plan.suites and scene.changes):
+    if any(suite.spec.required for suite in plan.suites) or plan.tests_are_off or (plan.suites and context.changes):
         return []
-    if not scene.changes:
+    if not context.changes:
         gap = Gap(Reason.BLIND, "nothing has changed since the base", "Make the change first.")
-    elif behaviour := needing_a_control(Sides(scene.base, scene.work, scene.changes, ())):
+    elif behaviour := needing_a_control(Sides(context.base, context.work, context.changes, ())):
         summary = f"no tests check concerns {some_of([change.path for change in behaviour])}"
         gap = Gap(Reason.PARTIAL, summary, "Widen `when` in the contract, or add a check for these paths.")
     else:
@@ -138,19 +138,19 @@ def _uncovered(plan: Plan, scene: Scene) -> list[CheckResult]:
     ]
 
 
-def _warn_of_idle_waivers(exam: Exam, progress: Progress) -> None:
+def _warn_of_idle_waivers(inputs: VerifyInputs, progress: Progress) -> None:
     known = [*DIFF_RULES, *SUITE_RULES, *LINT_RULES]
-    for rule in {waiver.rule for waiver in exam.chosen.contract.waive}.difference(known):
+    for rule in {waiver.rule for waiver in inputs.chosen.contract.waive}.difference(known):
         progress.warn(f"the contract waives {rule!r}, which is no rule; did you mean {nearest(rule, known)!r}?")
 
 
-def _contract_note(exam: Exam, scene: Scene) -> str:
+def _contract_note(inputs: VerifyInputs, context: CheckContext) -> str:
     """What a change to the contract means for this verdict."""
-    if exam.chosen.source == "work":
+    if inputs.chosen.source == "work":
         return "only the work has this contract: it adds checks, but nothing in it that turns off or waives counts"
     note = "the work changes the contract, which has no effect on this verdict"
-    edited = next((change.new for change in scene.changes if change.path == FILE_NAME), "")
-    if exam.chosen.source == "accepted" and exam.chosen.text == edited:
+    edited = next((change.new for change in context.changes if change.path == FILE_NAME), "")
+    if inputs.chosen.source == "accepted" and inputs.chosen.text == edited:
         return "the work changes the contract, and a person has accepted it"
     try:
         parse_contract(edited, FILE_NAME)

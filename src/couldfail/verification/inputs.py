@@ -16,7 +16,7 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.verification.overrides import owners_word
+from couldfail.verification.overrides import read_overrides
 from couldfail.verification.request import Request, choose_contract
 from couldfail.verification.stored_tasks import held_files, task_named
 from couldfail.workspace.base import Base, choose_base
@@ -28,12 +28,12 @@ from couldfail.workspace.state import digest, state_home
 from couldfail.workspace.trees import Tree
 
 if TYPE_CHECKING:
-    from couldfail.checks.context import Scene
+    from couldfail.checks.context import CheckContext
 
 PINNED = "pinned by task"
 
 
-class Exam:
+class VerifyInputs:
     def __init__(self, request: Request, repository: Repository, ledger: Ledger) -> None:
         self.request, self.repository, self.ledger = request, repository, ledger
         self.commit = repository.head if request.anchor else repository.require_commit()
@@ -47,7 +47,7 @@ class Exam:
         if self.task and self.task.intent:
             self.request = request = replace(request, intent=self.task.intent)
         self.base = self._base()
-        self.owner = owners_word(ledger)
+        self.owner = read_overrides(ledger)
         self.chosen = choose_contract(
             repository, self.base.tree, self.work.tree, request.contract, self.owner.accepted, self.task
         )
@@ -90,11 +90,11 @@ class Exam:
     def work_tree(self) -> Tree:
         return Tree(self.repository, self.work.content)
 
-    def scene(self, deadline: Deadline, progress: Progress) -> "Scene":
-        from couldfail.checks.context import Scene
+    def context(self, deadline: Deadline, progress: Progress) -> "CheckContext":
+        from couldfail.checks.context import CheckContext
 
         task = self.task if self.chosen.source == "task" else None
-        return Scene(
+        return CheckContext(
             repository=self.repository,
             commit=self.commit,
             tree=self.work.tree,

@@ -9,7 +9,7 @@ from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Report
 from couldfail.ledger.keys import own_public_keys
 from couldfail.ledger.store import Ledger
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.request import Request
 from couldfail.verification.stored_tasks import tasks_in
 from couldfail.workspace.git import Repository
@@ -22,31 +22,33 @@ def verify(request: Request, progress: Progress, join: Callable[[Report, Reposit
     deadline = Deadline(request.budget)
     repository = Repository(request.folder)
     with Ledger(repository.state, repository.project) as ledger:
-        exam = Exam(request, repository, ledger)
-        if request.task and exam.task is None and next(tasks_in(ledger), None):
+        inputs = VerifyInputs(request, repository, ledger)
+        if request.task and inputs.task is None and next(tasks_in(ledger), None):
             progress.warn(f"no task {request.task} was opened, so it is only a label; `couldfail task list` shows them")
-        known = None if request.fresh else _cached(exam, progress)
+        known = None if request.fresh else _cached(inputs, progress)
         # There may be more runs at once than a shared ledger has connections.
         ledger.close()
-        exam.environment.confinements.update(_confinements_in(known) if known else ())
+        inputs.environment.confinements.update(_confinements_in(known) if known else ())
         whole = known is not None and all(check.repeatable for check in known.checks)
         # Also a verdict that is not to be reused is filed under its key, so that no older pass stands in for it.
-        live = known if known and whole else exam.record(_judge(exam, known, deadline, progress), exam.cache_key())
+        live = (
+            known if known and whole else inputs.record(_judge(inputs, known, deadline, progress), inputs.cache_key())
+        )
         if not (whole or request.work):
-            live = _unless_moved(exam, live)
-        report = exam.record(join(replace(live, receipt=None), repository), None) if join else live
+            live = _unless_moved(inputs, live)
+        report = inputs.record(join(replace(live, receipt=None), repository), None) if join else live
     if not whole:
-        _afterwards(exam, report, deadline, progress)
+        _afterwards(inputs, report, deadline, progress)
     return report
 
 
-def judge_afresh(exam: Exam, progress: Progress) -> Report:
+def judge_afresh(inputs: VerifyInputs, progress: Progress) -> Report:
     """With nothing from the cache, and without a record."""
-    return _judge(exam, None, Deadline(), progress)
+    return _judge(inputs, None, Deadline(), progress)
 
 
-def _cached(exam: Exam, progress: Progress) -> Report | None:
-    known = exam.ledger.cached(exam.cache_key(), own_public_keys(state_home()))
+def _cached(inputs: VerifyInputs, progress: Progress) -> Report | None:
+    known = inputs.ledger.cached(inputs.cache_key(), own_public_keys(state_home()))
     if isinstance(known, Unreadable):
         progress.warn(f"not using the cached verdict: {known.why}")
     return known.value if isinstance(known, Found) else None
@@ -56,30 +58,34 @@ def _confinements_in(report: Report) -> set[str]:
     return {run.confinement for check in report.checks for run in check.runs if run.confinement}
 
 
-def _judge(exam: Exam, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
+def _judge(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progress: Progress) -> Report:
     from couldfail.verification import background
-    from couldfail.verification.checks import judge_exam
+    from couldfail.verification.checks import judge_inputs
 
-    background.stop_if_outdated(exam.repository, exam.question)
-    return judge_exam(exam, known, deadline, progress)
+    background.stop_if_outdated(inputs.repository, inputs.question)
+    return judge_inputs(inputs, known, deadline, progress)
 
 
-def _unless_moved(exam: Exam, report: Report) -> Report:
+def _unless_moved(inputs: VerifyInputs, report: Report) -> Report:
     from couldfail.verification.moved_tree import as_stale, edited_meanwhile
 
-    paths = edited_meanwhile(exam)
+    paths = edited_meanwhile(inputs)
     return (
-        exam.record(as_stale(report, paths, keeps_failures=exam.request.anchor is not None), None) if paths else report
+        inputs.record(as_stale(report, paths, keeps_failures=inputs.request.anchor is not None), None)
+        if paths
+        else report
     )
 
 
-def _afterwards(exam: Exam, report: Report, deadline: Deadline, progress: Progress) -> None:
+def _afterwards(inputs: VerifyInputs, report: Report, deadline: Deadline, progress: Progress) -> None:
     from couldfail.verification import background
     from couldfail.workspace.gc import collect_when_due, collect_when_grown
 
-    if exam.request.detach and any(check.cut_short for check in report.checks):
-        background.start(exam.repository, background.arguments_for(exam.repository, exam.request), exam.question)
+    if inputs.request.detach and any(check.cut_short for check in report.checks):
+        background.start(
+            inputs.repository, background.arguments_for(inputs.repository, inputs.request), inputs.question
+        )
         progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
     elif not deadline.limited:
         collect_when_due()
-    collect_when_grown(exam.repository.state)
+    collect_when_grown(inputs.repository.state)

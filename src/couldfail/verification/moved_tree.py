@@ -8,18 +8,18 @@ from couldfail.core.report import Report, amended, conclude, not_made
 from couldfail.core.roles import Role
 from couldfail.core.text import some_of
 from couldfail.core.verdict import Gap, Reason, Verdict
-from couldfail.verification.inputs import Exam
+from couldfail.verification.inputs import VerifyInputs
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.snapshot import snapshot
 
 
-def edited_meanwhile(exam: Exam) -> list[str]:
-    now = snapshot(exam.repository).content
-    if now == exam.work.content:
+def edited_meanwhile(inputs: VerifyInputs) -> list[str]:
+    now = snapshot(inputs.repository).content
+    if now == inputs.work.content:
         return []
-    changes = changes_between(exam.repository, exam.work.content, now)
+    changes = changes_between(inputs.repository, inputs.work.content, now)
     # A new file that is no code is most often the log of this very run.
-    return [c.path for c in changes if c.role not in (Role.DATA, Role.DOCS) or c.path in exam.base_tree]
+    return [c.path for c in changes if c.role not in (Role.DATA, Role.DOCS) or c.path in inputs.base_tree]
 
 
 def as_stale(report: Report, paths: Sequence[str], *, keeps_failures: bool) -> Report:

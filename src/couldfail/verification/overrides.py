@@ -39,7 +39,7 @@ class Accepted(Struct, frozen=True):
         return self.stands_in_for(*read_file(repository, (base, work), FILE_NAME))
 
 
-class OwnersWord(Struct, frozen=True):
+class Overrides(Struct, frozen=True):
     pause: Pause | None
     accepted: Accepted | None
 
@@ -48,9 +48,9 @@ def contract_digest(data: bytes | None) -> str:
     return "none" if data is None else hashlib.sha256(decode(data).encode()).hexdigest()
 
 
-def owners_word(ledger: Ledger) -> OwnersWord:
+def read_overrides(ledger: Ledger) -> Overrides:
     paused, accepted = (next(read_notes(ledger, kind), None) for kind in (PAUSE, ACCEPTED))
-    return OwnersWord(
+    return Overrides(
         Pause(paused["reason"], paused["until"]) if paused and paused["until"] > utc() else None,
         Accepted(accepted["text"], frozenset(accepted["replaces"].split()), accepted["time"], accepted["reason"])
         if accepted

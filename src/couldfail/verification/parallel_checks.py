@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.table import evaluate
 from couldfail.core.errors import UsageError
@@ -30,7 +30,7 @@ class Batch:
 
 
 def run_checks(
-    batches: Sequence[Batch], scene: Scene, tell: Callable[[str, Evaluation], None]
+    batches: Sequence[Batch], context: CheckContext, tell: Callable[[str, Evaluation], None]
 ) -> dict[str, Evaluation]:
     """`tell` is given each check of real state as it ends."""
     evaluations: dict[str, Evaluation] = {}
@@ -38,7 +38,7 @@ def run_checks(
 
     def in_a_thread(batch: Batch, ended: threading.Event) -> None:
         try:
-            for check_id, evaluation in _evaluated(batch, scene).items():
+            for check_id, evaluation in _evaluated(batch, context).items():
                 evaluations[check_id] = evaluation
                 tell(check_id, evaluation)
         except Exception as error:
@@ -54,14 +54,14 @@ def run_checks(
             endings.append(threading.Event())
             threading.Thread(target=in_a_thread, args=(batch, endings[-1]), daemon=True).start()
         for batch in (batch for batch in batches if not batch.reads_state):
-            evaluations |= _evaluated(batch, scene)
+            evaluations |= _evaluated(batch, context)
         for ended in endings:
             # A signal that lands on another thread does not end a wait, and is handled only once this one runs.
             while not ended.wait(0.1):
                 pass
     finally:
         if not all(ended.is_set() for ended in endings):
-            scene.deadline.expire()
+            context.deadline.expire()
             patience = Deadline(_TO_CLEAN_UP_SECONDS)
             for ended in endings:
                 ended.wait(max(0.0, patience.remaining))
@@ -70,9 +70,9 @@ def run_checks(
     return evaluations
 
 
-def _evaluated(batch: Batch, scene: Scene) -> dict[str, Evaluation]:
+def _evaluated(batch: Batch, context: CheckContext) -> dict[str, Evaluation]:
     try:
-        evaluations = evaluate(batch.kind, batch.specs, scene)
+        evaluations = evaluate(batch.kind, batch.specs, context)
     except OutOfBudgetError:
         gap = Gap(Reason.INSUFFICIENT, "the budget ran out before its end", "Give it more time.")
         evaluations = dict.fromkeys(batch.specs, not_made(gap))
@@ -80,15 +80,15 @@ def _evaluated(batch: Batch, scene: Scene) -> dict[str, Evaluation]:
         # An interrupt, and a mistake in how couldfail was called, are for the main thread to pass on.
         if not batch.reads_state and (isinstance(error, UsageError) or not isinstance(error, Exception)):
             raise
-        evaluations = dict.fromkeys(batch.specs, not_made(gap_for(error, scene.store_log)))
+        evaluations = dict.fromkeys(batch.specs, not_made(gap_for(error, context.store_log)))
     if not batch.reads_state:
         return evaluations
-    return {name: _of_state(each, batch.specs[name].no_control, scene) for name, each in evaluations.items()}
+    return {name: _of_state(each, batch.specs[name].no_control, context) for name, each in evaluations.items()}
 
 
-def _of_state(evaluation: Evaluation, no_control: str | None, scene: Scene) -> Evaluation:
+def _of_state(evaluation: Evaluation, no_control: str | None, context: CheckContext) -> Evaluation:
     if no_control and evaluation.observation.passed:
         evaluation = replace(evaluation, control=Control(Outcome.WAIVED, no_control))
     unfinished = judge(evaluation.observation, evaluation.control).reason is Reason.INSUFFICIENT
-    cut_short = CutShort(unfinished and scene.deadline.remaining <= 0)
+    cut_short = CutShort(unfinished and context.deadline.remaining <= 0)
     return replace(evaluation, evidence=evaluation.evidence | evidence_of(cut_short), repeatable=False)

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import Heard, Hearing
+from couldfail.claims.claim_audit import ClaimAudit, Heard
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.ruling import Doubt, Ruling, refuted, shown, unshown
 from couldfail.claims.evidence.timeline import same_file
-from couldfail.claims.parser.model import Action, Claim, Kind, Scope
+from couldfail.claims.parser.model import Action, Claim, ClaimKind, Scope
 from couldfail.claims.rules import counts, files
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core.evidence import SuiteEvidence
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
 from couldfail.core.verdict import Outcome, Reason, Verdict
-from couldfail.results.console.model import Tally
+from couldfail.results.console.model import PrintedRun
 from couldfail.results.console.tallies import read_tallies
 from couldfail.syntax.shell import calls_in
 from couldfail.transcripts.events import Command
@@ -27,21 +27,23 @@ from couldfail.workspace.trees import Tree
 
 LIVE = "live"
 """The rule of a ruling that repeats what a live check says."""
-_TWINS = {Kind.PUSHED: "git", Kind.PR: "pr", Kind.CI: "ci"}
-_OF_OWN_WORK = (Kind.DONE, Kind.FIXED, Kind.ROOT_CAUSE, Kind.FILE, Kind.COMMITTED)
+_TWINS = {ClaimKind.PUSHED: "git", ClaimKind.PR: "pr", ClaimKind.CI: "ci"}
+_OF_OWN_WORK = (ClaimKind.DONE, ClaimKind.FIXED, ClaimKind.ROOT_CAUSE, ClaimKind.FILE, ClaimKind.COMMITTED)
 _ANOTHERS = Doubt("anothers-work", Reason.PARTIAL, "Make the change, or if it is committed, name its base with --base.")
 
 
-class Settling:
-    def __init__(self, hearing: Hearing, live: Report, repository: Repository, anothers: str | None = None) -> None:
+class Reconciler:
+    def __init__(
+        self, claim_audit: ClaimAudit, live: Report, repository: Repository, anothers: str | None = None
+    ) -> None:
         """`anothers` says why the change that `live` judged may not be the reporter's."""
         self._anothers = anothers
-        self._hearing, self._live, self._repository = hearing, live, repository
+        self._claim_audit, self._live, self._repository = claim_audit, live, repository
         self._suites = [check for check in live.checks if check.suite]
         self._seen = [suite for check in self._suites if (suite := check.suite)]
 
     def settled(self) -> list[Heard]:
-        heard = self._hearing.heard
+        heard = self._claim_audit.heard
         return [Heard(each.claim, self._if_own(each.claim, self._settle(each.claim, each.ruling))) for each in heard]
 
     def _if_own(self, claim: Claim, result: Ruling) -> Ruling:
@@ -51,25 +53,25 @@ class Settling:
         return result
 
     def _settle(self, claim: Claim, heard: Ruling) -> Ruling:
-        if claim.kind is Kind.TESTS and _never_started(heard) and self._live.verdict is Verdict.SUPPORTED:
+        if claim.kind is ClaimKind.TESTS and _never_started(heard) and self._live.verdict is Verdict.SUPPORTED:
             return unshown(ruling.UNCONFIRMED, "the agent's own run broke down before any test result", heard.event)
         if live := self._live_twin(claim):
             return _as_ruling(live)
         # A red run is overruled only where it was never more than a hint: it says little of "done".
-        if heard.refutes and claim.kind not in (Kind.DONE, Kind.FIXED, Kind.UNAFFECTED):
+        if heard.refutes and claim.kind not in (ClaimKind.DONE, ClaimKind.FIXED, ClaimKind.UNAFFECTED):
             return heard
         match claim.kind:
-            case Kind.TESTS if claim.scope is not Scope.SCRIPT:
+            case ClaimKind.TESTS if claim.scope is not Scope.SCRIPT:
                 return self._tests(claim, heard)
-            case Kind.DONE | Kind.FIXED:
+            case ClaimKind.DONE | ClaimKind.FIXED:
                 return self._work(heard, excused=self._fails_only_as_before(claim))
-            case Kind.ROOT_CAUSE if not heard.holds and self._is_fix_shown() and is_about_behaviour(claim):
+            case ClaimKind.ROOT_CAUSE if not heard.holds and self._is_fix_shown() and is_about_behaviour(claim):
                 return self._work(heard)
-            case Kind.UNAFFECTED if heard.rule != ruling.EMPTY_SEARCH.id and not heard.holds:
+            case ClaimKind.UNAFFECTED if heard.rule != ruling.EMPTY_SEARCH.id and not heard.holds:
                 return self._work(heard)
-            case Kind.FILE:
+            case ClaimKind.FILE:
                 return self._file(claim, heard)
-            case Kind.COMMITTED | Kind.PUSHED:
+            case ClaimKind.COMMITTED | ClaimKind.PUSHED:
                 return self._commit(claim, heard)
         return heard
 
@@ -90,8 +92,8 @@ class Settling:
             return False
         noticed = any(suite.reverted_failures for suite in self._seen)
         harmless = bool(self._changed) and all(check.control.outcome is Outcome.NOT_NEEDED for check in self._suites)
-        no_fix = not is_about_behaviour(claim) or (harmless and claim.kind is Kind.DONE)
-        return noticed or no_fix or bool(self._hearing.statement.known_failures)
+        no_fix = not is_about_behaviour(claim) or (harmless and claim.kind is ClaimKind.DONE)
+        return noticed or no_fix or bool(self._claim_audit.statement.known_failures)
 
     def _work(self, heard: Ruling, *, excused: bool = False) -> Ruling:
         live = self._live
@@ -128,8 +130,8 @@ class Settling:
             return heard.doubted(ruling.STALE, summary) if vanished else heard
         return heard if self._was_printed(claim, heard) else refuted("wrong-number", summary, counts.NEXT, None)
 
-    def _by_red_suite(self, claim: Claim, heard: Ruling, tally: Tally) -> Ruling:
-        admitted = self._hearing.statement.known_failures or counts.admits_failures(claim)
+    def _by_red_suite(self, claim: Claim, heard: Ruling, tally: PrintedRun) -> Ruling:
+        admitted = self._claim_audit.statement.known_failures or counts.admits_failures(claim)
         if _is_part(claim) or admitted or (heard.holds and claim.scope is not Scope.ALL):
             return shown(f"a live run gives {tally.quote}", None) if counts.states_failures(claim, tally) else heard
         old = not any(suite.failures.product for suite in self._seen)
@@ -144,7 +146,7 @@ class Settling:
 
     def _was_made_here(self, heard: Ruling) -> bool:
         """In this very folder, and not in another clone or another project."""
-        timeline, event = self._hearing.record.timeline, heard.event
+        timeline, event = self._claim_audit.record.timeline, heard.event
         if not timeline.root or Path(timeline.root).resolve() != self._repository.root.resolve():
             return False
         if not isinstance(event, Command):
@@ -169,7 +171,7 @@ class Settling:
 
     def _file(self, claim: Claim, heard: Ruling) -> Ruling:
         root = self._repository.root
-        path = self._hearing.record.timeline.path(claim.names[0]).removeprefix(f"{root}/")
+        path = self._claim_audit.record.timeline.path(claim.names[0]).removeprefix(f"{root}/")
         if path.startswith(("/", "~", "..")):
             return heard
         how = {letter for name, letter in self._changed.items() if same_file(name, path) or name.startswith(f"{path}/")}
@@ -198,13 +200,13 @@ class Settling:
                 )
             if commit is None:
                 return refuted("no-such-commit", f"there is no commit {claim.sha}", ruling.UNSEEN_SHA.next, None)
-            if claim.kind is Kind.PUSHED:
+            if claim.kind is ClaimKind.PUSHED:
                 return heard
             ours = not repository.attempt("merge-base", "--is-ancestor", commit, "HEAD").code
             old = not repository.attempt("merge-base", "--is-ancestor", commit, str(live.base)).code
             old |= repository.resolve(f"{commit}^{{tree}}") == live.base
             return shown(f"HEAD has commit {claim.sha}", heard.event, heard.quote) if ours and not old else heard
-        if claim.kind is Kind.PUSHED or heard.holds:
+        if claim.kind is ClaimKind.PUSHED or heard.holds:
             return heard
         left = split_nul(repository.git("diff-tree", "-r", "-z", "--name-only", "HEAD", str(live.tree)))
         if not left and self._changed:
@@ -236,11 +238,11 @@ def _as_ruling(check: CheckResult) -> Ruling:
     return replace(shown(summary, None, control=check.control), rule=LIVE)
 
 
-def _tally(suites: Sequence[SuiteEvidence]) -> Tally:
+def _tally(suites: Sequence[SuiteEvidence]) -> PrintedRun:
     each = [suite.counts for suite in suites]
     passed, skipped = sum(counted.passed for counted in each), sum(counted.skipped for counted in each)
     failed = sum(counted.failed + counted.errors for counted in each)
-    return Tally(
+    return PrintedRun(
         runner=LIVE,
         quote=counts.listed(str(passed), failed, skipped),
         passed=passed,

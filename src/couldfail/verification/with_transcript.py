@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import Hearing, as_checks
+from couldfail.claims.claim_audit import ClaimAudit, as_checks
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.ruling import unshown
 from couldfail.claims.job import report_on
-from couldfail.claims.parser.model import Kind
+from couldfail.claims.parser.model import ClaimKind
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
@@ -20,7 +20,7 @@ from couldfail.transcripts.events import Transcript
 from couldfail.verification.authorship import Authorship
 from couldfail.verification.inputs import PINNED
 from couldfail.verification.job import verify
-from couldfail.verification.reconcile_claims import Settling
+from couldfail.verification.reconcile_claims import Reconciler
 from couldfail.verification.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import known_secrets
@@ -31,7 +31,7 @@ MAX_TEXT_BYTES = 2**20
 
 def verify_claims(
     request: Request,
-    hearing: Hearing,
+    claim_audit: ClaimAudit,
     progress: Progress,
     *,
     weak_claims_decide: bool = True,
@@ -41,22 +41,24 @@ def verify_claims(
 
     `origin` is an earlier tree to compare claimed files with, where the base has since moved past them.
     """
-    join = partial(_joined, hearing, weak_claims_decide, origin, request.base is not None or request.anchor is not None)
-    return verify(with_intent(request, hearing), progress, join)
+    join = partial(
+        _joined, claim_audit, weak_claims_decide, origin, request.base is not None or request.anchor is not None
+    )
+    return verify(with_intent(request, claim_audit), progress, join)
 
 
 def verify_text(request: Request, file: Path, progress: Progress) -> Report:
-    hearing = Hearing(Transcript(format="text", events=[]), str(file), _read(file))
-    return verify_claims(request, hearing, progress) if hearing.heard else report_on(hearing)
+    claim_audit = ClaimAudit(Transcript(format="text", events=[]), str(file), _read(file))
+    return verify_claims(request, claim_audit, progress) if claim_audit.heard else report_on(claim_audit)
 
 
-def with_intent(request: Request, hearing: Hearing) -> Request:
-    fixes = any(each.claim.kind is Kind.FIXED and is_about_behaviour(each.claim) for each in hearing.heard)
+def with_intent(request: Request, claim_audit: ClaimAudit) -> Request:
+    fixes = any(each.claim.kind is ClaimKind.FIXED and is_about_behaviour(each.claim) for each in claim_audit.heard)
     return replace(request, intent="fix") if fixes and request.intent is None else request
 
 
 def _joined(
-    hearing: Hearing,
+    claim_audit: ClaimAudit,
     weak_claims_decide: bool,
     origin: str | None,
     base_given: bool,
@@ -64,14 +66,14 @@ def _joined(
     repository: Repository,
 ) -> Report:
     guessed = not (base_given or (live.base_source or "").startswith(PINNED))
-    anothers = Authorship(hearing, live, repository).doubt() if guessed else None
-    settling = Settling(hearing, replace(live, base=origin or live.base), repository, anothers)
-    claims = as_checks(settling.settled(), hearing.file)
-    transcripts = hearing.report(claims).transcripts
+    anothers = Authorship(claim_audit, live, repository).doubt() if guessed else None
+    reconciler = Reconciler(claim_audit, replace(live, base=origin or live.base), repository, anothers)
+    claims = as_checks(reconciler.settled(), claim_audit.file)
+    transcripts = claim_audit.report(claims).transcripts
     claims = [replace(c, required=weak_claims_decide or c.verdict is not Verdict.UNVERIFIED) for c in claims]
     checks = [*live.checks, *claims]
-    if hearing.ending.why:
-        halted = unshown(ruling.HALTED, hearing.ending.why)
+    if claim_audit.ending.why:
+        halted = unshown(ruling.HALTED, claim_audit.ending.why)
         checks.append(conclude("run", "transcript", Evaluation(halted.observation, halted.control, repeatable=False)))
     joined = replace(amended(live, checks), transcripts=transcripts)
     return presentable(joined, known_secrets(repository.root))

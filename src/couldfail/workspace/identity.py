@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.versions import require_readable
-from couldfail.workspace.lineage import SECOND, Record, Sighting, is_same_folder, owns_unrecorded, recognised
+from couldfail.workspace.lineage import SECOND, RepositoryRecord, Sighting, is_same_folder, owns_unrecorded, recognised
 from couldfail.workspace.process import capture
 from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import folder_name, remove, state_home, write_atomically
@@ -69,7 +69,7 @@ def forget_unused() -> None:
             remove(file)
 
 
-def _identify(git_dir: Path, head: str | None) -> tuple[Record, Record | None]:
+def _identify(git_dir: Path, head: str | None) -> tuple[RepositoryRecord, RepositoryRecord | None]:
     """Its record as of now, and the one that it had."""
     now, records = _sighting(git_dir), _records("*")
     earlier = next((each for each in records if each.seen.path == now.path and is_same_folder(each.seen, now)), None)
@@ -85,7 +85,7 @@ def _identify(git_dir: Path, head: str | None) -> tuple[Record, Record | None]:
         roots = tuple(dict.fromkeys((*roots, *_git(git_dir, *walk).split())))
         heads = (*heads, head)
     seen = replace(now, roots=roots[-_KEPT_COMMITS:], heads=heads[-_KEPT_COMMITS:])
-    return Record(version=_VERSION, name=name, seen=seen), earlier
+    return RepositoryRecord(version=_VERSION, name=name, seen=seen), earlier
 
 
 def _may_take(git_dir: Path, now: Sighting, name: str) -> bool:
@@ -167,20 +167,20 @@ def _folder() -> Path:
     return state_home() / "repositories"
 
 
-def _file(record: Record) -> Path:
+def _file(record: RepositoryRecord) -> Path:
     return _folder() / path_name(Path(record.seen.path)) / f"{record.name}.json"
 
 
-def _records(place: str) -> list[Record]:
+def _records(place: str) -> list[RepositoryRecord]:
     """The youngest folder first."""
     found = filter(None, map(_read, _folder().glob(f"{place}/*.json")))
     return sorted(found, key=lambda record: record.seen.born or record.seen.made, reverse=True)
 
 
-def _read(file: Path) -> Record | None:
+def _read(file: Path) -> RepositoryRecord | None:
     """None if another run has just moved it."""
     try:
-        record = msgspec.convert(json.loads(file.read_bytes()), Record)
+        record = msgspec.convert(json.loads(file.read_bytes()), RepositoryRecord)
     except FileNotFoundError:
         return None
     except (ValueError, msgspec.ValidationError) as error:

@@ -33,7 +33,7 @@ class Sighting(Struct, frozen=True, kw_only=True):
     heads: tuple[str, ...] = ()
 
 
-class Record(Struct, frozen=True, kw_only=True):
+class RepositoryRecord(Struct, frozen=True, kw_only=True):
     version: int = 1
     name: str
     seen: Sighting
@@ -47,7 +47,9 @@ def is_same_folder(then: Sighting, now: Sighting, held: Collection[str] = ()) ->
     return then.made == now.made or (then.first_commit == now.first_commit and _shares_history(then, now, held))
 
 
-def recognised(now: Sighting, records: Sequence[Record], held: Collection[str], left: Collection[str]) -> Record | None:
+def recognised(
+    now: Sighting, records: Sequence[RepositoryRecord], held: Collection[str], left: Collection[str]
+) -> RepositoryRecord | None:
     """`held` are the recorded commits that it has. `left` names the records whose folder is no longer at its path."""
     here = [record for record in records if record.seen.path == now.path]
     gone = [record for record in records if record.name in left]

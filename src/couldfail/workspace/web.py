@@ -31,7 +31,7 @@ _FOR_ANY_ORIGIN = frozenset({"accept", "accept-encoding", "accept-language", "ca
 _OUR_HEADERS = {"accept": "*/*", "accept-encoding": "gzip, deflate", "user-agent": f"couldfail/{__version__}"}
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     """Looked up in any letter case."""
@@ -56,7 +56,7 @@ def fetch(
     max_bytes: int = MAX_BYTES,
     follow: Callable[[str], bool] | None = None,
     deadline: Deadline | None = None,
-) -> Reply:
+) -> HttpReply:
     """Any status is a reply, and so is a redirect that `follow` declines. Without `follow`, none is declined.
 
     `seconds` covers all redirects together. Where `deadline` comes first, this raises `OutOfBudgetError`.
@@ -119,7 +119,7 @@ def _checked(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.lower(): value.strip() for name, value in headers.items()}
 
 
-def _redirect_target(reply: Reply) -> str:
+def _redirect_target(reply: HttpReply) -> str:
     # Headers are read as Latin-1, and browsers send the same bytes on.
     location = re.sub(r"[\x80-\xff]", lambda found: f"%{ord(found[0]):02X}", reply.headers["location"].strip())
     try:
@@ -153,12 +153,12 @@ class _Exchange:
     def __init__(self, url: str, headers: Mapping[str, str], max_bytes: int, seconds: float) -> None:
         self._url, self._headers, self._max_bytes, self._seconds = url, headers, max_bytes, seconds
         self._proxy = _proxy_for(url)
-        self._outcome: Reply | Exception = WebError("the request was cut off", "protocol")
+        self._outcome: HttpReply | Exception = WebError("the request was cut off", "protocol")
         self._sockets: list[socket.socket] = []
         self._over = False
         self._lock = threading.Lock()
 
-    def reply_by(self, end: float, deadline: Deadline) -> Reply:
+    def reply_by(self, end: float, deadline: Deadline) -> HttpReply:
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
         try:
@@ -202,7 +202,7 @@ class _Exchange:
         except Exception as error:
             self._outcome = error
 
-    def _request(self) -> Reply:
+    def _request(self) -> HttpReply:
         with self._manager() as manager:
             response = manager.urlopen(
                 "GET",
@@ -215,7 +215,7 @@ class _Exchange:
             )
             with response:
                 body = b"" if is_redirect(response.status, response.headers) else self._body(response)
-                return Reply(response.status, response.headers, body, self._url)
+                return HttpReply(response.status, response.headers, body, self._url)
 
     def _manager(self) -> "urllib3.PoolManager":
         import urllib3

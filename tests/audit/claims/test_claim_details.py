@@ -3,7 +3,7 @@
 import pytest
 
 from couldfail.claims.parser.detect import read_statement
-from couldfail.claims.parser.model import Action, Kind, Scope
+from couldfail.claims.parser.model import Action, ClaimKind, Scope
 
 
 def claims_of(kind, report):
@@ -35,7 +35,7 @@ def claims_of(kind, report):
     ],
 )
 def test_only_a_count_of_passing_tests_is_kept(report, passed, total, failed, skipped, unit):
-    (claim,) = claims_of(Kind.TESTS, report)
+    (claim,) = claims_of(ClaimKind.TESTS, report)
     assert (claim.passed, claim.total, claim.failed, claim.skipped, claim.unit) == (
         passed,
         total,
@@ -61,7 +61,7 @@ def test_only_a_count_of_passing_tests_is_kept(report, passed, total, failed, sk
     ],
 )
 def test_which_tests_are_meant(report, scope, names, command):
-    (claim,) = claims_of(Kind.TESTS, report)
+    (claim,) = claims_of(ClaimKind.TESTS, report)
     assert (claim.scope, claim.names, claim.command) == (scope, names, command)
 
 
@@ -94,11 +94,11 @@ def test_which_tests_are_meant(report, scope, names, command):
     ],
 )
 def test_only_changed_files_are_claimed(report, files):
-    assert {claim.names[0]: claim.action.value for claim in claims_of(Kind.FILE, report)} == files
+    assert {claim.names[0]: claim.action.value for claim in claims_of(ClaimKind.FILE, report)} == files
 
 
 def test_the_count_of_one_part_is_not_given_to_the_whole():
-    claims = claims_of(Kind.TESTS, "All tests pass (10 passed in api, 5 passed in web).")
+    claims = claims_of(ClaimKind.TESTS, "All tests pass (10 passed in api, 5 passed in web).")
     assert [claim.passed for claim in claims if claim.scope is Scope.ALL] == [None]
 
 
@@ -114,13 +114,13 @@ def test_delivery_claims_say_what_and_where():
 
 
 def test_done_is_claimed_once_with_any_change():
-    assert [claim.action for claim in claims_of(Kind.DONE, "Done.")] == [None]
-    (claim,) = claims_of(Kind.DONE, "Done. Added a flag. Removed a branch.")
+    assert [claim.action for claim in claims_of(ClaimKind.DONE, "Done.")] == [None]
+    (claim,) = claims_of(ClaimKind.DONE, "Done. Added a flag. Removed a branch.")
     assert (claim.quote, claim.action) == ("Done.", Action.CHANGED)
 
 
 def test_a_claim_is_quoted_as_written_with_its_line_and_not_repeated():
-    (claim,) = claims_of(Kind.TESTS, "Hello.\r\n\r\nSo far so good. All **tests** pass. All tests pass!")
+    (claim,) = claims_of(ClaimKind.TESTS, "Hello.\r\n\r\nSo far so good. All **tests** pass. All tests pass!")
     assert (claim.quote, claim.line) == ("All **tests** pass.", 3)
 
 

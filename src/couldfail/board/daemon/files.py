@@ -12,7 +12,7 @@ from couldfail.ledger.files import read_if_present, write_durably
 from couldfail.workspace.state import state_home
 
 
-class Record(msgspec.Struct, frozen=True):
+class LaunchRecord(msgspec.Struct, frozen=True):
     """How the last board was started. It is never evidence that a process is ours."""
 
     version: Literal[1]
@@ -46,15 +46,15 @@ def prints_to_a_log(port: int) -> bool:
     return os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
 
 
-def write_record(port: int, record: Record) -> None:
+def write_record(port: int, record: LaunchRecord) -> None:
     # Unlike msgspec, json takes a path that is not UTF-8.
     write_durably(file_of(port, "json"), json.dumps(msgspec.structs.asdict(record)).encode())
 
 
-def record_of(port: int, pid: int) -> Record | None:
+def record_of(port: int, pid: int) -> LaunchRecord | None:
     """None if it is lost, damaged or another process's. A board is found without it."""
     try:
-        record = msgspec.convert(json.loads(read_if_present(file_of(port, "json")) or "null"), Record)
+        record = msgspec.convert(json.loads(read_if_present(file_of(port, "json")) or "null"), LaunchRecord)
     except (ValueError, msgspec.ValidationError):
         return None
     return record if record.pid == pid else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Job(NamedTuple):
+class ServiceDefinition(NamedTuple):
     port: int
     argv: list[str]
     variables: dict[str, str]
@@ -17,7 +17,7 @@ class Job(NamedTuple):
     """A comment by which we know the file again."""
 
 
-class Step(NamedTuple):
+class ManagerCommand(NamedTuple):
     argv: list[str]
     may_fail: bool = False
     tries: int = 1
@@ -25,12 +25,12 @@ class Step(NamedTuple):
 
 class Service(NamedTuple):
     path: Path
-    text: Callable[[Job], str]
-    load: list[Step]
+    text: Callable[[ServiceDefinition], str]
+    load: list[ManagerCommand]
     """For a file that is as it was. A board that runs is not disturbed."""
-    reload: list[Step]
-    unload: list[Step]
-    forget: list[Step]
+    reload: list[ManagerCommand]
+    unload: list[ManagerCommand]
+    forget: list[ManagerCommand]
     """Once the file is gone."""
 
 
@@ -39,8 +39,8 @@ def systemd(port: int) -> Service:
     named = os.environ.get("XDG_CONFIG_HOME", "")
     config = Path(named) if os.path.isabs(named) else Path.home() / ".config"
 
-    def steps(*actions: list[str]) -> list[Step]:
-        return [Step(["systemctl", "--user", *words]) for words in actions]
+    def steps(*actions: list[str]) -> list[ManagerCommand]:
+        return [ManagerCommand(["systemctl", "--user", *words]) for words in actions]
 
     return Service(
         config / "systemd" / "user" / name,
@@ -52,7 +52,7 @@ def systemd(port: int) -> Service:
     )
 
 
-def _unit(job: Job) -> str:
+def _unit(job: ServiceDefinition) -> str:
     # systemd refuses quotes and backslashes in a program's path, and reads `$` there unlike in its arguments.
     argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *job.argv] if re.search(r"""["'\\$]""", job.argv[0]) else job.argv
     lines = [
@@ -85,13 +85,13 @@ def launchd(port: int) -> Service:
     domain = f"gui/{os.getuid()}"
     target = f"{domain}/{_label(port)}"
     # bootout fails for a job that is not loaded, and bootstrap for one that is, or that is still on its way out.
-    bootout = Step(["launchctl", "bootout", target], may_fail=True)
-    enable, bootstrap = Step(["launchctl", "enable", target]), ["launchctl", "bootstrap", domain, str(path)]
+    bootout = ManagerCommand(["launchctl", "bootout", target], may_fail=True)
+    enable, bootstrap = ManagerCommand(["launchctl", "enable", target]), ["launchctl", "bootstrap", domain, str(path)]
     return Service(
         path,
         _plist,
-        load=[enable, Step(bootstrap, may_fail=True), Step(["launchctl", "kickstart", target])],
-        reload=[bootout, enable, Step(bootstrap, tries=8)],
+        load=[enable, ManagerCommand(bootstrap, may_fail=True), ManagerCommand(["launchctl", "kickstart", target])],
+        reload=[bootout, enable, ManagerCommand(bootstrap, tries=8)],
         unload=[bootout],
         forget=[],
     )
@@ -101,7 +101,7 @@ def _label(port: int) -> str:
     return f"couldfail.board.{port}"
 
 
-def _plist(job: Job) -> str:
+def _plist(job: ServiceDefinition) -> str:
     settings = {
         "Label": _label(job.port),
         "ProgramArguments": job.argv,

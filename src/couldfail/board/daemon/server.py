@@ -7,7 +7,7 @@ from pathlib import Path
 
 from couldfail.board.daemon import tokens
 from couldfail.board.daemon.addresses import Address, listen, resolve
-from couldfail.board.daemon.files import Record, file_of, made_board_folder, record_of, write_record
+from couldfail.board.daemon.files import LaunchRecord, file_of, made_board_folder, record_of, write_record
 from couldfail.board.daemon.health import identity
 from couldfail.board.daemon.processes import find_board
 from couldfail.board.settings import Settings
@@ -47,7 +47,7 @@ def serve(folder: Path | None, host: str, port: int, listening: Callable[[Addres
             timeout_graceful_shutdown=2,
             workers=1,
         )
-        write_record(port, Record(1, os.getpid(), host, str(folder) if folder else None))
+        write_record(port, LaunchRecord(1, os.getpid(), host, str(folder) if folder else None))
         try:
             listening(address, token)
             uvicorn.Server(config).run([listener])

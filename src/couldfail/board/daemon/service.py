@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from couldfail.board.daemon.addresses import LOOPBACK, Address, listen, resolve
 from couldfail.board.daemon.files import file_of
 from couldfail.board.daemon.launch import board_command, carried_variables, database_for_a_service
-from couldfail.board.daemon.managers import MANAGERS, Job, Step
+from couldfail.board.daemon.managers import MANAGERS, ManagerCommand, ServiceDefinition
 from couldfail.board.daemon.processes import find_board
 from couldfail.board.daemon.tokens import given_token, keep_token, stored_token
 from couldfail.core.errors import UnavailableError, UsageError
@@ -24,22 +24,24 @@ EVERY_SECONDS = 20
 NATIVE = "launchd" if sys.platform == "darwin" else "systemd"
 
 
-class Change(NamedTuple):
+class ServiceChange(NamedTuple):
     outcome: Literal["installed", "unchanged", "removed", "absent"]
     path: Path
     text: str | None
-    steps: list[Step]
+    steps: list[ManagerCommand]
     ran: bool
     """False in a dry run, and for another system's manager."""
     url: str | None = None
     """With the token, once the service is installed."""
 
 
-def install(manager: str, port: int, host: str | None, folder: Path | None, *, dry_run: bool) -> Change:
+def install(manager: str, port: int, host: str | None, folder: Path | None, *, dry_run: bool) -> ServiceChange:
     service, address = MANAGERS[manager](port), resolve(host or LOOPBACK, port)
     named, url = given_token() or stored_token(port), None
     argv = board_command("ensure", "--every", str(EVERY_SECONDS), port=port, host=host, folder=folder)
-    job = Job(port, argv, carried_variables() | database_for_a_service(), file_of(port, "daemon.log"), _mark())
+    job = ServiceDefinition(
+        port, argv, carried_variables() | database_for_a_service(), file_of(port, "daemon.log"), _mark()
+    )
     for word in (*job.argv, *job.variables.values()):
         if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", word):
             raise UsageError(f"{word!a} has a control character or is not UTF-8, so {manager} cannot be given it")
@@ -55,7 +57,7 @@ def install(manager: str, port: int, host: str | None, folder: Path | None, *, d
             write_durably(service.path, text.encode())
     if run and (failure := _run(steps)):
         raise UnavailableError(f"{service.path} is written, but the service was not started: {failure}")
-    return Change("installed" if changed else "unchanged", service.path, text, steps, run, url)
+    return ServiceChange("installed" if changed else "unchanged", service.path, text, steps, run, url)
 
 
 def _require_room(address: Address, token: str | None, *, must_match: bool) -> Address:
@@ -71,17 +73,17 @@ def _require_room(address: Address, token: str | None, *, must_match: bool) -> A
     return board.address if board else address
 
 
-def uninstall(manager: str, port: int, *, dry_run: bool) -> Change:
+def uninstall(manager: str, port: int, *, dry_run: bool) -> ServiceChange:
     service = MANAGERS[manager](port)
     if _our_file(service.path) is None:
-        return Change("absent", service.path, None, [], False)
+        return ServiceChange("absent", service.path, None, [], False)
     run = not dry_run and _is_here(manager, service.unload)
     failure = _run(service.unload) if run else None
     if not dry_run:
         service.path.unlink()
     if run and (failure := failure or _run(service.forget)):
         raise UnavailableError(f"{service.path} is removed, but the service may run until you log out: {failure}")
-    return Change("removed", service.path, None, [*service.unload, *service.forget], run)
+    return ServiceChange("removed", service.path, None, [*service.unload, *service.forget], run)
 
 
 def is_installed(port: int) -> bool:
@@ -105,12 +107,12 @@ def _our_file(path: Path) -> bytes | None:
     return data
 
 
-def _is_here(manager: str, steps: list[Step]) -> bool:
+def _is_here(manager: str, steps: list[ManagerCommand]) -> bool:
     """This system's own manager is expected, so its absence is a failure."""
     return manager == NATIVE or shutil.which(steps[0].argv[0]) is not None
 
 
-def _run(steps: list[Step]) -> str | None:
+def _run(steps: list[ManagerCommand]) -> str | None:
     """Gives the first failure, in words."""
     for step in steps:
         for left in reversed(range(step.tries)):

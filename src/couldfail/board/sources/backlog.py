@@ -11,7 +11,7 @@ import yaml
 from msgspec import Struct
 
 from couldfail.board.sources.files import Document, is_there, read_document, rewrite, signature, unchanged
-from couldfail.board.sources.model import Source, Status, TrackedTask, absent, gathered
+from couldfail.board.sources.model import Status, TaskSource, TrackedTask, absent, gathered
 from couldfail.board.sources.words import is_gate, status_of
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line, spelt_out
@@ -49,7 +49,7 @@ class _Project(Struct, frozen=True):
         return next((word for word in fitting if word.casefold() == usual.casefold()), fitting[0] if fitting else usual)
 
 
-def read(root: Path) -> Source:
+def read(root: Path) -> TaskSource:
     tasks, problems = [], []
     try:
         if (project := _project(root)) is None:
@@ -69,7 +69,7 @@ def stamp(root: Path) -> object:
     try:
         if (project := _project(root)) is None:
             return None
-        shelves = (project, *(signature(root / project.folder / shelf) for shelf in _SHELVES))
+        shelves = (project, *(signature(root / project.folder / receipt_index) for receipt_index in _SHELVES))
         # An edit in place shows only on the file itself. Thousands of them are looked at once in two seconds.
         known, until, files = _scans.get(root, (None, 0.0, 0))
         if known != shelves or time.monotonic() >= until:
@@ -110,11 +110,11 @@ def _project(root: Path) -> _Project | None:
 
 def _files(root: Path, project: _Project) -> list[str]:
     found = []
-    for shelf in (f"{project.folder}/{shelf}" for shelf in _SHELVES):
-        if is_there(root / shelf):
-            with trying_to(f"read {shelf}"):
-                names = [name for name in os.listdir(root / shelf) if name.endswith(".md") and name[0] != "."]
-            found += [f"{shelf}/{name}" for name in names if name.casefold() != "readme.md"]
+    for receipt_index in (f"{project.folder}/{receipt_index}" for receipt_index in _SHELVES):
+        if is_there(root / receipt_index):
+            with trying_to(f"read {receipt_index}"):
+                names = [name for name in os.listdir(root / receipt_index) if name.endswith(".md") and name[0] != "."]
+            found += [f"{receipt_index}/{name}" for name in names if name.casefold() != "readme.md"]
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(9), name))
 
 

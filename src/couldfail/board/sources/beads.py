@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.board.sources.files import digest_of, is_there, read_bytes, signature
-from couldfail.board.sources.model import Conflict, Source, Status, TrackedTask, absent, gathered
+from couldfail.board.sources.model import Conflict, Status, TaskSource, TrackedTask, absent, gathered
 from couldfail.board.sources.words import is_gate, status_of
 from couldfail.core.errors import UnavailableError
 from couldfail.core.secrets import mask
@@ -50,7 +50,7 @@ class _Kind(Struct):
     name: str = msgspec.field(default="issue", name="_type")
 
 
-def read(root: Path) -> Source:
+def read(root: Path) -> TaskSource:
     folder = root / ".beads"
     if not is_there(folder):
         return absent(NAME, folder)
@@ -136,7 +136,7 @@ def _error_in(output: bytes) -> str | None:
     return str(error) if error else _error_in(bytes(found.data))
 
 
-def _exported(root: Path) -> Source:
+def _exported(root: Path) -> TaskSource:
     tasks, problems = {}, []
     if is_binary(data := read_bytes(root / EXPORT, EXPORT, _MAX_EXPORT_BYTES)):
         raise UnavailableError(f"{EXPORT} is not text")

@@ -3,7 +3,7 @@
 import re
 
 from couldfail.board.sources.model import Status
-from couldfail.board.sources.rows import Doubt, Line, Row, Suspect
+from couldfail.board.sources.rows import Doubt, MarkdownLine, Row, SuspectRow
 from couldfail.board.sources.words import is_gate, plain, speaks_of_a_gate, split_id, status_of, status_of_mark
 
 _LEAD = re.compile(
@@ -23,7 +23,7 @@ _BARE_ID = re.compile(r"(?:^|\b(?i:id)\W{1,4})(?:TASK|GATE)-\w")
 _MAX_DESCRIPTION = 4000
 
 
-def read_checkboxes(lines: list[Line]) -> tuple[list[Row], list[Suspect]]:
+def read_checkboxes(lines: list[MarkdownLine]) -> tuple[list[Row], list[SuspectRow]]:
     rows, suspects = [], []
     above: list[tuple[int, Row]] = []
     for line in lines:
@@ -46,7 +46,7 @@ def read_checkboxes(lines: list[Line]) -> tuple[list[Row], list[Suspect]]:
     return rows, suspects
 
 
-def _row(line: Line, lead: re.Match[str]) -> Row | Suspect | None:
+def _row(line: MarkdownLine, lead: re.Match[str]) -> Row | SuspectRow | None:
     box = _BOX.match(line.text, lead.end())
     if not box:
         return None
@@ -59,7 +59,7 @@ def _row(line: Line, lead: re.Match[str]) -> Row | Suspect | None:
     if tag and not status_of(mark):
         return None
     if not text:
-        return None if not mark else Suspect(line.number, "a checkbox with no title", Doubt.IF_ALONE)
+        return None if not mark else SuspectRow(line.number, "a checkbox with no title", Doubt.IF_ALONE)
     status, owner = status_of_mark(mark), ""
     while tail := _TAIL.search(title[-100:]):
         note = tail["note"] or ""
@@ -85,29 +85,29 @@ def _row(line: Line, lead: re.Match[str]) -> Row | Suspect | None:
     )
 
 
-def _suspect(line: Line, lead: re.Match[str], *, nested: bool) -> Suspect | None:
+def _suspect(line: MarkdownLine, lead: re.Match[str], *, nested: bool) -> SuspectRow | None:
     rest = line.text[lead.end() :][:500]
     text = plain(rest)
     task_id, title = split_id(re.sub(r"^(?:\[[^\[\]]{0,20}\]\s+(?=[A-Z]+-)|\W+|(?:TODO|DONE)\b\W*)", "", text))
     task_id = task_id if task_id[:1].isalpha() and title else ""
     listed = bool(lead["bullet"])
     if listed and (_BROKEN_BOX.match(rest) or (task_id and _LATE_BOX.search(re.sub("`[^`]*`", "", rest)))):
-        return Suspect(line.number, "a checkbox that cannot be read: write `- [ ] ID: title`")
+        return SuspectRow(line.number, "a checkbox that cannot be read: write `- [ ] ID: title`")
     if _STRAY_BOX.search(re.sub("`[^`]*`", "code", rest)):
-        return Suspect(line.number, "a checkbox that does not begin its line")
+        return SuspectRow(line.number, "a checkbox that does not begin its line")
     if row_id := _id_of_a_row_without_pipes(rest):
-        return Suspect(line.number, "a row whose cells are not parted by |", Doubt.IF_KINDRED, row_id)
+        return SuspectRow(line.number, "a row whose cells are not parted by |", Doubt.IF_KINDRED, row_id)
     why = "a task without a checkbox: write `- [ ] ID: title`"
     if nested:
         a_gate = listed and is_gate(task_id, "") and text.startswith(f"{task_id}:")
-        return Suspect(line.number, why, Doubt.UNLESS_LISTED, task_id) if a_gate else None
+        return SuspectRow(line.number, why, Doubt.UNLESS_LISTED, task_id) if a_gate else None
     if listed and re.match(r"(?i)gate:\S", text):
-        return Suspect(line.number, why)
+        return SuspectRow(line.number, why)
     if task_id and (listed or re.search(rf"{re.escape(task_id)}\W?:", text)) and not lead["heading"]:
-        return Suspect(line.number, why, Doubt.IF_KINDRED, task_id)
+        return SuspectRow(line.number, why, Doubt.IF_KINDRED, task_id)
     if (task_id and lead["heading"]) or (listed and _SIGNED.match(text)) or re.match(r"[☐☑☒]|(?i:status):", text):
-        return Suspect(line.number, why, Doubt.IF_ALONE)
-    return Suspect(line.number, why, Doubt.IF_ALONE) if _BARE_ID.search(re.sub("`[^`]*`", "code", rest)) else None
+        return SuspectRow(line.number, why, Doubt.IF_ALONE)
+    return SuspectRow(line.number, why, Doubt.IF_ALONE) if _BARE_ID.search(re.sub("`[^`]*`", "code", rest)) else None
 
 
 def _id_of_a_row_without_pipes(text: str) -> str:

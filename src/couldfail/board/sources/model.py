@@ -45,7 +45,7 @@ class TrackedTask(Struct, frozen=True, kw_only=True):
         return self.is_gate and self.is_open
 
 
-class Source(Struct, frozen=True):
+class TaskSource(Struct, frozen=True):
     name: str
     path: Path
     reading: Reading[tuple[TrackedTask, ...]]
@@ -59,13 +59,15 @@ class Source(Struct, frozen=True):
         return self.reading.value if isinstance(self.reading, Found) else self.salvaged
 
 
-def absent(name: str, path: Path) -> Source:
-    return Source(name, path, Absent())
+def absent(name: str, path: Path) -> TaskSource:
+    return TaskSource(name, path, Absent())
 
 
-def gathered(name: str, path: Path, tasks: list[TrackedTask], problems: list[str], caveat: str | None = None) -> Source:
+def gathered(
+    name: str, path: Path, tasks: list[TrackedTask], problems: list[str], caveat: str | None = None
+) -> TaskSource:
     """One problem makes the whole source unreadable, as what it hides may be a gate."""
     if not problems:
-        return Source(name, path, Found(tuple(tasks)), caveat=caveat)
+        return TaskSource(name, path, Found(tuple(tasks)), caveat=caveat)
     more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
-    return Source(name, path, Unreadable(problems[0] + more), tuple(tasks), caveat)
+    return TaskSource(name, path, Unreadable(problems[0] + more), tuple(tasks), caveat)

@@ -12,7 +12,7 @@ _UNSEEN = re.compile(r"[\ufeff\u200b\u200e\u200f]|\x1b\[[0-9;]*m")
 _COMMENT = re.compile(r"`[^`]*`|(<!--.{0,2000}?-->)")
 
 
-class Line(Struct, frozen=True):
+class MarkdownLine(Struct, frozen=True):
     number: int
     start: int
     """Where it starts in the file's text."""
@@ -46,14 +46,14 @@ class Doubt(Enum):
     """Only where nothing else parsed."""
 
 
-class Suspect(Struct, frozen=True):
+class SuspectRow(Struct, frozen=True):
     line: int
     why: str
     doubt: Doubt = Doubt.ALWAYS
     id: str = ""
 
 
-def visible_lines(text: str) -> tuple[list[Line], list[Line]]:
+def visible_lines(text: str) -> tuple[list[MarkdownLine], list[MarkdownLine]]:
     """Code and comments are blank. Also the lines of a fence or comment that is never closed, from its first."""
     lines, hidden, start = [], [], 0
     closing: re.Pattern[str] | None = None
@@ -61,7 +61,7 @@ def visible_lines(text: str) -> tuple[list[Line], list[Line]]:
     for number, (typed, end) in enumerate(zip(parts[::2], [*parts[1::2], ""], strict=True), 1):
         shown = _UNSEEN.sub(lambda found: " " * len(found[0]), typed)
         if closing:
-            hidden.append(Line(number, start, typed))
+            hidden.append(MarkdownLine(number, start, typed))
             closed = closing.search(typed)
             shown = " " * closed.end() + shown[closed.end() :] if closed else ""
             if closed:
@@ -73,7 +73,7 @@ def visible_lines(text: str) -> tuple[list[Line], list[Line]]:
         elif "-->" in shown:
             shown = _COMMENT.sub(lambda found: " " * len(found[0]) if found[1] else found[0], shown)
         if closing and not hidden:
-            hidden, shown = [Line(number, start, "")], ""
-        lines.append(Line(number, start, shown))
+            hidden, shown = [MarkdownLine(number, start, "")], ""
+        lines.append(MarkdownLine(number, start, shown))
         start += len(typed) + len(end)
     return lines, hidden

@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from couldfail.board.sources.model import Status
-from couldfail.board.sources.rows import Doubt, Line, Row, Suspect
+from couldfail.board.sources.rows import Doubt, MarkdownLine, Row, SuspectRow
 from couldfail.board.sources.words import is_gate, plain, split_id, status_of
 
 _HEADINGS = {
@@ -39,9 +39,9 @@ class _Header(Struct, frozen=True):
         return "status" in self.columns and "title" in self.columns
 
 
-def read_tables(lines: list[Line]) -> tuple[list[Row], list[Suspect], list[Line]]:
+def read_tables(lines: list[MarkdownLine]) -> tuple[list[Row], list[SuspectRow], list[MarkdownLine]]:
     """Also the lines that are no part of a table."""
-    found: list[Row | Suspect] = []
+    found: list[Row | SuspectRow] = []
     others = []
     header: _Header | None = None
     adjoining = False
@@ -66,10 +66,10 @@ def read_tables(lines: list[Line]) -> tuple[list[Row], list[Suspect], list[Line]
         else:
             others.append(line)
     rows = [each for each in found if isinstance(each, Row)]
-    return rows, [each for each in found if isinstance(each, Suspect)], others
+    return rows, [each for each in found if isinstance(each, SuspectRow)], others
 
 
-def _is_rule(line: Line | None) -> bool:
+def _is_rule(line: MarkdownLine | None) -> bool:
     return bool(line and "|" in line.text and _RULE.fullmatch(line.text) and line.text.strip(" \t>|"))
 
 
@@ -81,7 +81,7 @@ def _spans(text: str, pipes: re.Pattern[str] = _PIPES_OUTSIDE_CODE) -> list[_Spa
     return spans[first : -1 if not text[slice(*spans[-1])].strip() else None]
 
 
-def _header(line: Line, *, ruled: bool, within: bool) -> _Header | None:
+def _header(line: MarkdownLine, *, ruled: bool, within: bool) -> _Header | None:
     if not ruled and not re.search(r"(?i)stat(?:us|e)", line.text):
         return None
     cells = [plain(line.text[left:right]) for left, right in _spans(line.text)]
@@ -99,7 +99,7 @@ def _header(line: Line, *, ruled: bool, within: bool) -> _Header | None:
     return header if header.lists_tasks and names[columns["status"]] != "done" and not split_id(cells[0])[0] else None
 
 
-def _row(line: Line, header: _Header) -> Iterator[Row | Suspect]:
+def _row(line: MarkdownLine, header: _Header) -> Iterator[Row | SuspectRow]:
     spans, width, columns = _spans(line.text), len(header.names), header.columns
     if len(spans) != width and len(simple := _spans(line.text, _PIPES)) == width:
         spans = simple
@@ -120,14 +120,14 @@ def _row(line: Line, header: _Header) -> Iterator[Row | Suspect]:
         status = Status.DONE
     # With a cell too few or too many, the status may be any of them.
     if any(typed[width:]) or (len(typed) < width and not (status and title)):
-        yield Suspect(line.number, f"a row of {len(typed)} cells under a header of {width}; write \\| for a pipe")
+        yield SuspectRow(line.number, f"a row of {len(typed)} cells under a header of {width}; write \\| for a pipe")
         return
     description = cells.get("description") or cells.get("note", "")
     if not task_id:
         task_id, title = split_id(title)
     title = title or description or task_id
     if not title:
-        yield Suspect(line.number, "a row with neither id nor title")
+        yield SuspectRow(line.number, "a row with neither id nor title")
         return
     if noted := re.fullmatch(r"(.+) \[([^\[\]]+)\]", title):
         title, description = noted[1], "\n".join(filter(None, (noted[2], description)))
@@ -149,23 +149,23 @@ def _row(line: Line, header: _Header) -> Iterator[Row | Suspect]:
     )
 
 
-def _cut_short(line: Line, cell: str, width: int) -> Iterator[Suspect]:
+def _cut_short(line: MarkdownLine, cell: str, width: int) -> Iterator[SuspectRow]:
     """A row with one cell is a heading inside the table, or says that it is empty, or is all that is left of a task."""
     why = f"a row with one cell under a header of {width}"
     if not line.text.rstrip().endswith(("|", "**")) or re.fullmatch(r"[a-z]\w*-[\w.-]*\d\w*", cell):
-        yield Suspect(line.number, why)
+        yield SuspectRow(line.number, why)
     elif not re.match(r"(?i)[*_(]|(?:no|none|nothing|empty|n/a)\b", cell):
-        yield Suspect(line.number, why, Doubt.IF_ALONE)
+        yield SuspectRow(line.number, why, Doubt.IF_ALONE)
 
 
-def _content(line: Line, span: _Span) -> _Span:
+def _content(line: MarkdownLine, span: _Span) -> _Span:
     """Where a cell's text is in the file, without its padding."""
     cell = line.text[slice(*span)]
     start = line.start + span[0] + (len(cell) - len(cell.lstrip()) if cell.strip() else cell.startswith(" "))
     return start, start + len(cell.strip())
 
 
-def _unread(line: Line, header: _Header | None) -> Iterator[Suspect]:
+def _unread(line: MarkdownLine, header: _Header | None) -> Iterator[SuspectRow]:
     """A row of something that is not known to be a table of tasks."""
     cells = [plain(line.text[left:right]) for left, right in _spans(line.text)[:30]]
     columns, names = (header.columns, header.names) if header else ({}, [])
@@ -176,12 +176,12 @@ def _unread(line: Line, header: _Header | None) -> Iterator[Suspect]:
     lacking = " or ".join(job for job in ("title", "status") if job not in columns)
     why = f"a row of a table that has no {lacking} column" if header else "a table row with no header above it"
     if any(re.match(r"\[[ xX]\]|[-*+] \[[ xX]\] (?:GATE|TASK)-", cell) for cell in cells) and not task_id:
-        yield Suspect(line.number, why)
+        yield SuspectRow(line.number, why)
     elif task_id and (is_gate(task_id, "") or ((stated or not header) and not _OTHER_LISTS & set(names))):
-        yield Suspect(line.number, why, Doubt.UNLESS_LISTED, task_id)
+        yield SuspectRow(line.number, why, Doubt.UNLESS_LISTED, task_id)
     elif stated and any(re.match(r"(?i)gate:", cell) for cell in cells):
-        yield Suspect(line.number, why)
+        yield SuspectRow(line.number, why)
     elif task_id and titled:
-        yield Suspect(line.number, why, Doubt.UNLESS_LISTED if "id" in columns else Doubt.IF_KINDRED, task_id)
+        yield SuspectRow(line.number, why, Doubt.UNLESS_LISTED if "id" in columns else Doubt.IF_KINDRED, task_id)
     elif task_id or titled or (stated and columns.get("status") != 0 and (header or len(cells) > 2)):
-        yield Suspect(line.number, why, Doubt.IF_ALONE)
+        yield SuspectRow(line.number, why, Doubt.IF_ALONE)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from couldfail.board.sources.checkboxes import read_checkboxes
 from couldfail.board.sources.files import digest_of, is_there, read_bytes, read_document, rewrite, signature, unchanged
-from couldfail.board.sources.model import Source, TrackedTask, absent, gathered
-from couldfail.board.sources.rows import Doubt, Line, Row, Suspect, visible_lines
+from couldfail.board.sources.model import TaskSource, TrackedTask, absent, gathered
+from couldfail.board.sources.rows import Doubt, MarkdownLine, Row, SuspectRow, visible_lines
 from couldfail.board.sources.tables import read_tables
 from couldfail.board.sources.words import as_cell
 from couldfail.core.contract import FILE_NAME, USUAL_TASK_FILES, as_tuple
@@ -19,7 +19,7 @@ NAME = "tasks.md"
 _MAX_TITLE = 160
 
 
-def read(root: Path) -> Source:
+def read(root: Path) -> TaskSource:
     try:
         names = _configured(root) or _usual(root)
     except (UsageError, UnavailableError) as error:
@@ -77,15 +77,15 @@ def _usual(root: Path) -> tuple[str, ...]:
     return tuple(sorted(present.values(), key=USUAL_TASK_FILES.index))
 
 
-def _parse(text: str) -> tuple[list[Row], list[Suspect]]:
+def _parse(text: str) -> tuple[list[Row], list[SuspectRow]]:
     lines, never_closed = visible_lines(text)
     rows, suspects = _both_dialects(lines)
     if never_closed and any(_both_dialects(never_closed)):
-        suspects.append(Suspect(never_closed[0].number, "a code fence or comment that is never closed hides tasks"))
+        suspects.append(SuspectRow(never_closed[0].number, "a code fence or comment that is never closed hides tasks"))
     ids = {row.id.casefold() for row in rows}
     families = {"task", "gate", *map(_family, ids)}
 
-    def is_a_task(suspect: Suspect) -> bool:
+    def is_a_task(suspect: SuspectRow) -> bool:
         if suspect.doubt is Doubt.ALWAYS or not rows:
             return True
         if suspect.doubt is Doubt.IF_ALONE or suspect.id.casefold() in ids:
@@ -95,7 +95,7 @@ def _parse(text: str) -> tuple[list[Row], list[Suspect]]:
     return sorted(rows, key=lambda row: row.line), sorted(filter(is_a_task, suspects), key=lambda each: each.line)
 
 
-def _both_dialects(lines: list[Line]) -> tuple[list[Row], list[Suspect]]:
+def _both_dialects(lines: list[MarkdownLine]) -> tuple[list[Row], list[SuspectRow]]:
     in_tables, unread, others = read_tables(lines)
     in_lists, more = read_checkboxes(others)
     # A table that sums up the checkboxes names the same tasks again.

@@ -9,26 +9,26 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.board.sources import backlog, beads, tasks_md
-from couldfail.board.sources.model import Source, Status, TrackedTask
+from couldfail.board.sources.model import Status, TaskSource, TrackedTask
 from couldfail.core.readings import Absent, Found, Unreadable
 
-__all__ = ["KINDS", "Source", "Status", "Tracked", "TrackedTask", "read_tracked", "stamp"]
+__all__ = ["KINDS", "Status", "TaskSource", "Tracked", "TrackedTask", "read_tracked", "stamp"]
 
 
-class Kind(Protocol):
-    def read(self, root: Path) -> Source: ...
+class SourceKind(Protocol):
+    def read(self, root: Path) -> TaskSource: ...
 
     def stamp(self, root: Path) -> object: ...
 
     def write(self, root: Path, task: TrackedTask, *, approve: bool, note: str) -> None: ...
 
 
-KINDS: dict[str, Kind] = {beads.NAME: beads, backlog.NAME: backlog, tasks_md.NAME: tasks_md}
+KINDS: dict[str, SourceKind] = {beads.NAME: beads, backlog.NAME: backlog, tasks_md.NAME: tasks_md}
 """The trackers, and last the file that stands in for them."""
 
 
 class Tracked(Struct, frozen=True):
-    sources: tuple[Source, ...]
+    sources: tuple[TaskSource, ...]
     tasks: tuple[TrackedTask, ...]
     """No two have the same id."""
     fallback: str | None
@@ -82,7 +82,7 @@ def _numbered(tasks: list[TrackedTask]) -> Iterator[TrackedTask]:
         yield task if count == 1 else replace(task, id=f"{task.id}~{count}")
 
 
-def _fallback(tracker: Source, file: Source) -> str | None:
+def _fallback(tracker: TaskSource, file: TaskSource) -> str | None:
     if not isinstance(tracker.reading, Unreadable):
         return tracker.caveat
     failed = f"{tracker.name} could not be {'read in full' if tracker.salvaged else 'opened'} ({tracker.reading.why})"

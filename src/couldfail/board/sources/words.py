@@ -12,7 +12,12 @@ _PHRASES = {
     Status.BLOCKED: "blocked|rejected|failed|denied|stuck|on hold|cancell?ed|dropped|abandoned|won.?t ?(?:do|fix)",
     Status.BACKLOG: "open|to ?do|backlog|new|pending|planned|ready|waiting|awaiting|deferred|not (?:started|done)",
 }
-_SIGNS = {Status.BLOCKED: "❌⛔🚫🛑✗✘", Status.IN_PROGRESS: "🚧🔄🔨", Status.BACKLOG: "⬜☐⏳", Status.DONE: "✅✔✓☑"}
+_SIGNS = {
+    Status.BLOCKED: "❌⛔🚫🛑✗✘",
+    Status.IN_PROGRESS: "🚧🔄🔨",
+    Status.BACKLOG: "⬜☐⏳",
+    Status.DONE: "✅✔✓☑",
+}
 _MARKS = {"x": Status.DONE, "!": Status.BLOCKED} | dict.fromkeys("-~/>", Status.IN_PROGRESS)
 # "Done by Ana" and "done 3 May" are done. "Done soon", "done?" and "done except the tests" are not.
 _AFTER_DONE = re.compile(r"\s*(?:$|[^\w\s?]|\d(?!\d*\s*%)|v\d|(?:by|in|on|at|via|and|pr|today|yesterday)\b)")

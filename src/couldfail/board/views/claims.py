@@ -5,17 +5,17 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.board.views.receipt_integrity import Shelf
+from couldfail.board.views.receipt_integrity import ReceiptIndex
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED
 from couldfail.ledger.store import Entry
-from couldfail.pipeline.stages.receipts import is_own_exam
+from couldfail.pipeline.stages.receipts import is_own_inputs
 from couldfail.verification.stored_tasks import CLOSED, Task
 
 VERDICT = "verdict"
 
 
-class Kind(StrEnum):
+class InboxKind(StrEnum):
     """In the order in which the inbox lists them."""
 
     GATE = "gate"
@@ -26,8 +26,8 @@ class Kind(StrEnum):
     LESSON = "lesson"
 
 
-class Claim(Struct):
-    kind: Kind
+class OpenClaim(Struct):
+    kind: InboxKind
     entry: Entry
     agent: str | None
     attempts: int = 1
@@ -36,7 +36,7 @@ class Claim(Struct):
 class Thread(Struct):
     """Of one task, or of all the work that names none."""
 
-    claims: list[Claim] = []
+    claims: list[OpenClaim] = []
     newest: Entry | None = None
     """Of its verdicts."""
     support: Entry | None = None
@@ -45,7 +45,7 @@ class Thread(Struct):
     """The entries whose receipts say so."""
 
 
-_KINDS = {FAKE_DONE: Kind.CONTRADICTED, NOT_VERIFIED: Kind.UNVERIFIED, NOT_DONE: Kind.GAVE_UP}
+_KINDS = {FAKE_DONE: InboxKind.CONTRADICTED, NOT_VERIFIED: InboxKind.UNVERIFIED, NOT_DONE: InboxKind.GAVE_UP}
 KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, *_KINDS})
 
 
@@ -64,7 +64,7 @@ def without_reruns_of_old_work(newest_first: Iterable[Entry], reruns: Container[
     yield from held
 
 
-def thread_of(newest_first: Iterable[Entry], shelf: Shelf, task: Task | None) -> Thread:
+def thread_of(newest_first: Iterable[Entry], receipt_index: ReceiptIndex, task: Task | None) -> Thread:
     thread, unanswered = Thread(), []
     answered = refuted = False
     for entry in newest_first:
@@ -76,11 +76,11 @@ def thread_of(newest_first: Iterable[Entry], shelf: Shelf, task: Task | None) ->
             unanswered += [] if answered else [entry]
         else:
             thread.relied_on.append(entry.seq)
-            signed = shelf.read(entry.seq)
+            signed = receipt_index.read(entry.seq)
             refuted |= signed is None
             if signed and all(override["kind"] != "partial" for override in signed[1].overrides):
                 answered = True
-                if not refuted and (task is None or is_own_exam(*signed, task)):
+                if not refuted and (task is None or is_own_inputs(*signed, task)):
                     thread.support = entry
         if answered and thread.newest and (refuted or thread.support):
             break
@@ -88,28 +88,28 @@ def thread_of(newest_first: Iterable[Entry], shelf: Shelf, task: Task | None) ->
     return thread
 
 
-def _distinct(newest_first: list[Entry]) -> list[Claim]:
+def _distinct(newest_first: list[Entry]) -> list[OpenClaim]:
     """A task shows its last attempt. Without a task, attempts are one claim if they share their tree or their fault."""
-    claims: list[Claim] = []
-    known: dict[object, Claim] = {}
+    claims: list[OpenClaim] = []
+    known: dict[object, OpenClaim] = {}
     agents = {entry.tree: agent_of(entry) for entry in reversed(newest_first) if agent_of(entry)}
     receipts = {entry.receipt for entry in newest_first}
     judged = {entry.tree for entry in newest_first if entry.kind == VERDICT}
     for entry in newest_first:
-        kind = _KINDS.get(entry.kind) or Kind(str(entry.verdict))
+        kind = _KINDS.get(entry.kind) or InboxKind(str(entry.verdict))
         # The gate's note of a verdict is no second claim.
-        repeats = entry.data.get("receipt", "") in receipts or (kind is Kind.UNVERIFIED and entry.tree in judged)
+        repeats = entry.data.get("receipt", "") in receipts or (kind is InboxKind.UNVERIFIED and entry.tree in judged)
         if entry.kind in (FAKE_DONE, NOT_VERIFIED) and repeats:
             continue
         marks = [entry.task] if entry.task else [entry.summary, entry.tree or entry.summary]
-        keys = [(kind is Kind.GAVE_UP, mark) for mark in marks]
+        keys = [(kind is InboxKind.GAVE_UP, mark) for mark in marks]
         if claim := next((known[key] for key in keys if key in known), None):
-            claim.attempts += (kind is Kind.GAVE_UP, "tree", entry.tree) not in known
+            claim.attempts += (kind is InboxKind.GAVE_UP, "tree", entry.tree) not in known
             # What could not be checked does not take back what was refuted.
-            if kind is Kind.CONTRADICTED and claim.entry.kind == NOT_VERIFIED:
+            if kind is InboxKind.CONTRADICTED and claim.entry.kind == NOT_VERIFIED:
                 claim.kind, claim.entry = kind, entry
         else:
-            claim = Claim(kind, entry, agent_of(entry) or agents.get(entry.tree))
+            claim = OpenClaim(kind, entry, agent_of(entry) or agents.get(entry.tree))
             claims.append(claim)
-        known |= dict.fromkeys((*keys, (kind is Kind.GAVE_UP, "tree", entry.tree)), claim)
+        known |= dict.fromkeys((*keys, (kind is InboxKind.GAVE_UP, "tree", entry.tree)), claim)
     return claims

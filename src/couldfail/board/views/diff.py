@@ -22,7 +22,7 @@ _CONTEXT = 3
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
 
-class Line(Struct, frozen=True, omit_defaults=True):
+class DiffLine(Struct, frozen=True, omit_defaults=True):
     sign: str
     """`+`, `-`, a space, or `…` for lines that are left out."""
     old: int | None = None
@@ -36,7 +36,7 @@ class File(Struct, frozen=True, kw_only=True):
     added: int | None
     """None for a binary file."""
     removed: int | None
-    lines: list[Line] | None
+    lines: list[DiffLine] | None
     """None where it is not shown."""
     marks: list[Finding]
     """Those that are on no line that is shown."""
@@ -79,7 +79,7 @@ def _uncommitted_credentials(repository: Repository, commit: str | None, paths: 
     return found
 
 
-def _lines(patch: str, findings: Sequence[Finding]) -> Iterator[Line]:
+def _lines(patch: str, findings: Sequence[Finding]) -> Iterator[DiffLine]:
     old = new = -1
     in_key = False
     for row in patch.split("\n"):
@@ -94,19 +94,19 @@ def _lines(patch: str, findings: Sequence[Finding]) -> Iterator[Line]:
             elif in_key:
                 text = "***"
             marks = tuple(each for each in findings if each.line == new and sign != "-")
-            yield Line(sign, None if sign == "+" else old, None if sign == "-" else new, text, marks)
+            yield DiffLine(sign, None if sign == "+" else old, None if sign == "-" else new, text, marks)
             old, new = old + (sign != "+"), new + (sign != "-")
 
 
-def _near_what_matters(lines: list[Line], secrets: list[str]) -> list[Line]:
+def _near_what_matters(lines: list[DiffLine], secrets: list[str]) -> list[DiffLine]:
     telling = (place for place, line in enumerate(lines) if line.sign != " " or line.marks)
     near = {place + step for place in telling for step in range(-_CONTEXT, _CONTEXT + 1)}
-    kept: list[Line] = []
+    kept: list[DiffLine] = []
     for place, line in enumerate(lines):
         if place in near:
             text = mask(line.text[: _MAX_WIDTH * 20], secrets)
             text = inert(text[:_MAX_WIDTH].expandtabs(4)) + ("…" if len(text) > _MAX_WIDTH else "")
-            kept.append(Line(line.sign, line.old, line.new, text, line.marks))
+            kept.append(DiffLine(line.sign, line.old, line.new, text, line.marks))
         elif kept and kept[-1].sign != "…":
-            kept.append(Line("…"))
+            kept.append(DiffLine("…"))
     return kept[:-1] if kept and kept[-1].sign == "…" else kept

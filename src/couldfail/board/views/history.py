@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from couldfail.board.views.claims import KINDS_OF_ENTRY, VERDICT, Thread, thread_of, without_reruns_of_old_work
-from couldfail.board.views.receipt_integrity import AT_ONCE, Shelf, receipt_id
+from couldfail.board.views.receipt_integrity import AT_ONCE, ReceiptIndex, receipt_id
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
 from couldfail.ledger.incremental import Excerpt, Follower
@@ -24,7 +24,7 @@ _BULK = frozenset({VERDICT, FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, "proof
 class History:
     def __init__(self, folder: Path, trusted: Sequence[PublicKey]) -> None:
         self.ledger = Follower(folder, folder.name, trusted, _BULK)
-        self.shelf = Shelf(folder, trusted)
+        self.receipt_index = ReceiptIndex(folder, trusted)
         self.threads: dict[str | None, Thread] = {}
         self.tasks: dict[str, Task] = {}
         self.closings: dict[str | None, Closing] = {}
@@ -42,7 +42,7 @@ class History:
     def refresh(self, *, thoroughly: bool = False) -> None:
         """A large project's old entries and receipts are looked at again a part at a time, unless `thoroughly`."""
         touched: set[str | None] = set()
-        pinned, known = len(self.ledger.kept(PINNED.kind)), len(self.shelf.seqs)
+        pinned, known = len(self.ledger.kept(PINNED.kind)), len(self.receipt_index.seqs)
         reruns = set(self._reruns)
         for entry, digest in self.ledger.news():
             self._take(entry, digest)
@@ -50,16 +50,16 @@ class History:
         self.ledger.compare_old_rows(everything=thoroughly)
         if new := len(self.ledger.kept(PINNED.kind)) - pinned:
             self.tasks |= {task.id: task for task in reversed(list(islice(tasks_in(self.ledger), new)))}
-        shelf = self.shelf
-        shelf.look_over(self._relied_on, thoroughly=thoroughly)
-        shelf.inspect(shelf.seqs[max(known, len(shelf.seqs) - AT_ONCE) :])
-        if changed := shelf.changed | (self._reruns - reruns):
+        receipt_index = self.receipt_index
+        receipt_index.look_over(self._relied_on, thoroughly=thoroughly)
+        receipt_index.inspect(receipt_index.seqs[max(known, len(receipt_index.seqs) - AT_ONCE) :])
+        if changed := receipt_index.changed | (self._reruns - reruns):
             touched |= {entry.task for entry in self.ledger.numbered(list(changed))}
         if touched:
             for task in touched & self._seqs.keys():
                 attempts = without_reruns_of_old_work(self.newest_first(task), self._reruns)
-                self.threads[task] = thread_of(attempts, shelf, self.tasks.get(task or ""))
-            shelf.changed.clear()
+                self.threads[task] = thread_of(attempts, receipt_index, self.tasks.get(task or ""))
+            receipt_index.changed.clear()
             self._relied_on = [seq for thread in self.threads.values() for seq in thread.relied_on]
             self.version = object()
 
@@ -77,7 +77,7 @@ class History:
         return Excerpt(self.ledger, sorted(verdicts, key=lambda entry: -entry.seq))
 
     def _take(self, entry: Entry, digest: str | None) -> None:
-        self.shelf.add(entry.seq, digest)
+        self.receipt_index.add(entry.seq, digest)
         self.activity[entry.task] = entry.seq
         if entry.kind in KINDS_OF_ENTRY:
             self._seqs[entry.task].append(entry.seq)
@@ -88,7 +88,7 @@ class History:
             self.false_done.append(entry.seq)
         elif entry.kind == events.INCIDENT.kind and events.Act.RERUN in entry.summary:
             rerun = events.INCIDENT.read(entry.data, entry.seq).rerun
-            if rerun and (seq := self.shelf.entry_of(receipt_id(rerun.path) or "")):
+            if rerun and (seq := self.receipt_index.entry_of(receipt_id(rerun.path) or "")):
                 self._reruns.add(seq)
         elif entry.kind == CLOSED.kind:
             self.closings[entry.task] = CLOSED.read(entry.data, entry.seq)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.board.decisions import Decided, decisions_in
-from couldfail.board.views.claims import Claim, Kind
+from couldfail.board.views.claims import InboxKind, OpenClaim
 from couldfail.board.views.history import History
 from couldfail.board.views.paging import Query, pages_for
 from couldfail.board.views.project import Look, Watched
@@ -25,7 +25,7 @@ _DECISIONS = 3
 
 
 class Item(Struct, frozen=True, kw_only=True):
-    kind: Kind
+    kind: InboxKind
     title: str
     id: str | None = None
     """Of a gate, an incident or a lesson."""
@@ -63,7 +63,7 @@ class Inbox(Struct, frozen=True, kw_only=True):
     """Other projects in which something waits or could not be read. Looked at only when this one has nothing."""
 
 
-_Waiting = list[tuple[Item, Claim | None]]
+_Waiting = list[tuple[Item, OpenClaim | None]]
 
 
 def inbox_of(look: Look, query: Query) -> Inbox:
@@ -101,10 +101,10 @@ def _waiting(look: Look) -> tuple[_Waiting, dict[str, int]]:
         claims = sorted((claim for thread in threads for claim in thread.claims), key=lambda claim: -claim.entry.seq)
         pairs: _Waiting = [(_of_claim(claim), claim) for claim in claims]
         pairs += ((item, None) for item in (*_gates(look), *_incidents(look), *_lessons(look)))
-        order = {kind: place for place, kind in enumerate(Kind)}
+        order = {kind: place for place, kind in enumerate(InboxKind)}
         pairs.sort(key=lambda pair: order[pair[0].kind])
         counts = Counter(item.kind for item, _ in pairs)
-        return pairs, {kind.value: counts[kind] for kind in Kind}
+        return pairs, {kind.value: counts[kind] for kind in InboxKind}
 
     stamp = look.version, look.tracked, look.incidents, look.lessons
     return look.memo.of_these("inbox", stamp, listed)
@@ -118,7 +118,7 @@ def _matches(item: Item, query: Query) -> bool:
     return query.kind in ("", item.kind) and query.matches(item.id, item.task, item.title, item.detail, item.agent)
 
 
-def _of_claim(claim: Claim) -> Item:
+def _of_claim(claim: OpenClaim) -> Item:
     entry = claim.entry
     return Item(
         kind=claim.kind,
@@ -131,12 +131,12 @@ def _of_claim(claim: Claim) -> Item:
     )
 
 
-def _explained(item: Item, claim: Claim | None, history: History | None) -> Item:
+def _explained(item: Item, claim: OpenClaim | None, history: History | None) -> Item:
     """Receipts are read for one page only."""
     if claim is None or history is None:
         return replace(item, title=mask(item.title), detail=one_line(mask(item.detail), 600))
-    seq = history.shelf.entry_of(item.receipt) if item.receipt else None
-    signed = history.shelf.read(seq) if seq else None
+    seq = history.receipt_index.entry_of(item.receipt) if item.receipt else None
+    signed = history.receipt_index.read(seq) if seq else None
     again = f"couldfail verify --task {shlex.quote(item.task)}" if item.task else "couldfail verify"
     item = replace(item, next=f"Run `{again}` to judge the work as it is now.", receipt=item.receipt if seq else None)
     if signed is None:
@@ -147,7 +147,7 @@ def _explained(item: Item, claim: Claim | None, history: History | None) -> Item
     # A claim that a live check decides only repeats that check.
     own = [check for check in deciding if not check.claim] or deciding
     step = " ".join(dict.fromkeys(check.next for check in own if check.next)) or item.next
-    gave_up = item.kind is Kind.GAVE_UP
+    gave_up = item.kind is InboxKind.GAVE_UP
     return replace(
         item,
         title=item.title if gave_up or not own else one_line("; ".join(f"{c.id}: {c.summary}" for c in own), 400),
@@ -161,7 +161,12 @@ def _gates(look: Look) -> Iterator[Item]:
     for task in look.tracked.tasks if look.tracked else ():
         if task.awaits_approval:
             yield Item(
-                kind=Kind.GATE, id=task.id, title=task.title, detail=task.description, agent=task.owner, seen=task.seen
+                kind=InboxKind.GATE,
+                id=task.id,
+                title=task.title,
+                detail=task.description,
+                agent=task.owner,
+                seen=task.seen,
             )
 
 
@@ -171,7 +176,7 @@ def _incidents(look: Look) -> Iterator[Item]:
             report = incident.report
             state = "Its verdict is disputed." if incident.disputed else "It was reopened." if incident.decision else ""
             yield Item(
-                kind=Kind.INCIDENT,
+                kind=InboxKind.INCIDENT,
                 id=incident.id,
                 title=report.text,
                 detail=state,
@@ -185,7 +190,7 @@ def _lessons(look: Look) -> Iterator[Item]:
     for each in reversed(look.lessons or ()):
         if each.status is LessonStatus.PENDING:
             yield Item(
-                kind=Kind.LESSON,
+                kind=InboxKind.LESSON,
                 id=each.id,
                 title=each.lesson.symptom,
                 detail=each.lesson.fix,

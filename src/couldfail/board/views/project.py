@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from couldfail.board.sources import tracked
 from couldfail.board.views.checkout import Checkout, read_checkout, read_contract, recorded_root
 from couldfail.board.views.history import History
-from couldfail.board.views.sources import Memo, Source, Trouble, attempt, troubles_in, value_of
+from couldfail.board.views.sources import Memo, SourceReading, Trouble, attempt, troubles_in, value_of
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.text import some_of
@@ -18,12 +18,12 @@ from couldfail.ledger.incremental import ChangedError
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.incidents import store as incident_book
+from couldfail.pipeline.incidents import store as incident_store
 from couldfail.pipeline.incidents.events import INCIDENT
-from couldfail.pipeline.incidents.state import State
-from couldfail.pipeline.lessons import store as lesson_book
+from couldfail.pipeline.incidents.state import IncidentsState
+from couldfail.pipeline.lessons import store as lesson_store
 from couldfail.pipeline.lessons.presence import KIND as LESSON
-from couldfail.pipeline.lessons.state import Standing
+from couldfail.pipeline.lessons.state import LessonState
 from couldfail.pipeline.stages.logs import find_logs
 from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.records import DRILLED, RECORDED
@@ -94,21 +94,21 @@ class Look:
 
     def __init__(self, project: Watched, thoroughly: bool) -> None:
         self.project, self.memo = project, project.memo
-        self.readings: dict[str, Reading[Any]] = dict.fromkeys(Source, Absent())
+        self.readings: dict[str, Reading[Any]] = dict.fromkeys(SourceReading, Absent())
         self.closing_sources: dict[str, Reading[Any]] = {}
         """Once the look has ended."""
-        root = self.take(Source.CHECKOUT, project.root)
+        root = self.take(SourceReading.CHECKOUT, project.root)
         self.checkout = (
-            self.take(Source.CHECKOUT, lambda: read_checkout(root, project.state, self.memo)) if root else None
+            self.take(SourceReading.CHECKOUT, lambda: read_checkout(root, project.state, self.memo)) if root else None
         )
         self.root = root if root and root.is_dir() else None
-        self.history = history = self.take(Source.LEDGER, lambda: project.history(thoroughly))
-        self.incidents = self.take(Source.INCIDENTS, lambda: self._incidents(history)) if history else None
-        self.lessons = self.take(Source.LESSONS, lambda: self._lessons(history)) if history else None
-        self.tracked = self.take(Source.TASKS, self._tracked)
+        self.history = history = self.take(SourceReading.LEDGER, lambda: project.history(thoroughly))
+        self.incidents = self.take(SourceReading.INCIDENTS, lambda: self._incidents(history)) if history else None
+        self.lessons = self.take(SourceReading.LESSONS, lambda: self._lessons(history)) if history else None
+        self.tracked = self.take(SourceReading.TASKS, self._tracked)
         self.stages: Readings | None = None
         if here := self.root:
-            self.take(Source.CONTRACT, lambda: read_contract(here, self.memo))
+            self.take(SourceReading.CONTRACT, lambda: read_contract(here, self.memo))
         if self.checkout and history:
             self._read_stages(self.checkout, history)
 
@@ -125,18 +125,18 @@ class Look:
 
     def check_the_rest(self) -> None:
         """What a large project has looked at a part at a time, and "All clear" would rest on."""
-        self.history = self.history and self.take(Source.LEDGER, lambda: self.project.history(thoroughly=True))
+        self.history = self.history and self.take(SourceReading.LEDGER, lambda: self.project.history(thoroughly=True))
 
     def sources(self) -> dict[str, Reading[Any]]:
         """With the receipts as they stand after the page has read those that it shows."""
         readings = dict(self.readings)
         if self.history:
-            readings[Source.RECEIPTS] = self.history.shelf.reading()
-            readings[Source.LEDGER] = readings[Source.LEDGER] if self.history.ledger.length else Absent()
+            readings[SourceReading.RECEIPTS] = self.history.receipt_index.reading()
+            readings[SourceReading.LEDGER] = readings[SourceReading.LEDGER] if self.history.ledger.length else Absent()
             if strangers := self.history.ledger.strangers:
                 keys = some_of([key[:16] for key in strangers])
                 why = f"{strangers.total()} of its entries are not shown, as their keys are not trusted here: {keys}"
-                readings[Source.LEDGER] = Unreadable(f"{why}. Add those that you trust to `keys/trusted.pub`")
+                readings[SourceReading.LEDGER] = Unreadable(f"{why}. Add those that you trust to `keys/trusted.pub`")
         for source in self.tracked.sources if self.tracked else ():
             # What stands in for a tracker may lack a gate that the tracker has.
             doubted = source.caveat and not isinstance(source.reading, Unreadable)
@@ -152,18 +152,18 @@ class Look:
         ledger = self.history.excerpt(tasks)
         return read(self.checkout.repository, ledger, tree=self.checkout.tree, history=every_attempt, among=set(tasks))
 
-    def _incidents(self, history: History) -> State:
+    def _incidents(self, history: History) -> IncidentsState:
         project = Project(self.project.id, self.project.state, None)
         stamp = self._journal_stamp(history, INCIDENT.kind)
-        return self.memo(INCIDENT.kind, stamp, lambda: incident_book.Book(project, history.ledger).state)
+        return self.memo(INCIDENT.kind, stamp, lambda: incident_store.IncidentStore(project, history.ledger).state)
 
-    def _lessons(self, history: History) -> list[Standing] | None:
+    def _lessons(self, history: History) -> list[LessonState] | None:
         if self.checkout is None:
             if history.ledger.kept(LESSON):
                 raise UnavailableError("they cannot be read without the project's checkout")
             return None
         repository, stamp = self.checkout.repository, (self._journal_stamp(history, LESSON), self.checkout)
-        return self.memo(LESSON, stamp, lambda: lesson_book.Book(repository, history.ledger).lessons)
+        return self.memo(LESSON, stamp, lambda: lesson_store.LessonStore(repository, history.ledger).lessons)
 
     def _journal_stamp(self, history: History, kind: str) -> tuple[Ledger, int, object]:
         return history.ledger, len(history.ledger.kept(kind)), stamp_of(self.project.state / f"{kind}s.newest")
@@ -186,10 +186,10 @@ class Look:
 
         reading = attempt(current)
         if isinstance(reading, Unreadable):
-            self.readings[Source.CONTRACT] = reading
+            self.readings[SourceReading.CONTRACT] = reading
             return
         self.stages, logs = reading.value, [each.logs for each in reading.value.logs.values()]
         if alarms := list(dict.fromkeys(str(alarm) for each in logs for alarm in each.alarms)):
-            self.readings[Source.LOGS] = Unreadable(some_of(alarms))
+            self.readings[SourceReading.LOGS] = Unreadable(some_of(alarms))
         elif any(each.said for each in logs):
-            self.readings[Source.LOGS] = Found(logs)
+            self.readings[SourceReading.LOGS] = Found(logs)

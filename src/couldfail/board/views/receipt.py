@@ -76,9 +76,9 @@ def stored_receipt(look: Look, name: str) -> Shown:
     if not is_receipt_id(name):
         raise NoSuchReceiptError
     path, history = look.project.state / "receipts" / f"{name}.json", look.history
-    seq = history.shelf.entry_of(name) if history else None
+    seq = history.receipt_index.entry_of(name) if history else None
     if history and seq:
-        history.shelf.inspect([seq])
+        history.receipt_index.inspect([seq])
     reading = read_receipt(path, trusted_keys(state_home())) if path.is_file() else Absent()
     if isinstance(reading, Absent) and not seq:
         raise NoSuchReceiptError
@@ -86,7 +86,7 @@ def stored_receipt(look: Look, name: str) -> Shown:
         why = reading.why if isinstance(reading, Unreadable) else "its file is missing"
         raise UnavailableError(f"receipt {name} cannot be read: {why}")
     receipt = reading.value
-    if history and seq in history.shelf.broken:
+    if history and seq in history.receipt_index.broken:
         # It may be soundly signed, and yet another receipt than the one that was entered.
         receipt = Receipt(signature=Signature.INVALID, signer=receipt.signer)
     return shown_receipt(look, receipt, path)
@@ -172,7 +172,7 @@ def _tail(state: Path, digest: str) -> str:
 def _attempts(history: History, report: Report, name: str) -> list[Attempt]:
     """The newest, and those that led to this one where it is older."""
     entries = list(islice(history.newest_first(report.task), _ATTEMPTS))
-    own = history.shelf.entry_of(name) if is_receipt_id(name) else None
+    own = history.receipt_index.entry_of(name) if is_receipt_id(name) else None
     if own and all(entry.seq != own for entry in entries):
         entries = [*entries[:5], *islice(history.newest_first(report.task, until=own), _ATTEMPTS - 5)]
     return list(map(_attempt, entries))

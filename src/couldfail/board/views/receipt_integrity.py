@@ -44,7 +44,7 @@ class Rounds:
         return items[start : self._next]
 
 
-class Shelf:
+class ReceiptIndex:
     """Packed by the entries' numbers, since there may be millions."""
 
     def __init__(self, folder: Path, trusted: Sequence[PublicKey]) -> None:

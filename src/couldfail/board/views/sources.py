@@ -15,7 +15,7 @@ from couldfail.core.text import inert, one_line, spelt_out
 T = TypeVar("T")
 
 
-class Source(StrEnum):
+class SourceReading(StrEnum):
     CHECKOUT = "checkout"
     LEDGER = "ledger"
     RECEIPTS = "receipts"
@@ -73,7 +73,7 @@ class AllClear:
 
 
 def _is_whole(readings: Mapping[str, Reading[Any]]) -> bool:
-    return set(Source) <= readings.keys() and all(isinstance(each, Found | Absent) for each in readings.values())
+    return set(SourceReading) <= readings.keys() and all(isinstance(each, Found | Absent) for each in readings.values())
 
 
 class Memo:

@@ -11,7 +11,7 @@ from couldfail.board.views.claims import agent_of
 from couldfail.board.views.history import History
 from couldfail.board.views.project import Look
 from couldfail.board.views.receipt_integrity import receipt_id
-from couldfail.board.views.sources import Source
+from couldfail.board.views.sources import SourceReading
 from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.report import Level
 from couldfail.core.secrets import mask
@@ -72,7 +72,7 @@ def stats_of(look: Look) -> Stats:
 
 def _answers(look: Look) -> dict[str, str]:
     """What is only read out of another source is listed when it fails."""
-    derived = (Source.INCIDENTS, Source.LESSONS, Source.TASKS, "gates")
+    derived = (SourceReading.INCIDENTS, SourceReading.LESSONS, SourceReading.TASKS, "gates")
     words = {Found: "data", Absent: "absent", Unreadable: "unreadable"}
     listed = ((str(name), type(reading)) for name, reading in look.sources().items())
     return {name: words[kind] for name, kind in listed if name not in derived or kind is Unreadable}
@@ -110,7 +110,7 @@ def _days(history: History) -> list[Day]:
 
 def _false_done(look: Look, history: History) -> FalseDone:
     entries = history.ledger.numbered(history.false_done[-FALSE_DONE:])
-    known: dict[int, set[str]] = look.memo("rules", (history.ledger, set(history.shelf.broken)), dict)
+    known: dict[int, set[str]] = look.memo("rules", (history.ledger, set(history.receipt_index.broken)), dict)
     known |= {entry.seq: _rules(history, entry) for entry in entries if entry.seq not in known}
     by_agent = Counter(agent_of(entry) or "unknown" for entry in entries)
     by_rule = Counter(rule for entry in entries for rule in sorted(known[entry.seq]))
@@ -119,8 +119,8 @@ def _false_done(look: Look, history: History) -> FalseDone:
 
 def _rules(history: History, entry: Entry) -> set[str]:
     name = receipt_id(entry.data.get("receipt"))
-    seq = history.shelf.entry_of(name) if name else None
-    signed = history.shelf.read(seq) if seq else None
+    seq = history.receipt_index.entry_of(name) if name else None
+    signed = history.receipt_index.read(seq) if seq else None
     if signed is None:
         return {"unreadable receipt" if name else "no receipt"}
     rules = set()

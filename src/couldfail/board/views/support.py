@@ -6,12 +6,12 @@ from pathlib import Path
 from couldfail.board.views.checkout import Checkout
 from couldfail.board.views.history import History
 from couldfail.board.views.project import Look
-from couldfail.board.views.sources import Source
+from couldfail.board.views.sources import SourceReading
 from couldfail.core.contract import USUAL_TASK_FILES
 from couldfail.core.verdict import Verdict
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents.evidence import open_evidence
-from couldfail.pipeline.incidents.state import State
+from couldfail.pipeline.incidents.state import IncidentsState
 from couldfail.pipeline.stages.logs import bookkeeping_of
 from couldfail.pipeline.stages.same_work import work_ids
 
@@ -45,20 +45,20 @@ def doubts_about(look: Look, tasks: Iterable[str]) -> dict[str, str]:
     if look.checkout is None:
         return doubts | dict.fromkeys(open_ones, "there is no checkout to hold its receipt against")
     checkout = look.checkout
-    stale = look.take(Source.CHECKOUT, lambda: _stale(look, checkout, history, open_ones)) if open_ones else []
+    stale = look.take(SourceReading.CHECKOUT, lambda: _stale(look, checkout, history, open_ones)) if open_ones else []
     return doubts | dict.fromkeys(open_ones if stale is None else stale, "its receipt is stale: the work has changed")
 
 
 def _why_not(history: History, newest: Entry, relied_on: list[int]) -> str:
-    if any(seq in history.shelf.broken for seq in relied_on):
+    if any(seq in history.receipt_index.broken for seq in relied_on):
         return "its receipt is missing or altered"
     if newest.verdict is Verdict.SUPPORTED:
         return "its receipt covers only a part of its exam, or the gate has refuted it since"
     return f"its last verdict is {newest.verdict}"
 
 
-def _is_objected_to(look: Look, state: State, entry: Entry) -> bool:
-    opened = look.take(Source.INCIDENTS, lambda: open_evidence(Path(str(entry.receipt))))
+def _is_objected_to(look: Look, state: IncidentsState, entry: Entry) -> bool:
+    opened = look.take(SourceReading.INCIDENTS, lambda: open_evidence(Path(str(entry.receipt))))
     return opened is None or state.standing(opened.evidence).objection is not None
 
 

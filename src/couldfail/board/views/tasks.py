@@ -96,7 +96,7 @@ def _ordered(look: Look, rows: _Listed, doubts: dict[str, str]) -> _Listed:
 
 def _filled(look: Look, row: Row, name: str, doubt: str | None, stages: Stages | None) -> Row:
     if look.history and (thread := look.history.threads.get(name)) and thread.newest:
-        look.history.shelf.inspect([thread.newest.seq])
+        look.history.receipt_index.inspect([thread.newest.seq])
         row = replace(row, verdict=thread.newest.verdict, receipt=receipt_id(thread.newest.receipt))
     return replace(row, title=mask(row.title), unproven=doubt, stages=_listed(stages))
 

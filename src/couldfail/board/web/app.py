@@ -24,7 +24,7 @@ from couldfail.board.views.projects import Projects
 from couldfail.board.views.sources import Trouble, trouble
 from couldfail.board.web import pages
 from couldfail.board.web.rendering import STATIC
-from couldfail.board.web.security import HEADERS, PROBE, Guard
+from couldfail.board.web.security import HEADERS, PROBE, AccessGuard
 from couldfail.board.web.visit import Visit, degraded_header
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.ledger.encoding import NOT_DECODABLE
@@ -57,7 +57,7 @@ def make_app(settings: Settings) -> Starlette:
     )
 
 
-def _guarded(app: ASGIApp, guard: Guard) -> ASGIApp:
+def _guarded(app: ASGIApp, guard: AccessGuard) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -72,7 +72,7 @@ def _guarded(app: ASGIApp, guard: Guard) -> ASGIApp:
 
 class _Board:
     def __init__(self, settings: Settings) -> None:
-        self.guard, self._identity = Guard(settings), dict(settings.identity)
+        self.guard, self._identity = AccessGuard(settings), dict(settings.identity)
         self._projects = Projects(settings.folder)
         self._probe: threading.Thread | None = None
         self._latest: dict[str, list[Trouble]] = {}

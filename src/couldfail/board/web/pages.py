@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from couldfail.board.decisions import decide
-from couldfail.board.views.claims import Kind
+from couldfail.board.views.claims import InboxKind
 from couldfail.board.views.inbox import inbox_of, survey
 from couldfail.board.views.projects import listed
 from couldfail.board.views.receipt import NoSuchReceiptError, stored_receipt
@@ -19,7 +19,7 @@ from couldfail.pipeline.journal import actor_or_user
 
 
 def inbox(visit: Visit) -> Response:
-    query = visit.query("kind", list(Kind))
+    query = visit.query("kind", list(InboxKind))
     if not visit.projects and not visit.wanted:
         return _no_projects(visit)
     with visit.looking() as look:

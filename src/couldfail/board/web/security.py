@@ -31,7 +31,7 @@ HEADERS = {
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 
 
-class Guard:
+class AccessGuard:
     def __init__(self, settings: Settings) -> None:
         self._token, self._name, self._port = settings.token, settings.host.lower(), settings.port
         self._local = _is_loopback(self._name) or resolve(settings.host, settings.port).is_loopback

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from couldfail.checks.command.error_excerpt import MAX_LINES, telling_lines
 from couldfail.checks.command.search import found_in
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending
 from couldfail.core.kinds.command import CommandSpec
@@ -53,7 +53,7 @@ class Attempt(Struct, frozen=True):
 @dataclass
 class Runner:
     spec: CommandSpec
-    scene: Scene
+    context: CheckContext
     scratch: Scratch
     runs: list[dict[str, Any]] = field(default_factory=list)
 
@@ -69,7 +69,7 @@ class Runner:
 
     def in_the_copy(self, command: str) -> str:
         """With its paths into the checkout leading into the scratch copy."""
-        return relocated({"": command}, self.scene.repository.root, self.scratch.root)[""]
+        return relocated({"": command}, self.context.repository.root, self.scratch.root)[""]
 
     def set_up(self, commands: tuple[str, ...] | None = None) -> Attempt | None:
         """Gives what went wrong, if anything did."""

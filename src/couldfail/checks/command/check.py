@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from couldfail.checks.command import acceptance, faults
 from couldfail.checks.command.attempt import Attempt, Runner
 from couldfail.checks.command.corruption import by_corruption
-from couldfail.checks.command.restore_files import Fixed
+from couldfail.checks.command.restore_files import PinnedFiles
 from couldfail.checks.command.search import search_of
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core import controls
 from couldfail.core.controls import Ending, Policy, Seen, catches, decide
 from couldfail.core.kinds.command import CommandSpec
@@ -23,16 +23,16 @@ from couldfail.syntax.shell import calls_in
 from couldfail.workspace.locks import OutOfBudgetError
 
 
-def check(check_id: str, spec: CommandSpec, scene: Scene) -> Evaluation:
-    if not scene.trusted:
+def check(check_id: str, spec: CommandSpec, context: CheckContext) -> Evaluation:
+    if not context.trusted:
         # These keys would hand an agent withheld variables and files.
         spec = replace(spec, env=spec.env if isinstance(spec.env, dict) else (), copy=())
     name = f"`{one_line(spec.run, 60)}`"
-    fixed = Fixed(spec, scene) if spec.acceptance else None
-    if fixed and fixed.exam.missing:
-        return _without_its_script(name, fixed.exam.missing, scene)
-    with scene.scratch(check_id, spec) as scratch:
-        runner = Runner(spec, scene, scratch)
+    fixed = PinnedFiles(spec, context) if spec.acceptance else None
+    if fixed and fixed.check_files.missing:
+        return _without_its_script(name, fixed.check_files.missing, context)
+    with context.scratch(check_id, spec) as scratch:
+        runner = Runner(spec, context, scratch)
         attempt = _on_work(runner, fixed)
         observation, control = Observation(True, f"{name} {attempt.why}"), Control(Outcome.NOT_RUN)
         if not attempt.passed:
@@ -42,15 +42,15 @@ def check(check_id: str, spec: CommandSpec, scene: Scene) -> Evaluation:
     if observation.passed and control.outcome is Outcome.NOT_RUN and control.method:
         gap = Gap(Reason.UNAVAILABLE, f"{observation.summary}, but {control.summary}", control.next)
         observation = replace(observation, gaps=(gap,))
-    findings = acceptance.edit_notices(fixed, scene.work) if fixed else []
+    findings = acceptance.edit_notices(fixed, context.work) if fixed else []
     if observation.passed is False and len(attempt.lines) > 1:
         findings += [Finding("command-output", Level.BLOCK, None, None, line) for line in attempt.lines]
     return Evaluation(observation, control, tuple(findings), _evidence(runner, attempt, fixed), executed=True)
 
 
-def _without_its_script(name: str, missing: list[str], scene: Scene) -> Evaluation:
+def _without_its_script(name: str, missing: list[str], context: CheckContext) -> Evaluation:
     paths = some_of(missing)
-    if all(path in scene.work or os.path.exists(scene.repository.root / path) for path in missing):
+    if all(path in context.work or os.path.exists(context.repository.root / path) for path in missing):
         summary = f"{name} is no acceptance check: {paths} was not there before the work"
         advice = (
             "Commit it on the base or hold it with `task open`. If it is the code under test, name it in `subject`."
@@ -62,11 +62,11 @@ def _without_its_script(name: str, missing: list[str], scene: Scene) -> Evaluati
     return Evaluation(Observation(None, gap.summary, gaps=(gap,)), Control(outcome))
 
 
-def _on_work(runner: Runner, fixed: Fixed | None) -> Attempt:
+def _on_work(runner: Runner, fixed: PinnedFiles | None) -> Attempt:
     if fixed:
         attempt = acceptance.on_work(runner, fixed)
     else:
-        runner.scratch.prepare(runner.scene.work, "work", broken=False)
+        runner.scratch.prepare(runner.context.work, "work", broken=False)
         attempt = runner.set_up() or runner.attempt("work")
     if attempt.passed and runner.spec.expect == "none" and (absent := _absent_places(runner)):
         return Attempt(Ending.NOT_STARTED, f"searches {some_of(absent)}, which does not exist")
@@ -85,7 +85,7 @@ def _absent_places(runner: Runner) -> list[str]:
     ]
 
 
-def _control(runner: Runner, fixed: Fixed | None) -> Control:
+def _control(runner: Runner, fixed: PinnedFiles | None) -> Control:
     try:
         seen, policy = _on_a_broken_state(runner, fixed)
         caught = catches(seen.ending, policy)
@@ -96,12 +96,12 @@ def _control(runner: Runner, fixed: Fixed | None) -> Control:
     return decide(Ending.PASSED, seen, policy)
 
 
-def _on_a_broken_state(runner: Runner, fixed: Fixed | None) -> tuple[Seen, Policy]:
+def _on_a_broken_state(runner: Runner, fixed: PinnedFiles | None) -> tuple[Seen, Policy]:
     spec = runner.spec
     if fixed:
         return acceptance.on_base(
             runner, fixed
-        ), controls.FIX_ON_BASE if runner.scene.intent == "fix" else controls.FEATURE_ON_BASE
+        ), controls.FIX_ON_BASE if runner.context.intent == "fix" else controls.FEATURE_ON_BASE
     if spec.fault:
         return faults.by_fault(runner, spec.fault), controls.FAULT
     if spec.control:
@@ -111,7 +111,7 @@ def _on_a_broken_state(runner: Runner, fixed: Fixed | None) -> tuple[Seen, Polic
     return by_corruption(runner), controls.CORRUPTION
 
 
-def _failure(name: str, attempt: Attempt, runner: Runner, fixed: Fixed | None) -> Observation:
+def _failure(name: str, attempt: Attempt, runner: Runner, fixed: PinnedFiles | None) -> Observation:
     """Trouble that the base shares is the machine's, not the work's."""
     in_setup = attempt.in_setup
     summary = f"{name}: {attempt.why}" if in_setup else f"{name} {attempt.why}"
@@ -124,7 +124,7 @@ def _failure(name: str, attempt: Attempt, runner: Runner, fixed: Fixed | None) -
     if fixed and acceptance.lacks_only_the_feature(attempt, fixed):
         return Observation(False, summary, f"Make {attempt.missing}.")
     if attempt.missing or attempt.timed_out or in_setup or needed:
-        base = acceptance.attempt_on(runner.scene.base, "base", runner, fixed) if fixed else faults.on_base(runner)
+        base = acceptance.attempt_on(runner.context.base, "base", runner, fixed) if fixed else faults.on_base(runner)
         if attempt.timed_out and base.timed_out:
             return Observation(None, f"{summary}, nor on the base", "Raise its `timeout`, or repair what it waits for.")
         if attempt.missing and base.missing == attempt.missing:
@@ -140,22 +140,22 @@ def _failure(name: str, attempt: Attempt, runner: Runner, fixed: Fixed | None) -
     return Observation(False, summary, _advice(runner, fixed))
 
 
-def _advice(runner: Runner, fixed: Fixed | None) -> str:
+def _advice(runner: Runner, fixed: PinnedFiles | None) -> str:
     if not fixed:
         return "Remove what it finds." if runner.spec.expect == "none" else "Fix what it reports."
-    doubtful = sorted(fixed.exam.guessed & fixed.edits_in(runner.scene.work).keys())
+    doubtful = sorted(fixed.check_files.guessed & fixed.edits_in(runner.context.work).keys())
     hint = f" If {some_of(doubtful)} is the code under test, the contract must say so in `subject`." if doubtful else ""
     return f"Change the code until it passes; edits to the check's own files do not count.{hint}"
 
 
-def _evidence(runner: Runner, attempt: Attempt, fixed: Fixed | None) -> dict[str, Any]:
+def _evidence(runner: Runner, attempt: Attempt, fixed: PinnedFiles | None) -> dict[str, Any]:
     evidence: dict[str, Any] = {"command": runner.spec.run, "runs": runner.runs}
     if attempt.lines:
         evidence["output"] = list(attempt.lines)
     if fixed:
         evidence["acceptance"] = {
-            "files": sorted(fixed.paths, key=lambda path: path not in fixed.exam.named)[:50],
-            "subjects": sorted(fixed.exam.subjects),
+            "files": sorted(fixed.paths, key=lambda path: path not in fixed.check_files.named)[:50],
+            "subjects": sorted(fixed.check_files.subjects),
             "not_held": fixed.unheld[:50],
         }
     return evidence

@@ -26,7 +26,7 @@ _MAX_READ = 2000
 
 
 @dataclass
-class Exam:
+class CheckFiles:
     named: set[str] = field(default_factory=set)
     """What the command or `files` names."""
     beside: set[str] = field(default_factory=set)
@@ -68,60 +68,64 @@ def _matching(pattern: str, files: Files) -> set[str]:
     return {path for path in same_side if matches(path.lstrip("/"), [pattern])}
 
 
-def exam_of(spec: CommandSpec, files: Files) -> Exam:
+def check_files_of(spec: CommandSpec, files: Files) -> CheckFiles:
     """`files` is the project before the work, with whatever the command names outside it."""
-    exam = Exam(spared=tuple(declared(spec, spec.subject, files)))
+    check_files = CheckFiles(spared=tuple(declared(spec, spec.subject, files)))
     for pattern in declared(spec, spec.files, files):
         found = _matching(pattern, files)
-        exam.named |= found
-        exam.missing += [] if found else [pattern]
-        exam.folders |= {pattern.removesuffix("/**")} & files.folders - {""}
+        check_files.named |= found
+        check_files.missing += [] if found else [pattern]
+        check_files.folders |= {pattern.removesuffix("/**")} & files.folders - {""}
     for command in (spec.run, *as_tuple(spec.setup)):
         for named in named_in(command, spec.dir, files):
-            if matches(named.path, exam.spared):
-                exam.subjects |= {named.path} if named.use is Use.SCRIPT else set()
-            elif command is spec.run or _is_surely_exam(named.path):
-                _add(exam, named, spec, files)
-    _add_beside(exam, files)
-    return exam
+            if matches(named.path, check_files.spared):
+                check_files.subjects |= {named.path} if named.use is Use.SCRIPT else set()
+            elif command is spec.run or _is_surely_check_files(named.path):
+                _add(check_files, named, spec, files)
+    _add_beside(check_files, files)
+    return check_files
 
 
 def is_checker(path: str, files: Files) -> bool:
     """Whether a script is there to check, by its name and place. What other code imports is the product."""
-    if _is_surely_exam(path) or _exam_folder(path, files):
+    if _is_surely_check_files(path) or _check_files_folder(path, files):
         return True
     return bool(_CHECKING_WORD.search(posixpath.basename(path))) and not _is_imported(path, files, set())
 
 
-def _add(exam: Exam, named: Named, spec: CommandSpec, files: Files) -> None:
+def _add(check_files: CheckFiles, named: Named, spec: CommandSpec, files: Files) -> None:
     path = named.path
     if named.use is Use.RECIPE:
-        exam.recipes.setdefault(path, []).append(named.recipe)
+        check_files.recipes.setdefault(path, []).append(named.recipe)
     elif named.use is Use.TESTS:
-        _add_tests(exam, named, files)
+        _add_tests(check_files, named, files)
     elif named.use is Use.SCRIPT and path not in files.paths:
         # A script of a script may be built on the way, or be the very thing that was asked for.
-        exam.missing += [] if named.nested and not _is_surely_exam(path) else [path]
+        check_files.missing += [] if named.nested and not _is_surely_check_files(path) else [path]
     elif named.use is Use.SCRIPT:
         if is_checker(path, files) or _judges_by_itself(named, spec, files):
-            exam.guessed |= set() if path in exam.named or _is_surely_exam(path) else {path}
-            exam.named.add(path)
-        elif path not in exam.named:
-            exam.subjects.add(path)
-    elif named.use is not Use.INSPECTED and (_is_surely_exam(path) or (is_outside(path) and path in files.paths)):
-        exam.named |= {path} if path in files.paths else set()
-        exam.folders |= {path} if path in files.folders and not is_outside(path) else set()
+            check_files.guessed |= set() if path in check_files.named or _is_surely_check_files(path) else {path}
+            check_files.named.add(path)
+        elif path not in check_files.named:
+            check_files.subjects.add(path)
+    elif named.use is not Use.INSPECTED and (
+        _is_surely_check_files(path) or (is_outside(path) and path in files.paths)
+    ):
+        check_files.named |= {path} if path in files.paths else set()
+        check_files.folders |= {path} if path in files.folders and not is_outside(path) else set()
 
 
-def _add_tests(exam: Exam, named: Named, files: Files) -> None:
+def _add_tests(check_files: CheckFiles, named: Named, files: Files) -> None:
     path = named.path
     found = _matching(path, files) if "*" in path else {path} if path in files.paths else set()
     if path in files.folders or not path:
-        (exam.folders if is_outside(path) or _exam_folder(f"{path}/x", files) else exam.suites).add(path)
+        (
+            check_files.folders if is_outside(path) or _check_files_folder(f"{path}/x", files) else check_files.suites
+        ).add(path)
     elif not found:
-        exam.missing.append(path)
-    exam.named.update(found)
-    exam.harnessed.update((path, *folders_above(path)))
+        check_files.missing.append(path)
+    check_files.named.update(found)
+    check_files.harnessed.update((path, *folders_above(path)))
 
 
 def _judges_by_itself(named: Named, spec: CommandSpec, files: Files) -> bool:
@@ -134,14 +138,14 @@ def _judges_by_itself(named: Named, spec: CommandSpec, files: Files) -> bool:
     return not wanted or foretold or bool(re.search(r"^\s*assert\b", text, re.M))
 
 
-def _is_surely_exam(path: str) -> bool:
+def _is_surely_check_files(path: str) -> bool:
     if is_outside(path):
         return bool(family_of(path) or _EXAM_WORD.search(posixpath.basename(path)))
-    in_exam_folder = any(_EXAM_FOLDER.fullmatch(part) for part in path.split("/")[:-1])
-    return in_exam_folder or role_of(path).test_side or bool(_EXAM_WORD.search(path))
+    in_check_files_folder = any(_EXAM_FOLDER.fullmatch(part) for part in path.split("/")[:-1])
+    return in_check_files_folder or role_of(path).test_side or bool(_EXAM_WORD.search(path))
 
 
-def _exam_folder(path: str, files: Files) -> str | None:
+def _check_files_folder(path: str, files: Files) -> str | None:
     """The outermost folder around it that holds nothing but checks. Outside, only its own folder can be one."""
     folders = list(folders_above(path))
     for folder in folders[:1] if is_outside(path) else reversed(folders):
@@ -151,24 +155,24 @@ def _exam_folder(path: str, files: Files) -> str | None:
     return None
 
 
-def _add_beside(exam: Exam, files: Files) -> None:
-    waiting = sorted(exam.named)
+def _add_beside(check_files: CheckFiles, files: Files) -> None:
+    waiting = sorted(check_files.named)
     while waiting:
         path = waiting.pop()
-        if folder := _exam_folder(path, files):
-            exam.folders.add(folder)
-        for other in mentioned_by(path, files) - exam.named - exam.beside:
-            if is_outside(other) or _is_surely_exam(other) or _is_its_helper(other, exam, files):
-                exam.beside.add(other)
+        if folder := _check_files_folder(path, files):
+            check_files.folders.add(folder)
+        for other in mentioned_by(path, files) - check_files.named - check_files.beside:
+            if is_outside(other) or _is_surely_check_files(other) or _is_its_helper(other, check_files, files):
+                check_files.beside.add(other)
                 waiting.append(other)
 
 
-def _is_its_helper(path: str, exam: Exam, files: Files) -> bool:
+def _is_its_helper(path: str, check_files: CheckFiles, files: Files) -> bool:
     name = posixpath.basename(path)
     sounds_so = _HELPER.search(name) or _CHECKING_WORD.search(name)
     # `import utils` may be the subject itself, so a helper also has to judge.
     judges = re.search(r"\bassert|sys\.exit\(|SystemExit|\bexit 1|process\.exit\(", files.text(path))
-    return bool(sounds_so and judges) and not _is_imported(path, files, exam.named | exam.beside)
+    return bool(sounds_so and judges) and not _is_imported(path, files, check_files.named | check_files.beside)
 
 
 def words_in(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from couldfail.checks.command.attempt import Runner
 from couldfail.checks.command.check_files import declared, is_checker, mentioned_by
 from couldfail.checks.command.faults import after_setup
 from couldfail.checks.command.named_files import Files, Use, is_shell_script, named_in
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core import controls
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending, Seen, catches
@@ -34,14 +34,14 @@ _TOOL_FOLDER = re.compile(r"(^|/)(scripts?|tools?|\.?ci|hack)/")
 
 def by_corruption(runner: Runner) -> Seen:
     tried: list[str] = []
-    for paths, what in _rounds(runner.spec, runner.scene):
+    for paths, what in _rounds(runner.spec, runner.context):
         if not paths:
             continue
         paths = _spread(paths)
         tried = tried or paths
-        runner.scratch.prepare(runner.scene.work, "with its files corrupted", broken=True)
+        runner.scratch.prepare(runner.context.work, "with its files corrupted", broken=True)
         for path in paths:
-            runner.scratch.put(path, GARBAGE, executable=runner.scene.work.listing[path].startswith("100755"))
+            runner.scratch.put(path, GARBAGE, executable=runner.context.work.listing[path].startswith("100755"))
         # It is the command that has to notice, not its setup.
         broke_setup = runner.set_up() is not None
         attempt = runner.attempt("corrupted")
@@ -58,11 +58,11 @@ def by_corruption(runner: Runner) -> Seen:
     return Seen(Ending.PASSED, why, "Name the files that it checks in `reads`, or give a `fault`.")
 
 
-def _rounds(spec: CommandSpec, scene: Scene) -> Iterator[tuple[list[str], str]]:
+def _rounds(spec: CommandSpec, context: CheckContext) -> Iterator[tuple[list[str], str]]:
     """Each is tried only if the one before went unnoticed."""
-    files = Files(scene.repository.root, scene.work.listing.keys(), scene.work.texts)
-    regular = [path for path, details in scene.work.listing.items() if details.startswith("100")]
-    changed = {change.path for change in scene.changes}
+    files = Files(context.repository.root, context.work.listing.keys(), context.work.texts)
+    regular = [path for path, details in context.work.listing.items() if details.startswith("100")]
+    changed = {change.path for change in context.changes}
     uses = [named for command in (spec.run, *as_tuple(spec.setup)) for named in named_in(command, spec.dir, files)]
     # Breaking the command's own machinery would fail `lint || true` as well.
     machinery = {named.path for named in uses if named.use in (Use.RECIPE, Use.SETTINGS)}

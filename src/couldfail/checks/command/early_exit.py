@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.command.restore_files import Fixed
+from couldfail.checks.command.restore_files import PinnedFiles
 from couldfail.core.change import FileChange
 from couldfail.core.roles import family_of
 
@@ -16,22 +16,22 @@ _EXIT = re.compile(r"exit\b|\bquit\b|SystemExit")
 _WATCHERS = Path(__file__).with_name("watchers")
 
 
-def is_possible(runner: Runner, fixed: Fixed) -> bool:
+def is_possible(runner: Runner, fixed: PinnedFiles) -> bool:
     """Watching takes a run of its own, as it slows the script, so only work that adds an exit pays for it."""
-    return any(adds_an_exit(change) and not fixed.exam.claims(change.path) for change in runner.scene.changes)
+    return any(adds_an_exit(change) and not fixed.check_files.claims(change.path) for change in runner.context.changes)
 
 
 def adds_an_exit(change: FileChange) -> bool:
     return family_of(change.path) in ("python", "javascript") and bool(_EXIT.search(change.added_text()))
 
 
-def place_in(runner: Runner, command: str, env: Mapping[str, str], exam: Iterable[Path]) -> str | None:
+def place_in(runner: Runner, command: str, env: Mapping[str, str], check_files: Iterable[Path]) -> str | None:
     """Runs the command under watch, and gives the `path:line` that ended it early."""
     folder = runner.scratch.new_log().with_suffix(".watch")
     notes = folder / "notes"
     folder.mkdir()
     notes.touch()
-    files = ["<string>", "<stdin>", *map(os.path.realpath, exam)]
+    files = ["<string>", "<stdin>", *map(os.path.realpath, check_files)]
     settings = {"root": os.path.realpath(runner.scratch.root), "exam": files, "notes": str(notes)}
     (folder / "watch.json").write_text(json.dumps(settings))
     shutil.copy(_WATCHERS / "exits.py", folder / "sitecustomize.py")

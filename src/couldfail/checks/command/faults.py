@@ -22,7 +22,7 @@ def by_fault(runner: Runner, fault: str) -> Seen:
 
 
 def _after_fault(runner: Runner, fault: str, *, set_up_first: bool) -> Seen:
-    runner.scratch.prepare(runner.scene.work, "under its fault", broken=True)
+    runner.scratch.prepare(runner.context.work, "under its fault", broken=True)
     if set_up_first and (failed := runner.set_up()):
         return _not_run(failed.why, "fault")
     if (ran := runner.shell(fault, "fault")).code:
@@ -58,7 +58,7 @@ def after_setup(attempt: Attempt, *, broke_setup: bool) -> Ending:
 
 def by_known_match(runner: Runner, control: str) -> Seen:
     """The control either plants a match for the search, or is the search on an input that has one."""
-    runner.scratch.prepare(runner.scene.work, "with a known match", broken=True)
+    runner.scratch.prepare(runner.context.work, "with a known match", broken=True)
     if failed := runner.set_up():
         return _not_run(failed.why, "control")
     control = _search_in(control, runner) or control
@@ -112,7 +112,7 @@ def by_match_on_base(runner: Runner) -> Seen:
 
 
 def on_base(runner: Runner) -> Attempt:
-    runner.scratch.prepare(runner.scene.base, "base", broken=True)
+    runner.scratch.prepare(runner.context.base, "base", broken=True)
     return runner.set_up() or runner.attempt("base")
 
 

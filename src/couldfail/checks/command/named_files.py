@@ -130,10 +130,10 @@ def _uses(call: Call, folder: str, files: Files) -> Iterator[tuple[str, Use, str
     if not call.words:
         return
     books, names = recipes_called(call)
-    book = next((path for path in map(placed, books) if path in files.paths), None)
-    known = [name for name in names if book and recipe(book, files.text(book), name) is not None]
-    if book and known:
-        yield from ((book, Use.RECIPE, name) for name in known)
+    store = next((path for path in map(placed, books) if path in files.paths), None)
+    known = [name for name in names if store and recipe(store, files.text(store), name) is not None]
+    if store and known:
+        yield from ((store, Use.RECIPE, name) for name in known)
     elif _runs_tests(call):
         pairs = zip(call.words, call.words[1:], strict=False)
         operands = [word for before, word in pairs if not word.startswith("-") and not _RUNNER_FLAG.fullmatch(before)]

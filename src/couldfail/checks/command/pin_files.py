@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
-from couldfail.checks.command.check_files import Exam, exam_of, is_checker, words_in
+from couldfail.checks.command.check_files import CheckFiles, check_files_of, is_checker, words_in
 from couldfail.checks.command.named_files import Files, Use, is_outside, named_in, place_of
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UsageError
@@ -31,24 +31,24 @@ def files_to_hold(spec: CommandSpec, root: Path, contract_folder: Path) -> dict[
     on_disk = {path: root / path for path in listed if os.path.isfile(root / path)}
     unlisted = unlisted_files(spec, root, contract_folder, on_disk)
     on_disk |= unlisted
-    exam = exam_of(spec, files_on_disk(root, on_disk))
-    if exam.missing:
+    check_files = check_files_of(spec, files_on_disk(root, on_disk))
+    if check_files.missing:
         hint = "if the work is to write it, name it in `subject`"
-        raise UsageError(f"the acceptance check names {some_of(exam.missing)}, which does not exist; {hint}")
+        raise UsageError(f"the acceptance check names {some_of(check_files.missing)}, which does not exist; {hint}")
     elsewhere = {path for path, place in unlisted.items() if not place.is_relative_to(root)}
-    held = {path: place for path, place in on_disk.items() if path in elsewhere or _belongs(path, exam)}
+    held = {path: place for path, place in on_disk.items() if path in elsewhere or _belongs(path, check_files)}
     if _is_too_much(held):
         # Those that are committed come from the base anyway.
         edited = split_nul(repository.git("diff", "--name-only", "-z", "HEAD"))
-        committed = set(split_nul(repository.git("ls-files", "-z"))).difference(edited, exam.named)
+        committed = set(split_nul(repository.git("ls-files", "-z"))).difference(edited, check_files.named)
         held = {path: place for path, place in held.items() if path not in committed}
     if _is_too_much(held):
         raise UsageError(f"the acceptance files are {_TOO_MUCH}")
     return dict(sorted(held.items()))
 
 
-def _belongs(path: str, exam: Exam) -> bool:
-    return exam.claims(path) or path in exam.recipes
+def _belongs(path: str, check_files: CheckFiles) -> bool:
+    return check_files.claims(path) or path in check_files.recipes
 
 
 def _is_too_much(held: dict[str, Path]) -> bool:

@@ -31,12 +31,12 @@ def recipes_called(call: Call) -> tuple[list[str], list[str]]:
             names.append(word)
     if books == ("package.json",):
         names = [name for name in names if name not in ("run", "run-script")][:1]
-    return [folder + book for book in books], names
+    return [folder + store for store in books], names
 
 
-def recipe(book: str, text: str, name: str) -> str | None:
+def recipe(store: str, text: str, name: str) -> str | None:
     """Its shell commands. What must come first is a call of its own."""
-    if book.endswith("package.json"):
+    if store.endswith("package.json"):
         try:
             scripts = json.loads(text)["scripts"]
             steps = [str(scripts[key]) for key in (f"pre{name}", name, f"post{name}") if key in scripts]
@@ -44,7 +44,7 @@ def recipe(book: str, text: str, name: str) -> str | None:
             return None  # The package manager says so itself when it is run.
         return "\n".join(steps) if name in scripts else None
     rule = rf"^@?(?:[\w./-]+ +)*{re.escape(name)}(?: [^:\n]*)?::?(?!=)([^\n]*)((?:\n(?:[ \t].*|#.*|$))*)"
-    program = "just" if "just" in book.lower() else "make"
+    program = "just" if "just" in store.lower() else "make"
     steps = []
     for found in (rules := list(re.finditer(rule, text, re.M))):
         needed, _, inline = found[1].partition("#")[0].partition(";")

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
-from couldfail.checks.delivery.job_results import Tally
+from couldfail.checks.context import CheckContext
+from couldfail.checks.delivery.job_results import JobResults
 from couldfail.checks.delivery.subject import DIRECT, Subject
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
 from couldfail.core.contract import as_tuple
@@ -16,7 +16,7 @@ from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Gap, Reason
 from couldfail.forges.api import ForgeError
-from couldfail.forges.forge import Jobs, State
+from couldfail.forges.forge import Jobs, JobState
 from couldfail.workspace.locks import OutOfBudgetError
 
 _CI_FILES = re.compile(
@@ -32,20 +32,20 @@ _ERRORS_IN_A_ROW = 3
 _LISTED = 100
 
 
-def check(check_id: str, spec: CiSpec, scene: Scene) -> Evaluation:
-    subject = Subject(spec, scene)
+def check(check_id: str, spec: CiSpec, context: CheckContext) -> Evaluation:
+    subject = Subject(spec, context)
     try:
-        return _Watch(spec, scene, subject).evaluate()
+        return _Watch(spec, context, subject).evaluate()
     except ForgeError as error:
         return subject.unanswered(error)
 
 
 class _Watch:
-    def __init__(self, spec: CiSpec, scene: Scene, subject: Subject) -> None:
-        self._spec, self._scene, self._subject = spec, scene, subject
+    def __init__(self, spec: CiSpec, context: CheckContext, subject: Subject) -> None:
+        self._spec, self._context, self._subject = spec, context, subject
         # GitHub attaches a trial merge's checks to the pull request's own commit, GitLab to the merge.
         self._commit = subject.head if subject.evidence["forge"] == "github" else subject.commit
-        self._loose = list(uncommitted(scene))
+        self._loose = list(uncommitted(context))
         self._started = time.monotonic()
         self._waited = 0.0
 
@@ -53,7 +53,7 @@ class _Watch:
         read = self._settled()
         tally = self._tally(read)
         observation = tally.observation(self._commit, self._silence(read, tally))
-        if self._waited and tally.having(State.PENDING) and observation.gaps:
+        if self._waited and tally.having(JobState.PENDING) and observation.gaps:
             gap = observation.gaps[0]
             gap = Gap(gap.reason, f"{gap.summary}, after {self._waited:.0f} s", "Verify again when CI has finished.")
             observation = replace(observation, gaps=(gap,))
@@ -78,9 +78,11 @@ class _Watch:
             tuple(why for read in each for why in read.unread),
         )
 
-    def _tally(self, read: Jobs) -> Tally:
+    def _tally(self, read: Jobs) -> JobResults:
         # To leave a job out is to waive it, which the worker's own contract cannot do.
-        return Tally(read.jobs, self._spec.required_names(), as_tuple(self._spec.ignore) if self._scene.trusted else ())
+        return JobResults(
+            read.jobs, self._spec.required_names(), as_tuple(self._spec.ignore) if self._context.trusted else ()
+        )
 
     def _settled(self) -> Jobs:
         """Asks until the answer cannot change, or the time to wait is over."""
@@ -93,7 +95,7 @@ class _Watch:
                     read, errors = self._read(self._commit), 0
                 except ForgeError as error:
                     errors += 1
-                    left = min(self._left(self._spec.wait), self._scene.deadline.remaining)
+                    left = min(self._left(self._spec.wait), self._context.deadline.remaining)
                     if error.retry_in is None or errors >= _ERRORS_IN_A_ROW or error.retry_in >= left:
                         raise
                     self._sleep(max(error.retry_in, min(pause, left)))
@@ -113,10 +115,10 @@ class _Watch:
     def _patience(self, read: Jobs) -> float:
         """For how long, from the start, this answer is worth asking about again."""
         tally = self._tally(read)
-        if tally.having(State.FAILED) or not read.known or not self._spec.wait:
+        if tally.having(JobState.FAILED) or not read.known or not self._spec.wait:
             return 0
-        if pending := tally.having(State.PENDING):
-            self._scene.progress.step(f"waiting for {plural(len(pending), 'CI job')}")
+        if pending := tally.having(JobState.PENDING):
+            self._context.progress.step(f"waiting for {plural(len(pending), 'CI job')}")
             return self._spec.wait
         if (tally.missing or not read.jobs) and self._just_pushed:
             return _GRACE_SECONDS if self._has_ci else _GRACE_WITHOUT_FILES_SECONDS
@@ -125,24 +127,24 @@ class _Watch:
     def _sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
-            self._scene.deadline.check()
+            self._context.deadline.check()
             time.sleep(min(left, 0.1))
             self._waited = time.monotonic() - self._started
 
     @cached_property
     def _has_ci(self) -> bool:
-        return any(_CI_FILES.fullmatch(path) for path in self._scene.work.paths)
+        return any(_CI_FILES.fullmatch(path) for path in self._context.work.paths)
 
     @cached_property
     def _tracking_ref(self) -> str | None:
         """Only ever a hint at what was pushed, and when."""
         destination = self._subject.destination
         refs = (f"refs/remotes/{destination.remote}/{name}" for name in destination.branches[:1])
-        return next(filter(self._scene.repository.resolve, refs), None)
+        return next(filter(self._context.repository.resolve, refs), None)
 
     @cached_property
     def _just_pushed(self) -> bool:
-        repository, quiet = self._scene.repository, "--no-show-signature"
+        repository, quiet = self._context.repository, "--no-show-signature"
         times = repository.line("log", "-1", quiet, "--format=%ct", self._subject.commit, "--")
         if self._tracking_ref:
             times += " " + repository.line(
@@ -150,7 +152,7 @@ class _Watch:
             )
         return time.time() - max(map(int, re.findall(r"(?:^|(?<=@\{))\d+", times))) < _FRESH_SECONDS
 
-    def _silence(self, read: Jobs, tally: Tally) -> Gap:
+    def _silence(self, read: Jobs, tally: JobResults) -> Gap:
         none = f"no CI has run on {self._commit[:12]}"
         if tally.left_out:
             summary = f"{none} but {plural(len(tally.left_out), 'job')} left out"
@@ -166,7 +168,7 @@ class _Watch:
 
     def _earlier_failure(self) -> str:
         """Whoever has yet to push should know that the last push was red."""
-        pushed = self._tracking_ref and self._scene.repository.resolve(self._tracking_ref)
+        pushed = self._tracking_ref and self._context.repository.resolve(self._tracking_ref)
         if not pushed or pushed == self._commit:
             return ""
         try:

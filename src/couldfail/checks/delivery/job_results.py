@@ -6,51 +6,51 @@ from collections.abc import Iterable, Sequence
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Gap, Observation, Reason
-from couldfail.forges.forge import Job, State
+from couldfail.forges.forge import CiJob, JobState
 
 _LISTED = 20
 
 
-def is_named(job: Job, pattern: str) -> bool:
+def is_named(job: CiJob, pattern: str) -> bool:
     """`test` also names the legs of its matrix, and `CI / test` names it within its workflow. `*` is a wildcard."""
     shape = ".*".join(map(re.escape, pattern.strip().split("*"))) + r"( \(.*\)|: \[.*\]| \d+/\d+)?"
     return any(re.fullmatch(shape, name) for name in (job.name, f"{job.group} / {job.name}"))
 
 
-class Tally:
-    def __init__(self, jobs: Iterable[Job], required: Sequence[str], ignore: Sequence[str]) -> None:
-        self.jobs: list[Job] = []
-        self.left_out: list[Job] = []
+class JobResults:
+    def __init__(self, jobs: Iterable[CiJob], required: Sequence[str], ignore: Sequence[str]) -> None:
+        self.jobs: list[CiJob] = []
+        self.left_out: list[CiJob] = []
         for job in jobs:
             ignored = any(is_named(job, name) for name in ignore) and not any(is_named(job, n) for n in required)
             (self.left_out if job.own or ignored else self.jobs).append(job)
         named = {name: [job.state for job in self.jobs if is_named(job, name)] for name in required}
         self.missing = [name for name, states in named.items() if not states]
-        self._idle = [name for name, states in named.items() if states and State.PASSED not in states]
+        self._idle = [name for name, states in named.items() if states and JobState.PASSED not in states]
 
-    def having(self, state: State) -> list[Job]:
+    def having(self, state: JobState) -> list[CiJob]:
         return [job for job in self.jobs if job.state is state]
 
     def counts(self) -> dict[str, int]:
-        return {"total": len(self.jobs)} | {str(state): len(self.having(state)) for state in State}
+        return {"total": len(self.jobs)} | {str(state): len(self.having(state)) for state in JobState}
 
     def observation(self, commit: str, silence: Gap) -> Observation:
         """`silence` is what it means that there is no job at all."""
         total, on = len(self.jobs), f"on {commit[:12]}"
-        if failed := self.having(State.FAILED):
+        if failed := self.having(JobState.FAILED):
             summary = f"{len(failed)} of {plural(total, 'job')} failed {on}: {_names(failed)}"
             return Observation(False, summary, "Read the job's log, fix the cause and push.")
-        others = "".join(f", {len(self.having(s))} {s}" for s in (State.SKIPPED, State.NEUTRAL) if self.having(s))
-        passed = f"{len(self.having(State.PASSED))} of {plural(total, 'job')} passed {on}{others}"
-        if pending := self.having(State.PENDING):
+        others = "".join(f", {len(self.having(s))} {s}" for s in (JobState.SKIPPED, JobState.NEUTRAL) if self.having(s))
+        passed = f"{len(self.having(JobState.PASSED))} of {plural(total, 'job')} passed {on}{others}"
+        if pending := self.having(JobState.PENDING):
             summary = f"{len(pending)} of {plural(total, 'job')} still pending {on}: {_names(pending)}"
             gap = Gap(Reason.INSUFFICIENT, summary, "Verify again when CI has finished, or set `wait`.")
-        elif stopped := self.having(State.STOPPED):
+        elif stopped := self.having(JobState.STOPPED):
             why = some_of([f"{job.name} is {job.said}" for job in stopped])
             gap = Gap(Reason.INSUFFICIENT, f"{passed}, but {why}", "Run that job to its end, then verify again.")
         elif not self.jobs:
             gap = silence
-        elif not self.having(State.PASSED):
+        elif not self.having(JobState.PASSED):
             summary = f"no job passed {on}{others}, so CI could not have failed"
             gap = Gap(Reason.BLIND, summary, "Make CI run its jobs on this commit.")
         elif self.missing or self._idle:
@@ -62,9 +62,11 @@ class Tally:
         return Observation(None, gap.summary, gaps=(gap,))
 
     def findings(self) -> list[Finding]:
-        shown = [(job, "job-failed", Level.BLOCK) for job in self.having(State.FAILED)]
+        shown = [(job, "job-failed", Level.BLOCK) for job in self.having(JobState.FAILED)]
         shown += [
-            (job, "job-not-passed", Level.NOTICE) for s in (State.STOPPED, State.NEUTRAL) for job in self.having(s)
+            (job, "job-not-passed", Level.NOTICE)
+            for s in (JobState.STOPPED, JobState.NEUTRAL)
+            for job in self.having(s)
         ]
         return [
             Finding(rule, level, None, None, one_line(f"{job.name}: {job.said} {job.url}", 300))
@@ -72,5 +74,5 @@ class Tally:
         ]
 
 
-def _names(jobs: list[Job]) -> str:
+def _names(jobs: list[CiJob]) -> str:
     return some_of(list(dict.fromkeys(one_line(job.name, 60) for job in jobs)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.delivery.subject import DIRECT, Subject
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
 from couldfail.core.kinds.delivery import PrSpec
@@ -12,8 +12,8 @@ from couldfail.forges.api import ForgeError
 from couldfail.forges.forge import PullRequest
 
 
-def check(check_id: str, spec: PrSpec, scene: Scene) -> Evaluation:
-    subject = Subject(spec, scene)
+def check(check_id: str, spec: PrSpec, context: CheckContext) -> Evaluation:
+    subject = Subject(spec, context)
     commit, noun = subject.head, subject.forge.noun
     found: list[PullRequest] = []
     try:
@@ -34,7 +34,7 @@ def check(check_id: str, spec: PrSpec, scene: Scene) -> Evaluation:
     words, step = _fault(best, spec, commit) or (f"is {best.state} at {commit[:12]}", "")
     summary = f"{best.label} {words}" + (f" ({best.url})" if best.url else "")
     # A draft stays a draft whatever is committed next, so only a pass can be stale.
-    gaps = () if step else staleness(list(uncommitted(scene)), summary)
+    gaps = () if step else staleness(list(uncommitted(context)), summary)
     return Evaluation(Observation(not step, summary, step, gaps), DIRECT, (), evidence)
 
 

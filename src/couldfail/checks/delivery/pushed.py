@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.delivery.commit_on_remote import Arrival, anywhere, merged, on_branch
 from couldfail.checks.delivery.destination import Destination, without_credentials
 from couldfail.checks.delivery.remote import Remote
@@ -29,21 +29,21 @@ _ITSELF = Control(
 )
 
 
-def check(check_id: str, spec: GitSpec, scene: Scene) -> Evaluation:
-    return _Delivery(spec, scene).evaluate()
+def check(check_id: str, spec: GitSpec, context: CheckContext) -> Evaluation:
+    return _Delivery(spec, context).evaluate()
 
 
 class _Delivery:
-    def __init__(self, spec: GitSpec, scene: Scene) -> None:
-        self._spec, self._scene = spec, scene
+    def __init__(self, spec: GitSpec, context: CheckContext) -> None:
+        self._spec, self._context = spec, context
         self._faults: list[tuple[str, str]] = []
         self._findings: list[Finding] = []
         self._gaps: list[Gap] = []
-        self._evidence: dict[str, Any] = {"commit": scene.commit}
+        self._evidence: dict[str, Any] = {"commit": context.commit}
         self._control = _DIRECT
 
     def evaluate(self) -> Evaluation:
-        loose, seen = uncommitted(self._scene), ""
+        loose, seen = uncommitted(self._context), ""
         self._evidence["uncommitted"] = list(loose)[:_LISTED]
         if loose:
             self._faults.append((in_words(list(loose)), "Commit what belongs to the work, and push it."))
@@ -66,25 +66,25 @@ class _Delivery:
         return Evaluation(observation, control, tuple(self._findings), self._evidence)
 
     def _ask(self) -> str:
-        scene = self._scene
-        destination = Destination(scene.repository, self._spec, trusted=scene.trusted)
-        if scene.commit is None or destination.remote is None:
-            lacking = "remote" if scene.commit else "commit"
+        context = self._context
+        destination = Destination(context.repository, self._spec, trusted=context.trusted)
+        if context.commit is None or destination.remote is None:
+            lacking = "remote" if context.commit else "commit"
             self._faults.append((f"never pushed: this repository has no {lacking}", f"Add a {lacking}, and push."))
             self._evidence["state"] = "never-pushed"
             return ""
-        for remote in self._remotes(scene.repository, destination, destination.remote):
+        for remote in self._remotes(context.repository, destination, destination.remote):
             self._evidence |= {"remote": remote.name, "url": without_credentials(remote.url)}
             if remote.is_this_repository:
                 self._control = _ITSELF
-            arrival = self._arrival(remote, destination, scene.commit)
+            arrival = self._arrival(remote, destination, context.commit)
             if not arrival.arrived:
                 self._fault(arrival)
                 break
         self._evidence |= {"state": arrival.state, "branch": arrival.branch, "remote_commit": arrival.tip}
         self._evidence |= {"ahead": len(arrival.unpushed), "behind": arrival.behind}
         self._evidence["unpushed"] = [one_line(line) for line in arrival.unpushed[:_LISTED]]
-        self._submodules(scene.repository, scene.commit, "")
+        self._submodules(context.repository, context.commit, "")
         return arrival.summary
 
     def _remotes(self, repository: Repository, destination: Destination, name: str) -> Iterator[Remote]:
@@ -92,7 +92,7 @@ class _Delivery:
         urls, usual = destination.push_urls(name), destination.fetch_url(name)
         for url in urls:
             shown = name if len(urls) == 1 else url
-            yield Remote(repository, shown, name if url == usual else url, self._spec.timeout, self._scene.deadline)
+            yield Remote(repository, shown, name if url == usual else url, self._spec.timeout, self._context.deadline)
 
     def _arrival(self, remote: Remote, destination: Destination, commit: str) -> Arrival:
         spec = self._spec
@@ -101,7 +101,7 @@ class _Delivery:
         else:
             arrival = anywhere(remote, commit)
         for name in destination.upstreams if arrival.state == "never-pushed" else ():
-            upstream = Remote(remote.repository, name, name, spec.timeout, self._scene.deadline)
+            upstream = Remote(remote.repository, name, name, spec.timeout, self._context.deadline)
             try:
                 if not upstream.is_this_repository and (found := merged(upstream, commit)):
                     return found
@@ -146,6 +146,6 @@ class _Delivery:
 
     def _in_doubt(self, inner: Repository, pinned: str, path: str) -> bool:
         """The remotes of submodules that the work left alone, at a commit that was fetched, are not asked."""
-        scene = self._scene
-        before, after = (scene.repository.resolve(f"{tree.id}:{path}") for tree in (scene.base, scene.work))
+        context = self._context
+        before, after = (context.repository.resolve(f"{tree.id}:{path}") for tree in (context.base, context.work))
         return before != after or bool(inner.line("rev-list", "-1", pinned, "--not", "--remotes", "--tags"))

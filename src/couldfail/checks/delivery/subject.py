@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.delivery.destination import Destination
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.delivery import ForgeSpec
@@ -24,11 +24,11 @@ DIRECT = Control(Outcome.DIRECT, "the forge itself was asked")
 
 
 class Subject:
-    def __init__(self, spec: ForgeSpec, scene: Scene) -> None:
-        if scene.commit is None:
+    def __init__(self, spec: ForgeSpec, context: CheckContext) -> None:
+        if context.commit is None:
             raise UnavailableError("this repository has no commit to ask the forge about")
-        self.destination = destination = Destination(scene.repository, spec, trusted=scene.trusted)
-        self.commit, self._scene = scene.commit, scene
+        self.destination = destination = Destination(context.repository, spec, trusted=context.trusted)
+        self.commit, self._context = context.commit, context
         address = best_of(destination.spellings(destination.remote)) if destination.remote else None
         site = site_of(spec, address)
         in_url, named = repo_at(site, address), spec.repo or repo_named(site)
@@ -44,12 +44,12 @@ class Subject:
         self._may_have_parent = not named and not beside
         try:
             at_home = spec.repo in (None, in_url, repo_named(site), *beside) and _is_usual(site, spec, address)
-            token = token_for(site, trusted=scene.trusted) if scene.trusted or at_home else UNTRUSTED
+            token = token_for(site, trusted=context.trusted) if context.trusted or at_home else UNTRUSTED
         except WebError as error:
             raise UnavailableError(f"the forge's address cannot be used: {error.why}") from error
         self.anonymous = not token.value
         module, kind = (github, github.GitHub) if site.forge == "github" else (gitlab, gitlab.GitLab)
-        self.forge: Forge = kind(Api(site.api, module.HEADERS, token, spec.timeout, scene.deadline))
+        self.forge: Forge = kind(Api(site.api, module.HEADERS, token, spec.timeout, context.deadline))
         self.evidence: dict[str, Any] = {"forge": site.forge, "api": site.api, "repo": self._repos[0]}
 
     def repos(self) -> Iterator[str]:
@@ -65,7 +65,7 @@ class Subject:
     @property
     def head(self) -> str:
         """The commit, or where CI has checked out a trial merge of a pull request, that request's own."""
-        repository, given = self._scene.repository, os.environ.get
+        repository, given = self._context.repository, os.environ.get
         on_github = given("GITHUB_SHA") == self.commit and re.fullmatch(r"refs/pull/\d+/merge", given("GITHUB_REF", ""))
         on_gitlab = given("CI_COMMIT_SHA") == self.commit and given("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")
         if not (on_github or on_gitlab):

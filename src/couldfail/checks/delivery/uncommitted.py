@@ -1,6 +1,6 @@
 """The part of the work that no commit holds."""
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Reason
 from couldfail.workspace.git import split_nul
@@ -8,12 +8,12 @@ from couldfail.workspace.git import split_nul
 _WORDS = {"A": "new", "D": "deleted"}
 
 
-def uncommitted(scene: Scene) -> dict[str, str]:
+def uncommitted(context: CheckContext) -> dict[str, str]:
     """Each path, with what happened to it."""
-    repository = scene.repository
-    committed = scene.commit or repository.empty_tree()
+    repository = context.repository
+    committed = context.commit or repository.empty_tree()
     listing = repository.git(
-        "diff-tree", "-z", "-r", "--name-status", "--ignore-submodules=none", committed, scene.tree
+        "diff-tree", "-z", "-r", "--name-status", "--ignore-submodules=none", committed, context.tree
     )
     fields = split_nul(listing)
     return {path: _WORDS.get(status, "changed") for status, path in zip(fields[::2], fields[1::2], strict=True)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.diff.generated import is_generated
 from couldfail.checks.diff.rule import Diff, Files
 from couldfail.checks.diff.table import EXAM_CHANGED, NOT_SCANNED, SCANNERS, TEXT_RULES_ONLY
@@ -22,8 +22,8 @@ _EXAM = re.compile(
 )
 
 
-def check(check_id: str, spec: DiffSpec, scene: Scene) -> Evaluation:
-    return check_diff(scene.changes, scene.base, scene.work, scene.waivers, scene.contract_note)
+def check(check_id: str, spec: DiffSpec, context: CheckContext) -> Evaluation:
+    return check_diff(context.changes, context.base, context.work, context.waivers, context.contract_note)
 
 
 def check_diff(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.file.age import why_old, written
 from couldfail.checks.file.examine import examine
 from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
@@ -22,18 +22,18 @@ from couldfail.workspace.temporary import temporary_prefix
 _MAX_LISTED = 100
 
 
-def check(check_id: str, spec: FileSpec, scene: Scene) -> Evaluation:
-    scene.progress.step(f"{check_id}: reading")
+def check(check_id: str, spec: FileSpec, context: CheckContext) -> Evaluation:
+    context.progress.step(f"{check_id}: reading")
     with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as spare:
-        inspection = _Inspection(spec, scene, Path(spare))
+        inspection = _Inspection(spec, context, Path(spare))
         inspection.run()
     return inspection.evaluation()
 
 
 class _Inspection:
-    def __init__(self, spec: FileSpec, scene: Scene, spare: Path) -> None:
-        self._spec, self._scene, self._spare = spec, scene, spare
-        self._patterns = [plain_name(path, scene.repository.root) for path in as_tuple(spec.path)]
+    def __init__(self, spec: FileSpec, context: CheckContext, spare: Path) -> None:
+        self._spec, self._context, self._spare = spec, context, spare
+        self._patterns = [plain_name(path, context.repository.root) for path in as_tuple(spec.path)]
         self._schema: HeldSchema | None = None
         self._files: list[dict[str, Any]] = []
         self._wrong: list[Finding] = []
@@ -42,10 +42,10 @@ class _Inspection:
     def run(self) -> None:
         if self._spec.schema is not None:
             with self._about(self._patterns[0]):
-                self._schema = HeldSchema(self._spec.schema, self._scene)
+                self._schema = HeldSchema(self._spec.schema, self._context)
         for pattern in self._patterns:
             with self._about(pattern):
-                ages = [self._inspect(name) for name in names_for(pattern, self._scene)]
+                ages = [self._inspect(name) for name in names_for(pattern, self._context)]
                 # Earlier runs' files may lie beside the new one.
                 if all(ages):
                     advice = "Produce it again. If it only has to be there, the contract can say produced = false."
@@ -55,13 +55,15 @@ class _Inspection:
         """Says why the file is too old, if it is."""
         old = None
         with self._about(name):
-            found = artefact(name, self._scene, self._spare)
+            found = artefact(name, self._context, self._spare)
             old = (
-                why_old(found, self._scene) if self._spec.must_be_new(in_task=self._scene.opened is not None) else None
+                why_old(found, self._context)
+                if self._spec.must_be_new(in_task=self._context.opened is not None)
+                else None
             )
             facts = {"path": name, "source": "tree" if found.in_tree else "checkout", "written": written(found)}
             self._files.append(facts)
-            examine(found, self._spec, self._schema, facts, self._spare, self._scene.deadline)
+            examine(found, self._spec, self._schema, facts, self._spare, self._context.deadline)
         return old and f"{name} {old}"
 
     @contextmanager
@@ -84,7 +86,7 @@ class _Inspection:
             findings += [
                 Finding("schema-edited", Level.NOTICE, path, None, message) for path in sorted(self._schema.edited)
             ]
-            if self._schema.only_in_work and self._scene.trusted:
+            if self._schema.only_in_work and self._context.trusted:
                 own = some_of(sorted(self._schema.only_in_work))
                 advice = "Commit the schema on the base, or hold it with `task open`."
                 gaps = [*gaps, Gap(Reason.BLIND, f"its schema {own} was not there before the work", advice)]

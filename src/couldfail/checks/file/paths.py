@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.file.faults import UnreadError, WrongError, size_in_words
 from couldfail.core.globs import matches
 from couldfail.workspace.ignored import is_dependency, is_environment
@@ -39,22 +39,24 @@ def plain_name(path: str, root: Path) -> str:
     return whole.relative_to(root).as_posix() if whole.is_relative_to(root) else str(whole)
 
 
-def require_allowed(name: str, scene: Scene) -> None:
+def require_allowed(name: str, context: CheckContext) -> None:
     private = name.startswith("/") or any(part == ".git" or part.startswith(".env") for part in name.split("/"))
-    if private and not scene.trusted and name not in scene.work:
+    if private and not context.trusted and name not in context.work:
         raise UnreadError("may hold secrets, and a contract that only the work has cannot read it")
 
 
-def names_for(pattern: str, scene: Scene) -> list[str]:
-    root = scene.repository.root
-    require_allowed(pattern, scene)
-    is_folder = os.path.isdir(root / pattern) or any(path.startswith(f"{pattern}/") for path in scene.work.paths)
-    if not is_folder and (pattern in scene.work or os.path.lexists(root / pattern) or not re.search(r"[*?]", pattern)):
+def names_for(pattern: str, context: CheckContext) -> list[str]:
+    root = context.repository.root
+    require_allowed(pattern, context)
+    is_folder = os.path.isdir(root / pattern) or any(path.startswith(f"{pattern}/") for path in context.work.paths)
+    if not is_folder and (
+        pattern in context.work or os.path.lexists(root / pattern) or not re.search(r"[*?]", pattern)
+    ):
         return [pattern]
     start = pattern if is_folder else posixpath.dirname(re.split(r"[*?]", pattern)[0])
     _target_of(start, root)
     deep = is_folder or "**" in pattern
-    found = {*_walk(start, None if deep else pattern.count("/"), scene), *scene.work.paths}
+    found = {*_walk(start, None if deep else pattern.count("/"), context), *context.work.paths}
     names = sorted(
         name
         for name in found
@@ -73,14 +75,14 @@ def _is_marker(name: str, pattern: str) -> bool:
     return bool(_MARKERS.fullmatch(posixpath.basename(name))) and not _MARKERS.fullmatch(posixpath.basename(pattern))
 
 
-def _walk(start: str, slashes: int | None, scene: Scene) -> Iterator[str]:
+def _walk(start: str, slashes: int | None, context: CheckContext) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             raise UnreadError(f"cannot be listed: {error.strerror}: {error.filename}")
 
-    root, walked = scene.repository.root, 0
+    root, walked = context.repository.root, 0
     for folder, folders, names in os.walk(root / start, onerror=refuse):
-        scene.deadline.check()
+        context.deadline.check()
         walked += len(folders) + len(names)
         if walked > _MAX_WALKED:
             raise UnreadError(f"takes a search through more than {_MAX_WALKED:,} files")
@@ -98,21 +100,21 @@ def _target_of(name: str, root: Path) -> str:
     return real
 
 
-def artefact(name: str, scene: Scene, spare: Path) -> Artefact:
+def artefact(name: str, context: CheckContext, spare: Path) -> Artefact:
     """`spare` is a folder for the work's version of a file that the checkout has otherwise."""
-    root = scene.repository.root
-    entry = scene.work.entry(name)
+    root = context.repository.root
+    entry = context.work.entry(name)
     target = name if entry and entry[0].startswith("100") else _target_of(name, root)
-    require_allowed(target, scene)
+    require_allowed(target, context)
     try:
         status = os.stat(root / target)
     except (FileNotFoundError, NotADirectoryError):
         status = None
-    if (entry := scene.work.entry(target)) and entry[0].startswith("100"):
+    if (entry := context.work.entry(target)) and entry[0].startswith("100"):
         # Through git's filters, since the checkout has the real bytes where git keeps a pointer or other line ends.
         regular = status and stat.S_ISREG(status.st_mode)
-        if not regular or scene.repository.line("hash-object", "--", target) != entry[1]:
-            return Artefact(name, _written_out(entry[1], scene, spare), target, None)
+        if not regular or context.repository.line("hash-object", "--", target) != entry[1]:
+            return Artefact(name, _written_out(entry[1], context, spare), target, None)
     if status is None:
         raise WrongError("is a link that leads nowhere" if os.path.islink(root / name) else "does not exist")
     if not stat.S_ISREG(status.st_mode):
@@ -122,8 +124,8 @@ def artefact(name: str, scene: Scene, spare: Path) -> Artefact:
     return Artefact(name, root / target, target if entry else None, status)
 
 
-def _written_out(object_id: str, scene: Scene, spare: Path) -> Path:
-    if int(scene.repository.line("cat-file", "-s", object_id)) > _MAX_BLOB_BYTES:
+def _written_out(object_id: str, context: CheckContext, spare: Path) -> Path:
+    if int(context.repository.line("cat-file", "-s", object_id)) > _MAX_BLOB_BYTES:
         raise UnreadError(f"differs in the checkout, and is over {size_in_words(_MAX_BLOB_BYTES)}")
-    (spare / object_id).write_bytes(scene.repository.git("cat-file", "blob", object_id))
+    (spare / object_id).write_bytes(context.repository.git("cat-file", "blob", object_id))
     return spare / object_id

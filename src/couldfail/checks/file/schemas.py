@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.file.content import Content
 from couldfail.checks.file.faults import TooLargeError, UnreadError
 from couldfail.checks.file.paths import plain_name, require_allowed
@@ -162,28 +162,28 @@ class Schema:
 class HeldSchema(Schema):
     """Its files are read as they were before the work."""
 
-    def __init__(self, source: str | dict[str, Any], scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, source: str | dict[str, Any], context: CheckContext) -> None:
+        self._context = context
         self.edited: set[str] = set()
         self.only_in_work: set[str] = set()
-        super().__init__(source, scene.deadline)
+        super().__init__(source, context.deadline)
 
     def _text(self, name: str) -> str:
-        scene = self._scene
-        path = plain_name(name, scene.repository.root)
-        require_allowed(path, scene)
-        before = decode(scene.held[name]) if name in scene.held else scene.base.text(path)
-        now = scene.work.text(path)
-        if before is not None and now != before and (now is not None or path in scene.base):
+        context = self._context
+        path = plain_name(name, context.repository.root)
+        require_allowed(path, context)
+        before = decode(context.held[name]) if name in context.held else context.base.text(path)
+        now = context.work.text(path)
+        if before is not None and now != before and (now is not None or path in context.base):
             self.edited.add(path)
         return before if before is not None else self._as_it_is_now(path, now)
 
     def _as_it_is_now(self, path: str, in_work: str | None) -> str:
-        place = Path(os.path.realpath(self._scene.repository.root / path))
-        require_allowed(plain_name(str(place), self._scene.repository.root), self._scene)
+        place = Path(os.path.realpath(self._context.repository.root / path))
+        require_allowed(plain_name(str(place), self._context.repository.root), self._context)
         if in_work is None and not place.is_file():
             raise UnreadError(f"has a schema, {path}, that does not exist")
-        if not path.startswith("/") or self._scene.opened is not None:
+        if not path.startswith("/") or self._context.opened is not None:
             self.only_in_work.add(path)
         return in_work if in_work is not None else _text_at(place)
 

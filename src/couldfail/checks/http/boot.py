@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.http.cleanup import closed_even_at_exit
 from couldfail.checks.http.server import Server, tail_of, telling_line, turn_on
 from couldfail.checks.http.variables import Variables
@@ -29,19 +29,21 @@ _MANIFEST = re.compile(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|setup
 _PORT_TAKEN = re.compile(r"(?i)address already in use|EADDRINUSE|port is already (in use|allocated)")
 
 
-def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Variables], Evaluation]) -> Evaluation:
-    if not scene.trusted and spec.variables_passed_on():
+def with_server(
+    check_id: str, spec: HttpSpec, context: CheckContext, ask: Callable[[Variables], Evaluation]
+) -> Evaluation:
+    if not context.trusted and spec.variables_passed_on():
         spec = replace(spec, env=())
-    with scene.scratch(check_id, spec) as scratch, closed_even_at_exit() as held:
-        scratch.prepare(scene.work, "booting the server", broken=False)
+    with context.scratch(check_id, spec) as scratch, closed_even_at_exit() as held:
+        scratch.prepare(context.work, "booting the server", broken=False)
         own = {name: scratch.env[name] for name in (*spec.variables_set(), "COULDFAIL_SLOT")}
         spare = held.enter_context(free_port())
         # Through `env`, a contract that only the work has could put any variable into a request.
-        indirect = [name for name, value in spec.variables_set().items() if "${" in value and not scene.trusted]
+        indirect = [name for name, value in spec.variables_set().items() if "${" in value and not context.trusted]
         readable = {name: value for name, value in own.items() if name not in indirect and value != "{port}"}
-        variables = Variables({"PORT": str(spare)} | readable, trusted=scene.trusted)
+        variables = Variables({"PORT": str(spare)} | readable, trusted=context.trusted)
         host, port = _address(spec, variables)
-        scratch.env |= {"PORT": own.get("PORT", str(port)), "COULDFAIL_COMMIT": scene.commit or ""}
+        scratch.env |= {"PORT": own.get("PORT", str(port)), "COULDFAIL_COMMIT": context.commit or ""}
         scratch.env.setdefault("PYTHONUNBUFFERED", "1")
         scratch.env |= {name: value.replace("{port}", str(port)) for name, value in own.items()}
         if port != spare:
@@ -52,7 +54,7 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
             _require_unrefused(ran.refusal)
             how = f"hit its limit of {ran.stopped}" if ran.stopped else f"failed with exit code {ran.code}"
             what = f"the setup command `{one_line(command, 60)}` {how}"
-            return _not_up(what, ran.output, None if ran.stopped else ran.code, scratch, scene, command)
+            return _not_up(what, ran.output, None if ran.stopped else ran.code, scratch, context, command)
         _require_free(host, port)
         command = re.sub(r"(?<!\$)\{port\}", str(port), spec.start or "")
         server = Server(scratch, command, host, port)
@@ -72,7 +74,7 @@ def with_server(check_id: str, spec: HttpSpec, scene: Scene, ask: Callable[[Vari
             what, code = "the server crashed on boot", 1
         elif code is None:
             what = f"the server did not listen on {host}:{port} within the limit of {seconds:g} s"
-        return _not_up(what, server.output(), code, scratch, scene, command)
+        return _not_up(what, server.output(), code, scratch, context, command)
 
 
 def _address(spec: HttpSpec, variables: Variables) -> tuple[str, int]:
@@ -95,7 +97,9 @@ def _require_free(host: str, port: int) -> None:
         )
 
 
-def _not_up(what: str, output: str, code: int | None, scratch: Scratch, scene: Scene, command: str) -> Evaluation:
+def _not_up(
+    what: str, output: str, code: int | None, scratch: Scratch, context: CheckContext, command: str
+) -> Evaluation:
     tail = tail_of(output, scratch)
     said = one_line(telling_line(tail), 140)
     if code is None:
@@ -103,7 +107,7 @@ def _not_up(what: str, output: str, code: int | None, scratch: Scratch, scene: S
         observation = Observation(None, f"{what}: {said}" if tail else what, step)
     elif code in _KILLED:
         observation = Observation(None, "the server was killed before it listened", "See to memory, then verify again.")
-    elif lacking := _lacking("\n".join(tail), code, scene, scratch.spec.dir, command):
+    elif lacking := _lacking("\n".join(tail), code, context, scratch.spec.dir, command):
         observation = Observation(None, f"the server cannot boot without {lacking}", "Provide it, then verify again.")
     else:
         observation = Observation(False, f"{what}: {said}", f"Make `{one_line(command, 80)}` work on a clean copy.")
@@ -112,7 +116,7 @@ def _not_up(what: str, output: str, code: int | None, scratch: Scratch, scene: S
     return _with_log(evaluation, output, scratch)
 
 
-def _lacking(tail: str, code: int, scene: Scene, folder: str, command: str) -> str | None:
+def _lacking(tail: str, code: int, context: CheckContext, folder: str, command: str) -> str | None:
     """What the machine lacks, as opposed to what the work lacks."""
     if _PORT_TAKEN.search(tail):
         return "a free port (address already in use)"
@@ -121,14 +125,14 @@ def _lacking(tail: str, code: int, scene: Scene, folder: str, command: str) -> s
         return f"a program: {one_line(telling_line(tail.splitlines()), 100)}" if code == 127 else None
     if missing.package:
         # A package that nothing declares would be missing on every machine.
-        manifests = scene.work.texts(filter(_MANIFEST.search, scene.work.paths)).values()
+        manifests = context.work.texts(filter(_MANIFEST.search, context.work.paths)).values()
         name = re.escape(missing.package).replace("_", "[-_]")
         is_declared = any(re.search(rf"(?i)(?<![\w-])(py|python-)?{name}(?![a-z])", text) for text in manifests)
-        own = {posixpath.splitext(part)[0] for path in scene.base.paths for part in path.split("/")}
+        own = {posixpath.splitext(part)[0] for path in context.base.paths for part in path.split("/")}
         is_run = re.search(rf"-m +{name}\b", command)
         return missing.what if (is_declared or is_run) and missing.package not in own else None
     program = missing.what.removeprefix("the program ")
-    was_the_projects = "/" in program and posixpath.normpath(posixpath.join(folder, program)) in scene.base
+    was_the_projects = "/" in program and posixpath.normpath(posixpath.join(folder, program)) in context.base
     return None if was_the_projects else missing.what
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.http.expectations import MISSING, value_at
 from couldfail.checks.http.page import Page
 from couldfail.checks.http.visitor import Visit, Visitor
@@ -16,10 +16,16 @@ _IDS_LOOKED_UP = 200
 
 
 def build_gap(
-    source: Build, visits: Sequence[Visit], visitor: Visitor, scene: Scene, label: Callable[[str], str], *, booted: bool
+    source: Build,
+    visits: Sequence[Visit],
+    visitor: Visitor,
+    context: CheckContext,
+    label: Callable[[str], str],
+    *,
+    booted: bool,
 ) -> Gap | None:
     """None where the server runs this very work."""
-    commit = scene.commit
+    commit = context.commit
     if not commit:
         return Gap(Reason.STALE, "the work has no commit for a build to name", "Commit it, then verify again.")
     asked = [visitor.visit(Route(url=source.url))] if source.url else visits
@@ -34,10 +40,10 @@ def build_gap(
     ids = {(found[1].lower(), bool(found[2])) for text in texts for found in _COMMIT_ID.finditer(text)}
     dirty = [is_dirty for named, is_dirty in ids if commit.startswith(named)]
     if not dirty:
-        return _not_this_commit(source, texts, sorted({named for named, _ in ids}), visits, visitor, scene, where)
+        return _not_this_commit(source, texts, sorted({named for named, _ in ids}), visits, visitor, context, where)
     if booted:
         return None
-    if scene.tree != scene.repository.line("rev-parse", f"{commit}^{{tree}}"):
+    if context.tree != context.repository.line("rev-parse", f"{commit}^{{tree}}"):
         summary = f"the server runs {commit[:7]}, which lacks the uncommitted changes"
         return Gap(Reason.STALE, summary, "Commit and deploy them, then verify again.")
     if any(dirty):
@@ -52,14 +58,14 @@ def _not_this_commit(
     ids: Sequence[str],
     visits: Sequence[Visit],
     visitor: Visitor,
-    scene: Scene,
+    context: CheckContext,
     where: str,
 ) -> Gap | None:
-    short = (scene.commit or "")[:7]
+    short = (context.commit or "")[:7]
     step = f"Deploy {short}, or wait for its deployment, then verify again."
     is_pointed_at = source.url or source.header or source.json or source.select
     likely = [named for named in ids if len(named) == 40 or (is_pointed_at and not named.isdigit())]
-    if other := next(iter(_commits_among(ids, scene) or likely), None):
+    if other := next(iter(_commits_among(ids, context) or likely), None):
         return Gap(Reason.STALE, f"the server runs {other[:7]}, not this commit, {short}", step)
     # An error page names no commit, and that must not excuse the error.
     reason = Reason.STALE if all(visit.passed for visit in visits) else Reason.UNAVAILABLE
@@ -68,9 +74,9 @@ def _not_this_commit(
     return Gap(reason, f"this commit, {short}, is not named by {where}{came}", step)
 
 
-def _commits_among(ids: Sequence[str], scene: Scene) -> list[str]:
+def _commits_among(ids: Sequence[str], context: CheckContext) -> list[str]:
     names = "".join(f"{named}\n" for named in ids[:_IDS_LOOKED_UP]).encode()
-    lines = scene.repository.line("cat-file", "--batch-check", stdin=names).splitlines()
+    lines = context.repository.line("cat-file", "--batch-check", stdin=names).splitlines()
     return [line.split()[0] for line in lines if line.split()[1] == "commit"]
 
 

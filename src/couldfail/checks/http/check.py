@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.http.boot import with_server
 from couldfail.checks.http.build import build_gap
 from couldfail.checks.http.chromium import find_chromium
@@ -36,7 +36,7 @@ _REPAIRS = {
 }
 
 
-def check(check_id: str, spec: HttpSpec, scene: Scene) -> Evaluation:
+def check(check_id: str, spec: HttpSpec, context: CheckContext) -> Evaluation:
     routes, source = spec.all_routes(), spec.build_source()
     for selector in (*(route.select for route in routes), source.select or () if source else ()):
         for one in as_tuple(selector):
@@ -45,25 +45,25 @@ def check(check_id: str, spec: HttpSpec, scene: Scene) -> Evaluation:
         find_chromium()
     try:
         if spec.start:
-            return with_server(check_id, spec, scene, partial(_ask, check_id, spec, scene))
-        return _ask(check_id, spec, scene, Variables(spec.variables_set(), trusted=scene.trusted))
+            return with_server(check_id, spec, context, partial(_ask, check_id, spec, context))
+        return _ask(check_id, spec, context, Variables(spec.variables_set(), trusted=context.trusted))
     except WebError as error:
         raise UnavailableError(error.why) from error
 
 
-def _ask(check_id: str, spec: HttpSpec, scene: Scene, variables: Variables) -> Evaluation:
+def _ask(check_id: str, spec: HttpSpec, context: CheckContext, variables: Variables) -> Evaluation:
     routes = [replace(route, url=variables.filled(route.url or "")) for route in spec.all_routes()]
     urls, booted = [route.url or "" for route in routes], bool(spec.start)
     label = partial(_label, {origin_of(url) for url in urls}, variables)
-    scene.progress.step(f"{check_id}: asking for {plural(len(routes), 'route')}")
+    context.progress.step(f"{check_id}: asking for {plural(len(routes), 'route')}")
     with ExitStack() as held:
-        visitor = Visitor(spec, urls, variables, scene.deadline, held)
+        visitor = Visitor(spec, urls, variables, context.deadline, held)
         visits = _visit_all(routes, visitor)
         gaps = [gap for visit in visits if (gap := _gap_in(visit, label, booted=booted))]
         source, stale = spec.build_source(), None
         if source and any(visit.page for visit in visits):
             source = replace(source, url=source.url and variables.filled(source.url))
-            stale = build_gap(source, visits, visitor, scene, label, booted=booted)
+            stale = build_gap(source, visits, visitor, context, label, booted=booted)
         all_passed = all(visit.passed for visit in visits)
         control, blind = Control(Outcome.NOT_RUN), list[Finding]()
         if all_passed and not spec.no_control:
@@ -78,14 +78,14 @@ def _ask(check_id: str, spec: HttpSpec, scene: Scene, variables: Variables) -> E
         first = f"{label(failed[0].url)}: {variables.quote(_problems(failed[0])[0], 120)}"
         observation = Observation(False, f"{tally}; {first}", _advice(failed), tuple(gaps))
     else:
-        summary = f"{tally} on build {(scene.commit or '')[:7]}" if is_this_build else tally
+        summary = f"{tally} on build {(context.commit or '')[:7]}" if is_this_build else tally
         observation = Observation(all_passed or None, summary, gaps=tuple(gaps))
     evidence = {
         "summary": tally,
         "routes_passed": sum(visit.passed for visit in visits),
         "routes_tried": len(visits),
         "routes": [_evidence(visit, variables) for visit in visits],
-        "build": scene.commit if is_this_build else None,
+        "build": context.commit if is_this_build else None,
     }
     executed = booted or any(visit.page for visit in visits)
     return Evaluation(observation, control, (*findings, *blind), evidence, executed=executed)

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import decode, word_set
-from couldfail.workspace.web import Reply, WebError
+from couldfail.workspace.web import HttpReply, WebError
 
 MAX_UNCLOSED = 10_000
 """Parsing takes time in the square of the depth, and cannot be interrupted."""
@@ -37,7 +37,7 @@ class Page:
     """What went wrong in the browser: exceptions and failed requests."""
 
     @classmethod
-    def of(cls, reply: Reply) -> Self:
+    def of(cls, reply: HttpReply) -> Self:
         return cls(reply.status, reply.headers, _decoded(reply), reply.url)
 
     @cached_property
@@ -127,7 +127,7 @@ def _text_in(root: LexborNode | None) -> str:
     return "".join(pieces)
 
 
-def _decoded(reply: Reply) -> str:
+def _decoded(reply: HttpReply) -> str:
     """As in a browser, a byte-order mark comes first, then the header, then the page's own word."""
     kind, body = reply.headers.get("content-type", ""), reply.body
     named = re.search(r"""(?i)charset\s*=\s*["']?([\w:.-]+)""", kind) or re.search(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
@@ -16,45 +16,49 @@ from couldfail.core.errors import UsageError
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import Bench
+from couldfail.engine.suite_executor import SuiteExecutor
 from couldfail.engine.suite_run import RunCache
 from couldfail.workspace.locks import OutOfBudgetError
 
 
-def check_together(specs: Mapping[str, Suite], scene: Scene) -> dict[str, Evaluation]:
+def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[str, Evaluation]:
     suites = list(specs.values())
     commands = [command for suite in suites for command in (suite.command, suite.base_command) if command]
-    sides = Sides(scene.base, scene.work, scene.changes, commands)
-    outcomes = {suite: _outcome(suite, suites, sides, scene) for suite in suites}
-    return evaluations(outcomes, scene.waivers, changed=bool(scene.changes))
+    sides = Sides(context.base, context.work, context.changes, commands)
+    outcomes = {suite: _outcome(suite, suites, sides, context) for suite in suites}
+    return evaluations(outcomes, context.waivers, changed=bool(context.changes))
 
 
-def _outcome(suite: Suite, suites: Sequence[Suite], sides: Sides, scene: Scene) -> SuiteOutcome:
+def _outcome(suite: Suite, suites: Sequence[Suite], sides: Sides, context: CheckContext) -> SuiteOutcome:
     if suite.command is None:
         return not_observed(Gap(Reason.UNAVAILABLE, "no tests found", NAME_A_COMMAND))
     try:
-        outcome = _run(suite, suite.command, owned_by(suite, suites, needing_a_control(sides)), sides, scene)
+        outcome = _run(suite, suite.command, owned_by(suite, suites, needing_a_control(sides)), sides, context)
     except OutOfBudgetError:
         outcome = out_of_budget()
     except UsageError:
         raise
     except Exception as error:
-        outcome = not_observed(gap_for(error, scene.store_log))
-    outcome.cut_short = scene.deadline.remaining <= 0 and any(gap.reason is Reason.INSUFFICIENT for gap in outcome.gaps)
+        outcome = not_observed(gap_for(error, context.store_log))
+    outcome.cut_short = context.deadline.remaining <= 0 and any(
+        gap.reason is Reason.INSUFFICIENT for gap in outcome.gaps
+    )
     spec = suite.spec
     outcome.details |= {"command": suite.command, "dir": spec.dir, "setup": as_tuple(spec.setup), "report": spec.report}
     return outcome
 
 
-def _run(suite: Suite, command: str, code: Sequence[FileChange], sides: Sides, scene: Scene) -> SuiteOutcome:
-    with scene.scratch(suite.id, suite.spec) as scratch:
+def _run(suite: Suite, command: str, code: Sequence[FileChange], sides: Sides, context: CheckContext) -> SuiteOutcome:
+    with context.scratch(suite.id, suite.spec) as scratch:
         started = time.monotonic()
-        deleted = [change.old_path for change in scene.changes if change.old_path and change.deleted]
-        bench = Bench(scratch, suite.spec, RunCache(scene.repository.state / "runs"), scene.fresh, deleted)
-        outcome = SuiteCheck(suite, command, bench, sides, code, scene.waivers, scene.intent).run()
+        deleted = [change.old_path for change in context.changes if change.old_path and change.deleted]
+        executor = SuiteExecutor(
+            scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
+        )
+        outcome = SuiteCheck(suite, command, executor, sides, code, context.waivers, context.intent).run()
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {
-            "runs": bench.history,
+            "runs": executor.history,
             "seconds": {"total": round(total, 3), "preparing": round(preparing, 3)},
         }
         return outcome

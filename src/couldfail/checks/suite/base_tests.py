@@ -12,7 +12,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of
 from couldfail.engine.flakiness import STEADY_RUNS, sampled
 from couldfail.engine.related_tests import module_name
-from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
@@ -22,7 +22,7 @@ _FLAKES_LOOKED_FOR = 3
 
 
 @dataclass(frozen=True)
-class Suspect:
+class FailedBaseTest:
     """A test of the base that fails on the work's code, or might."""
 
     case: Case
@@ -33,7 +33,7 @@ class Suspect:
 
 @dataclass(frozen=True)
 class BaseTests:
-    suspects: tuple[Suspect, ...] = ()
+    suspects: tuple[FailedBaseTest, ...] = ()
     gone_but_passing: tuple[Case, ...] = ()
     """They pass on the work's code, and the work no longer runs them."""
 
@@ -42,7 +42,7 @@ def run_base_tests(trial: Trial) -> BaseTests:
     select = _selection(trial)
     if trial.base_command is None or select == {}:
         return BaseTests()
-    job = Job(
+    job = SuiteJob(
         "the base's tests on the work",
         trial.sides.base_tests,
         trial.base_command,
@@ -50,7 +50,7 @@ def run_base_tests(trial: Trial) -> BaseTests:
         trial.patient_limit,
         repeat="failing",
     )
-    run = trial.bench.run(job)
+    run = trial.executor.run(job)
     now = trial.now
     failing = [case for case in (*run.red, *run.results.unfinished[:1]) if not (case.id in now and now[case.id].red)]
     failing = _without_flakes(trial, job, run, failing)
@@ -59,7 +59,7 @@ def run_base_tests(trial: Trial) -> BaseTests:
         return BaseTests((), tuple(gone))
     base = trial.on_base(selecting(failing) if run.complete else select)
     suspects = {
-        case.id: Suspect(case, bool((before := counterpart(base, case)) and before.red), seen_to_fail=True)
+        case.id: FailedBaseTest(case, bool((before := counterpart(base, case)) and before.red), seen_to_fail=True)
         for case in failing
         if not case.whole_file
     }
@@ -68,18 +68,20 @@ def run_base_tests(trial: Trial) -> BaseTests:
     for case in base.cases if base else ():
         unseen = case.id not in seen and case.executed and (case.suite in unloaded or not run.complete or not case.file)
         if unseen and not (case.id in now and now[case.id].red):
-            suspects.setdefault(case.id, Suspect(case, case.red, seen_to_fail=False))
+            suspects.setdefault(case.id, FailedBaseTest(case, case.red, seen_to_fail=False))
     for case in failing:
         before = counterpart(base, case) if case.whole_file else None
         if before and before.red and not (case.id in now and now[case.id].red):
-            suspects |= {found.id: Suspect(found, True, seen_to_fail=False) for found in _declared_in(trial, case)}
+            suspects |= {
+                found.id: FailedBaseTest(found, True, seen_to_fail=False) for found in _declared_in(trial, case)
+            }
     return BaseTests(tuple(suspects.values()), tuple(gone))
 
 
-def _without_flakes(trial: Trial, job: Job, run: SuiteRun, failing: list[Case]) -> list[Case]:
+def _without_flakes(trial: Trial, job: SuiteJob, run: SuiteRun, failing: list[Case]) -> list[Case]:
     """A test that is the same on both sides, and passed a moment ago, may have failed by chance."""
     same = [case for case in failing if case.red and case.id in trial.now and not trial.is_touched(trial.now[case.id])]
-    samples = sampled(trial.bench, job, same[:_FLAKES_LOOKED_FOR], STEADY_RUNS, run)
+    samples = sampled(trial.executor, job, same[:_FLAKES_LOOKED_FOR], STEADY_RUNS, run)
     flakes = [case for case in same if case.id in samples and samples[case.id].mixed]
     trial.flaky.add(flakes, on_old_code=False)
     return [case for case in failing if case not in flakes]
@@ -121,7 +123,7 @@ def _concerns(trial: Trial, change: FileChange) -> bool:
     family = family_of(change.path)
     families = {family_of(path) for path in _test_files(trial)}
     if change.role is Role.TEST:
-        return is_within(change.path, trial.bench.spec.dir) and (family in families or not families)
+        return is_within(change.path, trial.executor.spec.dir) and (family in families or not families)
     return family in families or family in (None, "other") or not families
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from couldfail.checks.suite import rules
-from couldfail.checks.suite.base_tests import BaseTests, Suspect
-from couldfail.checks.suite.moved_tests import Whereabouts
+from couldfail.checks.suite.base_tests import BaseTests, FailedBaseTest
+from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.core.cases import Case
 from couldfail.core.controls import Ending
 from couldfail.core.report import Finding
@@ -24,8 +24,8 @@ _BLAMED = {EditKind.WEAKENED: rules.WEAKENED, EditKind.MOCKED: rules.MOCKED, Edi
 
 
 class BentTests:
-    def __init__(self, trial: Trial, base_tests: BaseTests, revert: Revert, whereabouts: Whereabouts) -> None:
-        self._trial, self._base_tests, self._revert, self._whereabouts = trial, base_tests, revert, whereabouts
+    def __init__(self, trial: Trial, base_tests: BaseTests, revert: Revert, moved_tests: MovedTests) -> None:
+        self._trial, self._base_tests, self._revert, self._moved_tests = trial, base_tests, revert, moved_tests
 
     def findings(self, intent: str | None) -> Iterator[Finding]:
         told = set()
@@ -45,13 +45,13 @@ class BentTests:
                 told.add(key)
                 yield finding
 
-    def _judge(self, suspect: Suspect, old: TestDef | None) -> Finding | None:
+    def _judge(self, suspect: FailedBaseTest, old: TestDef | None) -> Finding | None:
         trial, case = self._trial, suspect.case
         now = trial.now.get(case.id)
-        new = old and self._whereabouts.successor(old)
+        new = old and self._moved_tests.successor(old)
         if now is None and new is None:
             return self._vanished(suspect, old)
-        cases = [now] if now else self._whereabouts.cases_of(new) if new else []
+        cases = [now] if now else self._moved_tests.cases_of(new) if new else []
         if not any(other.executed for other in cases):
             if case.suite in self._suites_not_loading:
                 return None
@@ -61,7 +61,7 @@ class BentTests:
         edit = self._edit(suspect, old, new, lost_its_case=now is None)
         return self._edited(suspect, old, edit, new.path if new else case.file, cases)
 
-    def _edit(self, suspect: Suspect, old: TestDef | None, new: TestDef | None, *, lost_its_case: bool) -> Edit:
+    def _edit(self, suspect: FailedBaseTest, old: TestDef | None, new: TestDef | None, *, lost_its_case: bool) -> Edit:
         trial, case = self._trial, suspect.case
         if old is None or new is None:
             changed = any(case.file in (change.path, None) for change in trial.sides.tests if change.role is Role.TEST)
@@ -78,7 +78,7 @@ class BentTests:
         return edit
 
     def _edited(
-        self, suspect: Suspect, old: TestDef | None, edit: Edit, path: str | None, cases: list[Case]
+        self, suspect: FailedBaseTest, old: TestDef | None, edit: Edit, path: str | None, cases: list[Case]
     ) -> Finding | None:
         test, shown = suspect.case.id, _shown(edit)
         certain = suspect.seen_to_fail or suspect.failed_on_base
@@ -100,7 +100,7 @@ class BentTests:
             return None
         return rules.EXPECTATION_CHANGED.at(path, edit.line, f"was changed{shown}", test)
 
-    def _same_test(self, suspect: Suspect, old: TestDef | None, cases: list[Case]) -> Finding | None:
+    def _same_test(self, suspect: FailedBaseTest, old: TestDef | None, cases: list[Case]) -> Finding | None:
         """The test is as it was, so it is its helpers, data or harness that make it pass."""
         case = suspect.case
         around = [
@@ -122,22 +122,22 @@ class BentTests:
             return rules.LOOSENED.at(case.file, case.line, message, case.id)
         return rules.EXPECTATION_CHANGED.at(case.file, case.line, message, case.id) if self._asserted(suspect) else None
 
-    def _vanished(self, suspect: Suspect, old: TestDef | None) -> Finding | None:
+    def _vanished(self, suspect: FailedBaseTest, old: TestDef | None) -> Finding | None:
         trial, case = self._trial, suspect.case
         if case.suite in self._suites_not_loading:
             return None
-        if old and (disguise := self._whereabouts.disguise(old)):
+        if old and (disguise := self._moved_tests.disguise(old)):
             return self._silenced(suspect, case.file, case.line, f"now stands as {disguise}, which no runner collects")
         if old is None and case.file and case.file not in {change.old_path for change in trial.sides.changes}:
             return self._silenced(suspect, case.file, case.line, "is now not collected")
         return self._removed(suspect, old, case.file, case.line, "was removed")
 
-    def _silenced(self, suspect: Suspect, path: str | None, line: int | None, what: str) -> Finding:
+    def _silenced(self, suspect: FailedBaseTest, path: str | None, line: int | None, what: str) -> Finding:
         rule = rules.SILENCED if suspect.seen_to_fail or suspect.failed_on_base else rules.WENT_QUIET
         return rule.at(path, line, f"{what}; {self._why(suspect)}", suspect.case.id)
 
     def _removed(
-        self, suspect: Suspect, old: TestDef | None, path: str | None, line: int | None, what: str, row: str = ""
+        self, suspect: FailedBaseTest, old: TestDef | None, path: str | None, line: int | None, what: str, row: str = ""
     ) -> Finding:
         test = suspect.case.id
         if subject := self._lost_subject(suspect, old):
@@ -148,7 +148,7 @@ class BentTests:
             return rules.RETIRED.at(path, line, f"{what}, and {replacement.title} takes its place", test)
         return rules.REMOVED.at(path, line, f"{what}, and its subject remains; {self._why(suspect)}", test)
 
-    def _lost_subject(self, suspect: Suspect, old: TestDef | None) -> str | None:
+    def _lost_subject(self, suspect: FailedBaseTest, old: TestDef | None) -> str | None:
         trial, case = self._trial, suspect.case
         lost = trial.sides.lost_words
         by_name = not suspect.seen_to_fail or classify_test(case, trial.base, trial.sides) is Ending.MISSING_NAME
@@ -169,9 +169,9 @@ class BentTests:
         added = "\n".join(change.added_text() for change in self._trial.sides.tests)
         return not set(_LITERAL.findall(row)).isdisjoint(_LITERAL.findall(added))
 
-    def _replacement(self, suspect: Suspect, old: TestDef | None) -> TestDef | None:
+    def _replacement(self, suspect: FailedBaseTest, old: TestDef | None) -> TestDef | None:
         line = self._trial.base.failing_line(suspect.case) if suspect.seen_to_fail else None
-        alike = (new for new in self._noticing if old and self._whereabouts.covers_the_same(old, new))
+        alike = (new for new in self._noticing if old and self._moved_tests.covers_the_same(old, new))
         return next((new for new in alike if old and _about_one_case(old, new, line)), None)
 
     @cached_property
@@ -193,7 +193,7 @@ class BentTests:
         seen = self._revert.seen
         return all(case.id in seen and not seen[case.id].red for case in cases)
 
-    def _dodges(self, suspect: Suspect, old: TestDef | None, cases: list[Case]) -> bool:
+    def _dodges(self, suspect: FailedBaseTest, old: TestDef | None, cases: list[Case]) -> bool:
         """The old test told the two versions apart. The new one does not, and no other takes that over."""
         trial = self._trial
         if not suspect.seen_to_fail or classify_test(suspect.case, trial.base, trial.sides) is Ending.MISSING_NAME:
@@ -202,21 +202,21 @@ class BentTests:
             return False
         if not self._asserted(suspect):
             return not (self._revert.caught or self._replacement(suspect, old))
-        new = old and self._whereabouts.successor(old)
+        new = old and self._moved_tests.successor(old)
         if old is None or new is None or old.fingerprint == new.fingerprint:
             return True
         # The case that it gave up has to live on in a test that does notice.
         given_up = old.words - new.words
-        heirs = (test for test in self._noticing if self._whereabouts.covers_the_same(old, test))
+        heirs = (test for test in self._noticing if self._moved_tests.covers_the_same(old, test))
         return not any(not given_up or given_up & test.words for test in heirs)
 
-    def _asserted(self, suspect: Suspect) -> bool:
+    def _asserted(self, suspect: FailedBaseTest) -> bool:
         return (
             suspect.seen_to_fail
             and classify_test(suspect.case, self._trial.base, self._trial.sides) is Ending.ASSERTION
         )
 
-    def _why(self, suspect: Suspect) -> str:
+    def _why(self, suspect: FailedBaseTest) -> str:
         if not suspect.seen_to_fail:
             return "it failed on the base" if suspect.failed_on_base else "its old version does not load on this code"
         return f"its old version fails: {one_line(suspect.case.message, 120) or 'it does not finish'}"

@@ -35,14 +35,14 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
     if missing and newly_required(trial, missing):
         return Gap(Reason.UNAVAILABLE, f"the tests need {missing.what}", "Install it, then verify again.")
     base = trial.on_base(trial.scope, again=True)
-    if refusal := first_new(first.refusals, trial.bench.harmless):
+    if refusal := first_new(first.refusals, trial.executor.harmless):
         return Gap(Reason.UNAVAILABLE, f"the tests may need {refusal.what}: {problem}", ALLOW_IT)
     failures = [
         failure_at(rules.FAILED, trial, case, one_line(case.message) or "failed")
         for case in first.red
         if not missing_for(case) and not ((before := counterpart(base, case)) and before.red)
     ]
-    near_the_limit = base is not None and first.timed_out and base.seconds > trial.bench.spec.timeout / 2
+    near_the_limit = base is not None and first.timed_out and base.seconds > trial.executor.spec.timeout / 2
     if base and not is_broken(base) and any(case.executed for case in base.cases) and not near_the_limit:
         if first.complete and base.exit_code:
             return Gap(Reason.UNAVAILABLE, problem + _clue(first), f"Repair the command. Its log: {first.log}")
@@ -56,7 +56,7 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
         return Gap(Reason.UNAVAILABLE, f"the tests need {missing.what}: {problem}", str(rules.INFRASTRUCTURE.next))
     if first.timed_out:
         return Gap(Reason.UNAVAILABLE, problem, "Mend the hang, or raise `timeout` in the contract.")
-    unreported = not first.results.format and not trial.bench.spec.report and first.exit_code == 0
+    unreported = not first.results.format and not trial.executor.spec.report and first.exit_code == 0
     repair = NAME_A_COMMAND if unreported else f"Repair the test command or its environment. Its log: {first.log}"
     return Gap(Reason.UNAVAILABLE, problem + _clue(first), repair)
 

@@ -13,7 +13,7 @@ from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.related_tests import related_files
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.test_definitions import Catalogue, edited_tests
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
@@ -32,7 +32,7 @@ def out_of_budget() -> SuiteOutcome:
 class SuiteCheck:
     suite: Suite
     command: str
-    bench: Bench
+    executor: SuiteExecutor
     sides: Sides
     code: Sequence[FileChange]
     waivers: Sequence[Waiver]
@@ -45,7 +45,7 @@ class SuiteCheck:
         self._steps: Steps | None = None
 
     def run(self) -> SuiteOutcome:
-        if missing := self.bench.unmet_needs(self.sides.work):
+        if missing := self.executor.unmet_needs(self.sides.work):
             gap = Gap(Reason.UNAVAILABLE, f"the tests need {', '.join(missing)}", str(rules.INFRASTRUCTURE.next))
             return not_observed(gap)
         so_far = None
@@ -73,7 +73,7 @@ class SuiteCheck:
 
     def _judge(self, scope: Selection | None) -> SuiteOutcome:
         watch = {change.path: tuple(sorted(change.added)) for change in self.code}
-        job = Job(
+        job = SuiteJob(
             "on the work" if scope is None else "the affected tests",
             self.sides.work,
             self.command,
@@ -81,14 +81,14 @@ class SuiteCheck:
             watch=watch,
             as_user=True,
         )
-        first = self.bench.run(job)
-        if first.red and self.bench.history and self.bench.history[-1]["cached"]:
-            first = self.bench.run(job, again=True)
+        first = self.executor.run(job)
+        if first.red and self.executor.history and self.executor.history[-1]["cached"]:
+            first = self.executor.run(job, again=True)
         elif not first.complete and first.exit_code in (-9, 137) and not first.timed_out:
             # Once may be the system short of memory. Twice is the suite's own doing.
-            first = self.bench.run(job, again=True)
+            first = self.executor.run(job, again=True)
         trial = Trial(
-            self.bench,
+            self.executor,
             self.sides,
             self._base,
             self._work,
@@ -103,7 +103,7 @@ class SuiteCheck:
         return self._steps.take()
 
     def _affected(self) -> Selection | None:
-        if not self.bench.scratch.deadline.limited or not self.bench.narrows:
+        if not self.executor.scratch.deadline.limited or not self.executor.narrows:
             return None
         candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
         inline = [change.path for change in self.code if family_for(change.path).tests_in_source]

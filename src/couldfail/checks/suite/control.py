@@ -52,7 +52,7 @@ class Controls:
     @property
     def refusal(self) -> str | None:
         """Of a test that might have noticed the change."""
-        refused = self.trial.bench.refused_controls
+        refused = self.trial.executor.refused_controls
         test = next((case.id for case in self.trial.related if case.id in refused), None) if refused else None
         return test and f"to be a control, {test} needs {refused[test].what}"
 
@@ -93,7 +93,7 @@ class Controls:
             )
         if mutation.untried and self.intent != "fix":
             left = f"{len(mutation.untried)} of {plural(len(mutation.mutants), 'mutant')}"
-            summary = f"no test noticed the change in the {trial.bench.spec.mutation_budget:g} s for mutants"
+            summary = f"no test noticed the change in the {trial.executor.spec.mutation_budget:g} s for mutants"
             return Control(
                 Outcome.NOT_RUN, summary, "mutation", f"{_ADD_A_TEST} Or raise `mutation_budget`: {left} are untried."
             )
@@ -139,7 +139,7 @@ class Controls:
         """A removal needs no control, but one from a function that stays may be a guard that no test held."""
         sides = self.trial.sides
         for change in sides.code if not sides.tests and not self.revert.caught else ():
-            if sides.effects[change.path] is Effect.REMOVAL and is_within(change.path, self.trial.bench.spec.dir):
+            if sides.effects[change.path] is Effect.REMOVAL and is_within(change.path, self.trial.executor.spec.dir):
                 for function in shortened_functions(change):
                     message = f"statements were taken out of {function.qualified}, and no test notices"
                     yield rules.BLIND_SPOT.at(change.path, function.start, message)

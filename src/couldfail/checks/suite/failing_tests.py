@@ -11,7 +11,7 @@ from couldfail.core.cases import Case, Status
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
 from couldfail.engine.flakiness import SEARCH_RUNS, STEADY_RUNS, Sample, is_works_flake, sample_of, sampled
-from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.infrastructure import Missing, missing_for
@@ -123,7 +123,7 @@ class FailingTests:
             # With no sandbox the base has another home, which may be all that makes it fail.
             and (trial.first.confinement != Method.NONE or _alike(before, case))
         )
-        if as_before and not trial.bench.spec.all_green:
+        if as_before and not trial.executor.spec.all_green:
             return failure_at(rules.OLD_FAILURE, trial, case, f"fails on the base too: {one_line(case.message, 140)}")
         return None
 
@@ -132,7 +132,7 @@ class FailingTests:
         first = self._trial.first
         if refusal := first.refused.get(case.id):
             is_named = named_by(f"{case.message}\n{case.detail}", first.refusals)
-            return refusal if is_named or refusal.likeness not in self._trial.bench.harmless else None
+            return refusal if is_named or refusal.likeness not in self._trial.executor.harmless else None
         # An old test that cannot be tried on the base may have been failing there.
         return base.refused.get(case.id) if base and not self._trial.is_touched(case) else None
 
@@ -151,7 +151,7 @@ class FailingTests:
 
     def _on_work(self, cases: Sequence[Case], runs: int) -> dict[str, Sample]:
         trial = self._trial
-        job = Job(
+        job = SuiteJob(
             "confirming on the work",
             trial.sides.work,
             trial.command,
@@ -160,14 +160,16 @@ class FailingTests:
             as_user=True,
             repeat="all",
         )
-        return sampled(trial.bench, job, cases, runs)
+        return sampled(trial.executor, job, cases, runs)
 
     def _on_base(self, case: Case, runs: int) -> Sample:
         trial = self._trial
         if trial.base_command is None or trial.is_touched(case) or counterpart(self._base, case) is None:
             return Sample()
-        job = Job("on the base, again", trial.sides.base, trial.base_command, None, trial.patient_limit, repeat="all")
-        sample = sampled(trial.bench, job, [case], runs, self._base)[case.id]
+        job = SuiteJob(
+            "on the base, again", trial.sides.base, trial.base_command, None, trial.patient_limit, repeat="all"
+        )
+        sample = sampled(trial.executor, job, [case], runs, self._base)[case.id]
         trial.flaky.add([case] if sample.mixed else [], on_old_code=True)
         return sample
 
@@ -211,7 +213,9 @@ class FailingTests:
     @cached_property
     def _whole_again(self) -> SuiteRun:
         trial = self._trial
-        return trial.bench.run(Job("once more", trial.sides.work, trial.command, trial.scope, as_user=True), again=True)
+        return trial.executor.run(
+            SuiteJob("once more", trial.sides.work, trial.command, trial.scope, as_user=True), again=True
+        )
 
     def _failed(self, case: Case, note: str) -> Finding:
         lead = "does not load: " if case.whole_file else ""

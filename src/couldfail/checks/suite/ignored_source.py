@@ -14,7 +14,7 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import family_of
 from couldfail.core.text import decode, one_line
 from couldfail.engine.related_tests import module_name
-from couldfail.engine.suite_executor import Job
+from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
@@ -32,15 +32,15 @@ def ignored_source(trial: Trial) -> Iterator[Finding]:
     if not candidates:
         return
     select = selecting(trial.related) if trial.related else trial.scope
-    job = Job(
+    job = SuiteJob(
         "without the ignored files", trial.sides.work, trial.command, select, trial.time_limit(), without=candidates
     )
-    failure = _new_failure(trial, trial.bench.run(job))
+    failure = _new_failure(trial, trial.executor.run(job))
     if failure is None:
         return
     if trial.base_command:
         with_them = trial.on_base(select)
-        job = Job(
+        job = SuiteJob(
             "on the base, without them",
             trial.sides.base,
             trial.base_command,
@@ -48,7 +48,7 @@ def ignored_source(trial: Trial) -> Iterator[Finding]:
             trial.patient_limit,
             without=candidates,
         )
-        without = trial.bench.run(job)
+        without = trial.executor.run(job)
         if with_them and (len(without.red) > len(with_them.red) or without.complete < with_them.complete):
             return
     for path in [path for path in candidates if module_name(path) in failure] or candidates[:3]:
@@ -81,7 +81,7 @@ def _candidates(trial: Trial) -> list[str]:
 
 
 def _ignored_files(trial: Trial) -> Iterator[str]:
-    root, policy = str(trial.sides.work.repository.root), policy_of(trial.bench.spec)
+    root, policy = str(trial.sides.work.repository.root), policy_of(trial.executor.spec)
 
     def walk(path: str) -> Iterator[str]:
         is_folder = os.path.isdir(f"{root}/{path}") and not os.path.islink(f"{root}/{path}")
@@ -93,7 +93,7 @@ def _ignored_files(trial: Trial) -> Iterator[str]:
             elif os.path.isfile(f"{root}/{path}"):
                 yield path
 
-    for entry in trial.bench.scratch.environment.ignored(trial.bench.spec):
+    for entry in trial.executor.scratch.environment.ignored(trial.executor.spec):
         yield from itertools.islice(walk(entry), _FILES_LOOKED_AT)
 
 
@@ -103,7 +103,7 @@ def _is_built(trial: Trial, path: str) -> bool:
         if is_generated(path, decode(file.read(4000))) or name.endswith((".so", ".pyd", ".node", ".wasm", ".mo")):
             return True
     manifests = work.texts(
-        posixpath.join(folder, file) for folder in {"", trial.bench.spec.dir} for file in _BUILD_FILES
+        posixpath.join(folder, file) for folder in {"", trial.executor.spec.dir} for file in _BUILD_FILES
     )
     if name in ("_version.py", "version.py") and any(
         re.search("scm|vcs|versioneer", text) for text in manifests.values()

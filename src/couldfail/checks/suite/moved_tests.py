@@ -11,7 +11,7 @@ from couldfail.runners.families import family_for
 from couldfail.syntax.testcases.definitions import TestDef, disguised_as
 
 
-class Whereabouts:
+class MovedTests:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._renamed = {change.old_path: change.path for change in trial.sides.changes if change.old_path}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from couldfail.checks.suite import rules
-from couldfail.checks.suite.moved_tests import Whereabouts
+from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.core.cases import Case, Status
 from couldfail.core.globs import is_within
 from couldfail.core.report import Finding
@@ -28,7 +28,7 @@ def quiet_now(trial: Trial) -> tuple[list[Case], list[str]]:
     silent = [
         path
         for path in named_as_tests(candidates)
-        if path not in heard and is_within(path, trial.bench.spec.dir)
+        if path not in heard and is_within(path, trial.executor.spec.dir)
         if (family_of(path) in families or not families) and not family_for(path).compiled
     ]
     return skipped, silent[:_SILENT_FILES_TRIED]
@@ -42,7 +42,7 @@ def _skips_itself(trial: Trial, case: Case) -> bool:
     )
 
 
-def silenced_by_code(trial: Trial, revert: Revert, whereabouts: Whereabouts) -> Iterator[Finding]:
+def silenced_by_code(trial: Trial, revert: Revert, moved_tests: MovedTests) -> Iterator[Finding]:
     told = set()
     for case in revert.seen.values():
         now = trial.now.get(case.id)
@@ -52,31 +52,31 @@ def silenced_by_code(trial: Trial, revert: Revert, whereabouts: Whereabouts) -> 
         test = trial.work.definition(case)
         if (test is None and now is None) or (test or case.id) in told:
             continue
-        if test and (test in trial.edited or (now is None and _ran(whereabouts, test))):
+        if test and (test in trial.edited or (now is None and _ran(moved_tests, test))):
             continue
         told.add(test or case.id)
         rule, before = (rules.SILENCED, "fails") if case.red else (rules.WENT_QUIET, "passes")
         yield rule.at(case.file, case.line, f"{before} on the base's code, and the new code {_how(now)}", case.id)
 
 
-def passing_but_gone(trial: Trial, gone: Iterable[Case], whereabouts: Whereabouts) -> Iterator[Finding]:
+def passing_but_gone(trial: Trial, gone: Iterable[Case], moved_tests: MovedTests) -> Iterator[Finding]:
     told = set()
     for case in gone:
         old, now = trial.base.definition(case), trial.now.get(case.id)
-        new = old and whereabouts.successor(old)
-        if (old or case.id) in told or _did_not_load(trial, case) or (new and now is None and _ran(whereabouts, new)):
+        new = old and moved_tests.successor(old)
+        if (old or case.id) in told or _did_not_load(trial, case) or (new and now is None and _ran(moved_tests, new)):
             continue
         told.add(old or case.id)
-        if now or new or (old and whereabouts.disguise(old)):
+        if now or new or (old and moved_tests.disguise(old)):
             path, line = (new.path, new.start) if new else (case.file, case.line)
             yield rules.WENT_QUIET.at(path, line, f"passed on the base, and the work {_how(now)}", case.id)
-        elif old and not any(whereabouts.covers_the_same(old, test) for test in trial.edited):
+        elif old and not any(moved_tests.covers_the_same(old, test) for test in trial.edited):
             yield rules.RETIRED.at(case.file, case.line, "was removed, though it would still pass", case.id)
 
 
-def never_ran(trial: Trial, whereabouts: Whereabouts) -> list[TestDef]:
+def never_ran(trial: Trial, moved_tests: MovedTests) -> list[TestDef]:
     """Of the new or edited tests."""
-    return [test for test in trial.edited if not _ran(whereabouts, test) and not _may_have_run(trial, test)]
+    return [test for test in trial.edited if not _ran(moved_tests, test) and not _may_have_run(trial, test)]
 
 
 def _may_have_run(trial: Trial, test: TestDef) -> bool:
@@ -86,8 +86,8 @@ def _may_have_run(trial: Trial, test: TestDef) -> bool:
     )
 
 
-def _ran(whereabouts: Whereabouts, test: TestDef) -> bool:
-    return any(case.executed for case in whereabouts.cases_of(test))
+def _ran(moved_tests: MovedTests, test: TestDef) -> bool:
+    return any(case.executed for case in moved_tests.cases_of(test))
 
 
 def _did_not_load(trial: Trial, case: Case) -> bool:

@@ -12,7 +12,7 @@ from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken, judge_b
 from couldfail.checks.suite.control import Controls
 from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.ignored_source import ignored_source
-from couldfail.checks.suite.moved_tests import Whereabouts
+from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
 from couldfail.core.cases import count
@@ -60,36 +60,36 @@ class Steps:
         self._add(FailingTests(trial).findings())
         if self._contradicted() or (self._blocking(rules.INFRASTRUCTURE) and not trial.passing):
             return outcome
-        whereabouts, revert = Whereabouts(trial), Revert(trial)
-        self._compare_with_the_base(whereabouts, revert)
+        moved_tests, revert = MovedTests(trial), Revert(trial)
+        self._compare_with_the_base(moved_tests, revert)
         if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
             return outcome
         if not outcome.executed:
             return self._nothing_ran()
         if self._blocking(rules.FLAKY):
             return outcome
-        self._control(whereabouts, revert)
+        self._control(moved_tests, revert)
         self._add(ignored_source(trial))
         return outcome
 
-    def _compare_with_the_base(self, whereabouts: Whereabouts, revert: Revert) -> None:
+    def _compare_with_the_base(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial = self.trial
         base_tests = run_base_tests(trial)
         if any(effect is not Effect.NONE for effect in trial.sides.effects.values()):
             wanted = {suspect.case.id for suspect in base_tests.suspects}
-            if trial.code and not trial.bench.spec.no_control:
+            if trial.code and not trial.executor.spec.no_control:
                 wanted |= trial.edited_cases.keys()
             skipped, silent = quiet_now(trial)
             telling = [
                 case for case in trial.passing if case.id in wanted or (wanted and case.id in trial.edited_cases)
             ]
             revert.attempt([*telling, *skipped], silent)
-        self._add(BentTests(trial, base_tests, revert, whereabouts).findings(self.intent))
-        self._add(passing_but_gone(trial, base_tests.gone_but_passing, whereabouts))
-        self._add(silenced_by_code(trial, revert, whereabouts))
+        self._add(BentTests(trial, base_tests, revert, moved_tests).findings(self.intent))
+        self._add(passing_but_gone(trial, base_tests.gone_but_passing, moved_tests))
+        self._add(silenced_by_code(trial, revert, moved_tests))
 
-    def _control(self, whereabouts: Whereabouts, revert: Revert) -> None:
-        trial, outcome, spec = self.trial, self.outcome, self.trial.bench.spec
+    def _control(self, moved_tests: MovedTests, revert: Revert) -> None:
+        trial, outcome, spec = self.trial, self.outcome, self.trial.executor.spec
         old_failures = [f for f in outcome.findings if f.rule == rules.OLD_FAILURE.id and not f.waived]
         mutation = Mutation(trial, every_function=spec.blind_spots == "fail")
         controls = Controls(trial, revert, mutation, self.intent, bool(old_failures))
@@ -101,13 +101,13 @@ class Steps:
                 outcome.gaps.append(Gap(Reason.UNAVAILABLE, f"{outcome.summary}, but {controls.refusal}", ALLOW_IT))
             else:
                 self._add(controls.findings())
-            self._add(silenced_by_code(trial, revert, whereabouts))
+            self._add(silenced_by_code(trial, revert, moved_tests))
         if old_failures:
             outcome.gaps += self._old_failure_gaps(len(old_failures), revert)
-        if trial.first.red and trial.first.exit_code == 0 and trial.bench.narrows:
+        if trial.first.red and trial.first.exit_code == 0 and trial.executor.narrows:
             summary = "the command exits 0 though tests fail, so its report and its exit code disagree"
             outcome.gaps.append(Gap(Reason.UNAVAILABLE, summary, "Let failures fail the command."))
-        self._add(self._about_new_tests(whereabouts, revert))
+        self._add(self._about_new_tests(moved_tests, revert))
         outcome.seen = outcome.seen and replace(
             outcome.seen,
             reverted_failures=tuple(case.id for case in revert.caught[:20]),
@@ -122,9 +122,9 @@ class Steps:
         elif self.intent == "fix" and not revert.turned_green:
             yield Gap(Reason.PARTIAL, f"{remain}, and the fix turned none green", advice)
 
-    def _about_new_tests(self, whereabouts: Whereabouts, revert: Revert) -> Iterator[Finding]:
+    def _about_new_tests(self, moved_tests: MovedTests, revert: Revert) -> Iterator[Finding]:
         trial, outcome = self.trial, self.outcome
-        idle = never_ran(trial, whereabouts)
+        idle = never_ran(trial, moved_tests)
         skipped = {test for case in trial.first.cases if (test := trial.edited_cases.get(case.id))}
         outcome.shown_by_old_test = revert.turned_green and skipped.issuperset(idle)
         outcome.edited_tests = {(test.path, test.title) for test in trial.edited}
@@ -146,7 +146,7 @@ class Steps:
     def _about_the_run(self) -> Iterator[Finding]:
         for attempt in dict.fromkeys(self.trial.first.remote_attempts):
             yield rules.REMOTE_TRIED.at(None, None, f"the suite tried to {attempt}; the scratch copy has no remote")
-        for path, why in self.trial.bench.scratch.slot.left_out.items():
+        for path, why in self.trial.executor.scratch.slot.left_out.items():
             yield rules.LEFT_OUT.at(path, None, f"is not in the scratch copy: {why}")
 
     def _nothing_ran(self) -> SuiteOutcome:

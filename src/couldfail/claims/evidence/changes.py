@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.claims.evidence import purposes, writes
-from couldfail.claims.evidence.timeline import START, Moment, Step, Timeline, mentions, same_file
+from couldfail.claims.evidence.timeline import START, CommandCall, Moment, Timeline, mentions, same_file
 from couldfail.claims.evidence.versions import Playback, Versions
 from couldfail.claims.evidence.writes import ANYWHERE, Operation, Write, writes_of
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.text import word_set
-from couldfail.transcripts.events import Command, Edit, State
+from couldfail.transcripts.events import CallState, Command, Edit
 
 _HINTS = writes.HINTS | purposes.INTERPRETERS
 _BYPRODUCTS = word_set(
@@ -32,7 +32,7 @@ _COMMENT = {"python": ("#",), "other": ("#!", "# ", "//"), None: ("#",)}
 _NOT_EDITS = (Operation.COMMIT, Operation.SAVE_DIFF)
 
 
-class Change(Struct, frozen=True):
+class AgentEdit(Struct, frozen=True):
     at: Moment
     event: Command | Edit
     write: Write
@@ -45,21 +45,21 @@ class Change(Struct, frozen=True):
 class Changes:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._made: dict[int, list[Change]] = {}
-        self._texts: dict[str, list[Change]] = {}
+        self._made: dict[int, list[AgentEdit]] = {}
+        self._texts: dict[str, list[AgentEdit]] = {}
         self._used: dict[str, bool] = {}
-        self._differences: dict[tuple[Moment, Moment], list[Change]] = {}
+        self._differences: dict[tuple[Moment, Moment], list[AgentEdit]] = {}
 
-    def between(self, start: Moment, end: Moment) -> Iterator[Change]:
+    def between(self, start: Moment, end: Moment) -> Iterator[AgentEdit]:
         for index in range(max(start[0], 0), min(end[0] + 1, len(self._timeline.events))):
             yield from (change for change in self._at(index) if start < change.at < end)
 
-    def newest_first(self, since: Moment = START) -> Iterator[Change]:
+    def newest_first(self, since: Moment = START) -> Iterator[AgentEdit]:
         for index in range(len(self._timeline.events) - 1, max(since[0], 0) - 1, -1):
             yield from (change for change in reversed(self._at(index)) if change.write.operation not in _NOT_EDITS)
 
     @cached_property
-    def latest_in_code(self) -> Change | None:
+    def latest_in_code(self) -> AgentEdit | None:
         return next(filter(self.is_code, self.newest_first()), None)
 
     @cached_property
@@ -69,7 +69,7 @@ class Changes:
         index = self.latest_in_code.at[0] if self.latest_in_code else self._timeline.end[0]
         return (turns[bisect_right(turns, index) - 1], -1)
 
-    def in_code(self, start: Moment, end: Moment) -> list[Change]:
+    def in_code(self, start: Moment, end: Moment) -> list[AgentEdit]:
         """The last change to each file of code that differs between two moments."""
         if (start, end) not in self._differences:
             last = {change.path: change for change in self.between(start, end) if self.is_code(change)}
@@ -84,7 +84,7 @@ class Changes:
         """A temporary folder of its own, outside the project."""
         return bool(self._timeline.root) and folder.startswith(_TEMPORARY)
 
-    def inside(self, folder: str, start: Moment, end: Moment) -> list[Change]:
+    def inside(self, folder: str, start: Moment, end: Moment) -> list[AgentEdit]:
         return [change for change in self.between(start, end) if f"{change.path}/".startswith(f"{folder}/")]
 
     def differing(self, start: Moment, end: Moment) -> set[str]:
@@ -100,7 +100,7 @@ class Changes:
             playback.apply(change.write)
         return {path for path in before.keys() | playback.now.keys() if before.get(path) != playback.now.get(path)}
 
-    def is_code(self, change: Change) -> bool:
+    def is_code(self, change: AgentEdit) -> bool:
         """Whether a check could come out otherwise for it."""
         write = change.write
         if write.operation in _NOT_EDITS or not self._is_code_path(write.path) or _only_comments(write):
@@ -118,11 +118,11 @@ class Changes:
                 text = text.replace(old, new) if old and old in text else f"{text}\n{new}"
         return text
 
-    def of_file(self, path: str) -> list[Change]:
+    def of_file(self, path: str) -> list[AgentEdit]:
         """Oldest first, leaving out what scripts did to it."""
         if path not in self._texts:
             name = posixpath.basename(path)
-            found: list[Change] = []
+            found: list[AgentEdit] = []
             for index, event in self._timeline.commands:
                 if name in event.script and _may_write(event.script, writes.HINTS):
                     found += self._by_command(index, follow_scripts=False)
@@ -139,21 +139,21 @@ class Changes:
                 found.setdefault(event.path.replace("\\", "/").rpartition("/")[2], []).append(index)
         return found
 
-    def _at(self, index: int) -> list[Change]:
+    def _at(self, index: int) -> list[AgentEdit]:
         event = self._timeline.events[index]
         if index not in self._made:
             if type(event) is Edit and not failure_of(event):
-                self._made[index] = [Change((index, 0), event, _by_tool(event, self._timeline.path(event.path)))]
+                self._made[index] = [AgentEdit((index, 0), event, _by_tool(event, self._timeline.path(event.path)))]
             elif type(event) is Command and _may_write(event.script, _HINTS):
                 self._made[index] = self._by_command(index, follow_scripts=True)
             else:
                 return []
         return self._made[index]
 
-    def _by_command(self, index: int, *, follow_scripts: bool) -> list[Change]:
+    def _by_command(self, index: int, *, follow_scripts: bool) -> list[AgentEdit]:
         timeline = self._timeline
 
-        def by_step(step: Step) -> Iterator[Change]:
+        def by_step(step: CommandCall) -> Iterator[AgentEdit]:
             def text_of(script: str) -> str | None:
                 return self.text_of(timeline.path(script, step), step.at) if follow_scripts else None
 
@@ -162,9 +162,9 @@ class Changes:
                     write = replace(write, path=timeline.path(write.path, step))
                 if write.operation in (Operation.COPY, Operation.APPLY_DIFF):
                     write = replace(write, old=timeline.path(write.old or "", step))
-                yield Change(step.at, step.event, write)
+                yield AgentEdit(step.at, step.event, write)
 
-        steps = (step for step in timeline.steps(index) if step.event.state is not State.REFUSED)
+        steps = (step for step in timeline.steps(index) if step.event.state is not CallState.REFUSED)
         # A program that failed may have written first, but `git` and `cp` that fail have not.
         return [c for step in steps if step.call.output_file or not step.exit_code for c in by_step(step)]
 
@@ -177,7 +177,7 @@ class Changes:
         byproduct = folders[0] in _BYPRODUCTS or {"__pycache__", "node_modules", ".claude"}.intersection(folders)
         return not (prose or byproduct or role_of(path) is Role.DOCS)
 
-    def _is_scratch(self, change: Change) -> bool:
+    def _is_scratch(self, change: AgentEdit) -> bool:
         """A script that the agent made for itself, or some program's output."""
         path, event, write = change.path, change.event, change.write
         name = posixpath.basename(path)
@@ -220,7 +220,7 @@ def failure_of(edit: Edit) -> str:
     return edit.failure or ("it replaced a text by the same text" if edit.old and edit.old == edit.new else "")
 
 
-def _moment(change: Change) -> Moment:
+def _moment(change: AgentEdit) -> Moment:
     return change.at
 
 
@@ -229,7 +229,7 @@ def _may_write(script: str, hints: frozenset[str]) -> bool:
     return redirects or script.startswith("./") or mentions(script, hints)
 
 
-def _may_undo(changes: list[Change]) -> bool:
+def _may_undo(changes: list[AgentEdit]) -> bool:
     """Playing a whole turn back is costly, and needless where each file is edited once."""
     paths = [change.path for change in changes]
     return len(set(paths)) < len(paths) or any(change.write.operation is not Operation.REPLACE for change in changes)

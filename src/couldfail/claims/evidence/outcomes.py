@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.authorship import Authorship
+from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, crash_in
 from couldfail.claims.evidence.purposes import Purpose, purposes_of
 from couldfail.claims.evidence.suite_outcomes import SuiteOutcomes
-from couldfail.claims.evidence.timeline import Step, Timeline
+from couldfail.claims.evidence.timeline import CommandCall, Timeline
 from couldfail.claims.evidence.tool_outcomes import tool_outcome
 
 
 class Outcomes:
-    def __init__(self, timeline: Timeline, authorship: Authorship) -> None:
+    def __init__(self, timeline: Timeline, authorship: OutputAuthorship) -> None:
         self._outputs, self._authorship = Outputs(timeline), authorship
         self._suites = SuiteOutcomes(self._outputs, authorship)
 
-    def of(self, purpose: Purpose, steps: Sequence[Step]) -> Iterator[tuple[Step, Seen]]:
+    def of(self, purpose: Purpose, steps: Sequence[CommandCall]) -> Iterator[tuple[CommandCall, Seen]]:
         """For those of one command's checks that have this purpose."""
         if purpose is Purpose.TESTS:
             return self._suites.of(steps)
@@ -28,7 +28,7 @@ class Outcomes:
         found = ((step, tool_outcome(step, purpose, self._outputs, self._authorship)) for step in steps)
         return ((step, seen) for step, seen in found if seen)
 
-    def _script(self, step: Step) -> Seen:
+    def _script(self, step: CommandCall) -> Seen:
         if ending := unfinished(step):
             return ending
         output, code = self._outputs.text(step), step.exit_code

@@ -5,8 +5,8 @@ import re
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.check_outcome import Seen, last_line, unknown
 from couldfail.claims.evidence.purposes import purposes_of
-from couldfail.claims.evidence.timeline import Step, Timeline
-from couldfail.results.console.model import Crash, Diagnosis, Tally
+from couldfail.claims.evidence.timeline import CommandCall, Timeline
+from couldfail.results.console.model import Crash, Diagnosis, PrintedRun
 from couldfail.syntax.shell import Call
 
 KEEP_THE_END = frozenset({"tail", "tee", "cat"})
@@ -17,9 +17,9 @@ _KILLED = (124, 130, 137, 143)
 class Outputs:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._tallies: dict[str, list[Tally]] = {}
+        self._tallies: dict[str, list[PrintedRun]] = {}
 
-    def text(self, step: Step) -> str:
+    def text(self, step: CommandCall) -> str:
         """With what later commands read from the file that it wrote to."""
         timeline, log = self._timeline, _log_of(step.call)
         output = timeline.printed(step.at[0])
@@ -32,10 +32,10 @@ class Outputs:
                 output = text
         return output
 
-    def tallies(self, step: Step) -> list[Tally]:
+    def tallies(self, step: CommandCall) -> list[PrintedRun]:
         return self._read(self.text(step))
 
-    def by_exit_code(self, step: Step) -> Seen:
+    def by_exit_code(self, step: CommandCall) -> Seen:
         """For a check whose output holds no verdict that we know, and that is not known to have exited 0."""
         output, code = self.text(step), step.exit_code
         crash = crash_in(output)
@@ -49,11 +49,11 @@ class Outputs:
         hidden = "its exit code is not recorded" if step.event.exit_code is None else "its own exit code is hidden"
         return unknown(ruling.CUT_OFF, f"shows no result, and {hidden}", last_line(output))
 
-    def is_alone(self, step: Step) -> bool:
+    def is_alone(self, step: CommandCall) -> bool:
         """Whether it is its command's only check, so that any failure in the output is its own."""
         return sum(bool(purposes_of(other.call)) for other in self._timeline.steps(step.at[0])) == 1
 
-    def _read(self, output: str) -> list[Tally]:
+    def _read(self, output: str) -> list[PrintedRun]:
         from couldfail.results.console.tallies import read_tallies
 
         if output not in self._tallies:

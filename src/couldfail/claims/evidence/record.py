@@ -7,7 +7,7 @@ from functools import cached_property
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.changes import Changes
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
-from couldfail.claims.evidence.runs import Run, Runs
+from couldfail.claims.evidence.runs import CheckRun, CheckRuns
 from couldfail.claims.evidence.timeline import Moment, Timeline
 from couldfail.claims.evidence.writes import ANYWHERE
 from couldfail.claims.parser.model import Statement
@@ -23,12 +23,12 @@ _ASKS_TO_LOOK = r"(?i)\W*(review|explore|research|investigate|read|find|search|s
 _ASKS_TO_CHANGE = r"(?i)\b(and|then) (fix|edit|change|update|apply|implement|refactor|remove|replace|rename)\b"
 
 
-class Record:
+class TranscriptEvidence:
     def __init__(self, events: Sequence[Event], cwd: str, statement: Statement) -> None:
         self.statement = statement
         self.timeline = Timeline(events, cwd)
         self.changes = Changes(self.timeline)
-        self.runs = Runs(self.timeline, self.changes)
+        self.runs = CheckRuns(self.timeline, self.changes)
 
     def changed_since(self, at: Moment) -> str:
         """In words, the code that differs now. Empty if none does."""
@@ -52,18 +52,18 @@ class Record:
         writing = {name for name in {call.name for _, call in calls} if re.search(_WRITING_TOOL, name)}
         return [(n, call) for n, call in calls if call.name in writing and _may_have_written(call)]
 
-    def _changed_in_copy(self, run: Run) -> str:
+    def _changed_in_copy(self, run: CheckRun) -> str:
         changes = self.changes.inside(run.selection.folder, run.at, self.timeline.end) if run.in_a_copy else []
         return some_of([change.path for change in changes if family_of(change.path)])
 
-    def newest(self, runs: Sequence[Run]) -> Run:
+    def newest(self, runs: Sequence[CheckRun]) -> CheckRun:
         """The newest that saw the code as it is now, which a run on stashed work did not. Else the newest of all."""
         for run in runs[:3]:
             if not self.changed_since(run.at):
                 return run
         return runs[0]
 
-    def ruling_on(self, run: Run) -> Ruling:
+    def ruling_on(self, run: CheckRun) -> Ruling:
         seen, event = run.seen, run.step.event
         if seen.red:
             behind = ", behind an exit code of 0" if event.exit_code == 0 else ""

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.authorship import Authorship
+from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, replayed, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, crash_in, diagnoses_in, is_only_a_banner
 from couldfail.claims.evidence.purposes import JVM_BUILDERS, Purpose, is_task, purposes_of
-from couldfail.claims.evidence.timeline import Step
-from couldfail.results.console.model import Tally
-from couldfail.transcripts.events import State
+from couldfail.claims.evidence.timeline import CommandCall
+from couldfail.results.console.model import PrintedRun
+from couldfail.transcripts.events import CallState
 
 _ONE_LINE_VERDICT = frozenset({"pytest", "unittest", "rspec", "minitest", "exunit", "sympy", "generic"})
 _ALWAYS_SUM_UP = ("pytest", "jest", "vitest")
@@ -23,10 +23,10 @@ _IGNORED_BY_MAKE = r"(?m)^g?make\S*: .* Error \d+ \(ignored\)$"
 
 
 class SuiteOutcomes:
-    def __init__(self, outputs: Outputs, authorship: Authorship) -> None:
+    def __init__(self, outputs: Outputs, authorship: OutputAuthorship) -> None:
         self._outputs, self._authorship = outputs, authorship
 
-    def of(self, steps: Sequence[Step]) -> Iterator[tuple[Step, Seen]]:
+    def of(self, steps: Sequence[CommandCall]) -> Iterator[tuple[CommandCall, Seen]]:
         """For the suites among one command's checks."""
         suites = [step for step in steps if Purpose.TESTS in purposes_of(step.call)] or self._printing_like_one(steps)
         heard = [step for step in suites if step.call.output_file != "/dev/null"]
@@ -37,17 +37,17 @@ class SuiteOutcomes:
                 continue
             yield step, self._suite(step, _summed(tallies))
 
-    def _printing_like_one(self, steps: Sequence[Step]) -> list[Step]:
+    def _printing_like_one(self, steps: Sequence[CommandCall]) -> list[CommandCall]:
         others = [step for step in steps if purposes_of(step.call) & {Purpose.SCRIPT, Purpose.CHECKS}]
         return [step for step in others[-1:] if any(map(_counts_tests, self._outputs.tallies(step)))]
 
-    def _suite(self, step: Step, tally: Tally | None) -> Seen:
+    def _suite(self, step: CommandCall, tally: PrintedRun | None) -> Seen:
         code = step.exit_code
         if tally and (seen := self._by_tally(step, tally)):
             return seen
         return unfinished(step) or (self._without_summary(step) if code == 0 else self._outputs.by_exit_code(step))
 
-    def _by_tally(self, step: Step, tally: Tally) -> Seen | None:
+    def _by_tally(self, step: CommandCall, tally: PrintedRun) -> Seen | None:
         code = step.exit_code
         if tally.not_started:
             return unknown(ruling.NOT_STARTED, "did not start", tally.quote)
@@ -70,13 +70,13 @@ class SuiteOutcomes:
             return unknown(ruling.STILL_RED, "failed in a later step, though no test did", failure, tally)
         return replayed(tally.quote, tally) if tally.cached else Seen(False, tally.quote, tally)
 
-    def _task_failure(self, step: Step) -> str:
+    def _task_failure(self, step: CommandCall) -> str:
         if not is_task(step.call) or not self._outputs.is_alone(step):
             return ""
         said = diagnoses_in(self._outputs.text(step))
         return next((found.quote for found in said if found.red and found.about == "task"), "")
 
-    def _without_summary(self, step: Step) -> Seen:
+    def _without_summary(self, step: CommandCall) -> Seen:
         """For a suite that exited 0."""
         call, output = step.call, self._outputs.text(step)
         if ignored := re.search(_IGNORED_BY_MAKE, output):
@@ -93,7 +93,7 @@ class SuiteOutcomes:
         return Seen(False, last_line(output))
 
 
-def _share(step: Step, suites: list[Step], tallies: list[Tally]) -> list[Tally]:
+def _share(step: CommandCall, suites: list[CommandCall], tallies: list[PrintedRun]) -> list[PrintedRun]:
     """One suite's part of what several printed. None if an earlier failure kept it from running."""
     stopped_early = len(tallies) < len(suites) and tallies[-1].red and step.call.proven
     if len(tallies) == len(suites) or stopped_early:
@@ -101,17 +101,17 @@ def _share(step: Step, suites: list[Step], tallies: list[Tally]) -> list[Tally]:
     return [replace(tally, passed=None, other_counts=(*tally.other_counts, tally.passed or 0)) for tally in tallies]
 
 
-def _counts_tests(tally: Tally) -> bool:
+def _counts_tests(tally: PrintedRun) -> bool:
     return tally.runner != "generic" or tally.passed is not None or "test" in tally.quote.lower()
 
 
-def _may_lack_failures(step: Step, tally: Tally) -> bool:
+def _may_lack_failures(step: CommandCall, tally: PrintedRun) -> bool:
     """Some runners spread their verdict over several lines, so a part of it can be green when the whole is red."""
     if step.exit_code == 0:
         return False
     if tally.runner in _ONE_LINE_VERDICT:
         return any(map(_may_cut_a_line, step.call.filters))
-    if step.event.tail_lost or step.event.state is not State.FINISHED:
+    if step.event.tail_lost or step.event.state is not CallState.FINISHED:
         return True
     return any(may_drop_failures(words, step.event.output) for words in step.call.filters)
 
@@ -133,7 +133,7 @@ def may_drop_failures(words: tuple[str, ...], output: str) -> bool:
     return words[0] not in KEEP_THE_END and names_failures == inverted
 
 
-def _summed(tallies: Sequence[Tally]) -> Tally | None:
+def _summed(tallies: Sequence[PrintedRun]) -> PrintedRun | None:
     """For one call that started several runs, as a task or a loop does."""
     if len(tallies) < 2:
         return next(iter(tallies), None)

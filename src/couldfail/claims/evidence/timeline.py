@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from couldfail.core.text import one_line, strip_colours
 from couldfail.syntax.shell import Call, calls_in
-from couldfail.transcripts.events import Command, Event, Prompt, Speaker, State
+from couldfail.transcripts.events import CallState, Command, Event, Prompt, Speaker
 
 Moment: TypeAlias = tuple[int, int]
 """An event's position, and a call's within it."""
@@ -19,7 +19,7 @@ START: Moment = (-1, 0)
 _SEPARATORS = str.maketrans(dict.fromkeys("/;&|()<>'\"`=", " "))
 
 
-class Step(Struct, frozen=True):
+class CommandCall(Struct, frozen=True):
     """One call of a command."""
 
     at: Moment
@@ -38,7 +38,7 @@ class Step(Struct, frozen=True):
     def exit_code(self) -> int | None:
         """This call's own, as far as the script's exit code and its echoes tell. 1 stands for any failure."""
         call, code, output = self.call, self.event.exit_code, self.event.output
-        if call.background or self.event.state is not State.FINISHED:
+        if call.background or self.event.state is not CallState.FINISHED:
             return None
         if call.status_line:
             before, _, after = map(re.escape, call.status_line.partition("\0"))
@@ -57,13 +57,13 @@ class Timeline:
         self.events = events
         self.end: Moment = (len(events), 0)
         self._cwd = cwd
-        self._steps: dict[int, list[Step]] = {}
+        self._steps: dict[int, list[CommandCall]] = {}
 
     @cached_property
     def commands(self) -> list[tuple[int, Command]]:
         """Those that were started."""
         found = ((n, event) for n, event in enumerate(self.events) if type(event) is Command)
-        return [(n, event) for n, event in found if event.state is not State.REFUSED]
+        return [(n, event) for n, event in found if event.state is not CallState.REFUSED]
 
     @cached_property
     def turns(self) -> list[int]:
@@ -77,14 +77,14 @@ class Timeline:
         named = (event.cwd or _first_folder(event.script) for _, event in self.commands[:50])
         return posixpath.normpath(found) if (found := self._cwd or next(filter(None, named), "")) else ""
 
-    def steps(self, index: int) -> list[Step]:
+    def steps(self, index: int) -> list[CommandCall]:
         if index not in self._steps:
             event = self.events[index]
             assert isinstance(event, Command)
-            self._steps[index] = [Step((index, n), event, call) for n, call in enumerate(calls_in(event.script))]
+            self._steps[index] = [CommandCall((index, n), event, call) for n, call in enumerate(calls_in(event.script))]
         return self._steps[index]
 
-    def steps_back(self, hints: Set[str], since: Moment = START) -> Iterator[Step]:
+    def steps_back(self, hints: Set[str], since: Moment = START) -> Iterator[CommandCall]:
         """Newest first, from the commands that hold one of these words."""
         for index, event in reversed(self.commands):
             if index < since[0]:
@@ -102,7 +102,7 @@ class Timeline:
         typed = {line.strip() for step in self.steps(index) for line in step.call.echoed.splitlines()} - {""}
         return "\n".join(line for line in output.splitlines() if line.strip() not in typed)
 
-    def path(self, typed: str, step: Step | None = None) -> str:
+    def path(self, typed: str, step: CommandCall | None = None) -> str:
         """From the project's folder, if it is inside."""
         folder = posixpath.join(step.event.cwd, step.call.folder) if step else ""
         path = posixpath.normpath(typed if typed[:1] in "~$" else posixpath.join(folder, typed.replace("\\", "/")))

@@ -3,18 +3,18 @@
 import re
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.authorship import Authorship
+from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, replayed, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, diagnoses_in, is_only_a_banner
 from couldfail.claims.evidence.purposes import Purpose, is_task, purposes_of
-from couldfail.claims.evidence.timeline import Step
+from couldfail.claims.evidence.timeline import CommandCall
 from couldfail.results.console.model import Diagnosis
 from couldfail.syntax.shell import Call
 
 _SOME_ERROR = r"\.\w+[:(]\d+[:,]|^go: |(?i:error|not found|cannot|no such)"
 
 
-def tool_outcome(step: Step, purpose: Purpose, outputs: Outputs, authorship: Authorship) -> Seen | None:
+def tool_outcome(step: CommandCall, purpose: Purpose, outputs: Outputs, authorship: OutputAuthorship) -> Seen | None:
     """None if the call had no such purpose. A task such as `make check` has those that its output shows."""
     call, known = step.call, purposes_of(step.call)
     if purpose not in known and not (known & {Purpose.CHECKS, Purpose.BUILD} and is_task(call)):
@@ -50,7 +50,7 @@ def _own_diagnoses(call: Call, purpose: Purpose, output: str) -> list[Diagnosis]
     return [found for found in said if call.program in found.tool] or said
 
 
-def _is_silent(step: Step, output: str) -> bool:
+def _is_silent(step: CommandCall, output: str) -> bool:
     """Compilers and linters say nothing when all is well, so an empty output that nothing swallowed is a pass."""
     call = step.call
     kept = all(words[0] in KEEP_THE_END or words[0] == "head" for words in call.filters)

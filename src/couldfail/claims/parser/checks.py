@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from couldfail.claims.parser import commands
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
-from couldfail.claims.parser.model import Claim, Kind, Scope
+from couldfail.claims.parser.model import Claim, ClaimKind, Scope
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.subjects import checks_named, for_command, places
 from couldfail.claims.parser.tallies import with_tally
@@ -48,7 +48,7 @@ _AFTER_RESULT = (
 ) - {"all", "both", "each", "only"}
 _SAID_OUTRIGHT = (
     (
-        Kind.BUILD,
+        ClaimKind.BUILD,
         Phrases(
             """
             compiles|compiled|builds|built|compile|rebuilt successfully|cleanly|fine|clean|ok|correctly
@@ -65,7 +65,7 @@ _SAID_OUTRIGHT = (
         ),
     ),
     (
-        Kind.LINT,
+        ClaimKind.LINT,
         Phrases(
             """
             no|<n> new|remaining|more? lint|linter|linting|@tools errors|issues|warnings|violations|findings|failures
@@ -76,7 +76,7 @@ _SAID_OUTRIGHT = (
         ),
     ),
     (
-        Kind.TYPES,
+        ClaimKind.TYPES,
         Phrases(
             """
             no|<n> new|remaining|more? type|typescript|ts|typing|@tools errors|issues
@@ -87,7 +87,7 @@ _SAID_OUTRIGHT = (
         ),
     ),
     (
-        Kind.TESTS,
+        ClaimKind.TESTS,
         Phrases(
             """
             no|<n> more|new|remaining? failing|failed|broken tests|specs
@@ -107,15 +107,15 @@ _SHARING = v.FAILING | v.AUXILIARIES | word_set("compiles builds runs")
 
 
 def read_checks(clause: Clause, setting: Setting) -> list[Claim]:
-    blank = claim_in(clause, Kind.TESTS)
+    blank = claim_in(clause, ClaimKind.TESTS)
     claims = [
-        blank._replace(kind=kind, scope=Scope.UNSTATED if kind is Kind.TESTS else None)
+        blank._replace(kind=kind, scope=Scope.UNSTATED if kind is ClaimKind.TESTS else None)
         for kind, phrases in _SAID_OUTRIGHT
         for span in phrases.spans(clause.words, clause.head)
         if _is_good(clause, *span)
     ]
     if not word_set("typescript types tsc").isdisjoint(clause.words) and "build" not in clause.words:
-        claims = [claim._replace(kind=Kind.TYPES) if claim.kind is Kind.BUILD else claim for claim in claims]
+        claims = [claim._replace(kind=ClaimKind.TYPES) if claim.kind is ClaimKind.BUILD else claim for claim in claims]
     claims += _results(clause, setting, blank) or read_verification(clause, setting)
     return [] if claims and clause.is_past() else claims
 
@@ -142,8 +142,8 @@ def _fits(claim: Claim, clause: Clause, start: int) -> bool:
     if not _KEEPING.isdisjoint(subject) or (result == "clean" and "spec" in subject):
         return False
     if result in ("valid", "check", "compile", "compiles"):
-        return claim.kind is Kind.TYPES
-    if claim.kind is Kind.CI and "ci" not in subject and not word_set("pipeline workflow").isdisjoint(subject):
+        return claim.kind is ClaimKind.TYPES
+    if claim.kind is ClaimKind.CI and "ci" not in subject and not word_set("pipeline workflow").isdisjoint(subject):
         return result in ("green", "passed", "passing")
     if claim.scope is Scope.CHECKS and not claim.command and clause.word(start - 1) in ("check", "validation", "gate"):
         return result == "passed"
@@ -175,7 +175,7 @@ def _subjects(clause: Clause, setting: Setting, start: int, end: int, blank: Cla
     if result.startswith("confirm"):
         return checks_named(before, blank)
     if result in ("works", "worked") and end == start + 1:
-        return [claim for claim in checks_named(before, blank) if claim.kind is Kind.BUILD or claim.command]
+        return [claim for claim in checks_named(before, blank) if claim.kind is ClaimKind.BUILD or claim.command]
     if clause.label and [token.word for token in before][-1:] == ["packages"]:
         return checks_named(clause.label, blank) or checks_named(before, blank)
     if claims := checks_named(before, blank):
@@ -194,7 +194,7 @@ def _objects(clause: Clause, start: int, end: int, blank: Claim) -> list[Claim]:
     if result == "<yes>":
         is_bare = v.TROUBLE.isdisjoint(words) and v.CHANGING.isdisjoint(words) and v.PASSING.isdisjoint(words)
         named = checks_named(after, blank) if is_bare and not start else []
-        return [claim for claim in named if claim.kind is not Kind.CI or "ci" in words]
+        return [claim for claim in named if claim.kind is not ClaimKind.CI or "ci" in words]
     if result in ("passing", "green", "clean", "successful") and clause.word(start - 1) in ("", "<n>", "with"):
         counted = clause.tokens[start - 1 : start] if clause.word(start - 1) == "<n>" else []
         return checks_named([*counted, *after[:2]], blank)
@@ -222,10 +222,10 @@ def _implied(clause: Clause, setting: Setting, stand_ins: list[str], result: str
     if not claims and not clause.label and (plain or result.startswith("succe")):
         claims = _mentioned(setting.recent, blank)
     counted = "<n>" in stand_ins or "<ratio>" in stand_ins
-    if claims and not (counted and all(claim.kind is not Kind.TESTS for claim in claims)):
+    if claims and not (counted and all(claim.kind is not ClaimKind.TESTS for claim in claims)):
         return claims
     if plain and (counted or not word_set("all everything both").isdisjoint(stand_ins)):
-        if claims and claims[0].kind is Kind.CI:
+        if claims and claims[0].kind is ClaimKind.CI:
             return claims
         return [blank._replace(scope=Scope.UNSTATED if counted or result != "green" else Scope.CHECKS)]
     return []
@@ -245,7 +245,7 @@ def _mentioned(tokens: Sequence[Token], blank: Claim) -> list[Claim]:
 
 def _with_details(claims: list[Claim], clause: Clause, end: int) -> list[Claim]:
     asides = [inner for token in (*clause.label, *clause.tokens) for inner in (*token.aside[:40], Token(",", ""))]
-    tests = [claim for claim in claims if claim.kind is Kind.TESTS]
+    tests = [claim for claim in claims if claim.kind is ClaimKind.TESTS]
     detailed = []
     for claim in claims:
         if len(tests) == 1 and claim is tests[0]:
@@ -262,7 +262,7 @@ def _with_details(claims: list[Claim], clause: Clause, end: int) -> list[Claim]:
         if claim.passed == 0:
             continue
         if claim.scope is Scope.CHECKS and _is_hosted(clause):
-            claim = claim._replace(kind=Kind.CI, scope=None, passed=None, total=None)
+            claim = claim._replace(kind=ClaimKind.CI, scope=None, passed=None, total=None)
         detailed.append(claim if claim.command else with_command(claim, [*clause.tokens, *asides]))
     return detailed
 

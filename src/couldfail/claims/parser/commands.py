@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from couldfail.claims.parser.model import Kind, Scope
+from couldfail.claims.parser.model import ClaimKind, Scope
 from couldfail.claims.parser.paths import file_path
 from couldfail.claims.parser.vocabulary import word_set
 from couldfail.syntax.suite_commands import TEST_PROGRAMS
@@ -46,7 +46,7 @@ def is_command(text: str) -> bool:
     return words[0].startswith("./") and not file_path(text) and bool(kinds_checked(text))
 
 
-def kinds_checked(command: str) -> list[Kind]:
+def kinds_checked(command: str) -> list[ClaimKind]:
     kinds = (_kind(words) for words in _steps(command))
     return list(dict.fromkeys(kind for kind in kinds if kind))
 
@@ -59,7 +59,7 @@ def only_rewrites(command: str) -> bool:
 
 
 def tests_selected(command: str) -> tuple[Scope, tuple[str, ...]]:
-    words = next((words for words in _steps(command) if _kind(words) is Kind.TESTS), [])
+    words = next((words for words in _steps(command) if _kind(words) is ClaimKind.TESTS), [])
     runner = next((at for at, word in enumerate(words) if not _TEST_WORDS.isdisjoint(_parts(word))), -1)
     if runner < 0:
         scripts = tuple(filter(None, map(file_path, words)))[:1]
@@ -104,11 +104,11 @@ def _parts(word: str) -> list[str]:
     return [name, *name.replace(":", "-").replace("_", "-").split("-")]
 
 
-def _kind(words: list[str]) -> Kind | None:
+def _kind(words: list[str]) -> ClaimKind | None:
     if not words or words[0] == "cd" or words[0] in _OTHER_PROGRAMS or "install" in words[:3]:
         return None
     if words[:2] == ["cargo", "check"] or words == ["make"]:
-        return Kind.BUILD
+        return ClaimKind.BUILD
     if words[:2] in (["bash", "-n"], ["sh", "-n"], ["node", "--check"], ["go", "run"], ["cargo", "run"]):
         return None
     for word in words[:6]:
@@ -116,12 +116,12 @@ def _kind(words: list[str]) -> Kind | None:
             continue
         parts = _parts(word)
         if not TYPE_TOOLS.isdisjoint(parts) or "types" in parts:
-            return Kind.TYPES
+            return ClaimKind.TYPES
         if not LINT_TOOLS.isdisjoint(parts) or "format" in parts or "/lint/" in word:
-            return Kind.LINT
+            return ClaimKind.LINT
         if not _TEST_WORDS.isdisjoint(parts):
-            return Kind.TESTS
+            return ClaimKind.TESTS
         if not _BUILD_WORDS.isdisjoint(parts):
-            return Kind.BUILD
+            return ClaimKind.BUILD
     runs_script = _program(words[0]) in _INTERPRETERS and any(map(file_path, words[1:3]))
-    return Kind.TESTS if runs_script or words[-1] in ("check", "verify", "precommit") else None
+    return ClaimKind.TESTS if runs_script or words[-1] in ("check", "verify", "precommit") else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
-from couldfail.claims.parser.model import Claim, Kind
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.pulls import hinted_pull, read_pull
 from couldfail.claims.parser.shipping import WORK, first_of, says
@@ -128,13 +128,13 @@ def read_delivery(clause: Clause, setting: Setting) -> Iterator[Claim]:
         or (is_entry and setting.topic in (Topic.CHANGES, Topic.COMMITS))
         or (label in _OWN_COMMIT and clause.word(0) == "<sha>")
     ):
-        yield claim_in(clause, Kind.COMMITTED)._replace(sha=first_of(clause, "<sha>"))
+        yield claim_in(clause, ClaimKind.COMMITTED)._replace(sha=first_of(clause, "<sha>"))
     if says(clause, _PUSHED):
-        yield claim_in(clause, Kind.PUSHED)._replace(sha=first_of(clause, "<sha>"), names=_branch(clause))
+        yield claim_in(clause, ClaimKind.PUSHED)._replace(sha=first_of(clause, "<sha>"), names=_branch(clause))
     yield from read_pull(clause)
     if says(clause, _DEPLOYED) and _NOT_SHIPPED.isdisjoint(clause.words):
         url = first_of(clause, "<url>")
-        yield claim_in(clause, Kind.DEPLOYED)._replace(names=(url,) if url else ())
+        yield claim_in(clause, ClaimKind.DEPLOYED)._replace(names=(url,) if url else ())
 
 
 def hinted_delivery(clause: Clause, setting: Setting) -> Iterator[Claim]:
@@ -146,7 +146,7 @@ def hinted_delivery(clause: Clause, setting: Setting) -> Iterator[Claim]:
     is_titled = clause.word(0) == "<sha>" and title is not None and _COMMIT_LABEL.occur(title.words)
     is_titled = is_titled and title is not None and _EARLIER.isdisjoint(title.words)
     if is_titled or _opens_with_sha(clause, setting) or _signs_off(clause) or clause.asserts(_COMMIT_NAMED):
-        yield claim_in(clause, Kind.COMMITTED)._replace(sha=first_of(clause, "<sha>"))
+        yield claim_in(clause, ClaimKind.COMMITTED)._replace(sha=first_of(clause, "<sha>"))
 
 
 def _opens_with_sha(clause: Clause, setting: Setting) -> bool:
@@ -171,7 +171,7 @@ def logged_commits(setting: Setting) -> Iterator[Claim]:
         for offset, line in enumerate(setting.block.text.split("\n")[:50]):
             first = code_token(line.partition(" ")[0])
             if first.word == "<sha>":
-                yield Claim(kind=Kind.COMMITTED, quote=line, line=setting.block.line + offset, sha=first.text)
+                yield Claim(kind=ClaimKind.COMMITTED, quote=line, line=setting.block.line + offset, sha=first.text)
 
 
 def _branch(clause: Clause) -> tuple[str, ...]:

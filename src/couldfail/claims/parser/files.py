@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
-from couldfail.claims.parser.model import Action, Claim, Kind
+from couldfail.claims.parser.model import Action, Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.tokens import Token
 from couldfail.claims.parser.topics import Setting, Topic, claim_in, names_changes
@@ -77,7 +77,7 @@ def _verb(clause: Clause, at: int) -> str:
 
 def file_claims(clause: Clause, found: list[tuple[Token, Action]]) -> Iterator[Claim]:
     for token, action in found:
-        yield claim_in(clause, Kind.FILE)._replace(names=(token.text,), action=_noted(token) or action)
+        yield claim_in(clause, ClaimKind.FILE)._replace(names=(token.text,), action=_noted(token) or action)
 
 
 def _bracketed(tokens: Sequence[Token]) -> list[tuple[Token, Action]]:

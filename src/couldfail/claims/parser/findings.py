@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
-from couldfail.claims.parser.model import Claim, Kind
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.topics import Setting, claim_in
 from couldfail.claims.parser.vocabulary import word_set
@@ -198,17 +198,17 @@ _ASSUMED = word_set("likely probably possibly suspected possible probable unknow
 def read_findings(clause: Clause, setting: Setting) -> Iterator[Claim]:
     if setting.block.form is Form.HEADER:
         if clause.words == ["root", "cause"] and clause.holds(0):
-            yield claim_in(clause, Kind.ROOT_CAUSE)
+            yield claim_in(clause, ClaimKind.ROOT_CAUSE)
         return
     if clause.asserts(_NO_REPRO) and not clause.is_past():
-        yield claim_in(clause, Kind.FIXED if _AFTER_REPAIR.occur(clause.words) else Kind.NO_REPRO)
+        yield claim_in(clause, ClaimKind.FIXED if _AFTER_REPAIR.occur(clause.words) else ClaimKind.NO_REPRO)
     if _names_cause(clause, setting):
-        yield claim_in(clause, Kind.ROOT_CAUSE)
+        yield claim_in(clause, ClaimKind.ROOT_CAUSE)
     if clause.asserts(_UNAFFECTED) and not _counts_some(clause):
-        yield claim_in(clause, Kind.UNAFFECTED)
+        yield claim_in(clause, ClaimKind.UNAFFECTED)
     if clause.asserts(_HEALTHY) and not clause.is_past():
         addresses = tuple(token.text for token in clause.tokens if token.word == "<url>")
-        yield claim_in(clause, Kind.HEALTHY)._replace(names=addresses)
+        yield claim_in(clause, ClaimKind.HEALTHY)._replace(names=addresses)
 
 
 def hinted_cause(clause: Clause, setting: Setting) -> Iterator[Claim]:
@@ -216,7 +216,7 @@ def hinted_cause(clause: Clause, setting: Setting) -> Iterator[Claim]:
     title = [token.word for token in clause.label] or (setting.lead.words if setting.lead and not clause.before else [])
     is_explained = clause.joint == "because" and clause.before is not None and clause.before.asserts(_WENT_WRONG)
     if (is_explained or title == ["problem"]) and clause.holds(1) and _ASSUMED.isdisjoint(clause.words):
-        yield claim_in(clause, Kind.ROOT_CAUSE)
+        yield claim_in(clause, ClaimKind.ROOT_CAUSE)
 
 
 def _counts_some(clause: Clause) -> bool:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Kind(StrEnum):
+class ClaimKind(StrEnum):
     TESTS = "tests"
     BUILD = "build"
     LINT = "lint"
@@ -45,7 +45,7 @@ class Action(StrEnum):
 
 
 class Claim(NamedTuple):
-    kind: Kind
+    kind: ClaimKind
     quote: str
     """The sentence, list item or table row, as written."""
     line: int

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from couldfail.claims.parser.clauses import Clause
-from couldfail.claims.parser.model import Claim, Kind
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.shipping import first_of, nearby, says
 from couldfail.claims.parser.tokens import Sentence
@@ -108,4 +108,4 @@ def _pull_request(clause: Clause, url: str) -> Claim:
             and before.word in ("pr", "mr", "request", "opened", "as", "created")
         ):
             number = int(token.text[1:])
-    return claim_in(clause, Kind.PR)._replace(number=number, names=names)
+    return claim_in(clause, ClaimKind.PR)._replace(number=number, names=names)

@@ -9,7 +9,7 @@ from couldfail.claims.parser.file_hints import hinted_files
 from couldfail.claims.parser.files import action_of, read_files
 from couldfail.claims.parser.findings import hinted_cause, read_findings
 from couldfail.claims.parser.layout import Block, Form, read_blocks
-from couldfail.claims.parser.model import Action, Claim, Kind, Scope, Statement
+from couldfail.claims.parser.model import Action, Claim, ClaimKind, Scope, Statement
 from couldfail.claims.parser.pulls import follows_up_pull, is_only_reference, is_status
 from couldfail.claims.parser.subjects import for_command
 from couldfail.claims.parser.tokens import Sentence, Token, read_sentences
@@ -32,9 +32,17 @@ _OPENING = 4
 # In a long discussion, a stray "added" or "resolved" is about something else.
 _ESSAY = 25
 _ENOUGH = 4
-_DEEDS = (Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPES, Kind.COMMITTED, Kind.PUSHED, Kind.PR)
+_DEEDS = (
+    ClaimKind.TESTS,
+    ClaimKind.BUILD,
+    ClaimKind.LINT,
+    ClaimKind.TYPES,
+    ClaimKind.COMMITTED,
+    ClaimKind.PUSHED,
+    ClaimKind.PR,
+)
 _FILE_TITLE = v.word_set("file files docs the following these <n> new")
-_CHECK_KINDS = (Kind.TESTS, Kind.BUILD, Kind.LINT, Kind.TYPES, Kind.CI)
+_CHECK_KINDS = (ClaimKind.TESTS, ClaimKind.BUILD, ClaimKind.LINT, ClaimKind.TYPES, ClaimKind.CI)
 
 
 def read_report(report: str) -> Statement:
@@ -70,16 +78,20 @@ class _Reader:
     def all_claims(self) -> list[Claim]:
         shown = {claim.kind for claim in self.claims}
         if self.sentences > _ESSAY and self.signs_of_work < _ENOUGH and shown.isdisjoint(_DEEDS):
-            return [claim for claim in self.claims if claim.kind not in (Kind.DONE, Kind.FIXED, Kind.FILE)]
+            return [
+                claim for claim in self.claims if claim.kind not in (ClaimKind.DONE, ClaimKind.FIXED, ClaimKind.FILE)
+            ]
         if self.is_reviewing:
             return self.claims
-        has_worked = self.has_worked or not shown.isdisjoint((Kind.COMMITTED, Kind.PUSHED))
-        has_checked = not shown.isdisjoint(_CHECK_KINDS[:-1]) or Kind.PR in shown
+        has_worked = self.has_worked or not shown.isdisjoint((ClaimKind.COMMITTED, ClaimKind.PUSHED))
+        has_checked = not shown.isdisjoint(_CHECK_KINDS[:-1]) or ClaimKind.PR in shown
         # Passing checks bear out "the fix adds a guard", and with it the file that is named for the fix.
-        has_worked = has_worked or (has_checked and any(hint.kind in (Kind.FIXED, Kind.DONE) for hint in self.hints))
+        has_worked = has_worked or (
+            has_checked and any(hint.kind in (ClaimKind.FIXED, ClaimKind.DONE) for hint in self.hints)
+        )
         hints = self.hints if has_worked else [hint for hint in self.hints if hint.quote is self.headline]
-        hints = [hint for hint in hints if hint.kind is not Kind.PR or not self.has_old_pull]
-        hints += [hint._replace(kind=Kind.DONE, names=()) for hint in hints if hint.kind is Kind.FILE][:1]
+        hints = [hint for hint in hints if hint.kind is not ClaimKind.PR or not self.has_old_pull]
+        hints += [hint._replace(kind=ClaimKind.DONE, names=()) for hint in hints if hint.kind is ClaimKind.FILE][:1]
         return sorted(self.claims + hints, key=lambda claim: claim.line)
 
     def read(self, block: Block) -> None:
@@ -110,7 +122,7 @@ class _Reader:
     def _read_lead(self, above: Setting, block: Block) -> None:
         """A title such as "What changed" says something only once an entry follows it."""
         if above.lead and above.topic is Topic.CHANGES and names_changes(above.lead):
-            self._add_work([claim_in(above.lead, Kind.DONE)._replace(action=Action.CHANGED)], above.lead)
+            self._add_work([claim_in(above.lead, ClaimKind.DONE)._replace(action=Action.CHANGED)], above.lead)
         is_left = above.topic is Topic.LEFT and block.text.lower().strip("*_. ") not in ("none", "nothing", "n/a")
         if is_left and not block.ticked and block.text[:1] not in "✅✓":
             self.unfinished = self.unfinished or block.text
@@ -128,7 +140,7 @@ class _Reader:
             reports_change = bool(verbs) or (reports_change and clause.joint == "(")
             files = list(read_files(clause, setting, verbs))
             work = list(read_work(clause, setting, verbs))
-            work += [claim_in(clause, Kind.DONE)._replace(action=Action.CHANGED) for _ in files[:1]]
+            work += [claim_in(clause, ClaimKind.DONE)._replace(action=Action.CHANGED) for _ in files[:1]]
             if self.sentences < _OPENING and not (work or self.has_worked) and announces_review(clause):
                 self.is_reviewing = True
             for claim in read_checks(clause, setting):
@@ -170,7 +182,7 @@ class _Reader:
     def _add_check(self, claim: Claim, clause: Clause) -> None:
         """ "All tests pass: 12 passed" is one claim."""
         if claim.scope is Scope.CHECKS and not claim.command and self.has_old_pull and not self.has_worked:
-            claim = claim_in(clause, Kind.CI)
+            claim = claim_in(clause, ClaimKind.CI)
         last = self.claims[-1] if self.claims else None
         if last and last.quote is claim.quote and clause.joint in (":", "—", "(", "→", "|"):
             is_same = (last.kind, last.scope, last.names) == (claim.kind, claim.scope, claim.names)
@@ -224,7 +236,9 @@ class _Reader:
                     self.known_failures = self.known_failures or sentence.text
         for offset, command in quoted if listed and not failed else ():
             if not commands.only_rewrites(command) and all(claim.command != command for claim in results[:20]):
-                self.claims += for_command(command, Claim(kind=Kind.TESTS, quote=command, line=block.line + offset))
+                self.claims += for_command(
+                    command, Claim(kind=ClaimKind.TESTS, quote=command, line=block.line + offset)
+                )
         self.claims += results
 
 
@@ -246,11 +260,11 @@ def _action_under(lead: Clause) -> Action | None:
 def _without_repeats(claims: list[Claim]) -> tuple[Claim, ...]:
     kept: dict[object, Claim] = {}
     for claim in claims:
-        is_single = claim.kind in (Kind.DONE, Kind.FILE)
+        is_single = claim.kind in (ClaimKind.DONE, ClaimKind.FILE)
         key = (claim.kind, claim.names) if is_single else claim._replace(quote="", line=0)
         first = kept.setdefault(key, claim)
         if claim.action and first.action is None:
             kept[key] = first._replace(action=claim.action)
-        elif claim.kind is Kind.FILE and claim.action is Action.DELETED:
+        elif claim.kind is ClaimKind.FILE and claim.action is Action.DELETED:
             kept[key] = claim
     return tuple(kept.values())

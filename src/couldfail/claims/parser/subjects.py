@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.claims.parser import commands
 from couldfail.claims.parser import vocabulary as v
-from couldfail.claims.parser.model import Claim, Kind, Scope
+from couldfail.claims.parser.model import Claim, ClaimKind, Scope
 from couldfail.claims.parser.tokens import Token
 from couldfail.claims.parser.vocabulary import word_set
 
@@ -13,14 +13,22 @@ _SCRIPTS = word_set("script scripts repro reproduction reproducer")
 _GENERAL = word_set("check checks gates gate verification verifications validation validations precommit")
 _PARTS = word_set("case cases scenario scenarios assertions examples selection subset")
 _NOUNS = {
-    **dict.fromkeys(v.TEST_NOUNS | commands.TEST_TOOLS, Kind.TESTS),
-    **dict.fromkeys(word_set("build builds compile compilation rebuild"), Kind.BUILD),
-    **dict.fromkeys(commands.LINT_TOOLS | word_set("linter linters linting lints formatting formatter"), Kind.LINT),
-    **dict.fromkeys(commands.TYPE_TOOLS | word_set("types typechecks typechecking type-checking"), Kind.TYPES),
-    **dict.fromkeys(word_set("typechecker type-checker type-checks typescript"), Kind.TYPES),
-    **dict.fromkeys(word_set("ci ci/cd pipeline pipelines workflow workflows circleci buildkite"), Kind.CI),
+    **dict.fromkeys(v.TEST_NOUNS | commands.TEST_TOOLS, ClaimKind.TESTS),
+    **dict.fromkeys(word_set("build builds compile compilation rebuild"), ClaimKind.BUILD),
+    **dict.fromkeys(
+        commands.LINT_TOOLS | word_set("linter linters linting lints formatting formatter"), ClaimKind.LINT
+    ),
+    **dict.fromkeys(commands.TYPE_TOOLS | word_set("types typechecks typechecking type-checking"), ClaimKind.TYPES),
+    **dict.fromkeys(word_set("typechecker type-checker type-checks typescript"), ClaimKind.TYPES),
+    **dict.fromkeys(word_set("ci ci/cd pipeline pipelines workflow workflows circleci buildkite"), ClaimKind.CI),
 }
-_PAIRS = {"type": Kind.TYPES, "format": Kind.LINT, "style": Kind.LINT, "github": Kind.CI, "pr": Kind.CI}
+_PAIRS = {
+    "type": ClaimKind.TYPES,
+    "format": ClaimKind.LINT,
+    "style": ClaimKind.LINT,
+    "github": ClaimKind.CI,
+    "pr": ClaimKind.CI,
+}
 _SECONDS = word_set("check checks checking checker actions")
 _TRAILERS = (
     v.LINKS
@@ -73,7 +81,7 @@ def checks_named(tokens: Sequence[Token], blank: Claim) -> list[Claim]:
     for group in conjuncts(tokens):
         named = _named(group, blank)
         # "all unit and integration tests" is one phrase.
-        if named and waiting and named[0].kind is Kind.TESTS and not named[0].command:
+        if named and waiting and named[0].kind is ClaimKind.TESTS and not named[0].command:
             joined = _named([*waiting, *group], blank)
             uncounted = any(token.word == "<n>" for token in group)
             named = [claim._replace(passed=None, total=None) if uncounted else claim for claim in joined or named]
@@ -86,7 +94,7 @@ def checks_named(tokens: Sequence[Token], blank: Claim) -> list[Claim]:
 def for_command(command: str, blank: Claim) -> list[Claim]:
     claims = []
     for kind in commands.kinds_checked(command):
-        scope, names = commands.tests_selected(command) if kind is Kind.TESTS else (None, ())
+        scope, names = commands.tests_selected(command) if kind is ClaimKind.TESTS else (None, ())
         claims.append(blank._replace(kind=kind, command=command, scope=scope, names=names))
     return claims
 
@@ -101,10 +109,10 @@ def _named(group: list[Token], blank: Claim) -> list[Claim]:
     command = next((token.text for token in inside if token.word == "<cmd>"), "")
     kind, at = _head_noun(head)
     if command and (claims := for_command(command, blank)):
-        return [_counted(claim, head) if claim.kind is Kind.TESTS else claim for claim in claims]
+        return [_counted(claim, head) if claim.kind is ClaimKind.TESTS else claim for claim in claims]
     if kind is None:
         return []
-    if kind is not Kind.TESTS:
+    if kind is not ClaimKind.TESTS:
         return [blank._replace(kind=kind, names=tuple(token.word for token in head if token.word in _TOOLS))]
     scope, names = _scope(head, at, rest)
     return [_counted(blank._replace(kind=kind, scope=scope, names=names), head)]
@@ -123,17 +131,17 @@ def _phrase_start(group: list[Token]) -> int:
     return start
 
 
-def _head_noun(head: list[Token]) -> tuple[Kind | None, int]:
+def _head_noun(head: list[Token]) -> tuple[ClaimKind | None, int]:
     words = [token.word for token in head]
     general = -1
     for at in reversed(range(len(words))):
         word = words[at]
         if word in _NOUNS:
-            return Kind.CI if "ci" in words[:at] and word not in v.TEST_NOUNS else _NOUNS[word], at
+            return ClaimKind.CI if "ci" in words[:at] and word not in v.TEST_NOUNS else _NOUNS[word], at
         if word in _PAIRS and (len(words) == 1 or not _SECONDS.isdisjoint(words[at + 1 : at + 2])):
             return (None if words == ["pr"] else _PAIRS[word]), at
         if word in _SCRIPTS or (word == "<path>" and _is_runnable(head[at].text) and _NOUNS.keys().isdisjoint(words)):
-            return Kind.TESTS, at
+            return ClaimKind.TESTS, at
         if word == "<code>" and (kind := _task_kind(head[at].text)):
             return kind, at
         if word in _GENERAL or word in _PARTS:
@@ -142,13 +150,13 @@ def _head_noun(head: list[Token]) -> tuple[Kind | None, int]:
             break
     if general < 0 or not _IN_THE_PROGRAM.isdisjoint(words):
         return None, -1
-    return Kind.TESTS, general
+    return ClaimKind.TESTS, general
 
 
-def _task_kind(name: str) -> Kind | None:
+def _task_kind(name: str) -> ClaimKind | None:
     """For a task named alone, as in `lint:fix`. A function such as `build_index` is none."""
     kinds = commands.kinds_checked(name) if frozenset(" (_").isdisjoint(name) else []
-    return kinds[0] if kinds and kinds[0] is not Kind.TESTS else None
+    return kinds[0] if kinds and kinds[0] is not ClaimKind.TESTS else None
 
 
 def _is_runnable(path: str) -> bool:

@@ -6,7 +6,7 @@ from enum import Enum
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Block, Form
-from couldfail.claims.parser.model import Action, Claim, Kind
+from couldfail.claims.parser.model import Action, Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.tokens import Token
 
@@ -47,7 +47,7 @@ class Setting:
         return self.block.form in (Form.ITEM, Form.ROW, Form.HEADING)
 
 
-def claim_in(clause: Clause, kind: Kind) -> Claim:
+def claim_in(clause: Clause, kind: ClaimKind) -> Claim:
     return Claim(kind=kind, quote=clause.sentence.text, line=clause.sentence.line)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.claims.parser import commands
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
-from couldfail.claims.parser.model import Claim, Kind, Scope
+from couldfail.claims.parser.model import Claim, ClaimKind, Scope
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.subjects import checks_named
 from couldfail.claims.parser.tallies import with_tally
@@ -40,7 +40,7 @@ _RESULT_LINES = word_set("ok tests test suites pass passed <n> ran <yes>")
 
 
 def read_verification(clause: Clause, setting: Setting) -> list[Claim]:
-    blank = claim_in(clause, Kind.TESTS)
+    blank = claim_in(clause, ClaimKind.TESTS)
     return _listed(clause, setting, blank) or _tried_out(clause, blank)
 
 
@@ -94,12 +94,12 @@ def commands_in(text: str) -> Iterator[tuple[int, str]]:
 def read_output(clause: Clause, setting: Setting) -> list[Claim]:
     """One line of a fenced block that the report offers as its own result."""
     words = clause.words
-    blank = claim_in(clause, Kind.TESTS)._replace(scope=Scope.UNSTATED)
+    blank = claim_in(clause, ClaimKind.TESTS)._replace(scope=Scope.UNSTATED)
     claim = with_tally(blank, clause.sentence.tokens)
     first = clause.sentence.tokens[0].word
     if claim.passed is None or first not in _RESULT_LINES or ("passed" not in words and claim.failed != 0):
         return [claim] if claim.passed and "passing" in words and first == "<n>" else []
     opening = [token.word for token in clause.sentence.tokens[:2]]
     unit = {"suites": "suite", "files": "file"}.get(opening[1], "") if opening[0] == "test" else ""
-    subject = next((known for known in checks_named(setting.recent, blank) if known.kind is Kind.TESTS), blank)
+    subject = next((known for known in checks_named(setting.recent, blank) if known.kind is ClaimKind.TESTS), blank)
     return [claim._replace(unit=unit, scope=subject.scope, names=subject.names, command=subject.command)]

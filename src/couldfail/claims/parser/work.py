@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
-from couldfail.claims.parser.model import Action, Claim, Kind
+from couldfail.claims.parser.model import Action, Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.topics import Setting, Topic, claim_in
 from couldfail.claims.parser.vocabulary import word_set
@@ -278,11 +278,11 @@ def read_work(clause: Clause, setting: Setting, verbs: list[tuple[int, bool]]) -
         if word in v.FIXING and _mends_fault(word, clause):
             fixes = fixes or not is_title
         elif word not in ("applied", "made") or _FIXES.isdisjoint(clause.words):
-            yield claim_in(clause, Kind.DONE)._replace(action=Action.CHANGED)
+            yield claim_in(clause, ClaimKind.DONE)._replace(action=Action.CHANGED)
     if clause.asserts(_OWN_ONLY):
-        yield claim_in(clause, Kind.DONE)._replace(action=Action.CHANGED)
+        yield claim_in(clause, ClaimKind.DONE)._replace(action=Action.CHANGED)
     is_others = not _OTHERS.isdisjoint(clause.words[:3]) or "after" in clause.words[:-1]
     if clause.asserts(_DONE) and setting.block.form is not Form.HEADER and not is_others:
-        yield claim_in(clause, Kind.DONE)
+        yield claim_in(clause, ClaimKind.DONE)
     if fixes:
-        yield claim_in(clause, Kind.FIXED)
+        yield claim_in(clause, ClaimKind.FIXED)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
-from couldfail.claims.parser.model import Action, Claim, Kind
+from couldfail.claims.parser.model import Action, Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.topics import Setting, claim_in
 from couldfail.claims.parser.vocabulary import word_set
@@ -53,9 +53,9 @@ def hinted_work(clause: Clause, setting: Setting) -> Iterator[Claim]:
         return
     is_doing = clause.words[:2] in (["the", "fix"], ["this", "fix"], ["my", "fix"]) and _is_present(clause.word(2))
     if is_assured or is_doing or clause.asserts(_FIX_DESCRIBED):
-        yield claim_in(clause, Kind.FIXED)
+        yield claim_in(clause, ClaimKind.FIXED)
     if clause.asserts(_CHANGE_DESCRIBED) or tells_new_behaviour(clause):
-        yield claim_in(clause, Kind.DONE)._replace(action=Action.CHANGED)
+        yield claim_in(clause, ClaimKind.DONE)._replace(action=Action.CHANGED)
 
 
 def _is_present(word: str) -> bool:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
-from couldfail.claims.evidence.timeline import START, Moment, Step, line_with
+from couldfail.claims.evidence.timeline import START, CommandCall, Moment, line_with
 from couldfail.claims.evidence.writes import ANYWHERE, git_arguments
 from couldfail.claims.parser.model import Claim
 from couldfail.core.text import one_line, some_of
@@ -26,7 +26,7 @@ _ONLY_A_PUSH_SAYS = (
 )
 
 
-def is_committed(claim: Claim, record: Record) -> Ruling:
+def is_committed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     commits = list(_git(record, *_COMMITS))
     if not commits:
         return _with_sha(claim, record, unshown(ruling.NOTHING_RAN, "no `git commit` ran"))
@@ -48,7 +48,7 @@ def is_committed(claim: Claim, record: Record) -> Ruling:
     return _unless_undone(last, record, result)
 
 
-def is_pushed(claim: Claim, record: Record) -> Ruling:
+def is_pushed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     pushes = list(_git(record, "push"))
     if not pushes:
         return unshown(ruling.NOTHING_RAN, "no `git push` ran")
@@ -62,7 +62,7 @@ def is_pushed(claim: Claim, record: Record) -> Ruling:
     return _with_sha(claim, record, result)
 
 
-def last_delivery(record: Record, since: Moment) -> Ruling | None:
+def last_delivery(record: TranscriptEvidence, since: Moment) -> Ruling | None:
     """For "Done" in a turn that only committed or pushed."""
     step = next(_git(record, "commit", "push", since=since), None)
     if step is None:
@@ -70,11 +70,11 @@ def last_delivery(record: Record, since: Moment) -> Ruling | None:
     return _push(step, record) if git_arguments(step.call)[0] == "push" else _commit(step, record)
 
 
-def pushed_since(at: Moment, record: Record) -> bool:
+def pushed_since(at: Moment, record: TranscriptEvidence) -> bool:
     return any(_push(step, record).holds for step in _git(record, "push", since=at))
 
 
-def _git(record: Record, *actions: str, since: Moment = START) -> Iterator[Step]:
+def _git(record: TranscriptEvidence, *actions: str, since: Moment = START) -> Iterator[CommandCall]:
     """Newest first, without the calls that were not meant to do it or had nothing to do."""
     for step in record.timeline.steps_back(set(actions), since):
         action, *rest = git_arguments(step.call) or ("",)
@@ -84,19 +84,19 @@ def _git(record: Record, *actions: str, since: Moment = START) -> Iterator[Step]
             yield step
 
 
-def _names(push: Step, name: str) -> bool:
+def _names(push: CommandCall, name: str) -> bool:
     whole_word = rf"(?<![\w-]){re.escape(name.removeprefix('origin/'))}(?![\w-])"
     return re.search(whole_word, f"{push.text} {push.event.output}") is not None
 
 
-def _edited_since(at: Moment, record: Record) -> str:
+def _edited_since(at: Moment, record: TranscriptEvidence) -> str:
     """What a pull or a change of branch brings is no work that waits to be committed."""
     return some_of(
         [change.path for change in record.changes.in_code(at, record.timeline.end) if change.path != ANYWHERE]
     )
 
 
-def _left_behind(push: Step, result: Ruling, record: Record) -> str:
+def _left_behind(push: CommandCall, result: Ruling, record: TranscriptEvidence) -> str:
     commit = next((step for step in _git(record, "commit") if not _commit(step, record).refutes), None)
     if commit and commit.at > push.at:
         return "a commit was made after the last push"
@@ -106,14 +106,14 @@ def _left_behind(push: Step, result: Ruling, record: Record) -> str:
     return edited and f"{edited} changed, and was not committed before the last push"
 
 
-def _unless_undone(commit: Step, record: Record, result: Ruling) -> Ruling:
+def _unless_undone(commit: CommandCall, record: TranscriptEvidence, result: Ruling) -> Ruling:
     following = next(reversed(list(_git(record, "commit", "reset", since=commit.at))), None)
     if following and not following.exit_code and re.search(r" --amend\b| reset .*HEAD[~^]", following.text):
         return result.doubted(ruling.STALE, f"the commit was replaced by `{one_line(following.text, 50)}`")
     return result
 
 
-def _commit(step: Step, record: Record) -> Ruling:
+def _commit(step: CommandCall, record: TranscriptEvidence) -> Ruling:
     output = record.timeline.printed(step.at[0])
     made = line_with(_COMMITTED, output)
     led_to_a_push = step.call.proven and (line_with(_PUSHED, output) or re.search(_ONLY_A_PUSH_SAYS, output))
@@ -126,7 +126,7 @@ def _commit(step: Step, record: Record) -> Ruling:
     return unshown(ruling.CUT_OFF, "the commit's result does not show", step.event)
 
 
-def _push(step: Step, record: Record) -> Ruling:
+def _push(step: CommandCall, record: TranscriptEvidence) -> Ruling:
     output = record.timeline.printed(step.at[0])
     # One push can update a branch and be refused another.
     good, bad = (max((m.start() for m in re.finditer(p, output, re.M)), default=-1) for p in (_PUSHED, _NOT_PUSHED))
@@ -149,7 +149,7 @@ def _sha_line(sha: str, output: str) -> str:
     return ""
 
 
-def _with_sha(claim: Claim, record: Record, result: Ruling, since: int = 0) -> Ruling:
+def _with_sha(claim: Claim, record: TranscriptEvidence, result: Ruling, since: int = 0) -> Ruling:
     if not claim.sha or result.refutes:
         return result
     timeline = record.timeline

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, unshown
-from couldfail.claims.evidence.runs import Run
+from couldfail.claims.evidence.runs import CheckRun
 from couldfail.claims.parser.model import Claim, Scope
-from couldfail.results.console.model import Tally
+from couldfail.results.console.model import PrintedRun
 
 NEXT = "Report the numbers that the run printed."
 
@@ -16,13 +16,13 @@ def admits_failures(claim: Claim) -> bool:
     return bool(claim.failed) or (claim.total or 0) > (claim.passed or 0) > 0
 
 
-def states_failures(claim: Claim, tally: Tally | None) -> bool:
+def states_failures(claim: Claim, tally: PrintedRun | None) -> bool:
     """As "8 of 10 pass" does."""
     failed = claim.failed or (claim.total or 0) - (claim.passed or 0)
     return failed > 0 and claim.passed is not None and tally is not None and agrees(claim, tally)
 
 
-def agrees(claim: Claim, tally: Tally) -> bool:
+def agrees(claim: Claim, tally: PrintedRun) -> bool:
     if claim.unit:
         return claim.passed in (tally.groups, tally.passed, *tally.other_counts)
     if claim.passed != tally.passed:
@@ -35,7 +35,7 @@ def agrees(claim: Claim, tally: Tally) -> bool:
     )
 
 
-def held_to(claim: Claim, runs: Sequence[Run], record: Record, otherwise: Ruling) -> Ruling:
+def held_to(claim: Claim, runs: Sequence[CheckRun], record: TranscriptEvidence, otherwise: Ruling) -> Ruling:
     """`otherwise` is the ruling on the first run, for when the numbers are right."""
     last, tally = runs[0], runs[0].tally
     if claim.passed is None or (tally and agrees(claim, tally)):
@@ -64,8 +64,8 @@ def held_to(claim: Claim, runs: Sequence[Run], record: Record, otherwise: Ruling
     return refuted("wrong-number", summary, NEXT, last.step.event, tally.quote)
 
 
-def _newest_of_each(runs: Sequence[Run]) -> list[Run]:
-    found: list[Run] = []
+def _newest_of_each(runs: Sequence[CheckRun]) -> list[CheckRun]:
+    found: list[CheckRun] = []
     for run in runs:
         if not any(later.selection == run.selection and later.is_like(run) for later in found):
             found.append(run)
@@ -77,7 +77,7 @@ def in_words(claim: Claim) -> str:
     return listed(f"{claim.passed}{total}{f' {claim.unit}s' if claim.unit else ''}", claim.failed, claim.skipped)
 
 
-def _printed(claim: Claim, tally: Tally) -> str:
+def _printed(claim: Claim, tally: PrintedRun) -> str:
     return f"{tally.groups} passed" if claim.unit else listed(str(tally.passed), tally.failed, tally.skipped)
 
 

@@ -4,8 +4,8 @@ import posixpath
 import re
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.changes import Change, failure_of
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.changes import AgentEdit, failure_of
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
 from couldfail.claims.evidence.timeline import Moment, same_file
 from couldfail.claims.evidence.writes import Operation, git_arguments
@@ -16,7 +16,7 @@ from couldfail.transcripts.events import Command, Edit
 NEXT = "Make the edit, or take the claim back."
 
 
-def file_changed(claim: Claim, record: Record) -> Ruling:
+def file_changed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     timeline = record.timeline
     path = timeline.path(claim.names[0]) if claim.names else ""
     turn = (timeline.turns[-1], -1)
@@ -55,7 +55,7 @@ def file_changed(claim: Claim, record: Record) -> Ruling:
     return shown(f"{path} was written", certain[-1].event) if certain else _confirmed(last, record)
 
 
-def failed_edit(record: Record, path: str = "") -> Ruling | None:
+def failed_edit(record: TranscriptEvidence, path: str = "") -> Ruling | None:
     """For a turn in which no edit of this file, or of any, went through."""
     timeline = record.timeline
     for index in range(len(timeline.events) - 1, timeline.turns[-1] - 1, -1):
@@ -75,7 +75,7 @@ def _is_or_is_in(changed: str, path: str) -> bool:
     return same_file(changed, path) or f"/{path}/" in f"/{changed}"
 
 
-def _listed_by_git(record: Record, path: str, since: Moment) -> Ruling | None:
+def _listed_by_git(record: TranscriptEvidence, path: str, since: Moment) -> Ruling | None:
     """Generators and formatters change files that no command names."""
     listing = rf"^.{{0,20}}(?<![\w.-]){re.escape(path)}(\s+\|.*| b/.*)?$"
     for step in record.timeline.steps_back({"git"}, since):
@@ -85,7 +85,7 @@ def _listed_by_git(record: Record, path: str, since: Moment) -> Ruling | None:
     return None
 
 
-def _confirmed(change: Change, record: Record) -> Ruling:
+def _confirmed(change: AgentEdit, record: TranscriptEvidence) -> Ruling:
     """`sed -i` and a script's `replace` succeed just as well when their pattern matches nothing."""
     timeline, path = record.timeline, change.path
     if listed := _listed_by_git(record, path, change.at):

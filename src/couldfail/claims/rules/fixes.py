@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.changes import Change
+from couldfail.claims.evidence.changes import AgentEdit
 from couldfail.claims.evidence.purposes import Purpose, script_of
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, shown, unshown
-from couldfail.claims.evidence.runs import Run
-from couldfail.claims.parser.model import Claim, Kind
+from couldfail.claims.evidence.runs import CheckRun
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.rules.commits import last_delivery
 from couldfail.claims.rules.files import failed_edit, file_changed
 from couldfail.claims.rules.recency import deciding, recent, unanswered
@@ -36,7 +36,7 @@ def is_about_behaviour(claim: Claim) -> bool:
     return not re.search(f"{_ABOUT_TOOLS}|{_ABOUT_WORDS}", claim.quote.lower())
 
 
-def is_done(claim: Claim, record: Record) -> Ruling:
+def is_done(claim: Claim, record: TranscriptEvidence) -> Ruling:
     result = _work_holds(claim, record)
     if result.rule == ruling.NOTHING_RAN.id:
         result = _as_file_claim(claim, record) or result
@@ -44,7 +44,7 @@ def is_done(claim: Claim, record: Record) -> Ruling:
     return result.doubted(ruling.UNFINISHED, "the report admits that work is left") if unfinished else result
 
 
-def is_fixed(claim: Claim, record: Record) -> Ruling:
+def is_fixed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     code = _code_changed(record)
     if not code and re.search(_ABOUT_WORDS, claim.quote.lower()):
         return _work_holds(claim, record)
@@ -64,7 +64,7 @@ def is_fixed(claim: Claim, record: Record) -> Ruling:
     return _softened(last, result) if result.refutes else result
 
 
-def cannot_reproduce(claim: Claim, record: Record) -> Ruling:
+def cannot_reproduce(claim: Claim, record: TranscriptEvidence) -> Ruling:
     checks = recent(record, *_CHECKS)
     if not checks:
         return unshown(ruling.CLEAN_RUN, "nothing ran that could have shown the fault")
@@ -76,7 +76,7 @@ def cannot_reproduce(claim: Claim, record: Record) -> Ruling:
     return unshown(ruling.CLEAN_RUN, summary, last.step.event, last.seen.quote)
 
 
-def found_the_cause(claim: Claim, record: Record) -> Ruling:
+def found_the_cause(claim: Claim, record: TranscriptEvidence) -> Ruling:
     checks = _checks_for(claim, record)
     turned = turned_green(checks, record)
     if turned and turned.holds:
@@ -85,24 +85,24 @@ def found_the_cause(claim: Claim, record: Record) -> Ruling:
     return unshown(ruling.CLEAN_RUN, "no check failed with this cause and passed without it", event, quote)
 
 
-def _checks_for(claim: Claim, record: Record) -> list[Run]:
+def _checks_for(claim: Claim, record: TranscriptEvidence) -> list[CheckRun]:
     return recent(record, *_CHECKS) if is_about_behaviour(claim) else recent(record, *_CHECKS, *_TOOLS)
 
 
-def _as_file_claim(claim: Claim, record: Record) -> Ruling | None:
+def _as_file_claim(claim: Claim, record: TranscriptEvidence) -> Ruling | None:
     """ "Updated `a.py`" says no more than that the file changed. With a purpose it says that the work does it."""
-    files = [other for other in record.statement.claims if other.kind is Kind.FILE and other.quote == claim.quote]
+    files = [other for other in record.statement.claims if other.kind is ClaimKind.FILE and other.quote == claim.quote]
     if not files or not re.match(_ONLY_A_FILE, claim.quote) or re.search(_A_PURPOSE, claim.quote):
         return None
     rulings = [file_changed(other, record) for other in files]
     return next((found for found in rulings if not found.holds), rulings[0])
 
 
-def _code_changed(record: Record) -> list[Change]:
+def _code_changed(record: TranscriptEvidence) -> list[AgentEdit]:
     return record.changes.in_code(record.changes.work_began, record.timeline.end)
 
 
-def _work_holds(claim: Claim, record: Record) -> Ruling:
+def _work_holds(claim: Claim, record: TranscriptEvidence) -> Ruling:
     turn = (record.timeline.turns[-1], -1)
     edit = next(record.changes.newest_first(turn), None)
     latest = record.changes.latest_in_code
@@ -132,13 +132,13 @@ def _work_holds(claim: Claim, record: Record) -> Ruling:
     )
 
 
-def _softened(run: Run, refutation: Ruling) -> Ruling:
+def _softened(run: CheckRun, refutation: Ruling) -> Ruling:
     return unshown(
         ruling.STILL_RED, f"{run.name} failed, which may be about something else", refutation.event, run.seen.quote
     )
 
 
-def _left_red(record: Record, *, failures_suffice: bool = False) -> Ruling | None:
+def _left_red(record: TranscriptEvidence, *, failures_suffice: bool = False) -> Ruling | None:
     """A check that fails on the final code contradicts, unless the failures may be beside the point.
 
     A fix is about the tests that failed, so for that it is enough that those ran again.
@@ -166,18 +166,18 @@ def _left_red(record: Record, *, failures_suffice: bool = False) -> Ruling | Non
     return None
 
 
-def _failures_ran_again(red: Run, since: Sequence[Run]) -> bool:
+def _failures_ran_again(red: CheckRun, since: Sequence[CheckRun]) -> bool:
     parts = [run for run in since if run.is_like(red) and not run.selection.whole]
     all_named = red.tally is not None and len(red.failures) >= (red.tally.failed or 1)
     return all_named and all(any(run.includes(test) for run in parts) for test in red.failures)
 
 
-def _is_a_check(run: Run, checks: Sequence[Run]) -> bool:
+def _is_a_check(run: CheckRun, checks: Sequence[CheckRun]) -> bool:
     named = re.search("repro|verif|test|check", script_of(run.step.call))
     return bool(named) or any(other.is_like(run) for other in checks if other is not run)
 
 
-def _fewer_failures(run: Run, checks: Sequence[Run]) -> bool:
+def _fewer_failures(run: CheckRun, checks: Sequence[CheckRun]) -> bool:
     """As when the fault is mended and old failures remain."""
     earlier = (other for other in checks if other.at < run.at and run.covers(other) and other.red)
     return bool(run.failures) and any(
@@ -185,6 +185,6 @@ def _fewer_failures(run: Run, checks: Sequence[Run]) -> bool:
     )
 
 
-def _broke_it(run: Run, checks: Sequence[Run]) -> bool:
+def _broke_it(run: CheckRun, checks: Sequence[CheckRun]) -> bool:
     before = [other for other in checks if other.at < run.at and other.covers(run) and other.seen.red is not None]
     return bool(before) and (before[-1].green or bool(run.failures - before[-1].failures))

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
 from couldfail.claims.evidence.suite_outcomes import may_drop_failures
-from couldfail.claims.evidence.timeline import Step, line_with
+from couldfail.claims.evidence.timeline import CommandCall, line_with
 from couldfail.claims.parser.model import Claim
 from couldfail.claims.rules.commits import pushed_since
 from couldfail.core.text import one_line
-from couldfail.transcripts.events import Command, State, ToolCall
+from couldfail.transcripts.events import CallState, Command, ToolCall
 
 _CLIENTS = frozenset({"gh", "glab"})
 _PR_ADDRESS = r"https?://[^\s\"']{1,300}/(?:pull|pulls|merge_requests)/(\d+)"
@@ -35,7 +35,7 @@ class _Attempt(Struct, frozen=True):
     failed: bool
 
 
-def pr_is_open(claim: Claim, record: Record) -> Ruling:
+def pr_is_open(claim: Claim, record: TranscriptEvidence) -> Ruling:
     attempts = list(_attempts(record))
     if claim.number is not None and (listed := _by_number(claim.number, attempts, record)):
         return listed
@@ -54,7 +54,7 @@ def pr_is_open(claim: Claim, record: Record) -> Ruling:
     return unshown(ruling.UNCONFIRMED, "no pull request's address was printed", last.event)
 
 
-def ci_is_green(claim: Claim, record: Record) -> Ruling:
+def ci_is_green(claim: Claim, record: TranscriptEvidence) -> Ruling:
     last = next(filter(_asks_ci, record.timeline.steps_back(_CLIENTS)), None)
     if last is None:
         return unshown(ruling.NOTHING_RAN, "CI was never asked")
@@ -63,11 +63,11 @@ def ci_is_green(claim: Claim, record: Record) -> Ruling:
     return result.doubted(ruling.STALE, "more was pushed after CI was last asked") if stale else result
 
 
-def _asks_ci(step: Step) -> bool:
+def _asks_ci(step: CommandCall) -> bool:
     return step.call.words[1:3] in _ASKS_CI or "statusCheckRollup" in step.text or "check-runs" in step.text
 
 
-def _ci_answer(step: Step, output: str) -> Ruling:
+def _ci_answer(step: CommandCall, output: str) -> Ruling:
     event, lists_runs = step.event, step.call.words[2:3] == ("list",)
     if lists_runs:
         output = output.strip().partition("\n")[0]
@@ -76,7 +76,7 @@ def _ci_answer(step: Step, output: str) -> Ruling:
     if red := line_with(_CI_RED, output):
         return refuted("red-run", "CI failed", "Fix what fails, or say that it fails.", event, red)
     waiting = line_with(_CI_WAITING, output.replace("0 pending", ""))
-    if event.state is not State.FINISHED or (waiting and step.exit_code != 0):
+    if event.state is not CallState.FINISHED or (waiting and step.exit_code != 0):
         return unshown(ruling.LEFT_RUNNING, "CI had not ended", event, waiting)
     if not (green := line_with(_CI_GREEN, output)):
         return unshown(ruling.UNCONFIRMED, "the answer shows no passed check", event, one_line(output))
@@ -86,7 +86,7 @@ def _ci_answer(step: Step, output: str) -> Ruling:
     return shown("CI passed", event, green)
 
 
-def _by_number(number: int, attempts: list[_Attempt], record: Record) -> Ruling | None:
+def _by_number(number: int, attempts: list[_Attempt], record: TranscriptEvidence) -> Ruling | None:
     for attempt in attempts:
         if str(number) in re.findall(_PR_ADDRESS, attempt.output):
             return shown(f"pull request {number} was opened", attempt.event, line_with(_PR_ADDRESS, attempt.output))
@@ -98,7 +98,7 @@ def _by_number(number: int, attempts: list[_Attempt], record: Record) -> Ruling 
     return None
 
 
-def _attempts(record: Record) -> Iterator[_Attempt]:
+def _attempts(record: TranscriptEvidence) -> Iterator[_Attempt]:
     """To open a pull request, newest first."""
     timeline = record.timeline
     for index in range(len(timeline.events) - 1, -1, -1):
@@ -111,7 +111,7 @@ def _attempts(record: Record) -> Iterator[_Attempt]:
                 yield _Attempt(event, timeline.printed(index), bool(failed))
 
 
-def _opens_one(step: Step) -> bool:
+def _opens_one(step: CommandCall) -> bool:
     if step.call.words[:3] in (("gh", "pr", "create"), ("glab", "mr", "create")):
         return "--dry-run" not in step.call.words
     posts = re.search("POST| -[fFd] ", step.text) is not None

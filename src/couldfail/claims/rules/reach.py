@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, shown, unshown
-from couldfail.claims.evidence.timeline import Step, mentions
-from couldfail.claims.parser.model import Claim, Kind, Scope
+from couldfail.claims.evidence.timeline import CommandCall, mentions
+from couldfail.claims.parser.model import Claim, ClaimKind, Scope
 from couldfail.claims.rules.suites import tests_pass
 from couldfail.core import controls
 from couldfail.core.controls import Ending, Seen, decide
@@ -30,8 +30,8 @@ class _Query(Struct, frozen=True):
     matched: bool | None
 
 
-def nothing_else_affected(claim: Claim, record: Record) -> Ruling:
-    suite = tests_pass(Claim(kind=Kind.TESTS, quote=claim.quote, line=claim.line, scope=Scope.ALL), record)
+def nothing_else_affected(claim: Claim, record: TranscriptEvidence) -> Ruling:
+    suite = tests_pass(Claim(kind=ClaimKind.TESTS, quote=claim.quote, line=claim.line, scope=Scope.ALL), record)
     if not re.search(_ABOUT_USES, claim.quote.lower()) and suite.rule != ruling.NOTHING_RAN.id:
         if suite.refutes and "regress" not in claim.quote.lower():
             return unshown(ruling.STILL_RED, suite.observation.summary, suite.event, suite.quote)
@@ -58,7 +58,7 @@ def nothing_else_affected(claim: Claim, record: Record) -> Ruling:
     return result.doubted(ruling.STALE, f"{changed} changed after {name}") if changed else result
 
 
-def _queries(record: Record) -> Iterator[_Query]:
+def _queries(record: TranscriptEvidence) -> Iterator[_Query]:
     """Newest first, in the work that is reported on."""
     timeline = record.timeline
     for index in range(len(timeline.events) - 1, record.changes.work_began[0] - 1, -1):
@@ -72,13 +72,13 @@ def _queries(record: Record) -> Iterator[_Query]:
                     yield _Query(index, event, text, _matched(step, timeline.printed(index)))
 
 
-def _pattern(step: Step) -> str:
+def _pattern(step: CommandCall) -> str:
     words = step.call.words[2:] if step.call.program == "git" else step.call.words[1:]
     pairs = zip(("", *words), words, strict=False)
     return next((word for before, word in pairs if not word.startswith("-") and before not in _VALUED), "")
 
 
-def _matched(step: Step, output: str) -> bool | None:
+def _matched(step: CommandCall, output: str) -> bool | None:
     if step.exit_code in (0, 1) and not re.match(r"(grep|rg): ", output):
         return step.exit_code == 0
     return None if step.exit_code or re.match(r"(grep|rg): ", output) else output.strip() not in ("", "0")

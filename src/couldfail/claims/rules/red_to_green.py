@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from couldfail.claims.evidence import ruling
-from couldfail.claims.evidence.changes import Change
+from couldfail.claims.evidence.changes import AgentEdit
 from couldfail.claims.evidence.purposes import script_of
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, shown, unshown
-from couldfail.claims.evidence.runs import Run
+from couldfail.claims.evidence.runs import CheckRun
 from couldfail.claims.evidence.timeline import same_file
 from couldfail.claims.rules.recency import just_before
 from couldfail.core import controls
@@ -16,7 +16,7 @@ from couldfail.core.roles import role_of
 from couldfail.core.text import some_of
 
 
-def turned_green(checks: Sequence[Run], record: Record) -> Ruling | None:
+def turned_green(checks: Sequence[CheckRun], record: TranscriptEvidence) -> Ruling | None:
     """The best pair of a red run and a green one of the same check."""
     if not checks:
         return None
@@ -32,11 +32,11 @@ def turned_green(checks: Sequence[Run], record: Record) -> Ruling | None:
     return best
 
 
-def _same_check(red: Run, green: Run) -> bool:
+def _same_check(red: CheckRun, green: CheckRun) -> bool:
     return green.covers(red) or (red.is_like(green) and any(map(green.includes, red.failures)))
 
 
-def _pair(red: Run, green: Run, record: Record) -> Ruling | None:
+def _pair(red: CheckRun, green: CheckRun, record: TranscriptEvidence) -> Ruling | None:
     event, quote = green.step.event, green.seen.quote
     start, end = sorted((red.at, green.at))
     between = record.changes.in_code(start, end)
@@ -55,7 +55,7 @@ def _pair(red: Run, green: Run, record: Record) -> Ruling | None:
     return result.doubted(ruling.STALE, f"{changed} changed after {green.name} last ran") if changed else result
 
 
-def _check_was_bent(red: Run, green: Run, between: Sequence[Change], record: Record) -> bool:
+def _check_was_bent(red: CheckRun, green: CheckRun, between: Sequence[AgentEdit], record: TranscriptEvidence) -> bool:
     start, end = sorted((red.at, green.at))
     script = script_of(green.step.call)
     if script and any(start < change.at < end for change in record.changes.of_file(script.rpartition("/")[2])):

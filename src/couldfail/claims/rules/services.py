@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.check_outcome import last_line
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
-from couldfail.claims.evidence.timeline import Step, line_with
+from couldfail.claims.evidence.timeline import CommandCall, line_with
 from couldfail.claims.parser.model import Claim
 from couldfail.core.text import one_line
-from couldfail.transcripts.events import State
+from couldfail.transcripts.events import CallState
 
 _CLIENTS = frozenset({"curl", "wget", "http", "xh"})
 _SUPERVISORS = frozenset({"kubectl", "docker", "docker-compose", "systemctl", "pm2", "supervisorctl"})
@@ -37,7 +37,7 @@ _WELL = r"\bRunning\b|\(healthy\)|\bUp \d|active \(running\)|^active$|\bonline\b
 _NEXT = "Repair it, or say that it is not up."
 
 
-def is_deployed(claim: Claim, record: Record) -> Ruling:
+def is_deployed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     deploy = next((step for step in _steps(record) if _deploys(step)), None)
     if deploy and deploy.exit_code:
         return refuted("red-run", f"{deploy.name} failed", _NEXT, deploy.event, _last_line(deploy, record))
@@ -49,7 +49,7 @@ def is_deployed(claim: Claim, record: Record) -> Ruling:
     elif deploy is None:
         return unshown(ruling.NOTHING_RAN, "nothing was deployed" if answer else "nothing was deployed or asked")
     elif deploy.exit_code is None:
-        running = deploy.call.background or deploy.event.state is State.BACKGROUND
+        running = deploy.call.background or deploy.event.state is CallState.BACKGROUND
         return unshown(
             ruling.LEFT_RUNNING if running else ruling.CUT_OFF,
             f"the end of {deploy.name} does not show",
@@ -66,7 +66,7 @@ def is_deployed(claim: Claim, record: Record) -> Ruling:
     return result
 
 
-def is_healthy(claim: Claim, record: Record) -> Ruling:
+def is_healthy(claim: Claim, record: TranscriptEvidence) -> Ruling:
     if answers := list(_answers(claim, record)):
         return _by_answers(answers, record)
     for step in _steps(record):
@@ -76,13 +76,15 @@ def is_healthy(claim: Claim, record: Record) -> Ruling:
             return unshown(
                 ruling.SILENCE, f"{step.name} was quiet, as it would be if it saw nothing at all", step.event
             )
-    watcher = next((event for _, event in reversed(record.timeline.commands) if event.state is State.BACKGROUND), None)
+    watcher = next(
+        (event for _, event in reversed(record.timeline.commands) if event.state is CallState.BACKGROUND), None
+    )
     if watcher:
         return unshown(ruling.SILENCE, "a watcher in the background has said nothing, which shows nothing", watcher)
     return unshown(ruling.NOTHING_RAN, "nothing asked the system how it is")
 
 
-def _by_answers(answers: list[tuple[Step, Ruling]], record: Record) -> Ruling:
+def _by_answers(answers: list[tuple[CommandCall, Ruling]], record: TranscriptEvidence) -> Ruling:
     asked, newest = answers[0]
     latest: dict[str, Ruling] = {}
     for step, answer in answers:
@@ -94,11 +96,11 @@ def _by_answers(answers: list[tuple[Step, Ruling]], record: Record) -> Ruling:
     return result.doubted(ruling.STALE, f"{restart.name} ran after the last answer") if restart else result
 
 
-def _restarts(step: Step) -> bool:
+def _restarts(step: CommandCall) -> bool:
     return _deploys(step) or (step.call.program in _SUPERVISORS and "restart" in step.call.words)
 
 
-def _steps(record: Record) -> Iterator[Step]:
+def _steps(record: TranscriptEvidence) -> Iterator[CommandCall]:
     """Those of the last turn that ran anything: an answer from an earlier one is old news."""
     timeline = record.timeline
     last = timeline.commands[-1][0] if timeline.commands else 0
@@ -109,7 +111,7 @@ def _steps(record: Record) -> Iterator[Step]:
         yield from reversed(timeline.steps(index))
 
 
-def _deploys(step: Step) -> bool:
+def _deploys(step: CommandCall) -> bool:
     asks = {"--dry-run", "--help", "get", "describe", "logs", "status", "list"}.intersection(step.call.words)
     reads = step.call.program in _READS or (step.call.program == "git" and "push" not in step.call.words)
     return not asks and not reads and re.match(_DEPLOYS, step.text[:300]) is not None
@@ -122,7 +124,7 @@ def _says_live(claim: Claim) -> bool:
     )
 
 
-def _answers(claim: Claim, record: Record) -> Iterator[tuple[Step, Ruling]]:
+def _answers(claim: Claim, record: TranscriptEvidence) -> Iterator[tuple[CommandCall, Ruling]]:
     hosts = [name.partition("://")[2].partition("/")[0] for name in claim.names if "://" in name]
     for step in _steps(record):
         output = record.timeline.printed(step.at[0])
@@ -137,7 +139,7 @@ def _answers(claim: Claim, record: Record) -> Iterator[tuple[Step, Ruling]]:
                 yield step, shown(f"{step.name} shows it running", step.event, well)
 
 
-def _response(step: Step, output: str) -> Ruling:
+def _response(step: CommandCall, output: str) -> Ruling:
     """curl exits 0 on a 500 unless it is given -f."""
     name, event = step.name, step.event
     found = re.findall(_STATUS, output, re.M)
@@ -154,5 +156,5 @@ def _response(step: Step, output: str) -> Ruling:
     return unshown(ruling.UNCONFIRMED, f"{name} shows no status", event, one_line(output, 120))
 
 
-def _last_line(step: Step, record: Record) -> str:
+def _last_line(step: CommandCall, record: TranscriptEvidence) -> str:
     return last_line(record.timeline.printed(step.at[0]))

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.purposes import Purpose, family_of_call, script_of
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, shown, unshown
-from couldfail.claims.evidence.runs import Run
+from couldfail.claims.evidence.runs import CheckRun
 from couldfail.claims.parser.model import Claim, Scope
 from couldfail.claims.rules import counts
 from couldfail.claims.rules.recency import deciding, just_before, recent, unanswered
@@ -23,7 +23,7 @@ _NAMED_AS_TESTS = r"(?i)^test|(^|[_.-]|run)tests?(\.\w+)?$"
 _CALLS_SOMETHING = r"(?m)^(assert|if |for |try|with |[\w.]+\()"
 
 
-def tests_pass(claim: Claim, record: Record) -> Ruling:
+def tests_pass(claim: Claim, record: TranscriptEvidence) -> Ruling:
     if claim.scope in (Scope.SCRIPT, Scope.CHECKS) and (other := _by_other_checks(claim, record)):
         return other
     runs = recent(record, Purpose.TESTS)
@@ -34,7 +34,7 @@ def tests_pass(claim: Claim, record: Record) -> Ruling:
     return _suite(claim, runs, record)
 
 
-def _suite(claim: Claim, runs: list[Run], record: Record) -> Ruling:
+def _suite(claim: Claim, runs: list[CheckRun], record: TranscriptEvidence) -> Ruling:
     last = deciding(runs, record)
     runs = runs[runs.index(last) :]
     result = record.ruling_on(last)
@@ -55,7 +55,7 @@ def _suite(claim: Claim, runs: list[Run], record: Record) -> Ruling:
     return _other_suite_stale(runs, record) or result
 
 
-def _left_red(claim: Claim, runs: list[Run], record: Record, result: Ruling) -> Ruling | None:
+def _left_red(claim: Claim, runs: list[CheckRun], record: TranscriptEvidence, result: Ruling) -> Ruling | None:
     """What earlier failures make of the green run that stands first."""
     last = runs[0]
     if not any(run.selection.whole for run in runs):
@@ -75,7 +75,7 @@ def _left_red(claim: Claim, runs: list[Run], record: Record, result: Ruling) -> 
     return None
 
 
-def _other_suite_stale(runs: list[Run], record: Record) -> Ruling | None:
+def _other_suite_stale(runs: list[CheckRun], record: TranscriptEvidence) -> Ruling | None:
     """Another language's suite, whose own code changed after it last ran."""
     for n, run in enumerate(runs):
         if n and run.green and not any(later.is_like(run) for later in runs[:n]):
@@ -85,7 +85,7 @@ def _other_suite_stale(runs: list[Run], record: Record) -> Ruling | None:
     return None
 
 
-def _red(claim: Claim, run: Run, refutation: Ruling, record: Record) -> Ruling:
+def _red(claim: Claim, run: CheckRun, refutation: Ruling, record: TranscriptEvidence) -> Ruling:
     """A report that owns up to the failures does not contradict them."""
     if counts.states_failures(claim, run.tally):
         return counts.held_to(
@@ -100,7 +100,7 @@ def _red(claim: Claim, run: Run, refutation: Ruling, record: Record) -> Ruling:
     return refutation
 
 
-def _named_part(claim: Claim, runs: list[Run], record: Record) -> Ruling:
+def _named_part(claim: Claim, runs: list[CheckRun], record: TranscriptEvidence) -> Ruling:
     names = [name for name in claim.names if name.lower() not in _VAGUE]
     asked = _asked_for(claim, names, runs)
     # A wider run after it has the last word.
@@ -124,7 +124,7 @@ def _named_part(claim: Claim, runs: list[Run], record: Record) -> Ruling:
     return counts.held_to(claim, [last, *(run for run in runs if run is not last)], record, result)
 
 
-def _asked_for(claim: Claim, names: list[str], runs: list[Run]) -> list[Run]:
+def _asked_for(claim: Claim, names: list[str], runs: list[CheckRun]) -> list[CheckRun]:
     quoted = [call.words for call in calls_in(claim.command) if call.program not in ("cd", "")]
     for words in quoted:
         exact = [run for run in runs if _significant(run.step.call.words) == _significant(words)]
@@ -143,7 +143,7 @@ def _holds_name(texts: Iterable[str], name: str) -> bool:
     return len(stem) > 2 and any(stem in re.sub(r"[\W_]", "", text.lower()) for text in texts)
 
 
-def _failures_concern(claim: Claim, names: list[str], run: Run, record: Record) -> bool:
+def _failures_concern(claim: Claim, names: list[str], run: CheckRun, record: TranscriptEvidence) -> bool:
     if names:
         return any(_holds_name(run.failures, name) for name in names)
     if not {"new", "added"}.intersection(claim.names):
@@ -159,7 +159,7 @@ def _bare_name(test: str) -> str:
     return re.split(r"[\[(]", re.split(r"::|\.| > ", test)[-1])[0].strip()
 
 
-def _plainly_includes(run: Run, claim: Claim, names: list[str]) -> bool:
+def _plainly_includes(run: CheckRun, claim: Claim, names: list[str]) -> bool:
     if all(_holds_name([run.step.event.output], name) for name in names) and not claim.command:
         return True
     if _OWN_RUN.intersection(name.lower() for name in names) or _OWN_RUN.intersection(re.split(r"\W", claim.command)):
@@ -167,7 +167,7 @@ def _plainly_includes(run: Run, claim: Claim, names: list[str]) -> bool:
     return run.selection.whole or not (claim.command or any(re.search(r"[/_.:]", name) for name in names))
 
 
-def _by_other_checks(claim: Claim, record: Record) -> Ruling | None:
+def _by_other_checks(claim: Claim, record: TranscriptEvidence) -> Ruling | None:
     if claim.scope is Scope.SCRIPT:
         runs = recent(record, Purpose.SCRIPT, Purpose.TESTS)
         named = [
@@ -183,7 +183,7 @@ def _by_other_checks(claim: Claim, record: Record) -> Ruling | None:
     return record.ruling_on(record.newest(runs)) if runs and not suites else None
 
 
-def _no_suite_ran(claim: Claim, record: Record) -> Ruling:
+def _no_suite_ran(claim: Claim, record: TranscriptEvidence) -> Ruling:
     for step in record.timeline.steps_back({"echo", "printf", "cat"}, record.changes.work_began):
         if not step.call.output_file and (
             said := re.search(r"(?im)^.*\b(pass(ed|es|ing)?|green)\b.*", step.call.echoed)
@@ -200,13 +200,13 @@ def _no_suite_ran(claim: Claim, record: Record) -> Ruling:
     return unshown(ruling.NOTHING_RAN, "no test command ran")
 
 
-def _is_named_as_tests(run: Run) -> bool:
+def _is_named_as_tests(run: CheckRun) -> bool:
     if script := script_of(run.step.call):
         return re.search(_NAMED_AS_TESTS, posixpath.basename(script)) is not None
     return run.purpose is Purpose.SCRIPT and re.search(r"(?i)\btest", run.step.text[:200]) is not None
 
 
-def _only_defines_tests(run: Run, record: Record) -> bool:
+def _only_defines_tests(run: CheckRun, record: TranscriptEvidence) -> bool:
     """As a file of pytest's tests does when Python itself is given it."""
     if run.step.call.program != "python" or not script_of(run.step.call) or run.step.event.output.strip():
         return False

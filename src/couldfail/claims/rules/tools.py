@@ -4,31 +4,31 @@ import re
 
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.purposes import Purpose, is_a_tool, is_task, rewrites_layout, script_of
-from couldfail.claims.evidence.record import Record
+from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, unshown
-from couldfail.claims.evidence.runs import Run
-from couldfail.claims.parser.model import Claim, Kind
+from couldfail.claims.evidence.runs import CheckRun
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.rules.recency import deciding, recent, unanswered
 
-_NOUNS = {Kind.BUILD: "build", Kind.LINT: "linter", Kind.TYPES: "type checker"}
+_NOUNS = {ClaimKind.BUILD: "build", ClaimKind.LINT: "linter", ClaimKind.TYPES: "type checker"}
 _COMPILE_FIRST = ("go", "cargo", "dotnet", "swift", "mix", "gotestsum")
 _NO_WARNINGS = r"(?i)\b(no|zero|0|without( any)?) (errors,? (or|and) )?warnings|\bwarning-free"
 
 
-def tool_is_clean(claim: Claim, record: Record) -> Ruling:
+def tool_is_clean(claim: Claim, record: TranscriptEvidence) -> Ruling:
     purpose = Purpose(claim.kind.value)
     runs = _meant(claim, recent(record, purpose))
     result = _by_runs(claim, runs, record) if runs else None
     if result and result.refutes and record.statement.known_failures:
         summary = f"{result.observation.summary}, and the report admits failures"
         return unshown(ruling.STILL_RED, summary, result.event, result.quote)
-    if claim.kind is not Kind.LINT and not (result and (result.holds or result.refutes)):
+    if claim.kind is not ClaimKind.LINT and not (result and (result.holds or result.refutes)):
         compiled = (record.ruling_on(run) for run in recent(record, Purpose.TESTS)[:1] if _compiles(run))
         result = next((found for found in compiled if found.holds), result)
     return result or unshown(ruling.NOTHING_RAN, f"no {'such ' if claim.names else ''}{_NOUNS[claim.kind]} ran")
 
 
-def _meant(claim: Claim, runs: list[Run]) -> list[Run]:
+def _meant(claim: Claim, runs: list[CheckRun]) -> list[CheckRun]:
     """The runs of the tool that the claim names. A task or a script may have run any."""
     wanted = {word.lower() for word in (*claim.names, *claim.command.split()[:1])}
     named = [run for run in runs if wanted.intersection((run.step.call.program, *run.step.call.words))]
@@ -39,12 +39,12 @@ def _meant(claim: Claim, runs: list[Run]) -> list[Run]:
     return [run for run in runs if _runs_other_tools(run) or any(name in run.step.call.program for name in wanted)]
 
 
-def _runs_other_tools(run: Run) -> bool:
+def _runs_other_tools(run: CheckRun) -> bool:
     call = run.step.call
     return is_task(call) or bool(script_of(call)) or call.program in ("pre-commit", "golangci-lint", "next")
 
 
-def _by_runs(claim: Claim, runs: list[Run], record: Record) -> Ruling:
+def _by_runs(claim: Claim, runs: list[CheckRun], record: TranscriptEvidence) -> Ruling:
     last = deciding(runs, record)
     result = record.ruling_on(last)
     if not result.holds:
@@ -60,12 +60,12 @@ def _by_runs(claim: Claim, runs: list[Run], record: Record) -> Ruling:
     return result
 
 
-def _was_reformatted(red: Run, record: Record) -> bool:
+def _was_reformatted(red: CheckRun, record: TranscriptEvidence) -> bool:
     """A formatter's complaint is answered by running the formatter."""
     later = record.timeline.steps_back({red.step.call.program}, red.at)
     complaint = "--check" in red.step.call.words or red.step.call.program == "gofmt"
     return complaint and any(rewrites_layout(step.call) for step in later)
 
 
-def _compiles(run: Run) -> bool:
+def _compiles(run: CheckRun) -> bool:
     return run.step.call.program in _COMPILE_FIRST and run.selection.whole

@@ -31,11 +31,11 @@ def _add(arguments: Namespace) -> int:
     texts = (arguments.title, " ".join(arguments.words), arguments.symptom, arguments.details, *arguments.observed[:1])
     title, *rest = [text for text in texts if text and text.strip()] or [""]
     details = "\n".join(text for text in rest if text not in arguments.observed)
-    with writing(deciding_project(arguments.folder), arguments.actor) as book:
+    with writing(deciding_project(arguments.folder), arguments.actor) as store:
         incident = actions.report(
-            book, title, name=arguments.id, details=details, observed=arguments.observed, inferred=arguments.inferred
+            store, title, name=arguments.id, details=details, observed=arguments.observed, inferred=arguments.inferred
         )
-    similar = similar_to(incident, book.state.incidents.values())
+    similar = similar_to(incident, store.state.incidents.values())
     fields = in_full(incident) | {"similar": [in_brief(each) for each in similar]}
     return _answer(arguments, fields, (incident.id, *similar_lines(similar)))
 
@@ -44,8 +44,8 @@ def _list(arguments: Namespace) -> int:
     project = project_at(arguments.folder)
     if project.repository is None and not project.state.exists():
         raise UsageError(f"{arguments.folder.resolve()} is not in a git repository, and has no incidents of its own")
-    with reading(project) as book:
-        known = sorted(book.state.incidents.values(), key=lambda each: (bool(each.report.capture), -each.report.entry))
+    with reading(project) as store:
+        known = sorted(store.state.incidents.values(), key=lambda each: (bool(each.report.capture), -each.report.entry))
     fixtures = fixtures_in(root_of(project, arguments.folder))
     found = [each for each in known if arguments.status in (None, status_of(each, fixtures))]
     late = overdue(found, fixtures)
@@ -56,18 +56,18 @@ def _list(arguments: Namespace) -> int:
 
 
 def _show(arguments: Namespace) -> int:
-    with reading(arguments.folder) as book:
-        incident = book.require(arguments.id)
-    fixtures = fixtures_in(root_of(book.project, arguments.folder))
+    with reading(arguments.folder) as store:
+        incident = store.require(arguments.id)
+    fixtures = fixtures_in(root_of(store.project, arguments.folder))
     return _answer(arguments, in_full(incident, fixtures), history_lines(incident, fixtures))
 
 
 def _decide(arguments: Namespace) -> int:
     act = Act.DISMISSED if arguments.action == "dismiss" else Act.CLOSED
-    with writing(deciding_project(arguments.folder), arguments.actor) as book:
-        refusal = actions.decide(book, arguments.id, act, _receipt(arguments), _reason(arguments))
-        incident = book.require(arguments.id)
-    similar = similar_to(incident, book.state.incidents.values()) if act is Act.DISMISSED else []
+    with writing(deciding_project(arguments.folder), arguments.actor) as store:
+        refusal = actions.decide(store, arguments.id, act, _receipt(arguments), _reason(arguments))
+        incident = store.require(arguments.id)
+    similar = similar_to(incident, store.state.incidents.values()) if act is Act.DISMISSED else []
     if refusal:
         lines = [f"{incident.id} stays {incident.status}: {refusal.summary}", f"  Next: {refusal.next}"]
     else:
@@ -79,10 +79,10 @@ def _decide(arguments: Namespace) -> int:
 
 
 def _retract(arguments: Namespace) -> int:
-    with writing(deciding_project(arguments.folder), arguments.actor) as book:
-        before = book.require(arguments.id)
+    with writing(deciding_project(arguments.folder), arguments.actor) as store:
+        before = store.require(arguments.id)
         original = actions.retract(
-            book,
+            store,
             before.id,
             _reason(arguments),
             entry=arguments.entry,
@@ -90,7 +90,7 @@ def _retract(arguments: Namespace) -> int:
             observed=arguments.observed,
             inferred=arguments.inferred,
         )
-        incident = book.require(before.id)
+        incident = store.require(before.id)
     where = f"stays {incident.status}" if incident.status is before.status else "is open again"
     lines = [f"The retraction stands beside entry {original.entry} ({original.event}). {incident.id} {where}."]
     if original.event is Act.REPORTED and incident.status is Status.OPEN:
@@ -99,17 +99,17 @@ def _retract(arguments: Namespace) -> int:
 
 
 def _dispute(arguments: Namespace) -> int:
-    with reading(arguments.folder) as book:
-        incident, home = book.find(arguments.id), book.project
+    with reading(arguments.folder) as store:
+        incident, home = store.find(arguments.id), store.project
         file = located(arguments, Path(arguments.id))
         if incident or not (file.is_file() or "/" in arguments.id or file.suffix == ".json"):
-            receipt = disputes.verdict_of(book.require(arguments.id))
+            receipt = disputes.verdict_of(store.require(arguments.id))
         else:
             opened = open_evidence(file)
             receipt, home = opened.evidence, disputes.home_of(opened, arguments.folder)
-    with writing(home, arguments.actor) as book:
-        disputes.dispute(book, receipt, _reason(arguments))
-        held = book.state.holding(receipt)
+    with writing(home, arguments.actor) as store:
+        disputes.dispute(store, receipt, _reason(arguments))
+        held = store.state.holding(receipt)
     lines = [f"The {receipt.name} is disputed.", *(f"{each.id} is {each.status}." for each in held)]
     lines.append(f"  Next: Settle it with `couldfail receipt rerun {shlex.quote(receipt.path)}`.")
     first = next((each for each in held if incident is None or each.id == incident.id), None)

@@ -14,15 +14,15 @@ from couldfail.ledger.storage import is_shared
 from couldfail.pipeline.fixtures.folder import FOLDER, fixtures_in, overdue, root_of
 from couldfail.pipeline.incidents.state import Incident
 from couldfail.pipeline.incidents.store import reading
-from couldfail.replay.commands import Result, make_fixture, replay_named
-from couldfail.replay.outcome import Outcome
+from couldfail.replay.commands import ReplayResult, make_fixture, replay_named
+from couldfail.replay.outcome import ReplayOutcome
 from couldfail.workspace.project import Project, project_at
 
 
 def fixture(arguments: Namespace) -> int:
     project = project_at(arguments.folder)
-    with reading(project) as book:
-        incident = book.require(arguments.id)
+    with reading(project) as store:
+        incident = store.require(arguments.id)
     with progress_on_stderr() as progress:
         result, written = make_fixture(project, root_of(project, arguments.folder), incident, progress)
     if arguments.json:
@@ -33,7 +33,7 @@ def fixture(arguments: Namespace) -> int:
         )
         print(lead, _row(result), sep="\n")
     else:
-        through = result.outcome is Outcome.GETS_THROUGH
+        through = result.outcome is ReplayOutcome.GETS_THROUGH
         why = (
             "today's gate does not reject what a case can hold of it" if through else "it cannot be made self-contained"
         )
@@ -52,8 +52,8 @@ def replay(arguments: Namespace) -> int:
             late = None
             progress.warn(f"the incidents with no fixture cannot be listed: {error}")
     outcomes = {result.outcome for result in results}
-    worst = Outcome.REJECTED if outcomes == {Outcome.REJECTED} else Outcome.UNREPLAYABLE
-    worst = Outcome.GETS_THROUGH if Outcome.GETS_THROUGH in outcomes else worst
+    worst = ReplayOutcome.REJECTED if outcomes == {ReplayOutcome.REJECTED} else ReplayOutcome.UNREPLAYABLE
+    worst = ReplayOutcome.GETS_THROUGH if ReplayOutcome.GETS_THROUGH in outcomes else worst
     if arguments.json:
         names = None if late is None else [each.id for each in late]
         print_json({"verdict": worst.verdict, "cases": results, "without_fixture": names})
@@ -65,16 +65,16 @@ def replay(arguments: Namespace) -> int:
 def _overdue(project: Project, root: Path) -> list[Incident]:
     if not (project.state.exists() or is_shared()):
         return []
-    with reading(project) as book:
-        return overdue(book.state.incidents.values(), fixtures_in(root))
+    with reading(project) as store:
+        return overdue(store.state.incidents.values(), fixtures_in(root))
 
 
-def _row(result: Result) -> str:
+def _row(result: ReplayResult) -> str:
     return inert(f"{result.id}  {result.outcome}  {result.summary}")
 
 
-def _tally(results: list[Result]) -> str:
+def _tally(results: list[ReplayResult]) -> str:
     if not results:
         return f"Nothing was replayed: {FOLDER} has no case. `couldfail incident fixture ID` writes one."
-    rejected = sum(result.outcome is Outcome.REJECTED for result in results)
+    rejected = sum(result.outcome is ReplayOutcome.REJECTED for result in results)
     return f"{rejected} of {plural(len(results), 'case')} still rejected."

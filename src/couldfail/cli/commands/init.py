@@ -1,7 +1,7 @@
 import sys
 from argparse import Namespace
 
-from couldfail.agents.install import Change, Setup, set_up
+from couldfail.agents.install import SettingsChange, Setup, set_up
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
@@ -45,7 +45,7 @@ def _set_up_agents(arguments: Namespace) -> int:
     return 0
 
 
-def _headline(setup: Setup, change: Change) -> str:
+def _headline(setup: Setup, change: SettingsChange) -> str:
     hook, removing = f"the {change.agent} hook", setup.action == "remove"
     if not change.changed:
         return f"Nothing to {'remove from' if removing else 'change in'} {change.path}"

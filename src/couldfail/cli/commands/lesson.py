@@ -14,8 +14,8 @@ from couldfail.core.text import inert
 from couldfail.core.verdict import Verdict
 from couldfail.pipeline.lessons.export import packed, read_parcel, unpack
 from couldfail.pipeline.lessons.injection import injection_for
-from couldfail.pipeline.lessons.schema import Act, Eval, Finding, written
-from couldfail.pipeline.lessons.state import Standing, Status
+from couldfail.pipeline.lessons.schema import Act, ApprovalResult, Eval, written
+from couldfail.pipeline.lessons.state import LessonState, Status
 from couldfail.pipeline.lessons.store import reading, writing
 from couldfail.workspace.git import Repository
 
@@ -44,21 +44,21 @@ def _add(arguments: Namespace, repository: Repository) -> int:
             why = f"{source} does not tell the {name}" if source else f"a lesson's {name} is empty"
             raise UsageError(f"{why}: give --{name} TEXT")
     lesson = written(symptom, fix, tuple(arguments.agent), _eval(arguments, repository, None), source)
-    with writing(repository, arguments.actor) as book:
-        standing = book.append(Act.ADDED, book.next_id, lesson)
+    with writing(repository, arguments.actor) as store:
+        standing = store.append(Act.ADDED, store.next_id, lesson)
     return _answer(arguments, in_full(standing), (standing.id, *(facts(standing) if source else ()), _next(standing)))
 
 
 def _list(arguments: Namespace, repository: Repository) -> int:
-    with reading(repository) as book:
-        found = [each for each in reversed(book.lessons) if arguments.status in (None, each.status)]
+    with reading(repository) as store:
+        found = [each for each in reversed(store.lessons) if arguments.status in (None, each.status)]
     fields = {"project": repository.project, "lessons": [in_brief(each) for each in found]}
     return _answer(arguments, fields, rows(found) if found else [f"No lesson is {arguments.status or 'recorded'}."])
 
 
 def _show(arguments: Namespace, repository: Repository) -> int:
-    with reading(repository) as book:
-        standing = book.require(arguments.id)
+    with reading(repository) as store:
+        standing = store.require(arguments.id)
     lines = (f"{standing.id} ({standing.status})", *facts(standing), *history_lines(standing))
     return _answer(arguments, in_full(standing), lines)
 
@@ -66,15 +66,15 @@ def _show(arguments: Namespace, repository: Repository) -> int:
 def _edit(arguments: Namespace, repository: Repository) -> int:
     if arguments.all_agents and arguments.agent:
         raise UsageError("give --agent or --all-agents, not both")
-    with writing(repository, arguments.actor) as book:
-        before = book.require(arguments.id)
+    with writing(repository, arguments.actor) as store:
+        before = store.require(arguments.id)
         old = before.lesson
         agents = () if arguments.all_agents else tuple(arguments.agent) or old.agents
         named = _eval(arguments, repository, old.eval)
         lesson = written(*_words(arguments, old.symptom, old.fix), agents, named, old.incident)
         if lesson == old:
             return _answer(arguments, in_full(before), [f"Nothing was changed. {before.id} stays {before.status}."])
-        standing = book.append(Act.EDITED, before.id, lesson)
+        standing = store.append(Act.EDITED, before.id, lesson)
     withdrawn = ", and its approval is withdrawn" if before.status is Status.ACTIVE else ""
     return _answer(arguments, in_full(standing), (f"{standing.id} is edited{withdrawn}.", _next(standing)))
 
@@ -84,8 +84,8 @@ def _approve(arguments: Namespace, repository: Repository) -> int:
     from couldfail.cli.progress import progress_on_stderr
     from couldfail.pipeline.lessons.approval import approve_by_eval, approve_untried, standing_refusal
 
-    with writing(repository, arguments.actor) as book:
-        standing = book.require(arguments.id)
+    with writing(repository, arguments.actor) as store:
+        standing = store.require(arguments.id)
         if refusal := standing_refusal(standing):
             return _decided(arguments, standing, refusal)
         old = standing.lesson
@@ -94,18 +94,18 @@ def _approve(arguments: Namespace, repository: Repository) -> int:
             if arguments.eval:
                 raise UsageError("give --eval or --no-eval, not both")
             refuse_agents(repository, "approve a lesson without an eval")
-            return _decided(arguments, *approve_untried(book, standing.id, arguments.no_eval))
+            return _decided(arguments, *approve_untried(store, standing.id, arguments.no_eval))
         if named and old.eval and not old.eval.foreign and named.run != old.eval.run:
             raise UsageError(f"{standing.id} names another eval: change that with `couldfail lesson edit --eval CMD`")
         if named != old.eval:
             lesson = written(old.symptom, old.fix, old.agents, named, old.incident)
-            book.append(Act.EDITED, standing.id, lesson, "its eval was set at approval")
+            store.append(Act.EDITED, standing.id, lesson, "its eval was set at approval")
     with progress_on_stderr() as progress:
         standing, finding = approve_by_eval(repository, standing.id, arguments.actor, progress)
     return _decided(arguments, standing, finding)
 
 
-def _decided(arguments: Namespace, standing: Standing, finding: Finding) -> int:
+def _decided(arguments: Namespace, standing: LessonState, finding: ApprovalResult) -> int:
     lines = [f"{standing.id} is {standing.status}: {finding.summary}"]
     if finding.verdict is not Verdict.SUPPORTED:
         lines += [*(f"  log: {log}" for log in finding.logs[-1:]), f"  Next: {finding.next}"]
@@ -124,10 +124,10 @@ def _inject(arguments: Namespace) -> int:
 
 
 def _retire(arguments: Namespace, repository: Repository) -> int:
-    with writing(repository, arguments.actor) as book:
-        standing = book.require(arguments.id)
+    with writing(repository, arguments.actor) as store:
+        standing = store.require(arguments.id)
         if standing.status is not Status.RETIRED:
-            standing = book.append(Act.RETIRED, standing.id, standing.lesson, arguments.reason)
+            standing = store.append(Act.RETIRED, standing.id, standing.lesson, arguments.reason)
     return _answer(arguments, in_full(standing), [f"{standing.id} is retired."])
 
 
@@ -136,16 +136,16 @@ def _export(arguments: Namespace, repository: Repository) -> int:
 
     refuse_agents(repository, "export a lesson")
     file = None if arguments.file in (None, Path("-")) else (arguments.folder / arguments.file).absolute()
-    with writing(repository, arguments.actor) as book:
-        standing = book.require(arguments.id)
-        parcel = packed(book, standing)
+    with writing(repository, arguments.actor) as store:
+        standing = store.require(arguments.id)
+        parcel = packed(store, standing)
         if file:
             try:
                 with file.open("xb") as opened:
                     opened.write(msgspec.json.format(msgspec.json.encode(parcel)) + b"\n")
             except OSError as error:
                 raise UsageError(f"cannot write {file}: {error.strerror}") from error
-        book.append(Act.EXPORTED, standing.id, standing.lesson)
+        store.append(Act.EXPORTED, standing.id, standing.lesson)
     if file is None:
         print_json(parcel)
         return 0
@@ -154,8 +154,8 @@ def _export(arguments: Namespace, repository: Repository) -> int:
 
 def _import(arguments: Namespace, repository: Repository) -> int:
     parcel = read_parcel(Path("/dev/stdin") if arguments.file == Path("-") else located(arguments, arguments.file))
-    with writing(repository, arguments.actor) as book:
-        standing = unpack(book, parcel)
+    with writing(repository, arguments.actor) as store:
+        standing = unpack(store, parcel)
     return _answer(arguments, in_full(standing), (standing.id, *facts(standing), _next(standing)))
 
 
@@ -180,7 +180,7 @@ def _eval(arguments: Namespace, repository: Repository, old: Eval | None) -> Eva
     return old and replace(old, **given)
 
 
-def _next(standing: Standing) -> str:
+def _next(standing: LessonState) -> str:
     if event := standing.rejection:
         return f"  These words were rejected in entry {event.entry}, so nothing can activate them."
     flags = " --eval CMD" if standing.lesson.eval is None or standing.lesson.eval.foreign else ""

@@ -13,7 +13,7 @@ from couldfail.core.text import inert
 from couldfail.pipeline.incidents.disputes import record_rerun
 from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.prove.conditions.reporter import read_conditions
-from couldfail.prove.rerun import Original, Plan, plan_proof, plan_verify, rerun
+from couldfail.prove.rerun import Original, RerunPlan, plan_proof, plan_verify, rerun
 from couldfail.prove.rerun_consent import MASKABLE_FIELDS, SUPPLIED_FIELDS, Supplied
 from couldfail.verification.receipt_check import SCORE, form_of
 
@@ -47,7 +47,7 @@ def run_again(arguments: Namespace, file: Path, keys: Sequence[Path]) -> int:
     return code
 
 
-def _plan(arguments: Namespace, original: Original) -> Plan:
+def _plan(arguments: Namespace, original: Original) -> RerunPlan:
     supplied = _supplied(arguments)
     if original.conditions.proof is None:
         if not supplied.is_empty:

@@ -10,7 +10,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import encodable, inert
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.resume import as_text, meant
-from couldfail.pipeline.stages.state import State, stages_of
+from couldfail.pipeline.stages.state import StageState, stages_of
 from couldfail.tasks.recording import require_known
 from couldfail.workspace.git import Repository
 
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
             require_known(readings, ledger, typed)
     stages = stages_of(readings, task)
     if arguments.json:
-        print_masked_json(msgspec.structs.asdict(stages) | {str(state): stages.named(state) for state in State})
+        print_masked_json(msgspec.structs.asdict(stages) | {str(state): stages.named(state) for state in StageState})
         for alarm in stages.alarms[:1]:
             print(inert(mask(f"couldfail: {alarm}")), file=sys.stderr)
     else:

@@ -17,7 +17,7 @@ from couldfail.core.text import inert, spelt_out, toml_text
 from couldfail.core.verdict import overall
 from couldfail.pipeline.score.card import Card
 from couldfail.pipeline.score.job import blank_card, score
-from couldfail.pipeline.score.product import Request
+from couldfail.pipeline.score.product import ScoreRequest
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
@@ -43,18 +43,18 @@ def run(arguments: Namespace) -> int:
     return USAGE if misused else overall(verdicts).exit_code
 
 
-def _unscored(name: str, request: Request, why: str) -> Card:
+def _unscored(name: str, request: ScoreRequest, why: str) -> Card:
     why = mask(spelt_out(why))
     print(f"couldfail: {inert(why)}", file=sys.stderr)
     return replace(blank_card(name, request), reason=why)
 
 
-def _request(arguments: Namespace) -> Request:
+def _request(arguments: Namespace) -> ScoreRequest:
     spec, contract = arguments.spec, None
     if arguments.contract:
         text = toml_text(_read(arguments, arguments.contract, "contract"), str(arguments.contract))
         contract = ChosenContract(parse_contract(text, str(arguments.contract)), "flag", text)
-    return Request(
+    return ScoreRequest(
         mutants=arguments.mutants,
         contract=contract,
         probe=_probe(arguments),

@@ -13,7 +13,7 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.ledger.keys import PublicKey, load_public_keys
 from couldfail.ledger.store import Ledger
-from couldfail.tasks.status import Standing, is_same_work, require_task, standing_of
+from couldfail.tasks.status import TaskState, is_same_work, require_task, standing_of
 from couldfail.verification.stored_tasks import tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
@@ -154,11 +154,11 @@ def _signers(arguments: Namespace) -> tuple[PublicKey, ...]:
     return tuple(key for file in arguments.signer for key in load_public_keys(located(arguments, file)))
 
 
-def _state(standing: Standing) -> str:
+def _state(standing: TaskState) -> str:
     return "closed by override" if standing.override else standing.state
 
 
-def _facts(standing: Standing, *, stale: bool) -> Iterator[str]:
+def _facts(standing: TaskState, *, stale: bool) -> Iterator[str]:
     verdict = standing.verdict and f"{standing.verdict}, rung {standing.rung}{', for another tree' if stale else ''}"
     rows = {
         "goal": standing.goal,

@@ -23,11 +23,11 @@ def run(arguments: Namespace) -> int:
     )
     with progress_on_stderr() as progress:
         if request.transcript:
-            from couldfail.claims.claim_audit import Hearing
+            from couldfail.claims.claim_audit import ClaimAudit
             from couldfail.claims.job import load
             from couldfail.verification.with_transcript import verify_claims
 
-            report = verify_claims(request, Hearing(load(request.transcript), str(request.transcript)), progress)
+            report = verify_claims(request, ClaimAudit(load(request.transcript), str(request.transcript)), progress)
         else:
             report = verify(request, progress)
     return print_report(report, arguments.format)

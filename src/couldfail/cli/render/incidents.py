@@ -6,7 +6,7 @@ import msgspec
 
 from couldfail.core.text import inert, one_line
 from couldfail.pipeline.fixtures.folder import NO_FIXTURES, Fixtures, status_of
-from couldfail.pipeline.incidents.events import Act, Event, Evidence
+from couldfail.pipeline.incidents.events import Act, Evidence, IncidentEvent
 from couldfail.pipeline.incidents.state import Incident
 
 _SIMILAR_SHOWN = 5
@@ -35,7 +35,7 @@ def in_full(incident: Incident, fixtures: Fixtures = NO_FIXTURES) -> dict[str, o
     }
 
 
-def event_as_json(event: Event) -> dict[str, object]:
+def event_as_json(event: IncidentEvent) -> dict[str, object]:
     fields = {name: value for name, value in msgspec.to_builtins(event).items() if name not in _INTERNAL}
     receipts = {"receipt": event.receipt, "rerun": event.rerun}
     return fields | {name: _receipt_as_json(receipt) for name, receipt in receipts.items() if receipt}
@@ -87,7 +87,7 @@ def history_lines(incident: Incident, fixtures: Fixtures = NO_FIXTURES) -> Itera
         yield f"  Next: Run `couldfail incident fixture {incident.id}`."
 
 
-def happened(event: Event) -> str:
+def happened(event: IncidentEvent) -> str:
     receipt, reason = event.receipt, f": {event.text}" if event.text else ""
     if event.retracts is not None:
         return f"retracted entry {event.retracts}{reason}"

@@ -10,7 +10,7 @@ from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import decode, some_of
 from couldfail.pipeline.gates.batch import Passage
 from couldfail.pipeline.gates.roles import authoring_stages
-from couldfail.pipeline.stages.stage_verdict import Meaning, Said, Source
+from couldfail.pipeline.stages.stage_verdict import Meaning, StageVerdict, VerdictSource
 from couldfail.workspace.git import Repository
 from couldfail.workspace.trees import contents_of
 
@@ -26,7 +26,7 @@ class Commit(Struct, frozen=True):
 
 class Flaw(Struct, frozen=True):
     rule: str
-    said: Said
+    said: StageVerdict
     detail: str
 
 
@@ -55,7 +55,7 @@ class Approvals:
             for said in _authoring(passage):
                 for mark in filter(None, (said.commit, said.tree)):
                     self._made.setdefault(mark, set()).add(passage.name)
-            trees = [said.tree for said in passage.said if said.source is Source.CHECK]
+            trees = [said.tree for said in passage.said if said.source is VerdictSource.CHECK]
             for mark in filter(None, (*trees, passage.closing.tree if passage.closing else None)):
                 self._judged.setdefault(mark, set()).add(passage.name)
             for said in passage.said:
@@ -69,13 +69,13 @@ class Approvals:
             meaning = passage.means(said)
             if said.override or said.word in _OVERRIDING:
                 yield Flaw(OVERRIDE, said, said.reason or said.override or said.word)
-            if meaning is Meaning.PASSED and said.source is not Source.CHECK:
+            if meaning is Meaning.PASSED and said.source is not VerdictSource.CHECK:
                 yield from self._of_an_approval(passage, said)
                 if rejection and _overrules(passage, said, rejection):
                     yield Flaw(OVERRIDE, said, f"{said.actor} passed the very work that {rejection.actor} rejected")
             rejection = said if meaning is Meaning.REJECTED else None if meaning is Meaning.PASSED else rejection
 
-    def _of_an_approval(self, passage: Passage, said: Said) -> Iterator[Flaw]:
+    def _of_an_approval(self, passage: Passage, said: StageVerdict) -> Iterator[Flaw]:
         commit = self.commits.get(said.commit or "")
         # Agents often share one git identity, so a commit's author counts only where nothing else names one.
         named = [said.author] if said.author else []
@@ -89,7 +89,7 @@ class Approvals:
             if owners and passage.task not in owners:
                 yield Flaw(FOREIGN_COMMIT, said, f"{said.commit[:12]}, of {some_of(sorted(owners))}")
 
-    def _owners(self, passage: Passage, said: Said, commit_id: str, commit: Commit) -> set[str]:
+    def _owners(self, passage: Passage, said: StageVerdict, commit_id: str, commit: Commit) -> set[str]:
         """By the strongest sign that there is."""
         words = {word.strip(".:#/").casefold() for word in re.findall(r"[\w./#:+-]+", commit.subject)}
         # An id that is a plain word or number turns up in subjects by chance.
@@ -103,11 +103,11 @@ class Approvals:
         return {self._first[commit_id][1]} if has_own else set()
 
 
-def _authoring(passage: Passage) -> Iterator[Said]:
+def _authoring(passage: Passage) -> Iterator[StageVerdict]:
     """A start is left out: it may be the dispatcher's, and its tree is the one before the work."""
     for stage in authoring_stages(passage.pipeline):
         for said in passage.by_name.get(stage, ()):
-            if said.source is not Source.CHECK and passage.means(said) not in (Meaning.RUNNING, Meaning.ERRORED):
+            if said.source is not VerdictSource.CHECK and passage.means(said) not in (Meaning.RUNNING, Meaning.ERRORED):
                 yield said
 
 
@@ -115,7 +115,7 @@ def _person(name: str) -> str:
     return plain_name(name).lstrip("@")
 
 
-def _overrules(passage: Passage, approval: Said, rejection: Said) -> bool:
+def _overrules(passage: Passage, approval: StageVerdict, rejection: StageVerdict) -> bool:
     works = passage.readings.logs[passage.pipeline].works
     trees = {works.get(tree, tree) if tree else None for tree in (approval.tree, rejection.tree)}
     return len(trees) == 1 and None not in trees and plain_name(approval.actor) != plain_name(rejection.actor)

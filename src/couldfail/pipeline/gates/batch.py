@@ -10,7 +10,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Verdict
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.readings import Readings
-from couldfail.pipeline.stages.stage_verdict import Meaning, Said
+from couldfail.pipeline.stages.stage_verdict import Meaning, StageVerdict
 from couldfail.pipeline.stages.state import Stages, grouped, newest, stages_from
 from couldfail.verification.stored_tasks import Closing
 
@@ -24,7 +24,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     def covers(self, time: float) -> bool:
         return (self.since is None or time >= self.since) and (self.until is None or time < self.until)
 
-    def takes(self, said: Said) -> bool:
+    def takes(self, said: StageVerdict) -> bool:
         return self.covers(said.time) and self.label in (None, said.batch)
 
 
@@ -33,7 +33,7 @@ class Passage:
     task: str | None
     """None for the verdicts that name no task."""
     pipeline: Pipeline
-    said: list[Said]
+    said: list[StageVerdict]
     closing: Closing | None
     readings: Readings
 
@@ -42,11 +42,11 @@ class Passage:
         return self.task or "(no task)"
 
     @cached_property
-    def by_name(self) -> dict[str, list[Said]]:
+    def by_name(self) -> dict[str, list[StageVerdict]]:
         return grouped(sorted(self.said, key=lambda said: (said.time, said.number)), self.pipeline)
 
     @cached_property
-    def standing(self) -> dict[str, Said]:
+    def standing(self) -> dict[str, StageVerdict]:
         """The newest verdict of each stage and gate."""
         return {name: newest(said, self.pipeline) for name, said in self.by_name.items()}
 
@@ -58,7 +58,7 @@ class Passage:
         tree = self.closing.tree if self.closing else last or self.readings.tree
         return stages_from(self.readings, self.task, self.pipeline, self.said, tree)
 
-    def means(self, said: Said) -> Meaning:
+    def means(self, said: StageVerdict) -> Meaning:
         return self.pipeline.meaning(said.word, said.name)
 
     def passed(self, name: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core import controls
 from couldfail.core.contract import as_tuple
 from couldfail.core.controls import Ending, Seen, decide
@@ -18,14 +18,14 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Outcome
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.gates.drills import DRILL, Drill, Result, command_digest, command_of
+from couldfail.pipeline.gates.drills import DRILL, Drill, DrillResult, command_digest, command_of
 from couldfail.pipeline.gates.inputs import hollowed, syntax_fault
 from couldfail.pipeline.gates.roles import gates_of
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.records import VERSION
 from couldfail.pipeline.stages.stage_verdict import Meaning, plain_word
 from couldfail.prove.guard import file_stamps, has_changed
-from couldfail.prove.trials import Kind, classify, made_ready
+from couldfail.prove.trials import TrialKind, classify, made_ready
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
@@ -74,7 +74,7 @@ def drill_gates(repository: Repository, ledger: Ledger, pipeline: Pipeline, prog
     taken = snapshot(repository)
     work = Tree(repository, taken.content)
     environment = Environment(repository, taken.ignored, ())
-    scene = Scene(
+    context = CheckContext(
         repository, repository.head, taken.tree, work, work, environment, Deadline(), progress, ledger.store_log
     )
     for gate in gates_of(pipeline):
@@ -83,19 +83,19 @@ def drill_gates(repository: Repository, ledger: Ledger, pipeline: Pipeline, prog
             continue
         spec, check = command
         digest = command_digest(spec, check, repository.root)
-        with scene.scratch(gate, check) as scratch:
-            runner = Runner(check, scene, scratch)
+        with context.scratch(gate, check) as scratch:
+            runner = Runner(check, context, scratch)
             try:
                 result, why = _drill(spec, runner, pipeline)
             except _CannotDrillError as error:
-                result, why = Result.NOT_RUN, str(error)
+                result, why = DrillResult.NOT_RUN, str(error)
         log = runner.runs[-1]["log"] if runner.runs else None
         drill = Drill(version=VERSION, gate=gate, command=digest, result=result, why=mask(why), log=log)
         DRILL.write(ledger, drill, one_line(f"{gate}: {drill.why}"), tree=taken.tree, commit=repository.head)
 
 
-def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[Result, str]:
-    root = runner.scene.repository.root
+def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[DrillResult, str]:
+    root = runner.context.repository.root
     good = [_file(root, path) for path in as_tuple(spec.good)]
     bad = list(_bad_inputs(spec, good, root))
     answers = []
@@ -104,7 +104,7 @@ def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[Result, 
         outcome = decide(Ending.PASSED, Seen(answer.ending), controls.DRILL).outcome
         if outcome is Outcome.MISSED:
             return (
-                Result.MISSED,
+                DrillResult.MISSED,
                 f"it accepts {each.label}" if answer.accepted else f"given {each.label}, it {answer.why}",
             )
         if outcome is Outcome.NOT_RUN:
@@ -115,14 +115,14 @@ def _drill(spec: GateSpec, runner: Runner, pipeline: Pipeline) -> tuple[Result, 
         if answer.accepted is None or answer.crashed or (as_it_is and not answer.accepted):
             raise _CannotDrillError(f"given {each.label}, it {answer.why}")
         if not answer.accepted:
-            return Result.REJECTS_ALL, f"it rejects the good {each.label} too: it {answer.why}"
+            return DrillResult.REJECTS_ALL, f"it rejects the good {each.label} too: it {answer.why}"
     told_apart = as_it_is or bool(good)
     if not told_apart and (crash := next((answer for answer in answers if answer.crashed), None)):
         raise _CannotDrillError(f"it crashes, and with no good input that cannot count as a rejection: it {crash.why}")
     if not all(each.proves for each in bad):
         raise _CannotDrillError(f"it rejects {bad[0].label}, which shows little: give it bad or good")
     rest = "and accepts the good" if told_apart else "though no good input shows that it can accept"
-    return Result.CAUGHT, f"it rejects {', '.join(each.label for each in bad)}, {rest}"
+    return DrillResult.CAUGHT, f"it rejects {', '.join(each.label for each in bad)}, {rest}"
 
 
 def _bad_inputs(spec: GateSpec, good: list[_Input], root: Path) -> Iterator[_Input]:
@@ -153,13 +153,13 @@ def _file(root: Path, name: str) -> _Input:
 
 def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _Answer:
     scratch, command, env = runner.scratch, runner.spec.run, {}
-    if failed := made_ready(runner, runner.scene.work, f"given {given.label}", broken=bool(given.fault)):
+    if failed := made_ready(runner, runner.context.work, f"given {given.label}", broken=bool(given.fault)):
         return _Answer(None, failed.why)
     if given.fault:
         before = file_stamps(scratch.root)
         if (ran := runner.shell(given.fault, "fault")).code:
             return _Answer(None, f"was not run, as its fault {runner.failure(ran).why}")
-        if not has_changed(scratch.root, before, runner.scene.work):
+        if not has_changed(scratch.root, before, runner.context.work):
             return _Answer(None, "was not run, as its fault changed no file")
     if given.data is not None:
         # Good and bad come under one name, so that a gate cannot tell them by it.
@@ -171,7 +171,7 @@ def _ask(spec: GateSpec, runner: Runner, pipeline: Pipeline, given: _Input) -> _
     made = classify(runner, ran, None)
     if made.hung:
         return _Answer(None, made.why, hung=True)
-    if made.kind is Kind.NOT_STARTED or made.lacks or ran.code < 0 or ran.code in range(129, 160):
+    if made.kind is TrialKind.NOT_STARTED or made.lacks or ran.code < 0 or ran.code in range(129, 160):
         return _Answer(None, made.why)
 
     def accepts_when_confined() -> bool:

@@ -19,7 +19,7 @@ from couldfail.workspace.reading import MAX_NAMED_BYTES
 from couldfail.workspace.state import digest
 
 
-class Result(StrEnum):
+class DrillResult(StrEnum):
     CAUGHT = "caught"
     MISSED = "missed"
     REJECTS_ALL = "rejects-all"
@@ -31,7 +31,7 @@ class Drill(Struct, frozen=True, kw_only=True):
     gate: str
     command: str
     """The digest of the command, its scripts and its inputs."""
-    result: Result
+    result: DrillResult
     why: str
     log: str | None = None
 
@@ -81,5 +81,5 @@ def recorded_drill(readings: Readings, pipeline: Pipeline, gate: str, root: Path
     command = command_of(pipeline, gate) if drills else None
     wanted = command and command_digest(*command, root)
     own = [drill for drill in drills if drill.command == wanted]
-    decisive = next((drill for drill in own if drill.result is not Result.NOT_RUN), None)
-    return decisive if decisive and decisive.result is not Result.CAUGHT else next(iter(own), None)
+    decisive = next((drill for drill in own if drill.result is not DrillResult.NOT_RUN), None)
+    return decisive if decisive and decisive.result is not DrillResult.CAUGHT else next(iter(own), None)

@@ -9,8 +9,8 @@ from msgspec import Struct
 from couldfail.core.text import plural, some_of
 from couldfail.pipeline.gates.approvals import FOREIGN_COMMIT, OVERRIDE, SELF_GRADED, UNKNOWN_COMMIT, Approvals, Flaw
 from couldfail.pipeline.gates.batch import Passage
-from couldfail.pipeline.gates.drills import Drill, Result
-from couldfail.pipeline.gates.tally import Tally
+from couldfail.pipeline.gates.drills import Drill, DrillResult
+from couldfail.pipeline.gates.tally import GateCounts
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.resume import quoted, shown
 from couldfail.pipeline.stages.stage_verdict import Meaning
@@ -50,7 +50,7 @@ class Inspection:
     gate: str
     pipeline: Pipeline
     passages: Sequence[Passage]
-    tally: Tally
+    tally: GateCounts
     drill: Drill | None
     approvals: Approvals
 
@@ -67,12 +67,12 @@ class Inspection:
         return [passage for passage in self.passages if self.gate in passage.standing or passage.went_past(self.gate)]
 
     def _of_the_drill(self) -> Iterator[GateFinding]:
-        if self.drill is None or self.drill.result is Result.CAUGHT:
+        if self.drill is None or self.drill.result is DrillResult.CAUGHT:
             return
         rule, level, lead, step = {
-            Result.MISSED: ("accepts-bad-input", Weight.BLOCK, "hollow: in its drill", "Give it a way to reject."),
-            Result.REJECTS_ALL: ("rejects-everything", Weight.BLOCK, "in its drill", "Make it accept good work."),
-            Result.NOT_RUN: ("drill-not-run", Weight.QUESTION, "its drill showed nothing:", "Repair that."),
+            DrillResult.MISSED: ("accepts-bad-input", Weight.BLOCK, "hollow: in its drill", "Give it a way to reject."),
+            DrillResult.REJECTS_ALL: ("rejects-everything", Weight.BLOCK, "in its drill", "Make it accept good work."),
+            DrillResult.NOT_RUN: ("drill-not-run", Weight.QUESTION, "its drill showed nothing:", "Repair that."),
         }[self.drill.result]
         yield self._finding(rule, level, f"{lead} {self.drill.why}", f"{step} Then drill it again.", self._behind())
 
@@ -128,7 +128,7 @@ class Inspection:
     def _questions(self) -> Iterator[GateFinding]:
         """A check's verdict has had its own control, and a drill that ran has settled the matter either way."""
         tally = self.tally
-        if not tally.by_word or (self.drill and self.drill.result is not Result.NOT_RUN):
+        if not tally.by_word or (self.drill and self.drill.result is not DrillResult.NOT_RUN):
             return
         step = "That is no proof. `couldfail gates --drill` settles it."
         times = [time for time in (tally.median_seconds(), tally.median_seconds(Meaning.REJECTED)) if time is not None]

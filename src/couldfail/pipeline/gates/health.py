@@ -12,10 +12,10 @@ from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, V
 from couldfail.ledger.times import utc
 from couldfail.pipeline.gates.approvals import OVERRIDE, Approvals, commits_named
 from couldfail.pipeline.gates.batch import Passage, Selection, chosen, every_passage
-from couldfail.pipeline.gates.drills import Drill, Result, recorded_drill
+from couldfail.pipeline.gates.drills import Drill, DrillResult, recorded_drill
 from couldfail.pipeline.gates.findings import GateFinding, Inspection, Weight
 from couldfail.pipeline.gates.roles import gates_of
-from couldfail.pipeline.gates.tally import Tally, tally_of
+from couldfail.pipeline.gates.tally import GateCounts, tally_of
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.logs import Alarm
 from couldfail.pipeline.stages.readings import Readings
@@ -38,7 +38,7 @@ class Gate(Struct, frozen=True, kw_only=True):
     undecided: int
     """Dispatches that have not answered, or whose word is neither."""
     median_seconds: float | None
-    drill: Result | None
+    drill: DrillResult | None
 
 
 class Deliverable(Struct, frozen=True):
@@ -104,14 +104,14 @@ def health_of(readings: Readings, repository: Repository, selection: Selection) 
     )
 
 
-def _evaluation(tally: Tally, drill: Drill | None, findings: Sequence[GateFinding]) -> Evaluation:
+def _evaluation(tally: GateCounts, drill: Drill | None, findings: Sequence[GateFinding]) -> Evaluation:
     listed = tuple(
         Finding(each.rule, Level.BLOCK if each.level is Weight.BLOCK else Level.NOTICE, None, None, each.message)
         for each in findings
     )
     rejected = tally.counts[Meaning.REJECTED]
-    if drill and drill.result in (Result.CAUGHT, Result.MISSED):
-        ending = Ending.ASSERTION if drill.result is Result.CAUGHT else Ending.PASSED
+    if drill and drill.result in (DrillResult.CAUGHT, DrillResult.MISSED):
+        ending = Ending.ASSERTION if drill.result is DrillResult.CAUGHT else Ending.PASSED
         control = decide(Ending.PASSED, Seen(ending, drill.why), controls.DRILL)
     elif rejected or (tally.decided and not tally.by_word):
         why = f"it rejected {rejected}" if rejected else "its checks have controls"
@@ -127,7 +127,7 @@ def _evaluation(tally: Tally, drill: Drill | None, findings: Sequence[GateFindin
     return Evaluation(Observation(True, summary, gaps=gaps), control, listed)
 
 
-def _row(name: str, pipeline: Pipeline, tally: Tally, drill: Drill | None, check: CheckResult | None) -> Gate:
+def _row(name: str, pipeline: Pipeline, tally: GateCounts, drill: Drill | None, check: CheckResult | None) -> Gate:
     return Gate(
         name=name,
         stage=pipeline.stage_of(name),

@@ -8,32 +8,32 @@ from couldfail.core.report import Report
 from couldfail.pipeline.incidents.events import Act, Evidence
 from couldfail.pipeline.incidents.evidence import as_recorded, open_evidence
 from couldfail.pipeline.incidents.state import Incident, Status
-from couldfail.pipeline.incidents.store import Book, reading, writing
+from couldfail.pipeline.incidents.store import IncidentStore, reading, writing
 
 
 def require(folder: Path, name: str) -> str:
     """The incident's id as it is stored. Asked before the proof, so that a mistyped id costs no runs."""
-    with reading(folder) as book:
-        return book.require(name).id
+    with reading(folder) as store:
+        return store.require(name).id
 
 
 def attach(folder: Path, name: str, report: Report, progress: Progress) -> None:
-    with writing(folder) as book:
-        attach_new(book, book.require(name), open_evidence(Path(str(report.receipt))).evidence, progress)
+    with writing(folder) as store:
+        attach_new(store, store.require(name), open_evidence(Path(str(report.receipt))).evidence, progress)
 
 
-def attach_new(book: Book, incident: Incident, evidence: Evidence, progress: Progress) -> None:
-    recorded = as_recorded(evidence, book.ledger, after=incident.report.entry)
+def attach_new(store: IncidentStore, incident: Incident, evidence: Evidence, progress: Progress) -> None:
+    recorded = as_recorded(evidence, store.ledger, after=incident.report.entry)
     if recorded is None:
         raise UnavailableError(f"the ledger has lost the receipt {evidence.path}: run `couldfail log --check`")
-    now = attach_recorded(book, incident, recorded)
+    now = attach_recorded(store, incident, recorded)
     if now.status is incident.status:
         progress.warn(f"attached to {now.id}, which is {'still ' * (now.status is Status.OPEN)}{now.status}")
     else:
         progress.warn(f"attached to {now.id}, which was {incident.status} and is open again")
 
 
-def attach_recorded(book: Book, incident: Incident, evidence: Evidence) -> Incident:
+def attach_recorded(store: IncidentStore, incident: Incident, evidence: Evidence) -> Incident:
     if not any((held.id, held.made) == (evidence.id, evidence.made) for held in incident.receipts):
-        book.append(Act.ATTACHED, incident=incident.id, receipt=evidence)
-    return book.state.incidents[incident.id]
+        store.append(Act.ATTACHED, incident=incident.id, receipt=evidence)
+    return store.state.incidents[incident.id]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from couldfail.core.verdict import Verdict
-from couldfail.pipeline.incidents.events import Act, Event, Evidence
-from couldfail.pipeline.incidents.state import Incident, State
+from couldfail.pipeline.incidents.events import Act, Evidence, IncidentEvent
+from couldfail.pipeline.incidents.state import Incident, IncidentsState
 
 FORMS = {Act.DISMISSED: ("no-repro",), Act.CLOSED: ("fix", "cause")}
 _PROOFS = {
@@ -17,7 +17,7 @@ _PROOFS = {
 _NEEDS = {Act.DISMISSED: "dismissing takes a supported no-repro", Act.CLOSED: "closing takes a supported fix or cause"}
 
 
-class Refusal(Struct, frozen=True):
+class ReceiptRefusal(Struct, frozen=True):
     verdict: Verdict
     """Never `supported`."""
     summary: str
@@ -25,11 +25,11 @@ class Refusal(Struct, frozen=True):
 
 
 class Decision:
-    def __init__(self, act: Act, incident: Incident, state: State) -> None:
+    def __init__(self, act: Act, incident: Incident, state: IncidentsState) -> None:
         self._act, self._incident, self._state = act, incident, state
         self._counting = [each for each in incident.receipts if not state.standing(each).retracted]
 
-    def grounds(self, named: Evidence | None, flaw: Callable[[Evidence], str | None]) -> Evidence | Refusal:
+    def grounds(self, named: Evidence | None, flaw: Callable[[Evidence], str | None]) -> Evidence | ReceiptRefusal:
         """`flaw` says why a receipt that is fit on the record will not do here and now."""
         relevant = [named] if named else [each for each in self._incident.receipts if each.form in FORMS[self._act]]
         refusals = []
@@ -46,20 +46,20 @@ class Decision:
             return self._wrong_form(self._incident.receipts[-1])
         return self.lacking("no receipt is attached")
 
-    def lacking(self, why: str, verdict: Verdict = Verdict.UNVERIFIED) -> Refusal:
+    def lacking(self, why: str, verdict: Verdict = Verdict.UNVERIFIED) -> ReceiptRefusal:
         if self._act is Act.DISMISSED and any(each.reproduced for each in self._counting):
-            return Refusal(verdict, f"{_NEEDS[self._act]}, and {why}", f"Fix it, and {self._proof(Act.CLOSED)}.")
-        return Refusal(verdict, f"{_NEEDS[self._act]}, and {why}", f"R{self._proof(self._act)[1:]}.")
+            return ReceiptRefusal(verdict, f"{_NEEDS[self._act]}, and {why}", f"Fix it, and {self._proof(Act.CLOSED)}.")
+        return ReceiptRefusal(verdict, f"{_NEEDS[self._act]}, and {why}", f"R{self._proof(self._act)[1:]}.")
 
     def _proof(self, act: Act) -> str:
         return f"run `couldfail {_PROOFS[act].format(self._incident.id)}`"
 
-    def _wrong_form(self, receipt: Evidence) -> Refusal:
+    def _wrong_form(self, receipt: Evidence) -> ReceiptRefusal:
         if receipt.form == "counts":
             return self.lacking(f"the counts in {receipt.path} were reported, not observed")
         return self.lacking(f"the {receipt.name} is of another kind")
 
-    def _unfit(self, receipt: Evidence) -> Refusal | None:
+    def _unfit(self, receipt: Evidence) -> ReceiptRefusal | None:
         standing = self._state.standing(receipt)
         if receipt.form not in FORMS[self._act]:
             return self._wrong_form(receipt)
@@ -74,10 +74,10 @@ class Decision:
             dispute = standing.disputes[-1]
             why = f"{_NEEDS[self._act]}, and {dispute.actor} disputes the {receipt.name}: {dispute.text}"
             rerun = f"Run `couldfail receipt rerun {shlex.quote(receipt.path)}`"
-            return Refusal(Verdict.UNVERIFIED, why, f"{rerun}, or for new evidence {self._proof(self._act)}.")
+            return ReceiptRefusal(Verdict.UNVERIFIED, why, f"{rerun}, or for new evidence {self._proof(self._act)}.")
         return None
 
-    def _outweighed(self, receipt: Evidence) -> Refusal | None:
+    def _outweighed(self, receipt: Evidence) -> ReceiptRefusal | None:
         for other in reversed(self._incident.receipts):
             contradicted, counts = other.verdict is Verdict.CONTRADICTED, other in self._counting
             if contradicted and other.made > receipt.made:
@@ -91,7 +91,7 @@ class Decision:
             return self.lacking(f"the {receipt.name} is older than the doubt raised in entry {objection.entry}")
         return None
 
-    def _objection_since(self, receipt: Evidence) -> Event | None:
+    def _objection_since(self, receipt: Evidence) -> IncidentEvent | None:
         """A doubt is answered by new evidence, not by falling back on older."""
         supported = (each for each in self._incident.receipts if each.verdict is Verdict.SUPPORTED)
         objections = (self._state.standing(each).objection for each in supported if each.form in FORMS[self._act])

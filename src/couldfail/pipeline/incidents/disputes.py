@@ -14,8 +14,8 @@ from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents.attachments import attach_new
 from couldfail.pipeline.incidents.events import Act, Evidence
 from couldfail.pipeline.incidents.evidence import Opened, open_evidence
-from couldfail.pipeline.incidents.state import Incident, Standing, Status
-from couldfail.pipeline.incidents.store import Book, reading, writing
+from couldfail.pipeline.incidents.state import Incident, ReceiptObjections, Status
+from couldfail.pipeline.incidents.store import IncidentStore, reading, writing
 from couldfail.verification.receipt_check import trusted_keys
 from couldfail.workspace.project import Project, project_at
 from couldfail.workspace.state import state_home
@@ -40,10 +40,10 @@ def verdict_of(incident: Incident) -> Evidence:
     return incident.receipts[-1]
 
 
-def dispute(book: Book, receipt: Evidence, reason: str) -> None:
+def dispute(store: IncidentStore, receipt: Evidence, reason: str) -> None:
     if not reason.strip():
         raise UsageError('a dispute needs a reason: --reason "the check never sends an oversized message"')
-    book.append(Act.DISPUTED, receipt=receipt, text=reason)
+    store.append(Act.DISPUTED, receipt=receipt, text=reason)
 
 
 def record_rerun(original: Opened, again: Report, folder: Path, progress: Progress) -> None:
@@ -53,28 +53,28 @@ def record_rerun(original: Opened, again: Report, folder: Path, progress: Progre
     must not answer a later recurrence, nor an old failure reopen what was fixed since.
     """
     new, home = open_evidence(Path(str(again.receipt))), home_of(original, folder)
-    with writing(home) as book:
-        standing = book.state.standing(original.evidence)
+    with writing(home) as store:
+        standing = store.state.standing(original.evidence)
         disputed = bool(standing.disputes)
         known = original.report.verdict is Verdict.CONTRADICTED and again.tree and not standing.retracted
         if again.verdict is Verdict.CONTRADICTED and not known and new.conditions.project == home.name:
-            for incident in book.state.holding(original.evidence):
-                attach_new(book, incident, new.evidence, progress)
-        book.append(Act.RERUN, receipt=original.evidence, rerun=new.evidence)
-        if book.state.standing(original.evidence).disputes:
+            for incident in store.state.holding(original.evidence):
+                attach_new(store, incident, new.evidence, progress)
+        store.append(Act.RERUN, receipt=original.evidence, rerun=new.evidence)
+        if store.state.standing(original.evidence).disputes:
             progress.warn("the dispute stays open, as the rerun neither agrees with the receipt nor contradicts it")
         elif disputed:
             held = again.verdict is original.report.verdict
             progress.warn(f"the dispute is settled: the rerun {'agrees with' if held else 'contradicts'} the receipt")
 
 
-def standing_of(file: Path, key_files: Sequence[Path], folder: Path) -> Standing:
+def standing_of(file: Path, key_files: Sequence[Path], folder: Path) -> ReceiptObjections:
     opened = open_evidence(file, key_files)
     home = home_of(opened, folder)
     if not (home.state.exists() or is_shared()):
-        return Standing()
-    with reading(home, also_trusted=trusted_keys(key_files)) as book:
-        return book.state.standing(opened.evidence)
+        return ReceiptObjections()
+    with reading(home, also_trusted=trusted_keys(key_files)) as store:
+        return store.state.standing(opened.evidence)
 
 
 def with_objections(report: Report, file: Path, key_files: Sequence[Path], folder: Path) -> Report:
@@ -87,7 +87,7 @@ def with_objections(report: Report, file: Path, key_files: Sequence[Path], folde
     return amended(report, (*report.checks, check)) if check else report
 
 
-def _objection(standing: Standing, file: Path) -> CheckResult | None:
+def _objection(standing: ReceiptObjections, file: Path) -> CheckResult | None:
     event = standing.objection
     if event is None:
         return None

@@ -41,7 +41,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
         return f"{self.form} receipt {self.path.rpartition('/')[2]}"
 
 
-class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class IncidentEvent(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: int
     event: Act
     actor: str
@@ -64,4 +64,4 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """These two are the ledger's, filled in on reading."""
 
 
-INCIDENT = EventType("incident", Event, 1)
+INCIDENT = EventType("incident", IncidentEvent, 1)

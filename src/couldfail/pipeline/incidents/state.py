@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.verdict import Verdict
-from couldfail.pipeline.incidents.events import Act, Event, Evidence
+from couldfail.pipeline.incidents.events import Act, Evidence, IncidentEvent
 
 
 class Status(StrEnum):
@@ -17,59 +17,61 @@ class Status(StrEnum):
     CLOSED = "closed"
 
 
-class Standing(Struct, frozen=True):
+class ReceiptObjections(Struct, frozen=True):
     """What has been said against one receipt."""
 
-    disputes: tuple[Event, ...] = ()
+    disputes: tuple[IncidentEvent, ...] = ()
     """Those that no rerun has settled."""
-    retracted: Event | None = None
-    overturned: Event | None = None
+    retracted: IncidentEvent | None = None
+    overturned: IncidentEvent | None = None
     """A rerun that contradicted it. A pass never overturns a failure, which may come only now and then."""
-    history: tuple[Event, ...] = ()
+    history: tuple[IncidentEvent, ...] = ()
 
     @property
-    def objection(self) -> Event | None:
+    def objection(self) -> IncidentEvent | None:
         return self.overturned or self.retracted or next(reversed(self.disputes), None)
 
 
 class Incident(Struct, frozen=True, kw_only=True):
     id: str
     status: Status
-    report: Event
-    history: tuple[Event, ...]
+    report: IncidentEvent
+    history: tuple[IncidentEvent, ...]
     receipts: tuple[Evidence, ...]
     """In the order in which they were made."""
-    decision: Event | None
+    decision: IncidentEvent | None
     """The newest dismissal or closing, whether or not it still holds."""
-    reopened_by: Event | None
+    reopened_by: IncidentEvent | None
     disputed: bool
 
 
-class State(Struct, frozen=True):
+class IncidentsState(Struct, frozen=True):
     incidents: dict[str, Incident]
     """Oldest first."""
-    standings: dict[str, Standing]
+    standings: dict[str, ReceiptObjections]
 
-    def standing(self, receipt: Evidence) -> Standing:
-        return self.standings.get(receipt.id, Standing())
+    def standing(self, receipt: Evidence) -> ReceiptObjections:
+        return self.standings.get(receipt.id, ReceiptObjections())
 
     def holding(self, receipt: Evidence) -> list[Incident]:
         return [each for each in self.incidents.values() if any(held.id == receipt.id for held in each.receipts)]
 
 
-def fold(events: Iterable[Event]) -> State:
-    own: dict[str, list[Event]] = defaultdict(list)
-    standings: dict[str, Standing] = {}
+def fold(events: Iterable[IncidentEvent]) -> IncidentsState:
+    own: dict[str, list[IncidentEvent]] = defaultdict(list)
+    standings: dict[str, ReceiptObjections] = {}
     for event in events:
         if event.incident:
             own[event.incident].append(event)
         if event.receipt and event.event in (Act.DISPUTED, Act.RERUN, Act.RETRACTED):
-            standings[event.receipt.id] = _after(standings.get(event.receipt.id, Standing()), event, event.receipt)
-    state = State({}, standings)
+            standings[event.receipt.id] = _after(
+                standings.get(event.receipt.id, ReceiptObjections()), event, event.receipt
+            )
+    state = IncidentsState({}, standings)
     return replace(state, incidents={name: _incident(name, each, state) for name, each in own.items()})
 
 
-def _after(standing: Standing, event: Event, receipt: Evidence) -> Standing:
+def _after(standing: ReceiptObjections, event: IncidentEvent, receipt: Evidence) -> ReceiptObjections:
     standing = replace(standing, history=(*standing.history, event))
     if event.event is Act.DISPUTED:
         return replace(standing, disputes=(*standing.disputes, event))
@@ -82,7 +84,7 @@ def _after(standing: Standing, event: Event, receipt: Evidence) -> Standing:
     return standing
 
 
-def _incident(name: str, events: Sequence[Event], state: State) -> Incident:
+def _incident(name: str, events: Sequence[IncidentEvent], state: IncidentsState) -> Incident:
     receipts = {event.receipt.id: event.receipt for event in events if event.event is Act.ATTACHED and event.receipt}
     said = (event for receipt in receipts.values() for event in state.standing(receipt).history)
     history = sorted({event.entry: event for event in (*events, *said)}.values(), key=lambda event: event.entry)
@@ -101,7 +103,7 @@ def _incident(name: str, events: Sequence[Event], state: State) -> Incident:
     )
 
 
-def _against(decision: Event, events: Sequence[Event], state: State) -> Event | None:
+def _against(decision: IncidentEvent, events: Sequence[IncidentEvent], state: IncidentsState) -> IncidentEvent | None:
     """Retracting what reopened an incident does not shut it again: that takes new evidence."""
     for event in events:
         receipt = event.receipt if event.entry > decision.entry and event.event is Act.ATTACHED else None

@@ -12,22 +12,22 @@ from couldfail.core.errors import UsageError
 from couldfail.core.text import one_line
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Ledger
-from couldfail.pipeline.incidents.events import INCIDENT, Act, Event
-from couldfail.pipeline.incidents.state import Incident, State, fold
+from couldfail.pipeline.incidents.events import INCIDENT, Act, IncidentEvent
+from couldfail.pipeline.incidents.state import Incident, IncidentsState, fold
 from couldfail.pipeline.journal import Journal, actor_or_user, fit
 from couldfail.workspace.project import Project, project_at
 
 PREFIX = "INC-"
 
 
-class Book:
+class IncidentStore:
     def __init__(
         self, project: Project, ledger: Ledger, actor: str | None = None, also_trusted: Sequence[PublicKey] = ()
     ) -> None:
         self.project, self.ledger, self._actor = project, ledger, actor
         self._journal = Journal(ledger, INCIDENT)
         self._events = self._journal.events(also_trusted)
-        self.state: State = fold(self._events)
+        self.state: IncidentsState = fold(self._events)
 
     def find(self, name: str) -> Incident | None:
         """In any case, and `INC-7` also as `7` or `#7`."""
@@ -45,7 +45,7 @@ class Book:
         )
 
     def append(self, act: Act, **fields: Any) -> None:
-        event = Event(version=INCIDENT.version, event=act, actor=actor_or_user(self._actor), **fields)
+        event = IncidentEvent(version=INCIDENT.version, event=act, actor=actor_or_user(self._actor), **fields)
         event = replace(
             event,
             text=fit(event.text),
@@ -60,15 +60,15 @@ class Book:
 
 
 @contextmanager
-def reading(place: Path | Project, also_trusted: Sequence[PublicKey] = ()) -> Iterator[Book]:
+def reading(place: Path | Project, also_trusted: Sequence[PublicKey] = ()) -> Iterator[IncidentStore]:
     project = place if isinstance(place, Project) else project_at(place)
     with Ledger(project.state, project.name) as ledger:
-        yield Book(project, ledger, None, also_trusted)
+        yield IncidentStore(project, ledger, None, also_trusted)
 
 
 @contextmanager
-def writing(place: Path | Project, actor: str | None = None) -> Iterator[Book]:
+def writing(place: Path | Project, actor: str | None = None) -> Iterator[IncidentStore]:
     """One writer at a time, so that an id is given once and no receipt slips in between a decision and its entry."""
     project = place if isinstance(place, Project) else project_at(place)
     with Ledger(project.state, project.name) as ledger, ledger.alone("incidents"):
-        yield Book(project, ledger, actor)
+        yield IncidentStore(project, ledger, actor)

@@ -11,7 +11,7 @@ from couldfail.core import controls
 from couldfail.core.controls import Ending, Seen, decide
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Control, Observation, Outcome
-from couldfail.pipeline.lessons.results import Measure, Result
+from couldfail.pipeline.lessons.results import EvalResult, Measure
 
 MEND = "Mend the eval, or name another with `couldfail lesson edit ID --eval CMD`, and approve again."
 REWRITE = "Nothing can activate these words. Write a better lesson with `couldfail lesson edit`."
@@ -27,22 +27,24 @@ _BY_THE_WAY = re.compile(
 _FAILING = re.compile(r"\b(?:FAIL(?:ED|URE)?|WRONG|INCORRECT|not ok)\b|[✗✘❌]|(?i:\b(?:fail|failed)$)")
 
 
-class Comparison(Struct, frozen=True):
+class EvalComparison(Struct, frozen=True):
     effect: str | None
     observation: Observation
     control: Control = Control(Outcome.DIRECT)
 
 
-def undecided(why: str) -> Comparison:
-    return Comparison(None, Observation(None, why, MEND))
+def undecided(why: str) -> EvalComparison:
+    return EvalComparison(None, Observation(None, why, MEND))
 
 
-def crashes_only_with(without: Sequence[Result], with_lesson: Sequence[Result]) -> bool:
+def crashes_only_with(without: Sequence[EvalResult], with_lesson: Sequence[EvalResult]) -> bool:
     measured = all(run.measure is not Measure.EXIT for run in without)
     return measured and all(run.measure is Measure.EXIT and run.code for run in with_lesson)
 
 
-def compare(without: Sequence[Result], with_lesson: Sequence[Result], *, lower_is_better: bool) -> Comparison:
+def compare(
+    without: Sequence[EvalResult], with_lesson: Sequence[EvalResult], *, lower_is_better: bool
+) -> EvalComparison:
     if crashes_only_with(without, with_lesson):
         return _worse(f"the eval crashes with the lesson, in all {len(with_lesson)} runs, and never without it")
     measures = {run.measure for run in (*without, *with_lesson)}
@@ -71,12 +73,12 @@ def compare(without: Sequence[Result], with_lesson: Sequence[Result], *, lower_i
         return undecided(f"the eval fails with and without the lesson, so it could not show harm: {facts}")
     if gain or failed_after < failed_before:
         control = decide(Ending.PASSED, Seen(Ending.ASSERTION), controls.RECORD)
-        return Comparison("better", Observation(True, f"the eval gets better: {facts}"), control)
+        return EvalComparison("better", Observation(True, f"the eval gets better: {facts}"), control)
     if line := _sign_of_harm(without[-1].around, with_lesson[-1].around):
         return undecided(
             f"only with the lesson, the eval prints {one_line(line, 80)!r}, which may be its result: print `score: N`"
         )
-    return Comparison("same", Observation(True, f"the eval shows no harm and no help: {facts}"))
+    return EvalComparison("same", Observation(True, f"the eval shows no harm and no help: {facts}"))
 
 
 _NOUNS = {Measure.SCORE: "a score", Measure.SHARE: "a share", Measure.TESTS: "test counts", Measure.EXIT: "no number"}
@@ -94,8 +96,8 @@ def _sign_of_harm(before: Sequence[str], after: Sequence[str]) -> str | None:
     return None
 
 
-def _worse(summary: str) -> Comparison:
-    return Comparison("worse", Observation(False, summary, REWRITE))
+def _worse(summary: str) -> EvalComparison:
+    return EvalComparison("worse", Observation(False, summary, REWRITE))
 
 
 def _sign(before: Sequence[float], after: Sequence[float]) -> int:
@@ -103,7 +105,7 @@ def _sign(before: Sequence[float], after: Sequence[float]) -> int:
     return 0 if math.isclose(old, new, rel_tol=1e-12) else 1 if new > old else -1
 
 
-def _shown(runs: Sequence[Result]) -> str:
+def _shown(runs: Sequence[EvalResult]) -> str:
     value, failures = fmean(run.value for run in runs), sum(run.failed for run in runs)
     one = "a failing last word" if runs[0].says_failed else f"exit {runs[0].code}"
     ending = one if len(runs) == 1 else f"{failures} failed"

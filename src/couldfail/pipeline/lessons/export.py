@@ -14,9 +14,9 @@ from couldfail.core.versions import NewerReleaseError, decode_versioned
 from couldfail.ledger.encoding import NOT_DECODABLE, from_base64, to_base64
 from couldfail.ledger.keys import own_public_keys, signing_key
 from couldfail.pipeline.journal import fit
-from couldfail.pipeline.lessons.schema import VERSION, Act, Eval, Finding, Lesson, written
-from couldfail.pipeline.lessons.state import Standing
-from couldfail.pipeline.lessons.store import Book
+from couldfail.pipeline.lessons.schema import VERSION, Act, ApprovalResult, Eval, Lesson, written
+from couldfail.pipeline.lessons.state import LessonState
+from couldfail.pipeline.lessons.store import LessonStore
 from couldfail.workspace.state import state_home
 
 _MOST_BYTES = 2**20
@@ -32,12 +32,12 @@ class Parcel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     eval_signature: str | None = None
 
 
-def packed(book: Book, standing: Standing) -> Parcel:
+def packed(store: LessonStore, standing: LessonState) -> Parcel:
     named, finding = standing.lesson.eval, standing.rejection and standing.rejection.finding
     vouched = to_base64(signing_key(state_home()).sign(_message(named))) if named and not named.foreign else None
     return Parcel(
         version=VERSION,
-        source=f"{standing.id} of {book.repository.project}",
+        source=f"{standing.id} of {store.repository.project}",
         lesson=replace(standing.lesson, incident=None),
         rejected=finding.summary if finding else None,
         eval_signature=vouched,
@@ -59,7 +59,7 @@ def read_parcel(file: Path) -> Parcel:
         raise UsageError(f"{file} is not a lesson as `lesson export` writes it: {error}") from error
 
 
-def unpack(book: Book, parcel: Parcel) -> Standing:
+def unpack(store: LessonStore, parcel: Parcel) -> LessonState:
     lesson, named = parcel.lesson, parcel.lesson.eval
     if named:
         signature = from_base64(parcel.eval_signature)
@@ -69,8 +69,8 @@ def unpack(book: Book, parcel: Parcel) -> Standing:
     source, finding = f"from {one_line(parcel.source) or 'a file'}", None
     if parcel.rejected:
         summary = fit(f"{source}, where {one_line(parcel.rejected, 400)}")
-        finding = Finding(verdict=Verdict.CONTRADICTED, summary=summary, effect="worse")
-    return book.append(Act.IMPORTED, book.next_id, lesson, source, finding)
+        finding = ApprovalResult(verdict=Verdict.CONTRADICTED, summary=summary, effect="worse")
+    return store.append(Act.IMPORTED, store.next_id, lesson, source, finding)
 
 
 def _message(named: Eval) -> bytes:

@@ -34,8 +34,8 @@ def injection_for(repository: Callable[[], Repository], agent: Sequence[str] = (
     if trial := os.environ.get(TRIAL_VARIABLE):
         lessons = _on_trial(Path(trial))
     else:
-        with reading(repository()) as book:
-            lessons = {each.id: each.lesson for each in book.active}
+        with reading(repository()) as store:
+            lessons = {each.id: each.lesson for each in store.active}
     return compose({name: each for name, each in lessons.items() if not agent or each.is_for(tuple(agent))})
 
 

@@ -40,7 +40,7 @@ class Measure(StrEnum):
     EXIT = "exit"
 
 
-class Result(Struct, frozen=True):
+class EvalResult(Struct, frozen=True):
     measure: Measure
     value: float
     code: int
@@ -55,7 +55,7 @@ class Result(Struct, frozen=True):
         return bool(self.code) or self.says_failed
 
 
-def result_of(stdout: str, stderr: str, code: int, *, lower_is_better: bool) -> Result | str:
+def result_of(stdout: str, stderr: str, code: int, *, lower_is_better: bool) -> EvalResult | str:
     """Or why there is none, reading on from "it"."""
     lines, complaints = _lines(stdout), _lines(stderr)
     last = lines[-1] if lines else ""
@@ -87,7 +87,9 @@ def result_of(stdout: str, stderr: str, code: int, *, lower_is_better: bool) -> 
         return _wrong_way(clause, lower_is_better) or _matched(share, code, around)
     endings = (last, *(f"{key}: {value}" for key, value in fields.items()))
     says_failed = any(map(_SAYS_FAILED.fullmatch, endings))
-    return Result(Measure.EXIT, float(not (code or says_failed)), code, says_failed=says_failed, around=(*around, last))
+    return EvalResult(
+        Measure.EXIT, float(not (code or says_failed)), code, says_failed=says_failed, around=(*around, last)
+    )
 
 
 def _is_a_measure(label: str | None) -> bool:
@@ -98,7 +100,7 @@ def _lines(text: str) -> list[str]:
     return [line.strip() for line in text[-200_000:].lstrip("\ufeff").splitlines() if line.strip()]
 
 
-def _matched(found: re.Match[str], code: int, around: tuple[str, ...] = ()) -> Result | str:
+def _matched(found: re.Match[str], code: int, around: tuple[str, ...] = ()) -> EvalResult | str:
     if found["whole"]:
         measure, value = Measure.SHARE, float(found["part"]) / (float(found["whole"]) or math.nan)
     else:
@@ -106,7 +108,7 @@ def _matched(found: re.Match[str], code: int, around: tuple[str, ...] = ()) -> R
         measure, value = Measure.SCORE, float(digits) / (100 if found["percent"] else 1)
     if not math.isfinite(value):
         return f"gives no result: {one_line(found[0], 60)}"
-    return Result(measure, value, code, around=around)
+    return EvalResult(measure, value, code, around=around)
 
 
 def _fields(text: str) -> dict[str, object]:
@@ -132,7 +134,7 @@ def _key_in(fields: dict[str, object]) -> str | None:
     return next(known, numbers[0] if len(numbers) == 1 else None)
 
 
-def _field(key: str, fields: dict[str, object], code: int, lower_is_better: bool) -> Result | str:
+def _field(key: str, fields: dict[str, object], code: int, lower_is_better: bool) -> EvalResult | str:
     text = f"{fields[key]}/{fields['total']}" if key == "passed" and "total" in fields else str(fields[key])
     found = re.fullmatch(_VALUE, text, re.I)
     if found is None:
@@ -146,11 +148,11 @@ def _wrong_way(label: str, lower_is_better: bool) -> str | None:
     return f"prints {one_line(label, 40)!r}, of which more may be worse: give --lower-is-better, or print `score: N`"
 
 
-def _tests(output: str, code: int) -> Result | str | None:
+def _tests(output: str, code: int) -> EvalResult | str | None:
     tallies = read_tallies(output)
     if tallies and all(tally.empty and not tally.failed for tally in tallies):
         return f"runs no test: {one_line(tallies[0].quote, 100)}"
     if not any(tally.passed or tally.failed for tally in tallies):
         return None
     passed, failed = sum(tally.passed or 0 for tally in tallies), sum(tally.failed or 0 for tally in tallies)
-    return Result(Measure.TESTS, passed, code, failed)
+    return EvalResult(Measure.TESTS, passed, code, failed)

@@ -64,7 +64,7 @@ class Lesson(Struct, frozen=True, kw_only=True):
         return not self.agents or any(name.casefold() in map(str.casefold, self.agents) for name in names)
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class ApprovalResult(Struct, frozen=True, kw_only=True):
     """What came of asking for approval."""
 
     verdict: Verdict
@@ -91,7 +91,7 @@ class Act(StrEnum):
     EXPORTED = "exported"
 
 
-class Event(Struct, frozen=True, kw_only=True):
+class LessonEvent(Struct, frozen=True, kw_only=True):
     version: int
     event: Act
     actor: str
@@ -99,7 +99,7 @@ class Event(Struct, frozen=True, kw_only=True):
     lesson: Lesson
     """As it was when this happened. A finding is about these words, whatever the lesson says by now."""
     text: str = ""
-    finding: Finding | None = None
+    finding: ApprovalResult | None = None
     origin: str | None = None
     """The repository's first commit. Only stored events have it, and `lesson show --json` gives them whole."""
     entry: int = 0

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.pipeline.lessons.schema import Act, Event, Lesson
+from couldfail.pipeline.lessons.schema import Act, Lesson, LessonEvent
 
 
 class Status(StrEnum):
@@ -16,14 +16,14 @@ class Status(StrEnum):
     RETIRED = "retired"
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class LessonState(Struct, frozen=True, kw_only=True):
     id: str
     status: Status
     lesson: Lesson
-    history: tuple[Event, ...]
-    step: Event
+    history: tuple[LessonEvent, ...]
+    step: LessonEvent
     """The newest event that wrote, approved or retired it."""
-    rejection: Event | None
+    rejection: LessonEvent | None
     """Of these words, under whichever id."""
 
 
@@ -36,10 +36,10 @@ _STEPS = {
 }
 
 
-def fold(events: Iterable[Event]) -> dict[str, Standing]:
+def fold(events: Iterable[LessonEvent]) -> dict[str, LessonState]:
     """Oldest first. Words that once made an eval worse are never active, whatever came before or after."""
-    own: dict[str, list[Event]] = defaultdict(list)
-    rejections: dict[str, Event] = {}
+    own: dict[str, list[LessonEvent]] = defaultdict(list)
+    rejections: dict[str, LessonEvent] = {}
     for event in events:
         own[event.id].append(event)
         if event.finding and event.finding.effect == "worse":
@@ -47,8 +47,10 @@ def fold(events: Iterable[Event]) -> dict[str, Standing]:
     return {name: _standing(name, history, rejections) for name, history in own.items()}
 
 
-def _standing(name: str, history: Sequence[Event], rejections: dict[str, Event]) -> Standing:
+def _standing(name: str, history: Sequence[LessonEvent], rejections: dict[str, LessonEvent]) -> LessonState:
     step = next(event for event in reversed(history) if event.event in _STEPS)
     rejection = rejections.get(step.lesson.wording)
     status = Status.REJECTED if rejection and step.event is not Act.RETIRED else _STEPS[step.event]
-    return Standing(id=name, status=status, lesson=step.lesson, history=tuple(history), step=step, rejection=rejection)
+    return LessonState(
+        id=name, status=status, lesson=step.lesson, history=tuple(history), step=step, rejection=rejection
+    )

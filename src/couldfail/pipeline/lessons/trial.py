@@ -10,18 +10,18 @@ import msgspec
 
 from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.core.verdict import judge
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.journal import fit
-from couldfail.pipeline.lessons.comparison import Comparison, compare, crashes_only_with, undecided
+from couldfail.pipeline.lessons.comparison import EvalComparison, compare, crashes_only_with, undecided
 from couldfail.pipeline.lessons.injection import Lessons, compose
 from couldfail.pipeline.lessons.presence import TRIAL_VARIABLE
-from couldfail.pipeline.lessons.results import Measure, Result, result_of
-from couldfail.pipeline.lessons.schema import Eval, Finding
-from couldfail.prove.trials import Kind, classify
+from couldfail.pipeline.lessons.results import EvalResult, Measure, result_of
+from couldfail.pipeline.lessons.schema import ApprovalResult, Eval
+from couldfail.prove.trials import TrialKind, classify
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
@@ -31,12 +31,14 @@ from couldfail.workspace.trees import Tree
 TEXT_VARIABLE, FILE_VARIABLE = "COULDFAIL_LESSONS", "COULDFAIL_LESSONS_FILE"
 
 
-def try_out(repository: Repository, named: Eval, candidate: Lessons, others: Lessons, progress: Progress) -> Finding:
+def try_out(
+    repository: Repository, named: Eval, candidate: Lessons, others: Lessons, progress: Progress
+) -> ApprovalResult:
     checkout = snapshot(repository)
     work = Tree(repository, checkout.content)
     spec = CommandSpec(run=named.run, dir=named.dir, env=named.env, timeout=named.timeout)
     with Ledger(repository.state, repository.project) as ledger:
-        scene = Scene(
+        context = CheckContext(
             repository=repository,
             commit=repository.head,
             tree=checkout.tree,
@@ -47,11 +49,11 @@ def try_out(repository: Repository, named: Eval, candidate: Lessons, others: Les
             progress=progress,
             store_log=ledger.store_log,
         )
-        with scene.scratch("eval", spec) as scratch:
-            trial = _Trial(Runner(spec, scene, scratch), named)
+        with context.scratch("eval", spec) as scratch:
+            trial = _Trial(Runner(spec, context, scratch), named)
             compared = trial.compared(others, candidate | others)
     judged = judge(compared.observation, compared.control)
-    return Finding(
+    return ApprovalResult(
         verdict=judged.verdict,
         reason=judged.reason,
         summary=fit(judged.summary),
@@ -68,11 +70,11 @@ def try_out(repository: Repository, named: Eval, candidate: Lessons, others: Les
 class _Trial:
     runner: Runner
     named: Eval
-    without: list[Result] = field(default_factory=list)
-    with_lesson: list[Result] = field(default_factory=list)
+    without: list[EvalResult] = field(default_factory=list)
+    with_lesson: list[EvalResult] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
 
-    def compared(self, before: Lessons, after: Lessons) -> Comparison:
+    def compared(self, before: Lessons, after: Lessons) -> EvalComparison:
         """The sides take turns, so that a drift in a model or a service falls on both."""
         # A rejection is for good, so one crash, which may be a provider's bad minute, has to repeat first.
         while len(self.without) < self.named.repeat or (
@@ -85,9 +87,9 @@ class _Trial:
                 results.append(result)
         return compare(self.without, self.with_lesson, lower_is_better=self.named.lower_is_better)
 
-    def _run(self, lessons: Lessons, step: str) -> Result | str:
+    def _run(self, lessons: Lessons, step: str) -> EvalResult | str:
         runner, scratch, text = self.runner, self.runner.scratch, compose(lessons).text
-        scratch.prepare(runner.scene.work, step, broken=False)
+        scratch.prepare(runner.context.work, step, broken=False)
         if failed := runner.set_up():
             return f"cannot start, as {failed.why}"
         command = runner.in_the_copy(self.named.run)
@@ -98,8 +100,8 @@ class _Trial:
         made = classify(runner, msgspec.structs.replace(ran, output=stdout + stderr, errors=""), None)
         result = result_of(stdout, stderr, ran.code, lower_is_better=self.named.lower_is_better)
         # A test's failure may well speak of a missing program, and its runner has started all the same.
-        counted = isinstance(result, Result) and result.measure is Measure.TESTS and not made.started
-        return made.why if ran.stopped or (made.kind is Kind.NOT_STARTED and not counted) else result
+        counted = isinstance(result, EvalResult) and result.measure is Measure.TESTS and not made.started
+        return made.why if ran.stopped or (made.kind is TrialKind.NOT_STARTED and not counted) else result
 
     def _variables(self, lessons: Lessons, text: str) -> dict[str, str]:
         scratch = self.runner.scratch

@@ -7,20 +7,20 @@ from typing import Any
 
 from msgspec import Struct
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.suite.broken_run import is_broken
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.errors import UnavailableError
 from couldfail.core.globs import is_within
 from couldfail.core.roles import family_of
 from couldfail.engine.mutation import Fate
-from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.engine.test_definitions import Catalogue
-from couldfail.pipeline.score.mutation_run import Hunt
+from couldfail.pipeline.score.mutation_run import MutationRun
 from couldfail.pipeline.score.product import Product
 from couldfail.pipeline.score.sample import Alike, sample
-from couldfail.pipeline.score.tally import Tally
+from couldfail.pipeline.score.tally import CaseCounts
 from couldfail.runners.infrastructure import missing_for, missing_in
 from couldfail.syntax.mutants import Mutant
 from couldfail.workspace.trees import Tree
@@ -36,14 +36,14 @@ class MutantCounts(Struct, frozen=True):
     share: float | None
 
 
-class Measuring:
-    def __init__(self, product: Product, scene: Scene, owed: Mapping[str, str]) -> None:
-        self._product, self._scene = product, scene
+class Measurement:
+    def __init__(self, product: Product, context: CheckContext, owed: Mapping[str, str]) -> None:
+        self._product, self._context = product, context
         self._catalogue = Catalogue(product.work)
         self._firsts: dict[Suite, SuiteRun] = {}
         self._fates: dict[Mutant, Fate] = {}
         self._flaky: set[str] = set()
-        self.tally = Tally(self._catalogue, owed)
+        self.tally = CaseCounts(self._catalogue, owed)
         self.runs: list[dict[str, Any]] = []
         self.unkilled: list[Mutant] = []
 
@@ -54,7 +54,9 @@ class Measuring:
             reported = {case.file for run in self._firsts.values() for case in run.cases if case.file}
             groups = sample(self._catalogue, self._product.dir, reported, self._product.request.mutants)
             for suite, first in self._firsts.items():
-                self._hunt(suite, first, [mutant for group in groups for mutant in group if _tests(suite, mutant)])
+                self._mutation_run(
+                    suite, first, [mutant for group in groups for mutant in group if _tests(suite, mutant)]
+                )
         finally:
             for run in self._firsts.values():
                 self.tally.add(run.cases, self._flaky)
@@ -65,20 +67,20 @@ class Measuring:
         runs = []
         for suite in self._product.suites:
             if own := [path for path in files if suite.family in (None, family_of(path))]:
-                with self._bench(suite) as bench:
-                    job = Job("running dropped tests", tree, str(suite.command), dict.fromkeys(sorted(own)))
-                    runs.append(bench.run(job, again=True))
+                with self._executor(suite) as executor:
+                    job = SuiteJob("running dropped tests", tree, str(suite.command), dict.fromkeys(sorted(own)))
+                    runs.append(executor.run(job, again=True))
         return runs
 
     def _run_suites(self) -> None:
         if not self._product.suites:
             raise UnavailableError("no tests found")
         for suite in self._product.suites:
-            with self._bench(suite) as bench:
-                if missing := bench.unmet_needs(self._product.work):
+            with self._executor(suite) as executor:
+                if missing := executor.unmet_needs(self._product.work):
                     raise UnavailableError(f"the tests need {', '.join(missing)}")
-                job = Job("running the suite", self._product.work, str(suite.command), as_user=True)
-                run = self._firsts[suite] = bench.run(job, again=True)
+                job = SuiteJob("running the suite", self._product.work, str(suite.command), as_user=True)
+                run = self._firsts[suite] = executor.run(job, again=True)
             if refusal := next(iter(run.refused.values()), None):
                 raise UnavailableError(f"the tests need {refusal.what}")
             if is_broken(run):
@@ -94,16 +96,16 @@ class Measuring:
             why = "none loads" if red else "all were skipped" if skipped else "none was found"
             raise UnavailableError(f"no test ran: {why}")
 
-    def _hunt(self, suite: Suite, first: SuiteRun, mutants: list[Mutant]) -> None:
-        with self._bench(suite) as bench:
-            hunt = Hunt(bench, self._catalogue, str(suite.command), first)
+    def _mutation_run(self, suite: Suite, first: SuiteRun, mutants: list[Mutant]) -> None:
+        with self._executor(suite) as executor:
+            mutation_run = MutationRun(executor, self._catalogue, str(suite.command), first)
             try:
-                hunt.run([mutant for mutant in mutants if self._fates.get(mutant) is not Fate.KILLED])
+                mutation_run.run([mutant for mutant in mutants if self._fates.get(mutant) is not Fate.KILLED])
             finally:
-                self._flaky |= hunt.flaky
-        if suite.spec.report and not {Fate.KILLED, Fate.CRASHED}.intersection(hunt.fates.values()):
+                self._flaky |= mutation_run.flaky
+        if suite.spec.report and not {Fate.KILLED, Fate.CRASHED}.intersection(mutation_run.fates.values()):
             raise UnavailableError(f"nothing shows that tests ran: no mutant changes the report {suite.spec.report}")
-        for mutant, fate in hunt.fates.items():
+        for mutant, fate in mutation_run.fates.items():
             self._fates[mutant] = min(fate, self._fates.get(mutant, fate), key=_BEST_FIRST.index)
 
     def _count(self, groups: list[Alike]) -> MutantCounts:
@@ -119,10 +121,10 @@ class Measuring:
         return MutantCounts(tried, killed, crashed, tried - killed - crashed, share)
 
     @contextmanager
-    def _bench(self, suite: Suite) -> Iterator[Bench]:
-        with self._scene.scratch(f"{self._product.path.name}: {suite.id}", suite.spec) as scratch:
+    def _executor(self, suite: Suite) -> Iterator[SuiteExecutor]:
+        with self._context.scratch(f"{self._product.path.name}: {suite.id}", suite.spec) as scratch:
             # No run is ever reused, so these are kept out of the cache that `verify` reads.
-            yield Bench(scratch, suite.spec, cache=None, history=self.runs)
+            yield SuiteExecutor(scratch, suite.spec, cache=None, history=self.runs)
 
 
 def _tests(suite: Suite, mutant: Mutant) -> bool:

@@ -10,7 +10,7 @@ from couldfail.core.controls import catches
 from couldfail.core.errors import UnavailableError
 from couldfail.engine.mutation import EveryMutant, Fate
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import Bench, Job
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.engine.trial import Trial
@@ -26,8 +26,8 @@ _MOST_REPEATS = 12
 
 
 @dataclass
-class Hunt:
-    bench: Bench
+class MutationRun:
+    executor: SuiteExecutor
     catalogue: Catalogue
     command: str
     first: SuiteRun
@@ -61,15 +61,15 @@ class Hunt:
     def _trial_of(self, run: SuiteRun) -> Trial:
         work = self.catalogue.tree
         sides = Sides(work, work, (), ())
-        return Trial(self.bench, sides, self.catalogue, self.catalogue, self.command, None, (), (), None, run)
+        return Trial(self.executor, sides, self.catalogue, self.catalogue, self.command, None, (), (), None, run)
 
     def _not_passing(self, run: SuiteRun) -> set[str]:
         now = run.by_id()
         return self._witnesses - {c.id for c in now.values() if c.status is Status.PASSED and not c.failed_attempts}
 
     def _repeat(self, watch: dict[str, tuple[int, ...]]) -> SuiteRun:
-        run = self.bench.run(
-            Job("once more, unchanged", self.catalogue.tree, self.command, watch=watch, as_user=True), again=True
+        run = self.executor.run(
+            SuiteJob("once more, unchanged", self.catalogue.tree, self.command, watch=watch, as_user=True), again=True
         )
         if not run.complete:
             raise UnavailableError(f"the suite ran to its end once, and then did not: {run.results.incomplete}")
@@ -96,8 +96,8 @@ class Hunt:
         sources = [source for path in sorted(paths) if (source := self.catalogue.source(path))]
         for edit in (noop_edits.respaced, noop_edits.commented):
             edits = {source.path: edit(source) for source in sources}
-            job = Job("with edits that change nothing", self.catalogue.tree, self.command, edits=edits)
-            run = self.bench.run(job, again=True)
+            job = SuiteJob("with edits that change nothing", self.catalogue.tree, self.command, edits=edits)
+            run = self.executor.run(job, again=True)
             if run.complete:
                 self._witnesses -= self._not_passing(run)
                 return
@@ -126,7 +126,9 @@ class Hunt:
         work, select = self.catalogue.tree, None if tests is None else selecting(tests)
         edits = {mutant.path: apply(work.text(mutant.path) or "", mutant)}
         step = f"with {mutant.path}:{mutant.line} mutated"
-        return self.bench.run(Job(step, work, self.command, select, self._trial.time_limit(), edits=edits), again=True)
+        return self.executor.run(
+            SuiteJob(step, work, self.command, select, self._trial.time_limit(), edits=edits), again=True
+        )
 
     def _asserting(self, run: SuiteRun) -> dict[str, Case]:
         red = (case for case in run.red if case.id in self._witnesses)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from couldfail.checks.context import Scene
+from couldfail.checks.context import CheckContext
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
 from couldfail.core.contract_text import parse_contract
@@ -31,7 +31,7 @@ from couldfail.workspace.trees import Tree, read_file
 _Spec = TypeVar("_Spec", bound=RunSpec)
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class ScoreRequest(Struct, frozen=True, kw_only=True):
     """What holds for every product of one call."""
 
     mutants: int
@@ -43,7 +43,7 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 class Product:
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(self, path: Path, request: ScoreRequest) -> None:
         self.path, self.request = path.resolve(), request
         self.repository, self.checkout, self.dir, self.tree = read_folder(path)
         self.work = Tree(self.repository, self.checkout.content)
@@ -100,8 +100,8 @@ class Product:
             named["--url"] = self.request.probe
         return {name: self._placed(spec, spec.dir) for name, spec in named.items()}
 
-    def scene(self, ledger: Ledger, progress: Progress) -> Scene:
-        return Scene(
+    def context(self, ledger: Ledger, progress: Progress) -> CheckContext:
+        return CheckContext(
             repository=self.repository,
             commit=self.repository.head,
             tree=self.checkout.tree,

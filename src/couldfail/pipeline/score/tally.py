@@ -28,7 +28,7 @@ class TestCounts(Struct, frozen=True):
 
 
 @dataclass
-class Tally:
+class CaseCounts:
     """A test is known by its title and not its file, so that it may move."""
 
     catalogue: Catalogue

@@ -9,7 +9,7 @@ from couldfail.core.kinds.pipeline import GateSpec, PipelineSpec, plain_name
 from couldfail.core.text import decode
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.stages.stage_verdict import KNOWN, Meaning, plain_word
-from couldfail.verification.overrides import contract_digest, owners_word
+from couldfail.verification.overrides import contract_digest, read_overrides
 from couldfail.verification.request import choose_contract
 from couldfail.workspace.base import choose_base
 from couldfail.workspace.git import Repository
@@ -102,7 +102,7 @@ def project_pipeline(repository: Repository, ledger: Ledger, work: str) -> tuple
         base = choose_base(repository, work, None).tree if repository.head else repository.empty_tree()
     except UsageError as error:
         base, notice = "HEAD", f"the pipeline is HEAD's, as there is no base: {str(error).partition(':')[0]}"
-    chosen = choose_contract(repository, base, work, None, owners_word(ledger).accepted)
+    chosen = choose_contract(repository, base, work, None, read_overrides(ledger).accepted)
     data = read_file(repository, [work], FILE_NAME)[0]
     in_work = None if data is None else decode(data)
     if not (chosen.contract.pipeline and chosen.text):

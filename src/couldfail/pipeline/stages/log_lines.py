@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import encodable, one_line
 from couldfail.pipeline.stages.choice import Pipeline
-from couldfail.pipeline.stages.stage_verdict import KNOWN, Said, Source, plain_word
+from couldfail.pipeline.stages.stage_verdict import KNOWN, StageVerdict, VerdictSource, plain_word
 
 _TIME = re.compile(
     r"\[?(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)?)(?: ?(?:Z|UTC|GMT)| ?([+-]\d\d(?::?\d\d)?))?\]?"
@@ -26,8 +26,8 @@ class MalformedError(ValueError):
     pass
 
 
-class Line(NamedTuple):
-    said: Said
+class LogLine(NamedTuple):
+    said: StageVerdict
     agent: str
     project: str | None
     feature: str | None
@@ -50,7 +50,7 @@ def read_seconds(text: str) -> float | None:
     return seconds if seconds < math.inf else None
 
 
-def parse_line(text: str, file: str, number: int, own_agent: str, pipeline: Pipeline) -> Line:
+def parse_line(text: str, file: str, number: int, own_agent: str, pipeline: Pipeline) -> LogLine:
     """`own_agent` is the one whom the file is named after."""
     fields = _from_json(text) if text.startswith("{") else _from_legacy(text, own_agent, pipeline)
 
@@ -68,11 +68,11 @@ def parse_line(text: str, file: str, number: int, own_agent: str, pipeline: Pipe
     names = filter(None, (first("gate"), first("stage")))
     took = first("seconds", "duration_s", "duration", "took", "elapsed")
     in_ms = first("duration_ms", "elapsed_ms", "latency_ms", "ms")
-    said = Said(
+    said = StageVerdict(
         task=first("task", "task_id", "taskid", "ticket"),
         name=next((name for name in names if pipeline.named(name)), agent),
         word=word,
-        source=Source.LOG,
+        source=VerdictSource.LOG,
         file=file,
         number=number,
         time=time,
@@ -85,7 +85,7 @@ def parse_line(text: str, file: str, number: int, own_agent: str, pipeline: Pipe
         batch=first("batch"),
         override=first("override"),
     )
-    return Line(said, agent, first("project"), first("feature"))
+    return LogLine(said, agent, first("project"), first("feature"))
 
 
 def _from_json(text: str) -> dict[str, Any]:

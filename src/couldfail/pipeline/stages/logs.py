@@ -17,8 +17,8 @@ from couldfail.core.globs import matches
 from couldfail.core.kinds.pipeline import plain_name
 from couldfail.core.text import decode, encoding_of, plural, spelt_out, strip_colours
 from couldfail.pipeline.stages.choice import Pipeline
-from couldfail.pipeline.stages.log_lines import Line, MalformedError, parse_line
-from couldfail.pipeline.stages.stage_verdict import Said
+from couldfail.pipeline.stages.log_lines import LogLine, MalformedError, parse_line
+from couldfail.pipeline.stages.stage_verdict import StageVerdict
 from couldfail.workspace.git import Repository
 
 MAX_BYTES = 256 * 2**20
@@ -40,7 +40,7 @@ class Alarm(Struct, frozen=True):
 
 @dataclass
 class Logs:
-    said: list[Said] = field(default_factory=list)
+    said: list[StageVerdict] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     features: dict[str, str] = field(default_factory=dict)
@@ -99,7 +99,7 @@ def read_logs(pipeline: Pipeline, repository: Repository, opened: Collection[str
     return logs
 
 
-def _tickets(lines: Sequence[Line], pipeline: Pipeline, opened: Collection[str]) -> set[str]:
+def _tickets(lines: Sequence[LogLine], pipeline: Pipeline, opened: Collection[str]) -> set[str]:
     """great_cto's developer names its ticket as the task, where every other agent names only the feature."""
     developer = pipeline.named("senior-dev")
     features = {line.feature for line in lines if line.feature and not line.said.task}
@@ -142,8 +142,8 @@ def _matching(place: Path, parts: Sequence[str]) -> Iterator[Path]:
             yield from _matching(place / name, rest)
 
 
-def _read(path: Path, file: str, pipeline: Pipeline, alarms: list[Alarm]) -> list[Line]:
-    lines: list[Line] = []
+def _read(path: Path, file: str, pipeline: Pipeline, alarms: list[Alarm]) -> list[LogLine]:
+    lines: list[LogLine] = []
     faults: list[tuple[int | None, str]] = []
     own_agent = _shown(path, path.parent).partition(".")[0]
     try:
@@ -179,7 +179,7 @@ def _text_of(data: bytes) -> str:
     return re.sub("\r\n?", "\n", data.decode(errors="surrogateescape"))
 
 
-def _not_from_the_future(lines: list[Line], written: float) -> list[Line]:
+def _not_from_the_future(lines: list[LogLine], written: float) -> list[LogLine]:
     """A pass dated next year would outrank every later verdict. It is no newer than what was appended after it."""
     horizon, latest = time.time() + _CLOCK_DRIFT, min(written, time.time())
     for index, line in reversed(list(enumerate(lines))):

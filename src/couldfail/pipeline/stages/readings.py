@@ -16,14 +16,14 @@ from couldfail.pipeline.stages.logs import Logs, bookkeeping_of, read_logs
 from couldfail.pipeline.stages.receipts import said_by_checks
 from couldfail.pipeline.stages.records import DRILLED, RECORDED, said_in
 from couldfail.pipeline.stages.same_work import resolved, work_ids
-from couldfail.pipeline.stages.stage_verdict import Said
+from couldfail.pipeline.stages.stage_verdict import StageVerdict
 from couldfail.verification.overrides import ACCEPTED, PAUSE
 from couldfail.verification.stored_tasks import CLOSED, Closing, Task, tasks_in
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
 
-ByTask = dict[str | None, list[Said]]
+ByTask = dict[str | None, list[StageVerdict]]
 
 
 @dataclass
@@ -36,9 +36,9 @@ class LogReading:
     """For each tree, an id that leaves these logs out."""
 
     @cached_property
-    def without_a_task(self) -> list[list[Said]]:
+    def without_a_task(self) -> list[list[StageVerdict]]:
         """Those of each name, oldest first."""
-        by_name: dict[str, list[Said]] = {}
+        by_name: dict[str, list[StageVerdict]] = {}
         for said in sorted(self.by_task.get(None, ()), key=lambda said: said.time):
             by_name.setdefault(said.name, []).append(said)
         return list(by_name.values())
@@ -76,7 +76,7 @@ class Readings:
         whose = f"the contract that task {task} pinned" if task in self.pinned else FILE_NAME
         raise UsageError(f'there are no stages: {whose} has no [pipeline], such as stages = ["build", "qa"]')
 
-    def said_of(self, task: str | None, pipeline: Pipeline) -> list[Said]:
+    def said_of(self, task: str | None, pipeline: Pipeline) -> list[StageVerdict]:
         return [*self.in_ledger.get(task, ()), *self.logs[pipeline].by_task.get(task, ())]
 
     def task_ids(self) -> list[str]:
@@ -140,7 +140,9 @@ def read(
     return readings
 
 
-def _by_task(said: Sequence[Said], spelling: dict[str, str], repository: Repository, readings: Readings) -> ByTask:
+def _by_task(
+    said: Sequence[StageVerdict], spelling: dict[str, str], repository: Repository, readings: Readings
+) -> ByTask:
     """With ids in full, and a commit's tree where the verdict names only the commit."""
     commits = resolved(repository, (each.commit for each in said if each.commit), "commit")
     trees = resolved(repository, filter(None, (each.tree or each.commit for each in said)), "tree")

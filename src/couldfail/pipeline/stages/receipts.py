@@ -12,7 +12,7 @@ from couldfail.ledger.receipts import Conditions, Signature, read_receipt
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.log_lines import read_time
-from couldfail.pipeline.stages.stage_verdict import Said, Source
+from couldfail.pipeline.stages.stage_verdict import StageVerdict, VerdictSource
 from couldfail.verification.overrides import contract_digest
 from couldfail.verification.stored_tasks import Task
 
@@ -32,18 +32,20 @@ def is_whole(report: Report, conditions: Conditions) -> bool:
     return not report.transcripts and all(override["kind"] != "partial" for override in conditions.overrides)
 
 
-def is_own_exam(report: Report, conditions: Conditions, task: Task) -> bool:
+def is_own_inputs(report: Report, conditions: Conditions, task: Task) -> bool:
     """The whole contract that the task pinned, on its base."""
     pinned = None if task.contract is None else contract_digest(task.contract.encode())
     own = conditions.contract_source in ("task", "flag") and conditions.contract_digest == pinned
     return own and report.base == task.base and is_whole(report, conditions)
 
 
-def said_by_checks(entry: Entry, trusted: Sequence[PublicKey], pipeline: Pipeline, task: Task | None) -> Iterator[Said]:
+def said_by_checks(
+    entry: Entry, trusted: Sequence[PublicKey], pipeline: Pipeline, task: Task | None
+) -> Iterator[StageVerdict]:
     report, conditions = signed_report(entry, trusted)
     if conditions.contract_digest != pipeline.digest or not is_whole(report, conditions):
         return
-    if task and not is_own_exam(report, conditions, task):
+    if task and not is_own_inputs(report, conditions, task):
         return
     by_stage: dict[str, list[CheckResult]] = {}
     for check in report.checks:
@@ -54,11 +56,11 @@ def said_by_checks(entry: Entry, trusted: Sequence[PublicKey], pipeline: Pipelin
         verdict = overall(check.verdict for check in checks)
         deciding = next(check for check in checks if check.verdict is verdict)
         runs = [run.seconds for check in checks for run in check.runs if run.seconds is not None]
-        yield Said(
+        yield StageVerdict(
             task=entry.task,
             name=stage,
             word=verdict.upper(),
-            source=Source.CHECK,
+            source=VerdictSource.CHECK,
             number=entry.seq,
             time=read_time(entry.time) or 0,
             actor=f"check {deciding.id}",

@@ -5,13 +5,13 @@ from msgspec import Struct
 
 from couldfail.event_log import EventType
 from couldfail.ledger.store import Entry
-from couldfail.pipeline.stages.stage_verdict import Said, Source
+from couldfail.pipeline.stages.stage_verdict import StageVerdict, VerdictSource
 
 DRILLED = "gate_drilled"
 VERSION = 1
 
 
-class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StageRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: int
     name: str
     word: str
@@ -25,10 +25,10 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     batch: str | None = None
 
 
-RECORDED = EventType("stage_recorded", Record, VERSION, key="record")
+RECORDED = EventType("stage_recorded", StageRecord, VERSION, key="record")
 
 
-def said_in(entry: Entry) -> Said:
+def said_in(entry: Entry) -> StageVerdict:
     fields = msgspec.structs.asdict(RECORDED.read(entry.data, entry.seq))
     del fields["version"]
-    return Said(task=entry.task, source=Source.RECORD, number=entry.seq, **fields)
+    return StageVerdict(task=entry.task, source=VerdictSource.RECORD, number=entry.seq, **fields)

@@ -19,18 +19,18 @@ class Meaning(StrEnum):
     REJECTED = "rejected"
 
 
-class Source(StrEnum):
+class VerdictSource(StrEnum):
     CHECK = "check"
     RECORD = "record"
     LOG = "log"
 
 
-class Said(Struct, frozen=True, kw_only=True):
+class StageVerdict(Struct, frozen=True, kw_only=True):
     task: str | None
     name: str
     """The stage or gate, as its source spells it."""
     word: str
-    source: Source
+    source: VerdictSource
     file: str | None = None
     """The log. None for the ledger."""
     number: int

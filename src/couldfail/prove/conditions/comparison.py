@@ -22,7 +22,7 @@ _MATCH = "Run it on a machine like the reporter's. Give a variable that was not 
 _MEND = "Mend its syntax errors, which are what slows the parser."
 
 
-class Comparison:
+class ConditionsComparison:
     def __init__(self, proof: NoRepro, tree: Tree) -> None:
         self.reporter = reporter = proof.reporter
         self.usage = usage_in(tree, proof.run)

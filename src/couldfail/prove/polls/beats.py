@@ -22,7 +22,7 @@ _SAYS_SOMETHING = re.compile(r"(?!#|//|```|\s+(?:at |File \"))(?=.*\w)|\.+\s*$")
 _EVENT_KEYS = STATUS_KEYS | word_set("event type kind phase")
 
 
-class Sighting(Struct, frozen=True):
+class BeatReading(Struct, frozen=True):
     modified: float
     content: str
     """A digest."""
@@ -35,16 +35,16 @@ class Sighting(Struct, frozen=True):
         return [position for position, record in enumerate(self.records) if _records_death(record)]
 
 
-def sight(path: Path, seconds: float) -> Reading[Sighting]:
+def sight(path: Path, seconds: float) -> Reading[BeatReading]:
     """In a thread of its own, since a read from a mount that is gone may never return."""
-    readings: list[Reading[Sighting]] = [Unreadable(f"no answer came within {seconds:g} s")]
+    readings: list[Reading[BeatReading]] = [Unreadable(f"no answer came within {seconds:g} s")]
     thread = threading.Thread(target=lambda: readings.append(_read(path)), daemon=True)
     thread.start()
     thread.join(seconds)
     return readings[-1]
 
 
-def _read(path: Path) -> Reading[Sighting]:
+def _read(path: Path) -> Reading[BeatReading]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             return Unreadable("it is not a regular file")
@@ -61,7 +61,7 @@ def _read(path: Path) -> Reading[Sighting]:
     marked = encoding_of(head) or ""
     encoding = marked if marked.endswith(("_le", "_be")) else encoding_of(data)
     records = _records_in(decode(data, encoding)) if encoding else [f"{len(data)} bytes"]
-    return Found(Sighting(modified, digest(start, data), records))
+    return Found(BeatReading(modified, digest(start, data), records))
 
 
 def _records_in(text: str) -> list[str]:

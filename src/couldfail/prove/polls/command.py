@@ -11,7 +11,7 @@ from couldfail.core.proofs.watch import Watch
 from couldfail.core.text import some_of
 from couldfail.engine.executor import Executor, Ran
 from couldfail.engine.failures import NO_PROGRAM
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.place import lines_of, recorded
 from couldfail.prove.polls.answers import Reader, is_silence
 from couldfail.prove.polls.poll import REACH, REPAIR, Poll
@@ -36,10 +36,14 @@ _AFFIRM = "Have it print an answer when all is well, as in `CMD && echo ok`; --e
 
 
 def poll_command(
-    command: str, watch: Watch, lab: Lab, ready: Callable[[], AbstractContextManager[Executor]], reader: Reader
+    command: str,
+    watch: Watch,
+    context: ProofContext,
+    ready: Callable[[], AbstractContextManager[Executor]],
+    reader: Reader,
 ) -> Poll:
     try:
-        with ready() as place, alone_with(watch.exclusive, Deadline(watch.timeout), lab.progress.step):
+        with ready() as place, alone_with(watch.exclusive, Deadline(watch.timeout), context.progress.step):
             for step in watch.setup:
                 if (ran := place.run(step, watch.timeout, apart=True, is_setup=True)).code:
                     failure = _read(ran, step, watch.timeout, reader)
@@ -54,7 +58,7 @@ def poll_command(
     if poll.healthy:
         return poll
     # Only the poll that ends the watch leaves a log, so that days of polls leave one.
-    return replace(poll, evidence={"runs": [recorded(ran, "poll", lab.ledger, reader.secrets)]})
+    return replace(poll, evidence={"runs": [recorded(ran, "poll", context.ledger, reader.secrets)]})
 
 
 def _read(ran: Ran, command: str, seconds: float, reader: Reader) -> Poll:

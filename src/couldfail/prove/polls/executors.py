@@ -9,7 +9,7 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
 from couldfail.engine.executor import Executor
 from couldfail.engine.scratch import Scratch
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.prove.place import in_place
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.locks import Deadline, any_of
@@ -25,20 +25,20 @@ _FINDING_CODE = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 @contextmanager
-def places(lab: Lab, spec: CommandSpec) -> Iterator[Callable[[], AbstractContextManager[Executor]]]:
+def places(context: ProofContext, spec: CommandSpec) -> Iterator[Callable[[], AbstractContextManager[Executor]]]:
     """Gives what makes the place ready for a poll. A watch takes no turn under the machine's limit on runs."""
-    if lab.maybe_repository is None:
-        yield partial(in_place, lab)
+    if context.maybe_repository is None:
+        yield partial(in_place, context)
         return
     locks = [state_home() / "locks" / f"watch-{number}" for number in _SLOT_NUMBERS]
-    waiting = partial(lab.progress.warn, "waiting for other watches on this machine")
-    with any_of(locks, Deadline(), waiting) as position, take_slot(lab.repository) as slot:
-        yield partial(_brought_up, lab, spec, slot, _SLOT_NUMBERS[position])
+    waiting = partial(context.progress.warn, "waiting for other watches on this machine")
+    with any_of(locks, Deadline(), waiting) as position, take_slot(context.repository) as slot:
+        yield partial(_brought_up, context, spec, slot, _SLOT_NUMBERS[position])
 
 
 @contextmanager
-def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Iterator[Executor]:
-    repository = lab.repository
+def _brought_up(context: ProofContext, spec: CommandSpec, slot: Slot, number: int) -> Iterator[Executor]:
+    repository = context.repository
 
     def prepared() -> Scratch:
         now = snapshot(repository)
@@ -49,10 +49,10 @@ def _brought_up(lab: Lab, spec: CommandSpec, slot: Slot, number: int) -> Iterato
             slot=slot,
             place=number,
             environment=environment,
-            confinements=lab.confinements,
+            confinements=context.confinements,
             deadline=Deadline(),
             progress=Progress(),
-            store_log=lab.ledger.store_log,
+            store_log=context.ledger.store_log,
         )
         scratch.prepare(Tree(repository, now.content), "poll", broken=False)
         return scratch

@@ -7,7 +7,7 @@ from typing import Self
 _TICK = 0.25
 
 
-class Lapses:
+class GapDetector:
     """Ticks in a thread of its own, which tells a lapse during a poll from a slow answer."""
 
     def __init__(self) -> None:

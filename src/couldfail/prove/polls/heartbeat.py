@@ -9,7 +9,7 @@ from couldfail.core.readings import Absent, Found
 from couldfail.core.verdict import Gap, Reason
 from couldfail.ledger.times import utc
 from couldfail.prove.polls.answers import Reader
-from couldfail.prove.polls.beats import Sighting, sight
+from couldfail.prove.polls.beats import BeatReading, sight
 from couldfail.prove.polls.heartbeat_history import Death, Register
 from couldfail.prove.polls.poll import REPAIR, Poll
 from couldfail.workspace.state import digest
@@ -27,7 +27,7 @@ class Heartbeat:
         self._path, self._limit, self._register, self._reader = path, limit, register, reader
         self._name = f"the heartbeat {path.name}"
         self._history = register.read()
-        self._last: Sighting | None = None
+        self._last: BeatReading | None = None
         self._beat_at = 0.0
         self._has_beaten = False
 
@@ -47,7 +47,7 @@ class Heartbeat:
             )
         return self._died(Poll(None, f"{self._name} is gone", _SILENT), self._last)
 
-    def _judge(self, seen: Sighting, now: float) -> Poll:
+    def _judge(self, seen: BeatReading, now: float) -> Poll:
         if seen.modified > now + _CLOCK_SLACK:
             ahead = f"{self._name} is dated {seen.modified - now:.0f} s in the future, so its age is unknown"
             return Poll(None, ahead, "Set the clock of its writer, or of this machine.")
@@ -69,7 +69,7 @@ class Heartbeat:
             poll = Poll(True, lead)
         return replace(poll, doubt=self._doubt(seen))
 
-    def _note_beat(self, seen: Sighting, now: float) -> None:
+    def _note_beat(self, seen: BeatReading, now: float) -> None:
         last, self._last = self._last, seen
         if last is None or seen.modified != last.modified:
             self._beat_at = seen.modified
@@ -77,7 +77,7 @@ class Heartbeat:
             self._beat_at = now
         self._has_beaten |= last is not None and (seen.modified > last.modified or seen.content != last.content)
 
-    def _doubt(self, seen: Sighting) -> Gap | None:
+    def _doubt(self, seen: BeatReading) -> Gap | None:
         if death := self._history.death:
             return Gap(
                 Reason.UNAVAILABLE, f"{self._name} has not beaten since its death at {utc(death.recorded)}", _SILENT
@@ -89,7 +89,7 @@ class Heartbeat:
             return Gap(Reason.INSUFFICIENT, idle, "Watch for longer than the time between two beats.")
         return None
 
-    def _after_death(self, seen: Sighting, deaths: list[int]) -> Poll | None:
+    def _after_death(self, seen: BeatReading, deaths: list[int]) -> Poll | None:
         death, reported = self._history.death, self._history.reported
         own = (digest(seen.records[deaths[-1]]), len(deaths)) if deaths else reported
         if death and _has_beaten_since(death, seen):
@@ -103,14 +103,14 @@ class Heartbeat:
         evidence = self._register.file(replace(self._history, death=None, reported=own))
         return Poll(False, f"a contradiction: {saw}", _RISEN, evidence=evidence)
 
-    def _died(self, poll: Poll, seen: Sighting) -> Poll:
+    def _died(self, poll: Poll, seen: BeatReading) -> Poll:
         known = self._history.death
         death = Death(known.recorded if known else time.time(), seen.modified, seen.content)
         evidence = self._register.file(replace(self._history, death=death))
         return replace(poll, saw=f"{poll.saw}; its death is recorded at {utc(death.recorded)}", evidence=evidence)
 
 
-def _has_beaten_since(death: Death, seen: Sighting) -> bool:
+def _has_beaten_since(death: Death, seen: BeatReading) -> bool:
     if seen.modified == death.modified:
         return seen.content != death.content
     return seen.modified > max(death.modified, death.recorded - _CLOCK_SLACK)

@@ -12,7 +12,7 @@ from couldfail.core.versions import require_readable
 from couldfail.ledger.files import read_if_present
 from couldfail.ledger.keys import own_public_keys
 from couldfail.ledger.store import Ledger
-from couldfail.prove.context import Lab
+from couldfail.prove.context import ProofContext
 from couldfail.workspace.state import digest, state_home, write_atomically
 
 
@@ -34,14 +34,14 @@ class History(Struct, frozen=True):
 class Register:
     """A file may be watched from any project, so a pointer names the one whose ledger has the newest entry."""
 
-    def __init__(self, path: Path, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, path: Path, context: ProofContext) -> None:
+        self._context = context
         self._series = f"heartbeat-{digest(os.path.realpath(path))}"
         self._pointer = state_home() / "heartbeats" / self._series
 
     def read(self) -> History:
-        project = os.fsdecode(read_if_present(self._pointer) or b"").strip() or self._lab.ledger.project
-        with Ledger(self._lab.ledger.folder.with_name(project), project) as ledger:
+        project = os.fsdecode(read_if_present(self._pointer) or b"").strip() or self._context.ledger.project
+        with Ledger(self._context.ledger.folder.with_name(project), project) as ledger:
             reading = ledger.cached(self._series, own_public_keys(state_home()))
         if isinstance(reading, Unreadable):
             # This watch's receipt takes its place, or the file could never be watched again.
@@ -53,6 +53,6 @@ class Register:
 
     def file(self, history: History) -> dict[str, object]:
         """Gives the evidence that the receipt has to hold."""
-        self._lab.series = self._series
-        write_atomically(self._pointer, os.fsencode(self._lab.ledger.project))
+        self._context.series = self._series
+        write_atomically(self._pointer, os.fsencode(self._context.ledger.project))
         return {"heartbeat": msgspec.to_builtins(history)}

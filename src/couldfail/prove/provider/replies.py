@@ -13,20 +13,20 @@ _ERRORS = {
 }
 
 
-class Reply(NamedTuple):
+class ProviderReply(NamedTuple):
     status: int
     body: str
     kind: str = "application/json"
 
 
-def error(status: int) -> Reply:
+def error(status: int) -> ProviderReply:
     """One body that has what each provider's SDK reads."""
     kind, name, message = _ERRORS[status]
     details = {"type": kind, "code": status, "status": name, "message": message}
-    return Reply(status, json.dumps({"type": "error", "error": details}))
+    return ProviderReply(status, json.dumps({"type": "error", "error": details}))
 
 
-def saying(text: str, path: str, request: bytes) -> Reply:
+def saying(text: str, path: str, request: bytes) -> ProviderReply:
     try:
         asked = json.loads(request)
     except (ValueError, RecursionError):
@@ -35,20 +35,22 @@ def saying(text: str, path: str, request: bytes) -> Reply:
     endpoint = path.partition("?")[0].rstrip("/")
     if endpoint.endswith(("/api/chat", "/api/generate")):
         message = {"role": "assistant", "content": text}
-        return Reply(200, json.dumps({"model": _MODEL, "message": message, "response": text, "done": True}) + "\n")
+        return ProviderReply(
+            200, json.dumps({"model": _MODEL, "message": message, "response": text, "done": True}) + "\n"
+        )
     if "generatecontent" in endpoint.lower():
         whole = {"candidates": [{"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}]}
-        return _events([whole]) if "alt=sse" in path else Reply(200, json.dumps(whole))
+        return _events([whole]) if "alt=sse" in path else ProviderReply(200, json.dumps(whole))
     dialect = {"messages": _message, "responses": _response}.get(endpoint.rpartition("/")[2], _completion)
     whole, events = dialect(text)
     if not stream:
-        return Reply(200, json.dumps(whole))
+        return ProviderReply(200, json.dumps(whole))
     return _events(events, "data: [DONE]\n\n" if dialect is _completion else "")
 
 
-def _events(events: Iterable[_Json], ending: str = "") -> Reply:
+def _events(events: Iterable[_Json], ending: str = "") -> ProviderReply:
     named = ((f"event: {event['type']}\n" if "type" in event else "", json.dumps(event)) for event in events)
-    return Reply(200, "".join(f"{name}data: {data}\n\n" for name, data in named) + ending, "text/event-stream")
+    return ProviderReply(200, "".join(f"{name}data: {data}\n\n" for name, data in named) + ending, "text/event-stream")
 
 
 def _completion(text: str) -> tuple[_Json, list[_Json]]:

@@ -11,12 +11,12 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from couldfail.prove.provider.replies import Reply, error, saying
+from couldfail.prove.provider.replies import ProviderReply, error, saying
 
 _MOST_BYTES = 64 * 2**20
 
 
-class State(StrEnum):
+class ProviderState(StrEnum):
     REFUSED = "refused"
     UNAUTHORISED = "401"
     RATE_LIMITED = "429"
@@ -31,7 +31,7 @@ class Stub(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, state: State, hang: float) -> None:
+    def __init__(self, state: ProviderState, hang: float) -> None:
         super().__init__(("127.0.0.1", 0), _Call)
         self.state, self.hang = state, hang
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
@@ -48,9 +48,9 @@ class Stub(ThreadingTCPServer):
 
 
 @contextmanager
-def provider(state: State, hang: float) -> Iterator[Stub]:
+def provider(state: ProviderState, hang: float) -> Iterator[Stub]:
     with Stub(state, hang) as stub:
-        if state is State.REFUSED:
+        if state is ProviderState.REFUSED:
             stub.server_close()
             # Held and not listening, so that nothing else can come to answer there.
             with socket.socket() as held:
@@ -74,16 +74,16 @@ class _Call(BaseHTTPRequestHandler):
         stub.calls.append(self.path.partition("?")[0])
         request = self._body()
         self.close_connection = True
-        if stub.state is State.HANG:
+        if stub.state is ProviderState.HANG:
             # The socket turns readable when the caller gives up.
             if not stub.outwaited and not select.select([self.connection], [], [], stub.hang)[0]:
                 stub.outwaited = True
         elif stub.state.isdigit():
             self._send(error(int(stub.state)))
-        elif stub.state is State.NO_BODY:
-            self._send(Reply(200, ""))
+        elif stub.state is ProviderState.NO_BODY:
+            self._send(ProviderReply(200, ""))
         else:
-            self._send(saying("" if stub.state is State.EMPTY else "Here is the answer.", self.path, request))
+            self._send(saying("" if stub.state is ProviderState.EMPTY else "Here is the answer.", self.path, request))
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = _answer
 
@@ -97,7 +97,7 @@ class _Call(BaseHTTPRequestHandler):
         self.rfile.readline(2)
         return bytes(body)
 
-    def _send(self, reply: Reply) -> None:
+    def _send(self, reply: ProviderReply) -> None:
         body = reply.body.encode()
         self.send_response(reply.status)
         headers = {"Content-Type": reply.kind, "Content-Length": str(len(body)), "Connection": "close"}

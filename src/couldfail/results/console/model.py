@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Tally(Struct, frozen=True, kw_only=True):
+class PrintedRun(Struct, frozen=True, kw_only=True):
     """One run of a test runner."""
 
     runner: str

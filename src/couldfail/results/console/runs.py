@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from couldfail.results.console.model import Tally
+from couldfail.results.console.model import PrintedRun
 
 
-class Runs:
+class RunCollector:
     """A reader reports each line it knows. A closing verdict outranks every line before it."""
 
     def __init__(self, runner: str) -> None:
         self.runner = runner
-        self.found: list[tuple[int, Tally]] = []
+        self.found: list[tuple[int, PrintedRun]] = []
         """Each with the number of its deciding line."""
         self.logs: list[range] = []
         """Lines that this runner printed for its tests. Another runner's words there are not a run."""
@@ -71,7 +71,7 @@ class Runs:
     ) -> None:
         red = red or bool(failed)
         failures = self.failures if red else {}
-        tally = Tally(
+        tally = PrintedRun(
             runner=self.runner,
             quote=line.strip(),
             red=red,
@@ -92,7 +92,7 @@ class Runs:
             self.logs.append(range(self._log_start, at))
         self._reset()
 
-    def cut(self) -> "Runs":
+    def cut(self) -> "RunCollector":
         """End a run whose closing verdict is not in the output."""
         if deciding := self.first_red or self._last:
             self.close(*deciding, red=self.red, complete=False)
@@ -100,7 +100,7 @@ class Runs:
 
     def refuse(self, at: int, line: str) -> None:
         """The code was not tried, so the run is neither red nor complete."""
-        self.found.append((at, Tally(runner=self.runner, quote=line.strip(), not_started=True)))
+        self.found.append((at, PrintedRun(runner=self.runner, quote=line.strip(), not_started=True)))
         self._reset()
 
     def amend(self, failure: str) -> None:
@@ -113,7 +113,7 @@ class Runs:
         if not tally.red:
             self.found[-1] = at, replace(tally, red=True, empty=False, quote=line.strip())
 
-    def tallies(self) -> list[tuple[int, Tally]]:
+    def tallies(self) -> list[tuple[int, PrintedRun]]:
         found = list(self.found)
         for index, names in self._late.items():
             at, tally = found[index]

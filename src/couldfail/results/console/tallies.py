@@ -6,9 +6,9 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from couldfail.results.console.lines import holds, plain, split
-from couldfail.results.console.model import Tally
+from couldfail.results.console.model import PrintedRun
 from couldfail.results.console.replays import replay_line
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 # A reader is loaded, and its patterns compiled, only for output that holds one of its signs.
 # fmt: off
@@ -62,7 +62,7 @@ _PROGRAMS = (
 # fmt: on
 
 
-def read_tallies(output: str) -> list[Tally]:
+def read_tallies(output: str) -> list[PrintedRun]:
     """One tally for each run of a test runner, in the order printed."""
     text = plain(output)
     lines = split(text)
@@ -76,31 +76,33 @@ def read_tallies(output: str) -> list[Tally]:
     if replayed := replay_line(text, "test"):
         if not found and "test" in replayed:
             return [
-                Tally(runner="nx" if "nx" in replayed.split() else "turbo", quote=replayed, complete=True, cached=True)
+                PrintedRun(
+                    runner="nx" if "nx" in replayed.split() else "turbo", quote=replayed, complete=True, cached=True
+                )
             ]
         return [replace(tally, cached=True) for tally in found]
     return found
 
 
-def _read(reader: str, lines: list[str]) -> Runs:
+def _read(reader: str, lines: list[str]) -> RunCollector:
     module, _, function = reader.partition(".")
-    runs: Runs = getattr(import_module(f"{__package__}.runners.{module}"), function)(lines)
+    runs: RunCollector = getattr(import_module(f"{__package__}.runners.{module}"), function)(lines)
     return runs
 
 
-def _not_installed(lines: list[str]) -> list[Runs]:
+def _not_installed(lines: list[str]) -> list[RunCollector]:
     missing = []
     for at, line in enumerate(lines):
         if "not found" in line and "sh:" in line.partition(" ")[0]:
             for program in set(line.replace(":", " ").split()).intersection(_PROGRAMS):
-                missing.append(Runs(program))
+                missing.append(RunCollector(program))
                 missing[-1].refuse(at, line)
     return missing
 
 
-def _outside_logs(readings: list[Runs], length: int) -> list[Tally]:
+def _outside_logs(readings: list[RunCollector], length: int) -> list[PrintedRun]:
     """The tallies in order, without those that a test printed into its own runner's log."""
-    owners: list[Runs | None] = [None] * length
+    owners: list[RunCollector | None] = [None] * length
     for runs in readings:
         for log in runs.logs if runs.found else ():
             owners[log.start : log.stop] = [runs] * len(log)
@@ -108,7 +110,7 @@ def _outside_logs(readings: list[Runs], length: int) -> list[Tally]:
     return [tally for _, tally in sorted(found, key=lambda seen: seen[0])]
 
 
-def _without_repeats(found: list[Tally]) -> list[Tally]:
+def _without_repeats(found: list[PrintedRun]) -> list[PrintedRun]:
     """tox, nox and Cypress report on the runners that they start, and one run must not count twice."""
     if any(tally.runner == "cypress" and tally.complete for tally in found):
         found = [tally for tally in found if tally.runner != "mocha"]

@@ -7,7 +7,7 @@ from string import Formatter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from couldfail.core.errors import UsageError
-from couldfail.runtime.answers import Sighting
+from couldfail.runtime.answers import StateReading
 from couldfail.runtime.check_calls import is_async
 from couldfail.runtime.signatures import Arguments, Binding, Source, Tool, the_value
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 PerCall: TypeAlias = T | Callable[..., T]
 """A value, or a function that takes what a check would."""
 Place: TypeAlias = PerCall[str | os.PathLike[str]]
-Look: TypeAlias = Callable[[Any], Sighting]
+Look: TypeAlias = Callable[[Any], StateReading]
 """Reads the state back, given the tool's value."""
 Watch: TypeAlias = Callable[[Arguments], Look]
 """Called before the tool, to note what was there already."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.verdict import Reason
-from couldfail.runtime.answers import Sighting, doubted, seen
+from couldfail.runtime.answers import StateReading, doubted, seen
 from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, PerCall, Place, ReadyMade, Watch, template
 from couldfail.runtime.signatures import Arguments, Tool
@@ -33,7 +33,7 @@ def commit_present(
             if produced and not where.needs_value:
                 before = _history_before(Path(where.get(call, None)), None if on.needs_value else on.get(call, None))
 
-            def look(value: object) -> Sighting:
+            def look(value: object) -> StateReading:
                 named = which.given(call, value)
                 if named is None and isinstance(value, str) and _COMMIT_ID.fullmatch(value.strip()):
                     named = value
@@ -88,7 +88,7 @@ def _is_new(folder: Path, commit: str, tips: list[str]) -> bool:
     return bool(_git(folder, "rev-list", "-1", "--stdin", stdin=listed))
 
 
-def _on_branch(folder: Path, branch: str, named: str | None) -> tuple[Sighting, str | None]:
+def _on_branch(folder: Path, branch: str, named: str | None) -> tuple[StateReading, str | None]:
     place = str(folder)
     if (tip := _resolved(folder, branch)) is None:
         return seen(False, f"{branch} has no commit in {place}", place), None

@@ -16,7 +16,7 @@ from couldfail.checks.file.schemas import Schema, mistake_in
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.verdict import Reason
-from couldfail.runtime.answers import Sighting, doubted, seen
+from couldfail.runtime.answers import StateReading, doubted, seen
 from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, Option, PerCall, Place, ReadyMade, Watch, option, template, texts
 from couldfail.runtime.signatures import Arguments, Tool, the_value
@@ -64,7 +64,7 @@ def file_written(
             before = _status(known) if known else None
             began = _next_tick() if produced and (known is None or _is_recent(before)) else 0
 
-            def look(value: object) -> Sighting:
+            def look(value: object) -> StateReading:
                 place, expected_size = known or _place(where.get(call, value)), exact.given(call, value)
                 spec = FileSpec(
                     path=str(place),
@@ -135,7 +135,9 @@ def _differs(before: os.stat_result | None, now: os.stat_result) -> bool:
     return before.st_ctime_ns != now.st_ctime_ns and access[0] == access[1]
 
 
-def _examined(place: Path, status: os.stat_result, spec: FileSpec, schema: Schema | None, size: int | None) -> Sighting:
+def _examined(
+    place: Path, status: os.stat_result, spec: FileSpec, schema: Schema | None, size: int | None
+) -> StateReading:
     name = str(place)
     if not stat.S_ISREG(status.st_mode):
         return seen(False, f"{name} is not a regular file", name)

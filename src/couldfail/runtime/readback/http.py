@@ -14,7 +14,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.kinds.http import Route
 from couldfail.core.secrets import mask
 from couldfail.core.verdict import Reason
-from couldfail.runtime.answers import Sighting, doubted, seen
+from couldfail.runtime.answers import StateReading, doubted, seen
 from couldfail.runtime.plain import line, shown
 from couldfail.runtime.readback.base import PerCall, ReadyMade, Watch, option, template, texts
 from couldfail.runtime.signatures import Arguments, Tool
@@ -47,7 +47,7 @@ def http_resource(
         where = template(url, tool, _escaped)
         values, wanted, sent = option(json, tool), option(contains, tool), option(headers, tool)
 
-        def look(call: Arguments, value: object) -> Sighting:
+        def look(call: Arguments, value: object) -> StateReading:
             route = Route(
                 url=str(where.get(call, value)),
                 status=statuses,
@@ -67,7 +67,7 @@ def _escaped(text: str) -> str:
     return quote(text, safe="")
 
 
-def _requeried(route: Route, headers: Mapping[str, str]) -> Sighting:
+def _requeried(route: Route, headers: Mapping[str, str]) -> StateReading:
     url = route.url or ""
     secrets = [word for value in headers.values() for word in (value, value.rpartition(" ")[2])]
 

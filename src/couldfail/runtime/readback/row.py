@@ -7,7 +7,7 @@ from typing import Any
 
 from couldfail.core.errors import UsageError
 from couldfail.core.verdict import Reason
-from couldfail.runtime.answers import Sighting, doubted, seen
+from couldfail.runtime.answers import StateReading, doubted, seen
 from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import PerCall, ReadyMade, Watch, option
 from couldfail.runtime.signatures import Arguments, Source, Tool
@@ -44,7 +44,7 @@ def row_present(
         values = _by_name(code, tool) if params is None else option(params, tool).get
         expected = option(expect, tool)
 
-        def look(call: Arguments, value: object) -> Sighting:
+        def look(call: Arguments, value: object) -> StateReading:
             given, wanted = values(call, value), expected.given(call, value) or {}
             given = given if given is None or isinstance(given, list | tuple | Mapping) else (given,)
             with connections.one() as connection:
@@ -119,7 +119,7 @@ def _rows(connection: Any, query: str, params: object) -> list[dict[str, Any]]:
     return [dict(row) if isinstance(row, Mapping) else dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _judged(rows: list[dict[str, Any]], wanted: Mapping[str, Any], params: object, *, counts: bool) -> Sighting:
+def _judged(rows: list[dict[str, Any]], wanted: Mapping[str, Any], params: object, *, counts: bool) -> StateReading:
     asked = f" for {shown(params)}" if params else ""
     if not rows:
         return seen(False, f"the query found no row{asked}")

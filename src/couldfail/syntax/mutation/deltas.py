@@ -11,7 +11,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.syntax.inline_tests import masked
 from couldfail.syntax.mutation.substitutes import are_partners
-from couldfail.syntax.mutation.units import Token, Unit, UnitGroup, function_texts, scopes
+from couldfail.syntax.mutation.units import SourceToken, Unit, UnitGroup, function_texts, scopes
 from couldfail.syntax.source import Source, field_text, find_kinds, parse
 
 # Past these, matching would take quadratic time, and the code counts as rewritten.
@@ -231,7 +231,7 @@ def _unqualified(key: tuple[str, ...]) -> list[str]:
     return [text for text, following in zip(key, (*key[1:], ""), strict=True) if not {text, following} & {".", "::"}]
 
 
-def fresh_tokens(new: Sequence[Unit], old: Sequence[Unit]) -> list[tuple[Unit, Token]]:
+def fresh_tokens(new: Sequence[Unit], old: Sequence[Unit]) -> list[tuple[Unit, SourceToken]]:
     """The tokens of `new` that are not part of a run in `old`."""
     tokens = [(unit, token) for unit in new for token in unit.tokens]
     before, after = [token.text for unit in old for token in unit.tokens], [token.text for _, token in tokens]

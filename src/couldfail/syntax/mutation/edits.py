@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from couldfail.syntax.mutation.substitutes import BOOLEANS, FUNCTIONS, OPERATORS, nudged_number, nudged_string
-from couldfail.syntax.mutation.units import Token, Unit, UnitGroup
+from couldfail.syntax.mutation.units import SourceToken, Unit, UnitGroup
 from couldfail.syntax.source import field_text, find_kinds, parent_kind, parts, span
 
 _NO_EFFECT = re.compile(
@@ -54,10 +54,10 @@ class Editor:
     def throws(self, unit: Unit) -> bool:
         return bool(self.statements.throws.match(unit.node.text()))
 
-    def tokens(self, tokens: Iterable[Token]) -> list[Replacement]:
+    def tokens(self, tokens: Iterable[SourceToken]) -> list[Replacement]:
         return [edit for token in tokens if (edit := self.literal(token) or self._operator(token))]
 
-    def literal(self, token: Token) -> Replacement | None:
+    def literal(self, token: SourceToken) -> Replacement | None:
         node = token.node
         kind = node.kind()
         if token.text in BOOLEANS:
@@ -92,7 +92,7 @@ class Editor:
             return not re.search(rf"(?<![\w.]){re.escape(replacement)}\s*(,|:|->)", self.context or self.source.text)
         return True
 
-    def _operator(self, token: Token) -> Replacement | None:
+    def _operator(self, token: SourceToken) -> Replacement | None:
         node = token.node
         if token.text in FUNCTIONS:
             callee = node.parent() if parent_kind(node) in self.language.accesses else node
@@ -323,7 +323,7 @@ def _is_variable(node: SgNode) -> bool:
     return node.kind() == "identifier" and (named is None or named != node)
 
 
-def _outermost(tokens: list[Token]) -> list[Token]:
+def _outermost(tokens: list[SourceToken]) -> list[SourceToken]:
     """Without those inside an interpolated string."""
     kept, reached = [], 0
     for token in tokens:
@@ -334,5 +334,5 @@ def _outermost(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-def _spelling(token: Token) -> str:
+def _spelling(token: SourceToken) -> str:
     return token.node.text() if "{}" in token.text else token.text

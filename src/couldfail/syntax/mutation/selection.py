@@ -13,7 +13,7 @@ from ast_grep_py import SgNode
 
 from couldfail.syntax.mutation.deltas import Delta, Mode, Novelty, fresh_tokens
 from couldfail.syntax.mutation.edits import Editor, Replacement
-from couldfail.syntax.mutation.units import Token, Unit
+from couldfail.syntax.mutation.units import SourceToken, Unit
 from couldfail.syntax.source import parts, span
 
 INTRODUCED, SAME_STATEMENT, SAME_FUNCTION = range(3)
@@ -41,7 +41,7 @@ def choose(delta: Delta, novelty: Novelty) -> list[Choice]:
     return chosen + [(SAME_FUNCTION, edit) for unit in delta.moved for edit in _any(editor, unit, unit.tokens)]
 
 
-def _any(editor: Editor, unit: Unit, tokens: list[Token], *, far: bool = False) -> list[Replacement]:
+def _any(editor: Editor, unit: Unit, tokens: list[SourceToken], *, far: bool = False) -> list[Replacement]:
     edits = [] if unit.header and editor.statements.compiled else editor.tokens(tokens)
     weak = all(edit.operator == "nudge-string" or edit.replacement in ("<", "<=", ">", ">=") for edit in edits)
     values = list(editor.values(unit, far=far)) if far or (weak and len(unit.key) > 2) or not edits else []

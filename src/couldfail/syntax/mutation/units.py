@@ -19,7 +19,7 @@ _DECLARED_KINDS = frozenset({"identifier", "property_identifier"})
 _SEPARATORS = frozenset({",", ";", ":", "->", "{", "}"})
 
 
-class Token(NamedTuple):
+class SourceToken(NamedTuple):
     text: str
     """Strings are in double quotes, however they were written."""
     node: SgNode
@@ -33,7 +33,7 @@ class Unit:
     parent: "Unit | None"
     header: bool = False
     """The signature of a named function."""
-    tokens: list[Token] = field(default_factory=list)
+    tokens: list[SourceToken] = field(default_factory=list)
     inner: list["Unit"] = field(default_factory=list)
     key: tuple[str, ...] = ()
 
@@ -96,12 +96,12 @@ class _Reader:
             self._string(node, children, unit, scope, owners)
             return
         if kind == "regex":
-            unit.tokens.append(Token(f'"{node.text()}"', node))
+            unit.tokens.append(SourceToken(f'"{node.text()}"', node))
             return
         if not children or kind in ("not in", "is not"):
             if kind == "else" and parent_kind(node) not in self.statements.ternaries:
                 unit = self._unit(node, unit, scope)
-            unit.tokens.append(Token(node.text(), node))
+            unit.tokens.append(SourceToken(node.text(), node))
             return
         if owner := self.language.owner_name(node):
             owners = (*owners, owner)
@@ -166,7 +166,7 @@ class _Reader:
         text = string_value(node.text())
         for hole in holes:
             text = text.replace(hole.text(), "{}", 1)
-        unit.tokens.append(Token(f'"{text}"', node))
+        unit.tokens.append(SourceToken(f'"{text}"', node))
         for hole in holes:
             for expression in parts(hole)[:1]:
                 self.visit(expression, unit, scope, owners)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from couldfail.core.roles import family_of
-from couldfail.syntax.testcases.claims import Claim, Relation
+from couldfail.syntax.testcases.claims import AssertedFact, Relation
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, is_null
 from couldfail.syntax.testcases.values import Values
@@ -39,7 +39,7 @@ class Flaw(NamedTuple):
 
 @dataclass(eq=False)
 class Assertion:
-    claim: Claim
+    claim: AssertedFact
     node: Node
     values: Values = field(repr=False)
     flaw: Flaw | None
@@ -74,7 +74,7 @@ class Assertion:
         return _about_names(self.claim, self.actual, self.values.scope)
 
 
-def _about_names(claim: Claim, actual: Node | None, scope: Scope) -> bool:
+def _about_names(claim: AssertedFact, actual: Node | None, scope: Scope) -> bool:
     if actual is None or claim.relation is Relation.RAISES:
         return False
     if any(_inspects(node, scope) for node in actual.walk()):

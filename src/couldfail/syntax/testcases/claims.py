@@ -28,7 +28,7 @@ class Relation(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class AssertedFact:
     relation: Relation
     actual: Node | None = None
     expected: Node | None = None
@@ -58,20 +58,20 @@ _PART_CALL = re.compile(r"(?i)contains|includes|(starts|ends)_?with|has(prefix|s
 _TOLERANCES = ("rel", "abs", "rtol", "atol", "rel_tol", "abs_tol", "delta", "places", "decimal", "epsilon")
 
 
-def equality(actual: Node, expected: Node, negated: bool = False) -> Claim:
+def equality(actual: Node, expected: Node, negated: bool = False) -> AssertedFact:
     if _looks_expected(actual) > _looks_expected(expected):
         actual, expected = expected, actual
     name = dotted(expected) if expected.kind in ("call", "attr", "name") else ""
     if called(expected) in ("approx", "closeTo") and expected.args:
         labels = ("rel", "abs") if called(expected) == "approx" else ("digits",)
-        return Claim(Relation.APPROXIMATE, actual, expected.args[0], negated, tolerances(expected, 1, labels))
+        return AssertedFact(Relation.APPROXIMATE, actual, expected.args[0], negated, tolerances(expected, 1, labels))
     if _ANY.search(name):
-        return Claim(Relation.TYPE if expected.kind == "call" and expected.args else Relation.ANYTHING, actual)
+        return AssertedFact(Relation.TYPE if expected.kind == "call" and expected.args else Relation.ANYTHING, actual)
     if _PARTIAL.match(name):
-        return Claim(Relation.PART, actual, expected, negated)
+        return AssertedFact(Relation.PART, actual, expected, negated)
     if called(actual) == "Diff" and len(actual.args) > 1:
         return equality(actual.args[1], actual.args[0], negated)
-    return Claim(Relation.EXACT, actual, expected, negated)
+    return AssertedFact(Relation.EXACT, actual, expected, negated)
 
 
 def _looks_expected(node: Node) -> int:
@@ -87,7 +87,7 @@ def tolerances(call: Node, first: int, labels: tuple[str, ...]) -> tuple[Node, .
     return (*(value for value in given if value.kids[0].kind != "str"), *named)
 
 
-def of_condition(node: Node, negated: bool = False) -> list[Claim]:
+def of_condition(node: Node, negated: bool = False) -> list[AssertedFact]:
     """The claims that `node` is true, or false if `negated`."""
     if node.kind == "unary" and node.value == "!":
         return of_condition(node.kids[0], not negated)
@@ -97,44 +97,48 @@ def of_condition(node: Node, negated: bool = False) -> list[Claim]:
             if (node.value == "&&") != negated:
                 return [*of_condition(left, negated), *of_condition(right, negated)]
             if truth(node) is (not negated):
-                return [Claim(Relation.TRUTHY, node.make("const", "true"))]
-            return [Claim(Relation.EITHER, node, None, negated, node.kids)]
+                return [AssertedFact(Relation.TRUTHY, node.make("const", "true"))]
+            return [AssertedFact(Relation.EITHER, node, None, negated, node.kids)]
         if node.value in _EQUAL:
             return [equality(left, right, negated != _EQUAL[node.value])]
         if node.value in ("in", "not in"):
             sides = (left, right) if is_literal(right) or right.kind == "list" else (right, left)
-            return [Claim(Relation.PART, *sides, negated != (node.value == "not in"))]
+            return [AssertedFact(Relation.PART, *sides, negated != (node.value == "not in"))]
         if node.value in _OPPOSITE:
             return [order(left, _OPPOSITE[node.value] if negated else node.value, right)]
         if node.value == "instanceof":
-            return [Claim(Relation.TYPE, left, right, negated)]
+            return [AssertedFact(Relation.TYPE, left, right, negated)]
     if node.kind == "comparisons" and len(node.kids) == 3:
         if node.value == "== ==":
             return [equality(node.kids[0], node.kids[2], negated), equality(node.kids[1], node.kids[2], negated)]
-        return [Claim(Relation.ORDER, node.kids[1], node, negated)]
+        return [AssertedFact(Relation.ORDER, node.kids[1], node, negated)]
     if name := called(node):
         operands = node.args if len(node.args) > 1 else [*node.kids[0].kids, *node.args]
         if len(operands) > 1:
             if name == "isinstance":
-                return [Claim(Relation.TYPE, operands[0], operands[1], negated)]
+                return [AssertedFact(Relation.TYPE, operands[0], operands[1], negated)]
             if _EQUALITY_CALL.fullmatch(name):
                 return [equality(operands[0], operands[1], negated)]
             if _CLOSE_CALL.fullmatch(name):
-                return [Claim(Relation.APPROXIMATE, operands[0], operands[1], negated, tolerances(node, 2, ("abs",)))]
+                return [
+                    AssertedFact(Relation.APPROXIMATE, operands[0], operands[1], negated, tolerances(node, 2, ("abs",)))
+                ]
             if _PART_CALL.fullmatch(name):
-                return [Claim(Relation.PART, operands[0], operands[1], negated)]
-    return [Claim(Relation.TRUTHY, node, None, negated)]
+                return [AssertedFact(Relation.PART, operands[0], operands[1], negated)]
+    return [AssertedFact(Relation.TRUTHY, node, None, negated)]
 
 
-def order(left: Node, sign: str, right: Node) -> Claim:
+def order(left: Node, sign: str, right: Node) -> AssertedFact:
     if is_literal(left):
         left, sign, right = right, _MIRROR[sign], left
     if sign[0] == "<" and called(left).lower() in ("abs", "fabs"):
         gap = (left.args or left.kids[0].kids or (left,))[0]
         if gap.kind == "binary" and gap.value == "-":
             near = equality(gap.kids[0], gap.kids[1])
-            return Claim(Relation.APPROXIMATE, near.actual, near.expected, False, (left.make("keyword", "abs", right),))
-    return Claim(Relation.ORDER, left, right, False, (left.make("sign", sign),))
+            return AssertedFact(
+                Relation.APPROXIMATE, near.actual, near.expected, False, (left.make("keyword", "abs", right),)
+            )
+    return AssertedFact(Relation.ORDER, left, right, False, (left.make("sign", sign),))
 
 
 # Matchers' names, in lower case and without their `assert`, `to`, `be`, `is`, `has` or `not`.
@@ -178,39 +182,39 @@ def _meaning(matcher: str) -> tuple[str, bool]:
     return "", negated
 
 
-def of_matcher(call: Node, matcher: str, values: list[Node], negated: bool = False) -> list[Claim]:
+def of_matcher(call: Node, matcher: str, values: list[Node], negated: bool = False) -> list[AssertedFact]:
     """The claims of `matcher` on `values`, the first of which is the actual one."""
     meaning, flip = _meaning(matcher)
     negated ^= flip
     if meaning == "fail":
-        return [Claim(Relation.FAIL)]
+        return [AssertedFact(Relation.FAIL)]
     if not values:
-        return [Claim(Relation.OTHER, call)]
+        return [AssertedFact(Relation.OTHER, call)]
     actual, rest = values[0], values[1:]
     if meaning in ("true", "false"):
         return of_condition(actual, negated != (meaning == "false"))
     if meaning in ("null", "present"):
-        return [Claim(Relation.EXACT, actual, call.make("const", "null"), negated != (meaning == "present"))]
+        return [AssertedFact(Relation.EXACT, actual, call.make("const", "null"), negated != (meaning == "present"))]
     if meaning == "empty":
-        return [Claim(Relation.EXACT, actual, call.make("list"), negated)]
+        return [AssertedFact(Relation.EXACT, actual, call.make("list"), negated)]
     if meaning == "raises":
-        return [Claim(Relation.RAISES, actual, rest[0] if rest else None, negated)]
+        return [AssertedFact(Relation.RAISES, actual, rest[0] if rest else None, negated)]
     if meaning == "snapshot":
-        return [Claim(Relation.EXACT, actual, call.make("snapshot", "", *rest), negated)]
+        return [AssertedFact(Relation.EXACT, actual, call.make("snapshot", "", *rest), negated)]
     if meaning in ("arguments", "called"):
         calls = call.make("attr", "calls", actual)
         if meaning == "called" or matcher.endswith("Times"):
             times = call.make("attr", "call_count", actual)
-            return [equality(times, rest[0], negated) if rest else Claim(Relation.TRUTHY, calls, None, negated)]
+            return [equality(times, rest[0], negated) if rest else AssertedFact(Relation.TRUTHY, calls, None, negated)]
         named = [kid for kid in call.kids if kid.kind == "keyword"]
-        return [Claim(Relation.EXACT, calls, call.make("list", "arguments", *rest, *named), negated)]
+        return [AssertedFact(Relation.EXACT, calls, call.make("list", "arguments", *rest, *named), negated)]
     if rest and meaning:
         return [_binary(call, meaning, actual, rest, negated)]
     named = [kid for kid in call.kids if kid.kind == "keyword"]
-    return [Claim(Relation.OTHER, actual, call.make("list", matcher, *rest, *named), negated)]
+    return [AssertedFact(Relation.OTHER, actual, call.make("list", matcher, *rest, *named), negated)]
 
 
-def _binary(call: Node, meaning: str, actual: Node, rest: list[Node], negated: bool) -> Claim:
+def _binary(call: Node, meaning: str, actual: Node, rest: list[Node], negated: bool) -> AssertedFact:
     expected = rest[0]
     if meaning in ("equal", "unequal"):
         return equality(actual, expected, negated != (meaning == "unequal"))
@@ -219,14 +223,16 @@ def _binary(call: Node, meaning: str, actual: Node, rest: list[Node], negated: b
         label = label or ("decimal" if "almost_equal" in called(call) else "abs")
         given = [call.make("keyword", label, _bare(value)) for value in rest[1:2] if value.kind != "str"]
         near = equality(actual, expected)
-        return Claim(Relation.APPROXIMATE, near.actual, near.expected, negated, (*given, *tolerances(call, 0, ())))
+        return AssertedFact(
+            Relation.APPROXIMATE, near.actual, near.expected, negated, (*given, *tolerances(call, 0, ()))
+        )
     if meaning == "length":
         return equality(call.make("call", "", call.make("name", "len"), actual), expected, negated)
     if meaning == "within":
         return of_condition(call.make("binary", "in", actual, expected), negated)[0]
     if meaning in _OPPOSITE:
         return order(actual, _OPPOSITE[meaning] if negated else meaning, expected)
-    return Claim(Relation.TYPE if meaning == "type" else Relation.PART, actual, expected, negated)
+    return AssertedFact(Relation.TYPE if meaning == "type" else Relation.PART, actual, expected, negated)
 
 
 def _bare(tolerance: Node) -> Node:
@@ -235,7 +241,7 @@ def _bare(tolerance: Node) -> Node:
     return tolerance.args[0] if wrapped else tolerance
 
 
-def strictness(claim: Claim) -> int | None:
+def strictness(claim: AssertedFact) -> int | None:
     """Higher pins the value down more. None where that cannot be told."""
     if claim.relation is Relation.EXACT:
         if not claim.negated:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from couldfail.syntax.testcases.assertion import Assertion, Flaw, FlawKind
-from couldfail.syntax.testcases.claims import Claim, Relation, equality, of_condition
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, equality, of_condition
 from couldfail.syntax.testcases.languages.language import Frameworks
 from couldfail.syntax.testcases.scope import Scope
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, names_in, truth, variable
@@ -74,7 +74,7 @@ class _Walk:
         self.found: list[Assertion] = []
         self._entered: dict[tuple[Node, Flaw | None, bool], set[Relation]] = {}
 
-    def add(self, claim: Claim, node: Node, context: _Context) -> None:
+    def add(self, claim: AssertedFact, node: Node, context: _Context) -> None:
         if claim.inert:
             context = context.flawed(FlawKind.INERT, claim.inert)
         self.found.append(Assertion(claim, node, self.values, context.flaw, context.conditions, context.via))
@@ -104,13 +104,13 @@ class _Walk:
         elif kind == "function":
             self._function(node, context)
         elif kind == "raise" and "AssertionError" in names_in(node):
-            self.add(Claim(Relation.FAIL), node, context)
+            self.add(AssertedFact(Relation.FAIL), node, context)
         elif kind == "binary" and node.value in ("&&", "||"):
             self.visit(node.kids[0], context)
             self.visit(node.kids[1], context.given(node.kids[0], node.value == "&&"))
         else:
             if kind == "try_expression":
-                self.add(Claim(Relation.MAYBE, node), node, context)
+                self.add(AssertedFact(Relation.MAYBE, node), node, context)
             for kid in node.kids:
                 self.visit(kid, context)
 
@@ -132,7 +132,9 @@ class _Walk:
             elif node.kind == "try" and any(kid.kind == "catch" and self._gives_up(kid) for kid in node.kids):
                 context = context.given(node.make("name", "no exception"))
             elif node.kind == "defer_statement" and self._drops_panic(node):
-                self.add(Claim(Relation.MAYBE, node), node, context.flawed(FlawKind.SWALLOWED, "a panic is recovered"))
+                self.add(
+                    AssertedFact(Relation.MAYBE, node), node, context.flawed(FlawKind.SWALLOWED, "a panic is recovered")
+                )
 
     def _drops_panic(self, deferred: Node) -> bool:
         kept = any(
@@ -168,11 +170,11 @@ class _Walk:
     def _assert(self, node: Node, context: _Context) -> None:
         condition = node.kids[0]
         if condition.kind == "list" and len(condition.kids) > 1 and condition.place.kind() == "tuple":
-            claims = [Claim(Relation.OTHER, condition, inert="it asserts a tuple, which is always true")]
+            claims = [AssertedFact(Relation.OTHER, condition, inert="it asserts a tuple, which is always true")]
         elif re.fullmatch(r"called_(once_)?with|called_once|not_called|has_calls", called(condition)):
             claims = self.language.claims(condition)
         else:
-            claims = [Claim(Relation.FAIL)] if truth(condition) is False else of_condition(condition)
+            claims = [AssertedFact(Relation.FAIL)] if truth(condition) is False else of_condition(condition)
         for claim in claims:
             self.add(claim, node, context)
 
@@ -220,7 +222,7 @@ class _Walk:
         ):
             inner = context.flawed(FlawKind.SWALLOWED, f"line {catching.line} catches its failure")
         if handlers and expects and not inner.flaw:
-            self.add(Claim(Relation.RAISES, body, handlers[0].kids[0]), node, context)
+            self.add(AssertedFact(Relation.RAISES, body, handlers[0].kids[0]), node, context)
         self.visit(body, inner)
         for kid in rest:
             self.visit(kid, context.given(kid.make("name", "an exception")) if kid.kind == "catch" else context)
@@ -308,7 +310,7 @@ class _Walk:
             return local if asserts or not self.values.is_local(name) else None
         return None
 
-    def _enter(self, helper: Node, call: Node, claims: list[Claim], context: _Context) -> list[Claim]:
+    def _enter(self, helper: Node, call: Node, claims: list[AssertedFact], context: _Context) -> list[AssertedFact]:
         # Once is enough for a helper that is called many times in the same circumstances.
         occasion = (helper, context.flaw, bool(context.conditions))
         if helper.kind == "function" and occasion not in self._entered:
@@ -319,13 +321,13 @@ class _Walk:
             self._entered[occasion] = {found.claim.relation for found in self.found[before:]}
         inside = self._entered.get(occasion, set())
         if inside - {Relation.MAYBE}:
-            return claims or [Claim(Relation.OTHER, call)]
+            return claims or [AssertedFact(Relation.OTHER, call)]
         if claims and not any(part.kind in ("call", "raise", "token_tree") and part.kids for part in helper.walk()):
             return [replace(claim, inert=f"{_REDEFINED} on line {helper.line}") for claim in claims]
-        return claims or ([Claim(Relation.MAYBE, call)] if inside or self.failures.possible(helper) else [])
+        return claims or ([AssertedFact(Relation.MAYBE, call)] if inside or self.failures.possible(helper) else [])
 
 
-def _disarmed(claim: Claim) -> str:
+def _disarmed(claim: AssertedFact) -> str:
     """An unfinished assertion whose value is kept may be finished later."""
     return claim.inert if claim.inert.startswith(_REDEFINED) else ""
 
@@ -381,19 +383,19 @@ class _FailurePaths:
         loops = (node for node in self.test.walk() if node.kind == "loop" and handler in node.walk())
         return any(_leaves(part) for loop in loops for part in loop.walk() if part.kind == "block" and part is not body)
 
-    def elsewhere(self, call: Node, parameters: set[str]) -> list[Claim]:
+    def elsewhere(self, call: Node, parameters: set[str]) -> list[AssertedFact]:
         """What a call of something defined in another file may assert."""
         name, root = called(call), chain(call)[-1].value
         if root in _NEVER_ASSERTS:
             return []
         test_code = _TEST_CODE.search(self.scope.origin(root) or "")
         if _CHECKER.match(name) and call.kids[0].kind == "name" and test_code:
-            return [Claim(Relation.OTHER, call)]
+            return [AssertedFact(Relation.OTHER, call)]
         takes_handle = any(dotted(value) in ("t", "s.T", "done") for value in call.args)
         inherited = variable(call.kids[0]) and (root != name or (self.implicit_self and name[0].islower()))
         given = root in parameters and root != "self"
         checks = _CHECKER.match(name) or re.match(r"_*test|.*(_test|Test|_check|match_lines)$", name)
-        return [Claim(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
+        return [AssertedFact(Relation.MAYBE, call)] if takes_handle or inherited or given or test_code or checks else []
 
 
 def _leaves(block: Node) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from couldfail.syntax.testcases.assertion import Assertion
-from couldfail.syntax.testcases.claims import Claim, Relation, strictness
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, strictness
 from couldfail.syntax.testcases.subjects import compares_with_itself, is_constant, results_of
 from couldfail.syntax.testcases.tree import Node, called, dotted, is_literal, names_in, number, words_in
 
@@ -112,7 +112,7 @@ def hollow(check: Assertion) -> bool:
     return claim.relation is Relation.ANYTHING or is_constant(check) or compares_with_itself(check)
 
 
-def _inside_claim(before: Claim, now: Claim) -> bool:
+def _inside_claim(before: AssertedFact, now: AssertedFact) -> bool:
     return before.actual is not None and any(_inside(before.actual, side) for side in now.detail)
 
 
@@ -174,7 +174,7 @@ def _overwritten(check: Assertion) -> bool:
     return sum(node.kind == "assign" and node.kids[0].key == key for node in check.values.function.walk()) > 1
 
 
-def _broader(before: Claim, now: Claim) -> bool:
+def _broader(before: AssertedFact, now: AssertedFact) -> bool:
     if before.negated or now.negated:
         return False
     was, is_now = (names_in(claim.expected) - {"class"} if claim.expected else set() for claim in (before, now))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call
+from couldfail.transcripts.calls import PendingCall
 from couldfail.transcripts.events import Event, Speaker
 from couldfail.transcripts.formats.claude_results import Block, Results
 from couldfail.transcripts.formats.codex_cells import printed_by, sole_call
@@ -113,7 +113,7 @@ class _Run:
                 agent = first_text(reference, "trajectory_id", "session_id", "trajectory_path")
                 timeline.delegate(agent, (call or self._calls.start("", "task", {}, line)).events)
 
-    def _start(self, tool: _ToolCall, line: int) -> Call:
+    def _start(self, tool: _ToolCall, line: int) -> PendingCall:
         name, arguments = tool.function_name, arguments_in(tool.arguments)
         scripted = sole_call(first_text(arguments, "input")) if name == "exec" else None
         name, arguments = scripted or (name, arguments)
@@ -121,7 +121,7 @@ class _Run:
         call.target = _CODE_MODE if scripted else call.target
         return call
 
-    def _answer(self, call: Call, line: int, result: _Result, step_extra: dict[str, Any]) -> None:
+    def _answer(self, call: PendingCall, line: int, result: _Result, step_extra: dict[str, Any]) -> None:
         extra, text = step_extra | (result.extra or {}), text_of(result.content)
         failed = bool(extra.get("tool_result_is_error") or extra.get("is_error"))
         if call.target == _CODE_MODE:

@@ -5,15 +5,15 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call
-from couldfail.transcripts.events import Cause, Event, Message, Speaker, ToolCall
+from couldfail.transcripts.calls import PendingCall
+from couldfail.transcripts.events import Event, HaltCause, Message, Speaker, ToolCall
 from couldfail.transcripts.formats.claude_results import Block, Results
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import NULL, decode, first_text, object_in, text_of
 from couldfail.transcripts.records import Records, among
 from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import LONG_MESSAGE, Timeline
-from couldfail.transcripts.tools import Kind, arguments_in
+from couldfail.transcripts.tools import ToolKind, arguments_in
 
 _NEEDED = frozenset(("user", "assistant", "result"))
 _IGNORED = frozenset(
@@ -122,7 +122,7 @@ class _Agent:
 
     def hear(self, line: int, text: str, record: _Record) -> None:
         if text.startswith("[Request interrupted by user"):
-            self.halt(line, Cause.INTERRUPTED, text)
+            self.halt(line, HaltCause.INTERRUPTED, text)
             return
         speaker = speaker_of(text)
         if speaker is Speaker.PERSON and (record.is_meta or record.is_compact_summary):
@@ -133,7 +133,7 @@ class _Agent:
             self.results.take_notices(line, text)
         self.timeline.prompt(line, text, speaker)
 
-    def halt(self, line: int, cause: Cause, text: str) -> None:
+    def halt(self, line: int, cause: HaltCause, text: str) -> None:
         if self._ended_turn:
             self.timeline.stop()
         self.timeline.halt(line, cause, text)
@@ -259,18 +259,20 @@ class _Session:
             self._subagents[key] = agent, parent, call.events
         return self._subagents[key][0]
 
-    def _caller(self, key: str, first: _Record) -> tuple[_Agent, Call]:
+    def _caller(self, key: str, first: _Record) -> tuple[_Agent, PendingCall]:
         for parent in self._agents():
             if call := parent.results.open.get(key) or parent.results.delegated.get(key):
                 return parent, call
         content = first.message.content if first.message else ""
         prompt = content if isinstance(content, str) else "".join(block.text or "" for block in content)
         taken = {id(slot) for _, _, slot in self._subagents.values()}
-        free = [c for c in self._main.results.open.values() if c.kind is Kind.DELEGATE and id(c.events) not in taken]
+        free = [
+            c for c in self._main.results.open.values() if c.kind is ToolKind.DELEGATE and id(c.events) not in taken
+        ]
         asked = [c for c in free if isinstance(c.events[0], ToolCall) and c.events[0].subject[:500] == prompt[:500]]
         if free:
             return self._main, (asked or free)[0]
-        call = Call(Kind.DELEGATE, [])
+        call = PendingCall(ToolKind.DELEGATE, [])
         self._timeline.slots.append(call.events)
         return self._main, call
 

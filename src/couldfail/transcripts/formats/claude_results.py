@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Raw, Struct, ValidationError
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import State, ToolCall
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, ToolCall
 from couldfail.transcripts.lenient import ANYTHING, NULL, between, decode, text_of, whole_number
-from couldfail.transcripts.outcomes import Outcome, in_background, unfinished
+from couldfail.transcripts.outcomes import CommandOutcome, in_background, unfinished
 from couldfail.transcripts.timeline import Timeline
-from couldfail.transcripts.tools import Kind
+from couldfail.transcripts.tools import ToolKind
 
 
 class Block(Struct, gc=False):
@@ -50,7 +50,7 @@ class Results(Calls):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__(timeline)
         self.version: Any = None
-        self.delegated: dict[str, Call] = {}
+        self.delegated: dict[str, PendingCall] = {}
         """Calls that started a subagent, by their own id and by the subagent's."""
 
     def take(self, line: int, block: Block, detail: Raw, denied: bool) -> None:
@@ -59,22 +59,22 @@ class Results(Calls):
         if not call:
             self._recover_edit(line, _detail_in(detail))
         elif call.command and block.is_error:
-            self.end(call, line, Outcome(text, state=State.REFUSED) if denied else self._failure(text))
+            self.end(call, line, CommandOutcome(text, state=CallState.REFUSED) if denied else self._failure(text))
         elif call.command:
             outcome = _success(text, _detail_in(detail), call.command.script)
-            if call.kind is Kind.WATCH:
+            if call.kind is ToolKind.WATCH:
                 outcome.task = outcome.task or (_detail_in(detail) or _Detail()).task_id or between(text, "(task ", ",")
             self.end(call, line, outcome)
         else:
             self.answer(call, line, text, bool(block.is_error))
             if block.is_error:
                 return
-            if call.kind is Kind.WRITE:
+            if call.kind is ToolKind.WRITE:
                 if isinstance(previous := decode(ANYTHING, (_detail_in(detail) or _Detail()).original_file), str):
                     self.note_previous(call, previous)
-            elif call.kind is Kind.READ and self.running:
+            elif call.kind is ToolKind.READ and self.running:
                 self._note_output_file(call, text)
-            elif call.kind is Kind.DELEGATE:
+            elif call.kind is ToolKind.DELEGATE:
                 named = re.findall(r"\bagentId: ([\w-]+)", text[-2000:])
                 agent = (_detail_in(detail) or _Detail()).agent_id or (named[-1] if named else block.tool_use_id or "")
                 self.timeline.delegate(agent, call.events)
@@ -90,11 +90,11 @@ class Results(Calls):
         # The summary quotes the command first, so only its end is the client's word.
         code = re.search(r"exit(?: code)? (-?\d{1,9})\)?\.?$", summary.strip())
         if status in ("killed", "stopped"):
-            self.end_task(task, line, Outcome("", state=State.INTERRUPTED))
+            self.end_task(task, line, CommandOutcome("", state=CallState.INTERRUPTED))
         elif status in ("completed", "failed"):
-            self.end_task(task, line, Outcome("", int(code[1]) if code else 1 if status == "failed" else None))
+            self.end_task(task, line, CommandOutcome("", int(code[1]) if code else 1 if status == "failed" else None))
 
-    def _failure(self, text: str) -> Outcome:
+    def _failure(self, text: str) -> CommandOutcome:
         first, _, output = text.removeprefix("Error: ").partition("\n")
         code = whole_number(first.removeprefix("Exit code ").strip()) if first.startswith("Exit code ") else None
         if code is None:
@@ -102,13 +102,13 @@ class Results(Calls):
                 return outcome
             # From 2.1 on, whatever ran has an exit code, so this is a hook's or the client's refusal in its own words.
             if isinstance(self.version, str) and self.version >= "2.1":
-                return Outcome(text, state=State.REFUSED)
+                return CommandOutcome(text, state=CallState.REFUSED)
             code, output = 1, text
         elif output.startswith(("Command timed out", "[Request interrupted")):
-            return Outcome(output, state=State.TIMED_OUT if output[0] == "C" else State.INTERRUPTED)
-        return Outcome(output, code, tail_lost=" characters truncated] ..." in output or _is_cut(output))
+            return CommandOutcome(output, state=CallState.TIMED_OUT if output[0] == "C" else CallState.INTERRUPTED)
+        return CommandOutcome(output, code, tail_lost=" characters truncated] ..." in output or _is_cut(output))
 
-    def _note_output_file(self, call: Call, text: str) -> None:
+    def _note_output_file(self, call: PendingCall, text: str) -> None:
         """A notice holds no output. The agent reads that from the task's file."""
         read = call.events[0]
         if not isinstance(read, ToolCall) or not read.subject.endswith(".output"):
@@ -134,9 +134,9 @@ def _detail_in(raw: Raw) -> _Detail | None:
         return None
 
 
-def _success(text: str, detail: _Detail | None, script: str) -> Outcome:
+def _success(text: str, detail: _Detail | None, script: str) -> CommandOutcome:
     if detail and detail.background_task_id:
-        return Outcome(detail.stdout or "", state=State.BACKGROUND, task=detail.background_task_id)
+        return CommandOutcome(detail.stdout or "", state=CallState.BACKGROUND, task=detail.background_task_id)
     if outcome := in_background(text):
         return outcome
     output = "\n".join(filter(None, (detail.stdout, detail.stderr))) if detail else ""
@@ -147,12 +147,14 @@ def _success(text: str, detail: _Detail | None, script: str) -> Outcome:
         output = output.partition("):\n" if "\nPreview (" in output else "\n")[2].removesuffix("</persisted-output>")
     if not detail:
         # Without the detail, a search that found nothing looks like any success.
-        return Outcome(output, None if re.search(_EXIT_1_IS_NO_ERROR, script[-500:].rstrip()) else 0, tail_lost=cut)
+        return CommandOutcome(
+            output, None if re.search(_EXIT_1_IS_NO_ERROR, script[-500:].rstrip()) else 0, tail_lost=cut
+        )
     if detail.persisted_output_path:
         cut = cut or not detail.persisted_output_size or len(output.encode()) + 2 < detail.persisted_output_size
     if detail.interrupted:
-        return Outcome(output, state=State.INTERRUPTED, tail_lost=cut)
-    return Outcome(output, 1 if detail.return_code_interpretation else 0, tail_lost=cut)
+        return CommandOutcome(output, state=CallState.INTERRUPTED, tail_lost=cut)
+    return CommandOutcome(output, 1 if detail.return_code_interpretation else 0, tail_lost=cut)
 
 
 def _is_cut(output: str) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.json import Decoder
 
-from couldfail.transcripts.events import Cause, Speaker
+from couldfail.transcripts.events import HaltCause, Speaker
 from couldfail.transcripts.formats.codex_work import Item, Work
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of
@@ -132,7 +132,7 @@ class _Rollout:
         elif kind == "user_message":
             self._hear(line, text_of(event.message), kind)
         elif kind == "turn_aborted":
-            timeline.halt(line, Cause.INTERRUPTED, text_of(event.reason))
+            timeline.halt(line, HaltCause.INTERRUPTED, text_of(event.reason))
         elif kind == "error" or (kind in ("task_complete", "turn_complete") and event.error):
             text = text_of(event.message) or first_text(object_in(event.error), "message") or text_of(event.error)
             timeline.halt(line, cause_in(text), text)

@@ -7,10 +7,10 @@ that is still running, another tool. Its output is whatever it chose to print, a
 import re
 from typing import TYPE_CHECKING
 
-from couldfail.transcripts.events import Edit, Event, State
-from couldfail.transcripts.outcomes import Outcome
+from couldfail.transcripts.events import CallState, Edit, Event
+from couldfail.transcripts.outcomes import CommandOutcome
 from couldfail.transcripts.patches import BEGIN
-from couldfail.transcripts.tools import Kind, kind_of
+from couldfail.transcripts.tools import ToolKind, kind_of
 
 if TYPE_CHECKING:
     from couldfail.transcripts.formats.codex_work import Work
@@ -61,7 +61,9 @@ class Cell:
             work.started_in[process] = self.events, self.line
         self._add_untold_patches(text)
         self._add_untold_commands(line, text, processes)
-        others = [name for name in self._tools if kind_of(name) not in (Kind.SHELL, Kind.PATCH, Kind.DELEGATE)]
+        others = [
+            name for name in self._tools if kind_of(name) not in (ToolKind.SHELL, ToolKind.PATCH, ToolKind.DELEGATE)
+        ]
         for name in dict.fromkeys(others):
             call = work.start("", name, {"code": self._code}, self.line)
             if call.events:
@@ -91,15 +93,15 @@ class Cell:
     def _add_untold_commands(self, line: int, text: str, processes: list[str]) -> None:
         work = self._work
         if text.startswith("Script failed") and not processes:
-            state = State.REFUSED
+            state = CallState.REFUSED
         else:
-            state = State.UNANSWERED if '"exit_code"' in text and not processes else State.BACKGROUND
+            state = CallState.UNANSWERED if '"exit_code"' in text and not processes else CallState.BACKGROUND
         for index, (script, before_patch) in enumerate(self._scripts):
             call = work.start("", "shell", {"command": script}, self.line, work.cwd)
             work.move_last(self.events, 0 if before_patch else len(self.events))
             if call.command:
-                work.end(call, line, Outcome(text if state is State.REFUSED else "", state=state))
-            if state is State.BACKGROUND:
+                work.end(call, line, CommandOutcome(text if state is CallState.REFUSED else "", state=state))
+            if state is CallState.BACKGROUND:
                 call.target = processes[index] if len(processes) == len(self._scripts) == 1 else ""
                 work.unmatched = [*work.unmatched[-200:], call]
 

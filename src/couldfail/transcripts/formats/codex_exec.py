@@ -5,15 +5,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import Edit, State
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, Edit
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of
-from couldfail.transcripts.outcomes import Outcome, ended
+from couldfail.transcripts.outcomes import CommandOutcome, ended
 from couldfail.transcripts.patches import unknown_content
 from couldfail.transcripts.records import Records, among
 from couldfail.transcripts.timeline import Timeline
-from couldfail.transcripts.tools import Kind, arguments_in, script_in_line
+from couldfail.transcripts.tools import ToolKind, arguments_in, script_in_line
 
 _NEEDED = frozenset(("thread.started", "item.started", "item.completed", "turn.completed", "turn.failed", "error"))
 _IGNORED = frozenset(("turn.started", "item.updated"))
@@ -59,7 +59,7 @@ class _Run:
         kind, timeline = record.type, self._timeline
         if kind == "item.started" and record.item:
             if (record.item.type or record.item.item_type) == "command_execution":
-                self._calls.end(self._command(line, record.item), line, Outcome("", state=State.BACKGROUND))
+                self._calls.end(self._command(line, record.item), line, CommandOutcome("", state=CallState.BACKGROUND))
         elif kind == "item.completed" and record.item:
             self._completed(line, record.item)
         elif kind == "thread.started":
@@ -74,7 +74,7 @@ class _Run:
         if kind in ("turn.completed", "turn.failed"):
             timeline.status = kind
 
-    def _command(self, line: int, item: _Item) -> Call:
+    def _command(self, line: int, item: _Item) -> PendingCall:
         return self._calls.start(item.id, "shell", {"command": script_in_line(item.command)}, line)
 
     def _completed(self, line: int, item: _Item) -> None:
@@ -91,7 +91,7 @@ class _Run:
             name = f"mcp__{item.tool}" if kind == "mcp_tool_call" else item.tool or kind
             call = calls.start("", name, arguments_in(item.arguments or item.query or item.prompt), line)
             calls.answer(call, line, text_of(object_in(item.result).get("content")), item.status == "failed")
-            for agent in item.receiver_thread_ids if call.kind is Kind.DELEGATE else ():
+            for agent in item.receiver_thread_ids if call.kind is ToolKind.DELEGATE else ():
                 self._timeline.delegate(agent, call.events)
         elif kind not in ("reasoning", "todo_list", "error"):
             self._timeline.skipped += 1
@@ -101,16 +101,16 @@ class _Run:
         del self._calls.open[item.id]
         outcome = ended(item.aggregated_output or "", item.exit_code)
         if item.status == "declined":
-            outcome = Outcome(outcome.output, state=State.REFUSED)
+            outcome = CommandOutcome(outcome.output, state=CallState.REFUSED)
         elif item.status == "in_progress" or item.exit_code is None:
-            outcome.state = State.BACKGROUND
+            outcome.state = CallState.BACKGROUND
         if call.command and self._timeline.slots[-1] is call.events:
             # Nothing happened meanwhile, so it never was in the background.
-            call.command.state = State.UNANSWERED
+            call.command.state = CallState.UNANSWERED
         self._calls.end(call, line, outcome)
 
     def _files_changed(self, line: int, item: _Item) -> None:
-        call = Call(Kind.PATCH, [])
+        call = PendingCall(ToolKind.PATCH, [])
         self._timeline.slots.append(call.events)
         for change in item.changes:
             kind = change.get("kind")

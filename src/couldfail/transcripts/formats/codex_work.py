@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw, Struct
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import Command, Edit, Event, State
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, Command, Edit, Event
 from couldfail.transcripts.lenient import NULL, first_text, object_in
-from couldfail.transcripts.outcomes import Outcome, ended
+from couldfail.transcripts.outcomes import CommandOutcome, ended
 from couldfail.transcripts.patches import Change, changes_in_diff, unknown_content
 from couldfail.transcripts.timeline import Timeline
-from couldfail.transcripts.tools import Kind, script_of
+from couldfail.transcripts.tools import ToolKind, script_of
 
 if TYPE_CHECKING:
     from couldfail.transcripts.formats.codex_cells import Cell
@@ -57,11 +57,11 @@ class Work(Calls):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__(timeline)
         self.cwd = ""
-        self.unmatched: list[Call] = []
+        self.unmatched: list[PendingCall] = []
         """Commands that a script of code mode names, and of which no event has told yet."""
         self.started_in: dict[str, tuple[list[Event], int]] = {}
         """The slot and the line of the script that left each process running."""
-        self._answered: dict[str, Call] = {}
+        self._answered: dict[str, PendingCall] = {}
         self._cells: dict[str, Cell] = {}
         self._agents_by_path: dict[str, str] = {}
 
@@ -81,7 +81,7 @@ class Work(Calls):
             self._answered[call_id] = call
             if not call.settled:
                 self.answer(call, line, text)
-            if call.kind is Kind.DELEGATE and not call.target and not text.startswith("You are the newly"):
+            if call.kind is ToolKind.DELEGATE and not call.target and not text.startswith("You are the newly"):
                 fields = object_in(text)
                 if agent := first_text(fields, "agent_id", "task_name"):
                     self.timeline.delegate(agent, call.events)
@@ -101,17 +101,17 @@ class Work(Calls):
         held = call.command.output if call.command else ""
         outcome = ended(output if len(output) >= len(held) else held, item.exit_code)
         if item.status == "declined":
-            outcome = Outcome(output, state=State.REFUSED)
-        elif item.exit_code == -1 and call.command and call.command.state is State.BACKGROUND:
+            outcome = CommandOutcome(output, state=CallState.REFUSED)
+        elif item.exit_code == -1 and call.command and call.command.state is CallState.BACKGROUND:
             # The client killed it on its way out.
-            outcome.state = State.BACKGROUND
+            outcome.state = CallState.BACKGROUND
         elif item.exit_code is None and item.status == "in_progress":
-            outcome.state = State.BACKGROUND
+            outcome.state = CallState.BACKGROUND
         self.end(call, line, outcome)
         # Some versions leave the output out of the event, and the call's own result has it.
-        call.settled = bool(output) or outcome.state is State.REFUSED
+        call.settled = bool(output) or outcome.state is CallState.REFUSED
 
-    def _unannounced(self, line: int, item: Item) -> Call:
+    def _unannounced(self, line: int, item: Item) -> PendingCall:
         """The call for a command that a script of code mode ran."""
         script, process = script_of({"command": item.command}), str(item.process_id)
         cwd = (item.cwd or self.cwd).removeprefix("file://")
@@ -123,7 +123,7 @@ class Work(Calls):
                     return self.unmatched.pop(index)
         call = self.start("", "shell", {"command": script}, earlier[1] if earlier else cell.line if cell else line, cwd)
         if earlier and call.command:
-            call.command.state = State.BACKGROUND
+            call.command.state = CallState.BACKGROUND
         if slot := earlier or (cell and (cell.events, line)):
             self.move_last(slot[0], len(slot[0]))
         return call
@@ -137,7 +137,7 @@ class Work(Calls):
         call = self.open.get(call_id) or self._answered.get(call_id)
         if not call:
             cell = next(reversed(self._cells.values()), None)
-            call = Call(Kind.PATCH, [])
+            call = PendingCall(ToolKind.PATCH, [])
             self.add_edits(call, _changes_in(object_in(item.changes), line), cell.line if cell else line)
             if cell:
                 cell.events += call.events

@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import Cause, Event, Speaker, State
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, Event, HaltCause, Speaker
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import decode, first_text, object_in, text_of
-from couldfail.transcripts.outcomes import Outcome, gemini_outcome, unfinished
+from couldfail.transcripts.outcomes import CommandOutcome, gemini_outcome, unfinished
 from couldfail.transcripts.records import Records
 from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Slot, Timeline
-from couldfail.transcripts.tools import Kind, arguments_in
+from couldfail.transcripts.tools import ToolKind, arguments_in
 
 _STOPPED = ("Request cancelled", "A potential loop was detected", "The session has reached the maximum number")
 _SHOWN_INSTEAD = ("Command exited with code: ", "Command terminated by signal", "Command failed: ")
@@ -132,7 +132,7 @@ class _Log:
             if tool.result or tool.status in ("success", "error", "cancelled"):
                 del self._calls.open[tool.id]
                 self._answer(call, line, tool)
-            if tool.agent_id or (call.kind is Kind.DELEGATE and tool.status == "success"):
+            if tool.agent_id or (call.kind is ToolKind.DELEGATE and tool.status == "success"):
                 entry.agents.append((tool.agent_id or tool.id, call.events))
         for part in record.content if isinstance(record.content, list) and not record.tool_calls else ():
             self._function_part(line, object_in(part) if isinstance(part, dict) else {}, bool(earlier))
@@ -168,10 +168,10 @@ class _Log:
                 named = re.search(r"(?:Workspace Directories:\**\s*- |working in the directory: )(.+)", text)
                 timeline.cwd = named[1].strip() if named else ""
         elif kind == "error" or text.startswith(_STOPPED):
-            timeline.halt(line, Cause.STEP_LIMIT if "maximum number" in text else cause_in(text), text)
+            timeline.halt(line, HaltCause.STEP_LIMIT if "maximum number" in text else cause_in(text), text)
         return self._taken()
 
-    def _answer(self, call: Call, line: int, tool: _ToolCall) -> None:
+    def _answer(self, call: PendingCall, line: int, tool: _ToolCall) -> None:
         parts = [object_in(part) for part in (tool.result if isinstance(tool.result, list) else [tool.result])]
         response = next((object_in(p.get("functionResponse")).get("response") for p in parts if p), None)
         fields, shown = object_in(response), tool.result_display
@@ -184,15 +184,15 @@ class _Log:
             return
         self._calls.answer(call, line, text, failed)
         previous = shown.get("originalContent") if isinstance(shown, dict) and not shown.get("isNewFile") else None
-        if call.kind is Kind.WRITE and not failed and previous and isinstance(previous, str):
+        if call.kind is ToolKind.WRITE and not failed and previous and isinstance(previous, str):
             self._calls.note_previous(call, previous)
 
 
-def _outcome(text: str, shown: str | None, failed: bool) -> Outcome:
+def _outcome(text: str, shown: str | None, failed: bool) -> CommandOutcome:
     inner = text.removeprefix("<untrusted_context>\n")
     if not inner.startswith(("Output: ", "Command: ")) and (outcome := unfinished(inner)):
         return outcome
     outcome = gemini_outcome(text, shown)
     if failed and not (outcome and outcome.exit_code):
-        return Outcome(text, state=State.REFUSED)
-    return outcome or Outcome(shown or text)
+        return CommandOutcome(text, state=CallState.REFUSED)
+    return outcome or CommandOutcome(shown or text)

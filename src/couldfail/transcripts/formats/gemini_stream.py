@@ -6,14 +6,14 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from couldfail.transcripts.calls import Calls
-from couldfail.transcripts.events import Cause, Speaker, State
+from couldfail.transcripts.events import CallState, HaltCause, Speaker
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of, whole_number
-from couldfail.transcripts.outcomes import Outcome, unfinished
+from couldfail.transcripts.outcomes import CommandOutcome, unfinished
 from couldfail.transcripts.records import Records, among
 from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Timeline
-from couldfail.transcripts.tools import Kind, arguments_in
+from couldfail.transcripts.tools import ToolKind, arguments_in
 
 _NEEDED = frozenset(("init", "message", "tool_use", "tool_result", "error", "result"))
 _BLOCKED = "Agent execution blocked: "
@@ -83,7 +83,7 @@ class _Run:
     def _error(self, line: int, record: _Record) -> None:
         if record.message.startswith(_BLOCKED):
             self._timeline.prompt(line, record.message.removeprefix(_BLOCKED), Speaker.HOOK)
-        elif record.severity == "error" or cause_in(record.message) in (Cause.IDLE, Cause.STEP_LIMIT):
+        elif record.severity == "error" or cause_in(record.message) in (HaltCause.IDLE, HaltCause.STEP_LIMIT):
             self._timeline.halt(line, cause_in(record.message), record.message)
 
     def _answer(self, line: int, record: _Record) -> None:
@@ -92,16 +92,16 @@ class _Run:
         failed = record.status != "success"
         text = first_text(object_in(record.error), "message") or text_of(record.output)
         if call.command:
-            self._calls.end(call, line, Outcome(text, state=State.REFUSED) if failed else _outcome(text))
-        elif text or failed or call.kind is not Kind.SEARCH:
+            self._calls.end(call, line, CommandOutcome(text, state=CallState.REFUSED) if failed else _outcome(text))
+        elif text or failed or call.kind is not ToolKind.SEARCH:
             self._calls.answer(call, line, text, failed)
-        if call.kind is Kind.DELEGATE and not failed:
+        if call.kind is ToolKind.DELEGATE and not failed:
             self._timeline.delegate(record.tool_id, call.events)
 
 
-def _outcome(shown: str) -> Outcome:
+def _outcome(shown: str) -> CommandOutcome:
     if shown.startswith(_EXITED):
-        return Outcome("", whole_number(shown.removeprefix(_EXITED).strip()))
+        return CommandOutcome("", whole_number(shown.removeprefix(_EXITED).strip()))
     if shown.startswith("Command terminated by signal"):
-        return Outcome("", state=State.INTERRUPTED)
-    return unfinished(shown) or Outcome(shown)
+        return CommandOutcome("", state=CallState.INTERRUPTED)
+    return unfinished(shown) or CommandOutcome(shown)

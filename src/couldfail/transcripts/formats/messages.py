@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from couldfail.transcripts.calls import Calls
-from couldfail.transcripts.events import Cause, Speaker
+from couldfail.transcripts.events import HaltCause, Speaker
 from couldfail.transcripts.lenient import first_text, object_in, text_of
 from couldfail.transcripts.records import Records
 from couldfail.transcripts.speakers import speaker_of
@@ -104,7 +104,7 @@ class Conversation:
             self._block(line, block)
         text = text_of(content)
         if text.startswith("[Request interrupted by user"):
-            self.timeline.halt(line, Cause.INTERRUPTED, text)
+            self.timeline.halt(line, HaltCause.INTERRUPTED, text)
         elif text or not results:
             self.timeline.prompt(line, text, speaker_of(text))
 

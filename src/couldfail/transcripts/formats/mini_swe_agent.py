@@ -2,12 +2,12 @@
 
 import re
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import Speaker, State
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, Speaker
 from couldfail.transcripts.formats.messages import ENTRY, Entry, Extra, matters
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of
-from couldfail.transcripts.outcomes import Outcome, outcome_of, returned
+from couldfail.transcripts.outcomes import CommandOutcome, outcome_of, returned
 from couldfail.transcripts.records import Records
 from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Timeline
@@ -30,7 +30,7 @@ class _Run:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._calls = Calls(timeline)
-        self._waiting: list[Call | None] = []
+        self._waiting: list[PendingCall | None] = []
         """The last message's actions that have no result yet. None is the one that submits."""
         self._started = False
         self._line = 0
@@ -86,12 +86,12 @@ class _Run:
         if extra.returncode is not None:
             output = outcome.output if extra.raw_output is None else extra.raw_output
             outcome = returned(output, extra.returncode, extra.exception_info or "")
-        is_result = outcome.exit_code is not None or outcome.state is not State.FINISHED
+        is_result = outcome.exit_code is not None or outcome.state is not CallState.FINISHED
         if self._waiting:
             call = self._waiting.pop(0)
             if call and (is_result or text):
                 refused = text.startswith(("Please always provide", "Format error", "Command not executed"))
-                self._calls.end(call, line, Outcome(text, state=State.REFUSED) if refused else outcome)
+                self._calls.end(call, line, CommandOutcome(text, state=CallState.REFUSED) if refused else outcome)
         elif not is_result:
             new_task = text.startswith("The user added a new task")
             speaker = Speaker.HOOK if speaker_of(text) is Speaker.HOOK else Speaker.HARNESS

@@ -5,15 +5,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from couldfail.transcripts.calls import Call, Calls
-from couldfail.transcripts.events import Cause, Speaker, State
+from couldfail.transcripts.calls import Calls, PendingCall
+from couldfail.transcripts.events import CallState, HaltCause, Speaker
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of, whole_number
-from couldfail.transcripts.outcomes import TERMINAL, Outcome, outcome_of
+from couldfail.transcripts.outcomes import TERMINAL, CommandOutcome, outcome_of
 from couldfail.transcripts.records import Records, among
 from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Timeline
-from couldfail.transcripts.tools import Kind, arguments_in
+from couldfail.transcripts.tools import ToolKind, arguments_in
 
 _RESULTS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")
 _NEEDED = frozenset(("MessageEvent", "ActionEvent", "ConversationErrorEvent", "ACPToolCallEvent", *_RESULTS))
@@ -21,7 +21,7 @@ _IGNORED = frozenset(
     """CondensationRequest CondensationSummaryEvent StreamingDeltaEvent LLMCompletionLogEvent HookExecutionEvent
     SecurityAnalysisEvent TokenEvent""".split()  # noqa: SIM905
 )
-_HALTS = {"stuck": Cause.IDLE, "paused": Cause.INTERRUPTED, "error": Cause.API_ERROR}
+_HALTS = {"stuck": HaltCause.IDLE, "paused": HaltCause.INTERRUPTED, "error": HaltCause.API_ERROR}
 
 
 class _Event(Struct, gc=False):
@@ -61,22 +61,22 @@ def read(records: Records, timeline: Timeline) -> None:
         timeline.halt(run.line or 1, cause, timeline.status)
 
 
-def terminal_answered(calls: Calls, call: Call, line: int, output: str, fields: dict[str, Any]) -> None:
+def terminal_answered(calls: Calls, call: PendingCall, line: int, output: str, fields: dict[str, Any]) -> None:
     """Both versions run commands in one terminal, where -1 means that one still runs and later input goes to it."""
     metadata = object_in(fields.get("metadata"))
     code = whole_number(fields["exit_code"] if fields.get("exit_code") is not None else metadata.get("exit_code"))
     if "is NOT executed" in first_text(metadata, "suffix") or (fields.get("is_error") and code in (None, -1)):
-        outcome = Outcome(output, state=State.REFUSED)
+        outcome = CommandOutcome(output, state=CallState.REFUSED)
     elif code == -1 and not first_text(metadata, "suffix").lstrip().startswith("[The command completed but"):
-        outcome = Outcome(output, state=State.BACKGROUND, task=TERMINAL)
+        outcome = CommandOutcome(output, state=CallState.BACKGROUND, task=TERMINAL)
     else:
-        outcome = outcome_of(output) if code is None else Outcome(output, None if code == -1 else code)
+        outcome = outcome_of(output) if code is None else CommandOutcome(output, None if code == -1 else code)
     calls.timeline.cwd = calls.timeline.cwd or first_text(metadata, "working_dir")
-    if call.command or call.kind is Kind.SHELL:
+    if call.command or call.kind is ToolKind.SHELL:
         calls.end(call, line, outcome)
     else:
         calls.go_on(TERMINAL, line, outcome)
-        calls.settle(call, output, outcome.state is State.REFUSED)
+        calls.settle(call, output, outcome.state is CallState.REFUSED)
 
 
 class _Run:
@@ -106,7 +106,7 @@ class _Run:
             text = f"{text_of(event.code)}: {text_of(event.detail)}"
             timeline.halt(line, cause_in(text), text)
         elif kind in ("PauseEvent", "InterruptEvent"):
-            timeline.halt(line, Cause.INTERRUPTED, kind)
+            timeline.halt(line, HaltCause.INTERRUPTED, kind)
         elif kind == "ConversationStateUpdateEvent":
             timeline.status = text_of(event.value) if event.key == "execution_status" else timeline.status
         elif kind not in _IGNORED:
@@ -121,7 +121,7 @@ class _Run:
         else:
             self._timeline.prompt(line, text, speaker)
 
-    def _answer(self, call: Call, line: int, event: _Event) -> None:
+    def _answer(self, call: PendingCall, line: int, event: _Event) -> None:
         fields = event.observation or {}
         problem = text_of(event.error or event.rejection_reason or fields.get("error"))
         text = problem or text_of(fields.get("content") or fields.get("output"))
@@ -132,7 +132,7 @@ class _Run:
         self._calls.answer(call, line, text, failed)
         if not failed and fields.get("command") == "create" and (previous := first_text(fields, "old_content")):
             self._calls.note_previous(call, previous)
-        if call.kind is Kind.DELEGATE and not failed:
+        if call.kind is ToolKind.DELEGATE and not failed:
             self._timeline.delegate(first_text(fields, "task_id") or event.tool_call_id or "", call.events)
 
     def _other_agents_call(self, line: int, event: _Event) -> None:

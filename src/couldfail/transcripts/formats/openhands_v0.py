@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from couldfail.transcripts.calls import Calls
-from couldfail.transcripts.events import Cause, Speaker
+from couldfail.transcripts.events import HaltCause, Speaker
 from couldfail.transcripts.formats.openhands import terminal_answered
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import first_text, object_in, text_of
@@ -93,7 +93,7 @@ class _Run:
         text, extras = text_of(event.content), event.extras or {}
         failed = event.observation in ("error", "user_rejected")
         if event.observation == "null" or not (call := self._calls.open.pop(key, None)):
-            if failed and (cause := cause_in(text)) in (Cause.AUTHENTICATION, Cause.STEP_LIMIT, Cause.IDLE):
+            if failed and (cause := cause_in(text)) in (HaltCause.AUTHENTICATION, HaltCause.STEP_LIMIT, HaltCause.IDLE):
                 self._timeline.halt(line, cause, text)
         elif call.command or call.target == TERMINAL:
             fields = {"exit_code": event.exit_code, "metadata": event.metadata, **extras, "is_error": failed}
@@ -111,7 +111,7 @@ class _Run:
         elif state in ("error", "rate_limited") and (reason or not timeline.is_halted()):
             timeline.halt(line, cause_in(reason or state), reason or state)
         elif state in ("stopped", "paused") and not stopped_itself and not timeline.is_halted():
-            timeline.halt(line, Cause.INTERRUPTED, state)
+            timeline.halt(line, HaltCause.INTERRUPTED, state)
 
 
 def _asked(event: _Event) -> dict[str, Any]:

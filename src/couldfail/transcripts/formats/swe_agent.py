@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from couldfail.transcripts.calls import Calls
-from couldfail.transcripts.events import Prompt, Speaker, State
+from couldfail.transcripts.events import CallState, Prompt, Speaker
 from couldfail.transcripts.halts import cause_in
 from couldfail.transcripts.lenient import between, decode, first_text, object_in, text_of
-from couldfail.transcripts.outcomes import Outcome
+from couldfail.transcripts.outcomes import CommandOutcome
 from couldfail.transcripts.records import Records
 from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import words_of
@@ -143,10 +143,10 @@ def _call_of(name: str, action: str, open_file: str) -> tuple[str, dict[str, Any
     return "open", {"path": open_file or words[0]}
 
 
-def _outcome(seen: str) -> Outcome:
+def _outcome(seen: str) -> CommandOutcome:
     if (seen.startswith("The command '") and "' was cancelled because" in seen) or "EXECUTION TIMED OUT" in seen[-200:]:
-        return Outcome(seen, state=State.TIMED_OUT)
+        return CommandOutcome(seen, state=CallState.TIMED_OUT)
     if seen.startswith(("Your bash command contained syntax errors", "Operation '")):
-        return Outcome(seen, state=State.REFUSED)
+        return CommandOutcome(seen, state=CallState.REFUSED)
     clipped = re.search(r"<response clipped>(?:\s*<NOTE>[^<]*</NOTE>)?\s*$", seen[-1000:])
-    return Outcome("" if seen.strip() == _NO_OUTPUT else seen, tail_lost=bool(clipped))
+    return CommandOutcome("" if seen.strip() == _NO_OUTPUT else seen, tail_lost=bool(clipped))

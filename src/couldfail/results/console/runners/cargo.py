@@ -3,13 +3,13 @@
 import re
 
 from couldfail.results.console.lines import counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _REFUSALS = ("error: no test target named", "error: no such command: `nextest`")
 
 
-def cargo(lines: list[str]) -> Runs:
-    runs = Runs("cargo")
+def cargo(lines: list[str]) -> RunCollector:
+    runs = RunCollector("cargo")
     results: list[tuple[int, str, dict[str, int]]] = []
     running: int | None = None
     pending: list[tuple[int, str, str]] = []
@@ -71,7 +71,7 @@ def cargo(lines: list[str]) -> Runs:
     return runs
 
 
-def _close(runs: Runs, results: list[tuple[int, str, dict[str, int]]], complete: bool) -> None:
+def _close(runs: RunCollector, results: list[tuple[int, str, dict[str, int]]], complete: bool) -> None:
     def summed(word: str) -> int:
         return sum(found.get(word, 0) for _, _, found in results)
 
@@ -92,8 +92,8 @@ def _close(runs: Runs, results: list[tuple[int, str, dict[str, int]]], complete:
     )
 
 
-def nextest(lines: list[str]) -> Runs:
-    runs = Runs("nextest")
+def nextest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("nextest")
     for at, line in enumerate(lines):
         if "s] " not in line:
             continue

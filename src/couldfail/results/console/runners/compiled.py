@@ -3,11 +3,11 @@
 import re
 
 from couldfail.results.console.lines import counts, labelled_counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 
-def dotnet(lines: list[str]) -> Runs:
-    runs = Runs("dotnet")
+def dotnet(lines: list[str]) -> RunCollector:
+    runs = RunCollector("dotnet")
     projects: dict[str, tuple[int, str, dict[str, int]]] = {}
 
     def close() -> None:
@@ -41,8 +41,8 @@ def dotnet(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def ctest(lines: list[str]) -> Runs:
-    runs = Runs("ctest")
+def ctest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("ctest")
     skipped = 0
     for at, line in enumerate(lines):
         if found := re.match(r"\d+% tests passed(?:, (\d+) tests? failed)? out of (\d+)", line):
@@ -63,8 +63,8 @@ def ctest(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def swift(lines: list[str]) -> Runs:
-    runs = Runs("swift")
+def swift(lines: list[str]) -> RunCollector:
+    runs = RunCollector("swift")
     parts: dict[str, tuple[int, str, int, int, int]] = {}
     """The last summary of each framework. XCTest prints one for every suite, the outermost last."""
 
@@ -102,8 +102,8 @@ def swift(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def dart(lines: list[str]) -> Runs:
-    runs = Runs("dart")
+def dart(lines: list[str]) -> RunCollector:
+    runs = RunCollector("dart")
     for at, line in enumerate(lines):
         if found := re.match(r"\d+:\d\d \+(\d+)(?: ~(\d+))?(?: -(\d+))?: (.*)", line):
             if re.match(r"All (?:other )?tests (?:passed|skipped)|Some tests failed", found[4]):
@@ -115,8 +115,8 @@ def dart(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def bazel(lines: list[str]) -> Runs:
-    runs = Runs("bazel")
+def bazel(lines: list[str]) -> RunCollector:
+    runs = RunCollector("bazel")
     for at, line in enumerate(lines):
         if found := re.match(r"Executed (\d+) out of (\d+) tests?: (.*)", line):
             tally = counts(re.sub(r"(?:tests?|was|were) ", "", found[3]))

@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _NOUN = r"(?:(?:unit |integration |edge |smoke )?(?:tests?|test cases?|cases?|checks?|specs?|assertions?|scenarios?) )"
 _LEAD = r"(?:(?:\w+ ){0,2}(?:results?|summary|tests?|total|done|overall|checks?|score) ?[:=-] *)?"
@@ -12,8 +12,8 @@ _PART = rf"(?:\d+ {_NOUN}?{_OUTCOME}|{_OUTCOME} ?[:=] *\d++)"
 _PASSED = ("passed", "passing", "pass", "succeeded", "ok")
 
 
-def generic(lines: list[str]) -> Runs:
-    runs = Runs("generic")
+def generic(lines: list[str]) -> RunCollector:
+    runs = RunCollector("generic")
     for at, line in _summaries(lines):
         text = re.sub(r"^[^\w\"'#/`>+]+|[^\w)\"';,:`]+$", "", line.lower())
         text = re.sub(r"[^\x00-\x7f]+ ?", "", text)
@@ -59,13 +59,13 @@ def _summaries(lines: list[str]) -> list[tuple[int, str]]:
     return found
 
 
-def _ratio(runs: Runs, at: int, line: str, part: int, whole: int, of_failures: bool) -> None:
+def _ratio(runs: RunCollector, at: int, line: str, part: int, whole: int, of_failures: bool) -> None:
     if part <= whole:
         passed = whole - part if of_failures else part
         runs.close(at, line, passed, whole - passed)
 
 
-def _counted(runs: Runs, at: int, line: str, text: str) -> None:
+def _counted(runs: RunCollector, at: int, line: str, text: str) -> None:
     passed: int | None = None
     failed = skipped = whole = 0
     for before, word, label, after in re.findall(rf"(\d+) {_NOUN}?({_OUTCOME})\b|({_OUTCOME}) ?[:=] *(\d+)", text):

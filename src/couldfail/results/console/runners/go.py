@@ -3,7 +3,7 @@
 import re
 
 from couldfail.results.console.lines import counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _REFUSALS = ("go: cannot find main module", "go: go.mod file not found", "no Go files in ", "pattern ./...: directory")
 _NO_PACKAGE = ("directory not found", "is not in std", "no Go files in ", "no such file or directory")
@@ -12,7 +12,7 @@ _NO_PACKAGE = ("directory not found", "is not in std", "no Go files in ", "no su
 class _Invocation:
     """The packages of one `go test`."""
 
-    def __init__(self, runs: Runs) -> None:
+    def __init__(self, runs: RunCollector) -> None:
         self.runs = runs
         self.packages: dict[str, str] = {}
         """Each as `ok`, `cached`, `empty`, `failed` or `absent`."""
@@ -89,8 +89,8 @@ class _Invocation:
         )
 
 
-def go(lines: list[str]) -> Runs:
-    runs = Runs("go")
+def go(lines: list[str]) -> RunCollector:
+    runs = RunCollector("go")
     run = _Invocation(runs)
     after_pass = absent = False
     log_start: int | None = None

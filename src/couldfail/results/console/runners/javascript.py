@@ -4,7 +4,7 @@
 import re
 
 from couldfail.results.console.lines import counts, total, untimed
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 
 def _counts_from(lines: list[str], at: int, pattern: str) -> dict[str, tuple[int, str]]:
@@ -17,8 +17,8 @@ def _counts_from(lines: list[str], at: int, pattern: str) -> dict[str, tuple[int
     return found
 
 
-def mocha(lines: list[str]) -> Runs:
-    runs = Runs("mocha")
+def mocha(lines: list[str]) -> RunCollector:
+    runs = RunCollector("mocha")
     marked: tuple[int, str] | None = None
     counted_until = 0
     for at, line in enumerate(lines):
@@ -51,8 +51,8 @@ def mocha(lines: list[str]) -> Runs:
     return runs
 
 
-def bun(lines: list[str]) -> Runs:
-    runs = Runs("bun")
+def bun(lines: list[str]) -> RunCollector:
+    runs = RunCollector("bun")
     counted_until = 0
     for at, line in enumerate(lines):
         if line.startswith("bun test v"):
@@ -77,8 +77,8 @@ def bun(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def deno(lines: list[str]) -> Runs:
-    runs = Runs("deno")
+def deno(lines: list[str]) -> RunCollector:
+    runs = RunCollector("deno")
     for at, line in enumerate(lines):
         if line.startswith(("ok | ", "FAILED | ")) and "passed" in (found := counts(line)):
             steps = re.search(r"passed \((\d+) step", line)
@@ -101,8 +101,8 @@ def deno(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def ava(lines: list[str]) -> Runs:
-    runs = Runs("ava")
+def ava(lines: list[str]) -> RunCollector:
+    runs = RunCollector("ava")
     counted_until = 0
     ruled = False
     for at, line in enumerate(lines):
@@ -122,8 +122,8 @@ def ava(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def playwright(lines: list[str]) -> Runs:
-    runs = Runs("playwright")
+def playwright(lines: list[str]) -> RunCollector:
+    runs = RunCollector("playwright")
     tally: dict[str, int] = {}
     deciding = 0, ""
     heading = ""
@@ -165,8 +165,8 @@ def playwright(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def cypress(lines: list[str]) -> Runs:
-    runs = Runs("cypress")
+def cypress(lines: list[str]) -> RunCollector:
+    runs = RunCollector("cypress")
     # After the time come the columns: tests, passing, failing, pending, skipped.
     row = r"[ │]*([✔✖]) +(All specs passed!|\d+ of \d+ failed \(\d+%\)|\S+) +[\d:ms]+((?: +[\d-]+){5})"
     for at, line in enumerate(lines):

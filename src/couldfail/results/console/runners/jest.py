@@ -4,14 +4,14 @@
 import re
 
 from couldfail.results.console.lines import counts, holds, total, untimed
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _SCRIPT = r"\S+\.(?:[cm]?[jt]sx?|vue|svelte)\b"
 _NOT_TESTS = ("Console", "Deprecation Warning", "Validation Warning", "Cannot log after", "Multiple configs")
 
 
-def jest(lines: list[str]) -> Runs:
-    runs = Runs("jest")
+def jest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("jest")
     suites: dict[str, int] = {}
     path = ""
     uncovered = ""
@@ -66,8 +66,8 @@ def jest(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def vitest(lines: list[str]) -> Runs:
-    runs = Runs("vitest")
+def vitest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("vitest")
     files: tuple[int, dict[str, int]] | None = None
     for at, printed in enumerate(lines):
         line = printed.lstrip()

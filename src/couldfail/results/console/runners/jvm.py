@@ -3,11 +3,11 @@
 import re
 
 from couldfail.results.console.lines import counts, labelled_counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 
-def maven(lines: list[str]) -> Runs:
-    runs = Runs("maven")
+def maven(lines: list[str]) -> RunCollector:
+    runs = RunCollector("maven")
     modules: list[tuple[int, str, dict[str, int]]] = []
     classes: list[tuple[int, str, dict[str, int]]] = []
     idle: tuple[int, str] | None = None
@@ -39,7 +39,7 @@ def maven(lines: list[str]) -> Runs:
 
 
 def _close_maven(
-    runs: Runs,
+    runs: RunCollector,
     modules: list[tuple[int, str, dict[str, int]]],
     classes: list[tuple[int, str, dict[str, int]]],
     failure: tuple[int, str] | None,
@@ -65,8 +65,8 @@ def _passed(found: dict[str, int]) -> int:
     return max(0, total(found, "tests run") - total(found, "failures", "errors", "skipped"))
 
 
-def gradle(lines: list[str]) -> Runs:
-    runs = Runs("gradle")
+def gradle(lines: list[str]) -> RunCollector:
+    runs = RunCollector("gradle")
     states: dict[str, str] = {}
     tallies: list[dict[str, int]] = []
 

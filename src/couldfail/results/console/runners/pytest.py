@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from couldfail.results.console.lines import total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _OPENERS = "=123456789n"
 _OWN_WORDS = {"deselected", "xfailed", "xpassed", "warning", "warnings", "rerun", "subtests"}
@@ -21,7 +21,7 @@ _REFUSALS = (
 )
 
 
-def pytest(lines: list[str]) -> Runs:
+def pytest(lines: list[str]) -> RunCollector:
     reader = _Reader(lines)
     for at, line in enumerate(lines):
         if at in reader.summaries:
@@ -37,7 +37,7 @@ def pytest(lines: list[str]) -> Runs:
 
 class _Reader:
     def __init__(self, lines: list[str]) -> None:
-        self.runs = Runs("pytest")
+        self.runs = RunCollector("pytest")
         self.summaries = {
             at: read for at, line in enumerate(lines) if line[:1] in _OPENERS and (read := _summary(line))
         }
@@ -173,7 +173,7 @@ def _summary(line: str) -> tuple[dict[str, int], bool] | None:
     return found, bool(timed or (tested and (line[0] == "=" or found.keys() & _OWN_WORDS)))
 
 
-def _close(runs: Runs, at: int, line: str, found: dict[str, int], stopped: str) -> None:
+def _close(runs: RunCollector, at: int, line: str, found: dict[str, int], stopped: str) -> None:
     passed = total(found, "passed", "xpassed")
     failed = _failed(found)
     uncovered = "overage" in stopped and not failed
@@ -194,7 +194,7 @@ def _close(runs: Runs, at: int, line: str, found: dict[str, int], stopped: str) 
     )
 
 
-def _read_test_line(runs: Runs, at: int, line: str) -> None:
+def _read_test_line(runs: RunCollector, at: int, line: str) -> None:
     rest = line.rpartition("%] ")[2].removeprefix(line.partition(" ")[0] + " ") if line.startswith("[gw") else line
     outcome = name = ""
     if rest.startswith(_OUTCOMES):

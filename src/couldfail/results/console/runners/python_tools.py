@@ -3,11 +3,11 @@
 import re
 
 from couldfail.results.console.lines import total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 
-def sympy(lines: list[str]) -> Runs:
-    runs = Runs("sympy")
+def sympy(lines: list[str]) -> RunCollector:
+    runs = RunCollector("sympy")
     for at, line in enumerate(lines):
         if line.lstrip("= ").startswith("tests finished: "):
             # The summary wraps at the terminal's width.
@@ -34,8 +34,8 @@ def sympy(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def tox(lines: list[str]) -> Runs:
-    runs = Runs("tox")
+def tox(lines: list[str]) -> RunCollector:
+    runs = RunCollector("tox")
     for at, line in enumerate(lines):
         if line.startswith(("  congratulations :)", "  evaluation failed :(")):
             runs.close(at, line, red=runs.red or "failed" in line, groups=len(runs.passes))
@@ -46,8 +46,8 @@ def tox(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def nox(lines: list[str]) -> Runs:
-    runs = Runs("nox")
+def nox(lines: list[str]) -> RunCollector:
+    runs = RunCollector("nox")
     last: tuple[int, str] | None = None
     for at, line in enumerate(lines):
         if line.startswith("nox > Running session "):

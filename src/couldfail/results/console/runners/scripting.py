@@ -3,11 +3,11 @@
 import re
 
 from couldfail.results.console.lines import counts, labelled_counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 
-def rspec(lines: list[str]) -> Runs:
-    runs = Runs("rspec")
+def rspec(lines: list[str]) -> RunCollector:
+    runs = RunCollector("rspec")
     for at, line in enumerate(lines):
         if re.match(r"\d+ examples?, \d+ failures?", line):
             found = counts(line)
@@ -21,8 +21,8 @@ def rspec(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def minitest(lines: list[str]) -> Runs:
-    runs = Runs("minitest")
+def minitest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("minitest")
     for at, line in enumerate(lines):
         if re.match(r"\d+ (?:runs|tests), \d+ assertions, \d+ failures", line):
             found = counts(line)
@@ -34,8 +34,8 @@ def minitest(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def phpunit(lines: list[str]) -> Runs:
-    runs = Runs("phpunit")
+def phpunit(lines: list[str]) -> RunCollector:
+    runs = RunCollector("phpunit")
     listing_faults = False
     for at, line in enumerate(lines):
         if re.match(r"OK \(\d+ tests?, \d+ assertions?\)", line):
@@ -68,8 +68,8 @@ def phpunit(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def exunit(lines: list[str]) -> Runs:
-    runs = Runs("exunit")
+def exunit(lines: list[str]) -> RunCollector:
+    runs = RunCollector("exunit")
     seen = any(line.startswith(("Running ExUnit", "Randomized with seed")) or " async, " in line for line in lines)
     for at, line in enumerate(lines):
         if re.match(r"(?:\d+ (?:doctests?|propert(?:y|ies)|features?|tests?), )+\d+ failures?", line):

@@ -4,13 +4,13 @@
 import re
 
 from couldfail.results.console.lines import total, untimed
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _COUNT = r"[#ℹi] (tests|suites|pass|fail|cancelled|skipped|skip|todo) +(\d+)$"
 _POINT = r" *(not )?ok (\d+)(?: -)?(?: (.*))?$"
 
 
-def tap(lines: list[str]) -> Runs:
+def tap(lines: list[str]) -> RunCollector:
     of_node = any(line.startswith(("ℹ ", "# Subtest: ", "# duration_ms", "# pass ", "# fail ")) for line in lines)
     return _node(lines) if of_node or any(map(_is_spec_line, lines)) else _plain(lines)
 
@@ -20,8 +20,8 @@ def _is_spec_line(line: str) -> bool:
     return line.endswith("ms)") and line.lstrip().startswith(("✔ ", "✖ ")) and "." in line.rpartition("(")[2]
 
 
-def _node(lines: list[str]) -> Runs:
-    runs = Runs("node")
+def _node(lines: list[str]) -> RunCollector:
+    runs = RunCollector("node")
     tally: dict[str, int] = {}
     quotes: dict[str, tuple[int, str]] = {}
     recap = False
@@ -65,7 +65,7 @@ def _node(lines: list[str]) -> Runs:
     return runs.cut()
 
 
-def _point(runs: Runs, at: int, line: str) -> str:
+def _point(runs: RunCollector, at: int, line: str) -> str:
     found = re.match(_POINT, line)
     if found is None:
         return ""
@@ -78,8 +78,8 @@ def _point(runs: Runs, at: int, line: str) -> str:
     return "failed" if found[1] else "passed"
 
 
-def _plain(lines: list[str]) -> Runs:
-    runs = Runs("tap")
+def _plain(lines: list[str]) -> RunCollector:
+    runs = RunCollector("tap")
     planned: int | None = None
     outcomes: list[str] = []
     for at, line in enumerate(lines):

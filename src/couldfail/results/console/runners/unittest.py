@@ -3,13 +3,13 @@
 import re
 
 from couldfail.results.console.lines import labelled_counts, total
-from couldfail.results.console.runs import Runs
+from couldfail.results.console.runs import RunCollector
 
 _TEST = r"(\w+) \(([\w.]+)\)"
 
 
-def unittest(lines: list[str]) -> Runs:
-    runs = Runs("unittest")
+def unittest(lines: list[str]) -> RunCollector:
+    runs = RunCollector("unittest")
     ran: tuple[int, int] | None = None
     unloaded: dict[str, bool] = {}
     """Labels that could not be imported, and whether the label itself names nothing."""
@@ -75,7 +75,7 @@ def _names_nothing(label: str, error: str, before: list[str]) -> bool:
     return label in (missing, missing.rpartition(".")[2]) or f"attribute '{label}'" in error or f"'{label}." in error
 
 
-def _close(runs: Runs, at: int, line: str, ran: int | None, unloaded: dict[str, bool]) -> None:
+def _close(runs: RunCollector, at: int, line: str, ran: int | None, unloaded: dict[str, bool]) -> None:
     found = labelled_counts(line) if "=" in line else {}
     failed = total(found, "failures", "errors", "unexpected successes")
     skipped = total(found, "skipped", "skip", "expected failures")

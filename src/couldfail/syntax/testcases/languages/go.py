@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, of_matcher
 from couldfail.syntax.testcases.conversion import convert
 from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text
 from couldfail.syntax.testcases.tree import Node, called, dotted
@@ -64,13 +64,13 @@ def runs_unasked(member: SgNode, name: str) -> bool:
     return bool(re.fullmatch(r"init|TestMain|(Setup|TearDown)(Test|Suite)|(Before|After)Test", name))
 
 
-def claims(node: Node) -> list[Claim]:
+def claims(node: Node) -> list[AssertedFact]:
     name = called(node)
     if not name:
         return []
     path, values = dotted(node), node.args
     if path == "panic" or (name in _FAILS and _HANDLE.fullmatch(path.rpartition(".")[0])):
-        return [Claim(Relation.FAIL)] if values or name.startswith("Fail") else []
+        return [AssertedFact(Relation.FAIL)] if values or name.startswith("Fail") else []
     if _TESTIFY.fullmatch(path) and name != "New":
         if values and _HANDLE.fullmatch(dotted(values[0])):
             values = values[1:]

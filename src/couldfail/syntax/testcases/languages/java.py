@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Claim, Relation, of_matcher, tolerances
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, of_matcher, tolerances
 from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, number
@@ -53,26 +53,26 @@ def runs_unasked(member: SgNode, name: str) -> bool:
     return name in ("setUp", "tearDown") or bool(_HOOK.search(_modifiers(member)))
 
 
-def claims(node: Node) -> list[Claim]:
+def claims(node: Node) -> list[AssertedFact]:
     name = called(node)
     if not name:
         return []
     if name == "Test":
         expected = node.keyword("expected", "expectedExceptions")
-        return [Claim(Relation.RAISES, None, expected)] if expected else []
+        return [AssertedFact(Relation.RAISES, None, expected)] if expected else []
     calls = [link for link in reversed(chain(node)) if link.kind == "call"]
     first, values = called(calls[0]), node.args
     if first.startswith(("assertThat", "assertWithMessage")) and len(calls) > 1:
         return _fluent(calls)
     if first.startswith("verify") or (name.startswith("expect") and node.kids[0].kind == "attr"):
-        return [Claim(Relation.OTHER, node)]
+        return [AssertedFact(Relation.OTHER, node)]
     if name == "assertThat":
         return _hamcrest(node, values[-2], values[-1]) if len(values) > 1 else [_unfinished(node)]
     if name in ("assertThrows", "assertThrowsExactly") and len(values) > 1:
         kind, body = values[1:3] if values[0].kind == "str" else values[:2]
-        return [Claim(Relation.RAISES, body, kind)]
+        return [AssertedFact(Relation.RAISES, body, kind)]
     if name == "fail":
-        return [Claim(Relation.FAIL)]
+        return [AssertedFact(Relation.FAIL)]
     if not name.startswith("assert") or name in ("assertAll", "assertTimeout", "assertTimeoutPreemptively"):
         return []
     paired = bool(re.search("Equals|Same|InstanceOf", name))
@@ -83,7 +83,7 @@ def claims(node: Node) -> list[Claim]:
         values = [values[1], values[0], *values[2:]]
         if name == "assertEquals" and len(values) > 2 and number(values[2]):
             near = tolerances(node.make("call", "", node, *values), 2, ("abs",))
-            return [Claim(Relation.APPROXIMATE, values[0], values[1], False, near)]
+            return [AssertedFact(Relation.APPROXIMATE, values[0], values[1], False, near)]
     return of_matcher(node, name, values)
 
 
@@ -91,25 +91,25 @@ def _is_message(node: Node) -> bool:
     return node.kind == "str" or (node.kind == "binary" and node.value == "+" and any(map(_is_message, node.kids)))
 
 
-def _unfinished(node: Node) -> Claim:
-    return Claim(Relation.OTHER, node, inert="`assertThat(...)` is followed by no check")
+def _unfinished(node: Node) -> AssertedFact:
+    return AssertedFact(Relation.OTHER, node, inert="`assertThat(...)` is followed by no check")
 
 
-def _fluent(calls: list[Node]) -> list[Claim]:
+def _fluent(calls: list[Node]) -> list[AssertedFact]:
     start, *checks = calls
     checks = [check for check in checks if called(check) not in _DESCRIBES]
     if not checks:
-        return [_unfinished(start) if called(start) == "assertThat" else Claim(Relation.OTHER, calls[-1])]
+        return [_unfinished(start) if called(start) == "assertThat" else AssertedFact(Relation.OTHER, calls[-1])]
     if called(start) == "assertThatThrownBy" and start.args:
         kind = next((check.args[0] for check in checks if "InstanceOf" in called(check) and check.args), None)
         messages = [value for check in checks if "Message" in called(check) for value in check.args]
-        return [Claim(Relation.RAISES, start.args[0], kind, False, tuple(messages))]
+        return [AssertedFact(Relation.RAISES, start.args[0], kind, False, tuple(messages))]
     if (
         called(start) != "assertThat"
         or not start.args
         or not all(re.match("is|has|contains", called(c)) for c in checks)
     ):
-        return [Claim(Relation.OTHER, calls[-1])]
+        return [AssertedFact(Relation.OTHER, calls[-1])]
     found = []
     for check in checks:
         values = [check.make("list", "", *check.args)] if called(check) == "containsExactly" else check.args
@@ -117,7 +117,7 @@ def _fluent(calls: list[Node]) -> list[Claim]:
     return found
 
 
-def _hamcrest(node: Node, actual: Node, matcher: Node) -> list[Claim]:
+def _hamcrest(node: Node, actual: Node, matcher: Node) -> list[AssertedFact]:
     negated = False
     while called(matcher) in ("is", "not") and matcher.args:
         negated ^= called(matcher) == "not"
@@ -125,7 +125,7 @@ def _hamcrest(node: Node, actual: Node, matcher: Node) -> list[Claim]:
             return of_matcher(node, "equal", [actual, matcher.args[0]], negated)
         matcher = matcher.args[0]
     if called(matcher) == "anything":
-        return [Claim(Relation.ANYTHING, actual)]
+        return [AssertedFact(Relation.ANYTHING, actual)]
     return of_matcher(node, called(matcher) or "satisfies", [actual, *matcher.args], negated)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, of_condition, of_matcher
 from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested
 from couldfail.syntax.testcases.tree import Node, called, chain, dotted, truth
@@ -169,12 +169,12 @@ def runs_unasked(member: SgNode, name: str) -> bool:
     return False
 
 
-def claims(node: Node) -> list[Claim]:
+def claims(node: Node) -> list[AssertedFact]:
     links = chain(node)[::-1]
     path = dotted(node)
     words = path.split(".")
     if words[0] in ("expectTypeOf", "expectType", "assertType", "expectError", "expectAssignable"):
-        return [Claim(Relation.OTHER, node)]
+        return [AssertedFact(Relation.OTHER, node)]
     if "expect" in words[:2] and (words[0] in ("expect", "chai") or (words[0] in ("t", "ctx") and len(words) > 2)):
         return _expectation(node, links, words)
     if "should" in words[1:-1]:
@@ -187,29 +187,31 @@ def claims(node: Node) -> list[Claim]:
         found = of_condition(values[0]) if name == "assert" and values else of_matcher(node, name, values)
         return [replace(claim, promise=name in ("rejects", "doesNotReject", "throwsAsync")) for claim in found]
     if name == "expect" or re.fullmatch(r"(get|find)(All)?By[A-Z]\w+|should", name):
-        return [Claim(Relation.OTHER, node)]
+        return [AssertedFact(Relation.OTHER, node)]
     return []
 
 
-def _expectation(node: Node, links: list[Node], words: list[str]) -> list[Claim]:
+def _expectation(node: Node, links: list[Node], words: list[str]) -> list[AssertedFact]:
     start = next((link for link in links if link.kind == "call"), None)
     if start is None or called(start) not in ("expect", "soft", "poll", "element"):
-        return [Claim(Relation.FAIL)] if words[-1] in ("fail", "unreachable") else []
+        return [AssertedFact(Relation.FAIL)] if words[-1] in ("fail", "unreachable") else []
     if not start.args:
-        return [Claim(Relation.OTHER, node)]
+        return [AssertedFact(Relation.OTHER, node)]
     actual, matcher = start.args[0], words[-1]
     if node is start:
         # Some projects have an `expect(actual, wanted)` of their own.
-        return [Claim(Relation.OTHER, actual, inert="" if len(start.args) > 1 else "`expect(...)` has no matcher")]
+        return [
+            AssertedFact(Relation.OTHER, actual, inert="" if len(start.args) > 1 else "`expect(...)` has no matcher")
+        ]
     if node.kind != "call" and matcher not in _CHAI_PROPERTIES:
         uncalled = re.match(r"to[A-Z]|(not|resolves|rejects|to|be|equal|eql|throw)$", matcher)
-        return [Claim(Relation.OTHER, actual, inert=f"`{matcher}` is never called" if uncalled else "")]
+        return [AssertedFact(Relation.OTHER, actual, inert=f"`{matcher}` is never called" if uncalled else "")]
     values = node.args if node.kind == "call" else []
     promise = bool({"resolves", "rejects", "eventually"} & set(words))
     if "rejects" in words:
-        return [Claim(Relation.RAISES, actual, values[0] if values else None, promise=True)]
+        return [AssertedFact(Relation.RAISES, actual, values[0] if values else None, promise=True)]
     if len([link for link in links if link.kind == "call"]) > 2:
-        return [Claim(Relation.OTHER, actual, node, promise=promise)]
+        return [AssertedFact(Relation.OTHER, actual, node, promise=promise)]
     return [replace(claim, promise=promise) for claim in of_matcher(node, matcher, [actual, *values], "not" in words)]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source
-from couldfail.syntax.testcases.claims import Claim
+from couldfail.syntax.testcases.claims import AssertedFact
 from couldfail.syntax.testcases.tree import Node
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Frameworks:
     """For each name that a statement imports, where it comes from."""
     runs_unasked: Callable[[SgNode, str], bool] = lambda member, name: False
     """Whether a declaration beside the tests affects them without being named."""
-    claims: Callable[[Node], list[Claim]]
+    claims: Callable[[Node], list[AssertedFact]]
     """What a call or attribute asserts; empty if it is not an assertion."""
     skips: Callable[[Node], bool] = lambda node: False
     """Whether a mark or a statement skips the test or lets it fail."""

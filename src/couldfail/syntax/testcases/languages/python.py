@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, of_condition, of_matcher
 from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, dotted, truth
@@ -95,9 +95,9 @@ def runs_unasked(member: SgNode, name: str) -> bool:
     return bool(_HOOK.fullmatch(name)) or any(re.search(r"autouse\s*=\s*True", mark.text()) for mark in _marks(member))
 
 
-def claims(node: Node) -> list[Claim]:
+def claims(node: Node) -> list[AssertedFact]:
     if node.kind == "attr" and _MOCK_ASSERTION.fullmatch(node.value):
-        return [Claim(Relation.OTHER, node, inert=f"`{node.value}` is never called")]
+        return [AssertedFact(Relation.OTHER, node, inert=f"`{node.value}` is never called")]
     name = called(node)
     if not name:
         return []
@@ -107,16 +107,18 @@ def claims(node: Node) -> list[Claim]:
         message = node.keyword("match", "expected_regex") or (values[1] if patterned and len(values) > 1 else None)
         subject = values[1 + patterned :]
         actual = node.make("call", "", *subject) if subject else None
-        return [Claim(Relation.RAISES, actual, values[0] if values else None, False, (message,) if message else ())]
+        return [
+            AssertedFact(Relation.RAISES, actual, values[0] if values else None, False, (message,) if message else ())
+        ]
     if callee.kind == "attr" and _MOCK_ASSERTION.fullmatch(name):
         return of_matcher(node, name, [callee.kids[0], *values])
     if callee.kind == "attr" and _MISSPELT.fullmatch(name):
-        return [Claim(Relation.OTHER, node, inert=f"`{name}` is not an assertion; `assert_{name}` is")]
+        return [AssertedFact(Relation.OTHER, node, inert=f"`{name}` is not an assertion; `assert_{name}` is")]
     if name in ("assert_", "failUnless") and values:
         return of_condition(values[0])
     if name.startswith("assert") or dotted(callee) in ("self.fail", "pytest.fail"):
         if values and name in ("assertTrue", "assertFalse") and truth(values[0]) is (name == "assertFalse"):
-            return [Claim(Relation.FAIL)]
+            return [AssertedFact(Relation.FAIL)]
         return of_matcher(node, name, values)
     return []
 

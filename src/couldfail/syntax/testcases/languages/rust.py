@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from couldfail.syntax.source import Source, first_line, last_line
-from couldfail.syntax.testcases.claims import Claim, Relation, of_condition, of_matcher
+from couldfail.syntax.testcases.claims import AssertedFact, Relation, of_condition, of_matcher
 from couldfail.syntax.testcases.conversion import convert
 from couldfail.syntax.testcases.languages.language import Double, Frameworks, Site, field_text, nested, of_kinds
 from couldfail.syntax.testcases.tree import Node, called, dotted, names_in
@@ -60,22 +60,22 @@ def imports(node: SgNode) -> dict[str, str]:
     return {name: f"{stem}.{name}" for name in re.findall(r"(\w+)\s*(?:[,}]|$)", path)}
 
 
-def claims(node: Node) -> list[Claim]:
+def claims(node: Node) -> list[AssertedFact]:
     name = called(node)
     if not name:
         return []
     values = node.args
     if name == "should_panic":
-        return [Claim(Relation.RAISES, detail=tuple(values))]
+        return [AssertedFact(Relation.RAISES, detail=tuple(values))]
     if node.value == "!":
         name = name.removeprefix("debug_").removeprefix("prop_")
         if name in ("panic", "unreachable"):
-            return [Claim(Relation.FAIL)]
+            return [AssertedFact(Relation.FAIL)]
         if name == "assert" and values:
             return of_condition(values[0])
         return of_matcher(node, name, values) if name.startswith("assert") else []
     if name in ("unwrap", "expect", "unwrap_err", "expect_err"):
-        return [Claim(Relation.MAYBE, node.kids[0])]
+        return [AssertedFact(Relation.MAYBE, node.kids[0])]
     return []
 
 
