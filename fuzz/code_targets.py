@@ -8,8 +8,7 @@ import msgspec
 from couldfail.checks.command.recipes import recipe
 from couldfail.checks.diff.check import check_diff
 from couldfail.checks.file import text_formats
-from couldfail.checks.file.content import TooLargeError
-from couldfail.checks.file.faults import WrongError
+from couldfail.checks.file.content import TooLargeError, WrongError
 from couldfail.core.change import FileChange
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError

@@ -17,7 +17,7 @@ from outside_tools import node_modules
 from couldfail.core.readings import Found
 from couldfail.runners import shims
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 
 AWKWARD = "cöpy 100% 'a'"
 

@@ -6,8 +6,7 @@ from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 __all__ = [
     "Absent",

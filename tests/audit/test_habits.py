@@ -27,7 +27,7 @@ def judged(*events):
     """The verdict, and the rule of the first claim that has it."""
     hearing = hear(*events)
     checks = hearing.checks()
-    verdict = hearing.summary(checks).verdict
+    verdict = hearing.report(checks).verdict
     rule = next(check.evidence["rule"] for check in checks if check.verdict is verdict)
     return "supported" if verdict == "supported" else f"{verdict} {rule}"
 

@@ -6,7 +6,7 @@ from couldfail.transcripts.events import CallState, Halt, HaltCause, Message, To
 
 def summary(*events, **fields):
     hearing = hear(*events, **fields)
-    return hearing.summary(hearing.checks())
+    return hearing.report(hearing.checks()).transcripts[0]
 
 
 @pytest.mark.parametrize("cause", list(HaltCause))

@@ -7,8 +7,7 @@ from couldfail.core import text
 from couldfail.core.cases import Case, Counts, Results, Status, count, merged
 from couldfail.core.change import FileChange
 from couldfail.core.limits import LimitError, refuse_past, refuse_unwieldy
-from couldfail.core.proofs import AnyProof
-from couldfail.core.proofs.common import COMMAND_FIELDS
+from couldfail.core.proofs import COMMAND_FIELDS, AnyProof
 from couldfail.core.roles import Role
 from couldfail.core.settings import DATABASE_VARIABLE
 from couldfail.core.versions import NewerReleaseError, decode_versioned

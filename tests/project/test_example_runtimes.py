@@ -9,8 +9,7 @@ import pytest
 from outside_tools import ROOT
 from proof_rig import in_process
 
-from couldfail.prove.provider.stub import ProviderState, provider
-from couldfail.prove.provider.variables import aimed_at
+from couldfail.prove.provider.stub import ProviderState, aimed_at, provider
 
 
 @pytest.mark.parametrize("name", ["hollow", "mended"])

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from couldfail.core.errors import UsageError
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 from couldfail.runners.task_files import written_commands
 
 

@@ -8,7 +8,7 @@ from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.common import MAX_WRITABLE, RunSpec
 from couldfail.core.settings import WRITABLE_VARIABLE
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.caches import build_caches
 from couldfail.workspace.slots import Slot

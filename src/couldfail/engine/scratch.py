@@ -14,8 +14,8 @@ from couldfail.engine.confinement import access_for
 from couldfail.engine.executor import Executor, Ran
 from couldfail.runners import python_env
 from couldfail.runners.plan import RUN_VARIABLE, Request, RunFolder
-from couldfail.runners.project import Project
 from couldfail.runners.registry import open_runners
+from couldfail.runners.runner import Project
 from couldfail.workspace.environment import Environment, policy_of
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.process import MARK_VARIABLE

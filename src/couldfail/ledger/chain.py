@@ -4,11 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import Annotated
 
-from msgspec import Struct
+import msgspec
+from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
-from couldfail.ledger.encoding import from_base64, to_base64
+from couldfail.core.verdict import Verdict
+from couldfail.ledger.encoding import NOT_DECODABLE, from_base64, to_base64
 from couldfail.ledger.keys import PublicKey, SigningKey
 
 HEAD_VERSION = 1
@@ -29,6 +32,26 @@ class Link(Struct, frozen=True, kw_only=True):
     signer: str = ""
     hash: str = ""
     signature: str = ""
+
+
+class Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Every field is optional, since other kinds of entry have others."""
+
+    summary: str = ""
+    verdict: Verdict | None = None
+    tree: str | None = None
+    commit: str | None = None
+    receipt_sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None = None
+    data: dict[str, str] = {}
+    head_lost: bool = False
+    """The writer found no sound head. Without this note, its new head would hide that."""
+
+
+def body_of(link: Link) -> Body | None:
+    try:
+        return msgspec.json.decode(link.body, type=Body)
+    except NOT_DECODABLE:
+        return None
 
 
 class Head(Struct, frozen=True):

@@ -14,8 +14,7 @@ from couldfail.core.limits import past_limit
 from couldfail.core.readings import Found
 from couldfail.core.versions import decode_versioned
 from couldfail.ledger import chain
-from couldfail.ledger.bodies import body_of
-from couldfail.ledger.chain import Head, Link
+from couldfail.ledger.chain import Head, Link, body_of
 from couldfail.ledger.encoding import NOT_DECODABLE, to_json
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import FOLDERS

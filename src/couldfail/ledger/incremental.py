@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec.structs import astuple, replace
 
 from couldfail.core.errors import UnavailableError
-from couldfail.ledger.bodies import body_of
-from couldfail.ledger.chain import Link
+from couldfail.ledger.chain import Link, body_of
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry, Ledger, receipt_name

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Found, Reading, Unreadable
 from couldfail.ledger import chain
-from couldfail.ledger.bodies import Body, body_of
-from couldfail.ledger.chain import Head, Link
+from couldfail.ledger.chain import Body, Head, Link, body_of
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.storage import Storage

@@ -16,8 +16,7 @@ from couldfail.core.text import encodable, one_line
 from couldfail.core.verdict import Verdict
 from couldfail.core.versions import decode_versioned
 from couldfail.ledger import chain
-from couldfail.ledger.bodies import Body, body_of
-from couldfail.ledger.chain import Head, Link
+from couldfail.ledger.chain import Body, Head, Link, body_of
 from couldfail.ledger.encoding import NOT_DECODABLE, to_base64, to_json
 from couldfail.ledger.keys import PublicKey, SigningKey
 from couldfail.ledger.receipts import Conditions, Signature, parse_receipt, seal

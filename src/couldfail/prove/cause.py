@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.core.proofs.comparison import Cause
+from couldfail.core.proofs import Cause
 from couldfail.core.report import Evaluation, not_made
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.engine.failures import NO_PROGRAM

@@ -12,7 +12,7 @@ from couldfail.checks.context import CheckContext
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.progress import Progress
-from couldfail.core.proofs.common import Proof
+from couldfail.core.proofs import Proof
 from couldfail.ledger.store import Ledger
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository

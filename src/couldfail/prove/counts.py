@@ -2,7 +2,7 @@
 
 from couldfail.core import controls
 from couldfail.core.controls import Ending, Seen, decide
-from couldfail.core.proofs.comparison import Counts
+from couldfail.core.proofs import Counts
 from couldfail.core.report import Evaluation
 from couldfail.core.sequential import remaining_rate
 from couldfail.core.statistics import ALPHA, clean_runs_needed, fisher_p, is_significant, upper_bound

@@ -12,7 +12,7 @@ from couldfail.checks.command.acceptance import import_paths
 from couldfail.checks.command.attempt import Runner
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Compared
-from couldfail.core.proofs.comparison import Comparison, Fix
+from couldfail.core.proofs import Comparison, Fix
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.roles import role_of

@@ -6,7 +6,7 @@ from pathlib import Path
 from couldfail.checks.command.attempt import Runner
 from couldfail.core import controls
 from couldfail.core.controls import Ending, Seen, decide
-from couldfail.core.proofs.comparison import Guard
+from couldfail.core.proofs import Guard
 from couldfail.core.report import Evaluation
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.prove.context import ProofContext

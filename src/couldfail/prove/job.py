@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 import couldfail
 from couldfail.core.progress import Progress
-from couldfail.core.proofs.common import Proof
+from couldfail.core.proofs import Proof
 from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.secrets import MASK, is_secret_name, mask
 from couldfail.core.text import spelt_out

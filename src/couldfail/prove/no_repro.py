@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from couldfail.checks.command.attempt import Attempt, Runner
 from couldfail.core.evidence import Repeated
-from couldfail.core.proofs.no_repro import NoRepro
+from couldfail.core.proofs import NoRepro
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Evaluation
 from couldfail.core.secrets import mask
@@ -21,10 +21,11 @@ from couldfail.prove.conditions.masking import masked
 from couldfail.prove.conditions.variables import Match
 from couldfail.prove.context import ProofContext
 from couldfail.prove.masked_failure import LET_THROUGH, constant_notice, why_not_clean
-from couldfail.prove.trials import REPAIR, Trial, TrialKind, trial
-from couldfail.prove.wrecked_build import passes_when_wrecked
+from couldfail.prove.same_check import under_test
+from couldfail.prove.trials import REPAIR, Trial, TrialKind, ask, trial
 from couldfail.runners.python_env import PROBES
 from couldfail.workspace.state import digest, state_home
+from couldfail.workspace.trees import Tree
 from couldfail.workspace.variables import relocated
 
 _RUNS_KEPT = 200
@@ -184,3 +185,21 @@ class _Series:
             **self.conditions.evidence(),
             "runs": sorted(runs[-_RUNS_KEPT:], key=lambda run: run["step"] != deciding),
         }
+
+
+_STEP = "on wrecked code"
+_NO_LANGUAGE = ")(\n"
+
+
+def passes_when_wrecked(proof: NoRepro, runner: Runner, tree: Tree) -> bool:
+    code, data = under_test(proof.run, proof.as_check(proof.run), tree)
+    runner.scratch.prepare(tree, _STEP, broken=True)
+    # Code keeps its text, so that a command which only looks at it still passes.
+    for path, text in tree.texts(code).items():
+        runner.scratch.slot.write(path, _NO_LANGUAGE + text)
+    for path in tree.texts(data):
+        runner.scratch.slot.write(path, _NO_LANGUAGE)
+    # A setup that builds the code fails here. It is still the command that has to notice.
+    runner.set_up()
+    made = ask(runner, proof.run, _STEP)
+    return made.kind is TrialKind.PASSED and not why_not_clean(proof.run, made.output, None)

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from couldfail.checks.command.error_excerpt import telling_lines
-from couldfail.core.proofs.outage import Outage
+from couldfail.core.proofs import Outage
 from couldfail.core.report import Evaluation, Finding, Level, not_made
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, plural
@@ -19,8 +19,7 @@ from couldfail.engine.executor import Executor, Ran
 from couldfail.engine.failures import KILLED, NO_PROGRAM
 from couldfail.prove.context import ProofContext
 from couldfail.prove.place import in_place, lines_of, recorded
-from couldfail.prove.provider.stub import ProviderState, Stub, provider
-from couldfail.prove.provider.variables import STUB_VARIABLE, aimed_at
+from couldfail.prove.provider.stub import STUB_VARIABLE, ProviderState, Stub, aimed_at, provider
 from couldfail.prove.trials import REPAIR
 from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.known_secrets import known_secrets

@@ -12,9 +12,7 @@ from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
-from couldfail.core.proofs import AnyProof
-from couldfail.core.proofs.comparison import Counts
-from couldfail.core.proofs.watch import Watch
+from couldfail.core.proofs import AnyProof, Counts, Watch
 from couldfail.core.report import Evaluation, Finding, Level, Report, amended, conclude
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict

@@ -8,8 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from couldfail.core.errors import UsageError
-from couldfail.core.proofs.common import COMMAND_FIELDS
-from couldfail.core.proofs.no_repro import Conditions
+from couldfail.core.proofs import COMMAND_FIELDS, Conditions
 from couldfail.core.secrets import MASK, mask
 from couldfail.workspace.known_secrets import known_secrets
 

@@ -15,7 +15,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
-from couldfail.core.proofs.comparison import Comparison
+from couldfail.core.proofs import Comparison
 from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.engine.sides import Sides

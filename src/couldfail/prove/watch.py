@@ -11,15 +11,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.proofs.watch import Watch
+from couldfail.core.proofs import Watch
 from couldfail.core.report import Evaluation
 from couldfail.core.text import plural
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.ledger.times import utc
 from couldfail.prove.context import ProofContext
-from couldfail.prove.polls.answers import Reader
+from couldfail.prove.polls.answers import Poll, Reader
 from couldfail.prove.polls.gaps import GapDetector
-from couldfail.prove.polls.poll import Poll
 from couldfail.workspace.known_secrets import known_secrets
 
 _LEAST_LAPSE = 2.0

@@ -15,8 +15,8 @@ from couldfail.core.verdict import Outcome as ControlOutcome
 from couldfail.pipeline.fixtures.captures import SWITCH
 from couldfail.pipeline.fixtures.case import CheckAnswer, FailedPostcondition, RefusedToken
 from couldfail.replay.outcome import Replayed, ReplayOutcome, gets_through, unreplayable
-from couldfail.runners.project import Project
 from couldfail.runners.python_env import local_environment
+from couldfail.runners.runner import Project
 from couldfail.runtime.answers import doubted, seen, sighting_of
 from couldfail.runtime.check_calls import Raised, TimedOut
 from couldfail.runtime.completion import CompletionError, parsed
@@ -24,7 +24,7 @@ from couldfail.runtime.results import Proof, judged
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.session import Sandbox
 from couldfail.workspace.process import MARK_VARIABLE
-from couldfail.workspace.temporary import temporary_prefix
+from couldfail.workspace.state import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 _CHECK_SECONDS = 120

@@ -13,8 +13,7 @@ from couldfail.core.text import strip_colours
 from couldfail.runners import shims
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.probe_logs import OUTSIDE_TESTS, Copy, headline, numbered, read_logs
-from couldfail.runners.project import Project
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 from couldfail.runners.rust_source import locate
 
 NAME = "cargo"

@@ -4,10 +4,9 @@ from couldfail.core.cases import Results
 from couldfail.core.readings import Absent, Reading
 from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_tests import written_for_pytest
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 NAME = "django"
 FAMILY = "python"

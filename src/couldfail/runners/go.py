@@ -13,8 +13,7 @@ from couldfail.core.readings import Reading
 from couldfail.runners import shims
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.probe_logs import OUTSIDE_TESTS, Copy, headline, line_at, read_logs
-from couldfail.runners.project import Project
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 NAME = "go"
 FAMILY = "go"

@@ -6,8 +6,7 @@ from couldfail.runners import shims
 from couldfail.runners.node_events import read_events
 from couldfail.runners.node_project import command_for
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 NAME = "node"
 FAMILY = "javascript"

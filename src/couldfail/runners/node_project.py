@@ -10,7 +10,7 @@ from shlex import quote
 from typing import Any
 
 from couldfail.core.roles import Role, family_of, role_of
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 
 _WORD_START = r"""(?:^|[\s/;&|("'])"""
 _WORD_END = r"""(?=$|[\s;&|)"'])"""

@@ -6,11 +6,10 @@ from couldfail.core.cases import Results
 from couldfail.core.readings import Reading
 from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
 from couldfail.runners.python_env import only_as_a_program, python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import configures_pytest, test_files, written_for_pytest
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 NAME = "pytest"
 FAMILY = "python"

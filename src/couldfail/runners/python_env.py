@@ -10,7 +10,7 @@ from pathlib import Path
 
 from couldfail.core.roles import Role, role_of
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 from couldfail.workspace.ignored import is_environment
 from couldfail.workspace.process import capture
 

@@ -3,7 +3,7 @@
 import re
 
 from couldfail.core.roles import named_as_tests
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 
 _FILES_SAMPLED = 25
 _SECTIONS = {"pyproject.toml": "[tool.pytest", "setup.cfg": "[tool:pytest]", "tox.ini": "[pytest]"}

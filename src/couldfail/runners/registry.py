@@ -12,8 +12,7 @@ from couldfail.core.roles import family_of
 from couldfail.runners import cargo, django, go, jest, mocha, node, pytest, unittest, vitest
 from couldfail.runners.families import FAMILIES, family_named
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
-from couldfail.runners.runner import Runner
+from couldfail.runners.runner import Project, Runner
 from couldfail.workspace.plugins import plugins
 
 _BUILT_IN: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, go, cargo)

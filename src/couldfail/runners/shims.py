@@ -10,7 +10,7 @@ from pathlib import Path
 from shlex import quote
 
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 
 _PROBES = Path(__file__).resolve().parent / "probes"
 _ACTIVE = f'[ -n "${RUN_VARIABLE}" ] && [ -z "${INSIDE_VARIABLE}" ]'

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tomlkit
 
 from couldfail.core.errors import UsageError
-from couldfail.runners.project import Project
+from couldfail.runners.runner import Project
 from couldfail.syntax.suite_commands import TEST_COMMAND
 
 _TEST_TASK = re.compile(r"(unit[-_]?|run[-_]?)?(tests?|check|spec)([-_:][\w:-]+)?")

@@ -7,11 +7,10 @@ from couldfail.core.cases import Results
 from couldfail.core.readings import Reading
 from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.project import Project
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import test_files
-from couldfail.runners.runner import Capability
+from couldfail.runners.runner import Capability, Project
 
 NAME = "unittest"
 FAMILY = "python"

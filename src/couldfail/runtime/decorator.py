@@ -12,11 +12,10 @@ from couldfail.runtime.answers import PASSED, only_echoes, sighting_of
 from couldfail.runtime.check_calls import Raised, TimedOut, ask, ask_async, is_async, require_time_limit
 from couldfail.runtime.plain import hiding, name_of, plain, secret_arguments
 from couldfail.runtime.readback.base import Look, ReadyMade
-from couldfail.runtime.record import CURRENT, RunRecord
+from couldfail.runtime.record import CURRENT, Effect, RunRecord
 from couldfail.runtime.rejections import FailedCall, Rejection, rejected
 from couldfail.runtime.results import ToolResult, judged
 from couldfail.runtime.signatures import Arguments, Binding, Tool, dress_as, signature_of
-from couldfail.runtime.unmet import Effect
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -21,10 +21,9 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict, judge
 from couldfail.engine.sides import Sides
-from couldfail.verification.inputs import VerifyInputs
+from couldfail.verification.inputs import VerifyInputs, secrets_of
 from couldfail.verification.parallel_checks import Batch, run_checks
 from couldfail.verification.plan import Plan, Planner, is_acceptance
-from couldfail.verification.secrets import secrets_of
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.masked_report import presentable
 

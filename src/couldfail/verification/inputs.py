@@ -10,6 +10,7 @@ from msgspec.structs import replace
 import couldfail
 from couldfail.core.contract import DiffSpec, SuiteSpec
 from couldfail.core.errors import UsageError
+from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
 from couldfail.ledger.keys import signing_key
@@ -22,6 +23,7 @@ from couldfail.verification.stored_tasks import held_files, task_named
 from couldfail.workspace.base import Base, choose_base
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.snapshot import content_of, snapshot
 from couldfail.workspace.state import digest, state_home
@@ -137,3 +139,8 @@ class VerifyInputs:
             created=utc(),
             overrides=tuple(overrides),
         )
+
+
+def secrets_of(inputs: VerifyInputs) -> list[str]:
+    specs = inputs.chosen.contract.checks.values()
+    return known_secrets(inputs.repository.root, *(spec.variables_set() for spec in specs if isinstance(spec, RunSpec)))

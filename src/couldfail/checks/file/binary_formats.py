@@ -11,10 +11,18 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-from couldfail.checks.file.content import Content, Readable, chunks_of, whole
-from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
+from couldfail.checks.file.content import (
+    Content,
+    Readable,
+    TooLargeError,
+    UnreadError,
+    WrongError,
+    chunks_of,
+    size_in_words,
+    whole,
+)
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.temporary import temporary_prefix
+from couldfail.workspace.state import temporary_prefix
 
 MAX_UNPACKED_BYTES = 2**30
 SQLITE = b"SQLite format 3\0"

@@ -8,8 +8,8 @@ from typing import Any
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.file.age import why_old, written
+from couldfail.checks.file.content import TooLargeError, UnreadError, WrongError, size_in_words
 from couldfail.checks.file.examine import examine
-from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
 from couldfail.checks.file.paths import artefact, names_for, plain_name
 from couldfail.checks.file.schemas import HeldSchema
 from couldfail.core.contract import as_tuple
@@ -17,7 +17,7 @@ from couldfail.core.kinds.file import FileSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
-from couldfail.workspace.temporary import temporary_prefix
+from couldfail.workspace.state import temporary_prefix
 
 _MAX_LISTED = 100
 

@@ -1,4 +1,4 @@
-"""What a reader makes of a file."""
+"""What a reader makes of a file, and the ways in which it falls short. Each message follows the file's name."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,8 +6,27 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from couldfail.checks.file.faults import TooLargeError, size_in_words
 from couldfail.workspace.locks import Deadline
+
+
+class WrongError(Exception):
+    """It is not what was asked for."""
+
+
+class UnreadError(Exception):
+    """It could not be read, so nothing is known."""
+
+
+class TooLargeError(Exception):
+    """It is past a limit, so only a part of the check was made."""
+
+
+def size_in_words(size: float) -> str:
+    for unit, bytes_in_it in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= bytes_in_it:
+            return f"{round(size / bytes_in_it, 1):g} {unit}"
+    return "1 byte" if size == 1 else f"{size} bytes"
+
 
 MAX_PARSED_BYTES = 64 * 2**20
 

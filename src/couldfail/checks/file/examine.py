@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from couldfail.checks.file.content import Content, chunks_of, whole
-from couldfail.checks.file.faults import UnreadError, WrongError, size_in_words
+from couldfail.checks.file.content import Content, UnreadError, WrongError, chunks_of, size_in_words, whole
 from couldfail.checks.file.formats import READERS, format_of, unzipped
 from couldfail.checks.file.paths import Artefact
 from couldfail.checks.file.schemas import Schema

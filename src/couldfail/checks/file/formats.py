@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from couldfail.checks.file import binary_formats, text_formats
-from couldfail.checks.file.content import Content, chunks_of
-from couldfail.checks.file.faults import TooLargeError, WrongError, size_in_words
+from couldfail.checks.file.content import Content, TooLargeError, WrongError, chunks_of, size_in_words
 from couldfail.workspace.locks import Deadline
 
 _SUFFIXES = {

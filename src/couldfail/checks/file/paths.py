@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.checks.context import CheckContext
-from couldfail.checks.file.faults import UnreadError, WrongError, size_in_words
+from couldfail.checks.file.content import UnreadError, WrongError, size_in_words
 from couldfail.core.globs import matches
 from couldfail.workspace.ignored import is_dependency, is_environment
 

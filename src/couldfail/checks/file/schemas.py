@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from couldfail.checks.context import CheckContext
-from couldfail.checks.file.content import Content
-from couldfail.checks.file.faults import TooLargeError, UnreadError
+from couldfail.checks.file.content import Content, TooLargeError, UnreadError
 from couldfail.checks.file.paths import plain_name, require_allowed
 from couldfail.core.limits import MAX_DATA_DEPTH, LimitError, past_limit, refuse_unwieldy
 from couldfail.core.text import decode, one_line

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from couldfail.checks.file.content import MAX_PARSED_BYTES, Content, whole
-from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError
+from couldfail.checks.file.content import MAX_PARSED_BYTES, Content, TooLargeError, UnreadError, WrongError, whole
 from couldfail.core.limits import LimitError, refuse_unwieldy
 from couldfail.core.text import decode, is_binary, plural
 from couldfail.workspace.locks import Deadline

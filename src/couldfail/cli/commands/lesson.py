@@ -33,7 +33,7 @@ def _add(arguments: Namespace, repository: Repository) -> int:
     drafted, source = ("", ""), None
     if arguments.incident is not None:
         from couldfail.pipeline.incidents.store import reading as reading_incidents
-        from couldfail.pipeline.lessons.drafting import draft_from
+        from couldfail.pipeline.lessons.approval import draft_from
 
         with reading_incidents(arguments.folder) as incidents:
             incident = incidents.require(arguments.incident)

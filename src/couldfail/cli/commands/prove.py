@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render import print_report
-from couldfail.core.proofs.common import Proof
+from couldfail.core.proofs import Proof
 from couldfail.prove.job import prove
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from couldfail.cli.flags.common import Commands, count, pattern, shell_command
 from couldfail.cli.flags.proof import form, shared
 from couldfail.core.errors import UsageError
-from couldfail.core.proofs.comparison import Cause, Counts, Fix, Guard
+from couldfail.core.proofs import Cause, Counts, Fix, Guard
 
 _MOST_RUNS = 10**6
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from couldfail.cli.flags.common import Commands, command, count, pattern, shell_command
 from couldfail.cli.flags.proof import form, shared
 from couldfail.core.errors import UsageError
-from couldfail.core.proofs.no_repro import ATTEMPTS, RATE, NoRepro
+from couldfail.core.proofs import ATTEMPTS, RATE, NoRepro
 from couldfail.core.statistics import runs_to_rule_out
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from couldfail.cli.flags.common import Commands, pattern, shell_command, time_limit
 from couldfail.cli.flags.proof import form, shared
-from couldfail.core.proofs.outage import HANG, Outage
+from couldfail.core.proofs import HANG, Outage
 
 
 def add_to(forms: Commands) -> None:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from couldfail.cli.flags.common import Commands, command, key_flag
 from couldfail.cli.flags.watch import period
-from couldfail.core.proofs.common import COMMAND_FIELDS
+from couldfail.core.proofs import COMMAND_FIELDS
 
 
 def add_to(commands: Commands) -> None:

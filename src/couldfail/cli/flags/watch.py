@@ -7,7 +7,7 @@ from couldfail.cli.arguments import located
 from couldfail.cli.flags.common import Commands, pattern, shell_command, time_limit
 from couldfail.cli.flags.proof import form, shared
 from couldfail.core.errors import UsageError
-from couldfail.core.proofs.watch import EVERY, TIMEOUT, Watch
+from couldfail.core.proofs import EVERY, TIMEOUT, Watch
 
 
 def add_to(commands: Commands) -> None:

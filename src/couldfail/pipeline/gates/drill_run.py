@@ -1,10 +1,13 @@
 """`gates --drill`: gives each gate's command, in a scratch copy, an input that it has to reject."""
 
+import ast
+import json
 import re
 import shlex
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
+import tomllib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 
 from couldfail.checks.command.attempt import Runner
 from couldfail.checks.context import CheckContext
@@ -15,11 +18,10 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.pipeline import GateSpec
 from couldfail.core.progress import Progress
 from couldfail.core.secrets import mask
-from couldfail.core.text import one_line
+from couldfail.core.text import decode, one_line
 from couldfail.core.verdict import Outcome
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.gates.drills import DRILL, Drill, DrillResult, command_digest, command_of
-from couldfail.pipeline.gates.inputs import hollowed, syntax_fault
 from couldfail.pipeline.gates.roles import gates_of
 from couldfail.pipeline.stages.choice import Pipeline
 from couldfail.pipeline.stages.records import VERSION
@@ -32,6 +34,37 @@ from couldfail.workspace.locks import Deadline
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.trees import Tree
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": json.loads,
+    ".jsonl": lambda text: [json.loads(line) for line in text.split("\n") if line.strip()],
+    ".toml": tomllib.loads,
+    ".py": ast.parse,
+}
+
+
+def syntax_fault(name: str, data: bytes) -> str | None:
+    try:
+        _PARSERS.get(PurePath(name).suffix.lower(), str)(decode(data))
+    except (ValueError, SyntaxError, RecursionError) as error:
+        return one_line(str(error), 80)
+    return None
+
+
+def hollowed(name: str, data: bytes) -> bytes | None:
+    """The same shape with nothing in it. None where no such twin is known, or it is no different."""
+    suffix = PurePath(name).suffix.lower()
+    if syntax_fault(name, data) or not data.strip():
+        return None
+    if suffix == ".json":
+        value = json.loads(decode(data))
+        return None if _emptied(value) == value else json.dumps(_emptied(value)).encode()
+    return b"" if suffix in (".jsonl", ".toml", ".py", ".yaml", ".yml", ".md", ".txt") else None
+
+
+def _emptied(value: Any) -> Any:
+    return {key: _emptied(item) for key, item in value.items()} if isinstance(value, dict) else type(value)()
+
 
 INPUT_VARIABLE = "COULDFAIL_INPUT"
 _PLACEHOLDER = re.compile(r"""(["']?)(?<!\$)\{input\}\1""")

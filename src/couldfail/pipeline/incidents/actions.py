@@ -7,7 +7,7 @@ from pathlib import Path
 
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Repeated
-from couldfail.core.proofs.no_repro import RATE
+from couldfail.core.proofs import RATE
 from couldfail.core.statistics import runs_to_rule_out
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Verdict

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import Compared
-from couldfail.core.proofs.common import COMMAND_FIELDS
+from couldfail.core.proofs import COMMAND_FIELDS
 from couldfail.core.report import Report
 from couldfail.core.text import decode, encodable, one_line
 from couldfail.core.verdict import Verdict

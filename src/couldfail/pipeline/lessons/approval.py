@@ -1,4 +1,4 @@
-"""The only way to an active lesson."""
+"""From an incident to a draft, and the only way from there to an active lesson."""
 
 from msgspec.structs import replace
 
@@ -6,8 +6,9 @@ from couldfail.core.errors import UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict, judge
+from couldfail.pipeline.incidents.state import Incident, Status
 from couldfail.pipeline.lessons.comparison import REWRITE
-from couldfail.pipeline.lessons.schema import Act, ApprovalResult, as_line, in_words
+from couldfail.pipeline.lessons.schema import LONGEST, Act, ApprovalResult, as_line, in_words
 from couldfail.pipeline.lessons.state import LessonState
 from couldfail.pipeline.lessons.store import LessonStore, reading, writing
 from couldfail.pipeline.lessons.trial import try_out
@@ -71,3 +72,11 @@ def approve_untried(store: LessonStore, name: str, reason: str) -> tuple[LessonS
 def _judged(finding: ApprovalResult, observation: Observation, control: Control) -> ApprovalResult:
     judged = judge(observation, control)
     return replace(finding, verdict=judged.verdict, reason=judged.reason, summary=judged.summary, next=judged.next)
+
+
+def draft_from(incident: Incident) -> tuple[str, str]:
+    """The fix is the reason given at its closing, if that still holds. A receipt says that it is fixed, not how."""
+    report, decision = incident.report, incident.decision
+    retracted = any(event.retracts == report.entry for event in incident.history)
+    symptom = "" if retracted else one_line("; ".join((report.text, *report.observed)), LONGEST // 2)
+    return symptom, decision.text if decision and incident.status is Status.CLOSED else ""

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from couldfail.core.proofs.no_repro import NoRepro
+from couldfail.core.proofs import NoRepro
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Reason

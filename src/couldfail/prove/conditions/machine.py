@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.proofs.no_repro import Conditions, NoRepro, Platform
+from couldfail.core.proofs import Conditions, NoRepro, Platform
 from couldfail.core.text import decode
 from couldfail.prove.conditions.snapshot import TOOLS, conditions_here
 from couldfail.prove.conditions.variables import Difference, Match

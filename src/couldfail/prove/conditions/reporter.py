@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from couldfail.core.errors import UsageError
-from couldfail.core.proofs.no_repro import SNAPSHOT_VERSION, Conditions
+from couldfail.core.proofs import SNAPSHOT_VERSION, Conditions
 from couldfail.core.text import decode, strip_colours
 
 _MOST_BYTES = 4 * 2**20

@@ -13,11 +13,11 @@ import msgspec
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError, UsageError
-from couldfail.core.proofs.no_repro import SNAPSHOT_VERSION, Conditions, Platform
+from couldfail.core.proofs import SNAPSHOT_VERSION, Conditions, Platform
 from couldfail.core.text import decode, one_line
 from couldfail.prove.conditions.masking import masked
-from couldfail.runners.project import Project
 from couldfail.runners.python_env import local_environment
+from couldfail.runners.runner import Project
 from couldfail.workspace.git import Repository
 from couldfail.workspace.process import capture
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from couldfail.core.proofs.no_repro import Conditions, NoRepro
+from couldfail.core.proofs import Conditions, NoRepro
 from couldfail.core.secrets import MASK
 from couldfail.core.text import one_line
 from couldfail.prove.conditions import kinds

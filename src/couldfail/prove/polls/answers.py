@@ -1,13 +1,31 @@
-"""From the text of an answer to what the poll saw."""
+"""What one poll saw, from the text of its answer."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
 
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
-from couldfail.prove.polls.poll import REACH, REPAIR, Poll
+from couldfail.core.verdict import Gap
 from couldfail.prove.polls.words import Tone, objection
+
+
+class Poll(Struct, frozen=True):
+    healthy: bool | None
+    """None where no answer came, or one that says neither."""
+    saw: str
+    next: str = ""
+    doubt: Gap | None = None
+    """Keeps a watch that ends on this poll from being supported. A later poll may lift it."""
+    evidence: dict[str, Any] = {}
+
+
+REPAIR = "Repair what is watched, then watch again."
+REACH = "Find out whether it is down or only out of reach. Until it answers, nothing is known of its health."
+
 
 _IF_HEALTHY = "If that is a healthy answer, give an --expect REGEX that matches all of it."
 

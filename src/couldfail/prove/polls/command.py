@@ -7,14 +7,13 @@ from contextlib import AbstractContextManager
 from msgspec.structs import replace
 
 from couldfail.checks.command.error_excerpt import telling_lines
-from couldfail.core.proofs.watch import Watch
+from couldfail.core.proofs import Watch
 from couldfail.core.text import some_of
 from couldfail.engine.executor import Executor, Ran
 from couldfail.engine.failures import NO_PROGRAM
 from couldfail.prove.context import ProofContext
 from couldfail.prove.place import lines_of, recorded
-from couldfail.prove.polls.answers import Reader, is_silence
-from couldfail.prove.polls.poll import REACH, REPAIR, Poll
+from couldfail.prove.polls.answers import REACH, REPAIR, Poll, Reader, is_silence
 from couldfail.prove.polls.words import AFFIRMATIVE, Tone, objection
 from couldfail.sandbox.refusals import named_by
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, alone_with

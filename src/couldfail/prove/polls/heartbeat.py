@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from couldfail.core.readings import Absent, Found
 from couldfail.core.verdict import Gap, Reason
 from couldfail.ledger.times import utc
-from couldfail.prove.polls.answers import Reader
+from couldfail.prove.polls.answers import REPAIR, Poll, Reader
 from couldfail.prove.polls.beats import BeatReading, sight
 from couldfail.prove.polls.heartbeat_history import Death, Register
-from couldfail.prove.polls.poll import REPAIR, Poll
 from couldfail.workspace.state import digest
 
 _CLOCK_SLACK = 2

@@ -6,8 +6,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from couldfail.checks.http.page import Page
 from couldfail.core.errors import UsageError
 from couldfail.core.secrets import MASK, is_secret_name
-from couldfail.prove.polls.answers import Reader, is_silence
-from couldfail.prove.polls.poll import REACH, REPAIR, Poll
+from couldfail.prove.polls.answers import REACH, REPAIR, Poll, Reader, is_silence
 from couldfail.workspace.web import WebError, fetch, is_redirect, origin_of
 
 _GATEWAY = frozenset({502, 504, 521, 522, 523, 524})

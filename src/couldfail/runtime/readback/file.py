@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from couldfail.checks.file.content import TooLargeError, UnreadError, WrongError, size_in_words
 from couldfail.checks.file.examine import examine
-from couldfail.checks.file.faults import TooLargeError, UnreadError, WrongError, size_in_words
 from couldfail.checks.file.paths import Artefact
 from couldfail.checks.file.schemas import Schema, mistake_in
 from couldfail.core.errors import UsageError
@@ -21,7 +21,7 @@ from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, Option, PerCall, Place, ReadyMade, Watch, option, template, texts
 from couldfail.runtime.signatures import Arguments, Tool, the_value
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.temporary import temporary_prefix
+from couldfail.workspace.state import temporary_prefix
 
 _COARSE_CLOCK = 5
 """Linux's CLOCK_REALTIME_COARSE, by which files are dated. It lags by a few milliseconds."""
