@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from keeping_rig import TOKEN, gone
-from keeping_rig import yard as yard
+from daemon_rig import TOKEN, gone
+from daemon_rig import yard as yard
 from outside_tools import ROOT, require
 from web_servers import Site
 

@@ -11,8 +11,8 @@ from itertools import takewhile
 from types import SimpleNamespace
 
 import pytest
-from keeping_rig import gone
-from keeping_rig import yard as yard
+from daemon_rig import gone
+from daemon_rig import yard as yard
 from launching import command
 from outside_tools import ROOT
 from proof_rig import in_process

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import psutil
 import pytest
-from keeping_rig import TOKEN
-from keeping_rig import yard as yard
+from daemon_rig import TOKEN
+from daemon_rig import yard as yard
 
 from couldfail.board.daemon import tokens
 from couldfail.board.daemon.files import made_board_folder, prints_to_a_log
