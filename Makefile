@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint schema
+.PHONY: run test test-fast lint schema
 
 # Judges the shipped example twice, or with REPO=path your own repository.
 run: .venv/installed
@@ -17,6 +17,11 @@ endif
 test: lint
 	$(BIN)/python -m compileall -q src/couldfail/runners/probes
 	$(BIN)/python -m pytest -q -n 3 --dist worksteal
+
+# The decisions, parsers and rules, which need no repository and start no runner.
+test-fast: .venv/installed-dev
+	$(BIN)/python -m pytest -q tests/core tests/syntax tests/results tests/gate/test_decisions.py \
+		tests/project/test_one_maker.py tests/project/test_language_facts.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

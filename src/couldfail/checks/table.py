@@ -22,7 +22,7 @@ MODULES = {
     "file": "file.check",
     "command": "command.check",
 }
-"""Each has `check(check_id, spec, scene)`, or `check_together(specs, scene)` if its checks can vouch for each other."""
+"""Each has `check(check_id, spec, context)`, or `check_together(specs, context)` if its checks vouch for each other."""
 
 
 def evaluate(kind: str, specs: Mapping[str, Any], context: CheckContext) -> dict[str, Evaluation]:

@@ -40,7 +40,7 @@ class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Request(msgspec.Struct, frozen=True):
-    """What one run of a suite is asked for. The fields are those of `Plan`."""
+    """What one run of a suite is asked for. The fields are those of `ProbePlan`."""
 
     select: Selection | None = None
     report: bool = False
