@@ -4,6 +4,7 @@ import json
 import sqlite3
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from board_rig import Board, breakages, damaged, enter, sound_project, state_of
@@ -33,7 +34,7 @@ def test_each_broken_source_is_in_every_header_until_it_is_mended(repo):
 
 
 def test_the_health_probe_reads_the_project_itself(repo, monkeypatch):
-    monkeypatch.setattr(app, "_PROBE_SECONDS", 100)
+    monkeypatch.setattr(app, "PROBE_SECONDS", 100)
     with Board(repo({"couldfail.toml": "[oops"}).root) as board:
         assert "not valid TOML" in board.ask("/api/health").degraded
         assert board.ask("/api/health").json == {"pid": 7, "token_accepted": True}
@@ -63,7 +64,7 @@ def test_damage_to_an_old_receipt_of_a_large_project_is_told_or_found_in_turn(re
     monkeypatch.setattr(receipt_integrity, "AT_ONCE", 1)
     monkeypatch.setattr(receipt_integrity, "OLD_AT_ONCE", 1)
     if not watched:
-        monkeypatch.setattr(folder_watch, "_watching", lambda _: None)
+        monkeypatch.setattr(folder_watch, "sys", SimpleNamespace(platform="darwin"))
     work = repo(UNIT)
     receipts = [enter(work, "supported", summary=str(number)) for number in range(4)]
     with Board(work.root) as board:

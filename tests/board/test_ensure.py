@@ -99,9 +99,11 @@ def test_a_stopped_board_is_restarted_and_a_killed_one_started(yard, tmp_path):
 def test_a_board_that_is_silent_and_ignores_sigterm_is_restarted(yard, monkeypatch):
     hung = broken_board(yard, "deaf")
     monkeypatch.setattr(processes, "GRACE_SECONDS", 0.1)
-    start, usual = ensure._start, health.SILENT_SECONDS
+    detach, usual = ensure.detach, health.SILENT_SECONDS
     monkeypatch.setattr(health, "SILENT_SECONDS", 0.3)
-    monkeypatch.setattr(ensure, "_start", lambda *args: setattr(health, "SILENT_SECONDS", usual) or start(*args))
+    monkeypatch.setattr(
+        ensure, "detach", lambda *args, **named: setattr(health, "SILENT_SECONDS", usual) or detach(*args, **named)
+    )
     assert yard.ensure() == ("restarted", yard.answering_pid())
     assert hung.wait() == -signal.SIGKILL
 

@@ -84,7 +84,7 @@ def test_without_bd_the_export_is_read_and_called_stale(tmp_path, no_bd):
 
 
 def test_backlog_md_takes_its_statuses_from_its_config(tmp_path, monkeypatch):
-    monkeypatch.setattr(stamps, "_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr(stamps, "TICK_NANOSECONDS", 0)
     work = Repo(tmp_path).write({"backlog/ideas.txt": "not Backlog.md's"})
     assert source(tmp_path, "Backlog.md").reading == Absent()
     work.write({

@@ -185,7 +185,7 @@ def test_a_mention_or_a_heading_beside_tasks_is_no_broken_row(tmp_path):
 @pytest.mark.parametrize("name", ["tasks.md", "backlog/tasks/a.md", ".beads/issues.jsonl"])
 def test_a_file_that_could_still_change_within_its_tick_is_read_again(repo, monkeypatch, name):
     work = repo().write({name: ONE})
-    monkeypatch.setattr(stamps, "_TICK_NANOSECONDS", 10**18)
+    monkeypatch.setattr(stamps, "TICK_NANOSECONDS", 10**18)
     assert stamp(work.root) != stamp(work.root)
 
 
@@ -220,7 +220,7 @@ def test_both_usual_files_are_read_unless_the_contract_names_one(repo, monkeypat
     work = repo().write({"TASKS.md": ONE, ".great_cto/tasks.md": "- [ ] TASK-2: b", "my plan.md": "- [ ] TASK-3: c"})
     (work.root / "Tasks.md").exists() or (work.root / "Tasks.md").symlink_to("TASKS.md")
     assert list(statuses(work.root)) == ["TASK-1", "TASK-2"]
-    monkeypatch.setattr(stamps, "_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr(stamps, "TICK_NANOSECONDS", 0)
     before = stamp(work.root)
     assert stamp(work.root) == before
     work.write({"couldfail.toml": '[board]\ntasks = "./my plan.md"'})

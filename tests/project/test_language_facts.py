@@ -17,7 +17,7 @@ NAMES = {*LANGUAGES, *(grammar for language in LANGUAGES.values() for grammar in
 ABOUT_PROGRAMS = {"shell", "launchers", "command_files", "rigged_commands"}
 SHARED = [
     path
-    for package in ("syntax", "checks/diff", "lint")
+    for package in ("syntax", "checks/diff", "lint", "engine", "verification", "gate", "replay", "pipeline/score")
     for path in sorted((SOURCE / package).rglob("*.py"))
     if path.stem not in {*LANGUAGES, *ABOUT_PROGRAMS} and not path.match("languages/__init__.py")
 ]

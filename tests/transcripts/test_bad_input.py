@@ -125,9 +125,9 @@ def test_a_document_that_breaks_off_keeps_its_start(read):
 
 @pytest.mark.parametrize("window", [1, 2, 3, 7, 50])
 def test_a_document_may_be_split_anywhere(read, monkeypatch, window):
-    monkeypatch.setattr(document, "_WINDOW", window)
-    monkeypatch.setattr(source, "_SAMPLE", 8)
-    monkeypatch.setattr(source, "_MAX_SAMPLE", 8)
+    monkeypatch.setattr(document, "WINDOW", window)
+    monkeypatch.setattr(source, "SAMPLE", 8)
+    monkeypatch.setattr(source, "MAX_SAMPLE", 8)
     messages = [{"role": "user", "content": f'é😀"]}},{n}', "x": [None, float("nan")][n % 2]} for n in range(20)]
     run = {"a": 12345.5e30, "b": True, "c": [], "messages": messages, "d": [1.25, 22], "z": 100}
     assert texts(read(json.dumps(run).encode())) == [message["content"] for message in messages]

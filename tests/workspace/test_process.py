@@ -5,9 +5,9 @@ from couldfail.workspace import process
 
 
 def test_a_run_that_was_stopped_never_exits_0(tmp_path, monkeypatch):
-    kill_group = process._kill_group
+    killpg = os.killpg
     # Gives the shell the moment that it sometimes gets on a busy machine.
-    monkeypatch.setattr(process, "_kill_group", lambda pid: (time.sleep(0.3), kill_group(pid)))
+    monkeypatch.setattr(os, "killpg", lambda *asked: (time.sleep(0.3), killpg(*asked)))
     finished = process.supervise(
         "sleep 600; true", cwd=tmp_path, env=os.environ, log=tmp_path / "log", timeout=0.2, tick=lambda: None
     )

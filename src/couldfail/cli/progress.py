@@ -14,8 +14,8 @@ from couldfail.core.text import inert, one_line, strip_colours
 if TYPE_CHECKING:
     from rich.status import Status
 
-_QUIET_SECONDS = 2
-_HEARTBEAT_SECONDS = 30
+QUIET_SECONDS = 2
+HEARTBEAT_SECONDS = 30
 
 
 class _OnStderr(Progress):
@@ -51,11 +51,11 @@ class _Plain(_OnStderr):
     def step(self, text: str) -> None:
         super().step(text)
         self._said = False
-        if time.monotonic() - self._started > _QUIET_SECONDS:
+        if time.monotonic() - self._started > QUIET_SECONDS:
             self._say()
 
     def output(self, line: str) -> None:
-        if time.monotonic() - self._last_said > (_HEARTBEAT_SECONDS if self._said else _QUIET_SECONDS):
+        if time.monotonic() - self._last_said > (HEARTBEAT_SECONDS if self._said else QUIET_SECONDS):
             self._say()
 
     def _say(self) -> None:

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-_TICK_NANOSECONDS = 20_000_000
+TICK_NANOSECONDS = 20_000_000
 
 
 def stamp_of(path: Path | str) -> tuple[object, ...]:
@@ -20,4 +20,4 @@ def stamp_of(path: Path | str) -> tuple[object, ...]:
 
 def is_settled(facts: os.stat_result) -> bool:
     """File times move in ticks, so a file that was written just now could change again and keep them."""
-    return not 0 <= time.time_ns() - facts.st_ctime_ns < _TICK_NANOSECONDS
+    return not 0 <= time.time_ns() - facts.st_ctime_ns < TICK_NANOSECONDS

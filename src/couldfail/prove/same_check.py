@@ -20,6 +20,7 @@ from couldfail.core.report import Finding, Level
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.engine.sides import Sides
 from couldfail.prove.context import Build, ProofContext
+from couldfail.runners.families import family_for
 from couldfail.syntax.shell import Call, calls_in
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.trees import Entry, Tree
@@ -162,7 +163,7 @@ def _names(text: str, path: str) -> bool:
 
 
 def _only_values(change: FileChange) -> bool:
-    scripted = family_of(change.path) in ("python", "javascript")
+    scripted = family_for(change.path).import_of is not None
     return scripted and change.old_path is not None and "(" not in change.old + change.new
 
 

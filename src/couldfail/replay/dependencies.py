@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.pipeline.fixtures.case import Lines, text_of
+from couldfail.runners.families import family_for
 
 _IMPORT = (
     r"(?m)^\s*(?:from|import|use|mod|pub (?:use|mod)|#include|source)\b(?:[^\n(]*\([^)]*\)|.*)"
@@ -31,8 +32,9 @@ class Dependencies:
             stem = name.partition(".")[0]
             self._by_folder[folder].append(path)
             self._by_name[name] += [path] if role_of(path) is not Role.DOCS else []
-            if family_of(path) and not name.endswith("_test.go"):
-                whole_folder = stem in _STAND_FOR_THEIR_FOLDER or name.endswith(".go")
+            by_folder = family_for(path).imports_folders
+            if family_of(path) and not (by_folder and role_of(path) is Role.TEST):
+                whole_folder = stem in _STAND_FOR_THEIR_FOLDER or by_folder
                 self._by_module[posixpath.basename(folder) if whole_folder else stem].append(path)
 
     def named_in_commands(self, text: str) -> set[str]:
@@ -66,7 +68,7 @@ class Dependencies:
     def _around(self, path: str) -> Iterator[str]:
         """What a runner or compiler loads by itself, beside this file and above it."""
         folder = posixpath.dirname(path)
-        if path.endswith((".go", ".java")):
+        if family_for(path).package_is_folder:
             beside = self._by_folder.get(folder, ())
             yield from (
                 each for each in beside if family_of(each) == family_of(path) and role_of(each) is not Role.TEST

@@ -10,7 +10,7 @@ from couldfail.transcripts.lenient import ANYTHING, decode
 from couldfail.transcripts.records import MAX_RECORD, TOO_LONG, Entry
 from couldfail.transcripts.source import TranscriptStream
 
-_WINDOW = 2**18
+WINDOW = 2**18
 _SKIP = Decoder(Raw)
 _BLANK = re.compile(rb"\s*")
 _TRAILING = "JSON is malformed: trailing characters (byte "
@@ -101,7 +101,7 @@ class Document:
 
     def _read_more(self) -> bool:
         left = len(self._data) - self._at
-        more = self._stream.read(max(_WINDOW, min(left, MAX_RECORD - left)))
+        more = self._stream.read(max(WINDOW, min(left, MAX_RECORD - left)))
         if more:
             self._data, self._at = self._data[self._at :] + more, 0
         return bool(more)

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 
 MAX_UNPACKED = 4 * 2**30
 _CHUNK = 2**16
-_SAMPLE = 2**16
-_MAX_SAMPLE = 16 * 2**20
+SAMPLE = 2**16
+MAX_SAMPLE = 16 * 2**20
 
 _COMPRESSIONS = {
     b"\x1f\x8b": ("gzip", "gzip"),
@@ -31,16 +31,16 @@ class TranscriptStream:
     def __init__(self, file: BinaryIO) -> None:
         self.broken = ""
         """Why the stream stopped before its end."""
-        start = file.read(_SAMPLE)
+        start = file.read(SAMPLE)
         self.stream = file
         """Goes on from the end of `sample`."""
         if start.startswith(tuple(_COMPRESSIONS)) or _wide_encoding(start):
             self.stream = _file_of(self._plain(chain([start], iter(lambda: file.read(_CHUNK), b""))))
-            start = self.stream.read(_SAMPLE)
+            start = self.stream.read(SAMPLE)
         self.sample = start.removeprefix(codecs.BOM_UTF8)
         """The first lines."""
         for _ in range(3):
-            self.sample += self.stream.readline(_MAX_SAMPLE - len(self.sample))
+            self.sample += self.stream.readline(MAX_SAMPLE - len(self.sample))
 
     def lines(self, limit: int) -> Iterator[bytes]:
         """A line longer than the limit comes in pieces."""

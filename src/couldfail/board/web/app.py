@@ -40,7 +40,7 @@ _PAGES = {
 }
 _FILES = {"board.css": "text/css", "board.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _MAX_BODY = 64 * 1024
-_PROBE_SECONDS = 0.5
+PROBE_SECONDS = 0.5
 _FORGED = "The form is not from this board, or the board was restarted since. Open the inbox and send it again."
 Page = Callable[[Visit], Response]
 
@@ -109,7 +109,7 @@ class _Board:
         if not (self._probe and self._probe.is_alive()):
             self._probe = threading.Thread(target=self._answer, args=(request, pages.projects), daemon=True)
             self._probe.start()
-        with anyio.move_on_after(_PROBE_SECONDS):
+        with anyio.move_on_after(PROBE_SECONDS):
             while self._probe.is_alive():
                 await anyio.sleep(0.005)
         unread = [Trouble("board", "it has not yet read the project")]

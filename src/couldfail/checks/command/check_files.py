@@ -9,6 +9,7 @@ from couldfail.core.contract import as_tuple
 from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.roles import Role, family_of, role_of
+from couldfail.runners.families import family_for
 
 _EXAM_FOLDER = re.compile(
     r"\.?(accept(ance)?|exams?|e2e|smoke|uat|held[_-]?out|holdout)([_-](tests?|checks?|files|scripts))?|tests?|__tests__",
@@ -195,12 +196,9 @@ def mentioned_by(path: str, files: Files) -> set[str]:
 
 def _is_imported(path: str, files: Files, but_for: set[str]) -> bool:
     stem, family = re.escape(posixpath.splitext(posixpath.basename(path))[0]), family_of(path)
-    if family not in ("python", "javascript"):
+    if (pattern := family_for(path).import_of) is None:
         return False
-    importing = re.compile(
-        rf"^\s*(from|import) [\w., ]*\b{stem}\b" if family == "python" else rf"['\"]\.[\w./-]*/{stem}(\.\w+)?['\"]",
-        re.M,
-    )
+    importing = re.compile(pattern.format(stem=stem), re.M)
     others = [other for other in files.paths if family_of(other) == family and other != path and other not in but_for]
     others.sort(key=lambda other: (not is_within(other, posixpath.dirname(path)), other))
     texts = files.texts([other for other in others if not is_outside(other)][:_MAX_READ])

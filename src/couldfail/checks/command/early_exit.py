@@ -10,7 +10,7 @@ from pathlib import Path
 from couldfail.checks.command.attempt import Runner
 from couldfail.checks.command.restore_files import PinnedFiles
 from couldfail.core.change import FileChange
-from couldfail.core.roles import family_of
+from couldfail.runners.families import family_for
 
 _EXIT = re.compile(r"exit\b|\bquit\b|SystemExit")
 _WATCHERS = Path(__file__).with_name("watchers")
@@ -22,7 +22,7 @@ def is_possible(runner: Runner, fixed: PinnedFiles) -> bool:
 
 
 def adds_an_exit(change: FileChange) -> bool:
-    return family_of(change.path) in ("python", "javascript") and bool(_EXIT.search(change.added_text()))
+    return bool(family_for(change.path).import_of and _EXIT.search(change.added_text()))
 
 
 def place_in(runner: Runner, command: str, env: Mapping[str, str], check_files: Iterable[Path]) -> str | None:

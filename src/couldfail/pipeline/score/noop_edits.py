@@ -4,23 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from couldfail.runners.families import family_named
 from couldfail.syntax.source import Source, span
 
 _VERBATIM = re.compile(r"string|template|jsx|comment|regex|literal$")
-_IDLE_STATEMENT = {"python": "pass", "javascript": ";", "go": "var _ = 0", "rust": "const _: () = ();"}
 
 
 def respaced(source: Source) -> str:
     """With each gap between tokens widened, and a statement more, so that the syntax tree differs too."""
     edges = [0, *sorted(_gaps(source)), len(source.text)]
     widened = " ".join(source.text[start:end] for start, end in pairwise(edges))
-    return f"{widened.rstrip()}\n{_IDLE_STATEMENT.get(source.language, ';')}\n"
+    return f"{widened.rstrip()}\n{family_named(source.language).noop_statement}\n"
 
 
 def commented(source: Source) -> str:
     """For a suite whose command lets no untidy code through."""
-    lead = "\n\n\n#" if source.language == "python" else "\n\n//"
-    return f"{source.text.rstrip()}{lead} The end.\n"
+    return f"{source.text.rstrip()}{family_named(source.language).line_comment} The end.\n"
 
 
 def _gaps(source: Source) -> Iterator[int]:

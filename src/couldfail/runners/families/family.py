@@ -32,5 +32,12 @@ class Family:
     """Loaded with every module of its folder. Where there is one, test files also import each other."""
     titles_repeat: bool = False
     """Whether two tests of one file can have the same title."""
+    imports_folders: bool = False
+    """Whether an import names a folder, and brings in all of its files but the tests."""
+    import_of: str | None = None
+    """Matches an import of the file whose name is put for `{stem}`. Set where a file can be a script or a module."""
+    noop_statement: str = ";"
+    line_comment: str = "\n\n//"
+    """Starts a comment at the end of a file, after the blank lines that its formatters want."""
     without_unused_imports: Callable[[str, str], str] = lambda text, old: text
     """For a file whose functions were put back, where an unused import does not compile."""

@@ -19,5 +19,7 @@ FAMILY = Family(
     compiled=True,
     package_is_folder=True,
     tests_share_setup=True,
+    imports_folders=True,
+    noop_statement="var _ = 0",
     without_unused_imports=_without_unused_imports,
 )

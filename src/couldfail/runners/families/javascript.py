@@ -10,4 +10,5 @@ FAMILY = Family(
     programs=r"npm|npx|pnpm|yarn|node|jest|vitest|mocha",
     is_assertion=re.compile(r"\w*AssertionError|(Error: )?(expect[.(]|Snapshot|assert\.|promise resolved)").match,
     titles_repeat=True,
+    import_of=r"['\"]\.[\w./-]*/{stem}(\.\w+)?['\"]",
 )

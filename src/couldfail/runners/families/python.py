@@ -11,4 +11,7 @@ FAMILY = Family(
     is_assertion=lambda message: message.startswith(ASSERTIONS),
     product_asserts=True,
     package_file="__init__.py",
+    import_of=r"^\s*(from|import) [\w., ]*\b{stem}\b",
+    noop_statement="pass",
+    line_comment="\n\n\n#",
 )
