@@ -193,7 +193,7 @@ DRILLS = [
     ("missed", {"run": "echo {input} | grep -qvF bad.json"} | BOTH),
     ("rejects-all", {"run": "false"} | BOTH),
     ("not-run", {"run": "no-such-approver {input}"} | BAD),
-    ("not-run", {"run": "sleep 30", "timeout": 0.2} | BAD),
+    ("missed", {"run": "sleep 30", "timeout": 0.2} | BAD),
     ("not-run", {"run": "kill -SEGV $$"} | BAD),
     ("not-run", {"run": "python3 -c 'raise KeyError(1)'"} | BAD),
     ("not-run", {"run": "grep -q 120", "bad": "drills/gone.json"}),
