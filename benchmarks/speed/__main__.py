@@ -10,7 +10,7 @@ from benchmarks.speed.mutants import mutation_rate
 from benchmarks.speed.size import ignored_dependencies, large_change
 from benchmarks.speed.stopping import idle_stop, slow_suite
 from benchmarks.speed.transcripts import long_audits
-from benchmarks.speed.waiting import first_verify, repeat
+from benchmarks.speed.waiting import confinement, first_verify, repeat
 
 PARTS = {
     "repeat": repeat,
@@ -33,6 +33,7 @@ def main() -> int:
         default=[],
         help="a checkout with its .venv and a suite of 3 s or more, whose last commit is judged; may be repeated",
     )
+    parser.add_argument("--sandbox", action="store_true", help="also measure what each sandbox adds; needs Linux")
     arguments = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -41,7 +42,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="couldfail-speed-") as folder:
         scratch = Path(folder)
         os.environ["COULDFAIL_HOME"] = str(scratch / "state")
-        parts = [first_verify(scratch, project.resolve()) for project in arguments.project]
+        measures = [first_verify, confinement] if arguments.sandbox else [first_verify]
+        parts = [measure(scratch, project.resolve()) for project in arguments.project for measure in measures]
         for row in (row for part in (*parts, *(PARTS[name](scratch) for name in arguments.only)) for row in part):
             print(
                 f"| {row.measure} | {row.figure} | {row.target} | {row.target and ('yes' if row.met else 'NO')} |",
