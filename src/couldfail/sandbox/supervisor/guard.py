@@ -41,6 +41,7 @@ class Guard:
 
     def serve(self, listener: int) -> None:
         """Until every process under this filter has ended."""
+        seccomp.answer_on_the_callers_processor(listener)
         waiting = select.poll()
         waiting.register(listener, select.POLLIN)
         while waiting.poll()[0][1] & select.POLLIN:

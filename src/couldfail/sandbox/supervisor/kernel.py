@@ -22,6 +22,10 @@ def ioctl(file: int, request: int, data: bytes) -> bytes:
     return buffer.raw
 
 
+def ioctl_with_number(file: int, request: int, number: int) -> None:
+    _checked(_LIBC.ioctl(file, ctypes.c_ulong(request), ctypes.c_ulong(number)))
+
+
 def adopt_orphans() -> None:
     _prctl(_CHILD_SUBREAPER, 1)
 

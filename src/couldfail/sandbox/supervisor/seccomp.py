@@ -8,7 +8,7 @@ import errno
 import os
 import struct
 
-from couldfail.sandbox.supervisor.kernel import address_of, forbid_new_privileges, ioctl, syscall
+from couldfail.sandbox.supervisor.kernel import address_of, forbid_new_privileges, ioctl, ioctl_with_number, syscall
 
 # The numbers on x86-64 and on 64-bit Arm, which lacks the older calls.
 _NUMBERS: dict[str, tuple[int, int | None]] = {
@@ -61,8 +61,8 @@ _ALLOW, _ASK = 0x7FFF0000, 0x7FC00000
 _SET_FILTER = 1
 # Without the second, older kernels slow filtered programs down to guard them against speculation.
 _NEW_LISTENER, _KEEP_SPECULATION, _IGNORE_SIGNALS = 8, 4, 32
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
-_GO_ON = 1
+_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_GO_ON = _SAME_PROCESSOR = 1
 
 
 def filter_thread(calls: tuple[str, ...]) -> int:
@@ -88,6 +88,15 @@ def filter_thread(calls: tuple[str, ...]) -> int:
         if error.errno != errno.EINVAL:
             raise
     return syscall(_NUMBERS["seccomp"][_COLUMN] or 0, _SET_FILTER, flags, program)  # Before Linux 5.19.
+
+
+def answer_on_the_callers_processor(listener: int) -> None:
+    """Waking another processor for each question takes longer than the answer. Linux has this from 6.6."""
+    try:
+        ioctl_with_number(listener, _SET_FLAGS, _SAME_PROCESSOR)
+    except OSError as error:
+        if error.errno != errno.EINVAL:
+            raise
 
 
 def next_question(listener: int) -> tuple[int, int, str, tuple[int, ...]]:
