@@ -37,7 +37,7 @@ def prove(proof: NoRepro, context: ProofContext) -> dict[str, Evaluation]:
     tree = context.judged.content
     conditions = ConditionsComparison(proof, tree)
     if proof.reporter:
-        # The runs get the values; the receipt, which is made from the lab's proof, must not.
+        # The runs get the values; the receipt, which is made from the context's proof, must not.
         context.proof = replace(proof, reporter=replace(proof.reporter, variables=masked(proof.reporter.variables)))
     context.series = _question(proof, conditions.variables, context)
     series = _Series(proof, conditions, _failed_before(context))
