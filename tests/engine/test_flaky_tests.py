@@ -104,3 +104,36 @@ def test_whose_flakiness_it_is():
     assert not is_works_flake(once, steady, known_flaky=False)
     assert not is_works_flake(twice, Sample(2, 1), known_flaky=False)
     assert not is_works_flake(twice, steady, known_flaky=True)
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_new_test_that_tosses_a_coin_is_no_control(repo, tmp_path, runner):
+    coin = flaky(tmp_path / "runs", "run % 2 == 0 if run != 4 else False")
+    answer = repo(UNIT | RUNNERS[runner]).write({"calc.py": UNTESTED, "test_new.py": coin}).verify("--intent", "fix")
+    assert answer.outcome() == "blind", answer
+
+
+def test_a_new_test_of_a_bug_that_comes_and_goes_is_not_remembered_as_flaky(repo, tmp_path):
+    new = flaky(tmp_path / "runs", "calc.double(77) and (run % 2 == 0 or run > 50)")
+    project = repo(UNIT).write({"calc.py": UNTESTED, "test_new.py": new})
+    assert "prove fix" in project.verify("--intent", "fix").check()["next"]
+    (tmp_path / "runs").write_text("x" * 50)
+    assert project.verify("--intent", "fix", "--fresh").outcome() == "supported"
+
+
+def test_a_flake_beside_a_steady_new_test_has_not_turned_green(repo, tmp_path):
+    new = "import unittest, calc\nclass New(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(calc.double(77), 0)\n"
+    old = flaky(tmp_path / "runs", "calc.double(77) and run % 2 == 0")
+    project = repo(UNIT_RED | {"test_flaky.py": old}).write({"calc.py": UNTESTED, "test_new.py": new})
+    assert "turned none green" in project.verify("--intent", "fix").check()["summary"]
+
+
+def test_a_test_that_fails_only_after_another_is_not_flaky(repo):
+    leaking = "def add(item, items=[]):\n    items.append(item)\n    return items\n"
+    tests = (
+        "import time, unittest, cart\nclass T(unittest.TestCase):\n    def test_a(self):\n        self.assertIn(1, cart.add(1))\n"
+        "    def test_b(self):\n        time.sleep(0.55)\n        self.assertEqual(cart.add(2), [2])\n"
+    )
+    fixed = leaking.replace("items=[]):", "items=None):\n    items = items or []")
+    answer = repo({"cart.py": leaking, "test_cart.py": tests}).write({"cart.py": fixed}).verify("--intent", "fix")
+    assert answer.outcome() == "supported", answer

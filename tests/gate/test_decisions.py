@@ -38,7 +38,7 @@ UNFINISHED = report_of(None, Outcome.NOT_RUN, cut_short=True)
 
 def stop(words="Done.", channel=HOOK, tool=None, **fields):
     fields = {"work": "work", "paths": ("calc.py",), "rules": Rules()} | fields
-    return Stop(channel=channel, hearing=hear(tool or edit(), words), said=words, **fields)
+    return Stop(channel=channel, claim_audit=hear(tool or edit(), words), said=words, **fields)
 
 
 class Played:

@@ -32,6 +32,7 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Failures that the runner retried before it reached `status`."""
     alike_repeats: int = 0
     """How often it was run again in the same process, if it ended the same way each time."""
+    repeats_differed: bool = False
     whole_file: bool = False
     """Stands for a file or package that did not load, did not compile or ran no test. Never `passed`."""
 

@@ -28,10 +28,17 @@ class Revert:
     problem: str | None = None
     ran_whole: bool = False
     out_of_time: bool = False
+    _old_tests: list[tuple[list[Case], SuiteJob, SuiteRun]] = field(default_factory=list)
+    """Untouched tests that failed in a run, and may not have been shown to be steady themselves."""
 
     @property
     def turned_green(self) -> bool:
-        return any(case.id not in self.trial.edited_cases for case in self.caught)
+        """Whether an untouched test went from failing to passing. To be sure can take further runs."""
+        trial = self.trial
+        old = {case.id for case in self.caught if case.id not in trial.edited_cases}
+        while old and old.isdisjoint(trial.steady) and self._old_tests:
+            trial.confirmed(*self._old_tests.pop())
+        return not old.isdisjoint(trial.steady)
 
     def untried(self, cases: Iterable[Case]) -> list[Case]:
         broken = {case.suite for case in self.only_new if case.whole_file}
@@ -99,6 +106,7 @@ class Revert:
         untouched = [case for case in candidates if case.id not in trial.edited_cases]
         sample = edited[:_CONFIRMED_AT_ONCE] + untouched[:_CONFIRMED_AT_ONCE]
         confirmed = trial.confirmed(sample, job, run)
+        self._old_tests += [(untouched[:_CONFIRMED_AT_ONCE], job, run)] if untouched else []
         if len(confirmed) == len(sample):
             self.caught += candidates
         elif confirmed or not run.whole or trial.flaky.now.issuperset(case.id for case in candidates):
@@ -116,10 +124,11 @@ class Revert:
         trial = self.trial
         on_work = SuiteJob("confirming on the work", trial.sides.work, trial.command)
         for job in (broken, on_work) * (STEADY_RUNS - 1):
-            if any(map(trial.is_touched, cases)) or not cases:
-                break
+            if not cases or any(trial.is_touched(case) and not case.repeats_differed for case in cases):
+                return cases
             red = {case.id for case in trial.executor.run(job, again=True).red}
             cases = [case for case in cases if (case.id in red) == (job is broken)]
+        trial.steady |= {case.id for case in cases}
         return cases
 
     def _hangs_again(self, case: Case) -> bool:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from couldfail.core.cases import Case, Status
@@ -11,7 +11,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.controls import Ending
 from couldfail.core.roles import Role, role_of
 from couldfail.engine.failures import classify_test
-from couldfail.engine.flakiness import STEADY_RUNS, FlakyTests, sampled
+from couldfail.engine.flakiness import STEADY_RUNS, FlakyTests, Sample, sampled
 from couldfail.engine.related_tests import module_name, related_files
 from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
@@ -44,6 +44,8 @@ class Trial:
     scope: Selection | None
     """Under a budget, the part of the suite that is judged first."""
     first: SuiteRun
+    steady: set[str] = field(default_factory=set)
+    """The ids of the tests whose failure on a broken state was shown to be no chance."""
 
     @cached_property
     def now(self) -> dict[str, Case]:
@@ -153,23 +155,34 @@ class Trial:
             return []
         passing = [case for case in cases if (now := again.by_id().get(case.id)) and now.status is Status.PASSED]
         likeliest = sorted(passing, key=lambda case: (-case.alike_repeats, not self.is_touched(case)))
-        steady = any(self._is_steady(case, broken, run, on_work, again) for case in likeliest)
+        steady = next((case for case in likeliest if self._is_steady(case, broken, run, on_work, again)), None)
+        self.steady |= {steady.id} if steady else set()
         return [case for case in passing if case.id not in self.flaky.now] if steady else []
 
     def _is_steady(self, case: Case, broken: SuiteJob, run: SuiteRun, on_work: SuiteJob, again: SuiteRun) -> bool:
         seen = [each.by_id().get(case.id) for each in (run, again)]
-        repeats = [each.alike_repeats if each else 0 for each in seen]
-        # Starting the runner seven more times is too dear for every honest change that brings its own test.
-        if all(repeats) or not case.red or (self.is_touched(case) and not any(repeats)):
+        if not case.red or all(each and each.alike_repeats for each in seen):
             return True
-        broken = replace(broken, step=f"{broken.step}, again", timeout=self.time_limit([self.now[case.id]]))
-        for job, start in ((broken, run), (on_work, again)):
-            sample = sampled(self.executor, replace(job, repeat=None), [case], STEADY_RUNS, start)[case.id]
+        # Starting the runner seven more times is too dear for every honest change that brings its own test.
+        if self.is_touched(case) and not any(each and each.repeats_differed for each in seen):
+            return True
+        broken = replace(broken, step=f"{broken.step}, again", repeat=None)
+        alone = replace(broken, timeout=self.time_limit([self.now[case.id]]))
+        for job, start in ((alone, run), (replace(on_work, repeat=None), again)):
+            sample = sampled(self.executor, job, [case], STEADY_RUNS, start)[case.id]
+            if job is alone and sample == Sample(1, 1) and len(run.cases) > 1 and self._keeps_failing(case, broken):
+                continue  # It needs the tests before it.
             if sample.mixed:
-                self.flaky.add([self.now[case.id]], on_old_code=job is broken and not job.edits)
-            if sample.runs < STEADY_RUNS or (sample.passes if job is broken else sample.failures):
+                # A new test may fail now and then on the old code because the bug does.
+                is_old = job is alone and not job.edits and not self.is_touched(case)
+                self.flaky.add([self.now[case.id]], on_old_code=is_old)
+            if sample.runs < STEADY_RUNS or (sample.passes if job is alone else sample.failures):
                 return False
         return True
+
+    def _keeps_failing(self, case: Case, job: SuiteJob) -> bool:
+        runs = (self.executor.run(job, again=True) for _ in range(STEADY_RUNS))
+        return all(case.id in {red.id for red in run.red} for run in runs)
 
     def safe_to_try(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         if self.first.confinement != Method.NONE or not mutants:

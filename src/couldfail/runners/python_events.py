@@ -89,10 +89,11 @@ def _session(events: list[PythonEvent], runner: str) -> Results:
     ended = {(case.suite, case.name) for case in cases}
     begun = {(event.file, event.name): event for event in events if event.event == "begin"}
     repeats = {(event.file, event.name): event.alike_repeats for event in events if event.event == "repeated"}
-    cases = (
-        tuple(replace(case, alike_repeats=repeats.get((case.file, case.name), 0)) for case in cases)
-        if repeats
-        else cases
+    cases = tuple(
+        case
+        if (alike := repeats.get((case.file, case.name))) is None
+        else replace(case, alike_repeats=alike, repeats_differed=not alike)
+        for case in cases
     )
     missing = {test for event in events for test in event.tests} - ended
     interruption = next((event.why for event in events if event.event == "interrupted"), None)

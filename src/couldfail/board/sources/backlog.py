@@ -69,7 +69,7 @@ def stamp(root: Path) -> object:
     try:
         if (project := _project(root)) is None:
             return None
-        shelves = (project, *(signature(root / project.folder / receipt_index) for receipt_index in _SHELVES))
+        shelves = (project, *(signature(root / project.folder / subfolder) for subfolder in _SHELVES))
         # An edit in place shows only on the file itself. Thousands of them are looked at once in two seconds.
         known, until, files = _scans.get(root, (None, 0.0, 0))
         if known != shelves or time.monotonic() >= until:
@@ -110,11 +110,11 @@ def _project(root: Path) -> _Project | None:
 
 def _files(root: Path, project: _Project) -> list[str]:
     found = []
-    for receipt_index in (f"{project.folder}/{receipt_index}" for receipt_index in _SHELVES):
-        if is_there(root / receipt_index):
-            with trying_to(f"read {receipt_index}"):
-                names = [name for name in os.listdir(root / receipt_index) if name.endswith(".md") and name[0] != "."]
-            found += [f"{receipt_index}/{name}" for name in names if name.casefold() != "readme.md"]
+    for subfolder in (f"{project.folder}/{subfolder}" for subfolder in _SHELVES):
+        if is_there(root / subfolder):
+            with trying_to(f"read {subfolder}"):
+                names = [name for name in os.listdir(root / subfolder) if name.endswith(".md") and name[0] != "."]
+            found += [f"{subfolder}/{name}" for name in names if name.casefold() != "readme.md"]
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(9), name))
 
 

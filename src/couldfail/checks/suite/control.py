@@ -120,6 +120,7 @@ class Controls:
             summary += f", and no assertion notices any of {plural(len(mutation.fates), 'mutant')}"
         if trial.flaky.now:
             summary += f" ({some_of(sorted(trial.flaky.now))} failed there only by chance)"
+            advice += " For a bug that shows only now and then, use `couldfail prove fix`."
         if mutation.withheld:
             summary += f"; with no sandbox, {plural(mutation.withheld, 'mutant')} could do harm and went untried"
             advice += " Or see `couldfail doctor` for what to install."

@@ -126,7 +126,7 @@ class Steps:
         trial, outcome = self.trial, self.outcome
         idle = never_ran(trial, moved_tests)
         skipped = {test for case in trial.first.cases if (test := trial.edited_cases.get(case.id))}
-        outcome.shown_by_old_test = revert.turned_green and skipped.issuperset(idle)
+        outcome.shown_by_old_test = bool(idle) and skipped.issuperset(idle) and revert.turned_green
         outcome.edited_tests = {(test.path, test.title) for test in trial.edited}
         outcome.edited_tests_run = outcome.edited_tests - {(test.path, test.title) for test in idle}
         for test in idle:

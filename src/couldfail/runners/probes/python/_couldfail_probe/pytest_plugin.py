@@ -155,9 +155,8 @@ class Repeater:
             reports = runtestprotocol(item, log=False, nextitem=item.parent if left else nextitem)
             if any(report.failed for report in reports) != failed:
                 self._reports.clear()
-        if self._reports:
-            file, name = identify(self._root, item.nodeid)
-            self._events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES)
+        file, name = identify(self._root, item.nodeid)
+        self._events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES * bool(self._reports))
 
 
 def failure_of(report: Any) -> dict[str, str]:

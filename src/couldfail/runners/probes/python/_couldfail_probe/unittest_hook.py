@@ -75,9 +75,10 @@ def _repeat_in(suite: Any, events: Events) -> None:
             super().run(result)
             failed = faults(result) > before
             is_wanted = result.testsRun > ran and wanted.wants(failed, _clock() - started)
-            if is_wanted and all(fails_anew(test) == failed for _ in range(repeats.TIMES)):
+            if is_wanted:
+                alike = all(fails_anew(test) == failed for _ in range(repeats.TIMES))
                 file, name = _identify(test)
-                events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES)
+                events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES * alike)
             return result
 
     def wrap(members: list[Any]) -> None:
