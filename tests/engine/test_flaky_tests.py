@@ -123,8 +123,14 @@ def test_a_new_test_of_a_bug_that_comes_and_goes_is_not_remembered_as_flaky(repo
 
 def test_a_flake_beside_a_steady_new_test_has_not_turned_green(repo, tmp_path):
     new = "import unittest, calc\nclass New(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(calc.double(77), 0)\n"
-    old = flaky(tmp_path / "runs", "calc.double(77) and run % 2 == 0")
-    project = repo(UNIT_RED | {"test_flaky.py": old}).write({"calc.py": UNTESTED, "test_new.py": new})
+    # It fails once, in the first run with the change reverted. A command with its own report runs all tests together.
+    old = flaky(tmp_path / "runs", "run == 1").replace(
+        "calc.double(1)", "if not (calc.double(77) and __import__('os').path.exists('test_new.py')): return"
+    )
+    contract = '[checks.tests]\nrun = "python -m pytest --junitxml=out.xml"\nreport = "out.xml"\n'
+    project = repo(UNIT_RED | {"test_flaky.py": old, "couldfail.toml": contract}).write(
+        {"calc.py": UNTESTED, "test_new.py": new}
+    )
     assert "turned none green" in project.verify("--intent", "fix").check()["summary"]
 
 
