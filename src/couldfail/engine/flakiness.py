@@ -56,19 +56,21 @@ def sampled(
 ) -> dict[str, Sample]:
     """By id. Each test is run until it has given both results, or one of them so many times.
 
-    Repeats within one process count only where the job asks for them.
+    Repeats within one process count only where the job asks for them. Those that differ are not counted, since a test
+    may be unable to run twice there. They are a cause for doubt, so twice as many runs are then needed.
     """
     samples, run = dict.fromkeys((case.id for case in cases), Sample()), so_far
-    pending = list(cases)
+    pending, needed = list(cases), dict.fromkeys(samples, runs)
     while True:
         if run:
             seen = run.by_id()
             found = {case.id: sample_of(seen[case.id], repeats=bool(job.repeat)) for case in pending if case.id in seen}
             samples |= {id: samples[id] + sample for id, sample in found.items()}
+            needed |= {id: 2 * runs for id in found if job.repeat and seen[id].repeats_differed}
             if run is not so_far:
                 pending = [case for case in pending if found.get(case.id, Sample()).runs]
                 job = job if any(sample.runs > 1 for sample in found.values()) else replace(job, repeat=None)
-        pending = [case for case in pending if samples[case.id].runs < runs and not samples[case.id].mixed]
+        pending = [case for case in pending if samples[case.id].runs < needed[case.id] and not samples[case.id].mixed]
         # Under a budget, a failure that was seen is better told than lost.
         out_of_time = run is not None and job.as_user and 3 * run.seconds > executor.scratch.deadline.remaining
         if not pending or out_of_time:
