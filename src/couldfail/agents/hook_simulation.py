@@ -19,7 +19,8 @@ from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.process import Captured, capture
-from couldfail.workspace.state import remove, temporary_prefix
+from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 
 FAILING_TEST = "test_adds_two_numbers"
 LONGEST_SECONDS = 120

@@ -38,7 +38,7 @@ from couldfail.core.text import inert, one_line
 from couldfail.gate.events import PREFIX
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.process import detach
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 
 _TOOLS: dict[str, tuple[type[Call], type]] = {
     "done": (calls.Done, Decision),

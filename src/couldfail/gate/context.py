@@ -23,7 +23,7 @@ from couldfail.verification.stored_tasks import Task, task_for_branch, task_name
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.process import detach
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 NOTIFY_SECONDS = 20

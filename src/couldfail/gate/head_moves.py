@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from couldfail.core.errors import UsageError
 from couldfail.gate.session import Anchor
 from couldfail.workspace.git import Repository, split_nul
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.trees import Entry, Tree, read_blobs
 
 _KEPT_COMMITS = 200

@@ -16,7 +16,7 @@ from couldfail.prove.context import ProofContext
 from couldfail.sandbox.access import Access
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import MARK_VARIABLE
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 

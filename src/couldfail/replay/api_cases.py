@@ -24,7 +24,7 @@ from couldfail.runtime.results import Proof, judged
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.session import Sandbox
 from couldfail.workspace.process import MARK_VARIABLE
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 _CHECK_SECONDS = 120

@@ -22,7 +22,8 @@ from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.ignored import is_dependency, is_environment
 from couldfail.workspace.process import capture
 from couldfail.workspace.quick_fingerprint import git_environment
-from couldfail.workspace.state import remove, temporary_prefix
+from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import relocated
 
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

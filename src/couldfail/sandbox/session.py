@@ -21,7 +21,8 @@ from couldfail.sandbox.scratch_home import scratch_home
 from couldfail.sandbox.supervisor.messages import receive, send
 from couldfail.sandbox.supervisor.rules import WRITABLE, is_within, mode_of
 from couldfail.workspace.process import MARK_VARIABLE, Finished, Piped, encoded, end_marked, hold_to_limits
-from couldfail.workspace.state import remove, temporary_prefix
+from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 
 _START = "import sys; sys.path.append(sys.argv[1]); from couldfail.sandbox.supervisor.main import main; main()"
 _READ_ONLY_VARIABLE = "COULDFAIL_READ_ONLY"

@@ -15,7 +15,8 @@ from couldfail.workspace.identity import forget_unused
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, any_of, try_lock
 from couldfail.workspace.objects import files_needed, leased, sweep_lock
 from couldfail.workspace.slots import discard, disk_cap, lock_of, reap
-from couldfail.workspace.state import ownerless, remove, state_home, write_atomically
+from couldfail.workspace.state import remove, state_home, write_atomically
+from couldfail.workspace.temporary import ownerless
 
 _DAY = 86_400
 _UNUSED_DAYS = 14

@@ -1,13 +1,10 @@
 """The name under which a repository's state is kept, and the records by which it is known again."""
 
-import ctypes
 import errno
 import fcntl
 import json
 import os
 import re
-import struct
-import sys
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -21,20 +18,6 @@ from couldfail.workspace.lineage import SECOND, RepositoryRecord, Sighting, is_s
 from couldfail.workspace.process import capture
 from couldfail.workspace.quick_fingerprint import git_environment
 from couldfail.workspace.state import folder_name, remove, state_home, write_atomically
-
-_CURRENT_FOLDER, _BIRTH_TIME, _STATX_BYTES, _BIRTH_OFFSET = -100, 0x800, 256, 80
-
-
-def birth_time(path: Path) -> int | None:
-    """In nanoseconds since the epoch. None where the system or the file system does not keep it."""
-    if sys.platform != "linux":
-        return int(getattr(path.stat(), "st_birthtime", 0) * 10**9) or None
-    statx, answer = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
-    if statx is None or statx(_CURRENT_FOLDER, os.fsencode(path), 0, _BIRTH_TIME, answer):
-        return None
-    (filled,), (seconds, nanoseconds) = struct.unpack_from("I", answer), struct.unpack_from("qI", answer, _BIRTH_OFFSET)
-    return (seconds * 10**9 + nanoseconds or None) if filled & _BIRTH_TIME else None
-
 
 _VERSION = 1
 _KEPT_COMMITS = 32
@@ -140,7 +123,7 @@ def _marks(git_dir: Path) -> tuple[int, int, int]:
 
 
 def _folder_at(git_dir: Path) -> Sighting:
-    from couldfail.workspace.identity import birth_time
+    from couldfail.workspace.creation_time import birth_time
 
     inode, made, configured = _marks(git_dir)
     return Sighting(path=str(git_dir), inode=inode, born=birth_time(git_dir), made=made, configured=configured)

@@ -1,29 +1,13 @@
-"""Where couldfail keeps what it stores, outside every repository, and its temporary folders."""
+"""Where couldfail keeps what it stores, outside every repository."""
 
 import hashlib
 import os
 import re
 import stat
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from couldfail.core.errors import UsageError
-from couldfail.workspace.process import is_running
 from couldfail.workspace.quick_fingerprint import state_folder
-
-
-def temporary_prefix(label: str = "") -> str:
-    return f"couldfail-{label}{'-' if label else ''}p{os.getpid()}-"
-
-
-def ownerless() -> Iterator[Path]:
-    """A container that shares the place has other process ids, so go by age as well."""
-    for path in Path(tempfile.gettempdir()).glob("couldfail-*"):
-        if (found := re.fullmatch(r"couldfail-(?:[a-z]+-)?p(\d{1,9})-\w+", path.name)) and not is_running(
-            int(found[1])
-        ):
-            yield path
 
 
 def state_home() -> Path:

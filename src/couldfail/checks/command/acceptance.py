@@ -24,7 +24,7 @@ from couldfail.engine.missing_names import ControlSide, name_lacking, new_name_i
 from couldfail.engine.sides import Sides
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.workspace.ignored import is_dependency
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.trees import Tree
 
 _MAX_NOTICES = 20

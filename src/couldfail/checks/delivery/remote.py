@@ -15,7 +15,7 @@ from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import capture, supervise
 from couldfail.workspace.quick_fingerprint import git_environment
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 
 # ssh has no terminal to ask on either, as every child starts a session of its own.
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}

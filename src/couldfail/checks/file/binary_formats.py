@@ -22,7 +22,7 @@ from couldfail.checks.file.content import (
     whole,
 )
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 
 MAX_UNPACKED_BYTES = 2**30
 SQLITE = b"SQLite format 3\0"

@@ -17,7 +17,7 @@ from couldfail.core.kinds.file import FileSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 
 _MAX_LISTED = 100
 

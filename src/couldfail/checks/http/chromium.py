@@ -16,7 +16,8 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.process import MARK_VARIABLE, detach, end_detached, end_marked, is_running
-from couldfail.workspace.state import remove, temporary_prefix
+from couldfail.workspace.state import remove
+from couldfail.workspace.temporary import temporary_prefix
 from couldfail.workspace.variables import inherited
 
 Message = dict[str, Any]

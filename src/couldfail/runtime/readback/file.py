@@ -21,7 +21,7 @@ from couldfail.runtime.plain import shown
 from couldfail.runtime.readback.base import Look, Option, PerCall, Place, ReadyMade, Watch, option, template, texts
 from couldfail.runtime.signatures import Arguments, Tool, the_value
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.state import temporary_prefix
+from couldfail.workspace.temporary import temporary_prefix
 
 _COARSE_CLOCK = 5
 """Linux's CLOCK_REALTIME_COARSE, by which files are dated. It lags by a few milliseconds."""
