@@ -113,8 +113,8 @@ class Mutation:
 
     def _entered_by(self, mutant: Mutant) -> frozenset[str]:
         """Empty where that is not known, or where the function also runs at import."""
-        marked = self.trial.marked_at(mutant.path, mutant.line)
-        return frozenset(marked.tests if marked and "" not in marked.tests else ())
+        who = self.trial.who_runs(mutant.path, mutant.line) or ()
+        return frozenset(() if "" in who else who)
 
     def _usable(self, cases: Sequence[Case]) -> list[Case]:
         return [case for case in cases if _function_id(case) not in self._excluded and case not in self.trial.flaky]
@@ -122,7 +122,7 @@ class Mutation:
     def _tests_for(self, mutant: Mutant) -> list[Case]:
         trial = self.trial
         if entered := self._entered_by(mutant):
-            return self._usable([case for case in trial.related if case.id in entered])
+            return self._usable([case for case in trial.related if {case.id, case.file} & entered])
         quick = sum(case.seconds for case in trial.passing) < _QUICK_SUITE_SECONDS and trial.first.seconds < 3
         return self._usable(
             list(dict.fromkeys([*trial.related, *(trial.passing if quick or not trial.related else ())]))

@@ -19,7 +19,8 @@ from couldfail.runners import python_env
 from couldfail.runners.infrastructure import missing_for, unmet
 from couldfail.runners.named_report import STDOUT, read_named, report_files
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selection
-from couldfail.runners.python_events import read_installed, read_mutants, read_reach
+from couldfail.runners.python_events import read_installed, read_mutants
+from couldfail.runners.reach import read_reach
 from couldfail.runners.registry import read_probes
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import digest

@@ -9,7 +9,8 @@ from couldfail.core.cases import Case, Results
 from couldfail.core.roles import family_of
 from couldfail.runners.families import family_named
 from couldfail.runners.plan import Selection
-from couldfail.runners.python_events import PythonEvent, Reach
+from couldfail.runners.python_events import PythonEvent
+from couldfail.runners.reach import Reach
 from couldfail.runners.registry import runners_of
 from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal

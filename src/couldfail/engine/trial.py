@@ -19,7 +19,7 @@ from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
-from couldfail.runners.python_events import Marked
+from couldfail.runners.reach import FileReach
 from couldfail.runners.runner import Capability
 from couldfail.sandbox.methods import Method
 from couldfail.syntax.mutants import Mutant
@@ -67,16 +67,18 @@ class Trial:
         """Passing tests that are likely to run the changed code, the likeliest first."""
         files = related_files(self.code, {case.file for case in self.passing if case.file}, self.sides.work)
         rank = {file: position for position, file in enumerate(files)}
-        marked = (function for functions in self.first.reach.values() for function in functions)
-        entered = {test for function in marked for test in function.tests}
+        entered = {who for file in self.first.reach.values() for some in file.lines.values() for who in some}
+        entered |= {who for file in self.first.reach.values() for who in file.readers}
         near = [
-            case for case in self.passing if case.id in entered or case.file in rank or case.id in self.edited_cases
+            case
+            for case in self.passing
+            if {case.id, case.file} & entered or case.file in rank or case.id in self.edited_cases
         ]
         return sorted(
             near,
             key=lambda case: (
                 case.id not in self.edited_cases,
-                case.id not in entered,
+                entered.isdisjoint({case.id, case.file}),
                 rank.get(case.file or "", len(rank)),
             ),
         )
@@ -94,24 +96,27 @@ class Trial:
             return True
         return any(change.path == case.file for change in self.sides.tests) and self.work.definition(case) is None
 
-    def marked_at(self, path: str, line: int) -> Marked | None:
-        """The innermost changed function around a line, where the probe could watch it."""
-        around = (function for function in self.first.reach.get(path, ()) if function.first <= line <= function.last)
-        return max(around, key=lambda function: function.first, default=None)
+    def who_runs(self, path: str, line: int) -> tuple[str, ...] | None:
+        """As `runners.reach` names them. None where it was not recorded."""
+        if path in self._never_loaded:
+            return ()
+        return self.first.reach[path].lines.get(line) if path in self.first.reach else None
 
     def runs_at_import(self, path: str, line: int) -> bool:
-        marked = self.marked_at(path, line)
-        return marked is not None and "" in marked.tests
+        return "" in (self.who_runs(path, line) or ())
 
     def never_runs(self, path: str, line: int) -> bool:
         """Only where the probe shows it."""
-        marked = self.marked_at(path, line)
-        return not marked.tests if marked else path in self._never_loaded
+        return self.who_runs(path, line) == ()
 
     @cached_property
     def _never_loaded(self) -> frozenset[str]:
         """A test can still start a file as a script, or in a process that the probe does not reach."""
-        unseen = [c.path for c in self.code if self.first.is_of_its_family(c.path) and c.path not in self.first.reach]
+        unseen = [
+            c.path
+            for c in self.code
+            if self.first.is_of_its_family(c.path) and not self.first.reach.get(c.path, FileReach()).loaded
+        ]
         if not unseen or not self.first.can(Capability.RECORDS_REACH):
             return frozenset()
         work = self.sides.work

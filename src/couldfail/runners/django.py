@@ -10,7 +10,7 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "django"
 FAMILY = "python"
-CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.REPEATS})
+CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPEATS})
 open_session = python_env.open_session
 
 

@@ -32,7 +32,7 @@ class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
     checkouts: tuple[str, ...] = ()
     """Folders whose code must not be loaded in place of the copy's."""
     watch: dict[str, tuple[int, ...]] = {}
-    """Files, each with its changed lines. A probe that can notes which tests enter the functions around them."""
+    """Files, each with its changed lines. A probe that can notes who runs or reads them: see `reach.py`."""
     mutants: str | None = None
     """A file of mutants for the pytest probe to try in forks, in place of a normal run."""
     repeat: str | None = None

@@ -13,7 +13,9 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "pytest"
 FAMILY = "python"
-CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.REPEATS, Capability.FORKS_MUTANTS})
+CAPABILITIES = frozenset(
+    {Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPEATS, Capability.FORKS_MUTANTS}
+)
 open_session = python_env.open_session
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -54,18 +53,6 @@ class PythonEvent(msgspec.Struct):
         )
 
 
-class Marked(msgspec.Struct, frozen=True):
-    """A changed function, and the ids of the tests that entered it. An empty id stands for import time."""
-
-    first: int
-    last: int
-    tests: tuple[str, ...]
-
-
-Reach = dict[str, tuple[Marked, ...]]
-"""Only for files that the probe saw being loaded."""
-
-
 def events_in(path: Path) -> Iterator[PythonEvent]:
     decoder = msgspec.json.Decoder(PythonEvent)
     # What follows the last line end was torn by a kill. The missing `finish` event tells of that.
@@ -111,18 +98,6 @@ def _session(events: list[PythonEvent], runner: str) -> Results:
 
 def read_mutants(folder: RunFolder) -> tuple[PythonEvent, ...]:
     return tuple(event for path in folder.outputs("pytest") for event in events_in(path) if event.event == "mutant")
-
-
-def read_reach(folder: RunFolder) -> Reach:
-    files: dict[str, dict[tuple[int, int], dict[str, None]]] = defaultdict(dict)
-    for kind, name, *rest in (line.split("\t", 4) for line in _lines(folder.path / "reach") if "\t" in line):
-        functions = files[name]
-        if kind != "loaded" and len(rest) >= 2 and rest[0].isdigit() and rest[1].isdigit():
-            functions.setdefault((int(rest[0]), int(rest[1])), {}).update(dict.fromkeys(rest[2:]))
-    return {
-        name: tuple(Marked(first, last, tuple(tests)) for (first, last), tests in functions.items())
-        for name, functions in files.items()
-    }
 
 
 def read_installed(folder: RunFolder) -> list[str]:

@@ -43,7 +43,9 @@ class Capability(Enum):
     """What a runner does beyond running the plan's selection, or more, and reporting each test."""
 
     RECORDS_REACH = auto()
-    """It says which tests enter the changed functions that the plan watches."""
+    """It says which of the watched lines run. A watched file of its family that it does not name was not loaded."""
+    RECORDS_READS = auto()
+    """It says which of the watched files are opened as data."""
     REPEATS = auto()
     """It can run a test several times in one process."""
     FORKS_MUTANTS = auto()

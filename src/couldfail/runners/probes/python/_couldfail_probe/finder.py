@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from . import reach
 from .plan import FOLDER, PLAN, ROOT, append
 
 TYPE_CHECKING = False
@@ -116,6 +117,9 @@ def _note_what_is_read() -> None:
         if event == "open":
             if not args[2] & writing:
                 note(args[0])
+                reach.note_opened(args[0])
+        elif event == "exec":
+            reach.note_loaded(getattr(args[0], "co_filename", None))
         elif event == "import":
             note(args[1])  # Set only for a compiled extension, which Python does not open itself.
 

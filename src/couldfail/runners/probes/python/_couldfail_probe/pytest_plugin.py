@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import compiler, plan, repeats
+from . import compiler, plan, reach, repeats
 from .events import Events, describe, tidy
 
 _SELECTION = plan.PLAN["select"]
@@ -26,7 +26,6 @@ def _cache_rewritten_modules() -> None:
     def cached(path: Any, config: Any) -> Any:
         with open(path, "rb") as file:
             source = file.read()
-        compiler.note_loaded(str(path))
         variant = (pytest.__version__, config.getini("enable_assertion_pass_hook"))
         return os.stat(path), compiler.cached(str(path), source, variant, lambda: plain(path, config)[1])  # type: ignore[misc]
 
@@ -110,7 +109,10 @@ class Narrower:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        compiler.REACH.begin("::".join(identify(self._root, item.nodeid)))
+        reach.REACH.begin("::".join(identify(self._root, item.nodeid)))
+
+    def pytest_runtest_logfinish(self) -> None:
+        reach.REACH.begin("")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import compiler, finder, plan
+from . import compiler, finder, plan, reach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ def start() -> None:
         sys.meta_path.insert(0, _PipWatcher())  # type: ignore[arg-type]
     finder.install()
     compiler.install()
+    reach.install()
     if plan.PLAN["report"] and plan.INSIDE not in os.environ:
         plan.set_plugin(True)
         sys.meta_path.insert(0, _UnittestWatcher())  # type: ignore[arg-type]

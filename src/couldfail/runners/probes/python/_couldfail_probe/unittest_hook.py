@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from . import compiler, plan, repeats
+from . import plan, reach, repeats
 from .events import Events, describe, describe_text, tidy
 
 _clock = time.perf_counter
@@ -147,7 +147,7 @@ class _Recorder:
         file, name = _identify(test)
         self._case = {"file": file, "name": name, "line": _line(test, file)}
         self._events.emit("begin", **self._case)
-        compiler.REACH.begin(f"{file}::{name}")
+        reach.REACH.begin(f"{file}::{name}")
         self._started = _clock()
 
     def _end(self, test: Any) -> None:
@@ -155,7 +155,7 @@ class _Recorder:
             self._events.emit("case", **{"status": "skipped", **self._case}, seconds=_clock() - self._started)
         self._waiting.pop(_identify(test), None)
         self._case = None
-        compiler.REACH.begin("")
+        reach.REACH.begin("")
 
     def _failed(self, test: Any, status: str, raised: Any) -> None:
         failure = describe(raised[1], raised[2])

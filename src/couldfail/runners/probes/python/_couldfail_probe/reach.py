@@ -1,0 +1,122 @@
+"""Notes which tests run the watched lines and open the watched files. `couldfail.runners.reach` has the format."""
+
+from __future__ import annotations
+
+import builtins
+import os
+
+from . import plan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ast
+    from types import CodeType
+    from typing import Any
+
+_MARKER = "__couldfail_reach__"
+_WATCHED = {os.path.join(plan.ROOT, name): name for name in plan.PLAN["watch"]}
+_NAMES = {os.path.basename(path) for path in _WATCHED}
+_abspath = os.path.abspath
+
+
+class Reach(dict):  # type: ignore[type-arg]
+    """A marked statement looks its record up here. Only the first time in each test costs a call."""
+
+    test = os.environ.get("COULDFAIL_TEST", "")
+
+    def __init__(self) -> None:
+        self._ever: set[str] = set()
+
+    def __missing__(self, record: str) -> None:
+        # The first is written at once, as the process may never get to its next test.
+        self[record] = waits = record in self._ever
+        if not waits:
+            self._ever.add(record)
+            self._write([record])
+
+    def begin(self, test: str) -> None:
+        if _WATCHED:
+            self._write([record for record, waits in self.copy().items() if waits])
+            self.clear()
+            self.test = test
+            if test:
+                os.environ["COULDFAIL_TEST"] = test
+
+    def _write(self, records: list[str]) -> None:
+        if records:
+            try:  # noqa: SIM105
+                plan.append("reach", "\n".join(f"{record}\t{self.test}" for record in records))
+            except OSError:
+                pass  # Raising would change what the test does. The lines then count as not run.
+
+
+REACH = Reach()
+
+
+def marked(source: bytes, path: str, name: str) -> tuple[CodeType, str]:
+    """Compiles a file with a mark before each watched statement. Also gives the lines that have one."""
+    import ast
+
+    tree = ast.parse(source, path)
+    watched, recorded = set(plan.PLAN["watch"][name]), []
+    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+    def mark(lines: set[int], place: ast.stmt) -> list[ast.stmt]:
+        if not lines & watched:
+            return []
+        recorded.append(",".join(map(str, sorted(lines & watched))))
+        record = f"ran\t{name}\t{recorded[-1]}"
+        statement = ast.parse(f"{_MARKER}[{record!r}]").body[0]
+        for part in ast.walk(statement):
+            ast.copy_location(part, place)
+        return [statement]
+
+    def own_lines(node: Any) -> set[int]:
+        """Without those of the statements within it."""
+        first = min(part.lineno for part in (getattr(node, "pattern", node), *getattr(node, "decorator_list", ())))
+        inner = getattr(node, "body", None) or [case.pattern for case in getattr(node, "cases", ())]
+        if not inner:
+            return set(range(first, node.end_lineno + 1))
+        below = min(part.lineno for part in (inner[0], *getattr(inner[0], "decorator_list", ())))
+        return set(range(first, max(below, first + 1)))
+
+    def does_nothing(node: ast.stmt) -> bool:
+        is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+        return is_text or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
+
+    for node in list(ast.walk(tree)):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(node, field, None)
+            # A class's namespace may be a mapping of its own, which would be asked for the marker.
+            if not block or not isinstance(block, list) or isinstance(node, ast.ClassDef):
+                continue
+            start = next((position for position, each in enumerate(block) if not does_nothing(each)), len(block))
+            # The first lines of a function, a handler or a case count as run once it is entered.
+            entered = isinstance(node, functions) or not isinstance(node, (ast.stmt, ast.Module))
+            statements = block[:start] + (mark(own_lines(node), block[min(start, len(block) - 1)]) if entered else [])
+            for each in block[start:]:
+                is_plain = not isinstance(each, functions) and not does_nothing(each)
+                statements += [*(mark(own_lines(each), each) if is_plain else ()), each]
+            block[:] = statements
+    return compile(tree, path, "exec", dont_inherit=True), ",".join(recorded)
+
+
+def _watched(path: object) -> str | None:
+    if not (_WATCHED and isinstance(path, (str, os.PathLike))):
+        return None
+    text = os.fsdecode(path)
+    return _WATCHED.get(_abspath(text)) if text.rpartition("/")[2] in _NAMES else None
+
+
+def note_opened(path: object) -> None:
+    if name := _watched(path):
+        REACH[f"read\t{name}"]
+
+
+def note_loaded(path: object) -> None:
+    if name := _watched(path):
+        plan.append("reach", f"loaded\t{name}")
+
+
+def install() -> None:
+    setattr(builtins, _MARKER, REACH)
