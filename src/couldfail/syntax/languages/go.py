@@ -2,13 +2,30 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
+from couldfail.syntax.languages.language import (
+    Host,
+    Language,
+    Link,
+    Statements,
+    Untestable,
+    by_type,
+    fields,
+    in_python,
+    unwrapped,
+    words,
+)
 from couldfail.syntax.nodes import field_text, parent_kind, parts
 from couldfail.syntax.shape import Shape
 
+_SYSTEMS = words(
+    "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows"
+)
+_PROCESSORS = words("386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm")
 _PLATFORM = re.compile(r"(_(linux|darwin|windows|\w*bsd|js|wasm|amd64|arm64|arm|386|test))*\.go$")
 
 
@@ -58,6 +75,31 @@ def _file_kind(path: str) -> str:
     return platform[0] if platform else posixpath.splitext(path)[1]
 
 
+def _facts(host: Host, text: str) -> dict[str, object]:
+    tags = {f"tag._{tag}": tag in (host.system, host.processor) for tag in (*_SYSTEMS, *_PROCESSORS)}
+    is_unix = host.system not in ("windows", "js", "plan9", "wasip1")
+    return {"runtime.GOOS": host.system, "runtime.GOARCH": host.processor, "tag._unix": is_unix, **tags}
+
+
+def _built_if(root: SgNode, path: str) -> Iterator[tuple[SgNode, str]]:
+    ending = rf"(?:_({'|'.join(_SYSTEMS)}))?(?:_({'|'.join(_PROCESSORS)}))?\.go$"
+    named = re.search(ending, posixpath.basename(path)[1:])
+    constraints = [tag for tag in named.groups() if tag] if named else []
+    # After the package clause, such a line is only a comment.
+    for comment in takewhile(lambda node: node.kind() == "comment", root.children()):
+        constraints += re.findall(r"^//go:build (.+)", comment.text())
+    for constraint in constraints:
+        yield root, in_python(re.sub(r"[\w.]+", lambda tag: f"tag._{tag[0].replace('.', '_')}", constraint))
+
+
+_UNTESTABLE = Untestable(
+    facts=_facts,
+    built_if=_built_if,
+    falls_through=lambda case: "fallthrough" in case,
+    signatures=words("method_elem"),
+    describes=lambda function: function.kind() == "method_declaration" and field_text(function, "name") == "GoString",
+)
+
 _STATEMENTS = Statements(
     blocks=words("source_file statement_list var_spec_list"),
     conditionals=words("if_statement"),
@@ -87,6 +129,7 @@ LANGUAGE = Language(
     grammars={".go": "go"},
     file_kind=_file_kind,
     statements=_STATEMENTS,
+    untestable=_UNTESTABLE,
     functions=words("function_declaration method_declaration func_literal"),
     function_name=_function_name,
     owner_name=_owner_name,

@@ -4,7 +4,18 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, Statements, braced, by_type, fields, unwrapped, words
+from couldfail.syntax.languages.language import (
+    Host,
+    Language,
+    Link,
+    Statements,
+    Untestable,
+    braced,
+    by_type,
+    fields,
+    unwrapped,
+    words,
+)
 from couldfail.syntax.nodes import field_text, parts
 from couldfail.syntax.shape import Shape
 
@@ -31,6 +42,16 @@ def _links(node: SgNode, path: str) -> list[Link] | None:
     return [Link("*" if parts(node)[-1].kind() == "asterisk" else target[-1], target)]
 
 
+def _facts(host: Host, text: str) -> dict[str, object]:
+    name = {"darwin": "Mac OS X", "windows": "Windows 11"}.get(host.system, host.system.title())
+    return {"System.getProperty('os.name')": name, "SystemUtils.IS_OS_WINDOWS": host.system == "windows"}
+
+
+_UNTESTABLE = Untestable(
+    facts=_facts,
+    stub=lambda function: None if function.field("body") else "a stub of an abstract method",
+)
+
 _STATEMENTS = Statements(
     blocks=words("program block constructor_body class_body interface_body enum_body_declarations"),
     conditionals=words("if_statement"),
@@ -53,6 +74,7 @@ LANGUAGE = Language(
     name="java",
     grammars={".java": "java"},
     statements=_STATEMENTS,
+    untestable=_UNTESTABLE,
     functions=words("method_declaration constructor_declaration compact_constructor_declaration lambda_expression"),
     function_name=lambda node: field_text(node, "name") or None,
     owner_name=lambda node: field_text(node, "name") if node.kind() in _TYPES else None,

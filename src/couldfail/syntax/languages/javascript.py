@@ -5,10 +5,12 @@ import re
 from ast_grep_py import SgNode
 
 from couldfail.syntax.languages.language import (
+    Host,
     Language,
     Link,
     Rewrite,
     Statements,
+    Untestable,
     beside,
     braced,
     by_type,
@@ -185,6 +187,23 @@ def _eased(text: str) -> str:
     return re.sub(r"([\w>\])}]\n(?:\s*(?://.*|/\*(?:[^*]|\*(?!/))*\*/)\n)*\s*) (?=<)", r"\1;", text)
 
 
+def _facts(host: Host, text: str) -> dict[str, object]:
+    system = {"windows": "win32", "solaris": "sunos"}.get(host.system, host.system)
+    processor = {"amd64": "x64", "386": "ia32"}.get(host.processor, host.processor)
+    return {"process.platform": system, "os.platform()": system, "process.arch": processor, "os.arch()": processor}
+
+
+_UNTESTABLE = Untestable(
+    facts=_facts,
+    falls_through=lambda case: not re.search(r"(^|[:;{\n])\s*(break|(return|throw)\b[^;\n]*);?[\s}]*$", case),
+    main_guard=re.compile(
+        r"require\.main ===? module|module ===? require\.main|!module\.parent|import\.meta\.main"
+        r"|(?=.*import\.meta\.(url|filename))(?=.*process\.argv\[1\])[^|!?]+ ===? [^|!?]+"
+    ),
+    signatures=words("function_signature abstract_method_signature method_signature"),
+    describes=lambda function: bool(re.fullmatch(r"\[.*\binspect\.custom\W*\]", field_text(function, "name"))),
+)
+
 _STATEMENTS = Statements(
     blocks=words("program statement_block class_body"),
     conditionals=words("if_statement"),
@@ -224,6 +243,7 @@ LANGUAGE = Language(
     type_imports=(".ts", ".tsx", ".mts", ".cts"),
     file_kind=lambda path: "script",
     statements=_STATEMENTS,
+    untestable=_UNTESTABLE,
     functions=words(
         "function_declaration generator_function_declaration function_expression generator_function arrow_function "
         "method_definition"

@@ -22,6 +22,36 @@ class Link(NamedTuple):
     """The module's path, then the name within it."""
 
 
+class Host(NamedTuple):
+    """Where code runs. Systems and processors have Go's names."""
+
+    system: str
+    processor: str
+    version: tuple[int, ...]
+    implementation: str
+    """Both are those of the Python interpreter."""
+    checks_types: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Untestable:
+    """How code that cannot sensibly be tested is written. Conditions are given in Python's spelling."""
+
+    facts: Callable[[Host, str], Mapping[str, object]] = lambda host, text: {}
+    """Given a file's text: the values of the expressions that ask about the host."""
+    condition: Callable[[str], str] = lambda text: in_python(text)
+    built_if: Callable[[SgNode, str], Iterable[tuple[SgNode, str]]] = lambda root, path: ()
+    """Given a file's path: the nodes that are compiled only under a condition, each with it."""
+    falls_through: Callable[[str], bool] = lambda case: False
+    """Whether a case of a switch may go on into the next."""
+    main_guard: re.Pattern[str] | None = None
+    signatures: frozenset[str] = frozenset()
+    """Declarations of functions that cannot have a body."""
+    stub: Callable[[SgNode], str | None] = lambda function: None
+    describes: Callable[[SgNode], bool] = lambda function: False
+    """Whether a function shows a value to a programmer who is debugging."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Statements:
     """How statements are laid out, and how to change them so that they still compile."""
@@ -85,6 +115,7 @@ class Language:
     file_kind: Callable[[str], str] | None = None
     """What a renamed file must keep to be loaded as before, if that is not its suffix."""
     statements: Statements
+    untestable: Untestable = Untestable()
     functions: frozenset[str]
     """Named or not."""
     function_name: Callable[[SgNode], str | None]
@@ -143,6 +174,12 @@ class Language:
         """A grammar takes any indentation, and may give a tree of something that never runs."""
         error = self.own_parser(text) if self.own_parser else None
         return error if isinstance(error, IndentationError) else None
+
+
+def in_python(condition: str) -> str:
+    """From C's spelling. `~` stands for `!`, as it binds as tightly."""
+    spellings = {"&&": " and ", "||": " or ", "===": "==", "!==": "!=", "!=": "!=", "!": "~"}
+    return re.sub(r"&&|\|\||===|!=?=?", lambda match: spellings[match[0]], condition)
 
 
 def words(text: str) -> frozenset[str]:

@@ -6,9 +6,11 @@ import warnings
 from ast_grep_py import SgNode
 
 from couldfail.syntax.languages.language import (
+    Host,
     Language,
     Link,
     Statements,
+    Untestable,
     beside,
     by_type,
     dropped,
@@ -26,6 +28,7 @@ _IGNORES_ANNOTATIONS = re.compile(
 )
 _TYPE_ONLY_DECORATOR = re.compile(r"@(\w+\.)?(override|final)$")
 _TYPE_FACTORY = re.compile(r"(\w+\.)?(TypeVar|ParamSpec|TypeVarTuple)\(")
+_NO_BODY = re.compile(r"pass|\.\.\.|return( None| NotImplemented)?|raise NotImplementedError(\([^()]*\))?")
 _STRING_START = re.compile(r"([A-Za-z]*)('''|\"\"\"|'|\")")
 
 
@@ -196,6 +199,61 @@ def _names_module(target: tuple[str, ...], module: tuple[str, ...]) -> bool:
     return module[-len(target) :] == target
 
 
+def _facts(host: Host, text: str) -> dict[str, object]:
+    version = host.version
+    facts: dict[str, object] = {
+        "sys.platform": {"windows": "win32", "js": "emscripten", "solaris": "sunos5"}.get(host.system, host.system),
+        "os.name": "nt" if host.system == "windows" else "posix",
+        "platform.system()": host.system.title().replace("bsd", "BSD"),
+        "sys.implementation.name": host.implementation,
+        "platform.python_implementation()": {"cpython": "CPython", "pypy": "PyPy"}.get(host.implementation, ""),
+        "sys.version_info": (*version, 0, 0)[:3],
+        "sys.version_info[:2]": version[:2],
+        **dict.fromkeys(("sys.version_info[0]", "sys.version_info.major"), version[0]),
+        **dict.fromkeys(("sys.version_info[1]", "sys.version_info.minor"), version[1]),
+    }
+    for alias in re.findall(r"^import typing(?: as (\w+))?$", text, re.M):
+        facts[f"{alias or 'typing'}.TYPE_CHECKING"] = host.checks_types
+    if re.search(r"^from typing(_extensions)? import (\([^)]*|.*)\bTYPE_CHECKING\b|^TYPE_CHECKING = False", text, re.M):
+        facts["TYPE_CHECKING"] = host.checks_types
+    return facts
+
+
+def _class_of(function: SgNode) -> SgNode | None:
+    owner = next((node for node in function.ancestors() if node.kind() not in ("block", "decorated_definition")), None)
+    return owner if owner and owner.kind() == "class_definition" else None
+
+
+def _stub(function: SgNode) -> str | None:
+    body, owner = function.field("body"), _class_of(function)
+    if body is None or not all(_NO_BODY.fullmatch(node.text()) or _is_docstring(node) for node in parts(body)):
+        return None
+    decorators, bases = " ".join(_decorators(function.parent())), field_text(owner, "superclasses") if owner else ""
+    if re.search(r"[@.]overload\b", decorators):
+        return "a stub of an overload"
+    if re.search(r"\bProtocol\b", bases):
+        return "a stub of a protocol"
+    return "a stub of an abstract method" if re.search(r"[@.]abstract(\w*method|property)\b", decorators) else None
+
+
+def _is_docstring(statement: SgNode) -> bool:
+    return (
+        [node.kind() for node in parts(statement)] == ["string"]
+        and statement.text()[0] in "\"'rR"
+        and (statement.kind() == "expression_statement" and not statement.find(kind="interpolation"))
+    )
+
+
+_UNTESTABLE = Untestable(
+    facts=_facts,
+    condition=str,
+    main_guard=re.compile(r"""__name__ == (["'])__main__\1|(["'])__main__\2 == __name__"""),
+    stub=_stub,
+    describes=lambda function: (
+        field_text(function, "name") in ("__repr__", "__rich_repr__", "_repr_pretty_") and bool(_class_of(function))
+    ),
+)
+
 _STATEMENTS = Statements(
     blocks=words("module block"),
     conditionals=words("if_statement elif_clause"),
@@ -238,6 +296,7 @@ LANGUAGE = Language(
     type_files=(".pyi",),
     type_imports=(".py",),
     statements=_STATEMENTS,
+    untestable=_UNTESTABLE,
     functions=words("function_definition lambda"),
     function_name=_function_name,
     owner_name=lambda node: field_text(node, "name") if node.kind() == "class_definition" else None,

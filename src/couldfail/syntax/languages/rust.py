@@ -5,8 +5,19 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from couldfail.syntax.languages.language import Language, Link, Statements, by_type, fields, unwrapped, words
-from couldfail.syntax.nodes import field_text, parts
+from couldfail.syntax.languages.language import (
+    Host,
+    Language,
+    Link,
+    Statements,
+    Untestable,
+    by_type,
+    fields,
+    in_python,
+    unwrapped,
+    words,
+)
+from couldfail.syntax.nodes import field_text, parent_kind, parts
 from couldfail.syntax.shape import MEMBER, NAME, Shape
 
 _INERT_ATTRIBUTE = re.compile(r"#!?\[\s*(allow|expect|warn|deny|forbid|doc|must_use|inline|deprecated|rustfmt)\b")
@@ -76,6 +87,52 @@ def _links(node: SgNode, path: str) -> list[Link] | None:
     return [Link(link.name, _absolute(link.target, _module_of(path))) for link in _uses(argument, ())]
 
 
+def _facts(host: Host, text: str) -> dict[str, object]:
+    family = {"windows": "windows", "js": "wasm"}.get(host.system, "unix")
+    processors = {"amd64": "x86_64", "arm64": "aarch64", "386": "x86", "wasm": "wasm32"}
+    return {
+        "cfg.windows": family == "windows",
+        "cfg.unix": family == "unix",
+        "cfg.target_family": family,
+        "cfg.target_arch": processors.get(host.processor, host.processor),
+        **dict.fromkeys(
+            ("cfg.target_os", "env.consts.OS", "std.env.consts.OS"), host.system.replace("darwin", "macos")
+        ),
+    }
+
+
+def _predicate(text: str) -> str:
+    named = re.sub(r'"[^"]*"|(\w+)', lambda word: f"cfg.{word[1]}" if word[1] else word[0], text)
+    return named.replace("=", "==").replace("cfg.not", "~")
+
+
+def _condition(text: str) -> str:
+    asked = r"\bcfg!(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))"
+    return in_python(re.sub(asked, lambda match: _predicate(match[1]), text)).replace("::", ".")
+
+
+def _built_if(root: SgNode, path: str) -> Iterator[tuple[SgNode, str]]:
+    for attribute in root.find_all(any=[{"kind": "attribute_item"}, {"kind": "inner_attribute_item"}]):
+        if match := re.fullmatch(r"#(!?)\[cfg(\(.*\))\]", attribute.text(), re.S):
+            later = (node for node in attribute.next_all() if not node.kind().endswith(("comment", "attribute_item")))
+            is_inside = match[1] or parent_kind(attribute) in ("match_arm", "field_initializer")
+            if item := attribute.parent() if is_inside else next(later, None):
+                yield item, _predicate(match[2])
+
+
+def _describes(function: SgNode) -> bool:
+    owner = next((node for node in function.ancestors() if node.kind() == "impl_item"), None)
+    return owner is not None and bool(re.fullmatch(r"((std|core)::)?(fmt::)?Debug", field_text(owner, "trait")))
+
+
+_UNTESTABLE = Untestable(
+    facts=_facts,
+    condition=_condition,
+    built_if=_built_if,
+    signatures=words("function_signature_item"),
+    describes=_describes,
+)
+
 _STATEMENTS = Statements(
     blocks=words("source_file block declaration_list"),
     conditionals=words("if_expression"),
@@ -108,6 +165,7 @@ LANGUAGE = Language(
     name="rust",
     grammars={".rs": "rust"},
     statements=_STATEMENTS,
+    untestable=_UNTESTABLE,
     functions=words("function_item closure_expression"),
     function_name=lambda node: field_text(node, "name") or None,
     owner_name=_owner_name,
