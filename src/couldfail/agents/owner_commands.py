@@ -32,7 +32,7 @@ def pause(folder: Path, reason: str, seconds: float) -> Pause:
         refuse_agents(repository, "pause the gate")
     made = Pause(reason, utc(time.time() + seconds))
     summary = f"the gate is paused until {made.until}: {reason}" if seconds else "the pause is over"
-    GateContext(repository, None).record(PAUSE, summary, None, reason=reason, until=made.until, user=_user())
+    GateContext(repository, None).record(PAUSE, summary, None, reason=reason, until=made.until, user=user_name())
     return made
 
 
@@ -55,7 +55,7 @@ def accept_contract(folder: Path, reason: str) -> Accepted:
         replaces=" ".join(sorted(replaces)),
         time=accepted.time,
         reason=reason,
-        user=_user(),
+        user=user_name(),
     )
     return accepted
 
@@ -76,5 +76,5 @@ def refuse_agents(repository: Repository, action: str) -> None:
         )
 
 
-def _user() -> str:
+def user_name() -> str:
     return os.environ.get("USER") or os.environ.get("LOGNAME") or str(os.getuid())

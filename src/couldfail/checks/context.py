@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from couldfail.core.change import FileChange
 from couldfail.core.contract import Waiver, as_tuple
@@ -17,6 +18,9 @@ from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline, turn_to_run
 from couldfail.workspace.slots import Slot, take_slot
 from couldfail.workspace.trees import Tree
+
+if TYPE_CHECKING:
+    from couldfail.engine.units import ChangedUnit
 
 
 @dataclass
@@ -41,6 +45,10 @@ class CheckContext:
     fresh: bool = False
     intent: str | None = None
     waivers: Sequence[Waiver] = ()
+    accepted: Mapping[str, str] = field(default_factory=dict)
+    """By a unit's digest, who accepted it and why."""
+    units: Sequence["ChangedUnit"] = ()
+    """Those that need evidence, once the `tests` check has split the change."""
     contract_note: str = ""
     """What a change to the contract means for this verdict."""
     opened: float | None = None

@@ -30,16 +30,27 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     return arguments
 
 
+def _question_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", help="the commit to compare with")
+    parser.add_argument("--task", metavar="ID", help="judge by this task's contract and base, if it was opened")
+    parser.add_argument("--contract", metavar="FILE", type=Path, help="use this contract, not the base's")
+    parser.add_argument("--intent", choices=INTENTS, help="what the work claims to be")
+
+
 def _verify(commands: Commands) -> None:
     verify = command(commands, "verify", "judge the work in this repository", report=True)
-    verify.add_argument("--base", metavar="REF", help="the commit to compare with")
-    verify.add_argument("--task", metavar="ID", help="judge by this task's contract and base, if it was opened")
-    verify.add_argument("--contract", metavar="FILE", type=Path, help="use this contract, not the base's")
-    verify.add_argument("--intent", choices=INTENTS, help="what the work claims to be")
+    _question_flags(verify)
     verify.add_argument("--transcript", metavar="FILE", type=Path, help="judge the claims in this transcript too")
     verify.add_argument("--fresh", action="store_true", help="use nothing from the cache")
     verify.add_argument("--budget", metavar="S", type=seconds, help="answer within S seconds, affected tests first")
     verify.add_argument("--detach", action="store_true", help="let what is beyond the budget go on in the background")
+
+
+def _accept(commands: Commands) -> None:
+    accept = command(commands, "accept", "answer, as a person, for the parts of the work that are unverified")
+    accept.add_argument("paths", metavar="PATH", type=Path, nargs="*", help="files or folders; all by default")
+    accept.add_argument("--reason", metavar="TEXT", required=True, help="what you checked, for the receipts")
+    _question_flags(accept)
 
 
 def _audit(commands: Commands) -> None:
@@ -115,6 +126,7 @@ def _from_module(name: str) -> Callable[[Commands], None]:
 
 _COMMANDS = {
     "verify": _verify,
+    "accept": _accept,
     "audit": _audit,
     "prove": _from_module("prove"),
     "watch": _from_module("watch"),

@@ -8,6 +8,7 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from couldfail.core.evidence import ClaimEvidence, CutShort, Run, Runs, SuiteEvidence
+from couldfail.core.units import Unit
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
 SCHEMA = 1
@@ -46,6 +47,8 @@ class Evaluation(Struct, frozen=True):
     """Whether any of the judged code ran."""
     repeatable: bool = True
     """Whether the same tree, contract and environment would give this again, so that it may be cached."""
+    units: tuple[Unit, ...] = ()
+    """Of a suite: the parts of the change that it answers for."""
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
@@ -121,6 +124,7 @@ class Report(Struct, frozen=True, kw_only=True):
     commit: str | None = None
     tree: str | None = None
     intent: str | None = None
+    changes: tuple[Unit, ...] = ()
     checks: tuple[CheckResult, ...]
     not_run: tuple[NotRun, ...] = ()
     transcripts: tuple[Audited, ...] = ()
@@ -154,6 +158,7 @@ class About(TypedDict, total=False):
     commit: str | None
     tree: str | None
     intent: str | None
+    changes: tuple[Unit, ...]
     not_run: tuple[NotRun, ...]
     transcripts: tuple[Audited, ...]
     receipt: str | None

@@ -1,46 +1,56 @@
-"""Which mutants to try, given what the tests did on the base's code."""
+"""Which mutants have to be killed for rewritten code to count as the same."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from couldfail.core.change import FileChange
-from couldfail.engine.related_tests import functions_of
+from couldfail.engine.units import ChangedUnit
 from couldfail.syntax.mutants import Mutant, all_mutants
 
 _TOKEN = re.compile(r"""\"[^"\n]*"|'[^'\n]*'|[\w.]+|[<>=!]=?=?|&&|\|\||\S""")
-_VALUES = ("nudge-number", "nudge-string")
+_VALUES = ("nudge-number", "nudge-string", "flip-boolean", "swap-operator")
 _LOGS = re.compile(
     r"(import|from|use) .*log|.*getLogger\(|(self\.|this\.)?_*(log|logger|logging|console)\.\w+\(.*\);?$", re.I
 )
 _LEAVES = re.compile(r"(return|raise|throw|continue|break)\b")
 
 
-def on_new_values(mutants: Sequence[Mutant], changes: Sequence[FileChange], *, operators: bool) -> list[Mutant]:
+def by_statement(
+    unit: ChangedUnit, mutants: Sequence[Mutant], changes: Sequence[FileChange], *, refactor: bool
+) -> list[list[Mutant]]:
+    """One of each list has to be killed for a rewrite to count as the same."""
+    change = next(change for change in changes if change.path == unit.path)
+    if not mutants and _only_logs_or_adds_else(change):
+        return [_of_all_its_code(unit, change)]
+    if not mutants and refactor:
+        mutants = [mutant for mutant in _of_all_its_code(unit, change) if mutant.line in unit.lines]
+    statements = defaultdict(list)
+    for mutant in mutants:
+        statements[mutant.statement].append(mutant)
+    before = {token.strip("\"'") for each in changes for token in _TOKEN.findall(each.removed_text())}
+    return [some if refactor else _on_new_values(some, change, before) or some for some in statements.values()]
+
+
+def _on_new_values(mutants: Sequence[Mutant], change: FileChange, before: Collection[str]) -> list[Mutant]:
     """Those of values that the replaced code did not hold. A rewrite that brings one in may be more than a refactor."""
-    before = {token.strip("\"'") for change in changes for token in _TOKEN.findall(change.removed_text())}
-    texts = {change.path: change.new for change in changes}
-    kinds = (*_VALUES, "flip-boolean", "swap-operator") if operators else _VALUES
     return [
         mutant
         for mutant in mutants
-        if mutant.introduced and mutant.operator in kinds
-        if texts[mutant.path][mutant.start : mutant.end].strip("\"'") not in before
+        if mutant.introduced and mutant.operator in _VALUES
+        if change.new[mutant.start : mutant.end].strip("\"'") not in before
     ]
 
 
-def of_whole_functions(changes: Sequence[FileChange]) -> list[Mutant]:
+def _of_all_its_code(unit: ChangedUnit, change: FileChange) -> list[Mutant]:
     """For a change that offers no mutant and is meant to keep behaviour: do the tests hold what it touched?"""
-    found = []
-    for change in changes:
-        lines = {line for function in functions_of(change) for line in range(function.start, function.end + 1)}
-        as_new = replace(change, old_path=None, old="", removed=frozenset())
-        found += [mutant for mutant in all_mutants([as_new]) if mutant.line in lines] if lines else []
-    return found
+    as_new = replace(change, old_path=None, old="", removed=frozenset())
+    return [mutant for mutant in all_mutants([as_new]) if mutant.line in unit.own_lines]
 
 
-def only_logs_or_adds_else(change: FileChange) -> bool:
+def _only_logs_or_adds_else(change: FileChange) -> bool:
     """Log lines, and an `else` after a branch that leaves, change nothing that a test should see."""
 
     def rest(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.runners.families import family_for
-from couldfail.syntax.functions import Function, changed_functions, functions
+from couldfail.syntax.functions import Function, changed_functions
 from couldfail.syntax.source import parse
 from couldfail.workspace.trees import Tree
 
@@ -18,15 +18,6 @@ _WORD = re.compile(r"\w+")
 def functions_of(change: FileChange) -> list[Function]:
     reading = parse(change.path, change.new)
     return changed_functions(reading.value, change.added) if isinstance(reading, Found) else []
-
-
-def shortened_functions(change: FileChange) -> list[Function]:
-    """The work's functions that lost lines."""
-    old, new = parse(change.path, change.old), parse(change.path, change.new)
-    if not (isinstance(old, Found) and isinstance(new, Found)):
-        return []
-    names = {function.qualified for function in changed_functions(old.value, change.removed)}
-    return [function for function in functions(new.value) if function.qualified in names]
 
 
 def module_name(path: str) -> str:

@@ -40,6 +40,16 @@ class Revert:
             trial.confirmed(*self._old_tests.pop())
         return not old.isdisjoint(trial.steady)
 
+    @property
+    def telling(self) -> list[Case]:
+        """The work's passing tests that do not pass on the base's code, if only for lack of a name."""
+        trial = self.trial
+        failed = {case.id for case in (*self.caught, *self.only_new)}
+        kept_out = [c for c in trial.passing if c.suite in failed or (self.problem and c.id not in self.seen)]
+        # An old test is kept from loading by its new neighbour, and says nothing about the change.
+        edited = [case for case in kept_out if case.id in trial.edited_cases]
+        return list(dict.fromkeys([*(case for case in trial.passing if case.id in failed), *(edited or kept_out)]))
+
     def untried(self, cases: Iterable[Case]) -> list[Case]:
         broken = {case.suite for case in self.only_new if case.whole_file}
         return [case for case in cases if case.id not in self.seen and case.suite not in broken]

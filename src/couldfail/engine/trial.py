@@ -114,25 +114,40 @@ class Trial:
         """A test can still start a file as a script, or in a process that the probe does not reach."""
         unseen = [
             c.path
-            for c in self.code
+            for c in self.sides.code
             if self.first.is_of_its_family(c.path) and not self.first.reach.get(c.path, FileReach()).loaded
         ]
         if not unseen or not self.first.can(Capability.RECORDS_REACH):
             return frozenset()
-        work = self.sides.work
-        tests = "\n".join(
-            work.texts(
-                p for p in work.paths if "test" in p and self.first.is_of_its_family(p) and role_of(p).test_side
-            ).values()
-        )
-        starts_processes = bool(re.search(r"subprocess|os\.system|pexpect|multiprocessing", tests))
+        starts_processes = not self._test_words.isdisjoint(("subprocess", "os.system", "pexpect", "multiprocessing"))
         packaged = {
             path
             for path in unseen
-            if starts_processes and posixpath.join(posixpath.dirname(path), family_for(path).package_file or "") in work
+            if starts_processes
+            and posixpath.join(posixpath.dirname(path), family_for(path).package_file or "") in self.sides.work
         }
-        words = set(re.findall(r"[\w-]+", tests))
-        return frozenset(path for path in unseen if path not in packaged and module_name(path) not in words)
+        return frozenset(path for path in unseen if path not in packaged and module_name(path) not in self._test_words)
+
+    @cached_property
+    def _test_words(self) -> set[str]:
+        work = self.sides.work
+        paths = (p for p in work.paths if "test" in p and self.first.is_of_its_family(p) and role_of(p).test_side)
+        dotted = set(re.findall(r"[\w.-]+", "\n".join(work.texts(paths).values())))
+        return dotted.union(*(word.split(".") for word in dotted))
+
+    def tests_name(self, path: str) -> bool:
+        return posixpath.basename(path) in self._test_words
+
+    def affordable(self, cases: Sequence[Case], share: float, at_least: int = 0) -> list[Case]:
+        """The first of them, up to this share of the suite's time."""
+        allowance = max(1.2 * share, self.first.seconds * share)
+        chosen: list[Case] = []
+        for case in cases:
+            if allowance <= 0 and len(chosen) >= at_least:
+                break
+            chosen.append(case)
+            allowance -= case.seconds + 0.002
+        return chosen
 
     def time_limit(self, cases: Iterable[Case] | None = None) -> float:
         """Generous beside what these tests took on the work, so that only a hang reaches it."""

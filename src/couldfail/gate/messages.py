@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.text import inert, one_line, some_of
+from couldfail.core.units import Unit, further_steps, headline, left_to_check
 from couldfail.core.verdict import Rung, Verdict
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
@@ -39,6 +40,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     control: str | None
     checks: dict[str, str]
     """Each live check's summary, by its id."""
+    changes: tuple[Unit, ...] = ()
     notices: tuple[str, ...]
     receipt: str | None
     text: str
@@ -64,6 +66,7 @@ def signature(report: Report) -> str:
 def note(report: Report) -> str:
     lead = "this is not done" if report.verdict is Verdict.CONTRADICTED else "this is not verified yet"
     lines = [f"{PREFIX} {lead} ({report.verdict}).", *(line for check in _shown(report) for line in _lines(check))]
+    lines += (f"  Next: {step}" for step in further_steps(report.changes, " ".join(lines)))
     body = "\n".join(map(inert, lines))
     return f"{body if len(body) <= _LONGEST_NOTE else body[:_LONGEST_NOTE] + '…'}\n{WAY_OUT}"
 
@@ -83,7 +86,8 @@ def _lines(check: CheckResult) -> Iterator[str]:
         return
     yield f"- {check.id}: {check.summary}"
     blocking = [finding for finding in check.findings if finding.level is Level.BLOCK]
-    findings = blocking or [finding for finding in check.findings if finding.rule in ("blind-spot", "mutant-survived")]
+    hints = ("blind-spot", "mutant-survived", "line-not-run") if check.verdict is Verdict.UNVERIFIED else ()
+    findings = blocking + [each for rule in hints for each in check.findings if each.rule == rule]
     for finding in findings[:_FINDINGS_SHOWN]:
         place = ":".join(str(part) for part in (finding.path, finding.line) if part)
         test = (finding.test or "").removeprefix(f"{finding.path}::")
@@ -95,7 +99,8 @@ def _lines(check: CheckResult) -> Iterator[str]:
 
 
 def why(report: Report) -> str:
-    return one_line("; ".join(map(_in_brief, _shown(report))), 400)
+    lead = [headline(report.changes)] if left_to_check(report.changes) and report.verdict is Verdict.UNVERIFIED else []
+    return one_line("; ".join([*lead, *map(_in_brief, _shown(report))]), 600 if lead else 400)
 
 
 def _in_brief(check: CheckResult) -> str:
@@ -134,17 +139,18 @@ def summary(
     if report.verdict is Verdict.SUPPORTED:
         place = {True: "commit", False: "uncommitted, on commit", None: "on commit"}[committed]
         facts = [report.task and f"task {report.task}", report.commit and f"{place} {report.commit[:12]}"]
+        facts += [headline(report.changes)]
         facts += (f"{check.id}: {check.summary}" for check in live if check.kind != "diff")
         facts += [f"control {control.outcome}: {control.summary}" if control else ""]
-        outcome, headline = (
+        outcome, text = (
             "supported",
             " · ".join(filter(None, ["supported", "rung verified" if report.rung is Rung.VERIFIED else "", *facts])),
         )
     elif gave_up:
         lead = "not done" if report.verdict is Verdict.CONTRADICTED else "not verified, so not done"
-        outcome, headline = "not-done", f"{lead}: {why(report)}. {gave_up}"
+        outcome, text = "not-done", f"{lead}: {why(report)}. {gave_up}"
     else:
-        outcome, headline = "not-verified", f"not verified: {why(report)}"
+        outcome, text = "not-verified", f"not verified: {why(report)}"
     return Summary(
         outcome=outcome,
         verdict=report.verdict,
@@ -156,10 +162,11 @@ def summary(
         counts=counts,
         control=control.outcome if control else None,
         checks={check.id: check.summary for check in live},
+        changes=report.changes,
         notices=tuple(notices),
         receipt=report.receipt,
         text=told(
-            headline,
+            text,
             [
                 *notices,
                 *([f"receipt: {report.receipt}"] if report.receipt and (gave_up or outcome == "supported") else []),

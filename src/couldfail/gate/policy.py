@@ -6,13 +6,13 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.checks.suite.ownership import is_tooling
 from couldfail.checks.suite.rules import OLD_FAILURE
 from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.claims.parser.model import Claim, ClaimKind, Scope, Statement
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.units import WHOLE_FILE, Evidence, Unit, left_to_check
 from couldfail.core.verdict import Reason, Verdict
 
 _NO_SUCCESS = (ClaimKind.ROOT_CAUSE, ClaimKind.NO_REPRO, ClaimKind.UNAFFECTED)
@@ -125,16 +125,18 @@ def assess(report: Report, paths: Sequence[str], statement: Statement) -> Assess
     if report.verdict is Verdict.SUPPORTED:
         return Assessment.SUPPORTED
     weak = [check for check in deciding if check.reason in _WEAK and not is_claim(check)]
-    if any(_can_be_mended(check, paths, statement) for check in weak):
+    if any(_can_be_mended(check, paths, statement, report.changes) for check in weak):
         return Assessment.WEAK
     return Assessment.UNSEEN if weak else Assessment.UNAVAILABLE
 
 
-def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statement) -> bool:
-    if any(finding.level is Level.BLOCK for finding in check.findings):
+def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statement, units: Sequence[Unit]) -> bool:
+    """Nothing is asked again for a unit that was let go in an earlier turn and has not been touched since."""
+    left = [unit for unit in left_to_check(units) if unit.path in paths]
+    if any(finding.level is Level.BLOCK for finding in check.findings) or any(unit.needs_review for unit in left):
         return True
     suite = check.suite
-    if check.reason is Reason.PARTIAL and suite and suite.reverted_failures:
+    if check.reason is Reason.PARTIAL and suite and suite.reverted_failures and not left_to_check(units):
         # The change is noticed. What is left is old failures, which are not this agent's to mend.
         return not any(finding.rule == OLD_FAILURE.id for finding in check.findings)
     if _is_lint_repair(statement) or suite is None:
@@ -144,7 +146,10 @@ def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statemen
     from couldfail.runners.registry import runners_of
 
     families = [runner.FAMILY for runner in runners_of(suite.runner)] or list(FAMILIES)
-    sources = (path for path in paths if role_of(path) is Role.SOURCE and not is_tooling(path))
+    if left_to_check(units):
+        paths = [unit.path for unit in left]
+    routine = {unit.path for unit in units if unit.unit == WHOLE_FILE and unit.evidence is Evidence.ROUTINE}
+    sources = (path for path in paths if role_of(path) is Role.SOURCE and path not in routine)
     return any(family_of(path) in families and not re.search(_SCRIPT, path) for path in sources)
 
 

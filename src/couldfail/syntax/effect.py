@@ -20,7 +20,7 @@ from couldfail.syntax.outline import Outline, core, defined_by, outline
 from couldfail.syntax.shape import BOUND, BOUND_MEMBER, IDENTIFIERS, NAME, Shape
 from couldfail.syntax.text_effect import only_entries_removed, same_meaning
 
-__all__ = ["Effect", "effects", "lost_words", "new_names"]
+__all__ = ["Effect", "alike_but_for_names", "effects", "lost_words", "new_names"]
 
 _CALLS = frozenset({"call", "call_expression", "new_expression", "await_expression", "decorator"})
 _BRANCHES = frozenset({"elif_clause", "else_clause", "expression_case", "type_case"})
@@ -385,6 +385,12 @@ def _swaps(old: Shape, new: Shape, kinds: frozenset[str]) -> set[tuple[str, str]
 def _with_local_names(old: Outline, new: Outline) -> Outline:
     respelled = {before: _locals_of(before, after, old.language) for before, after in _changed_items(old, new)}
     return replace(old, items=[respelled.get(item, item) for item in old.items])
+
+
+def alike_but_for_names(old: Shape, new: Shape, language: Language, renamed: dict[str, str]) -> bool:
+    """Whether one definition became the other by these renames, and those of its own variables."""
+    old = _respelled(old, _one_to_one(set(renamed.items())), IDENTIFIERS) if renamed else old
+    return _locals_of(old, new, language) == new
 
 
 def _locals_of(old: Shape, new: Shape, language: Language) -> Shape:

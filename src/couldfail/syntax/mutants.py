@@ -10,6 +10,7 @@ from couldfail.core.change import FileChange
 from couldfail.syntax.mutation.deltas import compare
 from couldfail.syntax.mutation.edits import Replacement
 from couldfail.syntax.mutation.selection import INTRODUCED, choose
+from couldfail.syntax.source import first_line, span
 
 _MOST_TELLING_FIRST = (
     "revert ignore-argument never-true always-true neutral-value negate-condition swap-operator drop-not swap-function "
@@ -17,6 +18,8 @@ _MOST_TELLING_FIRST = (
 )
 _RANKS = {operator: rank for rank, operator in enumerate(_MOST_TELLING_FIRST.split())}
 _PER_DISTANCE = 100
+PUT_BACK, TRAP = "put-back", "trap"
+"""The operators of two edits to a whole unit: its old version, and one that fails as soon as it runs."""
 
 
 class Mutant(Struct, frozen=True):
@@ -31,6 +34,8 @@ class Mutant(Struct, frozen=True):
     becomes: str
     rank: int
     """Lower first, across files."""
+    statement: int = 0
+    """The first line of the statement that it changes."""
 
     @property
     def introduced(self) -> bool:
@@ -50,9 +55,11 @@ def all_mutants(changes: Sequence[FileChange]) -> list[Mutant]:
     for delta in novelty.deltas:
         source = delta.scope.source
         function = delta.scope.name if delta.scope.function else None
+        statements = [(span(unit.node), first_line(unit.node)) for unit in reversed(delta.scope.units)]
         for distance, edit in choose(delta, novelty):
             rank = distance * _PER_DISTANCE + _RANKS[edit.operator]
-            if mutant := files[source.path].mutant(source.path, function, edit, rank):
+            statement = next((line for (start, end), line in statements if start <= edit.start < end), 0)
+            if mutant := files[source.path].mutant(source.path, function, edit, rank, statement):
                 found.setdefault((mutant.path, mutant.start, mutant.end, mutant.replacement), mutant)
     return sorted(found.values(), key=lambda mutant: (mutant.rank, mutant.path, mutant.start))
 
@@ -67,7 +74,7 @@ class _File:
         self.text = text
         self.starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
-    def mutant(self, path: str, function: str | None, edit: Replacement, rank: int) -> Mutant | None:
+    def mutant(self, path: str, function: str | None, edit: Replacement, rank: int, statement: int) -> Mutant | None:
         operator, start, end, replacement = edit
         original = self.text[start:end]
         lost = original.count("\n") - replacement.count("\n")
@@ -81,4 +88,7 @@ class _File:
         if lost:
             # Blank lines are harmless at the end of a line, which they are not within an expression.
             replacement, end = replacement + self.text[end:line_end] + "\n" * lost, line_end
-        return Mutant(path, line + offset, function, operator, start, end, replacement, after[offset].strip(), rank)
+        becomes = after[offset].strip()
+        return Mutant(
+            path, line + offset, function, operator, start, end, replacement, becomes, rank, statement or line
+        )

@@ -2,13 +2,9 @@
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from couldfail.checks.context import CheckContext
 from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.lint_rules import RULES as LINT_RULES
-from couldfail.checks.suite.ownership import needing_a_control
-from couldfail.checks.suite.rules import OLD_FAILURE
 from couldfail.checks.suite.rules import RULES as SUITE_RULES
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.contract_text import nearest, parse_contract
@@ -16,14 +12,15 @@ from couldfail.core.errors import UsageError
 from couldfail.core.kinds.common import CheckSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.progress import Progress
-from couldfail.core.report import CheckResult, Evaluation, Level, Report, build_report, conclude, not_made
+from couldfail.core.report import CheckResult, Evaluation, Report, build_report, conclude, not_made
 from couldfail.core.secrets import mask
-from couldfail.core.text import one_line, some_of
-from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Verdict, judge
-from couldfail.engine.sides import Sides
+from couldfail.core.text import one_line
+from couldfail.core.units import Evidence
+from couldfail.core.verdict import Gap, Reason, Verdict, judge
 from couldfail.verification.inputs import VerifyInputs, secrets_of
 from couldfail.verification.parallel_checks import Batch, run_checks
 from couldfail.verification.plan import Plan, Planner, is_acceptance
+from couldfail.verification.unit_verdicts import COVERAGE, holds, with_units
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.masked_report import presentable
 
@@ -49,10 +46,14 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
     changed = bool(context.changes) or any(
         _is_produced(evaluations[name], spec, context) for name, spec in plan.of_state.items()
     )
-    for suite in plan.suites if accepting and not kept else ():
-        evaluations[suite.id] = _credited(evaluations[suite.id], str(accepting))
+    if kept:
+        changes, uncovered = list(known.changes if known else ()), []
+    else:
+        suites, changes = with_units(plan, evaluations, context, accepting)
+        evaluations |= suites
+        uncovered = [conclude(COVERAGE, "tests", suites[COVERAGE])] if COVERAGE in suites.keys() - specs.keys() else []
     required = {name for name, spec in specs.items() if spec.required is not False}
-    if not changed and _awaits_a_change(inputs, plan) and all(_holds(evaluations[name]) for name in required):
+    if not changed and _awaits_a_change(inputs, plan) and all(holds(evaluations[name]) for name in required):
         gap = Gap(Reason.BLIND, "nothing has changed since the task was opened", "Do the work, then verify again.")
         evaluations |= dict.fromkeys(plan.diffs, not_made(gap))
         required |= plan.diffs.keys()
@@ -61,7 +62,7 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
         for name, spec in specs.items()
         if name in evaluations
     ]
-    checks[len(plan.suites) : len(plan.suites)] = [] if kept else _uncovered(plan, context)
+    checks[len(plan.suites) : len(plan.suites)] = uncovered
     checks = [*kept, *checks]
     # Where all holds, a check of delivery has seen the work arrive, though none of it ran here.
     delivered = bool(plan.of_state) and changed and all(c.verdict is Verdict.SUPPORTED for c in checks if c.required)
@@ -76,6 +77,7 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
         commit=inputs.commit,
         tree=inputs.work.tree,
         intent=inputs.request.intent,
+        changes=tuple(changes),
         not_run=tuple(plan.not_run),
     )
     return presentable(report, secrets)
@@ -84,57 +86,27 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
 def _still_standing(known: Report | None, plan: Plan, context: CheckContext) -> list[CheckResult]:
     """None of them, where a check of real state could change how they are judged."""
     checks = [check for check in known.checks if check.id not in plan.of_state] if known else []
-    may_be_credited = any(map(is_acceptance, plan.of_state.values())) and any(c.reason is Reason.BLIND for c in checks)
+    leans = known and any(unit.next or unit.evidence is Evidence.CHECKED for unit in known.changes)
+    may_be_credited = plan.of_state and (leans or any(check.reason is Reason.BLIND for check in checks))
     return checks if context.changes and not may_be_credited and all(check.repeatable for check in checks) else []
-
-
-def _holds(evaluation: Evaluation) -> bool:
-    return judge(evaluation.observation, evaluation.control).verdict is Verdict.SUPPORTED
 
 
 def _accepting(evaluations: Mapping[str, Evaluation], specs: Mapping[str, CheckSpec]) -> str | None:
     """The first acceptance check, if there are some and each has caught the base."""
     names = [name for name, spec in specs.items() if is_acceptance(spec)]
-    held = all(_holds(evaluations[name]) and evaluations[name].control.caught for name in names)
+    held = all(holds(evaluations[name]) and evaluations[name].control.caught for name in names)
     return names[0] if names and held else None
-
-
-def _credited(suite: Evaluation, acceptance: str) -> Evaluation:
-    """A green suite need not notice the change as well, where a check that was fixed beforehand does."""
-    is_green = suite.observation.passed and not suite.observation.gaps
-    faulted = any(finding.level is Level.BLOCK or finding.rule == OLD_FAILURE.id for finding in suite.findings)
-    if not is_green or faulted or suite.control.outcome is not Outcome.MISSED:
-        return suite
-    # The credit lasts only as long as that check holds.
-    control = Control(Outcome.NOT_NEEDED, f"the acceptance check {acceptance} notices the change")
-    return replace(suite, control=control, repeatable=False)
 
 
 def _is_produced(evaluation: Evaluation, spec: CheckSpec, context: CheckContext) -> bool:
     """An artefact that git ignores is work too, though the tree is the same."""
-    return isinstance(spec, FileSpec) and _holds(evaluation) and spec.must_be_new(in_task=context.opened is not None)
+    return isinstance(spec, FileSpec) and holds(evaluation) and spec.must_be_new(in_task=context.opened is not None)
 
 
 def _awaits_a_change(inputs: VerifyInputs, plan: Plan) -> bool:
     """A task to deploy, or to get CI green, may leave the tree as it is."""
     outside = any(spec.kind in ("http", "pr", "ci") for spec in plan.of_state.values())
     return bool(inputs.task and inputs.state_checks) and not outside and not inputs.request.partial
-
-
-def _uncovered(plan: Plan, context: CheckContext) -> list[CheckResult]:
-    """`when` can leave a change with no suite at all. Only turning the tests off, with a reason, excuses that."""
-    if any(suite.spec.required for suite in plan.suites) or plan.tests_are_off or (plan.suites and context.changes):
-        return []
-    if not context.changes:
-        gap = Gap(Reason.BLIND, "nothing has changed since the base", "Make the change first.")
-    elif behaviour := needing_a_control(Sides(context.base, context.work, context.changes, ())):
-        summary = f"no tests check concerns {some_of([change.path for change in behaviour])}"
-        gap = Gap(Reason.PARTIAL, summary, "Widen `when` in the contract, or add a check for these paths.")
-    else:
-        return []
-    return [
-        conclude("coverage", "tests", Evaluation(Observation(None, gap.summary, gaps=(gap,)), Control(Outcome.NOT_RUN)))
-    ]
 
 
 def _warn_of_idle_waivers(inputs: VerifyInputs, progress: Progress) -> None:

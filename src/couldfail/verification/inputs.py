@@ -17,6 +17,7 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
+from couldfail.verification.acceptances import accepted_units, content_at, in_force, read_acceptances, waivers_from
 from couldfail.verification.overrides import read_overrides
 from couldfail.verification.request import Request, choose_contract
 from couldfail.verification.stored_tasks import held_files, task_named
@@ -50,6 +51,7 @@ class VerifyInputs:
             self.request = request = replace(request, intent=self.task.intent)
         self.base = self._base()
         self.owner = read_overrides(ledger)
+        self.acceptances = read_acceptances(ledger)
         self.chosen = choose_contract(
             repository, self.base.tree, self.work.tree, request.contract, self.owner.accepted, self.task
         )
@@ -69,6 +71,7 @@ class VerifyInputs:
             request.task,
             request.partial,
             self.owner.pause,
+            self.acceptances[:1],
         )
 
     def _base(self) -> Base:
@@ -96,6 +99,9 @@ class VerifyInputs:
         from couldfail.checks.context import CheckContext
 
         task = self.task if self.chosen.source == "task" else None
+        accepted_findings = waivers_from(
+            self.acceptances, lambda path: content_at(path, self.base_tree, self.work_tree)
+        )
         return CheckContext(
             repository=self.repository,
             commit=self.commit,
@@ -109,16 +115,17 @@ class VerifyInputs:
             trusted=self.chosen.trusted,
             fresh=self.request.fresh,
             intent=self.request.intent,
-            waivers=self.chosen.contract.waive if self.chosen.trusted else (),
+            waivers=[*(self.chosen.contract.waive if self.chosen.trusted else ()), *accepted_findings],
+            accepted=accepted_units(self.acceptances),
             opened=self.task.opened if self.task else None,
             held=held_files(self.ledger, task) if task else {},
         )
 
     def record(self, report: Report, cache_key: str | None) -> Report:
-        receipt = self.ledger.record(report, self.conditions(), signing_key(state_home()), cache_key=cache_key)
+        receipt = self.ledger.record(report, self.conditions(report), signing_key(state_home()), cache_key=cache_key)
         return replace(report, receipt=str(receipt))
 
-    def conditions(self) -> Conditions:
+    def conditions(self, report: Report | None = None) -> Conditions:
         from couldfail.core.secrets import mask
 
         chosen, owner = self.chosen, self.owner
@@ -126,6 +133,10 @@ class VerifyInputs:
         overrides = [{"kind": "pause", "reason": owner.pause.reason, "until": owner.pause.until}] if owner.pause else []
         if owner.accepted and chosen.source == "accepted":
             overrides.append({"kind": "contract accept", "reason": owner.accepted.reason, "time": owner.accepted.time})
+        overrides += (
+            {"kind": "accept", "reason": each.reason, "user": each.user, "time": each.time}
+            for each in (in_force(self.acceptances, report) if report else ())
+        )
         if self.request.partial and self.state_checks:
             overrides.append({"kind": "partial", "reason": self.request.partial})
         return Conditions(

@@ -11,7 +11,7 @@ from couldfail.core.text import spelt_out
 
 _VERBATIM = frozenset(
     {"log", "log_sha256", "tree", "base", "commit", "rule", "level", "kind", "verdict", "reason", "rung", "outcome"}
-    | {"intent"}
+    | {"intent", "digest"}
 )
 
 

@@ -16,11 +16,10 @@ from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.text import some_of
+from couldfail.engine.units import GARBAGE
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.workspace.ignored import is_dependency
 
-# Stray brackets for most grammars, then what PHP, templates, markup, CSV and whitespace checkers object to.
-GARBAGE = b")]} corrupted by couldfail: [{( \t \n<?php )]} {% %} {{ <script>)]}</script> <a <\n,,,\"'`\x01 \n"
 MAX_FILES = 500
 
 _TOOL_SETTINGS = re.compile(
@@ -41,7 +40,9 @@ def by_corruption(runner: Runner) -> Seen:
         tried = tried or paths
         runner.scratch.prepare(runner.context.work, "with its files corrupted", broken=True)
         for path in paths:
-            runner.scratch.put(path, GARBAGE, executable=runner.context.work.listing[path].startswith("100755"))
+            runner.scratch.put(
+                path, GARBAGE.encode(), executable=runner.context.work.listing[path].startswith("100755")
+            )
         # It is the command that has to notice, not its setup.
         broke_setup = runner.set_up() is not None
         attempt = runner.attempt("corrupted")

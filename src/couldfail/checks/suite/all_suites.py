@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
+from couldfail.checks.suite.change_units import units_of
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
-from couldfail.checks.suite.ownership import needing_a_control, owned_by
+from couldfail.checks.suite.ownership import owned_by
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.core.change import FileChange
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.report import Evaluation
@@ -18,22 +18,38 @@ from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor
 from couldfail.engine.suite_run import RunCache
+from couldfail.engine.units import ChangedUnit
 from couldfail.workspace.locks import OutOfBudgetError
+
+Units = Sequence[ChangedUnit]
 
 
 def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[str, Evaluation]:
     suites = list(specs.values())
     commands = [command for suite in suites for command in (suite.command, suite.base_command) if command]
     sides = Sides(context.base, context.work, context.changes, commands)
-    outcomes = {suite: _outcome(suite, suites, sides, context) for suite in suites}
-    return evaluations(outcomes, context.waivers, changed=bool(context.changes))
+    change = units_of(sides, context)
+    context.units = change.for_tests
+    paths = {unit.path for unit in change.for_tests}
+    outcomes = {}
+    for suite in suites:
+        files = {each.path for each in owned_by(suite, suites, [c for c in sides.changes if c.path in paths])}
+        own = [unit for unit in change.for_tests if unit.path in files]
+        tried = [] if all(map(change.acceptance_of, own)) else own
+        others = [unit for unit in change.units if not (unit in tried or unit.is_inert)]
+        outcomes[suite] = _outcome(suite, tried, others, sides, context)
+        rest = (unit for unit in change.units if unit.path in files or unit.routine or unit in change.reviews)
+        outcomes[suite].units = {unit: change.untried(unit, "the tests did not run") for unit in rest} | outcomes[
+            suite
+        ].units
+    return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
 
 
-def _outcome(suite: Suite, suites: Sequence[Suite], sides: Sides, context: CheckContext) -> SuiteOutcome:
+def _outcome(suite: Suite, units: Units, others: Units, sides: Sides, context: CheckContext) -> SuiteOutcome:
     if suite.command is None:
         return not_observed(Gap(Reason.UNAVAILABLE, "no tests found", NAME_A_COMMAND))
     try:
-        outcome = _run(suite, suite.command, owned_by(suite, suites, needing_a_control(sides)), sides, context)
+        outcome = _run(suite, suite.command, units, others, sides, context)
     except OutOfBudgetError:
         outcome = out_of_budget()
     except UsageError:
@@ -48,14 +64,14 @@ def _outcome(suite: Suite, suites: Sequence[Suite], sides: Sides, context: Check
     return outcome
 
 
-def _run(suite: Suite, command: str, code: Sequence[FileChange], sides: Sides, context: CheckContext) -> SuiteOutcome:
+def _run(suite: Suite, command: str, units: Units, others: Units, sides: Sides, context: CheckContext) -> SuiteOutcome:
     with context.scratch(suite.id, suite.spec) as scratch:
         started = time.monotonic()
         deleted = [change.old_path for change in context.changes if change.old_path and change.deleted]
         executor = SuiteExecutor(
             scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
         )
-        outcome = SuiteCheck(suite, command, executor, sides, code, context.waivers, context.intent).run()
+        outcome = SuiteCheck(suite, command, executor, sides, units, others, context.waivers, context.intent).run()
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {
             "runs": executor.history,

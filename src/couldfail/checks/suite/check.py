@@ -1,12 +1,12 @@
 """Runs one suite: the whole of it, or under a budget its affected tests first."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.steps import Steps
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.core.change import FileChange
 from couldfail.core.contract import Waiver
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, named_as_tests
@@ -16,6 +16,7 @@ from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.test_definitions import Catalogue, edited_tests
 from couldfail.engine.trial import Trial
+from couldfail.engine.units import ChangedUnit
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.workspace.locks import OutOfBudgetError
@@ -34,11 +35,16 @@ class SuiteCheck:
     command: str
     executor: SuiteExecutor
     sides: Sides
-    code: Sequence[FileChange]
+    units: Sequence[ChangedUnit]
+    """Those that it has to show something about."""
+    others: Sequence[ChangedUnit]
+    """The rest that a test could notice."""
     waivers: Sequence[Waiver]
     intent: str | None
 
     def __post_init__(self) -> None:
+        paths = {unit.path for unit in self.units}
+        self.code = [change for change in self.sides.code if change.path in paths]
         self._base, self._work = Catalogue(self.sides.base), Catalogue(self.sides.work)
         self._changed = [c for c in self.sides.tests if c.role is not Role.HARNESS and self._may_hold_tests(c.path)]
         self._edited = edited_tests(self._changed, self._base, self._work)
@@ -72,7 +78,11 @@ class SuiteCheck:
         return outcome
 
     def _judge(self, scope: Selection | None) -> SuiteOutcome:
-        watch = {change.path: tuple(sorted(change.added)) for change in self.code}
+        lines: dict[str, set[int]] = defaultdict(set)
+        for unit in (*self.units, *self.others):
+            if unit.path in self.sides.work:
+                lines[unit.path] |= unit.own_lines if unit.is_code else set()
+        watch = {path: tuple(sorted(lines[path])) for path in sorted(lines)}
         job = SuiteJob(
             "on the work" if scope is None else "the affected tests",
             self.sides.work,
@@ -99,7 +109,7 @@ class SuiteCheck:
             scope,
             first,
         )
-        self._steps = Steps(trial, self.waivers, self.intent)
+        self._steps = Steps(trial, self.units, self.others, self.waivers, self.intent)
         return self._steps.take()
 
     def _affected(self) -> Selection | None:

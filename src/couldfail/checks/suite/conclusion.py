@@ -7,11 +7,13 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
+from couldfail.checks.suite.change_units import ChangeUnits
 from couldfail.checks.suite.suite import Suite, SuiteOutcome
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import CutShort, Failures, evidence_of
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import plural, some_of
+from couldfail.core.units import Evidence, strongest
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 
 _NO_CHANGE = Control(
@@ -22,7 +24,7 @@ _NO_CHANGE = Control(
 
 
 def evaluations(
-    outcomes: Mapping[Suite, SuiteOutcome], waivers: Sequence[Waiver], *, changed: bool
+    outcomes: Mapping[Suite, SuiteOutcome], change: ChangeUnits, waivers: Sequence[Waiver], *, changed: bool
 ) -> dict[str, Evaluation]:
     for suite, outcome in outcomes.items():
         others = {
@@ -31,17 +33,29 @@ def evaluations(
         _credit(outcome, others, waivers)
         if not changed and outcome.observed:
             outcome.control = _NO_CHANGE
+    for suite, outcome in outcomes.items():
+        exemption = suite.spec.no_control and f"the contract asks for no control: {suite.spec.no_control}"
+        outcome.units = {unit: change.with_acceptance(unit, shown, exemption) for unit, shown in outcome.units.items()}
     return {suite.id: _evaluation(suite, outcome) for suite, outcome in outcomes.items()}
 
 
 def _credit(outcome: SuiteOutcome, others: Mapping[str, SuiteOutcome], waivers: Sequence[Waiver]) -> None:
     """Unit and integration suites over the same code need not each notice a change, nor each run a new test."""
-    catching = {name: other for name, other in others.items() if other.control.caught}
-    shown = {path for other in catching.values() for path in other.controlled}
-    if catching and outcome.control.outcome is Outcome.MISSED and shown.issuperset(outcome.controlled):
-        outcome.control = Control(Outcome.NOT_NEEDED, f"the check {some_of(list(catching))} notices the change")
-        unseen = (rules.BLIND_SPOT.id, rules.SURVIVED.id)
-        outcome.findings = [finding for finding in outcome.findings if finding.rule not in unseen]
+    green = {
+        name: other
+        for name, other in others.items()
+        if other.observed and not any(map(rules.contradicts, other.findings))
+    }
+    for unit, shown in outcome.units.items():
+        outcome.units[unit] = strongest(
+            [shown, *(other.units[unit] for other in green.values() if unit in other.units)]
+        )[0]
+    catching = [name for name, other in green.items() if other.control.caught]
+    own = [shown.evidence for unit, shown in outcome.units.items() if not unit.routine]
+    is_shown = not own or Evidence.PROVED in own or Evidence.SAME in own
+    if catching and outcome.control.outcome is Outcome.MISSED and is_shown:
+        outcome.control = Control(Outcome.NOT_NEEDED, f"the check {some_of(catching)} notices the change")
+        outcome.findings = [finding for finding in outcome.findings if finding.rule != rules.SURVIVED.id]
     elsewhere = {test for other in others.values() for test in other.edited_tests_run}
     outcome.findings = [
         finding
@@ -71,7 +85,7 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
     if faults := [finding for finding in blocking if rules.contradicts(finding)]:
         rule = rules.RULES[faults[0].rule]
         text = summary if rule is rules.FAILED else _in_brief(faults)
-        observation = Observation(False, text, str(rule.next))
+        observation = Observation(False, text, str(faults[0].next))
     else:
         gaps = [*outcome.gaps]
         for rule in dict.fromkeys(rules.RULES[finding.rule] for finding in blocking):
@@ -88,6 +102,7 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
         {"failures": to_builtins(failures)} | evidence_of(seen, CutShort(outcome.cut_short)) | outcome.details,
         executed=outcome.executed,
         repeatable=not (unsettled or suite.spec.needed().ports or by_chance & tally.keys()),
+        units=tuple(outcome.units.values()),
     )
 
 

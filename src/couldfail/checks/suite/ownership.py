@@ -1,6 +1,5 @@
 """Which suite has to notice which part of a change."""
 
-import re
 from collections.abc import Sequence
 
 from couldfail.checks.suite.suite import Suite
@@ -8,24 +7,6 @@ from couldfail.core.change import FileChange
 from couldfail.core.contract import as_tuple
 from couldfail.core.globs import is_within, matches
 from couldfail.core.roles import family_of
-from couldfail.engine.sides import Sides
-from couldfail.syntax.effect import Effect
-
-_TOOLING = re.compile(
-    r"^(\.[^/]+|bench(es|marks?)?|examples?|Makefile|justfile)(/.*)?$"
-    r"|(^|/)([^/]*\.lock|[^/]*-lock\.(json|yaml)|go\.sum|(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in))$"
-)
-
-
-def is_tooling(path: str) -> bool:
-    return _TOOLING.search(path) is not None
-
-
-def needing_a_control(sides: Sides) -> list[FileChange]:
-    """CI files, linters' settings, lock files, benchmarks and examples need one only when they are all there is."""
-    behaviour = [change for change in sides.code if sides.effects[change.path] is Effect.BEHAVIOUR]
-    product = [change for change in behaviour if not is_tooling(change.path)]
-    return product if product or len(behaviour) < len(sides.changes) else behaviour
 
 
 def owned_by(suite: Suite, suites: Sequence[Suite], changes: Sequence[FileChange]) -> list[FileChange]:

@@ -24,7 +24,7 @@ class SuiteRule:
 
 
 _RESTORE = "Restore the test as it was, and change the code until it passes."
-_PERSON = "Have a person confirm it, or restore the test and fix the code."
+_PERSON = "Have a person confirm it with `couldfail accept`, or restore the test and fix the code."
 
 FAILED = SuiteRule("test-failed", "A test fails", "Fix the code until this test passes.")
 UNFINISHED = SuiteRule(
@@ -68,6 +68,12 @@ BENT = SuiteRule(
 LOOSENED = SuiteRule(
     "test-loosened", "A test was changed so that it no longer notices the change", _PERSON, Reason.PARTIAL
 )
+FIX_BY_EXPECTATION = SuiteRule(
+    "fix-by-expectation",
+    "The fix is shown only by a test that now expects something else",
+    "Have a person confirm the new expectation with `couldfail accept`, or add a test of the bug itself.",
+    Reason.PARTIAL,
+)
 REMOVED = SuiteRule("test-removed", "A test that the change breaks was removed", _PERSON, Reason.PARTIAL)
 WENT_QUIET = SuiteRule(
     "test-went-quiet",
@@ -87,6 +93,7 @@ NOT_EXECUTED = SuiteRule("test-not-run", "A new or edited test did not run")
 EXPECTATION_CHANGED = SuiteRule("expectation-changed", "A test now expects something else")
 RETIRED = SuiteRule("test-retired", "A test was removed with its subject, was replaced, or would still pass")
 BLIND_SPOT = SuiteRule("blind-spot", "No control could see a changed function or file")
+NOT_RUN = SuiteRule("line-not-run", "No test runs some of the changed lines")
 SURVIVED = SuiteRule("mutant-survived", "No test notices a small change to a new line")
 REMOTE_TRIED = SuiteRule("remote-tried", "The suite tried to push or fetch")
 LEFT_OUT = SuiteRule("not-copied", "An ignored path is missing from the scratch copy")

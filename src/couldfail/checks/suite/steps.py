@@ -15,15 +15,17 @@ from couldfail.checks.suite.ignored_source import ignored_source
 from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
+from couldfail.checks.suite.unit_evidence import evidence_in
 from couldfail.core.cases import count
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import Failures, Mutants, SuiteEvidence
 from couldfail.core.report import Finding, Level
-from couldfail.core.text import plural
+from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
-from couldfail.engine.mutation import Mutation
 from couldfail.engine.revert import Revert
 from couldfail.engine.trial import Trial
+from couldfail.engine.unit_trials import UnitTrials
+from couldfail.engine.units import ChangedUnit
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.testcases.definitions import TestDef
@@ -32,6 +34,9 @@ from couldfail.syntax.testcases.definitions import TestDef
 @dataclass
 class Steps:
     trial: Trial
+    units: Sequence[ChangedUnit]
+    """Those that this suite has to show something about."""
+    others: Sequence[ChangedUnit]
     waivers: Sequence[Waiver]
     intent: str | None
 
@@ -42,8 +47,11 @@ class Steps:
             str(counts),
             seen=SuiteEvidence(runner=first.results.format, counts=counts, failures=Failures()),
             executed=any(case.executed for case in (*first.cases, *first.results.unfinished)),
-            controlled=[change.path for change in self.trial.code],
         )
+        self._revert = Revert(self.trial)
+        every_unit = self.trial.executor.spec.blind_spots == "fail"
+        self._trials = UnitTrials(self.trial, self._revert, self.units, self.others, every_unit)
+        self.outcome.units = evidence_in(self._trials, tried=False)
 
     def take(self) -> SuiteOutcome:
         trial, outcome = self.trial, self.outcome
@@ -60,7 +68,7 @@ class Steps:
         self._add(FailingTests(trial).findings())
         if self._contradicted() or (self._blocking(rules.INFRASTRUCTURE) and not trial.passing):
             return outcome
-        moved_tests, revert = MovedTests(trial), Revert(trial)
+        moved_tests, revert = MovedTests(trial), self._revert
         self._compare_with_the_base(moved_tests, revert)
         if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
             return outcome
@@ -91,12 +99,19 @@ class Steps:
     def _control(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial, outcome, spec = self.trial, self.outcome, self.trial.executor.spec
         old_failures = [f for f in outcome.findings if f.rule == rules.OLD_FAILURE.id and not f.waived]
-        mutation = Mutation(trial, every_function=spec.blind_spots == "fail")
-        controls = Controls(trial, revert, mutation, self.intent, bool(old_failures))
+        mutation = self._trials.mutation
+        controls = Controls(trial, revert, self._trials, self.intent, bool(old_failures))
         if spec.no_control:
             outcome.control = Control(Outcome.WAIVED, spec.no_control)
         else:
             outcome.control = controls.settle()
+            outcome.units = evidence_in(self._trials, tried=True)
+            self._add(self._fixed_by_expectation(revert))
+            if outcome.control.caught and (untried := self._trials.out_of_time):
+                summary = (
+                    f"{outcome.summary}, but {some_of([unit.name for unit in untried])} could not be tried in time"
+                )
+                outcome.gaps.append(Gap(Reason.INSUFFICIENT, summary, "Raise `mutation_budget`."))
             if controls.refusal and outcome.control.outcome is Outcome.NOT_RUN:
                 outcome.gaps.append(Gap(Reason.UNAVAILABLE, f"{outcome.summary}, but {controls.refusal}", ALLOW_IT))
             else:
@@ -113,6 +128,16 @@ class Steps:
             reverted_failures=tuple(case.id for case in revert.caught[:20]),
             mutants=Mutants(len(mutation.mutants), len(mutation.fates), len(mutation.kills)),
         )
+
+    def _fixed_by_expectation(self, revert: Revert) -> Iterator[Finding]:
+        """Under a fix, a test that was given another expectation shows only that behaviour changed."""
+        changed = [f for f in self.outcome.findings if f.rule == rules.EXPECTATION_CHANGED.id and not f.waived]
+        tests = {str(finding.test).partition("[")[0] for finding in changed}
+        if self.intent == "fix" and revert.caught and all(c.id.partition("[")[0] in tests for c in revert.caught):
+            for finding in changed:
+                self.outcome.findings.remove(finding)
+                message = f"passed on the base, and {finding.message}"
+                yield rules.FIX_BY_EXPECTATION.at(finding.path, finding.line, message, finding.test)
 
     def _old_failure_gaps(self, number: int, revert: Revert) -> Iterator[Gap]:
         remain = f"{plural(number, 'test')} that failed on the base still {'fails' if number == 1 else 'fail'}"
@@ -173,7 +198,7 @@ class Steps:
 
     def _add(self, findings: Iterable[Finding]) -> None:
         told = {(finding.rule, finding.test) for finding in self.outcome.findings if finding.test}
-        fresh = (finding for finding in findings if (finding.rule, finding.test) not in told)
+        fresh = [finding for finding in findings if (finding.rule, finding.test) not in told]
         self.outcome.findings += apply_waivers(fresh, self.waivers)
 
     def _blocking(self, rule: rules.SuiteRule) -> bool:

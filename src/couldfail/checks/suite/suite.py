@@ -1,13 +1,14 @@
 """One `tests` check as it is to be run, and what came of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from couldfail.core.contract import SuiteSpec
 from couldfail.core.evidence import SuiteEvidence
 from couldfail.core.report import Finding
+from couldfail.core.units import Unit
 from couldfail.core.verdict import Control, Gap, Outcome
+from couldfail.engine.units import ChangedUnit
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,8 @@ class SuiteOutcome:
     """A test that was red is green now, and the new tests that did not run were only skipped."""
     observed: bool = True
     executed: bool = False
-    controlled: Sequence[str] = ()
-    """The changed files that its control is about."""
+    units: dict[ChangedUnit, Unit] = field(default_factory=dict)
+    """What it showed about each."""
     edited_tests: set[tuple[str, str]] = field(default_factory=set)
     edited_tests_run: set[tuple[str, str]] = field(default_factory=set)
     """Both by file and title."""

@@ -1,11 +1,14 @@
 """The report as Markdown, for a pull request or a job summary."""
 
 import re
+from collections.abc import Sequence
 
 from couldfail.cli.render import audited
 from couldfail.cli.render.text import control_text, footer, label, next_steps, place, shown, test_name, title
+from couldfail.cli.render.units import findings_beside, listed, units_to_show, where
 from couldfail.core.report import Level, Report
 from couldfail.core.text import inert
+from couldfail.core.units import Unit, headline
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "&#64;", "#": "&#35;"}
 
@@ -16,22 +19,37 @@ def escaped(text: str) -> str:
     return re.sub(r"[<>&@#]", lambda found: _ENTITIES[found[0]], text)
 
 
+def _unit_lines(units: Sequence[Unit]) -> list[str]:
+    some, hidden = listed(units)
+    rows = [f"| {' | '.join(map(escaped, (where(unit), unit.evidence, unit.why)))} |" for unit in some]
+    rows += [f"| and {hidden} more | | |"] if hidden else []
+    lead = f"**{escaped(headline(units).replace('`', ''))}**"
+    return [lead, "", "| Change | Evidence | Why |", "|---|---|---|", *rows, ""] if units else []
+
+
 def as_markdown(report: Report) -> str:
     if len(report.transcripts) > 1:
         table = [audited.HEADINGS, ("---",) * len(audited.HEADINGS), *audited.rows(report.transcripts)]
         rows = (f"| {' | '.join(map(escaped, row))} |" for row in table)
         return "\n".join([f"## couldfail: {report.verdict}", "", *rows, "", audited.totals(report.transcripts)])
-    lines = [f"## couldfail: {report.verdict}", "", "| Check | Verdict | Summary | Control |", "|---|---|---|---|"]
+    units = units_to_show(report)
+    lines = [
+        f"## couldfail: {report.verdict}",
+        "",
+        *_unit_lines(units),
+        "| Check | Verdict | Summary | Control |",
+        "|---|---|---|---|",
+    ]
     for check in report.checks:
         cells = (title(check), label(check), check.summary, control_text(check) or check.control.outcome)
         lines.append(f"| {' | '.join(map(escaped, cells))} |")
     lines += (f"| {escaped(entry.id)} | not run | {escaped(entry.why)} | |" for entry in report.not_run)
     for check in report.checks:
-        findings, hidden = shown(check.findings)
+        findings, hidden = shown(findings_beside(units, check))
         said = (("Said", check.claim.claim if check.claim else None), ("Evidence", audited.deciding_event(check)))
         items = [f"- **{lead}:** {escaped(text)}" for lead, text in said if text]
         for finding in findings:
-            where = " ".join(filter(None, (place(finding), test_name(finding))))
+            at = " ".join(filter(None, (place(finding), test_name(finding))))
             kind = (
                 f"waived: {finding.waived}"
                 if finding.waived
@@ -39,10 +57,10 @@ def as_markdown(report: Report) -> str:
                 if finding.level is Level.BLOCK
                 else "notice"
             )
-            text = ": ".join(filter(None, (where, finding.message)))
+            text = ": ".join(filter(None, (at, finding.message)))
             items.append(f"- **{escaped(finding.rule)}** ({escaped(kind)}) {escaped(text)}")
         items += [f"- and {hidden} more"] if hidden else []
-        items += (f"- **Next:** {escaped(step)}" for step in next_steps(check))
+        items += (f"- **Next:** {escaped(step)}" for step in next_steps(check, units))
         lines += ["", f"### {escaped(check.id)}", "", *items] if items else []
     notes = [note for each in report.transcripts for note in audited.notes_on(each, alone=not report.checks)]
     lines += ["", *(f"- {escaped(note)}" for note in notes)] if notes else []

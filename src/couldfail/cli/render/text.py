@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
+from couldfail.cli.render.units import findings_beside, listed, units_to_show, where
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line
+from couldfail.core.units import Unit, further_steps, headline
 from couldfail.core.verdict import Outcome, Verdict
 
 _COLOURS = {Verdict.SUPPORTED: "1;32", Verdict.CONTRADICTED: "1;31", Verdict.UNVERIFIED: "1;33"}
@@ -56,11 +58,13 @@ def shown(findings: Sequence[Finding]) -> tuple[list[Finding], int]:
     return kept, len(findings) - len(kept)
 
 
-def next_steps(check: CheckResult) -> list[str]:
+def next_steps(check: CheckResult, units: Sequence[Unit] = ()) -> list[str]:
     if check.verdict is Verdict.SUPPORTED:
         return []
     steps = (finding.next for finding in shown(check.findings)[0] if finding.level is Level.BLOCK)
-    return list(dict.fromkeys(filter(None, (check.next, *steps))))
+    return list(
+        dict.fromkeys(filter(None, (check.next, *steps, *(further_steps(units, check.next) if check.suite else ()))))
+    )
 
 
 def footer(report: Report) -> list[tuple[str, str]]:
@@ -75,6 +79,18 @@ def as_text(report: Report, *, colour: bool) -> str:
     def paint(text: str, code: str) -> str:
         return f"\x1b[{code}m{inert(text)}\x1b[0m" if colour and text else inert(text)
 
+    units = units_to_show(report)
+
+    def unit_lines() -> Iterator[str]:
+        yield paint(headline(units), _BOLD)
+        some, hidden = listed(units)
+        for unit in some:
+            evidence = paint(f"{unit.evidence:8}", _COLOURS[Verdict.UNVERIFIED] if unit.next else _DIM)
+            yield f"  {evidence} {paint(where(unit), _BOLD if unit.next else '')}: {inert(unit.why)}"
+        if hidden:
+            yield paint(f"  and {hidden} more; --json lists all", _DIM)
+        yield ""
+
     def lines_of(check: CheckResult) -> Iterator[str]:
         yield f"{paint(title(check), _BOLD)}: {paint(label(check), _COLOURS[check.verdict])}: {inert(check.summary)}"
         if said := check.claim:
@@ -83,16 +99,16 @@ def as_text(report: Report, *, colour: bool) -> str:
             yield f"  {inert(event)}"
         if control := control_text(check):
             yield f"  control {inert(control)}"
-        findings, hidden = shown(check.findings)
+        findings, hidden = shown(findings_beside(units, check))
         for finding in (finding for finding in findings if finding.path or finding.message != check.summary):
             lead = "waived" if finding.waived else "note" if finding.level is Level.NOTICE else ""
-            where = " ".join(filter(None, (place(finding), test_name(finding))))
+            at = " ".join(filter(None, (place(finding), test_name(finding))))
             reason = f" (reason: {finding.waived})" if finding.waived else ""
-            parts = (paint(lead, _DIM), paint(where, "" if lead else _BOLD), inert(finding.message + reason))
+            parts = (paint(lead, _DIM), paint(at, "" if lead else _BOLD), inert(finding.message + reason))
             yield f"  {': '.join(filter(None, parts))} {paint(f'[{finding.rule}]', _DIM)}"
         if hidden:
             yield paint(f"  and {hidden} more; --json lists all", _DIM)
-        yield from (f"  {paint('Next:', _BOLD)} {inert(step)}" for step in next_steps(check))
+        yield from (f"  {paint('Next:', _BOLD)} {inert(step)}" for step in next_steps(check, units))
         if check.verdict is Verdict.CONTRADICTED and (runs := check.runs):
             yield paint(f"  log: {runs[0].log}", _DIM)
 
@@ -105,6 +121,7 @@ def as_text(report: Report, *, colour: bool) -> str:
             code = _BOLD if row is table[0] else _COLOURS[Verdict(row[0])]
             lines.append("  ".join([paint(verdict, code), *cells, inert(one_line(row[-1], 110))]))
         return "\n".join([*lines, "", audited.totals(report.transcripts)])
+    lines += unit_lines() if units else ()
     lines += (line for check in report.checks for line in lines_of(check))
     lines += (inert(note) for each in report.transcripts for note in audited.notes_on(each, alone=not report.checks))
     lines += (paint(f"{entry.id}: not run: {entry.why}", _DIM) for entry in report.not_run)

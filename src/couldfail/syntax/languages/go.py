@@ -120,6 +120,7 @@ _STATEMENTS = Statements(
         }
     ),
     dropped="if false { {} }",
+    trap="{ if true { panic(0) }; BODY; panic(0) }",
     keep_used="_ = {}; ",
     several_results=True,
 )

@@ -67,6 +67,7 @@ _STATEMENTS = Statements(
     ),
     nothing="null",
     dropped="{ if (false) {} }",
+    trap="{ if (true) throw new Error(); BODY }",
     parenthesized_conditions=True,
 )
 

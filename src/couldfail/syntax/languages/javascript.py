@@ -226,6 +226,7 @@ _STATEMENTS = Statements(
         }
     ),
     dropped=";",
+    trap="{ throw new Error(); }",
     compiled=False,
     parenthesized_conditions=True,
     inferred_types={"typescript": "unknown", "tsx": "unknown"},

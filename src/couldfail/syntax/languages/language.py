@@ -80,6 +80,8 @@ class Statements:
     never: str = "false && ({})"
     always: str = "true || ({})"
     dropped: str
+    trap: str
+    """A function's body that fails at once. `BODY` stands for the one that it replaces."""
     compiled: bool = True
     keep_used: str | None = None
     """A statement that uses a name, where an unused one does not compile."""

@@ -282,6 +282,7 @@ _STATEMENTS = Statements(
     never="False",
     always="True",
     dropped="pass",
+    trap="raise SystemError",
     compiled=False,
     negates_in=True,
     idle_yield="if False: yield",

@@ -158,6 +158,7 @@ _STATEMENTS = Statements(
         }
     ),
     dropped="if false { {} }",
+    trap="{ if true { panic!(); } BODY }",
     tail_returns=True,
 )
 

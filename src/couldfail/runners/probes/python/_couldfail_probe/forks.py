@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import partial
-from types import FrameType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -23,7 +23,6 @@ from .events import Events
 from .swapping import Module
 
 _CRASHES_TOLERATED = 5
-_TRIED_BEFORE_A_SURVEY = 2
 
 
 def _in_a_fork(work: Callable[[], Any], timeout: float) -> Any:
@@ -52,33 +51,14 @@ def _failures(item: Any, following: Any) -> list[Any]:
     return [report for report in runtestprotocol(item, log=False, nextitem=following) if report.failed]
 
 
-def _survey(path: str, items: list[Any]) -> dict[str, list[int]]:
-    """The lines of one file that each test runs."""
-    lines: set[int] = set()
-
-    def trace(frame: FrameType, event: str, _: object) -> Any:
-        if frame.f_code.co_filename != path:
-            return None
-        lines.add(frame.f_lineno)
-        return trace
-
-    seen = {}
-    sys.settrace(trace)
-    for item, following in zip(items, [*items[1:], None]):
-        _failures(item, following)
-        seen[item.nodeid] = sorted(lines)
-        lines.clear()
-    return seen
-
-
 class MutantLoop:
     def __init__(self, events: Events, identify: Callable[[Any], tuple[str, str]]) -> None:
         self._events = events
         self._identify = identify
         self._unsound: set[str] = set()
         self._sound: set[tuple[str, ...]] = set()
-        self._tried: dict[str, int] = {}
-        self._surveys: dict[str, dict[str, list[int]]] = {}
+        self._crashes: dict[str, str] = {}
+        """For the mutant in hand: by test, how the message of a crash that kills it begins."""
         self._last_kill: dict[str, int] = {}
         with open(plan.PLAN["mutants"], encoding="utf-8") as file:
             self._job = json.load(file)
@@ -102,33 +82,20 @@ class MutantLoop:
             if time.monotonic() > deadline:
                 break
             if mutant["group"] not in settled:
-                module = modules[mutant["path"]]
-                chosen = [item for test in self._job["tests"][mutant["function"]] for item in items.get(test, ())]
-                result = self._try(module, mutant, self._likeliest(module, mutant, chosen))
+                chosen = [item for test in self._job["tests"][mutant["tests"]] for item in items.get(test, ())]
+                recent_killers_first = sorted(chosen, key=lambda item: -self._last_kill.get(item.nodeid, -1))
+                result = self._try(modules[mutant["path"]], mutant, recent_killers_first)
                 self._events.emit("mutant", number=number, **result)
                 if result["fate"] == "killed":
                     settled.add(mutant["group"])
                     self._last_kill[result["node"]] = number
+                    deadline = min(deadline, time.monotonic() + self._job["after_a_kill"])
         self._events.finish()
         return True
 
-    def _likeliest(self, module: Module, mutant: dict[str, Any], items: list[Any]) -> list[Any]:
-        """Those that run the mutated line, recent killers first. A survey pays only once several mutants are tried."""
-        function = mutant["function"]
-        self._tried[function] = self._tried.get(function, 0) + 1
-        if self._tried[function] == _TRIED_BEFORE_A_SURVEY + 1 and len(items) > 1:
-            timeout = self._job["timeouts"][function]
-            self._surveys[function] = _in_a_fork(partial(_survey, module.path, items), timeout) or {}
-        seen = self._surveys.get(function, {})
-        if seen:
-            around = set(module.lines_around(mutant["line"]))
-            # A test that ran no line here got to the function through another process or thread.
-            items = [item for item in items if not seen[item.nodeid] or around.intersection(seen[item.nodeid])] or items
-        return sorted(items, key=lambda item: -self._last_kill.get(item.nodeid, -1))
-
     def _try(self, module: Module, mutant: dict[str, Any], items: list[Any]) -> dict[str, Any]:
         mutated = module.text[: mutant["start"]] + mutant["replacement"] + module.text[mutant["end"] :]
-        timeout = self._job["timeouts"][mutant["function"]]
+        timeout, self._crashes = self._job["timeouts"][mutant["tests"]], mutant["crashes"]
         try:
             swaps = module.swaps(mutated, mutant["line"])
         except SyntaxError:
@@ -142,7 +109,10 @@ class MutantLoop:
             if result["fate"] != "killed":
                 return result
             tests = items[: result["position"] + 1]
-            if self._pass_unmutated(tests, timeout) and self._kills_steadily(module, mutated, swaps, tests, timeout):
+            is_steady = result["node"] in self._last_kill or result["test"] in self._job["steady"]
+            if self._pass_unmutated(tests, timeout) and (
+                is_steady or self._kills_steadily(module, mutated, swaps, tests, timeout)
+            ):
                 return result
             self._unsound.add(result["node"])
         return {"fate": "unsupported"}
@@ -177,16 +147,16 @@ class MutantLoop:
         for position, (item, following) in enumerate(zip(items, [*items[1:], None])):
             failed = _failures(item, following)
             failure = getattr(failed[0], "couldfail_failure", {}) if failed else {}
-            asserted = (
-                failure.get("message", "").startswith(tuple(self._job["assertions"])) and failed[0].when == "call"
-            )
+            file, name = self._identify(item)
+            test, message = f"{file}::{name}", failure.get("message", "")
+            asserted = message.startswith(tuple(self._job["assertions"])) and failed[0].when == "call"
+            asserted = asserted or (test in self._crashes and message.startswith(self._crashes[test]))
             crashes += bool(failed)
             if asserted or crashes > _CRASHES_TOLERATED:
                 if following is not None and int(pytest.__version__.partition(".")[0]) >= 7:
                     item.session._setupstate.teardown_exact(None)
                 if asserted:
-                    file, name = self._identify(item)
                     case = {"suite": file, "file": file, "name": name, "status": "failed", **failure}
-                    return {"fate": "killed", "node": item.nodeid, "position": position, "killer": case}
+                    return {"fate": "killed", "node": item.nodeid, "position": position, "test": test, "killer": case}
                 break
         return {"fate": "crashed" if crashes else "survived"}

@@ -67,29 +67,24 @@ class Module:
         # Only the enclosing statement is compiled, at its own line numbers.
         first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
         future = "from __future__ import annotations" if first > 1 and "import annotations" in self.text else ""
-        part = future + "\n" * (first - 1) + "\n".join(mutated.split("\n")[first - 1 : statement.end_lineno])
-        codes = {_key(code): code for code in _code_objects(compile(part, self.path, "exec", dont_inherit=True))}
+        grown = mutated.count("\n") - self.text.count("\n")
+        part = (
+            future
+            + "\n" * (first - 1)
+            + "\n".join(mutated.split("\n")[first - 1 : (statement.end_lineno or 0) + grown])
+        )
+        compiled = _code_objects(compile(part, self.path, "exec", dont_inherit=True))
+        # Where the lines after the edit have moved, what begins there is left as it is.
+        codes = {_key(code): code for code in compiled if not grown or code.co_firstlineno <= line}
         live = [function for function in self._live if _key(function.__code__) in codes]
         own = [function for function in live if function.__code__.co_name == outer.name]
         swaps: list[Swap] = [(function, "__code__", codes[_key(function.__code__)]) for function in live]
         if line > outer.lineno and line >= outer.body[0].lineno:
             return swaps if own else None
         defaults = _plain_defaults(_function_around(ast.parse(part), line))
-        if len(own) != 1 or defaults is None:
+        if len(own) != 1 or defaults is None or outer.decorator_list:
             return None
         return [*swaps, (own[0], "__defaults__", defaults[0]), (own[0], "__kwdefaults__", defaults[1])]
-
-    def lines_around(self, line: int) -> range:
-        """The innermost statement's, without those of its body: running any of them may run this line."""
-        holding = [
-            n for n in ast.walk(self._tree) if isinstance(n, ast.stmt) and n.lineno <= line <= (n.end_lineno or 0)
-        ]
-        if not holding:
-            return range(line, line + 1)
-        statement = max(holding, key=lambda node: node.lineno)
-        body = getattr(statement, "body", None)
-        last = body[0].lineno - 1 if body and body[0].lineno > line else statement.end_lineno or line
-        return range(statement.lineno, last + 1)
 
     def write(self, text: str | None) -> None:
         """On disk too, for tests that start a process or import late."""

@@ -1,0 +1,218 @@
+"""Finds the evidence for each unit, with as few runs as the first run's record allows."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from couldfail.core.cases import Case
+from couldfail.core.roles import Role
+from couldfail.core.text import one_line, some_of
+from couldfail.core.units import Evidence
+from couldfail.engine.mutant_selection import by_statement
+from couldfail.engine.mutation import Fate, Group, Mutation
+from couldfail.engine.revert import Revert
+from couldfail.engine.trial import Trial
+from couldfail.engine.unit_reach import UnitReach
+from couldfail.engine.units import ChangedUnit
+from couldfail.syntax.mutants import Mutant, all_mutants
+
+_SPARE_SECONDS, _SPARE_SHARE = 1.5, 0.1
+"""Once the verdict is sure, runs may start for this long, or for this share of the first run's time."""
+_LONGEST_SPARE_START = 3.0
+"""A runner that takes longer to start has to fit into that time."""
+_WITNESSES = 6
+
+
+@dataclass
+class UnitTrials:
+    trial: Trial
+    revert: Revert
+    units: Sequence[ChangedUnit]
+    """Those that this suite has to show something about."""
+    others: Sequence[ChangedUnit]
+    """The rest that a test could notice."""
+    every_unit: bool = False
+    """Whether the verdict needs more than one to be proved."""
+    shown: dict[ChangedUnit, tuple[Evidence, str]] = field(default_factory=dict)
+    kills: list[Mutant] = field(default_factory=list)
+    """The mutants on which that rests."""
+    unnoticed: dict[ChangedUnit, str] = field(default_factory=dict)
+    """Those that were tried in vain, each with what went unnoticed."""
+    needed: list[Group] = field(default_factory=list)
+    """The groups of mutants on which the verdict depends."""
+    _cleared: set[ChangedUnit] = field(default_factory=set)
+    """No failure on the base's code comes from one of these alone."""
+    _spare_until: float | None = None
+
+    def __post_init__(self) -> None:
+        self.reach, self.mutation = UnitReach(self.trial), Mutation(self.trial)
+
+    @cached_property
+    def _end(self) -> float:
+        return time.monotonic() + self.trial.executor.spec.mutation_budget
+
+    @property
+    def has_proof(self) -> bool:
+        return any(evidence is Evidence.PROVED for evidence, _ in self.shown.values())
+
+    @property
+    def is_settled(self) -> bool:
+        return self.has_proof or self.shown.keys() >= set(self.units)
+
+    def _open(self) -> list[ChangedUnit]:
+        return [unit for unit in self.units if unit not in self.shown and self.reach.runs(unit) is not False]
+
+    @cached_property
+    def _mutants(self) -> dict[ChangedUnit, list[Mutant]]:
+        homes = {(unit.path, line): unit for unit in self.units if unit.is_code for line in unit.own_lines}
+        found: dict[ChangedUnit, list[Mutant]] = defaultdict(list)
+        for mutant in all_mutants([change for change in self.trial.sides.changes if change.role is Role.SOURCE]):
+            if unit := homes.get((mutant.path, mutant.line)):
+                found[unit].append(mutant)
+        return found
+
+    def prove(self) -> None:
+        """For a change that some test tells from the base, if only by a name that is new."""
+        caught = [case for case in self.revert.caught if case.id in self.trial.now]
+        self.mutation.base_failures = {case.id: case for case in caught}
+        self._eliminate()
+        witnesses = {unit: self._witnesses(unit) for unit in self._open()}
+        groups = {}
+        for unit, cases in witnesses.items():
+            if unit.put_back and cases and (caught or not unit.is_resigned):
+                at_import = self.reach.runs_at_import(unit)
+                groups[unit] = Group([replace(unit.put_back, function=None) if at_import else unit.put_back], cases)
+        groups |= {unit: Group(self._mutants[unit]) for unit in witnesses if unit.is_new and unit.is_code}
+        self._try(groups)
+        # The old version may only have crashed on new names around it. Then it is judged as new code is.
+        undecided = (unit for unit in self._open() if unit not in self._cleared and not unit.is_new and witnesses[unit])
+        self._try({unit: Group(self._mutants[unit], witnesses[unit]) for unit in undecided if unit.is_code})
+        self._eliminate(together=not self.has_proof)
+
+    def _try(self, groups: dict[ChangedUnit, Group]) -> None:
+        groups = {unit: group for unit, group in groups.items() if group.mutants}
+        if not groups:
+            return
+        if self.has_proof and not self.every_unit:
+            self._spare_until = self._spare_until or time.monotonic() + self._spare
+            self.mutation.run(list(groups.values()), min(self._end, self._spare_until))
+        else:
+            self.needed += groups.values()
+            self.mutation.run(list(groups.values()), self._end, math.inf if self.every_unit else self._spare)
+        for unit, group in groups.items():
+            fates = {self.mutation.fates.get(mutant) for mutant in group.mutants}
+            is_put_back = unit.put_back is not None and group.mutants[0].operator == unit.put_back.operator
+            if mutant := self.mutation.kill_in(group):
+                test = self.mutation.kills[mutant].id
+                how = "when it is put back" if is_put_back else f"if {_becomes(mutant)}"
+                self.shown[unit] = Evidence.PROVED, f"{test} fails {how}"
+                self.kills.append(mutant)
+            elif is_put_back and fates == {Fate.SURVIVED}:
+                self._cleared.add(unit)
+                self.unnoticed[unit] = "none notices when it is put back"
+            elif Fate.SURVIVED in fates and None not in fates:
+                self.unnoticed[unit] = "no assertion notices its mutants"
+        if self.has_proof:
+            self._spare_until = self._spare_until or time.monotonic()
+        self._eliminate()
+
+    @property
+    def _spare(self) -> float:
+        """Nothing for the affected tests under a budget, as the whole suite has still to run."""
+        trial = self.trial
+        start = trial.first.seconds - sum(case.seconds for case in trial.first.cases)
+        seconds = min(
+            max(_SPARE_SECONDS, _SPARE_SHARE * trial.first.seconds), trial.executor.scratch.deadline.remaining / 4
+        )
+        return seconds if trial.scope is None and start <= max(seconds, _LONGEST_SPARE_START) else 0
+
+    def _witnesses(self, unit: ChangedUnit) -> list[Case]:
+        """The tests that tell the work from the base and may reach this unit, one of each function first."""
+        trial = self.trial
+        cases = [case for case in self.revert.telling if self.reach.may_reach(case, unit)]
+        if self.revert.caught:
+            # An old test may have turned green without having been tried on the base.
+            untried = (case for case in self.revert.untried(trial.related) if case.id not in trial.edited_cases)
+            cases += trial.affordable([case for case in untried if self.reach.may_reach(case, unit)], 0.02)
+        return trial.affordable(cases, 0.25, at_least=_WITNESSES)
+
+    def _eliminate(self, *, together: bool = False) -> None:
+        """A test that fails on the base's code proves the only changed unit that can be the cause."""
+        everything = [*self.units, *self.others]
+        for case in self.revert.caught if everything else ():
+            reached = [unit for unit in everything if self.reach.may_reach(case, unit)] or everything
+            # New code that another changed unit calls has no effect once that one is put back.
+            called = {
+                unit
+                for unit in reached
+                for other in reached
+                if other is not unit and unit.is_new and unit.short_name in other.words
+            }
+            reached = [unit for unit in reached if unit not in called] or reached
+            suspects = [unit for unit in reached if unit not in self._cleared]
+            if len(suspects) == 1:
+                self.shown.setdefault(suspects[0], (Evidence.PROVED, f"{case.id} fails when it is put back"))
+            elif together and not self.has_proof and set(suspects := suspects or reached) <= set(self.units):
+                why = f"{case.id} fails when these are put back together: {some_of([unit.name for unit in suspects])}"
+                self.shown |= dict.fromkeys(suspects, (Evidence.PROVED, why))
+
+    def compare(self, *, refactor: bool) -> None:
+        """For rewritten code: it counts as the same if tests hold each of its changed statements."""
+        changes = [change for change in self.trial.sides.changes if change.role is Role.SOURCE]
+        paths = {change.path for change in changes}
+        statements = {
+            unit: [Group(some) for some in by_statement(unit, self._mutants[unit], changes, refactor=refactor)]
+            for unit in self._open()
+            if unit.lines and unit.path in paths and not self.reach.lines_not_run(unit)
+        }
+        groups = [group for some in statements.values() for group in some]
+        self.needed += groups
+        self.mutation.run(groups, self._end)
+        for unit, some in statements.items():
+            kills = [mutant for group in some if (mutant := self.mutation.kill_in(group))]
+            loose = [mutant for group in some if not self.mutation.kill_in(group) for mutant in group.mutants]
+            # A statement on which every mutant crashes cannot be held more tightly than it is.
+            loose = [m for m in loose if self.mutation.fates.get(m) not in (Fate.CRASHED, Fate.INVALID)]
+            if kills and not loose:
+                self.shown[unit] = (
+                    Evidence.SAME,
+                    "it passes the same tests, and they kill a mutant of each changed statement",
+                )
+                self.kills += kills
+            elif survivor := next((m for m in loose if self.mutation.fates.get(m) is Fate.SURVIVED), None):
+                self.unnoticed[unit] = f"none notices if {_becomes(survivor)}"
+
+    def find_out_what_runs(self) -> None:
+        """Where the runner recorded nothing, a unit runs if breaking it makes a test fail."""
+        unknown = (unit for unit in self._open() if unit.trap and self.runs(unit) is None)
+        groups = [Group([trap]) for trap in dict.fromkeys(unit.trap for unit in unknown) if trap]
+        self.needed += groups
+        self.mutation.run(groups, self._end)
+
+    @property
+    def out_of_time(self) -> list[ChangedUnit]:
+        """Those on which the verdict depends, and for which the budget for mutants did not last."""
+        untried = set(self.mutation.untried(self.needed))
+        left = (unit for unit in self._open() if self.every_unit or not self.has_proof or self.runs(unit) is None)
+        return [u for u in left if untried and not untried.isdisjoint((u.trap, u.put_back, *self._mutants[u]))]
+
+    def runs(self, unit: ChangedUnit) -> bool | None:
+        if (recorded := self.reach.runs(unit)) is not None:
+            return recorded
+        tried = (unit.put_back, *(self._mutants[unit] if "_mutants" in vars(self) else ()))
+        if any(self.mutation.fates.get(mutant) in (Fate.KILLED, Fate.CRASHED) for mutant in tried if mutant):
+            return True
+        if unit.trap is None:
+            return unit.is_code and self.trial.first.is_of_its_family(unit.path)
+        fate = self.mutation.fates.get(unit.trap)
+        # A file that is garbage keeps the tests from loading. A function that fails must still compile.
+        return None if fate is None else fate is Fate.CRASHED or (fate is Fate.INVALID and not unit.is_function)
+
+
+def _becomes(mutant: Mutant) -> str:
+    return f"line {mutant.line} becomes `{one_line(mutant.becomes, 80)}`"
