@@ -41,10 +41,12 @@ class DeadCode:
         if part.is_called_by_convention and not is_private and not self._lost_a_use(name, path, part):
             return False
         users = self._files_with(name)
-        if part.outer is None and not family_for(path).package_is_folder:
-            # Another module can have a name of its own that is spelt the same.
-            users &= {path, *self._files_with(module_name(path))}
-        return not users
+        if part.outer or family_for(path).package_is_folder:
+            return not users
+        # A method, or another module, can have a name of its own that is spelt the same.
+        module = module_name(path)
+        use = re.compile(rf"(?:\b{re.escape(module)}[.:]+|(?<![\w$.])(?<!def )(?<!fn )){re.escape(name)}(?![\w$])")
+        return not any(use.search(self._product[user]) for user in users & {path, *self._files_with(module)})
 
     def _lost_a_use(self, name: str, path: str, part: Part | None = None) -> bool:
         own = range(part.line, part.line + part.text.count("\n") + 1) if part else None

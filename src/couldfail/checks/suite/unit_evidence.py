@@ -26,7 +26,7 @@ def _evidence(trials: UnitTrials, unit: ChangedUnit, *, tried: bool) -> Unit:
         shown = unit.reported(Evidence.RAN, "it was removed, may still be in use, and no test notices")
     elif runs:
         unnoticed = trials.unnoticed.get(unit)
-        if unnoticed is None and trials.revert.ran_whole and not trials.revert.telling:
+        if unnoticed is None and tried and not (trials.revert.telling or trials.revert.untried(trials.trial.passing)):
             unnoticed = "none notices when it is put back"
         shown = unit.reported(
             Evidence.RAN, f"tests {verb} it, " + (f"but {unnoticed}" if unnoticed else "and no more is known")
