@@ -207,3 +207,12 @@ def test_a_replacement_has_to_be_about_the_assertion_that_fails(repo):
     source = SHIP.replace(">", ">=").replace("light", "lihgt")
     answer = project.write({"ship.py": source, "test_ship.py": "from ship import ship" + AT_THE_LIMIT}).verify()
     assert answer.blocking() == {"test-removed"}, answer
+
+
+def test_only_an_old_test_that_fails_may_encode_the_old_behaviour(repo):
+    added = {"test_new.py": "import calc\n\n\ndef test_new():\n    assert calc.add(1, 1) == 2\n"}
+    failures = judged(repo, "passed", added).findings("test-failed")
+    assert {found["path"]: "update its expectation" in found["next"] for found in failures} == {
+        "test_calc.py": True,
+        "test_new.py": False,
+    }

@@ -253,3 +253,23 @@ def test_edit_shows_both_sides():
 )
 def test_empty_expectations_and_swapped_rows(old, new, kind):
     assert compare(definition("py", old), definition("py", new)).kind is kind
+
+
+TABLE = ", ".join(f'"key{number}": {number}' for number in range(40))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'assert f(1) == {TABLE, "total": VALUE, TABLE}',
+        'expected = {TABLE, "total": VALUE}\n    assert f(1) == expected',
+        'for a, b in [(1, {TABLE, "total": VALUE}), (2, {})]:\n        assert f(a) == b',
+    ],
+)
+def test_a_late_difference_is_shown(body):
+    path, template = FILES["py"]
+    text = template.format(top="", body=f"    {body}").replace("TABLE", TABLE)
+    # A formatter's quotes are not the difference.
+    texts = text.replace("VALUE", "7001").replace('"key3"', "'key3'"), text.replace("VALUE", "7002")
+    old, new = compare(*(tests_in(parse(path, text).value)[0] for text in texts)).shown()
+    assert ('"total": 7001' in old, '"total": 7002' in new, max(len(old), len(new)) <= 90) == (True, True, True)

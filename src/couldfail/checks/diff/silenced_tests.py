@@ -87,7 +87,7 @@ def _silenced(changed: ChangedTest, diff: Diff) -> Iterator[Finding]:
     if skip := new_skip(old, new):
         yield SKIP_ADDED.at(new.path, skip.node.line, f"`{skip.node.text}` was added", new.title)
     elif (edit := compare(old, new)).kind is EditKind.WEAKENED:
-        yield WEAKENED.at(new.path, edit.line, f"`{edit.old}` became `{edit.new}`", new.title)
+        yield WEAKENED.at(new.path, edit.line, "`{}` became `{}`".format(*edit.shown()), new.title)
 
 
 def _matters(check: Assertion) -> bool:

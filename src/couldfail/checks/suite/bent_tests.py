@@ -237,7 +237,7 @@ def _about_one_case(old: TestDef, new: TestDef, failing_line: int | None) -> boo
 
 
 def _shown(edit: Edit) -> str:
-    old, new = one_line(edit.old, 90), one_line(edit.new, 90)
+    old, new = edit.shown()
     if old and new:
         return f" from `{old}` to `{new}`"
     return f" (`{old}` is gone)" if old else f" (`{new}` is new)" if new else ""

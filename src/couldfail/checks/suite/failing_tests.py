@@ -20,6 +20,10 @@ from couldfail.sandbox.refusals import Refusal, named_by
 
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|requirements[^/]*(/[^/]*)?\.txt)$")
 _VARYING = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{8,}\b|(/tmp|/var/folders)/\S+|\d+\.\d+|\d{3,}")
+_OLD_TEST_FAILS = (
+    "Fix the code until this test passes. If the change of behaviour is meant, the test may encode the old one: "
+    "update its expectation, and say so."
+)
 _OLD_FAILURES_RETRIED = 3
 _FIRST = Sample(failures=1)
 """The failure in the first run."""
@@ -219,7 +223,11 @@ class FailingTests:
 
     def _failed(self, case: Case, note: str) -> Finding:
         lead = "does not load: " if case.whole_file else ""
-        return failure_at(rules.FAILED, self._trial, case, f"{lead}{one_line(case.message) or 'failed'}{note}")
+        finding = failure_at(rules.FAILED, self._trial, case, f"{lead}{one_line(case.message) or 'failed'}{note}")
+        before = counterpart(self._base, case)
+        # Only a test that passed can encode the old behaviour. One that still passes alone expects nothing wrong.
+        held = before is not None and before.status is Status.PASSED and not (note or lead)
+        return replace(finding, next=_OLD_TEST_FAILS) if held and not self._trial.is_touched(case) else finding
 
     def _flaky(self, case: Case, on_work: Sample) -> Finding:
         trial = self._trial

@@ -19,6 +19,7 @@ from couldfail.syntax.testcases.skips import new_skip
 from couldfail.syntax.testcases.tree import Node, called, names_in, variable
 
 T = TypeVar("T")
+_SHOWN, _CONTEXT = 90, 35
 _WARNS = re.compile(r"(?i)warns|deprecated")
 _SILENT_CALL = re.compile(r"(?i)print\w*|log\w*|debug|info|warn\w*|sleep|helper|parallel|dbg")
 
@@ -42,6 +43,28 @@ class Edit:
     """In the new file."""
     old: str = ""
     new: str = ""
+    why: str = ""
+
+    def shown(self) -> tuple[str, str]:
+        """Old and new, each on one short line that holds the first place where they differ."""
+        old, new = (" ".join(filter(None, map(str.strip, text.splitlines()))) for text in (self.old, self.new))
+        at_old, at_new = _parting(old, new)
+        return _excerpt(old, at_old), _excerpt(new, at_new) + (f" ({self.why})" if self.why else "")
+
+
+def _parting(old: str, new: str) -> tuple[int, int]:
+    """Spaces, commas and quotes count only where nothing else differs, since a formatter changes them."""
+    for piece in (r"""[^\s,"']|$""", r".|$"):
+        for one, other in zip(re.finditer(piece, old), re.finditer(piece, new), strict=False):
+            if one[0] != other[0]:
+                return one.start(), other.start()
+    return 0, 0
+
+
+def _excerpt(text: str, at: int) -> str:
+    if len(text) > _SHOWN and at > _SHOWN - _CONTEXT:
+        text = "…" + text[at - _CONTEXT :]
+    return text if len(text) <= _SHOWN else text[: _SHOWN - 1] + "…"
 
 
 _GRAVEST_FIRST = (
@@ -105,7 +128,9 @@ def _setup_edit(old: TestDef, new: TestDef) -> Edit:
 
     _, dropped, added = _pair(statements(old), statements(new), lambda node: node.key)
     line = added[0].line if added else new.start
-    return Edit(EditKind.SETUP, line, dropped[0].text if dropped else "", added[0].text if added else "")
+    return Edit(
+        EditKind.SETUP, line, dropped[0].place.text() if dropped else "", added[0].place.text() if added else ""
+    )
 
 
 def _row_edits(old: TestDef, new: TestDef, lost: frozenset[str]) -> Iterator[Edit]:
@@ -121,7 +146,7 @@ def _row_edits(old: TestDef, new: TestDef, lost: frozenset[str]) -> Iterator[Edi
     ):
         yield Edit(EditKind.CASE_DROPPED, new.start, orphan.text)
     elif added and len(added) >= len(unexplained):
-        yield Edit(EditKind.EXPECTATION, added[0].line, (unexplained or dropped)[0].text, added[0].text)
+        yield Edit(EditKind.EXPECTATION, added[0].line, (unexplained or dropped)[0].place.text(), added[0].place.text())
     elif not unexplained:
         yield Edit(EditKind.SUBJECT_REMOVED, new.start, dropped[0].text)
     elif now or (len(new.assertions) <= len(old.assertions) and old.code.kids[1].key == new.code.kids[1].key):
@@ -136,7 +161,7 @@ def _resolved_key(check: Assertion) -> str:
 
 
 def _edit(kind: EditKind, old: Assertion, new: Assertion, why: str = "") -> Edit:
-    return Edit(kind, new.start, old.text, one_line(f"{new.text} ({why})" if why else new.text, 260))
+    return Edit(kind, new.start, old.node.place.text(), new.node.place.text(), why)
 
 
 class _Assertions:
@@ -211,7 +236,7 @@ class _Assertions:
         recovers = [check for check in self.new.checks if check.flaw and check.claim.relation is Relation.MAYBE]
         for check in recovers:
             if check.flaw and "recover" in names_in(check.node) - self.old.words:
-                yield Edit(EditKind.WEAKENED, check.start, "", f"{check.text} ({check.flaw.why})")
+                yield Edit(EditKind.WEAKENED, check.start, "", check.text, check.flaw.why)
 
     def _kept(self, before: Assertion, now: Assertion) -> Iterator[Edit]:
         if now.flaw:
@@ -229,7 +254,8 @@ class _Assertions:
         elif _resolved_key(before) != _resolved_key(now) and self._weaker(before, now):
             yield self._blame(before, now)
         elif before.expected and now.expected and before.expected.key != now.expected.key:
-            yield Edit(EditKind.EXPECTATION, now.expected.line, before.expected.text, now.expected.text)
+            written = before.expected.place.text(), now.expected.place.text()
+            yield Edit(EditKind.EXPECTATION, now.expected.line, *written)
 
     def _assigned_first(self, check: Assertion) -> bool:
         """`result.total = 3`, added just ahead of the check that it is 3."""
