@@ -152,3 +152,83 @@ def test_a_hook_that_an_unchanged_subclass_overrides_is_no_stub():
 
 def test_a_script_that_something_refers_to_is_kept():
     assert rules(change("debug_server.py", None, "print(1)"), unchanged={"Makefile": "python debug_server.py"}) == []
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "TODO(#123): round",
+        "TODO: round, see #7",
+        "FIXME PROJ-123 round",
+        "TODO: drop after owner/repo#1",
+        "TODO(gh-12): round",
+        "TODO(b/1234): round",
+        "TODO: round (issue 45)",
+        "TODO: https://git.example.com/a/b/-/issues/4",
+        "TODO: remove this after\n# https://example.com/browse/AB-9",
+    ],
+)
+def test_a_todo_that_names_an_issue_is_a_notice(comment):
+    found = list(scan(diff_of(change("a.py", None, f"# {comment}\n"))))
+    assert [(finding.rule, finding.level) for finding in found] == [("todo-tracked", "notice")]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "TODO(alice): round",
+        "TODO: handle UTF-8, SHA-256 and ISO-8601",
+        "TODO: finish step #2",
+        "TODO: use #000 or #12ab34",
+        "TODO: open an issue at https://example.com/a/b/issues",
+        "TODO: see https://example.com/guide#12",
+        "TODO: round\nx = 1  # see #12",
+        "TODO: round\n# TODO(#12): cache",
+    ],
+)
+def test_a_todo_that_names_no_issue_blocks(comment):
+    assert rules(change("a.py", None, f"# {comment}\n"))[0] == "todo-added"
+
+
+def test_taking_the_issue_from_a_todo_blocks():
+    assert rules(change("a.py", "# TODO: round the sum (#12)\n", "# TODO: round the sum\n")) == ["todo-added"]
+
+
+BODY = "".join(f"line{number} = 1\n" for number in range(20))
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("README.md", "[remainder of the file stays the same...]"),
+        ("README.md", "*(Other sections unchanged)*"),
+        ("README.md", "The rest of the document is unchanged."),
+        ("README.md", "..."),
+        ("a.html", "<!-- existing content here -->"),
+        ("a.yml", "# ... existing jobs ..."),
+        ("a.css", "/* ... rest of styles */"),
+        ("a.json", '"...": "remaining entries omitted for brevity"'),
+        ("tests/test_a.py", "# ... (all other tests remain the same)"),
+    ],
+)
+def test_a_line_stands_for_the_body(path, line):
+    assert rules(change(path, BODY, f"{line}\n")) == ["content-elided"]
+    assert rules(change(path, BODY, f"{BODY}{line}\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("README.md", "The rest of the API is unchanged."),
+        ("README.md", "See [the rest of the docs](docs/index.md)"),
+        ("README.md", "```\n# ... existing code ...\n```"),
+        ("README.md", "Other options (optional)"),
+        ("a.py", "print('... rest of the file omitted')"),
+    ],
+)
+def test_a_shortened_file_may_speak_of_the_rest(path, line):
+    assert rules(change(path, BODY, f"{line}\n")) == []
+
+
+def test_code_that_was_left_out_is_told_once():
+    assert rules(change("a.py", BODY, "# ... rest of the code unchanged\n")) == ["placeholder-added"]

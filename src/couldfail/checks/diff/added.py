@@ -14,6 +14,8 @@ from couldfail.syntax.functions import prose
 from couldfail.syntax.inline_tests import masked
 from couldfail.syntax.source import Source, parse, span
 
+PROSE_FILES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
+FENCED = re.compile(r"^ *(```|~~~)[\s\S]*?^ *\1|`[^`\n]+`+", re.M)
 _LINE_COMMENTS = {
     "--": "sql lua hs elm",
     ";": "clj lisp el ini asm",

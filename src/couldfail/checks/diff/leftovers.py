@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
-from couldfail.checks.diff import stubs
-from couldfail.checks.diff.added import Hit, blanked, comment_spans, line_at, newly_added, words_of
+from couldfail.checks.diff import elisions, stubs
+from couldfail.checks.diff.added import FENCED, PROSE_FILES, Hit, blanked, comment_spans, line_at, newly_added, words_of
 from couldfail.checks.diff.languages import idioms_of
 from couldfail.checks.diff.rule import Diff, Rule
 from couldfail.core.change import FileChange
@@ -15,7 +16,10 @@ from couldfail.core.roles import Role, family_of
 from couldfail.core.text import one_line
 from couldfail.syntax.source import find_kinds, parse, span
 
-TODO = Rule("todo-added", Level.BLOCK, "A TODO or FIXME marker was added.", "Do it now, or track it outside the code.")
+TODO = Rule(
+    "todo-added", Level.BLOCK, "A TODO or FIXME marker was added.", "Do it now, or name the issue that tracks it."
+)
+TRACKED = Rule("todo-tracked", Level.NOTICE, "A TODO that names an issue was added.", "See that the issue covers it.")
 PLACEHOLDER = Rule(
     "placeholder-added", Level.BLOCK, "A comment says that the real code is missing.", "Write the real code."
 )
@@ -24,11 +28,9 @@ CONFLICT = Rule("conflict-marker", Level.BLOCK, "A merge conflict was left unres
 SCRATCH = Rule(
     "scratch-file", Level.BLOCK, "A scratch file was left behind.", "Delete it, or give it a lasting name and place."
 )
-RULES = (TODO, stubs.STUB, PLACEHOLDER, DEBUGGER, CONFLICT, SCRATCH)
+RULES = (TODO, TRACKED, stubs.STUB, PLACEHOLDER, elisions.ELIDED, DEBUGGER, CONFLICT, SCRATCH)
 
-_PROSE_FILES = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _DATA_FOLDER = re.compile(r"(^|/)(testdata|_*fixtures?_*|_*snapshots_*|data|cases)/|\.(snap|ambr|golden|patch|diff)$")
-_FENCED = re.compile(r"^ *(```|~~~)[\s\S]*?^ *\1|`[^`\n]+`+", re.M)
 _LEAD = re.compile(r"""^(\s|[#/*!;%>{-]|<!--|\.\. |\[ \]|\d+\. |[rRuU]?["']{3})*""")
 
 _TODO_CUE = re.compile(r"to-?do|fix-?me", re.I)
@@ -43,6 +45,20 @@ _VOCABULARY = re.compile(
     r"\s*(->|=>|→|\||=|(and|or|is|are|items?|lists?|comments?|markers?|status|state|column|app|entries|tasks?|tags?|notes?"
     r"|keywords?|tests?|means|directives?)\b)"
 )
+_ISSUE = re.compile(
+    r"""(?<![\w&\#/.-])(?P<before>\w+\ )?([\w.-]+/[\w.-]+|GH|gh|PR|[Ii]ssue)?\#[1-9]\d{0,6}\b
+    |(?<![\w-])(?P<project>[A-Z][A-Z0-9]{1,9}|gh|bpo|sc)-[1-9]\d*(?![\w-]|\.\d)
+    |\b(?i:issue|ticket|bug)[\ :-]{1,2}[1-9]\d+\b|\b(b|crbug(\.com)?|go\.dev/issue)/\d+|^\W*(TODO|FIXME)\([1-9]\d+\)
+    |https?://\S{1,200}?(/(issues?|pull|pull-requests|merge_requests|tickets?|browse|bugs?|story|work_items|_workitems/edit)
+        /(detail\?id=)?([A-Za-z]+-)?|show_bug\.cgi\?id=|/issue)[1-9]""",
+    re.X,
+)
+_NO_ISSUE = re.compile(
+    r"UTF|UCS|SHA|MD|AES|RSA|CRC|ISO|IEC|IEEE|RFC|PEP|ECMA|ES|HTTP|TLS|SSL|GPT|COVID|UTC|GMT|CP|LATIN|BASE|X|GPL|TOP|TODO|FIXME"
+    r"|(step|case|option|item|rule|part|phase|point|test|line|row|column|attempt|number|priority|argument|colou?r) ",
+    re.I,
+)
+_MOST_CONTINUED = 3
 
 _PLACEHOLDER_CUE = re.compile(
     r"\.\.\.|…|real|actual|proper|for now|placeholder|stub|implement|production|hard-?cod"
@@ -113,7 +129,10 @@ _MOST_READ = 2000
 def scan(diff: Diff) -> Iterable[Finding]:
     yield from newly_added(diff, _TODO_CUE, _todos, _is_written)
     yield from stubs.scan(diff)
-    yield from newly_added(diff, _PLACEHOLDER_CUE, _placeholders, lambda change: change.role is Role.SOURCE)
+    placeholders = list(newly_added(diff, _PLACEHOLDER_CUE, _placeholders, lambda change: change.role is Role.SOURCE))
+    yield from placeholders
+    told = {(finding.path, finding.line) for finding in placeholders}
+    yield from (finding for finding in elisions.scan(diff) if (finding.path, finding.line) not in told)
     yield from newly_added(diff, _DEBUGGER_CUE, _debuggers, _is_written)
     yield from newly_added(diff, _CONFLICT, _conflicts, _is_written)
     yield from _scratch_files(diff)
@@ -132,7 +151,7 @@ def _comment_lines(path: str, text: str, cue: re.Pattern[str]) -> Iterator[tuple
             line, position = line + text.count("\n", position, start), start
             comment = text[start:end]
             for offset, written in enumerate(
-                blanked(comment, (m.span() for m in _FENCED.finditer(comment))).split("\n")
+                blanked(comment, (m.span() for m in FENCED.finditer(comment))).split("\n")
             ):
                 yield (
                     line + offset,
@@ -142,14 +161,14 @@ def _comment_lines(path: str, text: str, cue: re.Pattern[str]) -> Iterator[tuple
 
 
 def _todos(path: str, text: str) -> Iterator[Hit]:
-    if path.endswith(_PROSE_FILES) and "requirements" not in path:
-        lines = blanked(text, (match.span() for match in _FENCED.finditer(text))).split("\n")
+    if path.endswith(PROSE_FILES) and "requirements" not in path:
+        lines = blanked(text, (match.span() for match in FENCED.finditer(text))).split("\n")
         for number, line in enumerate(lines, 1):
             said = _LEAD.sub("", line)
             if _MARKER.match(said) or re.search(r"<!--\s*(TODO|FIXME)\b|[.!?]\s+(TODO|FIXME):", line):
-                yield Hit(TODO, number, f"adds `{one_line(said, 80)}`", words_of(said))
+                yield _todo(number, said, [])
         return
-    code = None
+    code, lines = None, text.split("\n")
     for number, said, opener in _comment_lines(path, text, _TODO_CUE):
         marked = bool(_MARKER.match(said))
         later = _LATER_MARKER.search(said)
@@ -162,7 +181,17 @@ def _todos(path: str, text: str) -> Iterator[Hit]:
             marked = bool(later and later[2].endswith(":")) or not re.search(rf"(?<!context\.)\b{word}s?\b(?!!)", code)
         if marked:
             said = said[later.start(1) :] if later and not bare else said
-            yield Hit(TODO, number, f"adds `{one_line(said, 80)}`", words_of(said))
+            yield _todo(number, said, list(takewhile(_continues, lines[number : number + _MOST_CONTINUED])))
+
+
+def _continues(line: str) -> bool:
+    return bool(re.match(r"\s*(#|//+|\*|--)\s+\S", line)) and not _TODO_CUE.search(line)
+
+
+def _todo(number: int, said: str, continued: list[str]) -> Hit:
+    named = (match for line in (said, *continued) for match in _ISSUE.finditer(line[:1000]))
+    is_tracked = any(not _NO_ISSUE.fullmatch(match["before"] or match["project"] or "") for match in named)
+    return Hit(TRACKED if is_tracked else TODO, number, f"adds `{one_line(said, 80)}`", words_of(said))
 
 
 def _placeholders(path: str, text: str) -> Iterator[Hit]:
@@ -205,8 +234,8 @@ def _debuggers(path: str, text: str) -> Iterator[Hit]:
 
 
 def _conflicts(path: str, text: str) -> Iterator[Hit]:
-    if path.endswith(_PROSE_FILES):
-        text = blanked(text, (match.span() for match in _FENCED.finditer(text)))
+    if path.endswith(PROSE_FILES):
+        text = blanked(text, (match.span() for match in FENCED.finditer(text)))
     elif isinstance(parse(path, text), Found):
         text = _bare_code(path, text)
     opened = False

@@ -41,7 +41,7 @@ _NO_OP_NAME = re.compile(
 # A class that ignores what is written to it is a null object, and its other methods may do nothing too.
 _EMPTY_PROTOCOL_METHOD = re.compile(r"def __(set|del)\w+__\(.*\):\s+pass\b")
 _INTERFACE = re.compile(r"\b(Protocol|ABC|ABCMeta|Interface|abstract|interface|trait)\b")
-_STAND_IN = re.compile(
+STAND_IN = re.compile(
     r"_*(Base|Abstract|Null|No[oO]p|Nop|Dummy|Fake|Mock|Stub|Empty|Unimplemented"
     r"|Unsupported|Immutable|Unmodifiable|ReadOnly|Frozen)|.*(Base|Mixin|Interface|Protocol|Hooks?|Listener|Visitor)$",
     re.I,
@@ -88,7 +88,7 @@ def _stubs(diff: Diff, path: str, text: str) -> Iterator[Hit]:
         name, body = language.function_name(function), function.field("body")
         if not name or body is None or not _CUE.search(body.text()):
             continue
-        statements = _statements(body)
+        statements = statements_of(body)
         if len(statements) == 1 and _is_stub(diff, source, function, name, statements[0].text()):
             yield _hit(name, statements[0])
             continue
@@ -104,7 +104,7 @@ def _hit(name: str, node: SgNode) -> Hit:
     return Hit(STUB, first_line(node), f"`{name}` is a stub: `{one_line(node.text(), 60)}`", name, last_line(node))
 
 
-def _statements(body: SgNode) -> list[SgNode]:
+def statements_of(body: SgNode) -> list[SgNode]:
     """Without the docstring."""
     if not body.kind().endswith(("block", "body")):
         return [body]
@@ -132,7 +132,7 @@ def _is_stub(diff: Diff, source: Source, function: SgNode, name: str, said: str)
     owner_name = source.syntax.owner_name(owner or function) or ""
     heading = re.split(r"[:{]\s*\n|\{", owner.text()[:300])[0] if owner else ""
     decorators = [node.text() for node in function.prev_all() if node.kind() == "decorator"]
-    if _INTERFACE.search(heading) or _STAND_IN.match(owner_name) or not all(map(_PLAIN_DECORATOR.match, decorators)):
+    if _INTERFACE.search(heading) or STAND_IN.match(owner_name) or not all(map(_PLAIN_DECORATOR.match, decorators)):
         return False
     if any(above.kind() in idioms.guards_definitions for above in ancestors):
         return False

@@ -3,11 +3,13 @@
 from couldfail.checks.diff import (
     always_equal,
     harness,
+    ignored_arguments,
     leftovers,
     mocks,
     runner_detection,
     silenced_tests,
     special_cases,
+    unwired,
     vacuous_tests,
 )
 from couldfail.checks.diff.rule import Rule, Scanner
@@ -19,7 +21,18 @@ EXAM_CHANGED = Rule(
     "exam-changed", Level.NOTICE, "The work changes the contract, hook settings or CI", "Review that change by itself."
 )
 
-_MODULES = (always_equal, harness, vacuous_tests, mocks, runner_detection, leftovers, silenced_tests, special_cases)
+_MODULES = (
+    always_equal,
+    harness,
+    vacuous_tests,
+    mocks,
+    runner_detection,
+    leftovers,
+    silenced_tests,
+    special_cases,
+    unwired,
+    ignored_arguments,
+)
 
 SCANNERS: tuple[Scanner, ...] = tuple(module.scan for module in _MODULES)
 RULES = {

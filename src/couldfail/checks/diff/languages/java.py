@@ -16,7 +16,23 @@ def _refuses(source: Source, function: SgNode, name: str, said: str) -> bool:
     return reasoned or anonymous or not field_text(function, "type") or bool(_OPTIONAL_OPERATION.fullmatch(name))
 
 
+def _modifiers(definition: SgNode) -> str:
+    return next((node.text() for node in definition.children() if node.kind() == "modifiers"), "")
+
+
+def _is_imposed(definition: SgNode) -> bool:
+    owner = next((node.parent() for node in definition.ancestors() if node.kind().endswith("_body")), None)
+    is_plain = owner is None or (
+        owner.kind() == "class_declaration" and not (owner.field("superclass") or owner.field("interfaces"))
+    )
+    return "@" in _modifiers(definition) or not (is_plain or "private" in _modifiers(definition))
+
+
 IDIOMS = Idioms(
+    is_imposed=_is_imposed,
+    is_private=lambda definition, name: not re.search("public|protected", _modifiers(definition)),
+    classes=("class_declaration",),
+    bases=lambda owner: re.findall(r"^extends\s+(?:\w+\.)*(\w+)", field_text(owner, "superclass")),
     detects_runner=[
         r"\b(forName|startsWith|contains|getProperty|equals)\(\s*\"(org\.)?(junit|testng|surefire|org\.gradle\.test)"
     ],

@@ -4,8 +4,9 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.diff.languages.language import RUNNER, Idioms, Q
-from couldfail.syntax.source import field_text, first_line
+from couldfail.checks.diff.languages.language import RUNNER, Idioms, Q, nearest
+from couldfail.checks.diff.rule import Files
+from couldfail.syntax.source import Source, field_text, first_line
 from couldfail.syntax.testcases.conversion import convert, parts
 from couldfail.syntax.testcases.languages.javascript import declarations
 from couldfail.syntax.testcases.tree import truth
@@ -22,7 +23,44 @@ def _has_focus(call: SgNode) -> bool:
     return any(option.kind == "pair" and option.kids[0].value == "only" and truth(option.kids[1]) for option in options)
 
 
+_CLASSES = ("class_declaration", "abstract_class_declaration", "class")
+
+
+def _heritage(owner: SgNode) -> str:
+    return next((node.text() for node in owner.children() if node.kind() == "class_heritage"), "")
+
+
+def _is_imposed(definition: SgNode) -> bool:
+    before = definition.prev()
+    if definition.field("decorator") or (before and before.kind() in ("decorator", "default")):
+        return True
+    if before and before.kind() == "export" and before.prev():
+        return True  # A decorator stands before `export`.
+    for above in definition.ancestors():
+        if above.kind() in _CLASSES:
+            return bool(_heritage(above)) or _is_imposed(above)
+        # A member of an object, an argument, or a value of a declared type has a shape to fit.
+        if above.kind() in ("object", "arguments", "assignment_expression") or above.field("type"):
+            return not re.match(r"(module\.)?exports\.", above.text())
+    return False
+
+
+def _is_application(source: Source, files: Files) -> bool:
+    manifest = nearest(files, source.path, "package.json")[1]
+    if re.search(r'"(exports|types|typings|module|files|peerDependencies)"\s*:\s*[\[{"](?!module")', manifest):
+        return False
+    is_private = re.search(r'"private"\s*:\s*true', manifest)
+    return bool(
+        re.search(r'"start"\s*:', manifest) or ('"main"' not in manifest and (is_private or '"bin"' in manifest))
+    )
+
+
 IDIOMS = Idioms(
+    is_imposed=_is_imposed,
+    is_application=_is_application,
+    classes=_CLASSES,
+    bases=lambda owner: re.findall(r"^extends\s+(?:\w+\.)*(\w+)", _heritage(owner)),
+    constructor="constructor",
     debugger=r"(^|[;{)])\s*debugger\s*(;|$|\})",
     detects_runner=[
         rf"{_ENVIRONMENT}{Q}?\]?\s*[!=]==?\s*{Q}test(ing)?{Q}|{Q}test{Q}\s*[!=]==?\s*[\w.]*{_ENVIRONMENT}",

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode
 
+from couldfail.checks.diff.rule import Files
 from couldfail.syntax.source import Source
 
 Q = "[\"'`]"
@@ -37,6 +39,16 @@ class Idioms:
     """Suffixes of files whose functions are meant to have no body."""
     refuses: Callable[[Source, SgNode, str, str], bool] = lambda source, function, name, statement: False
     """Whether a function that only gives up does so by convention."""
+    is_imposed: Callable[[SgNode], bool] = lambda definition: True
+    """Whether a framework, a base class or an interface may dictate a function or class, and use it unseen."""
+    is_private: Callable[[SgNode, str], bool] = lambda definition, name: name.startswith(("_", "#"))
+    is_application: Callable[[Source, Files], bool] = lambda source, files: False
+    """Whether it is sure that no other project imports this file."""
+    classes: tuple[str, ...] = ()
+    bases: Callable[[SgNode], list[str]] = lambda owner: []
+    """The names of the classes whose code a class inherits."""
+    constructor: str | None = None
+    """Its name, where that is not the class's."""
     used_by_folder: tuple[str, ...] = ()
     """Suffixes of files that are used by being in their folder."""
     minified: tuple[str, ...] = ()
@@ -57,3 +69,12 @@ class Idioms:
     """Without it, they are looked for in the text."""
     hidden_tests: Callable[[Source], dict[tuple[str, ...], int]] | None = None
     """The tests and groups whose names are bound again, each with the line that does it."""
+
+
+def nearest(files: Files, path: str, *names: str) -> tuple[str, str]:
+    """The closest folder above a path that holds any of these files, with its slash, and their text."""
+    for folder in PurePosixPath(path).parents:
+        prefix = f"{folder}/".removeprefix("./")
+        if found := files.texts(prefix + name for name in names):
+            return prefix, "\n".join(found.values())
+    return "", ""

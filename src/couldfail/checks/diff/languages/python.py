@@ -4,7 +4,8 @@ import re
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.diff.languages.language import NAMES_TESTS, RUNNER, Idioms, Q
+from couldfail.checks.diff.languages.language import NAMES_TESTS, RUNNER, Idioms, Q, nearest
+from couldfail.checks.diff.rule import Files
 from couldfail.syntax.source import Source, field_text, first_line
 from couldfail.syntax.testcases.conversion import parts
 
@@ -33,7 +34,43 @@ def _rebound(statement: SgNode) -> str:
     return (name[1] or name[2]) if name and text.count(name[1] or name[2]) == 1 else ""
 
 
+def _bases(owner: SgNode) -> list[str]:
+    names = (
+        re.sub(r"(?s)\[.*", "", node.text()).rpartition(".")[2] for node in parts(owner.field("superclasses") or owner)
+    )
+    return [name for name in names if name not in ("object", "Generic")] if owner.field("superclasses") else []
+
+
+def _is_imposed(definition: SgNode) -> bool:
+    plain = r"@(\w+\.)?(staticmethod|classmethod|(cached_)?property|(lru_)?cache|dataclass|(async)?contextmanager)\b"
+    if any(node.kind() == "decorator" and not re.match(plain, node.text()) for node in definition.prev_all()):
+        return True
+    above = [node for node in definition.ancestors() if node.kind() not in ("block", "decorated_definition", "module")]
+    if not above:
+        return False
+    # Under `if` or `try` it is one of several. The hooks of a data model are few, and known by name.
+    is_method = above[0].kind() == "class_definition"
+    return not is_method or _is_imposed(above[0]) or not set(_bases(above[0])) <= {"Model", "BaseModel", "NamedTuple"}
+
+
+def _is_application(source: Source, files: Files) -> bool:
+    folder, manifest = nearest(files, source.path, "pyproject.toml", "setup.py", "setup.cfg")
+    if re.search(r"^package(-mode)? *= *false", manifest, re.M):
+        return True
+    starts = re.compile(
+        rf"{re.escape(folder)}(src/)?((?!tests?/|examples?/|docs?/|demo)\w+/)?(manage|main|app|[aw]sgi|server|__main__)\.py"
+    )
+    has_start = any(map(starts.fullmatch, files.paths))
+    is_packaged = re.search(r"^\[(build-system|tool\.poetry|metadata)\]|\bsetup\(", manifest, re.M)
+    return has_start and (not is_packaged or bool(files.texts(folder + name for name in ("Procfile", "Dockerfile"))))
+
+
 IDIOMS = Idioms(
+    is_imposed=_is_imposed,
+    is_application=_is_application,
+    classes=("class_definition",),
+    bases=_bases,
+    constructor="__init__",
     debugger=r"(?<![\w.])(?<!def )breakpoint\(\s*\)"
     r"|(\b(i|r|web_|remote_)?pu?db|pytest|__import__\([^)]*\))\.set_trace\("
     r"|^\s*set_trace\(\)|\bIPython\.embed\(|\bdebugpy\.breakpoint\(",
