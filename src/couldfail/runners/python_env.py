@@ -51,7 +51,7 @@ def only_as_a_program(project: Project, name: str) -> bool:
 
 def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
     plan = folder.plan
-    environment = local_environment(project, plan.checkouts) or _poetry_environment(project, Path(plan.cache), env)
+    environment = local_environment(project, plan.checkouts) or poetry_environment(project, Path(plan.cache), env)
     if environment:
         # Left to itself, `uv run` in the copy would reinstall the project there and break the user's environment.
         env |= {"VIRTUAL_ENV": str(environment), "UV_PROJECT_ENVIRONMENT": str(environment), "UV_NO_SYNC": "1"}
@@ -113,7 +113,7 @@ def _write_shims(folder: Path, env: dict[str, str]) -> None:
     env["PATH"] = os.pathsep.join([str(folder), path])
 
 
-def _poetry_environment(project: Project, cache: Path, env: dict[str, str]) -> Path | None:
+def poetry_environment(project: Project, cache: Path, env: dict[str, str]) -> Path | None:
     poetry = shutil.which("poetry", path=env.get("PATH"))
     if not poetry or not (project.has("poetry.lock") or "[tool.poetry" in project.text("pyproject.toml")):
         return None

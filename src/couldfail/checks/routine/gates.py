@@ -1,0 +1,99 @@
+"""Finds the gates that a change lowers. Its files are read together, since a step or a setting may only have moved."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from couldfail.checks.packages.product import Product
+from couldfail.checks.packages.settings import Edit, Keys, edits, leaves, line_with, load
+from couldfail.checks.routine.commands import given_up, lowered_limits
+from couldfail.checks.routine.pipelines import CI, HOOKS, narrowed, steps_of
+from couldfail.checks.routine.rulings import NeedsReview
+from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES, lowered
+from couldfail.checks.routine.tools import BUILD, COMPILER, has_settings, owner
+from couldfail.core.change import FileChange
+from couldfail.core.text import one_line
+
+_NEXT = "Put it back, unless less is meant to be checked or shipped."
+_SCRIPT = re.compile(r"(^|/)((GNU)?[mM]akefile|\.?[jJ]ustfile|noxfile\.py|Taskfile\.ya?ml|[^/]*\.(sh|mk))$")
+
+
+def is_parsed(path: str) -> bool:
+    return has_settings(path) or bool(CI.fullmatch(path) or (HOOKS.fullmatch(path) and path.endswith("ml")))
+
+
+def lowered_gates(changes: Sequence[FileChange], base: Product, work: Product) -> Iterator[tuple[str, NeedsReview]]:
+    """Both sides of each file that `is_parsed` must parse."""
+    for change, why, words in (*_in_steps(changes), *_in_settings(changes, base, work), *_in_text(changes)):
+        yield change.path, NeedsReview(why, _NEXT, line_with(change.new, *words))
+
+
+def _in_steps(changes: Sequence[FileChange]) -> Iterator[tuple[FileChange, str, Keys]]:
+    old = [(change, steps_of(change.old_path or change.path, change.old)) for change in changes]
+    new = [step for change in changes for step in steps_of(change.path, change.new)]
+    homes = {step: change for change, steps in old for step in steps}
+    for step, how in given_up([step for _, steps in old for step in steps], new):
+        place = f" in `{step.place}`" if step.place not in ("", "hooks") else ""
+        yield homes[step], f"`{one_line(step.text, 60)}`{place} {how}", (step.place, step.text.split()[0])
+    for change in changes:
+        if change.old and change.new and (CI.fullmatch(change.path) or change.path.endswith("tox.ini")):
+            yield from ((change, why, (word,)) for why, word in narrowed(change.path, change.old, change.new))
+
+
+def _owned(path: str, text: str) -> dict[Keys, tuple[str, ...]]:
+    found = leaves(load(path, text)) if has_settings(path) else {}
+    return {owned: values for keys, values in found.items() if (owned := owner(path, keys))}
+
+
+def _in_settings(changes: Sequence[FileChange], base: Product, work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
+    sides = [(each, _owned(each.old_path or each.path, each.old), _owned(each.path, each.new)) for each in changes]
+    found = [(change, edit) for change, old, new in sides for edit in edits(old, new)]
+    moved: dict[Keys, list[Edit]] = {}
+    for _, edit in found:
+        moved.setdefault(_likeness(edit), []).append(edit)
+
+    def exists(pattern: str) -> bool:
+        stem = re.split(r"[*?{]", pattern.removeprefix("./"))[0].strip("/")
+        return any(stem in path or stem.replace(".", "/") in path for path in work.paths)
+
+    for change, edit in found:
+        alike = moved[_likeness(edit)]
+        old = edit.old or tuple(value for each in alike if not each.new for value in each.old)
+        new = edit.new or tuple(value for each in alike if not each.old for value in each.new)
+        folder = posixpath.dirname(change.path)
+        if not any(path.startswith(folder) for path in work.paths):
+            continue
+        for why in lowered(Edit(edit.keys, old, new), exists):
+            is_new_project = not any(path.startswith(folder) for path in base.paths)
+            if old or (not is_new_project and _was_used(edit.keys[0], base)):
+                yield change, why, (*edit.keys[1:], *edit.gained[:1])
+
+
+def _likeness(edit: Edit) -> Keys:
+    """What stays the same when a setting moves to another file or table."""
+    keys = [re.sub(r"[-_]|extend", "", key.lower()).strip("[]") for key in edit.keys]
+    return tuple(key for key in keys if key not in ("lint", "overrides", "tool", "options", "setuptools"))
+
+
+def _was_used(tool: str, base: Product) -> bool:
+    """The first settings of a tool that is new to the project lower nothing."""
+    if tool in (BUILD, "lints"):
+        return True
+    word = {"coverage": "cov", COMPILER: "tsconfig", "agent": "hooks"}.get(tool, tool)
+    paths = [path for path in base.paths if is_parsed(path) or _SCRIPT.search(path) or "requirements" in path]
+    named = re.compile(rf"(?<![a-z]){re.escape(word)}{'' if len(word) > 2 else '(?![a-z])'}")
+    return any(map(named.search, paths)) or any(map(named.search, base.files.texts(paths).values()))
+
+
+def _in_text(changes: Sequence[FileChange]) -> Iterator[tuple[FileChange, str, Keys]]:
+    elsewhere = "\n".join(change.added_text() for change in changes)
+    for change in changes:
+        if _SCRIPT.search(change.path):
+            yield from ((change, why, (why.split("`")[1],)) for why in lowered_limits(change.removed_text(), elsewhere))
+        elif posixpath.basename(change.path) == "MANIFEST.in":
+            old, new = ({" ".join(line.split()) for line in text.split("\n")} for text in (change.old, change.new))
+            for line in sorted(new - old):
+                if re.match(r"\S*(exclude|prune) ", line) and not (
+                    NOT_PRODUCT.search(line) or TEST_FILES.search(line) or " ." in line
+                ):
+                    yield change, f"`{one_line(line, 60)}` leaves files out of the build", (line,)
