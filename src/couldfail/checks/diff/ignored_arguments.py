@@ -20,8 +20,8 @@ IGNORED = Rule(
 RULES = (IGNORED,)
 
 _HANDED_TO_ALL = word_set(
-    "self cls this mcs request req response res reply next ctx context event evt e sender app args kwargs options opts env "
-    "environ info parent root props state signum frame w r"
+    "self cls this mcs request req response res reply next ctx context event evt e sender app args kwargs options "
+    "opts env environ info parent root props state signum frame w r"
 )
 _COLLABORATOR = re.compile(
     r"(client|upstream|api|db|database|session|conn(ection)?|repo(sitory)?|service|backend|gateway|store|storage|provider"
