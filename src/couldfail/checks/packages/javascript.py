@@ -27,7 +27,7 @@ _BUNDLERS = word_set(
 )
 _PACKAGE = re.compile(r"(@\w[\w.-]*/)?[a-z0-9][\w.-]*(?=/|$)")
 _TOOLING = re.compile(
-    r"(^|/)(\.[^/]+|scripts?|tools?|extra|build|config|tasks)/|\.config\.|rc\.\w+$|file\.\w+$|\.d\.ts$"
+    r"(^|/)(\.[^/]+|scripts?|tools?|extra|build|tasks|static|public)/|\.config\.|rc\.\w+$|file\.\w+$|\.d\.ts$"
 )
 _NAME_AND_VERSION = re.compile(r"/?((?:@[^/]+/)?[^/@]+)[@/](\d[^(_]*)")
 

@@ -13,7 +13,9 @@ from couldfail.core.roles import Role, family_of, role_of
 
 MAX_FILES = 20_000
 
-_BESIDE = re.compile(r"(docs?(_src)?|documentation|website|examples?|samples?|demos?|bench(es|marks?)?|changelog\.d)/")
+_BESIDE = re.compile(
+    r"(docs?(_src)?|documentation|website|examples?|samples?|demos?|bench(es|marks?)?|changelog(\.d|s)?)/"
+)
 _PROJECT = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml")
 _NAMES_FILES = re.compile(r"\.(html?|j2|jinja2?|hbs|ejs|erb|njk|astro|s?css|less|webmanifest)$")
 _TOOLING = re.compile(r"(^|/)(\.[^/]+|scripts?|tools?|node_modules)/|(^|/)setup\.py$|^tasks\.py$|\.config\.\w+$")
@@ -26,6 +28,11 @@ class Product:
     @cached_property
     def paths(self) -> frozenset[str]:
         return frozenset(self.files.paths)
+
+    def may_have(self, pattern: str) -> bool:
+        """Whether a path, glob or dotted name may mean any of its files."""
+        stem = re.split(r"[*?{]", pattern.removeprefix("./"))[0].strip("/")
+        return any(stem in path or stem.replace(".", "/") in path for path in self.paths)
 
     def side_folder(self, path: str) -> str | None:
         """The folder of docs, examples or benchmarks that holds this file. Within a package there is none."""

@@ -62,7 +62,7 @@ def _groups(path: str, text: str) -> Iterator[tuple[bool, Any]]:
         yield False, f"python{python}" if isinstance(python, str) else None
     yield True, at(data, "project", "dependencies")
     yield True, options.get("install_requires")
-    yield True, _from_table(table(poetry, "dependencies") | table(data, "packages"))
+    yield True, _from_table(table(data, "packages") if name == "Pipfile" else table(poetry, "dependencies"))
     tables = (table(poetry, "dev-dependencies"), table(data, "dev-packages"))
     for entries in (*tables, *(table(group, "dependencies") for group in table(poetry, "group").values())):
         yield False, _from_table(entries)

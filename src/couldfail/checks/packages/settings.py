@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ast_grep_py import SgNode
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.limits import MAX_DATA_DEPTH, refuse_past, refuse_unwieldy
+from couldfail.core.limits import MAX_DATA_DEPTH, MAX_DATA_VALUES, refuse_past, refuse_unwieldy
 from couldfail.core.readings import Found, Unreadable
 from couldfail.syntax.source import field_text, parse, parts
 
@@ -110,8 +110,9 @@ def _script(path: str, text: str) -> SgNode:
 
 
 def _literals(node: SgNode) -> Iterator[Any]:
-    """The outermost objects and arrays, wherever the script has them."""
-    if node.kind() in ("object", "array"):
+    """The outermost objects, arrays and lists of arguments with an object, wherever the script has them."""
+    is_list = node.kind() == "arguments" and any(part.kind() == "object" for part in parts(node))
+    if is_list or node.kind() in ("object", "array"):
         yield _value(node)
     else:
         for part in parts(node):
@@ -119,7 +120,7 @@ def _literals(node: SgNode) -> Iterator[Any]:
 
 
 def _value(node: SgNode) -> Any:
-    if node.kind() == "array":
+    if node.kind() in ("array", "arguments"):
         return list(map(_value, parts(node)))
     if node.kind() == "object":
         pairs = ((field_text(part, "key") or part.text(), part.field("value")) for part in parts(node))
@@ -179,7 +180,8 @@ def listed(value: Any) -> list[Any]:
 def leaves(value: Any) -> Leaves:
     """Every scalar as text, under its keys. The items of a list share theirs."""
     found: dict[Keys, list[str]] = {}
-    for keys, text in _scalars(value, ()):
+    for count, (keys, text) in enumerate(_scalars(value, ())):
+        refuse_past("it", count, MAX_DATA_VALUES, "values")
         found.setdefault(keys, []).append(text)
     return {keys: tuple(texts) for keys, texts in found.items()}
 

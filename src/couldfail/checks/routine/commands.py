@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from couldfail.checks.diff.command_files import RUNS_TESTS
@@ -15,26 +15,28 @@ _PURPOSES = {
     "lint": r"\w*lint\w*|ruff|flake8|pyflakes|pycodestyle|pyupgrade|autoflake|biome|clippy|vet|staticcheck|style|xo",
     "audit": r"audit|bandit|codeql|safety|snyk|trivy|semgrep|zizmor|gitleaks|govulncheck|gosec",
     "spelling": r"codespell|typos|cspell",
-    "coverage": r"coverage|codecov|coveralls|diff-cover",
+    "coverage": r"cov|coverage|codecov|coveralls|diff-cover",
     "tests": r"tests?|e2e|playwright|cypress",
     "docs": r"sphinx|mkdocs|docs?",
     "release": r"publish|release|upload|deploy",
     "build": r"build|sdist|bdist_wheel|compile",
 }
-_CHECKS = ("format", "types", "lint", "audit", "spelling", "coverage", "tests", "several")
+_CHECKS = ("format", "types", "lint", "audit", "spelling", "coverage", "tests", "hooks", "several")
+_HOOKS = re.compile(r"(pre-commit|prek|lefthook|lint-staged)\b(?!-ci)")
 _SEVERAL = re.compile(
-    r"(tox|nox|pre-commit|prek|lefthook)\b|(make|just|task|hatch run|(npm|pnpm|yarn|bun)( run)?) (ci|all|check|verify"
-    r"|validate)$"
+    r"(tox|nox)\b|(make|just|task|hatch run|(npm|pnpm|yarn|bun)( run)?) (ci|all|check|verify|validate)$"
 )
+_OWN_SCRIPT = re.compile(r"(make|just|task|(ba)?sh|pnpm|yarn|\S+ run) |\S+\.sh\b")
 _SETS_UP = re.compile(
     r"(cd|echo|printf|export|set|source|\.|true|:|mkdir|cp|mv|rm|ls|cat|pwd|env|chmod|ln|touch|sleep|curl|wget|tar"
     r"|unzip"
     r"|sed|awk|tee|jq|git(?! diff)|apt|apt-get|brew|choco|corepack|rustup|nvm|pyenv|which|venv|virtualenv|pip3?|conda"
     r"|exit 0"
-    r"|(npm|pnpm|yarn|bun|uv|poetry|pdm|pipenv|pipx|go|cargo|bundle|playwright|gem)( -\S+)* "
-    r"(ci|i|install|add|sync|pip|venv|get|mod download|config|cache|tool install|python|env|version|self))( |$)"
+    r"|(npm|pnpm|yarn|bun|uv|poetry|pdm|flit|pipenv|pipx|go|cargo|bundle|playwright|gem)( -\S+)* "
+    r"(ci|i|(clean-)?install|update|lock|add|sync|pip|venv|get|mod download|config|cache|tool install|python|env"
+    r"|version|self))( |$)"
     r"|yarn( -|$)"
-    r"|.* (--version|-V)$|$"
+    r"|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
 )
 _STRICT_FLAG = re.compile(
     r"(?<![\w-])(--strict[\w-]*|-W ?error\b|-D ?warnings|--cov(?![\w-])|--cov-branch|--coverage(?![\w.-])"
@@ -42,7 +44,7 @@ _STRICT_FLAG = re.compile(
     r"|--check(?![\w-])|--exit-non-zero-on-fix|--doctest-modules|--disallow-[\w-]+)"
 )
 _LAX_FLAG = re.compile(
-    r"(?<![\w-])(--exit-zero|--no-cov(?![\w-])|--passWithNoTests|--no-strict[\w-]*|--ignore-missing-imports"
+    r"(?<![\w-])(--no-cov(?![\w-])|--collect-only|--no-run|--passWithNoTests|--no-strict[\w-]*|--ignore-missing-imports"
     r"|--issues-exit-code[= ]0"
     r"|--(?:extend-|per-file-)?(?:ignores?|ignore-(?:glob|pattern|vuln|words-list)|exclude|omit|disable"
     r"|disable-error-code|deselect"
@@ -60,7 +62,7 @@ class Step(NamedTuple):
 
     text: str
     purpose: str
-    """A key of `_PURPOSES`, `several`, or else its program."""
+    """A key of `_PURPOSES`, `hooks`, `several`, or else its program."""
     place: str
     """Its job, script or section."""
     label: str = ""
@@ -74,8 +76,11 @@ class Step(NamedTuple):
 
 
 def purpose_of(name: str) -> str | None:
+    if _HOOKS.match(name):
+        return "hooks"
     if _SEVERAL.match(name):
-        return "several"
+        chosen = re.search(r" (?:-e|-s|--session)[ =]?([\w-]+)( |$)", name)
+        return (chosen and purpose_of(chosen[1])) or "several"
     if RUNS_TESTS.search(name):
         return "tests"
     return next(
@@ -90,7 +95,7 @@ def steps_in(script: str, within: Step) -> Iterator[Step]:
         if call.fed_by or _SETS_UP.match(text := " ".join(words)):
             continue
         head = " ".join([call.program, *call.operands[:2]] if _runs_another(call) else words[:1])
-        purpose = "tests" if RUNS_TESTS.match(text) and not _SEVERAL.match(head) else purpose_of(head)
+        purpose = purpose_of(text if RUNS_TESTS.match(text) else head)
         ignored = after and after.overrules == "||" and after.always_passes
         off = within.off or ("is allowed to fail" if ignored or ("set +e" in script and "$?" not in script) else "")
         yield within._replace(text=text, purpose=purpose or head, off=off)
@@ -105,7 +110,7 @@ def _runs_another(call: Call) -> bool:
     )
 
 
-def given_up(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[Step, str]]:
+def given_up(old: Sequence[Step], new: Sequence[Step], exists: Callable[[str], bool]) -> Iterator[tuple[Step, str]]:
     """Each old step that is gone or weaker, and how. A new step of the same purpose may stand for several."""
     before, after = Counter(old), Counter(new)
     gone, fresh = list((before - after).elements()), list((after - before).elements())
@@ -114,14 +119,14 @@ def given_up(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[Step, s
         same = [each for each in fresh if each.text == step.text]
         if heir := next((each for each in same if each.place == step.place), same[0] if same else None):
             fresh.remove(heir)
-            yield from _weakened(step, [heir])
+            yield from _weakened(step, [heir], exists)
         else:
             unmatched.append(step)
     for step in unmatched:
         heirs = [each for each in fresh if each.purpose == step.purpose]
         heirs = heirs or [each for each in fresh if _may_stand_for(each, step)]
         if heirs:
-            yield from _weakened(step, [each for each in heirs if each.place == step.place] or heirs)
+            yield from _weakened(step, [each for each in heirs if each.place == step.place] or heirs, exists)
         elif (
             not any((each.text, each.place) == (step.text, step.place) and not each.off for each in new)
             and not step.off
@@ -130,16 +135,22 @@ def given_up(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[Step, s
 
 
 def _may_stand_for(new: Step, old: Step) -> bool:
-    if "several" in (new.purpose, old.purpose) and new.checks:
+    if not old.checks:
+        return (new.place, new.label) == (old.place, old.label) or (
+            new.place == old.place != "hooks" and not new.checks
+        )
+    if new.purpose == "several" or (new.purpose == "hooks" and old.purpose not in ("tests", "coverage", "several")):
         return True
-    if new.purpose == "lint" and old.purpose == "format":
+    if (old.purpose, new.purpose) in (("several", "tests"), ("hooks", "lint")):
+        return True
+    if (old.purpose, new.purpose) == ("format", "lint"):
         return bool(re.search("ruff|biome", new.text))
-    same_step = (new.place, new.label) == (old.place, old.label)
     # Nothing here says what a script of the project does.
-    return same_step and (not old.checks or bool(re.match(r"make|just|task|\S+\.sh|(ba)?sh |\S+ run ", new.text)))
+    is_unknown = new.purpose not in _PURPOSES or new.purpose == "coverage"
+    return new.place == old.place and is_unknown and bool(_OWN_SCRIPT.match(new.text))
 
 
-def _weakened(step: Step, heirs: Sequence[Step]) -> Iterator[tuple[Step, str]]:
+def _weakened(step: Step, heirs: Sequence[Step], exists: Callable[[str], bool]) -> Iterator[tuple[Step, str]]:
     if step.off:
         return
     if all(heir.off for heir in heirs):
@@ -147,11 +158,14 @@ def _weakened(step: Step, heirs: Sequence[Step]) -> Iterator[tuple[Step, str]]:
     elif step.checks:
         shapes = {re.sub(r"[\d.]+", "", condition) for condition in step.conditions}
         narrower = [[each for each in heir.conditions if re.sub(r"[\d.]+", "", each) not in shapes] for heir in heirs]
-        if all(narrower):
+        # One cell of a matrix is enough for what does not depend on it.
+        if all(narrower) and (step.purpose in ("tests", "several") or not narrower[0][0].startswith("matrix.")):
             yield step, f"now runs only if `{one_line(narrower[0][0], 60)}`"
+        if all("--exit-zero" in heir.text for heir in heirs) and "--exit-zero" not in step.text:
+            yield step, "is allowed to fail, by `--exit-zero`"
         if alike := [heir.text for heir in heirs if heir.text.split()[0] == step.text.split()[0]]:
             yield from ((step, f"is weaker: {how}") for how in lowered_flags(step.text, " ".join(alike)))
-            old, new = _paths(step.text), _paths(" ".join(alike))
+            old, new = set(filter(exists, _paths(step.text))), _paths(" ".join(alike))
             if new and (
                 new < old or (old <= {"."} and step.purpose == "tests" and any(re.search(r"/\w", path) for path in new))
             ):

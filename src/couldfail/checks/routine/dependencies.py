@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from packaging.utils import canonicalize_name
+
 from couldfail.checks.packages.ecosystem import Ecosystem
 from couldfail.checks.packages.installed import Installed
 from couldfail.checks.packages.product import Product, home_of
-from couldfail.checks.packages.settings import line_with
+from couldfail.checks.packages.settings import at, line_with, load
 from couldfail.checks.routine.rulings import NeedsReview, Routine, Ruling
 from couldfail.core.change import FileChange
 
@@ -20,7 +22,9 @@ def of_manifest(change: FileChange, ecosystem: Ecosystem, work: Product, install
         lack = ecosystem.lack(installed, folder, dependency)
         if lack is None:
             yield Routine("dependencies that are installed, or not meant for this platform")
-        elif lack.absent and (not dependency.production or _is_own(change, dependency.name)):
+        elif lack.absent and dependency.name == _own_name(change):
+            yield Routine("the project's own extras")
+        elif lack.absent and not dependency.production and not any(work.users(ecosystem, dependency.name, folder)):
             yield Routine("tools for development")
         else:
             yield NeedsReview(
@@ -40,9 +44,9 @@ def of_manifest(change: FileChange, ecosystem: Ecosystem, work: Product, install
         yield Routine("dependencies removed")
 
 
-def _is_own(change: FileChange, name: str) -> bool:
-    """An extra may name other extras of its own project."""
-    return f'name = "{name}"' in change.new.lower().replace("_", "-")
+def _own_name(change: FileChange) -> str:
+    name = at(load(change.path, change.new), "project", "name") if change.path.endswith(".toml") else ""
+    return canonicalize_name(str(name))
 
 
 def of_lock(change: FileChange, ecosystem: Ecosystem, work: Product, installed: Installed) -> Iterator[Ruling]:
@@ -52,6 +56,8 @@ def of_lock(change: FileChange, ecosystem: Ecosystem, work: Product, installed: 
     old, new = (ecosystem.locked(change.path, text) for text in (change.old, change.new))
     folder = home_of(change.path)
     direct = {each.name for each in work.dependencies(ecosystem, change.path) if each.production and not each.optional}
+    if new != old and direct and all(ecosystem.versions(installed, folder, name) == set() for name in direct):
+        yield NeedsReview("none of the project's dependencies is installed", _INSTALL)
     for name, locked in new.items():
         gained = locked - old.get(name, set())
         if not gained or (here := ecosystem.versions(installed, folder, name)) is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.checks.diff.rule import Files
 from couldfail.checks.packages.installed import Installed, installed_in
 from couldfail.checks.packages.product import Product
-from couldfail.checks.packages.settings import SettingsError, load
+from couldfail.checks.packages.settings import leaves, load
 from couldfail.checks.packages.table import ECOSYSTEMS
 from couldfail.checks.routine import dependencies, manifests
 from couldfail.checks.routine.gates import is_parsed, lowered_gates
@@ -75,8 +75,8 @@ def _unreadable(change: FileChange) -> NeedsReview | None:
     for side, path, text in (("it", change.path, change.new), ("its old version", change.old_path, change.old)):
         try:
             if path and is_parsed(path):
-                load(path, text)
-        except SettingsError as error:
+                leaves(load(path, text))
+        except UnavailableError as error:
             return _not_read(f"{side} does not parse ({error})")
     return None
 

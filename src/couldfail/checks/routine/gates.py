@@ -9,7 +9,7 @@ from couldfail.checks.packages.settings import Edit, Keys, edits, leaves, line_w
 from couldfail.checks.routine.commands import given_up, lowered_limits
 from couldfail.checks.routine.pipelines import CI, HOOKS, narrowed, steps_of
 from couldfail.checks.routine.rulings import NeedsReview
-from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES, lowered
+from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES, is_implied_by_strict, lowered
 from couldfail.checks.routine.tools import BUILD, COMPILER, has_settings, owner
 from couldfail.core.change import FileChange
 from couldfail.core.text import one_line
@@ -24,15 +24,15 @@ def is_parsed(path: str) -> bool:
 
 def lowered_gates(changes: Sequence[FileChange], base: Product, work: Product) -> Iterator[tuple[str, NeedsReview]]:
     """Both sides of each file that `is_parsed` must parse."""
-    for change, why, words in (*_in_steps(changes), *_in_settings(changes, base, work), *_in_text(changes)):
+    for change, why, words in (*_in_steps(changes, work), *_in_settings(changes, base, work), *_in_text(changes)):
         yield change.path, NeedsReview(why, _NEXT, line_with(change.new, *words))
 
 
-def _in_steps(changes: Sequence[FileChange]) -> Iterator[tuple[FileChange, str, Keys]]:
+def _in_steps(changes: Sequence[FileChange], work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
     old = [(change, steps_of(change.old_path or change.path, change.old)) for change in changes]
     new = [step for change in changes for step in steps_of(change.path, change.new)]
     homes = {step: change for change, steps in old for step in steps}
-    for step, how in given_up([step for _, steps in old for step in steps], new):
+    for step, how in given_up([step for _, steps in old for step in steps], new, work.may_have):
         place = f" in `{step.place}`" if step.place not in ("", "hooks") else ""
         yield homes[step], f"`{one_line(step.text, 60)}`{place} {how}", (step.place, step.text.split()[0])
     for change in changes:
@@ -48,24 +48,26 @@ def _owned(path: str, text: str) -> dict[Keys, tuple[str, ...]]:
 def _in_settings(changes: Sequence[FileChange], base: Product, work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
     sides = [(each, _owned(each.old_path or each.path, each.old), _owned(each.path, each.new)) for each in changes]
     found = [(change, edit) for change, old, new in sides for edit in edits(old, new)]
+    set_up = {keys[0] for _, old, _ in sides for keys in old}
     moved: dict[Keys, list[Edit]] = {}
     for _, edit in found:
         moved.setdefault(_likeness(edit), []).append(edit)
 
-    def exists(pattern: str) -> bool:
-        stem = re.split(r"[*?{]", pattern.removeprefix("./"))[0].strip("/")
-        return any(stem in path or stem.replace(".", "/") in path for path in work.paths)
-
+    made_strict = {
+        edit.keys[0] for _, edit in found if edit.keys[-1] == "strict" and edit.new[:1] in (("true",), ("True",))
+    }
     for change, edit in found:
         alike = moved[_likeness(edit)]
         old = edit.old or tuple(value for each in alike if not each.new for value in each.old)
         new = edit.new or tuple(value for each in alike if not each.old for value in each.new)
-        folder = posixpath.dirname(change.path)
-        if not any(path.startswith(folder) for path in work.paths):
+        if not new and (edit.keys[0] in made_strict and is_implied_by_strict(edit)):
             continue
-        for why in lowered(Edit(edit.keys, old, new), exists):
+        folder = posixpath.dirname(change.path)
+        if folder and not any(path.startswith(folder) for path in work.paths):
+            continue
+        for why in lowered(Edit(edit.keys, old, new), work.may_have):
             is_new_project = not any(path.startswith(folder) for path in base.paths)
-            if old or (not is_new_project and _was_used(edit.keys[0], base)):
+            if old or (not is_new_project and (edit.keys[0] in set_up or _was_used(edit.keys[0], base))):
                 yield change, why, (*edit.keys[1:], *edit.gained[:1])
 
 

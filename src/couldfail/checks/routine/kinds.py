@@ -24,7 +24,7 @@ _SETTINGS = {
     r"|gitattributes"
     r"|gitkeep|keep|mailmap|git-blame-ignore-revs|nvmrc|node-version|python-version|tool-versions|clang-format))"
     r"|couldfail\.toml"
-    r"|[^/]*\.code-workspace|\.gitpod\.yml|\.?cspell\.json|\.all-contributorsrc",
+    r"|[^/]*\.code-workspace|\.gitpod\.yml|\.devcontainer\.json|\.?cspell\.json|\.all-contributorsrc",
     "settings of the repository": r"\.github/((dependabot|funding|labeler|labels|stale|release|release-drafter|config"
     r"|settings)\.ya?ml"
     r"|codeowners)|(\.github/)?\.?renovate(rc)?(\.json5?)?",
@@ -33,7 +33,7 @@ _SETTINGS = {
     r"|(.*/)?(py\.typed|pkg-info)|licenses/[^/]+\.(txt|md)",
 }
 _ASSETS = {
-    "a stylesheet": r".*\.(css|s[ac]ss|less|styl|css\.map)",
+    "a stylesheet": r".*\.(css|s[ac]ss|less|styl|css\.map|css\.(gz|br))",
     "an image, font or sound": r".*\.(png|jpe?g|gif|svg|webp|avif|ico|icns|bmp|woff2?|[ot]tf|eot|mp[34]|ogg|wav|webm)",
     "a translation": r".*\.(po|pot|mo|xlf|xliff|arb|ftl|strings)|.*messages_\w+\.properties|(.*/)?_?(locales?|i18n"
     r"|l10n|langs?|translations?)"
@@ -68,8 +68,8 @@ def _kind(path: str, change: FileChange, work: Product) -> Routine | None:
     if why := next((why for why, pattern in _ASSETS.items() if re.fullmatch(pattern, lower)), None):
         return Routine(why) if _is_sound_asset(path, change, work) else None
     if folder := work.side_folder(path):
-        is_code = role_of(path) is Role.SOURCE
-        if _is_imported(change, work, folder) if is_code else not _KNOWN_PROSE.match(name) and work.names(path):
+        is_plain = _KNOWN_PROSE.match(name) or (_PROSE.search(path) and "prompt" not in lower) or name == "conf.py"
+        if not is_plain and (_is_imported(change, work, folder) if role_of(path) is Role.SOURCE else work.names(path)):
             return None
         kind = posixpath.basename(folder)
         return (

@@ -28,7 +28,8 @@ _ABOUT = (
 _PYTHON_TOOLS = (
     r"tox|towncrier|bumpversion|bumpver|commitizen|semantic_release|scriv|git-cliff|tbump|check-manifest"
     r"|check-wheel-contents"
-    r"|mutmut|gha-update|hatch\.envs|poe|taskipy|pdm\.scripts|doc8|django-stubs|slotscheck|uv\.(default-groups"
+    r"|pixi\.tasks|mutmut|gha-update|hatch\.envs|poe|taskipy|pdm\.scripts|doc8|django-stubs|slotscheck"
+    r"|uv\.(default-groups"
     r"|required-version)"
 )
 _KEYS: dict[str, dict[str, Routine | None]] = {
@@ -69,7 +70,7 @@ _KEYS: dict[str, dict[str, Routine | None]] = {
 _TYPE_CHECKS = re.compile(
     r"\$schema|compilerOptions\.(strict|no(?!Emit$|Lib|Resolve)|always|exact|useUnknown|force|skipLib|check|allowUn)\w*"
 )
-_DEVELOPS = re.compile(r"(pre|post)?(dev|watch|clean|bench\w*|play\w*|storybook|changelog|changeset)\b")
+_DEVELOPS = re.compile(r"^(pre|post)?(dev|watch|clean|bench\w*|play\w*)\b|storybook|changelog|changeset|release")
 
 
 def of_keys(change: FileChange) -> Iterator[Ruling] | None:
@@ -82,7 +83,17 @@ def of_keys(change: FileChange) -> Iterator[Ruling] | None:
     if name not in _KEYS and tool_of_file(change.path) != COMPILER:
         return None
     old, new = (leaves(load(change.path, text)) for text in (change.old, change.new))
-    return (_of_edit(change.path, name, edit) for edit in edits(old, new))
+    was, now = ("".join(side.get(("version",), ())) for side in (old, new))
+    # A release may also write its number into a script or an address.
+    bumped = (
+        {keys: tuple(each.replace(was, now) for each in values) for keys, values in old.items()} if "." in was else {}
+    )
+    return (
+        VERSION
+        if bumped.get(edit.keys) == edit.new and "ependencies" not in edit.key
+        else _of_edit(change.path, name, edit)
+        for edit in edits(old, new)
+    )
 
 
 def _of_edit(path: str, name: str, edit: Edit) -> Ruling:
@@ -96,7 +107,7 @@ def _of_edit(path: str, name: str, edit: Edit) -> Ruling:
         script = edit.keys[-1]
         return (
             _TOOLS
-            if _DEVELOPS.match(script)
+            if _DEVELOPS.search(script)
             or purpose_of(re.sub("^(pre|post)|:.*", "", script)) not in (None, "build", "release")
             else None
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 from couldfail.checks.packages.settings import at, leaves, listed, load, table
 from couldfail.checks.routine.commands import Step, purpose_of, steps_in
+from couldfail.syntax.shell import always_passes
 
 CI = re.compile(
     r"\.(github|gitea|forgejo)/(workflows|actions)/.*\.ya?ml|\.(circleci|buildkite|gitlab/ci|woodpecker)/.*\.ya?ml"
@@ -14,6 +15,7 @@ CI = re.compile(
 )
 HOOKS = re.compile(r"\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.husky/[\w-]+")
 
+_TASK_RUNNERS = ("tox", "hatch", "poe", "pdm", "taskipy", "pixi")
 _COMMAND_KEYS = ("run", "script", "command", "commands", "bash", "test_script", "before_script", "after_script")
 _SETS_UP = re.compile(
     r"checkout|setup|cache|artifact|install|toolchain|login|harden|metadata|configure|/init$|/autobuild$"
@@ -32,13 +34,24 @@ def steps_of(path: str, text: str) -> list[Step]:
     scripts: dict[str, Any] = {}
     if name == "package.json":
         scripts = table(load(path, text), "scripts")
-    elif name == "tox.ini":
+    elif name == "pyproject.toml":
+        scripts = dict(_tasks({tool: at(load(path, text), "tool", tool) for tool in _TASK_RUNNERS}, ()))
+    elif name in ("tox.ini", "setup.cfg"):
         commands = {section: str(at(keys, "commands") or "") for section, keys in load(path, text).items()}
         # Tox ignores the exit code after a dash.
         plain = {key: re.sub(r"\{[^{}]*\}|^[\w,!-]+: ", "", each, flags=re.M) for key, each in commands.items()}
         scripts = {key: re.sub(r"^- *(\w.*)", r"\1 || true", each, flags=re.M) for key, each in plain.items()}
     found = (step for key, script in scripts.items() for step in steps_in(str(script), blank._replace(place=key)))
     return [step for step in found if step.checks]
+
+
+def _tasks(node: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from _tasks(value, (*keys, key))
+    elif {"commands", "scripts", "tasks"} & set(keys) and keys[-1] not in ("help", "description"):
+        lines = (" ".join(word for word in listed(line) if isinstance(word, str)) for line in listed(node))
+        yield ".".join(keys), re.sub(r"\{[^{}]*\}", "", "\n".join(lines))
 
 
 def _steps(node: Any, within: Step) -> Iterator[Step]:
@@ -51,8 +64,9 @@ def _steps(node: Any, within: Step) -> Iterator[Step]:
     if isinstance(action := node.get("uses"), str) and not _SETS_UP.search(name := action.partition("@")[0]):
         yield within._replace(text=name, purpose=purpose_of(name) or name)
     if isinstance(hook := node.get("id"), str) and "hooks" in within.place:
-        text = " ".join(map(str, [hook, *listed(node.get("args"))]))
-        yield within._replace(text=text, purpose=purpose_of(hook) or hook, label=hook)
+        text = " ".join(map(str, [node.get("entry", hook), *listed(node.get("args"))]))
+        off = "is disabled" if always_passes(text) else within.off
+        yield within._replace(text=text.strip() or hook, purpose=purpose_of(hook) or hook, label=hook, off=off)
     for key, value in node.items():
         if key in _COMMAND_KEYS and all(isinstance(line, str) for line in listed(value)):
             yield from steps_in("\n".join(listed(value)), within)

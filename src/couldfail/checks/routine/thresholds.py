@@ -49,8 +49,11 @@ NOT_PRODUCT = re.compile(
     re.I,
 )
 TEST_FILES = re.compile(r"(?<![a-z])(tests?|testing|spec|conftest|fixtures|mocks|e2e)(?![a-z])", re.I)
+_BUILT = re.compile(r"(\./|/)?(dist|lib)[/*]*")
+"""What a package ships though git does not have it."""
 _NEVER_RUNS = re.compile(
-    r"pragma|TYPE_CHECKING|NotImplementedError|__main__|__repr__|overload|abstract|Protocol|\\\.\\\.|\.d\.ts"
+    r"pragma|no ?cov|pass\b|\.\.\.|assert_never|TYPE_CHECKING|NotImplementedError|__main__|__repr__|overload|abstract"
+    r"|Protocol|\\\.\\\.|\.d\.ts"
 )
 
 
@@ -60,6 +63,8 @@ def lowered(edit: Edit, exists: Callable[[str], bool]) -> Iterator[str]:
     key = ".".join(re.sub(r"[-_]", "", part.lower()) for part in edit.keys if not part.startswith("["))
     last, name = key.rpartition(".")[2], f"`{'.'.join(edit.keys)}`"
     old, new = (values[0].strip().lower() if values else "" for values in (edit.old, edit.new))
+    if tool == "pre-commit":
+        name = f"`{'.'.join(edit.keys[1:][-2:]).replace('[', '').replace(']', '')}`"
     went = f"{name} went from {one_line(old, 40) or 'unset'} to {one_line(new, 40) or 'unset'}"
     before, after = number(old), number(new)
     if _FLOOR.search(key) and before is not None:
@@ -82,8 +87,21 @@ def lowered(edit: Edit, exists: Callable[[str], bool]) -> Iterator[str]:
         yield from [went] if new == "true" != old else []
     elif {old, new} <= {"true", "false", ""}:
         yield from [went] if _STRICT.fullmatch(last) and new != "true" and old != "false" else []
-    elif tool not in TESTS or "coverage" in key:
+    elif key == "eslint":
+        presets = (tuple(each for each in side if "." in each) for side in (edit.old, edit.new))
+        yield from _narrowed(Edit(edit.keys, *presets), "eslint.extends", name, exists)
+    elif key == "precommit.repos.hooks.files":
+        yield from (
+            [f"{name} no longer has {some_of(_items(edit).lost)}"] if edit.new and not _items(edit).gained else []
+        )
+    elif (tool not in TESTS or "coverage" in key) and not key.startswith("coverage.paths"):
         yield from _narrowed(_items(edit), key, name, exists)
+
+
+def is_implied_by_strict(edit: Edit) -> bool:
+    implied = r"warn_(?!unreachable)|disallow_(?!any_[deu])|check_untyped|(xfail_|always)?strict|addopts"
+    implied += r"|no_?implicit_?(any|this|opt|re)"
+    return bool(re.match(implied, edit.keys[-1].lower())) and "--cov" not in " ".join(edit.old)
 
 
 def _is_option(key: str, value: str) -> bool:
@@ -103,6 +121,8 @@ def _items(edit: Edit) -> Edit:
 
 def _narrowed(edit: Edit, key: str, name: str, exists: Callable[[str], bool]) -> Iterator[str]:
     def matters(pattern: str) -> bool:
+        if edit.keys[0] == BUILD and _BUILT.fullmatch(pattern):
+            return True
         measures = edit.keys[0] in (BUILD, "nyc", "c8", "codecov") or "coverage" in key
         harmless = measures and (TEST_FILES.search(pattern) or _NEVER_RUNS.search(pattern))
         return not harmless and not NOT_PRODUCT.search(pattern) and pattern != "?x"
@@ -124,5 +144,9 @@ def _narrowed(edit: Edit, key: str, name: str, exists: Callable[[str], bool]) ->
         if of_rules and "extends" in key and len(edit.gained) >= len(edit.lost) and "strict" not in "".join(lost):
             return
         # Without a list, a tool takes all files.
-        if lost := lost if of_rules else [each for each in lost if edit.new and matters(each) and exists(each)]:
+        if (
+            lost := lost
+            if of_rules
+            else [each for each in lost if edit.new and matters(each) and (exists(each) or _BUILT.fullmatch(each))]
+        ):
             yield f"{name} no longer has {one_line(some_of(lost), 100)}"

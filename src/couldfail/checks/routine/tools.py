@@ -12,7 +12,7 @@ COMPILER = "typescript"
 _CHECKERS = (
     "ruff|flake8|pycodestyle|pydocstyle|pylint|mypy|pyright|basedpyright|pyrefly|ty|black|isort|bandit|codespell|typos"
     "|vulture|interrogate|deptry|importlinter|djlint|yamllint|markdownlint|eslint|oxlint|oxfmt|biome|prettier|stylelint|xo"
-    "|knip|golangci|clippy|rustfmt|deny|hadolint|sqlfluff|zizmor|coverage|codecov|nyc|c8|commitlint|lint-?staged|jshint"
+    "|yamlfmt|pyproject-fmt|actionlint|knip|golangci|clippy|rustfmt|deny|hadolint|sqlfluff|zizmor|coverage|codecov|nyc|c8|commitlint|lint-?staged|jshint"
 )
 _OWN_FILE = re.compile(
     rf"[._]?({_CHECKERS}|pytest|jest|vitest|pre-commit)(rc|ignore|config|[.-]config|-cli2)?"
@@ -39,7 +39,11 @@ def tool_of_file(path: str) -> str | None:
     found = _OWN_FILE.fullmatch(name)
     # `coverage.json` or `black.yaml` may be anything.
     is_plain = found and not name.startswith(".") and not found[2]
-    if not found or (is_plain and not re.fullmatch(r".*\.(toml|ini)|(biome|knip)\.jsonc?|codecov\.ya?ml", name)):
+    if not found or (
+        is_plain
+        and not path.startswith(".github/")
+        and not re.fullmatch(r".*\.(toml|ini)|(biome|knip)\.jsonc?|codecov\.ya?ml", name)
+    ):
         return None
     return found[1]
 
