@@ -57,6 +57,10 @@ class Answer:
     def findings(self, rule):
         return [finding for check in self.json["checks"] for finding in check["findings"] if finding["rule"] == rule]
 
+    def evidence(self):
+        """By a unit's name, or its path where it is a whole file."""
+        return {u["path"] if u["unit"] == "(file)" else u["unit"]: u["evidence"] for u in self.json["changes"]}
+
     def blocking(self, name="tests"):
         return {finding["rule"] for finding in self.check(name)["findings"] if finding["level"] == "block"}
 

@@ -176,9 +176,9 @@ def test_a_claimed_refactor_with_no_mutant_is_judged_by_its_whole_function(repo)
     assert judged(repo, *UNSEEN_FIXES["two steps swapped"], "--intent=refactor").code == 0
 
 
-def test_a_guard_taken_out_is_pointed_out(repo):
+def test_a_guard_taken_out_needs_a_test(repo):
     answer = judged(repo, f("if x < 0:", "    raise ValueError(x)", "return x"), f("return x"), "assert m.f(1) == 1")
-    assert (answer.code, len(answer.findings("blind-spot"))) == (0, 1), answer
+    assert (answer.outcome(), answer.evidence()) == ("blind", {"f": "ran"}), answer
 
 
 def test_a_default_value_is_mutated_in_a_fork(repo):

@@ -140,18 +140,6 @@ def test_new_tests_that_did_not_run_are_named(repo):
     assert "new-tests-not-run" in answer.blocking(), answer
 
 
-def test_a_changed_function_that_no_test_runs_is_a_blind_spot(repo):
-    work = {**CALC_FIX, "calc.py": FIXED + "\n\ndef triple(n):\n    return n * 3\n"}
-    project = repo(CALC).write(work)
-    answer = project.verify()
-    assert (answer.code, [(f["path"], f["line"]) for f in answer.findings("blind-spot")]) == (0, [("calc.py", 9)]), (
-        answer
-    )
-    project.write({"../strict.toml": "[checks.tests]\nblind_spots = 'fail'"})
-    strict = project.verify("--contract=../strict.toml")
-    assert (strict.outcome(), [f["line"] for f in strict.findings("function-unseen")]) == ("blind", [9]), strict
-
-
 def test_a_new_name_in_the_test_file_does_not_hide_a_real_regression_test(repo):
     source = FIXED + "\n\ndef triple(n):\n    return n * 3\n"
     tests = "from calc import triple\n" + TEST_DOUBLE + "\n\ndef test_triple():\n    assert triple(2) == 6\n"

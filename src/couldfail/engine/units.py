@@ -14,11 +14,12 @@ from couldfail.engine.related_tests import module_name
 from couldfail.engine.sides import Sides
 from couldfail.syntax.effect import Effect, alike_but_for_names
 from couldfail.syntax.inline_tests import masked
+from couldfail.syntax.languages.language import Host
 from couldfail.syntax.mutants import PUT_BACK, TRAP, Mutant
 from couldfail.syntax.part_changes import PartChange, acting_links, are_reordered, differing, paired
 from couldfail.syntax.parts import Part, Parts, parts_of
 from couldfail.syntax.source import Source, field_text, first_line, grammar_of, last_line, parse, span
-from couldfail.syntax.untestable import why_untestable
+from couldfail.syntax.untestable import HERE, why_untestable
 from couldfail.workspace.state import digest
 
 GARBAGE = ")]} corrupted by couldfail: [{( \t \n<?php )]} {% %} {{ <script>)]}</script> <a <\n,,,\"'`\x01 \n"
@@ -50,6 +51,7 @@ class ChangedUnit:
     lines: tuple[int, ...] = ()
     """The changed ones. One of them has to run for the unit to count as run."""
     source: Source | None = None
+    host: Host = HERE
     words: frozenset[str] = frozenset()
     """Of its changed text."""
     put_back: Mutant | None = None
@@ -63,8 +65,8 @@ class ChangedUnit:
     def untestable(self, lines: Sequence[int]) -> str | None:
         """What these lines are, if none of them can sensibly be tested here."""
         source = self.source
-        if source and lines and all(why_untestable(source, line) for line in lines):
-            return why_untestable(source, lines[0])
+        if source and lines and all(why_untestable(source, line, self.host) for line in lines):
+            return why_untestable(source, lines[0], self.host)
         return None
 
     def reported(self, evidence: Evidence, why: str) -> Unit:
@@ -112,7 +114,9 @@ class _File:
         return list(differing(self.old, self.new, self.pairs))
 
 
-def split(sides: Sides, changes: Sequence[FileChange], unsplit: Collection[str]) -> list[ChangedUnit]:
+def split(
+    sides: Sides, changes: Sequence[FileChange], unsplit: Collection[str] = (), host: Host = HERE
+) -> list[ChangedUnit]:
     """`changes` are among `sides.code`. Those whose path is in `unsplit` stay one unit, as generated files do."""
     units: list[ChangedUnit] = []
     files, dead = [], DeadCode(sides)
@@ -126,7 +130,7 @@ def split(sides: Sides, changes: Sequence[FileChange], unsplit: Collection[str])
             files.append(file)
         else:
             units.append(whole_file(change, sides, _DEAD if change.deleted and dead.file(change) else ""))
-    splitter = _Splitter(sides, files, dead)
+    splitter = _Splitter(sides, files, dead, host)
     return [*units, *(unit for file in files for unit in splitter.units_of(file))]
 
 
@@ -149,8 +153,8 @@ def _read(change: FileChange, sides: Sides) -> _File | None:
 
 
 class _Splitter:
-    def __init__(self, sides: Sides, files: Sequence[_File], dead: DeadCode) -> None:
-        self._sides, self._dead = sides, dead
+    def __init__(self, sides: Sides, files: Sequence[_File], dead: DeadCode, host: Host) -> None:
+        self._sides, self._dead, self._host = sides, dead, host
         changes = [each for file in files for each in file.differing]
         self._renamed = sides.renamed if any(each.new is None for each in changes) else {}
         left: dict[str, list[Part]] = {}
@@ -229,6 +233,7 @@ class _Splitter:
             own_lines=frozenset(new.own_lines),
             lines=tuple(lines),
             source=new.source,
+            host=self._host,
             words=frozenset(word for line in each.lines for word in _WORD.findall(new.own_lines[line])),
             put_back=_put_back(path, old, new, file.pairs) if old else None,
             trap=_trap(path, new) if new.function else _garbage(path, new.source.text),

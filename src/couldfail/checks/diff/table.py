@@ -13,6 +13,7 @@ from couldfail.checks.diff import (
     vacuous_tests,
 )
 from couldfail.checks.diff.rule import Rule, Scanner
+from couldfail.checks.packages import undeclared
 from couldfail.core.report import Level
 
 NOT_SCANNED = Rule("not-scanned", Level.NOTICE, "A changed file could not be scanned", "Read it yourself.")
@@ -32,6 +33,7 @@ _MODULES = (
     special_cases,
     unwired,
     ignored_arguments,
+    undeclared,
 )
 
 SCANNERS: tuple[Scanner, ...] = tuple(module.scan for module in _MODULES)

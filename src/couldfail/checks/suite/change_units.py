@@ -1,13 +1,16 @@
 """The units of the whole change, and what is known about each before any test runs."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.diff.generated import is_generated
-from couldfail.checks.routine.files import NeedsReview, Routine, classify_files, installed_in
+from couldfail.checks.routine.files import Installed, NeedsReview, Routine, classify_files, installed_in
 from couldfail.checks.suite import rules
+from couldfail.core.change import FileChange
 from couldfail.core.contract import as_tuple
 from couldfail.core.globs import matches
 from couldfail.core.roles import Role
@@ -15,6 +18,8 @@ from couldfail.core.units import Evidence, Unit
 from couldfail.engine.sides import Sides
 from couldfail.engine.units import ChangedUnit, split, whole_file
 from couldfail.syntax.effect import Effect
+from couldfail.syntax.languages.language import Host
+from couldfail.syntax.untestable import HERE
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class ChangeUnits:
 
 
 def units_of(sides: Sides, context: CheckContext) -> ChangeUnits:
-    rulings = classify_files(context.changes, sides.base, sides.work, installed_in(context))
+    installed = installed_in(context)
+    rulings = classify_files(context.changes, sides.base, sides.work, installed)
     code = {change.path: change for change in sides.code}
     units, reviews, to_split = [], {}, []
     for change in sides.changes:
@@ -66,4 +72,11 @@ def units_of(sides: Sides, context: CheckContext) -> ChangeUnits:
         elif change.role is Role.DOCS:
             units.append(whole_file(change, sides))
     generated = {change.path for change in to_split if change.old and is_generated(change.path, change.old)}
-    return ChangeUnits([*units, *split(sides, to_split, generated)], reviews, context)
+    return ChangeUnits([*units, *split(sides, to_split, generated, _host(to_split, installed))], reviews, context)
+
+
+def _host(changes: Sequence[FileChange], installed: Installed) -> Host:
+    """The tests' Python may not be couldfail's own. It is looked for only where code asks for its version."""
+    asks = any("version_info" in change.new and change.path.endswith(".py") for change in changes)
+    interpreter = installed.interpreter("") if asks else None
+    return HERE._replace(version=tuple(map(int, re.findall(r"\d+", interpreter.version)[:3]))) if interpreter else HERE

@@ -1,0 +1,111 @@
+"""How a change is split, and which of its units are set aside as routine."""
+
+import pytest
+
+from couldfail.engine.sides import Sides
+from couldfail.engine.units import split
+from couldfail.syntax.mutants import apply
+from couldfail.workspace.changes import changes_between
+from couldfail.workspace.git import Repository
+from couldfail.workspace.trees import Tree
+
+A, B = "def a(x):\n    return x + 1\n\n\n", "def b(x):\n    return x * 2\n\n\n"
+A2 = A.replace("+ 1", "+ 2")
+CLASS = "class Cart(Base):\n    limit = 5\n\n    def total(self):\n        return 1\n\n    def save(self):\n        check()\n"
+APP = "def create():\n    n = 1\n\n    @route\n    def home():\n        return 1\n\n    return n\n"
+ROUTES = "app.get('/a', (req) => {\n  return 1;\n});\napp.get('/b', (req) => {\n  return 2;\n});\n"
+GO = "package m\n\nvar Limit = 1\n\nfunc (c Cart) Total() int {\n\treturn 1\n}\n"
+RUST = "fn a() -> u8 {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert!(true);\n    }\n}\n"
+
+# A leading `-` marks a unit as routine.
+CASES = {
+    "one of two functions": ({"m.py": A + B}, {"m.py": A2 + B}, "a"),
+    "a comment in the other": ({"m.py": A + B}, {"m.py": A2 + B.replace("* 2", "* 2  # twice")}, "a -b"),
+    "a local renamed in the other": ({"m.py": A + B}, {"m.py": A2 + B.replace("x", "n")}, "a -b"),
+    "a function renamed beside a change": (
+        {"m.py": A + B, "n.py": "from m import b\n\n\ndef c():\n    return b(1)\n"},
+        {"m.py": A2 + B.replace("b(", "twice("), "n.py": "from m import twice\n\n\ndef c():\n    return twice(1)\n"},
+        "a -twice -c",
+    ),
+    "a function moved beside a change": ({"m.py": A + B}, {"m.py": A2, "n.py": B}, "a -b"),
+    "a function moved and changed": ({"m.py": A + B}, {"m.py": A, "n.py": B.replace("2", "3")}, "-b b"),
+    "an import that a change needs": ({"m.py": A}, {"m.py": "import math\n" + A.replace("1", "math.e")}, "a"),
+    "an import for its effect": ({"m.py": A}, {"m.py": "import signals\n" + A2}, "a (imports)"),
+    "an import led elsewhere": (
+        {"m.py": "from safe import x\n" + A + "y = x\n"},
+        {"m.py": "from fast import x\n" + A2 + "y = x\n"},
+        "a (imports)",
+    ),
+    "a field and a method": (
+        {"m.py": CLASS},
+        {"m.py": CLASS.replace("5", "6").replace("n 1", "n 2")},
+        "Cart Cart.total",
+    ),
+    "a new class of methods": ({"m.py": A}, {"m.py": A + "class K:\n    def go(self):\n        return 1\n"}, "K.go"),
+    "a decorator": ({"m.py": A}, {"m.py": "@cache\n" + A}, "a"),
+    "a nested function alone": ({"m.py": APP}, {"m.py": APP.replace("return 1", "return 2")}, "create.home"),
+    "new constants together": ({"m.py": A}, {"m.py": "X = 1\nY = 2\n\n\n" + A}, "X"),
+    "statements swapped": ({"m.py": "f()\ng()\n" + A}, {"m.py": "g()\nf()\n" + A2}, "a (file)"),
+    "a statement moved out of its branch": (
+        {"m.py": "def a(x):\n    if x:\n        f()\n        g()\n"},
+        {"m.py": "def a(x):\n    if x:\n        f()\n    g()\n"},
+        "a",
+    ),
+    "a guard taken out": ({"m.py": "def a(x):\n    check(x)\n    return x + 1\n"}, {"m.py": A}, "a"),
+    "a function that nothing used": ({"m.py": A + B}, {"m.py": A}, "-b"),
+    "a function that settings name": ({"m.py": A + B, "site.ini": "hook = m:b\n"}, {"m.py": A}, "b"),
+    "a route taken out": ({"m.py": A + "@route\n" + B}, {"m.py": A}, "b"),
+    "an override taken out": ({"m.py": CLASS}, {"m.py": CLASS.partition("\n    def save")[0]}, "Cart.save"),
+    "a setting taken out": ({"m.py": "SECURE = True\nDEBUG = False\n"}, {"m.py": "DEBUG = False\n"}, "SECURE"),
+    "a constant that went with its use": (
+        {"m.py": "STEP = 1\n" + A.replace("1", "STEP")},
+        {"m.py": A2},
+        "a -STEP",
+    ),
+    "a module that nothing names": ({"m.py": A, "n.py": B}, {"n.py": None}, "-(file)"),
+    "a migration taken out": ({"m.py": A, "app/migrations/0002_x.py": B}, {"app/migrations/0002_x.py": None}, "(file)"),
+    "a template that is still named": ({"m.py": "t = 'a.html'\n", "a.html": "<p>"}, {"a.html": None}, "(file)"),
+    "a repr": (
+        {"m.py": CLASS},
+        {"m.py": CLASS + "\n    def __repr__(self):\n        return 'Cart'\n"},
+        "-Cart.__repr__",
+    ),
+    "a file that does not parse": ({"m.py": A}, {"m.py": "def a(:\n"}, "(file)"),
+    "handlers without names": ({"m.js": ROUTES}, {"m.js": ROUTES.replace("2", "3")}, "app.get('/b',"),
+    "a value on a function's line": (
+        {"m.js": "const o = {f: () => 1, n: 2};\n"},
+        {"m.js": "const o = {f: () => 1, n: 3};\n"},
+        "o",
+    ),
+    "an exported arrow": (
+        {"m.ts": "export const ok = (n: number) => n > 1;\n"},
+        {"m.ts": "export const ok = (n: number) => n < 1;\n"},
+        "ok",
+    ),
+    "go": ({"m.go": GO}, {"m.go": GO.replace("1", "2")}, "Limit Cart.Total"),
+    "rust with its tests": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("1", "2").replace("true", "1 > 0")}, "a"),
+    "rust's tests alone": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("true", "\n1 > 0")}, ""),
+}
+
+
+def units_between(repo, base, edits):
+    project = repo(base).write(edits).commit()
+    repository = Repository(project.root)
+    trees = [Tree(repository, project.git("rev-parse", f"{ref}^{{tree}}")) for ref in ("HEAD~1", "HEAD")]
+    sides = Sides(*trees, changes_between(repository, trees[0].id, trees[1].id), ())
+    return split(sides, sides.code)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_units_of_a_change(repo, name):
+    base, edits, wanted = CASES[name]
+    names = ["-" * bool(unit.routine) + unit.name.split()[0] for unit in units_between(repo, base, edits)]
+    assert sorted(names) == sorted(wanted.replace("(imports)", "(imports").split())
+
+
+def test_putting_a_function_back_keeps_the_work_s_functions_within_it(repo):
+    work = APP.replace("n = 1", "n = 2\n    n += 1").replace("return 1", "return 2")
+    outer, inner = units_between(repo, {"m.py": APP}, {"m.py": work})
+    assert apply(work, outer.put_back) == APP.replace("return 1", "return 2")
+    assert apply(work, inner.put_back) == work.replace("return 2", "return 1")
+    assert (outer.lines, inner.lines) == ((2, 3), (7,))
