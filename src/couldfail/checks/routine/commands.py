@@ -22,7 +22,7 @@ _PURPOSES = {
     "build": r"build|sdist|bdist_wheel|compile",
 }
 _CHECKS = ("format", "types", "lint", "audit", "spelling", "coverage", "tests", "hooks", "several")
-_HOOKS = re.compile(r"(pre-commit|prek|lefthook|lint-staged)\b(?!-ci)")
+_HOOKS = re.compile(r"\b(pre-commit|prek|lefthook|lint-staged)\b(?!-ci)")
 _SEVERAL = re.compile(
     r"(tox|nox)\b|(make|just|task|hatch run|(npm|pnpm|yarn|bun)( run)?) (ci|all|check|verify|validate)$"
 )
@@ -76,7 +76,7 @@ class Step(NamedTuple):
 
 
 def purpose_of(name: str) -> str | None:
-    if _HOOKS.match(name):
+    if _HOOKS.search(name):
         return "hooks"
     if _SEVERAL.match(name):
         chosen = re.search(r" (?:-e|-s|--session)[ =]?([\w-]+)( |$)", name)
@@ -89,7 +89,7 @@ def purpose_of(name: str) -> str | None:
 
 
 def steps_in(script: str, within: Step) -> Iterator[Step]:
-    calls = [call for call in calls_in(re.sub(r"\$\{\{[^{}]*\}\}", "$CI", script)) if not call.captured]
+    calls = [call for call in calls_in(re.sub(r"(?s)\$\{\{.{0,500}?\}\}", "$CI", script)) if not call.captured]
     for call, after in zip(calls, [*calls[1:], None], strict=False):
         words = (call.program, *call.words[1:])
         if call.fed_by or _SETS_UP.match(text := " ".join(words)):

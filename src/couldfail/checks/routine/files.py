@@ -37,8 +37,14 @@ def classify_files(
         for change in changes
         if not _SAMPLE.search(change.path) and not after.side_folder(change.path)
     }
-    parts: dict[str, list[Ruling]] = {path: [fault] for path, change in own.items() if (fault := _unreadable(change))}
-    readable = [change for path, change in own.items() if path not in parts and not change.unread]
+    faults = {path: _fault(path, change.new, change.unread) for path, change in own.items()}
+    parts: dict[str, list[Ruling]] = {path: [_not_read(why)] for path, why in faults.items() if why}
+    # Settings that did not parse held no gate.
+    readable = [
+        each
+        for path, each in own.items()
+        if not faults[path] and not _fault(each.old_path or path, each.old, each.unread)
+    ]
     for path, review in lowered_gates(readable, before, after):
         parts.setdefault(path, []).append(review)
     released = "\n".join(
@@ -67,18 +73,15 @@ def _not_read(why: object) -> NeedsReview:
     )
 
 
-def _unreadable(change: FileChange) -> NeedsReview | None:
-    if not is_parsed(change.path) and not is_parsed(change.old_path or ""):
+def _fault(path: str, text: str, unread: str | None) -> str | None:
+    """Why a file of settings cannot be compared."""
+    if not is_parsed(path):
         return None
-    if change.unread:
-        return _not_read(f"it is {change.unread}")
-    for side, path, text in (("it", change.path, change.new), ("its old version", change.old_path, change.old)):
-        try:
-            if path and is_parsed(path):
-                leaves(load(path, text))
-        except UnavailableError as error:
-            return _not_read(f"{side} does not parse ({error})")
-    return None
+    try:
+        leaves(load(path, text))
+    except UnavailableError as error:
+        return f"it does not parse ({error})"
+    return unread and f"it is {unread}"
 
 
 def _rulings(change: FileChange, own: bool, released: str, work: Product, installed: Installed) -> Iterator[Ruling]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.checks.packages.product import Product
 from couldfail.checks.packages.settings import Edit, Keys, edits, leaves, line_with, load
-from couldfail.checks.routine.commands import given_up, lowered_limits
+from couldfail.checks.routine.commands import Step, given_up, lowered_limits
 from couldfail.checks.routine.pipelines import CI, HOOKS, narrowed, steps_of
 from couldfail.checks.routine.rulings import NeedsReview
 from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES, is_implied_by_strict, lowered
@@ -29,10 +29,16 @@ def lowered_gates(changes: Sequence[FileChange], base: Product, work: Product) -
 
 
 def _in_steps(changes: Sequence[FileChange], work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
-    old = [(change, steps_of(change.old_path or change.path, change.old)) for change in changes]
-    new = [step for change in changes for step in steps_of(change.path, change.new)]
-    homes = {step: change for change, steps in old for step in steps}
-    for step, how in given_up([step for _, steps in old for step in steps], new, work.may_have):
+    homes: dict[Step, FileChange] = {}
+    old_ci, new_ci, old_local, new_local = (list[Step]() for _ in range(4))
+    for change in changes:
+        before = change.old_path or change.path
+        homes |= dict.fromkeys(steps := steps_of(before, change.old), change)
+        (old_ci if CI.fullmatch(before) else old_local).extend(steps)
+        (new_ci if CI.fullmatch(change.path) else new_local).extend(steps_of(change.path, change.new))
+    # A hook or a script may move into CI. A step that leaves CI for one of those is no longer enforced.
+    new_local += [step._replace(conditions=()) for step in new_ci if step not in old_ci]
+    for step, how in (*given_up(old_ci, new_ci, work.may_have), *given_up(old_local, new_local, work.may_have)):
         place = f" in `{step.place}`" if step.place not in ("", "hooks") else ""
         yield homes[step], f"`{one_line(step.text, 60)}`{place} {how}", (step.place, step.text.split()[0])
     for change in changes:

@@ -22,12 +22,12 @@ _SETS_UP = re.compile(
 )
 _ALWAYS = re.compile(r"(always|success|! ?cancelled)\(\)|true|success\(\) \|\| failure\(\)")
 _GATING_EVENTS = ("push", "pull_request", "merge_group", "schedule")
-_PROSE = re.compile(r"docs?\b|\.(md|rst|txt|png)$|README|LICENSE|CHANGE|dependabot|renovate", re.I)
+_PROSE = re.compile(r"docs?\b|\.(md|rst|txt|png)$|README|LICENSE|CHANGE|^\.github/|renovate", re.I)
 
 
 def steps_of(path: str, text: str) -> list[Step]:
     name, blank = posixpath.basename(path), Step("", "", "")
-    if path.startswith(".husky/"):
+    if path.startswith(".husky/") and HOOKS.fullmatch(path):
         return list(steps_in(text, blank._replace(place=name)))
     if CI.fullmatch(path) or HOOKS.fullmatch(path):
         return list(_steps(load(path, text), blank))
@@ -107,7 +107,7 @@ def narrowed(path: str, old_text: str, new_text: str) -> Iterator[tuple[str, str
         yield from ((f"`{name}` was taken out of tox's list of environments", "env") for name in lost)
         return
     before, after = _events(old), _events(new)
-    checks = any(step.checks for step in steps_of(path, old_text))
+    checks = {step.place for step in steps_of(path, old_text) if step.checks}
     for event in (
         each for each in _GATING_EVENTS if each in before and "workflow_call" not in after.keys() - before.keys()
     ):
@@ -121,7 +121,8 @@ def narrowed(path: str, old_text: str, new_text: str) -> Iterator[tuple[str, str
     for name, job in table(old, "jobs").items():
         if name not in jobs:
             continue
-        for needed in listed(at(job, "needs")):
+        # Among checks, the order only saves time.
+        for needed in listed(at(job, "needs")) if name not in checks else ():
             if str(needed) in jobs and needed not in _awaited(jobs, name):
                 yield f"the job `{name}` no longer waits for `{needed}`", f"{name}:"
         for value in _dropped(table(job, "strategy", "matrix"), at(jobs[name], "strategy", "matrix")) if checks else ():
