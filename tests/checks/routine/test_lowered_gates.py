@@ -91,6 +91,15 @@ def test_a_workflow_may_move_but_not_go():
     assert "was removed" in said(ruling(PATH, WORKFLOW, None))
 
 
+def test_a_script_that_ci_does_not_call_is_no_heir_of_a_step():
+    edits = {"tox.ini": "[testenv]\ncommands = mypy --strict app\n"}
+    assert "was removed" in said(ruling(PATH, WORKFLOW, WORKFLOW.replace("mypy --strict app", "ls"), edits=edits))
+
+
+def test_repairing_a_workflow_lowers_nothing():
+    assert said(ruling(PATH, "jobs: [", WORKFLOW)) == "routine"
+
+
 HOOKS = "repos:\n- repo: a\n  rev: v1\n  hooks:\n  - id: black\n  - id: check-yaml\n"
 ESLINT = "export default [js.configs.recommended, {rules: {eqeqeq: ['error', {null: 'ignore'}]}}]"
 JEST = "module.exports = {coverageThreshold: {global: {lines: 90}}}"

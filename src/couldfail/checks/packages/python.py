@@ -7,17 +7,18 @@ import sys
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib.metadata import Distribution
-from typing import Any
-
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name, canonicalize_version
+from typing import TYPE_CHECKING, Any
 
 from couldfail.checks.packages.ecosystem import FOR_DEVELOPMENT, Dependency, Ecosystem, Import, Lack, Locked
 from couldfail.checks.packages.installed import Installed, Interpreter
 from couldfail.checks.packages.settings import at, listed, load, table
 from couldfail.core.text import word_set
+
+if TYPE_CHECKING:
+    # Every verify loads this module, and few need these, which are slow to load.
+    from importlib.metadata import Distribution
+
+    from packaging.requirements import Requirement
 
 REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in|lock)$")
 _STANDARD = sys.stdlib_module_names | word_set("annotationlib compression distutils imp asyncore __main__ _typeshed")
@@ -39,7 +40,9 @@ def requirement_lines(text: str) -> list[str]:
     return list(filter(None, map(str.strip, lines)))
 
 
-def requirement(line: str) -> Requirement | None:
+def requirement(line: str) -> "Requirement | None":
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         return Requirement(line)
     except InvalidRequirement:
@@ -100,14 +103,18 @@ def _specifier(constraint: str) -> str:
     return f">={found[2]},=={'.'.join(numbers[:fixed])}.*" if found[1] else f"=={found[2]}"
 
 
+def canonical(name: str) -> str:
+    from packaging.utils import canonicalize_name
+
+    return canonicalize_name(name)
+
+
 def _listed(path: str, text: str) -> list[Dependency]:
     found = []
     for production, entries in _groups(path, text):
         for line in (line for entry in listed(entries) if isinstance(entry, str) for line in requirement_lines(entry)):
             if parsed := requirement(line):
-                found.append(
-                    Dependency(canonicalize_name(parsed.name), str(parsed), production, optional=bool(parsed.marker))
-                )
+                found.append(Dependency(canonical(parsed.name), str(parsed), production, optional=bool(parsed.marker)))
             elif not REQUIREMENTS.search(path) and not line.startswith(("file:", "%", "-")):
                 found.append(Dependency(re.split(r"[^\w.-]", line)[0], line, production))
     return found
@@ -135,12 +142,14 @@ def _locked(path: str, text: str) -> Locked:
         # The project's own entry changes with its version, and is not installed again for that.
         own = {"editable", "virtual", "directory"} & {*table(entry, "source"), *entry}
         if "version" in entry and not own:
-            version = canonicalize_version(str(entry["version"]).lstrip("="), strip_trailing_zero=False)
-            found.setdefault(canonicalize_name(str(entry.get("name"))), set()).add(version)
+            version = str(entry["version"]).lstrip("=")
+            found.setdefault(canonical(str(entry.get("name"))), set()).add(version)
     return found
 
 
-def _distribution(interpreter: Interpreter, name: str) -> Distribution | None:
+def _distribution(interpreter: Interpreter, name: str) -> "Distribution | None":
+    from importlib.metadata import Distribution
+
     return next(iter(Distribution.discover(name=name, path=interpreter.sites)), None) if name else None
 
 
@@ -151,7 +160,9 @@ def _versions(installed: Installed, folder: str, name: str) -> set[str] | None:
     return {found.version, found.version.partition("+")[0]} if found else set()
 
 
-def _applies(wanted: Requirement, interpreter: Interpreter, extra: str = "") -> bool:
+def _applies(wanted: "Requirement", interpreter: Interpreter, extra: str = "") -> bool:
+    from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+
     minor = ".".join(interpreter.version.split(".")[:2])
     here = {"python_full_version": interpreter.version, "python_version": minor, "extra": extra}
     try:

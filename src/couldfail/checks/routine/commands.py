@@ -29,26 +29,20 @@ _SEVERAL = re.compile(
 _OWN_SCRIPT = re.compile(r"(make|just|task|(ba)?sh|pnpm|yarn|\S+ run) |\S+\.sh\b")
 _SETS_UP = re.compile(
     r"(cd|echo|printf|export|set|source|\.|true|:|mkdir|cp|mv|rm|ls|cat|pwd|env|chmod|ln|touch|sleep|curl|wget|tar"
-    r"|unzip"
-    r"|sed|awk|tee|jq|git(?! diff)|apt|apt-get|brew|choco|corepack|rustup|nvm|pyenv|which|venv|virtualenv|pip3?|conda"
-    r"|exit 0"
-    r"|(npm|pnpm|yarn|bun|uv|poetry|pdm|flit|pipenv|pipx|go|cargo|bundle|playwright|gem)( -\S+)* "
+    r"|unzip|sed|awk|tee|jq|git(?! diff)|apt|apt-get|brew|choco|corepack|rustup|nvm|pyenv|which|venv|virtualenv|pip3?"
+    r"|conda|exit 0|(npm|pnpm|yarn|bun|uv|poetry|pdm|flit|pipenv|pipx|go|cargo|bundle|playwright|gem)( -\S+)* "
     r"(ci|i|(clean-)?install|update|lock|add|sync|pip|venv|get|mod download|config|cache|tool install|python|env"
-    r"|version|self))( |$)"
-    r"|yarn( -|$)"
-    r"|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
+    r"|version|self))( |$)|yarn( -|$)|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
 )
 _STRICT_FLAG = re.compile(
     r"(?<![\w-])(--strict[\w-]*|-W ?error\b|-D ?warnings|--cov(?![\w-])|--cov-branch|--coverage(?![\w.-])"
-    r"|--check-coverage|-race\b"
-    r"|--check(?![\w-])|--exit-non-zero-on-fix|--doctest-modules|--disallow-[\w-]+)"
+    r"|--check-coverage|-race\b|--check(?![\w-])|--exit-non-zero-on-fix|--doctest-modules|--disallow-[\w-]+)"
 )
 _LAX_FLAG = re.compile(
-    r"(?<![\w-])(--no-cov(?![\w-])|--collect-only|--no-run|--passWithNoTests|--no-strict[\w-]*|--ignore-missing-imports"
-    r"|--issues-exit-code[= ]0"
-    r"|--(?:extend-|per-file-)?(?:ignores?|ignore-(?:glob|pattern|vuln|words-list)|exclude|omit|disable"
-    r"|disable-error-code|deselect"
-    r"|skip|testPathIgnorePatterns)[= ]\S+|-k \S+|-m ['\"]?not \w+|SKIP=\S+)"
+    r"(?<![\w-])(--no-cov(?![\w-])|--collect-only|--no-run|--passWithNoTests|--no-strict[\w-]*"
+    r"|--ignore-missing-imports|--issues-exit-code[= ]0|--(?:extend-|per-file-)?(?:ignores?|ignore-(?:glob|pattern"
+    r"|vuln|words-list)|exclude|omit|disable|disable-error-code|deselect|skip|testPathIgnorePatterns)[= ]\S+|-k \S+"
+    r"|-m ['\"]?not \w+|SKIP=\S+)"
 )
 _FLOOR_FLAG = re.compile(
     r"(--(?:cov-)?fail[-_]under[\w-]*|--(?:coverage\.thresholds\.)?(?:lines|branches|functions"

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from packaging.utils import canonicalize_name
-
 from couldfail.checks.packages.ecosystem import Ecosystem
 from couldfail.checks.packages.installed import Installed
 from couldfail.checks.packages.product import Product, home_of
+from couldfail.checks.packages.python import canonical
 from couldfail.checks.packages.settings import at, line_with, load
 from couldfail.checks.routine.rulings import NeedsReview, Routine, Ruling
 from couldfail.core.change import FileChange
@@ -46,7 +45,7 @@ def of_manifest(change: FileChange, ecosystem: Ecosystem, work: Product, install
 
 def _own_name(change: FileChange) -> str:
     name = at(load(change.path, change.new), "project", "name") if change.path.endswith(".toml") else ""
-    return canonicalize_name(str(name))
+    return canonical(str(name))
 
 
 def of_lock(change: FileChange, ecosystem: Ecosystem, work: Product, installed: Installed) -> Iterator[Ruling]:

@@ -14,23 +14,18 @@ from couldfail.core.roles import Role, family_of, role_of
 _DOCS = Routine("documentation")
 _SETTINGS = {
     "documentation": r"\.(github|gitlab|gitea)/((issue|pull_request|discussion|merge_request)_templates?/.*"
-    r"|[^/]*\.(md|txt))"
-    r"|(.*/)?(agents|claude|gemini)\.md|\.(claude|cursor|codex|gemini|agents|windsurf|github)/.*\.mdc?|\.(cursor"
-    r"|windsurf)rules",
+    r"|[^/]*\.(md|txt))|(.*/)?(agents|claude|gemini)\.md|\.(claude|cursor|codex|gemini|agents|windsurf"
+    r"|github)/.*\.mdc?|\.(cursor|windsurf)rules|\.env\.(example|sample)",
     "settings of the documentation": r"\.?readthedocs\.ya?ml|mkdocs\.ya?ml|book\.toml|typedoc\.json|\.?jsdoc\.json"
-    r"|doxyfile|cname"
-    r"|\.nojekyll|towncrier\.toml|cliff\.toml|\.changeset/.*|\.?crowdin\.ya?ml|\.tx/config|\.weblate",
+    r"|doxyfile|cname|\.nojekyll|towncrier\.toml|cliff\.toml|\.changeset/.*|\.?crowdin\.ya?ml|\.tx/config|\.weblate",
     "settings of editors and other tools": r"(.*/)?(\.(vscode|idea|zed|devcontainer)/.*|\.(editorconfig|gitignore"
-    r"|gitattributes"
-    r"|gitkeep|keep|mailmap|git-blame-ignore-revs|nvmrc|node-version|python-version|tool-versions|clang-format))"
-    r"|couldfail\.toml"
-    r"|[^/]*\.code-workspace|\.gitpod\.yml|\.devcontainer\.json|\.?cspell\.json|\.all-contributorsrc",
+    r"|gitattributes|gitkeep|keep|mailmap|git-blame-ignore-revs|nvmrc|node-version|python-version|tool-versions"
+    r"|clang-format))|couldfail\.toml|[^/]*\.code-workspace|\.gitpod\.yml|\.devcontainer\.json|\.?cspell\.json"
+    r"|\.all-contributorsrc",
     "settings of the repository": r"\.github/((dependabot|funding|labeler|labels|stale|release|release-drafter|config"
-    r"|settings)\.ya?ml"
-    r"|codeowners)|(\.github/)?\.?renovate(rc)?(\.json5?)?",
+    r"|settings)\.ya?ml|codeowners)|(\.github/)?\.?renovate(rc)?(\.json5?)?",
     "packaging metadata": r"citation\.cff|codemeta\.json|\.zenodo\.json|\.bumpversion\.(cfg|toml)"
-    r"|\.?release-please-\w+\.json"
-    r"|(.*/)?(py\.typed|pkg-info)|licenses/[^/]+\.(txt|md)",
+    r"|\.?release-please-\w+\.json|(.*/)?(py\.typed|pkg-info)|licenses/[^/]+\.(txt|md)",
 }
 _ASSETS = {
     "a stylesheet": r".*\.(css|s[ac]ss|less|styl|css\.map|css\.(gz|br))",

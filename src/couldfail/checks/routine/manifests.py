@@ -21,16 +21,13 @@ _BUILT_DEPENDENCIES = Routine("dependencies, which the tests' build fetches")
 
 _ABOUT = (
     r"(description|summary|readme|licen[sc]es?([-_]files?)?|(author|maintainer)s?([-_]email)?|contributors|keywords"
-    r"|classifiers"
-    r"|urls?|(project|download)_urls?|home[-_]?page|repository|documentation|long_description\w*|bugs|funding"
-    r"|categories|platforms)"
+    r"|classifiers|urls?|(project|download)_urls?|home[-_]?page|repository|documentation|long_description\w*|bugs"
+    r"|funding|categories|platforms)"
 )
 _PYTHON_TOOLS = (
     r"tox|towncrier|bumpversion|bumpver|commitizen|semantic_release|scriv|git-cliff|tbump|check-manifest"
-    r"|check-wheel-contents"
-    r"|pixi\.tasks|mutmut|gha-update|hatch\.envs|poe|taskipy|pdm\.scripts|doc8|django-stubs|slotscheck"
-    r"|uv\.(default-groups"
-    r"|required-version)"
+    r"|check-wheel-contents|pixi\.tasks|mutmut|gha-update|hatch\.envs|poe|taskipy|pdm\.scripts|doc8|django-stubs"
+    r"|slotscheck|uv\.(default-groups|required-version)"
 )
 _KEYS: dict[str, dict[str, Routine | None]] = {
     "pyproject.toml": {

@@ -15,25 +15,21 @@ _FLOOR = re.compile(
 _CEILING = re.compile(r"max(complexity|warnings|args|branches|statements|returns|locals)$|^codecov.*\.threshold$")
 _EXEMPTS = re.compile(
     r"\.(extend|global)?(ignores?|ignored|ignore(patterns?|paths?|files|dependencies|imports|words|wordslist)"
-    r"|perfileignores"
-    r"|excludes?|exclude(lines|also|dirs|files|rules|packagedata)|exclusions|omit|disabled?|disableerrorcode|skips?"
-    r"|skip(dirs|files|glob)"
-    r"|coveragepathignorepatterns|(source|wheel)excludes?)(\.|$)"
+    r"|perfileignores|excludes?|exclude(lines|also|dirs|files|rules|packagedata)|exclusions|omit|disabled?"
+    r"|disableerrorcode|skips?|skip(dirs|files|glob)|coveragepathignorepatterns|(source|wheel)excludes?)(\.|$)"
 )
 _SELECTS = re.compile(
     r"\.(extend)?(select|enable|enableerrorcode|extends|includes?|files|source|sourcepkgs|packages|pymodules|members"
-    r"|workspaces"
-    r"|onlyinclude|collectcoveragefrom|packagedata)(\.|$)|^agent\.hooks\..*command$"
+    r"|workspaces|onlyinclude|collectcoveragefrom|packagedata)(\.|$)|^agent\.hooks\..*command$"
 )
 _STRICT = re.compile(
     r"(strict|disallow|warn|check|no(implicit|unused|unchecked|fallthrough|property|emitonerror)|failon|failci).*"
     r"|alwaysstrict|exactoptionalpropertytypes|useunknownincatchvariables|branch|xfailstrict|enabled|recommended|all"
-    r"|100"
-    r"|collectcoverage|perfile|enableall|extrachecks"
+    r"|100|collectcoverage|perfile|enableall|extrachecks"
 )
 _LAX = re.compile(
-    r"ignore(errors|missingimports)|allow(untyped|unused|unreachable|incomplete|any|redefinition|subclassing).*|nocheck"
-    r"|skiplibcheck|informational|exitzero|passwithnotests|disableall(hooks)?|implicitoptional|suppress.*errors"
+    r"ignore(errors|missingimports)|allow(untyped|unused|unreachable|incomplete|any|redefinition|subclassing).*"
+    r"|nocheck|skiplibcheck|informational|exitzero|passwithnotests|disableall(hooks)?|implicitoptional|suppress.*errors"
 )
 _RULES = re.compile(r"\.(rules|lints)\.|pyright\..*(report\w+|typecheckingmode)$|^markdownlint\.|\.followimports$")
 _SEVERITY = {
@@ -44,8 +40,8 @@ _SEVERITY = {
 }
 NOT_PRODUCT = re.compile(
     r"(?<![a-z])(node_modules|dist|build|out|target|coverage|htmlcov|v?env|git(hub)?|tox|nox|\w*cache\w*|eggs?|next"
-    r"|nuxt|tmp|pyc|py\[co\w*"
-    r"|docs?|examples?|bench(marks?)?|md|rst|lock|snap|readme|licen[sc]e|change(s|log)|authors|ds_store)(?![a-z])",
+    r"|nuxt|tmp|pyc|py\[co\w*|docs?|examples?|bench(marks?)?|md|rst|lock|snap|readme|licen[sc]e|change(s|log)|authors"
+    r"|ds_store)(?![a-z])",
     re.I,
 )
 TEST_FILES = re.compile(r"(?<![a-z])(tests?|testing|spec|conftest|fixtures|mocks|e2e)(?![a-z])", re.I)

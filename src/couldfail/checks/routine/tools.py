@@ -20,10 +20,10 @@ _OWN_FILE = re.compile(
 )
 _SECTION = re.compile(rf"(?:tool:)?({_CHECKERS}|pytest|jest|vitest)(?:Config|Ignore)?(?:[:.-](.*))?")
 _BUILT = re.compile(
-    r"tool\.(setuptools\.(packages|py-modules|(exclude-)?package-data)|hatch\.build|poetry\.(packages|include|exclude)"
-    r"|flit\.sdist|pdm\.build|uv\.(build-backend|workspace)|maturin\.(in|ex)clude)|options\.(packages|py_modules"
-    r"|package_data)"
-    r"|(files|workspaces|packages|py_modules|package_data)(\.|$)|workspace\.(members|exclude)|package\.(in|ex)clude"
+    r"tool\.(setuptools\.(packages|py-modules|(exclude-)?package-data)|hatch\.build|poetry\.(packages|include"
+    r"|exclude)|flit\.sdist|pdm\.build|uv\.(build-backend|workspace)|maturin\.(in|ex)clude)|options\.(packages"
+    r"|py_modules|package_data)|(files|workspaces|packages|py_modules|package_data)(\.|$)|workspace\.(members"
+    r"|exclude)|package\.(in|ex)clude"
 )
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "package.json", "Cargo.toml", "tox.ini", "pnpm-workspace.yaml")
 
