@@ -10,9 +10,8 @@ _STEPS = {
     ),
     r"(^|/)(docker|container)file[^/]*$|\.dockerfile$|(^|/)\.dockerignore$": "Build the image and start it.",
     r"(^|/)(docker-)?compose[^/]*\.ya?ml$": "Start these services, and check that they come up.",
-    r"\.(tf|tfvars|hcl|bicep|service|nix)$|(^|/)(procfile|fly\.toml|vercel\.json|netlify\.toml|(nginx|uwsgi)[^/]*)$|(^|/)(k8s|kubernetes|helm|deploy(ment)?s?|ansible|terraform)/": (
-        "Try it in a dry run or a staging deployment."
-    ),
+    r"\.(tf|tfvars|hcl|bicep|service|nix)$|(^|/)(procfile|fly\.toml|vercel\.json|netlify\.toml|(nginx|uwsgi)[^/]*)$"
+    r"|(^|/)(k8s|kubernetes|helm|deploy(ment)?s?|ansible|terraform)/": ("Try it in a dry run or a staging deployment."),
     r"(^|/)((gnu)?makefile|\.?justfile|taskfile\.ya?ml|rakefile|noxfile\.py)$|\.mk$": "Run the targets that changed.",
     r"(^|/)\.(github|circleci|gitlab|buildkite)[/-]|(^|/)jenkinsfile$": (
         "Read the change, and watch its next run in CI."
