@@ -25,9 +25,10 @@ CASES = {
     "a function renamed beside a change": (
         {"m.py": A + B, "n.py": "from m import b\n\n\ndef c():\n    return b(1)\n"},
         {"m.py": A2 + B.replace("b(", "twice("), "n.py": "from m import twice\n\n\ndef c():\n    return twice(1)\n"},
-        "a -twice -c",
+        "a -twice -(file)",
     ),
-    "a function moved beside a change": ({"m.py": A + B}, {"m.py": A2, "n.py": B}, "a -b"),
+    "a function moved beside a change": ({"m.py": A + B}, {"m.py": A2, "n.py": B}, "a -(file)"),
+    "a function moved into a file that changes": ({"m.py": B, "n.py": A}, {"m.py": "", "n.py": A2 + B}, "a -b -(file)"),
     "a function moved and changed": ({"m.py": A + B}, {"m.py": A, "n.py": B.replace("2", "3")}, "-b b"),
     "an import that a change needs": ({"m.py": A}, {"m.py": "import math\n" + A.replace("1", "math.e")}, "a"),
     "an import for its effect": ({"m.py": A}, {"m.py": "import signals\n" + A2}, "a (imports)"),

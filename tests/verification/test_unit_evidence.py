@@ -27,7 +27,7 @@ def test_a_function_that_no_test_runs_is_left_to_check_in_every_format(repo):
     lead = "1 of 2 changes proved; check `calc.py: triple` by hand; 1 routine change, which no test saw"
     assert project.run("verify").out.split("\n")[2] == lead
     assert lead.replace("`", "") in project.run("verify", "--format=markdown").out
-    assert project.run("receipt", "verify", answer.json["receipt"], "--json").json["changes"] == answer.json["changes"]
+    assert project.run("receipt", "show", answer.json["receipt"], "--json").json["changes"] == answer.json["changes"]
 
 
 @pytest.mark.parametrize("runner", ["unittest", "pytest"])
@@ -119,7 +119,11 @@ def test_an_acceptance_outlasts_other_edits_and_ends_with_its_unit(repo):
     answer = project.write(UNIT_FIX | {"calc.py": FIXED + TRIPLE}).verify()
     assert (answer.code, answer.evidence()) == (0, {"add": "proved", "triple": "accepted", "web/page.html": "accepted"})
     assert "tried it in a browser" in project.run("log").out
-    assert "tried it in a browser" in project.run("receipt", "html", answer.json["receipt"]).out
+    assert (
+        "tried it in a browser"
+        in project.run("receipt", "show", answer.json["receipt"]).out.rpartition("signed")[0].rpartition("accept:")[2]
+    )
+    assert "1 of 3 changes proved, 2 accepted" in project.run("receipt", "show", answer.json["receipt"], "--html").out
     answer = project.write({"calc.py": FIXED + TRIPLE.replace("3", "4")}).verify()
     assert (answer.outcome(), answer.evidence()["triple"]) == ("partial", "unseen")
 

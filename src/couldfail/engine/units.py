@@ -130,7 +130,9 @@ def split(
             files.append(file)
         else:
             units.append(whole_file(change, sides, _DEAD if change.deleted and dead.file(change) else ""))
-    splitter = _Splitter(sides, files, dead, host)
+    # Code may have moved between one of these and a file in which nothing else happened.
+    moves = (_read(change, sides) for change in changes if files and sides.effects[change.path] is Effect.MOVE)
+    splitter = _Splitter(sides, [*files, *filter(None, moves)], dead, host)
     return [*units, *(unit for file in files for unit in splitter.units_of(file))]
 
 

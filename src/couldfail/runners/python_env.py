@@ -72,7 +72,7 @@ def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
         "checkouts": sorted(plan.checkouts, key=len, reverse=True),
         "modules": {os.path.join(plan.root, root).rstrip("/"): names for root, names in _modules(project).items()},
         "select": selection,
-        "watch": {path: lines for path, lines in plan.watch.items() if path.endswith(".py")},
+        "watch": plan.watch,
         "repeat": plan.repeat,
         "mutants": plan.mutants,
     }

@@ -15,6 +15,7 @@ from couldfail.board.views.receipt import Shown
 from couldfail.board.views.sources import Trouble
 from couldfail.board.views.stats import Day
 from couldfail.core.text import plural
+from couldfail.core.units import headline
 
 _MAX_BARS = 8
 
@@ -92,7 +93,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"columns": columns, "bars": bars, "plural": plural}
-    environment.filters |= {"label": _label, "prose": _prose, "when": _when, "pretty": _pretty}
+    environment.filters |= {"headline": headline, "label": _label, "prose": _prose, "when": _when, "pretty": _pretty}
     return environment
 
 
