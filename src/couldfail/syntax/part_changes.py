@@ -10,7 +10,7 @@ from couldfail.syntax.functions import code_lines
 from couldfail.syntax.languages.language import Link
 from couldfail.syntax.parts import Part, Parts
 
-_MOST_LINES_ALIGNED = 2000
+MAX_LINES_ALIGNED = 2000
 """Aligning takes quadratic time. Past this, a line counts as changed if its text is new to the part."""
 
 
@@ -30,7 +30,7 @@ class PartChange:
             if before != after:
                 break
         numbers = list(new)
-        if max(len(before), len(after)) > _MOST_LINES_ALIGNED:
+        if max(len(before), len(after)) > MAX_LINES_ALIGNED:
             known = set(before)
             kept = {index for index, line in enumerate(after) if line in known}
         else:
