@@ -17,6 +17,7 @@ from outside_tools import node_modules
 from couldfail.core.readings import Found
 from couldfail.runners import shims
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
+from couldfail.runners.reach import read_reach
 from couldfail.runners.runner import Project
 
 AWKWARD = "cöpy 100% 'a'"
@@ -27,6 +28,7 @@ class Run:
     code: int
     output: str
     reading: object
+    reach: dict
 
     @property
     def results(self):
@@ -48,22 +50,28 @@ class Rig:
         self.runner = runner
         self.root = folder / AWKWARD
         self.root.mkdir()
+        self.written = set()
         if package:
             shutil.copytree(node_modules(package), self.root / "node_modules", symlinks=True)
 
     def reset(self):
         """Keeps only the installed packages, which are slow to copy."""
+        self.written.clear()
         for path in self.root.iterdir():
             if path.name != "node_modules":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         return self
 
     def write(self, files):
+        self.written.update(files)
         for name, content in files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
             text = json.dumps(content) if isinstance(content, dict) else textwrap.dedent(content).lstrip("\n")
             path.write_text(text)
+
+    def watching(self, *names):
+        return {name: tuple(range(1, (self.root / name).read_text().count("\n") + 2)) for name in names}
 
     def run(self, command, *, kill_when=None, **plan):
         """`kill_when` names a file. The command is killed shortly after it exists and a test has been reported."""
@@ -73,7 +81,7 @@ class Rig:
         env = {name: value for name, value in os.environ.items() if name not in (INSIDE_VARIABLE, "CI")}
         env[RUN_VARIABLE] = str(path)
         with mock.patch.object(tempfile, "tempdir", str(self.folder)):
-            shims.install(folder, env)
+            shims.open_session(folder, project(dict.fromkeys(self.written, "")), env)
         with (path / "log").open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             child = subprocess.Popen(["sh", "-c", command], cwd=self.root, env=env, start_new_session=True, **streams)
@@ -82,7 +90,8 @@ class Rig:
         finally:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
-        return Run(child.wait(), (path / "log").read_text(errors="replace"), self.runner.read(folder))
+        code, output = child.wait(), (path / "log").read_text(errors="replace")
+        return Run(code, output, self.runner.read(folder), read_reach(folder))
 
     def _wait(self, child, folder, kill_when):
         deadline = time.monotonic() + 180
@@ -97,6 +106,16 @@ class Rig:
         """On a busy machine a reporter can lag far behind the tests."""
         reading = self.runner.read(folder)
         return isinstance(reading, Found) and bool(reading.value.cases)
+
+
+def as_noted(text):
+    """Whether each line should run, by its comment: `// +`, `// -`, or none where nothing is to be said."""
+    lines = textwrap.dedent(text).lstrip("\n").split("\n")
+    return {number: line.endswith("+") for number, line in enumerate(lines, 1) if line.endswith(("// +", "// -"))}
+
+
+def as_recorded(file):
+    return {line: bool(who) for line, who in file.lines.items()}
 
 
 def project(files, folder="", checkout=Path("/nonexistent")):

@@ -1,6 +1,6 @@
 import pytest
 from outside_tools import require
-from runner_rig import Rig, project
+from runner_rig import Rig, as_noted, as_recorded, project
 
 from couldfail.runners import cargo
 
@@ -124,3 +124,54 @@ def test_a_broken_manifest_is_an_error(rig):
     rig.write({"Cargo.toml": "[package"})
     (failure,) = rig.run("cargo test").results.cases
     assert (failure.red, failure.suite) == (True, "Cargo.toml")
+
+
+CART = """
+    #![no_std]
+    #![deny(warnings)]
+    #![forbid(unsafe_code)]
+    pub const RATE: u32 = rate();
+    const fn rate() -> u32 { 2 }
+    pub struct Cart { pub size: u32 }
+    pub fn total(n: Option<u32>) -> Option<u32> { // +
+        #[cfg(any())]
+        missing();
+        let double = |n: u32| n * RATE; // +
+        let n = match n { // +
+            Some(0) => 1, // -
+            Some(n) => { // +
+                double(n) // +
+            }
+            None => return None, // -
+        };
+        if n > 9 { // +
+            return Some(9); // -
+        } else if n > 1 { // +
+            n.checked_sub(9)?; // +
+        }
+        Some(n) // -
+    }
+    impl Cart {
+        pub fn clear(&mut self) { self.size = 0 } // -
+    }
+    /// ```
+    /// shop::documented();
+    /// ```
+    pub fn documented() {} // +
+"""
+
+
+def test_records_the_lines_that_run_and_leaves_the_source_as_it_was(rig):
+    rig.write({"src/lib.rs": CART, "tests/cart.rs": "#[test] fn totals() { shop::total(Some(2)); }"})
+    before = (rig.root / "src/lib.rs").read_text()
+    run = rig.run("cargo test", watch=rig.watching("src/lib.rs"))
+    assert run.code == 0, run.output
+    assert as_recorded(run.reach["src/lib.rs"]) == as_noted(CART)
+    assert (rig.root / "src/lib.rs").read_text() == before
+
+
+def test_marks_that_do_not_compile_give_way_to_a_plain_run(rig):
+    rig.write({"src/lib.rs": "#![forbid(unused_results)]\n#[test]\nfn adds() {}\n"})
+    run = rig.run("cargo test --lib", watch=rig.watching("src/lib.rs"))
+    assert (run.code, list(run.statuses.values())) == (0, ["passed"]), run.output
+    assert (run.reach["src/lib.rs"].loaded, run.reach["src/lib.rs"].lines) == (True, {})

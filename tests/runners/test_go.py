@@ -1,6 +1,6 @@
 import pytest
 from outside_tools import require
-from runner_rig import Rig, project
+from runner_rig import Rig, as_noted, as_recorded, project
 
 from couldfail.core.readings import Absent
 from couldfail.runners import go
@@ -117,3 +117,59 @@ def test_a_broken_module_file_is_an_error(rig):
     (failure,) = rig.run(ALL).results.cases
     assert failure.red
     assert "go.mod" in failure.message
+
+
+CART = """
+    package p // import "example.test/shop"
+
+    var start = Total(1)
+
+    type Cart struct{ size int }
+
+    func Total(n int) (sum int) { // +
+        defer func() { recover() }() // +
+        if n < 0 { // +
+            return 0 // -
+        } else if n > 9 { // +
+            return 9 // -
+        } else {
+            goto on // +
+        }
+    on:
+        switch n {
+        case 0:
+        case 1: // +
+            fallthrough // +
+        case 2: // +
+            sum = n // +
+        default: // -
+            sum = -1 // -
+        }
+        func() { panic("no") }() // +
+        return sum + // -
+            1 // -
+    }
+
+    func (c *Cart) Clear() { c.size = 0 } // -
+
+    func InChild() {} // +
+"""
+
+
+def test_records_the_lines_that_run_in_tests_and_in_a_program_that_they_build(rig):
+    builds = 'if out, err := exec.Command("go", "run", "./cmd").CombinedOutput(); err != nil { t.Fatal(string(out)) }'
+    main = 'package main\nimport p "example.test/shop"\nfunc main() { p.InChild() }\n'
+    rig.write({"cart.go": CART, "cmd/main.go": main})
+    rig.write({"cart_test.go": source(case("Total", f"Total(2); {builds}"), imports=("testing", "os/exec"))})
+    run = rig.run(ALL, watch=rig.watching("cart.go"))
+    assert run.code == 0, run.output
+    assert as_recorded(run.reach["cart.go"]) == as_noted(CART)
+    assert "cart_test.go" in run.reach["cart.go"].lines[7]
+
+
+@pytest.mark.parametrize(("flags", "clash"), [("-cover", ""), ("", "var couldfailOs = 1")])
+def test_nothing_is_said_of_lines_where_marks_cannot_be_used(rig, flags, clash):
+    rig.write({"cart.go": CART, "cart_test.go": source(case("Total", "Total(2)"), clash)})
+    run = rig.run(f"{ALL} {flags}", watch=rig.watching("cart.go"))
+    assert (run.code, list(run.statuses.values())) == (0, ["passed"]), run.output
+    assert (run.reach["cart.go"].loaded, run.reach["cart.go"].lines) == (True, {})

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from outside_tools import require
-from runner_rig import Rig
+from runner_rig import Rig, as_noted, as_recorded
 
 from couldfail.core.readings import Absent
 from couldfail.runners import jest, mocha, node, vitest
@@ -172,3 +172,70 @@ def test_watching_and_bailing_are_turned_off(tool):
     quiet = tool.run(flags[tool.name], report=False)
     assert (quiet.code != 0, quiet.reading) == (True, Absent())
     assert "three" in quiet.output
+
+
+CART = """
+    'use strict';
+    const RATE = 2 // +
+    // A comment.
+    function total(items) { // +
+      'use strict'
+      if (!items) // +
+        return 0 // -
+      else if (items.length > 9) { // +
+        return 9; // -
+      } else {
+        items.forEach((item) => item); // +
+      }
+      [].map((item) => item);
+      try { // +
+        fail(); // +
+        items.pop(); // -
+      } catch (error) { // +
+        switch (items.length) { // +
+          case 0:
+          case 1: // +
+            break; // +
+          default: // -
+            return -1; // -
+        }
+      }
+      return items.length // +
+        ? RATE
+        : 0;
+    }
+    const fail = () => { throw new Error('no'); }; // +
+    const unused = (price) => price * RATE; // -
+    class Cart { // +
+      size = 0;
+      clear() { // -
+        return this.size // -
+          ? 1 // -
+          : 0; // -
+      }
+    }
+    const inChild = () => 7; // +
+    const sent = () => 8; // -
+    module.exports = { total, unused, Cart, inChild, sent }; // +
+"""
+LOADS_CART = "const cart = require('../src/cart.cjs'), child = require('child_process');"
+IMPORTS_CART = "import cart from '../src/cart.cjs'; import child from 'node:child_process';"
+
+
+def test_records_which_test_file_runs_each_line_and_opens_each_file(tool):
+    tool.rig.write({"src/cart.cjs": CART, "src/idle.js": "exports.a = 1;\n", "a.txt": "a", "b.txt": "b"})
+    start = LOADS_CART if tool.suffix == "js" else IMPORTS_CART
+    script = "process.exitCode = require('./src/cart.cjs').inChild()"
+    tool.write(
+        a=f"{start} it('totals', () => {{ cart.total([1]); fs.readFileSync('a.txt'); }});",
+        b=f"""{start} it('starts', () => {{
+          assert.equal(child.spawnSync(process.execPath, ['-e', "{script}"]).status, 7);
+          assert.equal(child.execFileSync(process.execPath, ['-p', `(${{cart.sent}})()`]), '8\\n');
+        }});""",
+    )
+    run = tool.run(watch=tool.rig.watching("src/cart.cjs", "src/idle.js", "a.txt", "b.txt"))
+    assert (run.code, set(run.reach)) == (0, {"src/cart.cjs", "a.txt"}), run.output
+    cart = run.reach["src/cart.cjs"]
+    assert as_recorded(cart) == as_noted(CART)
+    assert (cart.lines[4], cart.lines[40]) == ((tool.path("a"),), (tool.path("b"),))
+    assert run.reach["a.txt"].readers == (tool.path("a"),)

@@ -18,7 +18,7 @@ from couldfail.runners.rust_source import locate
 
 NAME = "cargo"
 FAMILY = "rust"
-CAPABILITIES = frozenset[Capability]()
+CAPABILITIES = frozenset({Capability.RECORDS_REACH})
 open_session = shims.open_session
 
 _BINARY = re.compile(r" {5}Running .*\((.+)\)$")

@@ -17,7 +17,7 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "go"
 FAMILY = "go"
-CAPABILITIES = frozenset[Capability]()
+CAPABILITIES = frozenset({Capability.RECORDS_REACH})
 open_session = shims.open_session
 
 _STATUS = {"pass": Status.PASSED, "fail": Status.FAILED, "skip": Status.SKIPPED}

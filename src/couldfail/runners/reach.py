@@ -6,6 +6,8 @@ commas. WHO is a test's id, a test file's path, or empty for code that ran outsi
     loaded  PATH              the file was loaded as code
     code    PATH  LINES       these watched lines hold code, and it is recorded when they run
     ran     PATH  LINES  WHO  they ran
+    maybe   PATH  LINES       they may have run unrecorded, so `code` does not show that they did not
+    maybe   PATH              the same for the whole file, which may also have been loaded or opened
     read    PATH  WHO         the file was opened as data
 """
 
@@ -42,15 +44,28 @@ def parse_reach(records: Iterable[str]) -> Reach:
     loaded: set[str] = set()
     lines: dict[str, dict[int, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     readers: dict[str, dict[str, None]] = defaultdict(dict)
+    doubted: set[tuple[str, int | None]] = set()
     for record in dict.fromkeys(records):
         match record.split("\t", 3):
             case ["loaded", path]:
                 loaded.add(path)
+            case ["maybe", path]:
+                loaded.add(path)
+                doubted.add((path, None))
+            case ["maybe", path, numbers]:
+                loaded.add(path)
+                doubted.update((path, int(number)) for number in numbers.split(",") if number.isdecimal())
             case ["read", path, who]:
                 readers[path][who] = None
             case ["code" | "ran", path, numbers, *who]:
                 for number in filter(str.isdecimal, numbers.split(",")):
                     lines[path][int(number)].update(dict.fromkeys(who))
+    for path, known in lines.items():
+        for line in [line for line in known if (path, None) in doubted or (path, line) in doubted]:
+            if not known[line]:
+                del known[line]
+            elif (path, None) in doubted:
+                known[line][""] = None
     return {
         path: FileReach(
             loaded=path in loaded or any(lines[path].values()),

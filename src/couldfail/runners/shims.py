@@ -31,6 +31,11 @@ _SETTINGS = {
 
 def open_session(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
     install(folder, env)
+    if folder.plan.watch:
+        # It parses, and a cached answer must not pay for that import.
+        from couldfail.runners.marks import write_marks
+
+        write_marks(folder, project.paths)
 
 
 def install(folder: RunFolder, env: dict[str, str]) -> None:

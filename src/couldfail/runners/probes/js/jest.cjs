@@ -3,7 +3,7 @@
 const { readFileSync } = require('fs');
 const { createRequire } = require('module');
 const { stripVTControlCharacters = (text) => text } = require('util');
-const { failure, logFatalErrors, plan, selected, start } = require('./session.cjs');
+const { failure, leaveUnmarked, logFatalErrors, plan, reach, selected, start } = require('./session.cjs');
 
 const WHOLE_RUN = {
   bail: 0,
@@ -25,12 +25,16 @@ function wrapConfig(jestConfig, coreFile) {
   async function readConfigs(argv, ...rest) {
     if (argv.showConfig || argv.clearCache || argv.listTests) return jestConfig.readConfigs(argv, ...rest);
     if (!log) prepare(createRequire(coreFile)('@jest/core'));
+    if (reach && !createRequire(coreFile)('@jest/transform').createScriptTransformer) reach.doubt();
     Object.assign(argv, { watch: false, watchAll: false });
     const read = await jestConfig.readConfigs(argv, ...rest).catch((error) => {
       log('error', failure(error));
       throw error;
     });
     const global = { ...read.globalConfig, ...WHOLE_RUN, ...(plan.select && SELECTED_RUN), updateSnapshot: 'none' };
+    if (global.collectCoverage && global.coverageThreshold) leaveUnmarked();
+    // A runner of another kind loads code in its own way.
+    if (read.configs.some(({ runner }) => !/\/jest-runner\//.test(runner))) reach?.doubt();
     if (!plan.report) return { ...read, globalConfig: Object.freeze(global) };
     global.reporters = [...(global.reporters || [['default', {}]]), [__filename, {}]];
     const configs = read.configs.map((config) => Object.freeze({ ...config, testLocationInResults: true }));

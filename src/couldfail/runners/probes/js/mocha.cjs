@@ -2,7 +2,7 @@
 'use strict';
 const path = require('path');
 const { pathToFileURL } = require('url');
-const { failure, logFatalErrors, plan, selected, start } = require('./session.cjs');
+const { failure, logFatalErrors, plan, reach, selected, start } = require('./session.cjs');
 
 const lines = new WeakMap();
 let log;
@@ -132,6 +132,12 @@ function listen(runner, { suite: root, files, options }) {
   runner.on('start', () => (list(), prune(root)));
   // In parallel mode events arrive after the fact, as copies.
   if (!options.parallel) runner.on('test', (test) => record(test, {}));
+  if (reach && !options.parallel) {
+    files.forEach(reach.expectLoaded);
+    // A hook outside any `describe` serves every file.
+    for (const event of ['test', 'hook']) runner.on(event, (each) => reach.begin(event === 'hook' && each.parent.root ? '' : each.file));
+    runner.on('hook end', (hook) => reach.begin(hook.ctx?.currentTest?.file));
+  }
   runner.on('pass', (test) => record(test, options.dryRun ? { status: 'skipped' } : { status: 'passed' }));
   runner.on('pending', (test) => record(test, { status: 'skipped', message: 'pending' }));
   runner.on('fail', (test, error) => {

@@ -6,7 +6,7 @@
 const { createHook } = require('async_hooks');
 const { readFileSync } = require('fs');
 const { fileURLToPath } = require('url');
-const { failure, logFatalErrors, openLog } = require('./session.cjs');
+const { failure, logFatalErrors, openLog, reach } = require('./session.cjs');
 
 const kind = (test) => test.constructor.name;
 const titles = (test) => (test.parent ? [...titles(test.parent), String(test.name)] : []);
@@ -41,6 +41,7 @@ function observe(log, file, onEnd = () => {}) {
   let root;
   let drained = false;
   let tearingDown = false;
+  reach?.begin(file);
 
   const isCase = (test) => test.parent && ['Test', 'Suite'].includes(kind(test));
   const place = (test) => {
@@ -94,6 +95,7 @@ function observe(log, file, onEnd = () => {}) {
   let idle = false;
   process.on('beforeExit', () => (idle = true));
   process.on('exit', () => {
+    if (file && root) reach?.expectLoaded(file);
     if (root?.error?.failureType === 'hookFailed') log('error', { file, ...failure(cause(root.error)) });
     const left = [...keys.keys()].filter((test) => isCase(test) && !finished.has(test));
     const plainScript = !root && file && !readFileSync(file, 'utf8').includes('node:test');

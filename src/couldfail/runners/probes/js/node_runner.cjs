@@ -3,7 +3,7 @@
 const { ChildProcess, spawnSync } = require('child_process');
 const path = require('path');
 const { observe } = require('./node_file.cjs');
-const { plan, selected, start } = require('./session.cjs');
+const { leaveUnmarked, plan, selected, start } = require('./session.cjs');
 
 const STDERR_LIMIT = 20000;
 const UNWANTED = /^--(watch(-preserve-output)?|test-update-snapshots|test-rerun-failures)(=|$)/;
@@ -42,8 +42,10 @@ function followChildren(log) {
 function attach() {
   restartWithoutUnwantedFlags();
   const log = start('node');
-  if (!plan.report) return;
   const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
+  // Node lays its counts over the text on disk.
+  if (flags.includes('test-coverage')) leaveUnmarked();
+  if (!plan.report) return;
   if (/test-isolation[= ]none/.test(flags)) return observe(log, undefined, () => log('end'));
   followChildren(log);
   let interrupted = false;

@@ -25,8 +25,17 @@ function routeYarnThroughShim() {
   process.execPath = path.join(require('./session.cjs').plan.cache, 'shims', 'yarn', 'node');
 }
 
+function hasCoverageFloor() {
+  const settings = fs.readdirSync('.').filter((name) => /^(package\.json|Makefile|\.?(c8|nyc)(rc|\.config)\b.*)$/.test(name));
+  const texts = [process.argv.join(' '), ...settings.map((name) => fs.readFileSync(name, 'utf8'))];
+  const elsewhere = /\s(-c|--config|--nycrc-path)[\s=]/.test(texts[0]) || !settings.includes('package.json');
+  return elsewhere || texts.some((text) => /check-?coverage|--100\b|\b100["']?\s*:|nyc-config/i.test(text));
+}
+
 function dropCoverageThresholds() {
-  if (!require('./session.cjs').plan.select) return;
+  const { leaveUnmarked, plan, reach } = require('./session.cjs');
+  if (reach && !plan.select && hasCoverageFloor()) leaveUnmarked();
+  if (!plan.select) return;
   const args = process.argv.splice(2);
   if (args[0] === 'check-coverage') process.exit(0);
   process.argv.push('--check-coverage=false', ...args.filter((arg) => !/^--(check-coverage|100)(=|$)/.test(arg)));
@@ -52,4 +61,5 @@ function attach() {
 }
 
 if (process.env.COULDFAIL_RUN) require('./loaded.cjs');
+if (process.env.COULDFAIL_RUN && fs.existsSync(path.join(process.env.COULDFAIL_RUN, 'marks.json'))) require('./reach.cjs');
 if (process.env.COULDFAIL_RUN && require('worker_threads').isMainThread) attach();

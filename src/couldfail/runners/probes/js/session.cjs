@@ -17,6 +17,7 @@ const { COULDFAIL_RUN: folder } = process.env;
 
 const plan = JSON.parse(readFileSync(path.join(folder, 'plan.json'), 'utf8'));
 const root = realpathSync(plan.root);
+const reach = existsSync(path.join(folder, 'marks.json')) ? require('./reach.cjs') : undefined;
 const stem = (file) => path.basename(file, path.extname(file));
 const typed = Object.keys(plan.select || {}).filter((file) => /\.[cm]?tsx?$/.test(file));
 const compiledStems = new Set(typed.map(stem));
@@ -41,10 +42,16 @@ function openLog(file) {
 // From here on, runners that the tests start are left alone.
 function start(runner) {
   process.env.COULDFAIL_INSIDE = '1';
+  if (reach) process.env.COULDFAIL_MARKS ||= 'on';
   const order = `${String(Date.now()).padStart(15, '0')}-${process.pid}`;
   const log = openLog(path.join(folder, `${runner}-${order}.jsonl`));
   log('start');
   return log;
+}
+
+// For a run with a coverage floor: marks are statements, and would shift the figures that are held against it.
+function leaveUnmarked() {
+  if (reach) process.env.COULDFAIL_MARKS = 'off';
 }
 
 function failure(error) {
@@ -64,4 +71,4 @@ function logFatalErrors(log, currentFile = () => undefined) {
   });
 }
 
-module.exports = { failure, logFatalErrors, openLog, plan, selected, start };
+module.exports = { failure, leaveUnmarked, logFatalErrors, openLog, plan, reach, selected, start };

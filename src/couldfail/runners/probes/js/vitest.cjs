@@ -1,7 +1,7 @@
 // Rewrites vitest's arguments, and is the reporter that they add.
 'use strict';
 const path = require('path');
-const { failure, logFatalErrors, plan, selected, start } = require('./session.cjs');
+const { failure, leaveUnmarked, logFatalErrors, plan, reach, selected, start } = require('./session.cjs');
 
 const NOT_A_RUN = /^(bench|init|list|complete|-h|--help|-v|--version|--clearCache|--merge-?[rR]eports(=.*)?)$/;
 const SWITCHES = /^(-w|--(no-)?watch|--run|--ui|--open|--standalone|-u|--update|--bail|--changed)(=|$)/;
@@ -31,6 +31,7 @@ function attach() {
   } else {
     // A reporter flag would displace the configured reporters. This is the other way to stop snapshots being written.
     process.env.CI ||= 'true';
+    reach?.doubt();
   }
   args.splice(args.includes('--') ? args.indexOf('--') : args.length, 0, ...added);
   process.argv.push(...args);
@@ -95,6 +96,16 @@ function forgiveObsoleteSnapshots({ result, tasks }) {
   if (!result.errors.length && !tasks.some((task) => task.result?.state === 'fail')) result.state = 'pass';
 }
 
+function prepareReach({ config: { coverage }, projects }) {
+  const floors = { ...coverage, ...coverage.thresholds };
+  const isFloor = (name) => /^(lines|functions|branches|statements|100)$|[*/]/.test(name) && floors[name];
+  if (coverage.enabled && Object.keys(floors).some(isFloor)) leaveUnmarked();
+  const isInNode = ({ config }) => !config.browser?.enabled && /^(vm)?(threads|forks)$/i.test(config.pool ?? 'forks');
+  if (projects.every(isInNode) && !projects.some(({ config }) => config.experimental?.fsModuleCache)) return;
+  leaveUnmarked();
+  reach.doubt();
+}
+
 class Reporter {
   onInit(vitest) {
     this.vitest = vitest;
@@ -104,6 +115,7 @@ class Reporter {
       config.snapshotOptions.updateSnapshot = 'none';
     }
     vitest.snapshot.options.updateSnapshot = 'none';
+    if (reach) prepareReach(vitest);
     if (plan.select) {
       vitest.config.passWithNoTests = true;
       vitest.projects.forEach(restrict);
@@ -140,6 +152,7 @@ class Reporter {
     if (this.finished) return;
     this.finished = true;
     for (const file of files) {
+      if (file.tasks.length && !file.meta?.typecheck) reach?.expectLoaded(file.filepath);
       log('reset', place(file));
       log('open', place(file));
       logTree(file);

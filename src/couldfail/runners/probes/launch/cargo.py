@@ -3,10 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from couldfail.runners.probes.launch.cargo_targets import narrowed, packages_of, runs_own_harness, values
+from couldfail.runners.probes.launch.marks import Marks
 from couldfail.runners.probes.launch.session import Session, ask, become, relay, show
 
 _GLOBAL_WITH_VALUE = ("--color", "--config", "-C", "-Z")
@@ -38,6 +40,10 @@ def main(real: str, arguments: list[str]) -> int:
     cargo = [real, *arguments[:position]]
     flags = ["--no-fail-fast", *_without(rest[:split], ("--no-fail-fast",), ("--target-dir",))]
     harness = _without(rest[split + 1 :], ("--fail-fast",), ())
+    marks = Marks(session, ".rs")
+    measures = "instrument-coverage" in os.environ.get("RUSTFLAGS", "") + os.environ.get("CARGO_ENCODED_RUSTFLAGS", "")
+    if not session.report or measures or values(flags, "--target") or "CARGO_BUILD_TARGET" in os.environ:
+        marks.drop()
     if not session.report:
         become([*cargo, "test", *flags, "--", *harness])
 
@@ -60,7 +66,9 @@ def main(real: str, arguments: list[str]) -> int:
     if session.select is not None and packages is not None:
         runs = narrowed(packages, flags, [os.path.join(session.root, path) for path in session.select])
     # One run for each selected target, as cargo runs nothing once any of them fails to compile.
-    code = max((_run(session, [*cargo, "test", *flags, *run, "--", *harness], recorded) for run in runs), default=0)
+    commands = [[*cargo, "test", *flags, *run, "--", *harness] for run in runs]
+    code = max((_run_marked(session, marks, command, recorded) for command in commands), default=0)
+    marks.record()
     session.log(event="end")
     return code
 
@@ -83,7 +91,39 @@ def _can_record(cargo: list[str], flags: list[str], workspace: dict[str, Any]) -
     return "--logfile" in (ask(["rustdoc", *toolchain, "--test", os.devnull, "--test-args=--help"]) or "")
 
 
-def _run(session: Session, command: list[str], recorded: bool) -> int:
+def _run_marked(session: Session, marks: Marks, command: list[str], recorded: bool) -> int:
+    """Cargo has no overlay, so the marks stand in the copy's files for as long as it builds."""
+    if not marks.texts():
+        return _run(session, command, recorded)
+    built, position = False, session.position()
+
+    def on_built(success: bool) -> None:
+        nonlocal built
+        built = success
+        for path, text in marks.texts("original").items():
+            # With its time kept, a cargo that a test starts finds the marked build fresh.
+            before = path.stat()
+            path.write_bytes(text)
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    for path, text in marks.texts().items():
+        path.write_bytes(text)
+    try:
+        code = _run(session, command, recorded, on_built)
+    finally:
+        for path, text in marks.texts("original").items():
+            path.write_bytes(text)
+    if built:
+        return code
+    show("couldfail: building again, without the marks that show which lines the tests reach\n", error=True)
+    session.rewind(position)
+    marks.drop()
+    return _run(session, command, recorded)
+
+
+def _run(
+    session: Session, command: list[str], recorded: bool, on_built: Callable[[bool], None] = lambda success: None
+) -> int:
     building = True
 
     def on_output(line: str) -> None:
@@ -96,6 +136,7 @@ def _run(session: Session, command: list[str], recorded: bool) -> int:
         message = json.loads(line)
         if message["reason"] == "build-finished":
             building = False
+            on_built(message["success"])
         elif message["reason"] == "compiler-artifact" and message["executable"]:
             session.log(event="binary", path=message["target"]["src_path"], text=message["executable"])
         elif message["reason"] == "compiler-message":

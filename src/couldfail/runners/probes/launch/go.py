@@ -4,7 +4,9 @@ import json
 import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from couldfail.runners.probes.launch.marks import Marks
 from couldfail.runners.probes.launch.session import Session, ask, become, relay, show
 
 _SWITCHES = frozenset(
@@ -61,7 +63,9 @@ def main(real: str, arguments: list[str]) -> int:
     added = [f"-count={count if count != '0' else 1}", "-failfast=false"]
     kept = command.words(names - {"C", "count", "failfast", "update"})
     start = [real, "test", *command.words(frozenset({"C"}))]
+    marks = Marks(session, ".go")
     if not session.report:
+        marks.drop()
         become([*start, *added, *command.patterns, *kept, *command.tail])
 
     session.log(Action="launch", Dir=os.path.abspath(command.value("C") or "."))
@@ -84,21 +88,83 @@ def main(real: str, arguments: list[str]) -> int:
     if only:
         added.append(f"-run={only}")
 
+    kept = [word for word in kept if word != "-json=false"]
+    words = [*start, "-json", *added, *patterns, *kept, *command.tail]
+    code = _run_marked(session, marks, command, words, packages or []) if marks.texts() else None
+    if code is None:
+        code, _ = _run(session, words, "json" in names)
+    session.log(Action="exit", Code=code)
+    return code
+
+
+def _run(session: Session, words: list[str], shows_json: bool) -> tuple[int, bool]:
+    """Also whether everything was built."""
+    built = True
+
     def on_output(line: str) -> None:
+        nonlocal built
         try:
             event = json.loads(line) if line.startswith('{"') else None
         except json.JSONDecodeError:
             event = None
+        built = built and not re.search(r"FAIL.*\[(build|setup) failed\]", line)
         session.log(**event or {"Action": "text", "Output": line})
-        show(line if event is None or "json" in names else event.get("Output", ""))
+        show(line if event is None or shows_json else event.get("Output", ""))
 
     def on_error(line: str) -> None:
         session.log(Action="text", Output=line)
         show(line, error=True)
 
-    kept = [word for word in kept if word != "-json=false"]
-    code = relay([*start, "-json", *added, *patterns, *kept, *command.tail], on_output, on_error)
-    session.log(Action="exit", Code=code)
+    return relay(words, on_output, on_error), built
+
+
+def _run_marked(
+    session: Session, marks: Marks, command: _Command, words: list[str], packages: list[list[str]]
+) -> int | None:
+    """None if the tests have yet to run without marks."""
+    flags = (ask([words[0], "env", "GOFLAGS"]) or "").strip()
+    overlay = os.path.join(session.folder, f"overlay{os.getpid()}")
+    # Go's own coverage reads past an overlay.
+    if not packages or '"' in overlay or re.search(r"(^|\s)--?(test\.)?(cover|overlay)", " ".join([flags, *words])):
+        marks.drop()
+        return None
+    replaced = {}
+    for number, (path, text) in enumerate(marks.texts().items()):
+        replaced[str(path)] = f"{overlay}-{number}"
+        Path(replaced[str(path)]).write_bytes(text)
+    Path(overlay).write_text(json.dumps({"Replace": replaced}))
+    # As a variable, it also reaches a program that a test builds.
+    os.environ["GOFLAGS"] = f'{flags} "-overlay={overlay}"'
+    position = session.position()
+    code, built = _run(session, words, "json" in dict(command.flags))
+    os.environ["GOFLAGS"] = flags
+    tests = {
+        os.path.realpath(folder): [Path(folder, name).resolve() for name in files if name]
+        for _, folder, *files in packages
+    }
+    source = b"".join(path.read_bytes() for paths in tests.values() for path in paths if path.is_file())
+    # A mark can keep a function from being inlined, and so make it allocate.
+    if code and (not built or b"AllocsPerRun" in source):
+        show("couldfail: running the tests again, without the marks that show which lines they reach\n", error=True)
+        session.rewind(position)
+        marks.drop()
+        return None
+    if b'"os/exec"' in source and all(program.endswith(".test") for _, _, program, _ in marks.hits()):
+        # The tests may have started a program that was built before them.
+        kinds = ask([words[0], "list", *command.words(frozenset({"C"})), "-e", "-find", "-f", "{{.Name}}", "./..."])
+        if kinds is None or "main" in kinds.split():
+            marks.doubt()
+
+    programs = {
+        (f"{part}.test", os.path.realpath(folder)) for name, folder, *_ in packages for part in name.split("/")[-2:]
+    }
+
+    def who(program: str, folder: str) -> list[str]:
+        # A test can change its folder, but not the name of its program.
+        own = tests.get(folder, []) if (os.path.basename(program), folder) in programs else []
+        return [os.path.relpath(path, session.root) for path in own] or [""]
+
+    marks.record(who)
     return code
 
 

@@ -15,12 +15,13 @@ _REWRITES_SNAPSHOTS = ("UPDATE_SNAPSHOTS", "UPDATE_SNAPS", "UPDATE_EXPECT", "UPD
 
 class Session:
     def __init__(self, runner: str) -> None:
-        folder = os.environ["COULDFAIL_RUN"]
+        self.folder = folder = os.environ["COULDFAIL_RUN"]
         with open(os.path.join(folder, "plan.json"), "rb") as file:
             plan = json.load(file)
         self.root: str = os.path.realpath(plan["root"])
         self.report: bool = plan["report"]
         self.select: dict[str, list[str] | None] | None = plan["select"]
+        self.watch: dict[str, list[int]] = plan["watch"]
         self._log = os.path.join(folder, f"{runner}-{time.time_ns():020}-{os.getpid()}.jsonl")
         self._descriptor: int | None = None
         os.environ.update(COULDFAIL_INSIDE="1", INSTA_UPDATE="no")
@@ -31,6 +32,13 @@ class Session:
         if self._descriptor is None:
             self._descriptor = os.open(self._log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         os.write(self._descriptor, json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+    def position(self) -> int:
+        return os.path.getsize(self._log)
+
+    def rewind(self, position: int) -> None:
+        """Forgets what was logged since."""
+        os.truncate(self._log, position)
 
 
 def become(command: Sequence[str]) -> NoReturn:

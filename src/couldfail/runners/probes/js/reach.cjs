@@ -1,0 +1,244 @@
+// Hands loaders the marked copies of the watched files, and notes which test file reaches each mark or opens each file.
+// `couldfail.runners.reach` has the format. Notes are written at once, since runners kill their workers.
+'use strict';
+const childProcess = require('child_process');
+const fs = require('fs');
+const Module = require('module');
+const path = require('path');
+const { fileURLToPath } = require('url');
+const vm = require('vm');
+
+const SCRIPT = /\.([cm]?[jt]sx?|vue|svelte|astro)$/;
+const BUILT = /(^|\/)\.?(dist|build|out|compiled)([-_]\w+)?\/|[.-](min|bundle|umd)\.[cm]?js$/;
+const LOADERS = /^node:internal\/modules\/|\/node_modules\/(tsx|jiti)\//;
+// These look at a file for its imports, its types or its lines, and do not run it.
+const TOOLS = /^node:|\/node_modules\/(@?jest|ts-jest|ts-node|typescript\/|@?vitest|nyc\/|(@\w+\/)?source-map-support)/;
+const RUNS_SCRIPTS = /(^|[\s/])(node|npm|npx|pnpm|yarn|tsx|ts-node)(\s|$)|\.[cm]?[jt]s\b|(^|\s)(\.\/|bin\/)/;
+const JEST_STATE = Symbol.for('$$jest-matchers-object');
+
+// Tests may replace any of these.
+const { env } = process;
+const { openSync, readFileSync, realpathSync, writeSync } = fs;
+const folder = env.COULDFAIL_RUN;
+const plan = JSON.parse(readFileSync(path.join(folder, 'plan.json'), 'utf8'));
+const root = realpathSync(plan.root);
+const watched = Object.keys(plan.watch);
+const names = new Set(watched.map((name) => path.basename(name)));
+const marked = JSON.parse(readFileSync(path.join(folder, 'marks.json'), 'utf8'));
+const sources = readFileSync(path.join(folder, 'sources'));
+const descriptor = openSync(path.join(folder, 'reach'), 'a');
+const written = new Set();
+const loaded = new Set();
+const recorders = {};
+let unwritten = '';
+let test = env.COULDFAIL_TEST || '';
+let sandbox;
+let turn = 0;
+
+function note(...fields) {
+  const record = `${fields.join('\t')}\n`;
+  if (!written.has(record)) unwritten += record;
+  written.add(record);
+  flush();
+}
+
+function flush() {
+  try {
+    if (unwritten) writeSync(descriptor, unwritten);
+    unwritten = '';
+  } catch {
+    // A test has replaced the file system for now. Throwing here would change what it does.
+  }
+}
+
+const doubt = (some = watched) => some.forEach((name) => note('maybe', name));
+const relative = (file) => (path.isAbsolute(file) ? path.relative(root, file) : file);
+const testIn = (scope) => scope?.__vitest_worker__?.filepath || scope?.[JEST_STATE]?.state?.testPath;
+const who = () => relative(testIn(sandbox?.deref()) || testIn(globalThis) || test);
+
+function recorderFor(key) {
+  const [name, { marks } = {}] = Object.entries(marked).find(([, file]) => file.key === key) || [];
+  if (!name) return () => doubt();
+  note('code', name, marks.flat(2));
+  const seen = marks.map(() => null);
+  return (number) => {
+    // This runs in hot loops, and a sandbox is slow to look into.
+    const now = globalThis.__vitest_worker__?.filepath || turn;
+    if (seen[number] === now) return;
+    seen[number] = now;
+    const [ran, mayHave] = marks[number];
+    if (ran.length) note('ran', name, ran, who());
+    if (mayHave.length) note('maybe', name, mayHave);
+  };
+}
+
+// What a marked file calls.
+function offerRecorder(scope) {
+  const value = (key) => (recorders[key] ??= recorderFor(key));
+  Reflect.defineProperty(scope, '__couldfail__', { value, configurable: true, writable: true });
+}
+
+// Gives what a loader should run in place of this content.
+function load(file, content) {
+  const name = relative(file);
+  loaded.add(name);
+  if (!watched.includes(name)) {
+    if (mayBeBuilt(name)) doubt();
+  } else if (!SCRIPT.test(name)) {
+    if (env.COULDFAIL_MARKS) note('read', name, who());
+    else doubt([name]);
+  } else if (env.COULDFAIL_MARKS === 'on' && String(content) === marked[name]?.original) {
+    note('loaded', name);
+    return typeof content === 'string' ? marked[name].text : Buffer.from(marked[name].text);
+  } else {
+    doubt([name]);
+  }
+  return content;
+}
+
+function mayBeBuilt(name) {
+  // Vite runs its settings from a file of the last kind.
+  if (!SCRIPT.test(name) || /(^|\/)(node_modules|\.yarn)\/|\.pnp\.|\.timestamp-/.test(name)) return false;
+  if (name.startsWith('../')) return Boolean(env.COULDFAIL_MARKS) && !path.resolve(root, name).startsWith(__dirname);
+  const stem = (each) => each.replace(SCRIPT, '').replace(/(^|\/)(src|lib|cjs|esm?)\//, '$1');
+  return BUILT.test(name) || !sources.includes(`\n${name}\n`) || watched.some((each) => stem(each) === stem(name));
+}
+
+function callers() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
+  const frames = new Error().stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  const passesOn = (file) => !file || file.startsWith(__dirname) || /^node:(fs|internal\/util)$|\/graceful-fs\//.test(file);
+  return frames.map((frame) => ({ file: frame.getFileName(), name: frame.getFunctionName() })).filter(({ file }) => !passesOn(file));
+}
+
+// Gives the file's path if a loader is asking for it.
+function opened(target, [flags]) {
+  const given = target?.protocol === 'file:' ? fileURLToPath(target) : target;
+  if (typeof given !== 'string' || /^[wa]/.test(flags)) return;
+  const isNamed = names.has(path.basename(given));
+  if (!isNamed && (!SCRIPT.test(given) || given.includes('/node_modules/'))) return;
+  const file = isNamed ? realpathSync(given) : path.resolve(given);
+  const [by = { file: '' }] = callers();
+  if (LOADERS.test(by.file) || (by.name === 'loadAndTransform' && globalThis[Symbol.for('couldfail.vitest')])) return file;
+  if (!env.COULDFAIL_MARKS) return;
+  const name = relative(file);
+  const isTool = TOOLS.test(by.file) && !by.file.startsWith('node:internal/fs/');
+  if (!watched.includes(name)) {
+    if (!isTool && !name.startsWith('../') && mayBeBuilt(name) && fs.existsSync(file)) doubt();
+    return;
+  }
+  if (!isTool) note('read', name, who());
+  // A test may evaluate the text that it reads, and a tool obeys its settings.
+  if (isTool !== SCRIPT.test(name)) doubt([name]);
+}
+
+function wrap(owner, name, around) {
+  if (!owner[name]) return;
+  owner[name] = new Proxy(owner[name], { apply: (real, self, args) => around(args, () => Reflect.apply(real, self, args)) });
+}
+
+function followFiles() {
+  let within = false;
+  const openers = ['readFile', 'open', 'copyFile', 'cp'].flatMap((name) => [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]);
+  for (const [owner, name] of [...openers, [fs, 'createReadStream']]) {
+    wrap(owner, name, ([target, ...rest], proceed) => {
+      if (within) return proceed();
+      let file;
+      within = true;
+      try {
+        try {
+          file = opened(target, name.startsWith('open') ? rest : []);
+        } catch {
+          // A bad path, which the real call is about to report.
+        }
+        const result = proceed();
+        if (!file) return result;
+        if (name === 'readFileSync') return load(file, result);
+        if (name === 'readFile' && owner === fs.promises) return result.then((content) => load(file, content));
+        return load(file), result;
+      } finally {
+        within = false;
+      }
+    });
+  }
+}
+
+// Jest shares what it has read with its transformers, so the place to step in is where it asks for a transform.
+function followJest() {
+  wrap(Module, '_load', ([request], proceed) => {
+    const exported = proceed();
+    if (request !== '@jest/transform' || !exported.createScriptTransformer) return exported;
+    const value = async (...args) => {
+      const transformer = await exported.createScriptTransformer(...args);
+      for (const name of ['transform', 'transformAsync', 'transformJson']) {
+        wrap(transformer, name, (given, proceedWithTransform) => {
+          given[2] = load(given[0], given[2]);
+          return proceedWithTransform();
+        });
+      }
+      return transformer;
+    };
+    return new Proxy({}, { get: (_, name) => (name === 'createScriptTransformer' ? value : exported[name]) });
+  });
+  wrap(vm, 'createContext', (_, proceed) => {
+    const context = proceed();
+    offerRecorder(context);
+    if (callers().some(({ file }) => /\/node_modules\/(@?jest[-/]environment|@happy-dom\/jest|vitest\/)/.test(file))) {
+      sandbox = new WeakRef(context);
+      turn = sandbox;
+    }
+    return context;
+  });
+}
+
+// A child that lacks our variables, or that is not node, runs and reads unseen.
+function started(words, variables) {
+  if (!env.COULDFAIL_MARKS) return;
+  const command = words.join(' ');
+  const isFollowed = variables.COULDFAIL_RUN && variables.NODE_OPTIONS?.includes('preload.cjs');
+  const isNode = RUNS_SCRIPTS.test(command) || command.includes(root);
+  if ((isNode && !isFollowed) || /(^|[\s/])(bun|deno|docker|electron|workerd)(\s|$)/.test(command)) doubt();
+  else doubt(watched.filter((name) => command.includes(path.basename(name)) && !(isNode && SCRIPT.test(name))));
+}
+
+function followChildren() {
+  wrap(childProcess.ChildProcess.prototype, 'spawn', ([options], proceed) => {
+    const pairs = options.envPairs || [];
+    started(options.args || [], Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s))));
+    if (pairs.includes(`COULDFAIL_RUN=${folder}`) && who()) {
+      options.envPairs = [...pairs.filter((pair) => !pair.startsWith('COULDFAIL_TEST=')), `COULDFAIL_TEST=${who()}`];
+    }
+    return proceed();
+  });
+  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
+    wrap(childProcess, name, (args, proceed) => {
+      const at = args.findIndex((arg) => arg?.env);
+      started(args.flat().filter((arg) => typeof arg === 'string'), args[at]?.env || env);
+      if (at < 0 && who()) env.COULDFAIL_TEST = who();
+      else if (args[at]?.env.COULDFAIL_RUN) args[at] = { ...args[at], env: { ...args[at].env, COULDFAIL_TEST: who() } };
+      return proceed();
+    });
+  }
+}
+
+offerRecorder(globalThis);
+followFiles();
+followJest();
+followChildren();
+Module.syncBuiltinESMExports();
+process.on('exit', flush);
+
+module.exports = {
+  doubt,
+  // From here on, what runs is this test file's doing.
+  begin(file) {
+    test = env.COULDFAIL_TEST = relative(file || '');
+    turn = test;
+  },
+  // A test file that was loaded unseen shows a loader that we do not know.
+  expectLoaded(file) {
+    if (!loaded.has(relative(file))) doubt();
+  },
+};
