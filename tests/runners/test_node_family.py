@@ -239,3 +239,31 @@ def test_records_which_test_file_runs_each_line_and_opens_each_file(tool):
     assert as_recorded(cart) == as_noted(CART)
     assert (cart.lines[4], cart.lines[40]) == ((tool.path("a"),), (tool.path("b"),))
     assert run.reach["a.txt"].readers == (tool.path("a"),)
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        "fs.mkdirSync('made'); fs.writeFileSync('made/all.js', ''); require('../made/all.js');",
+        "require('child_process').execFileSync(process.execPath, ['src/cart.cjs'], { env: {} });",
+        "fs.readFileSync('src/cart.cjs');",
+    ],
+    ids=["a build", "a child without the probe", "its text"],
+)
+def test_no_line_is_called_idle_where_it_may_have_run_unseen(tmp_path, unseen):
+    require("node")
+    rig = Rig(tmp_path, node)
+    test = f"{REQUIRES} {LOADS_CART} require('node:test')('x', () => {{ cart.total(); {unseen} }});"
+    rig.write({"src/cart.cjs": CART, "test/a.test.js": test})
+    run = rig.run("node --test", watch=rig.watching("src/cart.cjs"))
+    assert run.code == 0, run.output
+    assert set(as_recorded(run.reach["src/cart.cjs"]).values()) == {True}
+
+
+@pytest.mark.parametrize("installed", ["jest"], indirect=True)
+def test_a_coverage_floor_is_held_against_the_code_without_marks(tool):
+    settings = {"collectCoverage": True, "coverageThreshold": {"global": {"statements": 100, "branches": 100}}}
+    tool.rig.write({"package.json": {"jest": settings}, "src/one.js": "exports.one = () => 1;\n"})
+    tool.write(a="it('x', () => { require('../src/one').one(); });")
+    run = tool.run(watch=tool.rig.watching("src/one.js"))
+    assert (run.code, run.reach["src/one.js"].loaded, run.reach["src/one.js"].lines) == (0, True, {}), run.output

@@ -19,9 +19,9 @@ from couldfail.runners.marks.styles import COMPONENT, STYLES
 from couldfail.runners.plan import RunFolder
 from couldfail.syntax.languages import language_of
 from couldfail.syntax.source import parse
+from couldfail.workspace.trees import MAX_TEXT_BYTES
 
 MAX_MARKS = 5000
-MAX_BYTES = 2_000_000
 _SCRIPT_BLOCK = re.compile(r"""^<script\b(?:"[^"]*"|'[^']*'|[^>"'])*>(.*?)</script>""", re.S | re.M)
 
 
@@ -91,7 +91,7 @@ def write_marks(folder: RunFolder, sources: Collection[str]) -> None:
 
 
 def _text(file: Path) -> str | None:
-    if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_BYTES:
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_TEXT_BYTES:
         return None
     try:
         return file.read_bytes().decode()

@@ -7,12 +7,14 @@ const Module = require('module');
 const path = require('path');
 const { fileURLToPath } = require('url');
 const vm = require('vm');
+const { isMainThread } = require('worker_threads');
 
 const SCRIPT = /\.([cm]?[jt]sx?|vue|svelte|astro)$/;
 const BUILT = /(^|\/)\.?(dist|build|out|compiled)([-_]\w+)?\/|[.-](min|bundle|umd)\.[cm]?js$/;
 const LOADERS = /^node:internal\/modules\/|\/node_modules\/(tsx|jiti)\//;
 // These look at a file for its imports, its types or its lines, and do not run it.
-const TOOLS = /^node:|\/node_modules\/(@?jest|ts-jest|ts-node|typescript\/|@?vitest|nyc\/|(@\w+\/)?source-map-support)/;
+const TOOLS =
+  /^node:(?!internal\/fs\/)|\/node_modules\/(@?jest|@?vitest|@vitejs\/plugin-vue|ts-jest|(ts-node|typescript|nyc|c8)\/|[\w-]*istanbul|(@\w+\/)?source-map)/;
 const RUNS_SCRIPTS = /(^|[\s/])(node|npm|npx|pnpm|yarn|tsx|ts-node)(\s|$)|\.[cm]?[jt]s\b|(^|\s)(\.\/|bin\/)/;
 const JEST_STATE = Symbol.for('$$jest-matchers-object');
 
@@ -22,16 +24,18 @@ const { openSync, readFileSync, realpathSync, writeSync } = fs;
 const folder = env.COULDFAIL_RUN;
 const plan = JSON.parse(readFileSync(path.join(folder, 'plan.json'), 'utf8'));
 const root = realpathSync(plan.root);
+const parentTest = env.COULDFAIL_TEST;
 const watched = Object.keys(plan.watch);
 const names = new Set(watched.map((name) => path.basename(name)));
 const marked = JSON.parse(readFileSync(path.join(folder, 'marks.json'), 'utf8'));
 const sources = readFileSync(path.join(folder, 'sources'));
-const descriptor = openSync(path.join(folder, 'reach'), 'a');
 const written = new Set();
 const loaded = new Set();
 const recorders = {};
 let unwritten = '';
-let test = env.COULDFAIL_TEST || '';
+let descriptor;
+let marking = env.COULDFAIL_MARKS;
+let test = '';
 let sandbox;
 let turn = 0;
 
@@ -44,6 +48,7 @@ function note(...fields) {
 
 function flush() {
   try {
+    descriptor ??= openSync(path.join(folder, 'reach'), 'a');
     if (unwritten) writeSync(descriptor, unwritten);
     unwritten = '';
   } catch {
@@ -51,10 +56,12 @@ function flush() {
   }
 }
 
-const doubt = (some = watched) => some.forEach((name) => note('maybe', name));
+// Unset outside a test runner, and else `on` or `off`. A test may empty the environment.
+const mode = () => (marking = env.COULDFAIL_MARKS || marking);
+const doubt = (some = watched.filter((name) => mode() || SCRIPT.test(name))) => some.forEach((name) => note('maybe', name));
 const relative = (file) => (path.isAbsolute(file) ? path.relative(root, file) : file);
 const testIn = (scope) => scope?.__vitest_worker__?.filepath || scope?.[JEST_STATE]?.state?.testPath;
-const who = () => relative(testIn(sandbox?.deref()) || testIn(globalThis) || test);
+const who = () => relative(test || parentTest || testIn(sandbox?.deref()) || testIn(globalThis) || '');
 
 function recorderFor(key) {
   const [name, { marks } = {}] = Object.entries(marked).find(([, file]) => file.key === key) || [];
@@ -81,13 +88,16 @@ function offerRecorder(scope) {
 // Gives what a loader should run in place of this content.
 function load(file, content) {
   const name = relative(file);
+  const isNew = !loaded.has(name);
   loaded.add(name);
+  // Node may run its loaders in a thread of their own. Only `expectLoaded` reads this record.
+  if (!isMainThread && !name.includes('node_modules/')) note('served', name);
   if (!watched.includes(name)) {
-    if (mayBeBuilt(name)) doubt();
+    if (isNew && mayBeBuilt(name)) doubt();
   } else if (!SCRIPT.test(name)) {
-    if (env.COULDFAIL_MARKS) note('read', name, who());
+    if (mode()) note('read', name, who());
     else doubt([name]);
-  } else if (env.COULDFAIL_MARKS === 'on' && String(content) === marked[name]?.original) {
+  } else if (mode() === 'on' && String(content) === marked[name]?.original) {
     note('loaded', name);
     return typeof content === 'string' ? marked[name].text : Buffer.from(marked[name].text);
   } else {
@@ -99,16 +109,19 @@ function load(file, content) {
 function mayBeBuilt(name) {
   // Vite runs its settings from a file of the last kind.
   if (!SCRIPT.test(name) || /(^|\/)(node_modules|\.yarn)\/|\.pnp\.|\.timestamp-/.test(name)) return false;
-  if (name.startsWith('../')) return Boolean(env.COULDFAIL_MARKS) && !path.resolve(root, name).startsWith(__dirname);
+  if (name.startsWith('../')) return mode() && !path.resolve(root, name).startsWith(__dirname);
   const stem = (each) => each.replace(SCRIPT, '').replace(/(^|\/)(src|lib|cjs|esm?)\//, '$1');
   return BUILT.test(name) || !sources.includes(`\n${name}\n`) || watched.some((each) => stem(each) === stem(name));
 }
 
 function callers() {
   const { prepareStackTrace, stackTraceLimit } = Error;
-  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
+  if (!Reflect.set(Error, 'prepareStackTrace', (_, frames) => frames)) return [];
+  Reflect.set(Error, 'stackTraceLimit', 12);
   const frames = new Error().stack;
-  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
+  Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+  if (!Array.isArray(frames)) return [];
   const passesOn = (file) => !file || file.startsWith(__dirname) || /^node:(fs|internal\/util)$|\/graceful-fs\//.test(file);
   return frames.map((frame) => ({ file: frame.getFileName(), name: frame.getFunctionName() })).filter(({ file }) => !passesOn(file));
 }
@@ -122,9 +135,9 @@ function opened(target, [flags]) {
   const file = isNamed ? realpathSync(given) : path.resolve(given);
   const [by = { file: '' }] = callers();
   if (LOADERS.test(by.file) || (by.name === 'loadAndTransform' && globalThis[Symbol.for('couldfail.vitest')])) return file;
-  if (!env.COULDFAIL_MARKS) return;
+  if (!mode()) return;
   const name = relative(file);
-  const isTool = TOOLS.test(by.file) && !by.file.startsWith('node:internal/fs/');
+  const isTool = TOOLS.test(by.file);
   if (!watched.includes(name)) {
     if (!isTool && !name.startsWith('../') && mayBeBuilt(name) && fs.existsSync(file)) doubt();
     return;
@@ -132,6 +145,11 @@ function opened(target, [flags]) {
   if (!isTool) note('read', name, who());
   // A test may evaluate the text that it reads, and a tool obeys its settings.
   if (isTool !== SCRIPT.test(name)) doubt([name]);
+}
+
+function copied(source) {
+  const below = `${relative(realpathSync(source))}/`;
+  if (mode()) doubt(watched.filter((name) => below === '/' || name.startsWith(below)));
 }
 
 function wrap(owner, name, around) {
@@ -149,6 +167,7 @@ function followFiles() {
       within = true;
       try {
         try {
+          if (name.startsWith('cp')) copied(target);
           file = opened(target, name.startsWith('open') ? rest : []);
         } catch {
           // A bad path, which the real call is about to report.
@@ -195,7 +214,7 @@ function followJest() {
 
 // A child that lacks our variables, or that is not node, runs and reads unseen.
 function started(words, variables) {
-  if (!env.COULDFAIL_MARKS) return;
+  if (!mode()) return;
   const command = words.join(' ');
   const isFollowed = variables.COULDFAIL_RUN && variables.NODE_OPTIONS?.includes('preload.cjs');
   const isNode = RUNS_SCRIPTS.test(command) || command.includes(root);
@@ -214,15 +233,18 @@ function followChildren() {
   });
   for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
     wrap(childProcess, name, (args, proceed) => {
-      const at = args.findIndex((arg) => arg?.env);
-      started(args.flat().filter((arg) => typeof arg === 'string'), args[at]?.env || env);
-      if (at < 0 && who()) env.COULDFAIL_TEST = who();
-      else if (args[at]?.env.COULDFAIL_RUN) args[at] = { ...args[at], env: { ...args[at].env, COULDFAIL_TEST: who() } };
+      const at = Array.isArray(args[1]) || (name !== 'execSync' && args.length > 2) ? 2 : 1;
+      if (typeof (args[at] ?? {}) !== 'object') return proceed();
+      const variables = args[at]?.env || process.env;
+      started(args.flat().filter((arg) => typeof arg === 'string'), variables);
+      if (!variables.COULDFAIL_RUN || !who()) return proceed();
+      args[at] = { ...args[at], env: { ...variables, COULDFAIL_TEST: who() } };
       return proceed();
     });
   }
 }
 
+flush();
 offerRecorder(globalThis);
 followFiles();
 followJest();
@@ -234,11 +256,11 @@ module.exports = {
   doubt,
   // From here on, what runs is this test file's doing.
   begin(file) {
-    test = env.COULDFAIL_TEST = relative(file || '');
-    turn = test;
+    turn = test = file || '';
   },
   // A test file that was loaded unseen shows a loader that we do not know.
   expectLoaded(file) {
-    if (!loaded.has(relative(file))) doubt();
+    const name = relative(file);
+    if (!loaded.has(name) && !readFileSync(path.join(folder, 'reach')).includes(`served\t${name}\n`)) doubt();
   },
 };

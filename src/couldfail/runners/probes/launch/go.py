@@ -98,15 +98,16 @@ def main(real: str, arguments: list[str]) -> int:
 
 
 def _run(session: Session, words: list[str], shows_json: bool) -> tuple[int, bool]:
-    """Also whether everything was built."""
-    built = True
+    """Also whether the tests started, with everything built."""
+    built, started = True, False
 
     def on_output(line: str) -> None:
-        nonlocal built
+        nonlocal built, started
         try:
             event = json.loads(line) if line.startswith('{"') else None
         except json.JSONDecodeError:
             event = None
+        started = started or event is not None
         built = built and not re.search(r"FAIL.*\[(build|setup) failed\]", line)
         session.log(**event or {"Action": "text", "Output": line})
         show(line if event is None or shows_json else event.get("Output", ""))
@@ -115,7 +116,7 @@ def _run(session: Session, words: list[str], shows_json: bool) -> tuple[int, boo
         session.log(Action="text", Output=line)
         show(line, error=True)
 
-    return relay(words, on_output, on_error), built
+    return relay(words, on_output, on_error), built and started
 
 
 def _run_marked(
