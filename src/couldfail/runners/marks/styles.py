@@ -136,9 +136,9 @@ extern crate std as s;
 static SEEN: s::sync::atomic::AtomicBool = s::sync::atomic::AtomicBool::new(false);
 let order = s::sync::atomic::Ordering::Relaxed;
 if !SEEN.load(order) && !SEEN.swap(true, order) {
-let _ = s::fs::OpenOptions::new().append(true).open(HITS)
-.and_then(|mut couldfail_file| s::io::Write::write_all(&mut couldfail_file, b"KEY\\tNUMBER\\t\\t\\n"));
-} } couldfail() }""".replace("\n", " ")
+if let s::result::Result::Ok(mut couldfail_file) = s::fs::OpenOptions::new().append(true).open(HITS) {
+let _ = s::io::Write::write_all(&mut couldfail_file, b"KEY\\tNUMBER\\t\\t\\n");
+} } } couldfail() }""".replace("\n", " ")
 
 _RUST = Style(
     blocks=words("block"),
