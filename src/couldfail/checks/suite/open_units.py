@@ -47,8 +47,8 @@ def held_to_its_units(
         is_for_tests = control.method and left[0].unit != WHOLE_FILE
         control = replace(control, next=f"{control.next if is_for_tests else left[0].next} {_OR_ACCEPT}")
     elif left and (not is_undecided or any(unit.needs_review for unit in left)):
-        more = f", and {plural(len(left) - 1, 'more change')} to check" if left[1:] else ""
-        summary = f"{observation.summary}, but for {left[0].label}, {left[0].why}{more}"
+        more = f" (and {plural(len(left) - 1, 'more change')})" if left[1:] else ""
+        summary = f"{observation.summary}, but {left[0].label}{more} is left to check: {left[0].why}"
         reason = Reason.PARTIAL if any_proved and not strict else Reason.BLIND
         observation = replace(
             observation, gaps=(*observation.gaps, Gap(reason, summary, f"{left[0].next} {_OR_ACCEPT}"))
