@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
+from couldfail.checks.diff.check import begun
 from couldfail.checks.table import evaluate
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import CutShort, evidence_of
@@ -53,8 +55,7 @@ def run_checks(
         for batch in (batch for batch in batches if batch.reads_state):
             endings.append(threading.Event())
             threading.Thread(target=in_a_thread, args=(batch, endings[-1]), daemon=True).start()
-        for batch in (batch for batch in batches if not batch.reads_state):
-            evaluations |= _evaluated(batch, context)
+        evaluations |= _of_the_tree([batch for batch in batches if not batch.reads_state], context)
         for ended in endings:
             # A signal that lands on another thread does not end a wait, and is handled only once this one runs.
             while not ended.wait(0.1):
@@ -70,9 +71,33 @@ def run_checks(
     return evaluations
 
 
-def _evaluated(batch: Batch, context: CheckContext) -> dict[str, Evaluation]:
+def _of_the_tree(batches: Sequence[Batch], context: CheckContext) -> dict[str, Evaluation]:
+    """The `diff` check begins before the others and ends after them, so that its checker works meanwhile."""
+    diff = next((batch for batch in batches if batch.kind == "diff" and batch.specs), None)
+    suites = [suite for batch in batches if batch.kind == "tests" for suite in batch.specs.values()]
+    evaluations: dict[str, Evaluation] = {}
+    with ExitStack() as stack:
+        endings: list[Callable[[], Evaluation]] = []
+
+        def begin() -> dict[str, Evaluation]:
+            endings.append(stack.enter_context(begun(context, suites)))
+            return {}
+
+        if diff:
+            evaluations |= _evaluated(diff, context, begin)
+        for batch in (batch for batch in batches if batch is not diff):
+            evaluations |= _evaluated(batch, context)
+        if diff and endings:
+            evaluations |= _evaluated(diff, context, lambda: dict.fromkeys(diff.specs, endings[0]()))
+    return evaluations
+
+
+def _evaluated(
+    batch: Batch, context: CheckContext, step: Callable[[], dict[str, Evaluation]] | None = None
+) -> dict[str, Evaluation]:
+    """`step` stands in for the whole of the batch's check."""
     try:
-        evaluations = evaluate(batch.kind, batch.specs, context)
+        evaluations = step() if step else evaluate(batch.kind, batch.specs, context)
     except OutOfBudgetError:
         gap = Gap(Reason.INSUFFICIENT, "the budget ran out before its end", "Give it more time.")
         evaluations = dict.fromkeys(batch.specs, not_made(gap))

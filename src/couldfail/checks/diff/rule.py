@@ -6,6 +6,7 @@ from typing import Protocol
 
 from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
+from couldfail.core.verdict import Reason
 
 
 class Files(Protocol):
@@ -32,6 +33,8 @@ class Rule:
     level: Level
     summary: str
     next: str
+    reason: Reason | None = None
+    """A blocking rule leaves the work unverified for this reason. With none, it contradicts."""
 
     def at(self, path: str, line: int | None, message: str, test: str | None = None) -> Finding:
         return Finding(self.id, self.level, path, line, message, test, self.next)

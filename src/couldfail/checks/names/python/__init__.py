@@ -1,0 +1,1 @@
+"""Python: ty raises the suspicions, and a probe in the sandbox settles them."""
