@@ -59,26 +59,37 @@ class Scope:
         return sorted(self.edited | self.referrers)
 
 
-def scope_of(changes: Sequence[FileChange], texts: Mapping[str, str], defined: Callable[[str], set[str]]) -> Scope:
-    """`texts` are the work's files in one language, and `defined` gives the names that a piece of it binds."""
+def scope_of(
+    changes: Sequence[FileChange],
+    texts: Mapping[str, str],
+    differences: Callable[[FileChange], tuple[set[str], set[str]]],
+) -> Scope:
+    """`texts` are the work's files in one language, and `differences` gives a file's lost and altered names."""
     vanished: set[str] = set()
     altered: set[str] = set()
     for change in changes:
         if change.old_path is None:
             continue
-        vanished |= defined(change.old) - defined(change.new)
+        gone, changed = differences(change)
+        vanished |= gone
+        altered |= changed
         if has_left := change.deleted or change.path != change.old_path:
             vanished.add(module_name(change.old_path))
-        headers = [*_above(change.old, change.removed), *_above(change.new, change.added)]
-        altered |= {name for line in headers for name in defined(line)}
+        gone, changed = differences(change)
+        vanished |= gone
+        altered |= changed
         if has_left or _NAMELESS.search(change.removed_text()):
             altered.update(WORD.findall(module_name(change.old_path)))
     altered = (altered | vanished) - {""}
     edited = {change.path for change in changes if change.path in texts}
+    # Looking for a few names is far quicker than listing a file's words.
+    is_wide = len(altered) > 50
     naming = {
         path: not vanished.isdisjoint(words)
         for path, text in (texts.items() if altered else ())
-        if path not in edited and (words := altered.intersection(WORD.findall(text)))
+        if path not in edited
+        and (is_wide or any(name in text for name in altered))
+        and (words := altered.intersection(WORD.findall(text)))
     }
 
     def judged(paths: Iterable[str]) -> list[str]:
@@ -87,20 +98,3 @@ def scope_of(changes: Sequence[FileChange], texts: Mapping[str, str], defined: C
     referrers = judged(sorted(naming, key=lambda path: not naming[path]))
     kept, rest = referrers[:MAX_REFERRERS], referrers[MAX_REFERRERS:]
     return Scope(frozenset(judged(edited)), frozenset(kept), frozenset(altered), frozenset(vanished), len(rest))
-
-
-def _above(text: str, numbers: frozenset[int]) -> set[str]:
-    """These lines, and the less indented ones that they stand under."""
-    found: set[str] = set()
-    open_lines: list[tuple[float, str]] = []
-    for number, line in enumerate(text.split("\n") if numbers else (), 1):
-        if not (code := line.lstrip()):
-            continue
-        # A closing bracket still belongs to the signature that it ends.
-        depth = len(line) - len(code) + (0.5 if code[0] in ")]}" else 0)
-        while open_lines and open_lines[-1][0] >= depth:
-            open_lines.pop()
-        open_lines.append((depth, line))
-        if number in numbers:
-            found.update(header for _, header in open_lines)
-    return found

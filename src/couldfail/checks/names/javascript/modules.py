@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgNode
 
-from couldfail.checks.names.scope import WORD
 from couldfail.core.readings import Found, Reading
 from couldfail.syntax.source import Source, field_text, find_kinds, first_line, parse
 
 COMPONENTS = (".vue", ".svelte")
 _SCRIPT = re.compile(r"""^<script\b((?>[^>"']|"[^"]*"|'[^']*')*+)>(.*?)(?:</script>|\Z)""", re.S | re.M)
-_DEFINITION = re.compile(r"\b(?:function\*?|class|const|let|var|enum|interface|type|as)\s+([\w$]+)|([\w$]+)\s*[=:(]")
-_NAME_LIST = re.compile(r"(?:\b(?:export|import|const|let|var|type)|exports\s*=)\s*\{([^{}]*)\}")
 _CONDITIONAL = frozenset({"try_statement", "if_statement", "ternary_expression", "switch_case", "binary_expression"})
 _FUNCTIONS = ("function_declaration", "generator_function_declaration", "class_declaration")
 _PATTERNS = ("identifier", "shorthand_property_identifier_pattern")
@@ -48,12 +45,6 @@ def source_of(path: str, text: str) -> Reading[Source]:
         code += "\n" * (text.count("\n", 0, script.start(2)) - code.count("\n")) + script[2]
         suffix = "tsx" if re.search(r"lang=.[jt]sx", script[1]) else suffix
     return parse(f"{path}.{suffix}", code)
-
-
-def defined(text: str) -> set[str]:
-    """Roughly, and rather too many."""
-    names = {first or second for first, second in _DEFINITION.findall(text)}
-    return names | {word for listed in _NAME_LIST.findall(text) for word in WORD.findall(listed)}
 
 
 def _literal(node: SgNode | None) -> str | None:

@@ -13,7 +13,8 @@ from couldfail.checks.diff.rule import Diff
 from couldfail.checks.names.diagnostics import Diagnostic, Kind, only_new, paths_on_base
 from couldfail.checks.names.javascript import syntax, typescript
 from couldfail.checks.names.javascript.imports import ImportSearch, files_to_read
-from couldfail.checks.names.javascript.modules import COMPONENTS, defined
+from couldfail.checks.names.javascript.interface import differences
+from couldfail.checks.names.javascript.modules import COMPONENTS
 from couldfail.checks.names.rules import BROKEN_SYNTAX, PARTLY_CHECKED
 from couldfail.checks.names.scope import MAX_FILES, Scope, folders_above, scope_of
 from couldfail.checks.names.scratch_runs import MAX_RUN_SECONDS, Runs
@@ -45,7 +46,7 @@ class Search:
     @cached_property
     def _scope(self) -> Scope:
         changes = [each if _is_code(each.path) else replace(each, old="", new="") for each in self._changes]
-        return scope_of(changes, self._texts, defined)
+        return scope_of(changes, self._texts, differences)
 
     def findings(self) -> Iterator[Finding]:
         context, first = self._context, self._changes[0].path

@@ -16,8 +16,6 @@ from couldfail.checks.names.rules import BROKEN_NAME, BROKEN_SYNTAX, LIKELY_BROK
 from couldfail.checks.names.scope import WORD, Scope, is_product, module_name
 from couldfail.core.roles import Role, role_of
 
-_DEFINITION = re.compile(r"\b(?:def|class|as|type)[ \t]+(\w+)|\b(\w+)[ \t]*(?:=(?!=)|:[ \t]*\w)")
-_NAME_LIST = re.compile(r"\bimport[ \t]+(\([^()]*\)|.*)|^[ \t]*(\w[\w, ]*)=(?!=)", re.M)
 _INJECTED = frozenset({"_", "ngettext", "get_ipython", "display", "reveal_type", "__version__"})
 _PLACEHOLDER = re.compile(r"\{%|\{\{ ?cookiecutter|<%|^[ \t]*[%!]\w", re.M)
 
@@ -45,12 +43,6 @@ class Facts:
     had_unknown_names: Collection[str]
     """Files that are given names by whatever runs them."""
     is_ignored: Callable[[Sequence[str]], bool]
-
-
-def defined(text: str) -> set[str]:
-    """Roughly, and rather too many."""
-    names = {first or second for first, second in _DEFINITION.findall(text)}
-    return names | {word for first, second in _NAME_LIST.findall(text) for word in WORD.findall(first or second)}
 
 
 def is_worth_trying(each: Diagnostic, scope: Scope, texts: Mapping[str, str]) -> bool:

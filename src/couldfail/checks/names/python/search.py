@@ -13,7 +13,8 @@ import msgspec
 
 from couldfail.checks.names.diagnostics import Diagnostic, Kind, only_new, paths_on_base
 from couldfail.checks.names.python.checker import Checker, import_roots, installed_folders
-from couldfail.checks.names.python.decisions import Answer, Facts, defined, is_worth_trying, rule_for
+from couldfail.checks.names.python.decisions import Answer, Facts, is_worth_trying, rule_for
+from couldfail.checks.names.python.interface import differences
 from couldfail.checks.names.python.requirements import requirements_of
 from couldfail.checks.names.rules import PARTLY_CHECKED
 from couldfail.checks.names.scope import MAX_FILES, Scope, scope_of
@@ -62,7 +63,7 @@ class Search:
 
     @cached_property
     def _scope(self) -> Scope:
-        return scope_of(self._changes, {p: text for p, text in self._texts.items() if p.endswith(".py")}, defined)
+        return scope_of(self._changes, {p: text for p, text in self._texts.items() if p.endswith(".py")}, differences)
 
     def _new_diagnostics(self) -> list[Diagnostic]:
         context, first = self._context, self._changes[0].path
