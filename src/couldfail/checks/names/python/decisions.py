@@ -75,11 +75,14 @@ def rule_for(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str]
     if answer.outcome == "works":
         return None
     if answer.outcome == "guarded":
-        return (MAYBE_BROKEN, f"{said}, which the change removed") if was_lost and answer.owner == "project" else None
+        is_own = was_lost and each.kind is not Kind.ATTRIBUTE
+        return (MAYBE_BROKEN, f"{said}, which the change removed") if is_own else None
     if answer.outcome == "unknown":
         was_altered = each.kind is Kind.ARGUMENTS and not facts.scope.altered.isdisjoint(WORD.findall(each.name))
         if was_lost or was_altered or each.kind is Kind.NAME:
             return LIKELY_BROKEN, said
+        if each.kind is Kind.ATTRIBUTE:
+            return None  # The object's declared type is often wider than its real one.
         return MAYBE_BROKEN, f"{said}; it could not be tried, as {answer.detail}"
     if each.kind is Kind.SYNTAX:
         return BROKEN_SYNTAX, f"it does not parse: {answer.detail}"
