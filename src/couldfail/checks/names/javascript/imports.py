@@ -11,6 +11,7 @@ from couldfail.checks.names.rules import BROKEN_NAME, LIKELY_BROKEN, MAYBE_BROKE
 from couldfail.checks.names.scope import Scope, is_product, module_name
 from couldfail.core.readings import Found
 from couldfail.core.report import Finding
+from couldfail.core.roles import role_of
 
 _BUILT = re.compile(r"(^|/)(dist|build|out|pkg|node_modules|_*generated_*|gen|\.\w+)(/|$)|[$+!]|\.(gen|generated)\b")
 
@@ -68,6 +69,8 @@ class ImportSearch:
                 return None
             if not self._base.resolve(old_path, imported.specifier):
                 return None if imported.guarded or _BUILT.search(imported.specifier) else LIKELY_BROKEN
+        elif role_of(each.path).test_side and re.search(r"^__|[mM]ock", each.name):
+            return None  # The runner may put another module in its place.
         if imported.guarded:
             return MAYBE_BROKEN
         return LIKELY_BROKEN if each.kind is Kind.ATTRIBUTE or imported.only_types else BROKEN_NAME

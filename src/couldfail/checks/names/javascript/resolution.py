@@ -58,6 +58,8 @@ class Modules:
     def resolve(self, importer: str, specifier: str) -> list[str]:
         """Every file that a relative import may mean."""
         target = target_of(importer, specifier)
+        if links := [folder for folder in folders_above(target) if folder in self._by_stem.get(folder, ())]:
+            return links
         within = (posixpath.normpath(f"{target}/{name}") for name in ("index", "package.json"))
         stems = dict.fromkeys([target, _COMPILED.sub("", target), *within])
         paths = dict.fromkeys(path for stem in stems for path in self._by_stem.get(stem, ()))

@@ -22,10 +22,11 @@ from typing import Any
 
 MAX_TRY_SECONDS = 10
 _CONDITION = re.compile(
-    r"TYPE_CHECKING|MYPY|platform|os\.name|uname|version|hasattr|getattr|find_spec|sys\.modules|implementation"
-    r"|available|installed|importorskip|skip|^(not )?(False|0)$|\b_*(is_?|on_)?(py(py|thon)?_?\d*|win(dows|32)?"
-    r"|mac(os)?|darwin|linux|posix|unix)(\b|_)|\b_*(has|have)_",
-    re.I,
+    r"TYPE_CHECKING|MYPY|sys\.(platform|modules|implementation|hexversion)|\bplatform\b(?<!\.platform)|os\.name|uname\("
+    r"|version_info|__version__|_version\b|VERSION|\b(hasattr|getattr|find_spec)\(|^(not )?(False|0)$"
+    r"|importorskip|\.skip|skip(If|Unless)|xfail|expectedFailure|\bHA(S|VE)_|(?<![.\w])_*ha(s|ve)_\w+\b(?!\()"
+    r"|(?i:_(available|installed)\b|\b_*(is_?|on_)?(py(py|thon)_?\d*|py_?\d+|win(dows|32)?|mac(os)?|darwin|linux|posix"
+    r"|unix)(\b|_))"
 )
 _EXPECTED = {
     "module": "ImportError|ModuleNotFoundError",
@@ -69,6 +70,13 @@ class Place:
 
     def is_guarded(self) -> bool:
         return any(self._guards(self.chain[at], self.chain[at + 1]) for at in range(len(self.chain) - 1))
+
+    def catches_all(self) -> bool:
+        handlers = (each for node in self.chain for each in getattr(node, "handlers", ()))
+        return any(not each.type or re.search(r"\b(Base)?Exception\b", self.text(each.type)) for each in handlers)
+
+    def is_called(self) -> bool:
+        return self.kind == "arguments" or getattr(self.chain[-2], "func", None) is self.chain[-1]
 
     def _guards(self, outer: Any, inner: Any) -> bool:
         if inner is getattr(outer, "annotation", None) or inner is getattr(outer, "returns", None):
@@ -365,7 +373,11 @@ def answer_to(suspect: dict[str, Any], questions: dict[str, Any]) -> dict[str, s
     place = Place(importlib.util.decode_source(source), suspect)
     if place.is_guarded():
         return {"outcome": "guarded"}
-    return Trial(place, suspect["path"], questions).answer()
+    answer = Trial(place, suspect["path"], questions).answer()
+    # Reading what only some Pythons have, under a handler of every error, is an idiom. Calling it is less of one.
+    if answer.get("owner", "project") != "project" and place.catches_all():
+        return dict(answer, outcome="caught") if place.is_called() else {"outcome": "guarded"}
+    return answer
 
 
 def _in_a_fork(suspect: dict[str, Any], questions: dict[str, Any], path: str) -> None:

@@ -16,13 +16,18 @@ from couldfail.checks.names.rules import BROKEN_NAME, BROKEN_SYNTAX, LIKELY_BROK
 from couldfail.checks.names.scope import WORD, Scope, is_product, module_name
 from couldfail.core.roles import Role, role_of
 
-_INJECTED = frozenset({"_", "ngettext", "get_ipython", "display", "reveal_type", "__version__"})
+_INJECTED = frozenset(
+    {"_", "ngettext", "get_ipython", "get_config", "display", "reveal_type", "spark", "dbutils", "snakemake"}
+)
+"""What gettext, notebooks and other hosts provide."""
+_IGNORE = re.compile(r"#\s*(\w+:\s*ignore|noqa)")
 _PLACEHOLDER = re.compile(r"\{%|\{\{ ?cookiecutter|<%|^[ \t]*[%!]\w", re.M)
 
 
 class Answer(Struct, frozen=True):
-    outcome: Literal["fails", "works", "guarded", "unknown"]
-    """`guarded` where the code allows for its failing, or may never run on this platform and version."""
+    outcome: Literal["fails", "caught", "works", "guarded", "unknown"]
+    """`guarded` where the code allows for its failing, or may never run on this platform and version.
+    `caught` where it fails under a handler of every error."""
     detail: str = ""
     owner: Literal["project", "standard", "package", "nobody"] = "project"
     """Whose module or class lacks the name. It is `nobody` where a whole package is missing."""
@@ -85,7 +90,9 @@ def rule_for(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str]
             return None  # The object's declared type is often wider than its real one.
         return MAYBE_BROKEN, f"{said}; it could not be tried, as {answer.detail}"
     if each.kind is Kind.SYNTAX:
-        return BROKEN_SYNTAX, f"it does not parse: {answer.detail}"
+        return LIKELY_BROKEN if role_of(each.path) is Role.SOURCE and not is_product(
+            each.path
+        ) else BROKEN_SYNTAX, f"it does not parse: {answer.detail}"
     if answer.owner == "nobody":
         return _missing_package(each, answer, facts)
     if answer.owner == "package":
@@ -94,11 +101,29 @@ def rule_for(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str]
         return LIKELY_BROKEN if is_current else MAYBE_BROKEN, f"{answer.detail}, in the version that is installed"
     if answer.owner == "project" and answer.module and not was_lost and _may_be_built(answer.module, facts):
         return MAYBE_BROKEN, f"{answer.detail}, unless a build makes it"
-    is_given = each.kind is Kind.NAME and not was_lost and each.path in facts.had_unknown_names
-    if is_given:
-        return MAYBE_BROKEN, answer.detail
+    return _rule_for_failure(each, answer, facts, was_lost=was_lost), answer.detail
+
+
+def _rule_for_failure(each: Diagnostic, answer: Answer, facts: Facts, *, was_lost: bool) -> Rule:
+    """It failed when tried by itself. The program around it may still supply what is missing."""
+    name, texts = re.escape(each.name.rpartition(".")[2]), facts.texts.values()
+    if not was_lost:
+        # Tests of a package's types are wrong on purpose, and say so.
+        is_meant = not is_product(each.path) and _IGNORE.search(facts.texts[each.path].split("\n")[each.line - 1])
+        is_given = each.kind is Kind.NAME and (each.path in facts.had_unknown_names or role_of(each.path) is Role.DOCS)
+        if is_meant or is_given:
+            return MAYBE_BROKEN
+    if each.kind in (Kind.MEMBER, Kind.NAME):
+        setting = rf"(?<!self)(?<!cls)\.{name}\s*=(?!=)|\bglobal [\w, ]*\b{name}\b|setattr\(.*[\"']{name}[\"']"
+        if any(each.name in text and re.search(setting, text) for text in texts):
+            return LIKELY_BROKEN if was_lost else MAYBE_BROKEN
+    is_overridden = (
+        each.kind is Kind.ARGUMENTS
+        and " of self." in answer.detail
+        and sum(len(re.findall(rf"def {name}\(", text)) for text in texts) > 1
+    )
     # An object may get an attribute at any time.
-    return LIKELY_BROKEN if each.kind is Kind.ATTRIBUTE else BROKEN_NAME, answer.detail
+    return LIKELY_BROKEN if each.kind is Kind.ATTRIBUTE or answer.outcome == "caught" or is_overridden else BROKEN_NAME
 
 
 def _missing_package(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str] | None:

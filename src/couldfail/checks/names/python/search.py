@@ -85,10 +85,9 @@ class Search:
             if not suspects:
                 return []
             old_paths = sorted(path for path in paths_on_base(suspects, self._changes) if path.endswith(".py"))
+            old = _python_of(context.base) if old_paths else {}
             on_base = []
-            if old_paths:
-                old = _python_of(context.base)
-                old_paths = [path for path in old_paths if path in old]
+            if old_paths := [path for path in old_paths if path in old]:
                 on_base = checker.check(old, old_paths, import_roots(context.base.listing, old_paths))
         self._had_unknown_names = {each.path for each in on_base if each.kind is Kind.NAME}
         new = set(only_new(on_work, on_base, self._changes))
@@ -145,10 +144,12 @@ class Search:
             command = shlex.join(["python", str(_PROBE), str(asked), str(answered)])
             ran = scratch.run(command, MAX_RUN_SECONDS)
             lines = answered.read_bytes().splitlines()
-        if ran.code or len(lines) != len(suspects) + 1:
+        if not lines or (not ran.stopped and len(lines) != len(suspects) + 1):
             why = ran.stopped or ran.printed.strip().rpartition("\n")[2]
             raise UnavailableError(f"what ty doubts could not be tried in the project's Python: {why}")
-        return json.loads(lines[0]), [msgspec.json.decode(line, type=Answer) for line in lines[1:]]
+        answers = [msgspec.json.decode(line, type=Answer) for line in lines[1:]]
+        untried = [Answer("unknown", f"the limit on {ran.stopped} was met")] * (len(suspects) - len(answers))
+        return json.loads(lines[0]), answers + untried
 
 
 def _was_python(path: str | None) -> bool:
