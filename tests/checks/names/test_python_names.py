@@ -80,6 +80,7 @@ ADDED = {
     f"globals()['made'] = 1\n{IN_F}return made": None,
     f"import pytest\n{LIB}{IN_F}with pytest.raises(TypeError):\n        lib.kept()": None,
     "class Mixin:\n    def f(self):\n        self.put(1, 2)": None,
+    "import unittest\nclass M:\n    def f(s):\n        s.assertIs(1)\nclass B(M, unittest.TestCase): ...": None,
     "type Pair[T] = tuple[T, T]": None,
     "from shop.lazy import anything": None,
 }
@@ -131,7 +132,7 @@ def test_a_waiver_lifts_it_and_the_verdict_is_cached(repo):
     assert project.verify().json["cached"]
 
 
-def test_a_checker_that_crashes_is_no_pass_and_is_not_cached(repo, tmp_path, monkeypatch):
+def test_a_checker_that_crashes_is_no_pass_and_is_not_cached(repo, monkeypatch):
     from couldfail import verify
     from couldfail.checks.names.python import checker
 
@@ -140,3 +141,10 @@ def test_a_checker_that_crashes_is_no_pass_and_is_not_cached(repo, tmp_path, mon
     monkeypatch.chdir(project.root)
     (check,) = verify().checks
     assert (check.reason, check.repeatable, check.findings[0].rule) == ("unavailable", False, "names-unchecked")
+
+
+def test_a_spent_budget_is_no_pass(repo):
+    project = repo(UNIT | {"test_calc.py": "import time\n\ntime.sleep(30)\n" + UNIT["test_calc.py"]})
+    answer = project.write({"a.py": "from os import nothing"}).verify("--budget", "1")
+    assert (answer.outcome("diff"), answer.check("diff")["repeatable"]) == ("insufficient", False)
+    assert answer.findings("names-unfinished")

@@ -20,6 +20,7 @@ _INJECTED = frozenset(
     {"_", "ngettext", "get_ipython", "get_config", "display", "reveal_type", "spark", "dbutils", "snakemake"}
 )
 """What gettext, notebooks and other hosts provide."""
+_OF_SELF = ("Object of type `Self@", "Object of type `type[Self@")
 _IGNORE = re.compile(r"#\s*(\w+:\s*ignore|noqa)")
 _PLACEHOLDER = re.compile(r"\{%|\{\{ ?cookiecutter|<%|^[ \t]*[%!]\w", re.M)
 
@@ -63,14 +64,23 @@ def is_worth_trying(each: Diagnostic, scope: Scope, texts: Mapping[str, str]) ->
         is_new_call = each.path in scope.edited and line[each.span[2] - 1 :].startswith("(")
         if each.name in scope.vanished or not is_new_call:
             return each.name in scope.vanished
-        return not any(each.name in text and _binds(text, each.name) for text in texts.values())
+        is_written = any(each.name in text and _binds(text, each.name) for text in texts.values())
+        return not is_written and not (each.message.startswith(_OF_SELF) and _is_in_a_base_class(each, texts))
     if each.path in scope.edited or each.kind is Kind.ARGUMENTS:
         return True
     return not scope.altered.isdisjoint(parts | set(WORD.findall(each.message))) or each.kind is Kind.NAME
 
 
+def _is_in_a_base_class(each: Diagnostic, texts: Mapping[str, str]) -> bool:
+    """A mixin calls what its subclasses inherit from elsewhere."""
+    above = "\n".join(texts[each.path].split("\n")[: each.line])
+    owner = ["", *re.findall(r"^[ \t]*class (\w+)", above, re.M)][-1]
+    heir = re.compile(rf"\bclass \w+\((?=[^()]*,)[^()]*\b{owner}\b")
+    return "Mixin" in owner or any(owner in text and heir.search(text) for text in texts.values())
+
+
 def _binds(text: str, name: str) -> bool:
-    return bool(re.search(rf"""def {name}\b|\b{name}[ \t]*[=:]|["']{name}["']""", text))
+    return bool(re.search(rf"""(def|class) {name}\b|\b{name}[ \t]*[=:]|["']{name}["']""", text))
 
 
 def rule_for(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str] | None:
@@ -86,8 +96,8 @@ def rule_for(each: Diagnostic, answer: Answer, facts: Facts) -> tuple[Rule, str]
         was_altered = each.kind is Kind.ARGUMENTS and not facts.scope.altered.isdisjoint(WORD.findall(each.name))
         if was_lost or was_altered or each.kind is Kind.NAME:
             return LIKELY_BROKEN, said
-        if each.kind is Kind.ATTRIBUTE:
-            return None  # The object's declared type is often wider than its real one.
+        if each.kind in (Kind.ATTRIBUTE, Kind.ARGUMENTS):
+            return None  # An object's declared type often differs from its real one.
         return MAYBE_BROKEN, f"{said}; it could not be tried, as {answer.detail}"
     if each.kind is Kind.SYNTAX:
         return LIKELY_BROKEN if role_of(each.path) is Role.SOURCE and not is_product(
