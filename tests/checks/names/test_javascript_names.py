@@ -108,6 +108,7 @@ def test_the_projects_own_compiler(repo):
         "tsconfig.json": settings % ', "noCheck": true',
         "lib.ts": "export function f(a: number, b: number) {}\nexport class Box {}\n",
         "gone.ts": None,
+        "plain.js": "/**\n * @param {Unknown|} [a b\n */\nexport function p(a) {}\n",
         "new.ts": "// @ts-nocheck\nexport const n: string = 1\nnobodyWrote()\n",
     }
     places = {("user.ts", 2), ("user.ts", 3), ("user.ts", 4), ("new.ts", 3)}

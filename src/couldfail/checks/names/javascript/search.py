@@ -88,7 +88,9 @@ class Search:
     def _by_compiler(self, compiled: set[str]) -> Iterator[Finding]:
         """Adds to `compiled` the files that a compiler has read."""
         groups: dict[tuple[str, str], list[str]] = {}
-        for path in (path for path in self._scope.files if not path.endswith(COMPONENTS)):
+        # In plain JavaScript that did not change, it would find no more than following the imports did.
+        typed = {path for path in self._scope.referrers if path.endswith(typescript.TYPED)}
+        for path in sorted(path for path in self._scope.edited | typed if not path.endswith(COMPONENTS)):
             programs = (posixpath.join(folder, typescript.PROGRAM) for folder in folders_above(path))
             if program := next((each for each in programs if (self._context.repository.root / each).exists()), None):
                 groups.setdefault((program, typescript.settings_for(path, self._context.work.listing)), []).append(path)
@@ -110,7 +112,7 @@ class Search:
             with self._runs.holding(tree, self._runs.spec_for(paths[0])) as scratch:
                 return typescript.compile_in(scratch, tree, program, settings if settings in tree else "", files)
 
-        on_work = ask(work, paths)
+        on_work = [each for each in ask(work, paths) if not self._is_in_a_comment(each)]
         if unparsed := {each.path: each for each in reversed(on_work) if each.kind is Kind.SYNTAX}:
             # The compiler goes no further. It may also not be the one that reads this file, so our grammar must agree.
             broken = list(syntax.unparsed([change for change in self._changes if change.path in unparsed]))
@@ -127,6 +129,11 @@ class Search:
         for each in {(e.path, e.key): e for e in reversed(only_new(on_work, on_base, self._changes))}.values():
             if rule := rules[each]:
                 yield rule.at(each.path, each.line, one_line(each.message, 240))
+
+    def _is_in_a_comment(self, each: Diagnostic) -> bool:
+        """In JavaScript the compiler reads the types of JSDoc, which nothing runs."""
+        line = "".join(self._texts.get(each.path, "").split("\n")[each.line - 1 : each.line])
+        return not each.path.endswith(typescript.TYPED) and (line.lstrip().startswith("*") or "/**" in line)
 
     def _is_known(self, each: Diagnostic) -> bool:
         others = (text for path, text in self._texts.items() if path not in self._scope.edited and path != each.path)
