@@ -98,3 +98,20 @@ def scope_of(
     referrers = judged(sorted(naming, key=lambda path: not naming[path]))
     kept, rest = referrers[:MAX_REFERRERS], referrers[MAX_REFERRERS:]
     return Scope(frozenset(judged(edited)), frozenset(kept), frozenset(altered), frozenset(vanished), len(rest))
+
+
+def lines_above(text: str, numbers: frozenset[int]) -> set[str]:
+    """These lines, and the less indented ones that they stand under."""
+    found: set[str] = set()
+    open_lines: list[tuple[float, str]] = []
+    for number, line in enumerate(text.split("\n") if numbers else (), 1):
+        if not (code := line.lstrip()):
+            continue
+        # A closing bracket still belongs to the signature that it ends.
+        depth = len(line) - len(code) + (0.5 if code[0] in ")]}" else 0)
+        while open_lines and open_lines[-1][0] >= depth:
+            open_lines.pop()
+        open_lines.append((depth, line))
+        if number in numbers:
+            found.update(header for _, header in open_lines)
+    return found

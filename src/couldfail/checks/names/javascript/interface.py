@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.checks.names.scope import WORD
+from couldfail.checks.names.scope import WORD, lines_above
 from couldfail.core.change import FileChange
 
 _DECLARATION = re.compile(
@@ -24,26 +24,9 @@ def differences(change: FileChange) -> tuple[set[str], set[str]]:
         for each in (_DECLARATION, _NAME_LIST, _EXPORTED)
         for name in _names(each, change.old) - _names(each, change.new)
     }
-    headers = _above(change.old, change.removed) | _above(change.new, change.added)
+    headers = lines_above(change.old, change.removed) | lines_above(change.new, change.added)
     return gone, _names(_DECLARATION, "\n".join(headers)) & _names(_DECLARATION, change.old)
 
 
 def _names(pattern: re.Pattern[str], text: str) -> set[str]:
     return {word for found in pattern.finditer(text) for part in found.groups("") for word in WORD.findall(part)}
-
-
-def _above(text: str, numbers: frozenset[int]) -> set[str]:
-    """These lines, and the less indented ones that they stand under."""
-    found: set[str] = set()
-    open_lines: list[tuple[float, str]] = []
-    for number, line in enumerate(text.split("\n") if numbers else (), 1):
-        if not (code := line.lstrip()):
-            continue
-        # A closing bracket still belongs to the signature that it ends.
-        depth = len(line) - len(code) + (0.5 if code[0] in ")]}" else 0)
-        while open_lines and open_lines[-1][0] >= depth:
-            open_lines.pop()
-        open_lines.append((depth, line))
-        if number in numbers:
-            found.update(header for _, header in open_lines)
-    return found

@@ -13,7 +13,7 @@ from couldfail.checks.diff.rule import Rule
 from couldfail.checks.names.diagnostics import Diagnostic, Kind
 from couldfail.checks.names.python.requirements import Requirements, normal
 from couldfail.checks.names.rules import BROKEN_NAME, BROKEN_SYNTAX, LIKELY_BROKEN, MAYBE_BROKEN
-from couldfail.checks.names.scope import WORD, Scope, is_product, module_name
+from couldfail.checks.names.scope import WORD, Scope, is_product, lines_above, module_name
 from couldfail.core.roles import Role, role_of
 
 _INJECTED = frozenset(
@@ -73,10 +73,10 @@ def is_worth_trying(each: Diagnostic, scope: Scope, texts: Mapping[str, str]) ->
 
 def _is_in_a_base_class(each: Diagnostic, texts: Mapping[str, str]) -> bool:
     """A mixin calls what its subclasses inherit from elsewhere."""
-    above = "\n".join(texts[each.path].split("\n")[: each.line])
-    owner = ["", *re.findall(r"^[ \t]*class (\w+)", above, re.M)][-1]
-    heir = re.compile(rf"\bclass \w+\((?=[^()]*,)[^()]*\b{owner}\b")
-    return "Mixin" in owner or any(owner in text and heir.search(text) for text in texts.values())
+    above = lines_above(texts[each.path], frozenset({each.line}))
+    owner = "|".join(found[1] for line in above if (found := re.match(r"\s*class (\w+)", line)))
+    heir = re.compile(rf"\bclass \w+\((?=[^()]*,)[^()]*\b({owner})\b")
+    return "Mixin" in owner or any(map(heir.search, texts.values()))
 
 
 def _binds(text: str, name: str) -> bool:
