@@ -26,7 +26,7 @@ _EXAM = re.compile(
     r"\.(claude|gemini)/settings[^/]*\.json|\.(codex|cursor)/hooks\.json|\.github/(workflows|hooks)/.*|\.gitlab-ci\.yml"
     r"|\.pre-commit-config\.yaml|\.husky/.*|\.circleci/.*"
 )
-_REASONS = {rule.id: rule.reason for rule in (*RULES.values(), *name_rules.RULES) if rule.reason}
+_REASONS = {rule.id: rule.reason for rule in RULES.values() if rule.reason}
 
 
 def check(check_id: str, spec: DiffSpec, context: CheckContext) -> Evaluation:

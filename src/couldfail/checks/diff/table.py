@@ -13,6 +13,7 @@ from couldfail.checks.diff import (
     vacuous_tests,
 )
 from couldfail.checks.diff.rule import Rule, Scanner
+from couldfail.checks.names import rules as name_rules
 from couldfail.checks.packages import undeclared
 from couldfail.core.report import Level
 
@@ -41,3 +42,4 @@ RULES = {
     rule.id: rule
     for rule in (NOT_SCANNED, TEXT_RULES_ONLY, EXAM_CHANGED, *(rule for module in _MODULES for rule in module.RULES))
 }
+RULES |= {rule.id: rule for rule in name_rules.RULES}
