@@ -1,9 +1,10 @@
 """How a change is split, and which of its units are set aside as routine."""
 
 import pytest
+from repos import Repo
 
 from couldfail.engine.sides import Sides
-from couldfail.engine.units import split
+from couldfail.engine.splitting import split
 from couldfail.syntax.mutants import apply
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.git import Repository
@@ -83,6 +84,56 @@ CASES = {
         {"m.ts": "export const ok = (n: number) => n < 1;\n"},
         "ok",
     ),
+    "a blank line in a string": ({"m.py": A + 'Q = """a\n\nb"""\n'}, {"m.py": A2 + 'Q = """a\nb"""\n'}, "a Q"),
+    "routes swapped": ({"m.py": f"@r\n{A}@r\n{B}X = 1\n"}, {"m.py": f"@r\n{B}@r\n{A}X = 2\n"}, "X (file)"),
+    "functions sorted": ({"m.py": f"{A}{B}X = 1\n"}, {"m.py": f"{B}{A}X = 2\n"}, "X"),
+    "an import before a patch": (
+        {"m.py": "patch()\nimport ssl\n" + A},
+        {"m.py": "import ssl\npatch()\n" + A2},
+        "a (file)",
+    ),
+    "a built-in name imported": (
+        {"m.py": A + "y = round(1)\n"},
+        {"m.py": f"from n import round\n{A}y = round(1)\n"},
+        "(imports)",
+    ),
+    "a module no longer imported": (
+        {"app/m.py": "from . import signals\n" + A, "app/signals.py": B},
+        {"app/m.py": A2},
+        "a (imports)",
+    ),
+    "an unused import dropped": ({"m.py": "import os\n" + A}, {"m.py": A2}, "a"),
+    "a function put under an if": (
+        {"m.py": "f = 1\n" + A},
+        {"m.py": "f = 1\nif X:\n    def a(x):\n        return x + 1\n"},
+        "if a",
+    ),
+    "an override renamed": ({"m.py": CLASS}, {"m.py": CLASS.replace("save", "store")}, "(file)"),
+    "a class renamed with its uses": (
+        {"m.py": CLASS + A + "y = Cart()\n"},
+        {"m.py": (CLASS + A2 + "y = Cart()\n").replace("Cart", "Basket")},
+        "a -Basket -y",
+    ),
+    "a route that went with its test": (
+        {"m.py": A + "@get('/old')\n" + B, "test_m.py": "get('/old')\n"},
+        {"m.py": A, "test_m.py": None},
+        "-b",
+    ),
+    "a guard deleted beside another platform's branch": (
+        {"m.py": "import sys\ndef a(x):\n    check(x)\n    if sys.platform == 'win32':\n        w(1)\n"},
+        {"m.py": "import sys\ndef a(x):\n    if sys.platform == 'win32':\n        w(2)\n"},
+        "a",
+    ),
+    "a function moved to where a name means more": (
+        {"m.py": "N = 1\n" + A.replace("1", "N") + B, "n.py": "N = 9\n"},
+        {"m.py": "N = 1\n" + B.replace("2", "3"), "n.py": "N = 9\n" + A.replace("1", "N")},
+        "-a a b",
+    ),
+    "a decorator moved to the next method": (
+        {"m.ts": "class C {\n  @Guard()\n  a() { return 1; }\n  b() { return 2; }\n}\n"},
+        {"m.ts": "class C {\n  a() { return 1; }\n  @Guard()\n  b() { return 2; }\n}\n"},
+        "(file)",
+    ),
     "go": ({"m.go": GO}, {"m.go": GO.replace("1", "2")}, "Limit Cart.Total"),
     "rust with its tests": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("1", "2").replace("true", "1 > 0")}, "a"),
     "rust's tests alone": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("true", "\n1 > 0")}, ""),
@@ -102,6 +153,43 @@ def test_the_units_of_a_change(repo, name):
     base, edits, wanted = CASES[name]
     names = ["-" * bool(unit.routine) + unit.name.split()[0] for unit in units_between(repo, base, edits)]
     assert sorted(names) == sorted(wanted.replace("(imports)", "(imports").split())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lost"),
+    [
+        ("if x == 'banned':\n        raise Denied\n    return x + x", "return x * 2", "Denied"),
+        ("if not x:\n        return None\n    y = x\n    return y + y", "y = x\n    return 2 * y", "if not x:"),
+        ("return html.escape(x) + x", "return 2 * x", "escape"),
+        ("y = []\n    for n in x:\n        y.append(n)\n    return y", "return [n for n in x]", None),
+        ("y = f(x)\n    return y", "return f(x)", None),
+    ],
+)
+def test_what_a_rewrite_dropped(repo, old, new, lost):
+    (unit,) = units_between(repo, *({"m.py": f"def a(x):\n    {body}\n"} for body in (old, new)))
+    assert unit.change.dropped(()) == lost
+
+
+def test_a_removal_is_seen_only_where_its_block_runs(repo):
+    old = "def a(x):\n    if x:\n        audit()\n        deny()\n    return 1\n"
+    (unit,) = units_between(repo, {"m.py": old}, {"m.py": old.replace("        deny()\n", "")})
+    assert unit.lines == (3,)
+
+
+def test_a_digest_covers_the_imports_that_a_unit_names(tmp_path):
+    works = [
+        f"{line}\n{A.replace('x + 1', 'f(x)')}"
+        for line in ("from a import f", "from b import f", "import z\nfrom a import f")
+    ]
+    first, second, third = (
+        next(
+            unit.digest
+            for unit in units_between(lambda base, n=n: Repo(tmp_path / str(n), base), {"m.py": A}, {"m.py": work})
+            if unit.name == "a"
+        )
+        for n, work in enumerate(works)
+    )
+    assert first == third != second
 
 
 def test_putting_a_function_back_keeps_the_work_s_functions_within_it(repo):

@@ -62,6 +62,27 @@ def test_a_branch_that_no_test_takes_is_unseen_though_its_function_runs(repo):
     assert (answer.outcome(), answer.evidence()) == ("partial", {"add": "proved", "double": "unseen"})
 
 
+def test_a_failure_that_no_unit_explains_proves_none_of_them(repo):
+    base = UNIT | {"geo.py": "def area(r):\n    return math.floor(r)\n", "pay.py": TRIPLE}
+    work = {"geo.py": "import math\n" + base["geo.py"], "pay.py": TRIPLE.replace("3", "4")}
+    answer = repo(base).write(work | {"test_calc.py": unit_test("import geo", "assert geo.area(1.5) == 1")}).verify()
+    assert answer.evidence() == {"geo.py": "proved", "triple": "unseen"}
+
+
+def test_new_code_that_a_test_imports_by_name_is_proved_under_unittest(repo):
+    tests = "from more import triple\n" + unit_test("self.assertEqual(triple(2), 6)")
+    assert repo(UNIT).write({"more.py": TRIPLE, "test_calc.py": tests}).verify().evidence() == {"triple": "proved"}
+
+
+def test_loading_a_lambda_or_passing_a_branch_on_one_line_runs_neither(repo):
+    code = (
+        FIXED.replace("    return n * 2", "    if n == 99: return 0\n    return n * 2")
+        + "RULES = {1: lambda n: n < 5}\n"
+    )
+    answer = repo(UNIT).write(UNIT_FIX | {"calc.py": code}).verify()
+    assert answer.evidence() == {"add": "proved", "double": "unseen", "RULES": "unseen"}
+
+
 def test_a_template_is_proved_by_putting_it_back(repo):
     base = UNIT | {"calc.py": UNIT["calc.py"] + PAGE, "page.html": "<p>Old</p>", "mail.html": "<p>Old</p>"}
     tests = unit_test("self.assertEqual(calc.add(2, 3), 5)", "self.assertIn('New', calc.page())")

@@ -68,7 +68,9 @@ def accept_work(request: Request, paths: Sequence[Path], reason: str, progress: 
             user=user_name(),
             time=utc(),
             units={unit.digest: unit.label for unit in units},
-            findings=tuple(AcceptedFinding(f.rule, f.path, f.test, content_at(f.path, *trees)) for f in findings),
+            findings=tuple(
+                AcceptedFinding(f.rule, f.path, f.test, content_at(f.rule, f.path, *trees)) for f in findings
+            ),
         )
         names = [*acceptance.units.values(), *(finding.test or finding.path or finding.rule for finding in findings)]
         summary = one_line(f"{some_of(names)} {acceptance.in_words}", 500)
@@ -94,7 +96,9 @@ def to_accept(report: Report, patterns: Sequence[str]) -> tuple[list[Unit], list
 def _for_a_person(check: CheckResult, intent: str | None) -> list[Finding]:
     if check.verdict is not Verdict.UNVERIFIED or check.kind not in ("tests", "diff"):
         return []
-    reasons = {rule.id: getattr(rule, "reason", None) for rule in (*rules.RULES.values(), *DIFF_RULES.values())}
+    reasons = {rule.id: rule.reason for rule in rules.RULES.values()} | {
+        name: rule.reason for name, rule in DIFF_RULES.items()
+    }
     del reasons[rules.UNSEEN.id]  # It goes with its unit.
     asked = [f for f in check.findings if f.level is Level.BLOCK and reasons.get(f.rule) in _FOR_A_PERSON]
     suite = check.suite

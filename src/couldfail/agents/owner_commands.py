@@ -77,4 +77,4 @@ def refuse_agents(repository: Repository, action: str) -> None:
 
 
 def user_name() -> str:
-    return os.environ.get("USER") or os.environ.get("LOGNAME") or str(os.getuid())
+    return os.environ.get("USER") or os.environ.get("LOGNAME") or f"user {os.getuid()}"

@@ -51,6 +51,8 @@ class Mutation:
     _groups: dict[Mutant, Group] = field(default_factory=dict)
     _end: float = 0.0
     _after_a_kill: float = math.inf
+    _after_a_miss: float = math.inf
+    _decisive: Collection[Group] = ()
     _excluded: set[str] = field(default_factory=set)
 
     @property
@@ -65,10 +67,25 @@ class Mutation:
     def kill_in(self, group: Group) -> Mutant | None:
         return next((mutant for mutant in group.mutants if mutant in self.kills), None)
 
-    def run(self, groups: Sequence[Group], end: float, after_a_kill: float = math.inf) -> None:
-        """No run starts after the monotonic time `end`, nor more than `after_a_kill` seconds after the first kill."""
+    def has_missed(self, group: Group) -> bool:
+        fates = {self.fates.get(mutant) for mutant in group.mutants}
+        return Fate.SURVIVED in fates and fates.isdisjoint({None, Fate.KILLED})
+
+    def run(
+        self,
+        groups: Sequence[Group],
+        end: float,
+        after_a_kill: float = math.inf,
+        *,
+        decisive: Collection[Group] = (),
+        after_a_miss: float = math.inf,
+    ) -> None:
+        """No run starts after the monotonic time `end`.
+
+        Nor does one start more than so many seconds after a kill, or after a `decisive` group has gone unnoticed.
+        """
         trial = self.trial
-        self._end, self._after_a_kill = end, after_a_kill
+        self._end, self._after_a_kill, self._after_a_miss, self._decisive = end, after_a_kill, after_a_miss, decisive
         made = {mutant: group for group in groups for mutant in group.mutants if mutant not in self.kills}
         invented = [mutant for mutant in made if mutant.operator not in (PUT_BACK, TRAP)]
         self.withheld |= set(invented).difference(trial.safe_to_try(invented))
@@ -82,8 +99,10 @@ class Mutation:
             self._fork_all(groups)
         # A group that needs only one run comes before the second mutant of another.
         in_turns = sorted(self.untried(groups), key=lambda mutant: self._groups[mutant].mutants.index(mutant))
-        for mutant in self._while_there_is_time(in_turns):
+        for mutant in self._while_there_is_time(self.untried(groups) if decisive else in_turns):
             self._try_plainly(mutant, self._tests_for(mutant))
+            if made[mutant] in decisive and self.has_missed(made[mutant]) and self._entered_by(mutant):
+                self._end = min(self._end, time.monotonic() + after_a_miss)
         self._widen([mutant for mutant in made if mutant.operator != PUT_BACK])
 
     def _widen(self, mutants: Sequence[Mutant]) -> None:
@@ -151,6 +170,7 @@ class Mutation:
         description = {
             "budget": budget,
             "after_a_kill": min(budget, self._after_a_kill),
+            "after_a_miss": min(budget, self._after_a_miss),
             "confirmations": self._confirmations,
             "steady": sorted(trial.steady),
             "sources": {mutant.path: self._source_of(mutant.path) for mutant in batch},
@@ -159,6 +179,7 @@ class Mutation:
             "mutants": [
                 {"path": m.path, "line": m.line, "start": m.start, "end": m.end, "replacement": m.replacement}
                 | {"group": id(self._groups[m]), "tests": chosen[places[m]], "crashes": self._telling_crashes(m)}
+                | {"decides": self._groups[m] in self._decisive and m is self._groups[m].mutants[-1]}
                 for m in batch
             ],
         }

@@ -17,7 +17,9 @@ class UnitReach:
     def runs(self, unit: ChangedUnit) -> bool | None:
         """Whether the tests run one of its changed lines, or read it. None where nothing was recorded."""
         trial, file = self.trial, self.trial.first.reach.get(unit.path, FileReach())
-        if unit.is_code and (unit.is_removed or not unit.lines):
+        if unit.is_removed and unit.is_function:
+            return False
+        if unit.is_code and not unit.lines:
             return True if file.loaded else False if trial.never_runs(unit.path, unit.line) else self._unrecorded(unit)
         if not unit.is_code:
             if file.loaded or (file.readers and not unit.has_grammar):
@@ -41,9 +43,13 @@ class UnitReach:
         return [line for line in unit.lines if self.trial.never_runs(unit.path, line)]
 
     def may_reach(self, case: Case, unit: ChangedUnit) -> bool:
+        if unit.is_removed and unit.is_code:
+            return not self.trial.never_runs(unit.path, 0)
         who = self._who(unit, unit.own_lines) if unit.is_function else None
         if who is not None:
-            return not who.isdisjoint((case.id, case.file, ""))
+            # What ran just once may have left its result for other tests, in a cache or a fixture.
+            is_shared = len(who) == 1 and who <= self.trial.now.keys()
+            return is_shared or not who.isdisjoint((case.id, case.file, ""))
         if unit.routine and not unit.has_grammar:
             # Runners read manifests as they start, which ties those to no test.
             return not {case.id, case.file}.isdisjoint(self.trial.first.reach.get(unit.path, FileReach()).readers)

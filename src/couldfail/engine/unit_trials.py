@@ -1,9 +1,10 @@
 """Finds the evidence for each unit, with as few runs as the first run's record allows."""
 
 import math
+import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -36,6 +37,8 @@ class UnitTrials:
     """Those that this suite has to show something about."""
     others: Sequence[ChangedUnit]
     """The rest that a test could notice."""
+    excused: Collection[ChangedUnit] = ()
+    """Those of `units` that a person has accepted, so that the verdict does not need them."""
     every_unit: bool = False
     """Whether the verdict needs more than one to be proved."""
     shown: dict[ChangedUnit, tuple[Evidence, str]] = field(default_factory=dict)
@@ -47,6 +50,7 @@ class UnitTrials:
     """The groups of mutants on which the verdict depends."""
     _cleared: set[ChangedUnit] = field(default_factory=set)
     """No failure on the base's code comes from one of these alone."""
+    _dropping: set[ChangedUnit] = field(default_factory=set)
     _spare_until: float | None = None
 
     def __post_init__(self) -> None:
@@ -62,7 +66,7 @@ class UnitTrials:
 
     @property
     def is_settled(self) -> bool:
-        return self.has_proof or self.shown.keys() >= set(self.units)
+        return self.has_proof or {*self.shown, *self.excused} >= set(self.units)
 
     def _open(self) -> list[ChangedUnit]:
         return [unit for unit in self.units if unit not in self.shown and self.reach.runs(unit) is not False]
@@ -87,6 +91,9 @@ class UnitTrials:
             if unit.put_back and cases and (caught or not unit.is_resigned):
                 at_import = self.reach.runs_at_import(unit)
                 groups[unit] = Group([replace(unit.put_back, function=None) if at_import else unit.put_back], cases)
+        # A child process may have used what no record shows.
+        if unexplained := [case for case in caught if not self._reached_by(case)]:
+            groups |= {u: Group([u.put_back], unexplained) for u in self.units if u.put_back and u not in groups}
         groups |= {unit: Group(self._mutants[unit]) for unit in witnesses if unit.is_new and unit.is_code}
         self._try(groups)
         # The old version may only have crashed on new names around it. Then it is judged as new code is.
@@ -141,11 +148,13 @@ class UnitTrials:
             cases += trial.affordable([case for case in untried if self.reach.may_reach(case, unit)], 0.02)
         return trial.affordable(cases, 0.25, at_least=_WITNESSES)
 
+    def _reached_by(self, case: Case) -> list[ChangedUnit]:
+        return [unit for unit in (*self.units, *self.others) if self.reach.may_reach(case, unit)]
+
     def _eliminate(self, *, together: bool = False) -> None:
         """A test that fails on the base's code proves the only changed unit that can be the cause."""
-        everything = [*self.units, *self.others]
-        for case in self.revert.caught if everything else ():
-            reached = [unit for unit in everything if self.reach.may_reach(case, unit)] or everything
+        for case in self.revert.caught:
+            reached = self._reached_by(case)
             # New code that another changed unit calls has no effect once that one is put back.
             called = {
                 unit
@@ -165,14 +174,24 @@ class UnitTrials:
         """For rewritten code: it counts as the same if tests hold each of its changed statements."""
         changes = [change for change in self.trial.sides.changes if change.role is Role.SOURCE]
         paths = {change.path for change in changes}
+        kept = {word for change in changes for word in re.findall(r"[\w$]+", change.added_text())}
+        for unit in self._open():
+            if lost := unit.change and unit.change.dropped(kept):
+                self._dropping.add(unit)
+                self.unnoticed[unit] = f"none notices that `{one_line(lost, 60)}` is gone"
         statements = {
             unit: [Group(some) for some in by_statement(unit, self._mutants[unit], changes, refactor=refactor)]
             for unit in self._open()
-            if unit.lines and unit.path in paths and not self.reach.lines_not_run(unit)
+            if unit.lines and unit.path in paths and not (self.reach.lines_not_run(unit) or unit in self._dropping)
         }
         groups = [group for some in statements.values() for group in some]
-        self.needed += groups
-        self.mutation.run(groups, self._end)
+        wanted = [unit for unit in self.units if unit.is_code and unit not in (*self.shown, *self.excused)]
+        # Once one unit cannot be the same, no other can change the verdict.
+        is_hopeless = not all(map(statements.get, wanted))
+        decisive = {group for unit in wanted for group in statements.get(unit, ())}
+        end = min(self._end, time.monotonic() + self._spare) if is_hopeless else self._end
+        self.mutation.run(groups, end, decisive=decisive, after_a_miss=self._spare)
+        self.needed += [] if is_hopeless or any(map(self.mutation.has_missed, decisive)) else groups
         for unit, some in statements.items():
             kills = [mutant for group in some if (mutant := self.mutation.kill_in(group))]
             loose = [mutant for group in some if not self.mutation.kill_in(group) for mutant in group.mutants]

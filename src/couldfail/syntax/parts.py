@@ -10,11 +10,11 @@ from ast_grep_py import SgNode
 from couldfail.core.text import one_line
 from couldfail.syntax.functions import qualified_name
 from couldfail.syntax.languages.language import Link
-from couldfail.syntax.outline import defined_by, shape_of
+from couldfail.syntax.outline import ATTRIBUTED, defined_by, shape_of
 from couldfail.syntax.shape import Shape
 from couldfail.syntax.source import Source, find_kinds, first_line, last_line, span
 
-_ATTRIBUTE = "attribute_item"
+_ATTRIBUTES = ("attribute_item", "decorator")
 
 
 @dataclass(eq=False)
@@ -46,6 +46,14 @@ class Part:
         lines = enumerate(self.text_with(blanks).split("\n"), self.line)
         return {number: line.rstrip() for number, line in lines if line.strip(" \t,;")}
 
+    @cached_property
+    def own_text(self) -> str:
+        return self.text_with(dict.fromkeys(self.inner, ""))
+
+    @property
+    def head(self) -> str:
+        return next(iter(self.own_lines.values()), "")
+
     def text_with(self, replacements: "dict[Part, str]") -> str:
         pieces, (position, end) = [], self.span
         for inner in self.inner:
@@ -61,6 +69,7 @@ class Part:
     def shape(self) -> Shape | None:
         """Without its inner parts. None if nothing in it acts at run time."""
         inner = {shape for part in self.inner for shape in part._shapes}
+        inner |= {Shape(ATTRIBUTED, "", tuple(part._shapes)) for part in self.inner if part.nodes[1:]}
 
         def pruned(shape: Shape) -> Shape:
             return shape.having([pruned(child) for child in shape.children if child not in inner])
@@ -73,16 +82,37 @@ class Part:
         """What it defines. A function's name is qualified."""
         if self.function:
             return [qualified_name(self.source, self.function) or ""]
+        if self.owner:
+            return [self.owner]
+        return [name for shape in self._shapes for name in defined_by(shape, self.source.syntax) if name != "default"]
+
+    @cached_property
+    def owner(self) -> str | None:
+        """Its name, if it is a class or the like."""
+        nodes = (node for top in self.nodes for node in (top, *top.named_children()))
+        return None if self.function else next(filter(None, map(self.source.syntax.owner_name, nodes)), None)
+
+    @property
+    def short_name(self) -> str:
+        return self.title.rpartition(".")[2]
+
+    def looks_up(self, name: str) -> bool:
+        """Also in types, which have no shape."""
         language = self.source.syntax
-        # The owner's name is at hand, where the shape of a whole class is dear.
-        owners = (language.owner_name(node) for top in self.nodes for node in (top, *top.named_children()))
-        if owner := next(filter(None, owners), None):
-            return [owner]
-        return [name for shape in self._shapes for name in defined_by(shape, language) if name != "default"]
+        kinds = {*language.names, "shorthand_property_identifier", "package_identifier"}
+        found = (each for node in self.nodes for each in find_kinds(self.source, kinds, node) if each.text() == name)
+        return any(
+            self.source.text[span(each)[0] - 1] != "." or self.source.text[span(each)[0] - 2] == "." for each in found
+        )
+
+    def with_inner(self) -> Iterator["Part"]:
+        yield self
+        for inner in self.inner:
+            yield from inner.with_inner()
 
     @property
     def title(self) -> str:
-        return self.names[0] if self.names else one_line(next(iter(self.own_lines.values()), ""), 50).rstrip(" {(:;")
+        return self.names[0] if self.names else one_line(self.head, 50).rstrip(" {(:;")
 
     @cached_property
     def callback_lines(self) -> frozenset[int]:
@@ -93,15 +123,19 @@ class Part:
         return frozenset(line for some in lines for line in some if line in self.own_lines)
 
     @property
+    def is_registered(self) -> bool:
+        """Whether defining it also hands it to something: a decorator, an attribute or a call."""
+        before = self.source.text[self.span[0] : span(self.function)[0]] if self.function else ""
+        return self.text.startswith(("@", "#[")) or "(" in before
+
+    @property
     def is_called_by_convention(self) -> bool:
         """Whether a framework or a base class may use it though no code spells its name."""
-        outermost = self
-        while outermost.outer:
-            outermost = outermost.outer
-        head = next(iter(outermost.own_lines.values()), "")
-        derives = outermost.function is None and re.search(r"\w\(\s*\w|\b(extends|implements|for)\b|^(@|#\[)", head)
-        is_special = re.search(r"(^|\.)(__\w+__|init|main|constructor)$", self.title)
-        return bool(derives or is_special or self.text.startswith("@") or not (self.function or self.inner))
+        is_member = "." in self.title or self.outer
+        is_derived = self.owner and re.search(r"\w\(\s*\w|\b(extends|implements|for)\b", self.head)
+        is_variable = not (self.function or self.owner)
+        is_special = re.fullmatch(r"__\w+__|init|main|default|[A-Z]{3,7}", self.short_name)
+        return bool(is_member or is_derived or is_variable or is_special or self.is_registered)
 
 
 @dataclass(frozen=True)
@@ -122,7 +156,7 @@ def parts_of(source: Source) -> Parts:
         leading.append(node)
         if len(leading) == 1 and (linked := language.links(node, source.path)) is not None:
             links |= dict.fromkeys(linked, leading.pop())
-        elif node.kind() != _ATTRIBUTE:
+        elif node.kind() not in _ATTRIBUTES:
             found.append(Part(source, leading))
             leading = []
     return Parts(list(_nested(found, _functions(source))), links)
@@ -143,7 +177,10 @@ def _functions(source: Source) -> list[Part]:
             if first < before <= starts[position] or last > after:
                 break
             whole = above
-        found.append(Part(source, [whole], function))
+        nodes = [whole]
+        while (previous := nodes[0].prev()) and previous.kind() in _ATTRIBUTES:
+            nodes.insert(0, previous)
+        found.append(Part(source, nodes, function))
     return found
 
 

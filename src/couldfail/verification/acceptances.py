@@ -65,19 +65,20 @@ def in_force(acceptances: Iterable[Acceptance], report: Report) -> list[Acceptan
     ]
 
 
-def content_at(path: str | None, base: Tree, work: Tree) -> str:
-    """A finding without a file is bound to the whole tree."""
-    return digest(base.entry(path), work.entry(path)) if path and (path in base or path in work) else work.id
+def content_at(rule: str, path: str | None, base: Tree, work: Tree) -> str:
+    """A finding on a file that the work did not change, such as an old failure, is bound to the whole change."""
+    entries = base.entry(path or ""), work.entry(path or "")
+    return digest(base.id, work.id) if entries[0] == entries[1] or rule == "old-failure" else digest(*entries)
 
 
 def accepted_units(acceptances: Sequence[Acceptance]) -> dict[str, str]:
     return {unit: acceptance.in_words for acceptance in reversed(acceptances) for unit in acceptance.units}
 
 
-def waivers_from(acceptances: Iterable[Acceptance], content: Callable[[str | None], str]) -> list[Waiver]:
+def waivers_from(acceptances: Iterable[Acceptance], content: Callable[[str, str | None], str]) -> list[Waiver]:
     return [
         FindingWaiver(rule=finding.rule, path=finding.path or (), test=finding.test, reason=acceptance.in_words)
         for acceptance in acceptances
         for finding in acceptance.findings
-        if finding.digest == content(finding.path)
+        if finding.digest == content(finding.rule, finding.path)
     ]

@@ -33,7 +33,9 @@ def checked_by(
         elif isinstance(spec, CommandSpec) and spec.expect == "success":
             patterns = as_tuple(spec.when)
             asked = left if spec.acceptance else [unit for unit in data if not patterns or matches(unit.path, patterns)]
-            found |= dict.fromkeys(_noticed(name, spec, asked, context), f"the check {name} fails when it is broken")
+            found |= dict.fromkeys(
+                _noticed(name, spec, asked, context), f"the check {name} {'runs' if spec.acceptance else 'reads'} it"
+            )
     return found
 
 

@@ -100,7 +100,7 @@ class VerifyInputs:
 
         task = self.task if self.chosen.source == "task" else None
         accepted_findings = waivers_from(
-            self.acceptances, lambda path: content_at(path, self.base_tree, self.work_tree)
+            self.acceptances, lambda rule, path: content_at(rule, path, self.base_tree, self.work_tree)
         )
         return CheckContext(
             repository=self.repository,

@@ -35,9 +35,10 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
     for suite in suites:
         files = {each.path for each in owned_by(suite, suites, [c for c in sides.changes if c.path in paths])}
         own = [unit for unit in change.for_tests if unit.path in files]
-        tried = [] if all(map(change.acceptance_of, own)) else own
+        excused = [unit for unit in own if change.acceptance_of(unit)]
+        tried = [] if excused == own else own
         others = [unit for unit in change.units if not (unit in tried or unit.is_inert)]
-        outcomes[suite] = _outcome(suite, tried, others, sides, context)
+        outcomes[suite] = _outcome(suite, tried, others, excused, sides, context)
         rest = (unit for unit in change.units if unit.path in files or unit.routine or unit in change.reviews)
         outcomes[suite].units = {unit: change.untried(unit, "the tests did not run") for unit in rest} | outcomes[
             suite
@@ -45,11 +46,13 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
     return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
 
 
-def _outcome(suite: Suite, units: Units, others: Units, sides: Sides, context: CheckContext) -> SuiteOutcome:
+def _outcome(
+    suite: Suite, units: Units, others: Units, excused: Units, sides: Sides, context: CheckContext
+) -> SuiteOutcome:
     if suite.command is None:
         return not_observed(Gap(Reason.UNAVAILABLE, "no tests found", NAME_A_COMMAND))
     try:
-        outcome = _run(suite, suite.command, units, others, sides, context)
+        outcome = _run(suite, suite.command, units, others, excused, sides, context)
     except OutOfBudgetError:
         outcome = out_of_budget()
     except UsageError:
@@ -64,14 +67,18 @@ def _outcome(suite: Suite, units: Units, others: Units, sides: Sides, context: C
     return outcome
 
 
-def _run(suite: Suite, command: str, units: Units, others: Units, sides: Sides, context: CheckContext) -> SuiteOutcome:
+def _run(
+    suite: Suite, command: str, units: Units, others: Units, excused: Units, sides: Sides, context: CheckContext
+) -> SuiteOutcome:
     with context.scratch(suite.id, suite.spec) as scratch:
         started = time.monotonic()
         deleted = [change.old_path for change in context.changes if change.old_path and change.deleted]
         executor = SuiteExecutor(
             scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
         )
-        outcome = SuiteCheck(suite, command, executor, sides, units, others, context.waivers, context.intent).run()
+        outcome = SuiteCheck(
+            suite, command, executor, sides, units, others, excused, context.waivers, context.intent
+        ).run()
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {
             "runs": executor.history,

@@ -16,7 +16,8 @@ from couldfail.core.globs import matches
 from couldfail.core.roles import Role
 from couldfail.core.units import Evidence, Unit
 from couldfail.engine.sides import Sides
-from couldfail.engine.units import ChangedUnit, split, whole_file
+from couldfail.engine.splitting import split
+from couldfail.engine.units import ChangedUnit, whole_file
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.languages.language import Host
 from couldfail.syntax.untestable import HERE

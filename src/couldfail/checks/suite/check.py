@@ -39,6 +39,8 @@ class SuiteCheck:
     """Those that it has to show something about."""
     others: Sequence[ChangedUnit]
     """The rest that a test could notice."""
+    excused: Sequence[ChangedUnit]
+    """Those of `units` that a person has accepted."""
     waivers: Sequence[Waiver]
     intent: str | None
 
@@ -109,7 +111,7 @@ class SuiteCheck:
             scope,
             first,
         )
-        self._steps = Steps(trial, self.units, self.others, self.waivers, self.intent)
+        self._steps = Steps(trial, self.units, self.others, self.excused, self.waivers, self.intent)
         return self._steps.take()
 
     def _affected(self) -> Selection | None:

@@ -37,6 +37,7 @@ class Steps:
     units: Sequence[ChangedUnit]
     """Those that this suite has to show something about."""
     others: Sequence[ChangedUnit]
+    excused: Sequence[ChangedUnit]
     waivers: Sequence[Waiver]
     intent: str | None
 
@@ -50,7 +51,7 @@ class Steps:
         )
         self._revert = Revert(self.trial)
         every_unit = self.trial.executor.spec.blind_spots == "fail"
-        self._trials = UnitTrials(self.trial, self._revert, self.units, self.others, every_unit)
+        self._trials = UnitTrials(self.trial, self._revert, self.units, self.others, self.excused, every_unit)
         self.outcome.units = evidence_in(self._trials, tried=False)
 
     def take(self) -> SuiteOutcome:
@@ -141,7 +142,7 @@ class Steps:
 
     def _old_failure_gaps(self, number: int, revert: Revert) -> Iterator[Gap]:
         remain = f"{plural(number, 'test')} that failed on the base still {'fails' if number == 1 else 'fail'}"
-        advice = "Fix them, or have a person waive the rule old-failure for them."
+        advice = "Fix them, or have a person run `couldfail accept`, or waive the rule old-failure for them."
         if not revert.caught:
             yield Gap(Reason.PARTIAL, f"{remain}, and no test notices the change being reverted", advice)
         elif self.intent == "fix" and not revert.turned_green:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from couldfail.checks.routine.files import next_step
+from couldfail.core.roles import family_of
 from couldfail.core.units import Evidence, Unit
 from couldfail.engine.unit_trials import UnitTrials
 from couldfail.engine.units import ChangedUnit
@@ -20,14 +21,14 @@ def _evidence(trials: UnitTrials, unit: ChangedUnit, *, tried: bool) -> Unit:
     if unit in trials.shown:
         return replace(unit.reported(*trials.shown[unit]), lines_not_run=not_run if trials.reach.runs(unit) else ())
     is_code = unit.has_grammar and trials.trial.first.is_of_its_family(unit.path)
-    verb = "run" if unit.has_grammar else "read"
+    verb = "run" if family_of(unit.path) else "read"
     runs = trials.runs(unit) if tried else trials.reach.runs(unit)
     if runs and unit.is_removed:
         shown = unit.reported(Evidence.RAN, "it was removed, may still be in use, and no test notices")
     elif runs:
         unnoticed = trials.unnoticed.get(unit)
         if unnoticed is None and tried and not (trials.revert.telling or trials.revert.untried(trials.trial.passing)):
-            unnoticed = "none notices when it is put back"
+            unnoticed = "they pass without it too" if unit.is_new else "none notices when it is put back"
         shown = unit.reported(
             Evidence.RAN, f"tests {verb} it, " + (f"but {unnoticed}" if unnoticed else "and no more is known")
         )

@@ -8,6 +8,7 @@ from couldfail.cli.arguments import located
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render.as_json import print_json
 from couldfail.cli.render.text import place, test_name
+from couldfail.cli.render.units import where
 from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
 from couldfail.core.units import headline
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> int:
         print_json(to_builtins(facts) | {"verdict": report and report.verdict, "receipt": report and report.receipt})
         return 0
     lines = ["Accepted, for as long as they stay as they are:" if done.acceptance else "Nothing is left to accept."]
-    lines += (f"  {unit.label}: {unit.why}" for unit in done.units)
+    lines += (f"  {where(unit)}: {unit.why}" for unit in done.units)
     lines += (f"  {place(each)} {test_name(each)}: {each.message} [{each.rule}]" for each in done.findings)
     if report:
         lines += [f"The work is {report.verdict}: {headline(report.changes) or report.checks[0].summary}"]

@@ -90,6 +90,8 @@ class MutantLoop:
                     settled.add(mutant["group"])
                     self._last_kill[result["node"]] = number
                     deadline = min(deadline, time.monotonic() + self._job["after_a_kill"])
+                elif result["fate"] == "survived" and mutant["decides"]:
+                    deadline = min(deadline, time.monotonic() + self._job["after_a_miss"])
         self._events.finish()
         return True
 

@@ -49,10 +49,10 @@ def set_plugin(enabled: bool) -> None:
 
 
 def is_selected(file: str | None, name: str) -> bool:
-    """By function: the ids of parameters can differ from run to run."""
+    """By function: the ids of parameters can differ from run to run. With no name, the file did not load."""
     selection = PLAN["select"]
     if selection is None:
         return True
     if file not in selection:
         return False
-    return selection[file] is None or name.partition("[")[0] in selection[file]
+    return selection[file] is None or not name or name.partition("[")[0] in selection[file]

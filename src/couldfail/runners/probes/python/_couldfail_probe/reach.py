@@ -61,7 +61,7 @@ def marked(source: bytes, path: str, name: str) -> tuple[CodeType, str]:
     watched, recorded = set(plan.PLAN["watch"][name]), []
     functions = (ast.FunctionDef, ast.AsyncFunctionDef)
 
-    def mark(lines: set[int], place: ast.stmt) -> list[ast.stmt]:
+    def mark(lines: set[int], place: ast.AST) -> list[Any]:
         if not lines & watched:
             return []
         recorded.append(",".join(map(str, sorted(lines & watched))))
@@ -78,26 +78,58 @@ def marked(source: bytes, path: str, name: str) -> tuple[CodeType, str]:
         if not inner:
             return set(range(first, node.end_lineno + 1))
         below = min(part.lineno for part in (inner[0], *getattr(inner[0], "decorator_list", ())))
-        return set(range(first, max(below, first + 1)))
+        # A branch whose body is on its own line has run only once that body has.
+        return set(range(first, below if isinstance(node, ast.If) else max(below, first + 1)))
 
     def does_nothing(node: ast.stmt) -> bool:
         is_text = isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
         return is_text or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
 
-    for node in list(ast.walk(tree)):
-        for field in ("body", "orelse", "finalbody"):
+    def visit(node: Any, in_class: bool, in_function: bool) -> None:
+        """A class's namespace may be a mapping of its own, which would be asked for the marker."""
+        is_function = isinstance(node, functions)
+        in_class = isinstance(node, ast.ClassDef) or (in_class and not is_function)
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.expr) and not watched.isdisjoint(all_lines(child)):
+                visit(child, in_class, in_function or is_function)
+        for field in () if in_class else ("body", "orelse", "finalbody"):
             block = getattr(node, field, None)
-            # A class's namespace may be a mapping of its own, which would be asked for the marker.
-            if not block or not isinstance(block, list) or isinstance(node, ast.ClassDef):
+            if not block or not isinstance(block, list):
                 continue
             start = next((position for position, each in enumerate(block) if not does_nothing(each)), len(block))
             # The first lines of a function, a handler or a case count as run once it is entered.
-            entered = isinstance(node, functions) or not isinstance(node, (ast.stmt, ast.Module))
+            entered = is_function or not isinstance(node, (ast.stmt, ast.Module))
             statements = block[:start] + (mark(own_lines(node), block[min(start, len(block) - 1)]) if entered else [])
             for each in block[start:]:
-                is_plain = not isinstance(each, functions) and not does_nothing(each)
-                statements += [*(mark(own_lines(each), each) if is_plain else ()), each]
+                if not isinstance(each, functions) and not does_nothing(each):
+                    later = set() if in_function or is_function else lambda_lines(each)
+                    statements += mark(own_lines(each) - later, each)
+                statements.append(each)
             block[:] = statements
+
+    def all_lines(node: Any) -> range:
+        if not hasattr(node, "lineno"):
+            return range(node.pattern.lineno, node.body[-1].end_lineno + 1) if hasattr(node, "pattern") else range(0)
+        return range(min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))), node.end_lineno + 1)
+
+    def lambda_lines(node: ast.stmt) -> set[int]:
+        """Loading a table of lambdas runs none of them, so each gets a mark of its own."""
+        lines: set[int] = set()
+        for each in () if hasattr(node, "body") else list(ast.walk(node)):
+            if isinstance(each, ast.Lambda):
+                own = set(all_lines(each.body))
+                for marker in mark(own, each.body):
+                    pair = ast.Tuple([marker.value, each.body], ast.Load())
+                    last = ast.parse("_[1]", mode="eval").body
+                    last.value = pair  # type: ignore[attr-defined]
+                    for part in (pair, last, last.slice, getattr(last.slice, "value", None)):  # type: ignore[attr-defined]
+                        if isinstance(part, ast.expr):
+                            ast.copy_location(part, each.body)
+                    each.body = last
+                lines |= own
+        return lines
+
+    visit(tree, False, False)
     return compile(tree, path, "exec", dont_inherit=True), ",".join(recorded)
 
 
