@@ -30,13 +30,15 @@ def split(
     """`changes` are among `sides.code`. Those whose path is in `unsplit` stay one unit, as generated files do."""
     units: list[ChangedUnit] = []
     files, dead = [], DeadCode(sides)
+    # `sides.code` has the tests taken out of its files, and so other offsets.
+    as_written = {change.path: change for change in sides.changes}
     for change in changes:
         effect = sides.effects[change.path]
         if effect is Effect.NONE:
             is_for_tests = change.old.split() == change.new.split() and any(c.path == change.path for c in sides.tests)
             why = _COSMETIC if change.new.strip() else "an empty file"
             units += [] if is_for_tests else [whole_file(change, sides, why, is_inert=True)]
-        elif change.path not in unsplit and (file := _read(change, sides)):
+        elif change.path not in unsplit and (file := _read(as_written[change.path])):
             files.append(file)
         else:
             why = _MOVED if effect is Effect.MOVE else _DEAD if change.deleted and dead.file(change) else ""
@@ -45,13 +47,9 @@ def split(
     return [*units, *(unit for file in files for unit in splitter.units_of(file))]
 
 
-def _read(change: FileChange, sides: Sides) -> SplitFile | None:
-    """From the files as they are, since `sides.code` has their tests taken out and so other offsets."""
-    old_path = change.old_path or change.path
-    texts = (sides.base.text(old_path) if change.old_path else "", sides.work.text(change.path))
-    old, new = (
-        parse(path, masked(path, text or "")) for path, text in zip((old_path, change.path), texts, strict=True)
-    )
+def _read(change: FileChange) -> SplitFile | None:
+    versions = (change.old_path or change.path, change.old), (change.path, change.new)
+    old, new = (parse(path, masked(path, text)) for path, text in versions)
     if change.unread or not (isinstance(old, Found) and isinstance(new, Found)):
         return None
     try:
@@ -105,9 +103,10 @@ class _Splitter:
         path, unbound = file.change.path, file.new.links.keys() - file.old.links.keys()
         for each in file.differing:
             old, new = each.old, each.new
-            if old and new and (old.is_registered or new.is_registered):
-                if old.is_registered != new.is_registered or has_other_parameters(old, new):
-                    return True
+            if old and new and old.is_registered != new.is_registered:
+                return True
+            if old and new and old.is_registered and has_other_parameters(old, new):
+                return True
             is_renamed = old and old.title != (new and new.title) and old.title not in self._new_titles
             if old and is_renamed and old.names and self._dead.may_be_called_unnamed(path, old):
                 return True

@@ -1,7 +1,6 @@
 """What the first run recorded about the units of a change."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cache
 
 from couldfail.core.cases import Case
 from couldfail.engine.trial import Trial
@@ -10,11 +9,12 @@ from couldfail.runners.reach import FileReach
 from couldfail.runners.runner import Capability
 
 
-@dataclass(frozen=True)
 class UnitReach:
-    trial: Trial
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.runs, self._who = cache(self._runs), cache(self._who_enters)
 
-    def runs(self, unit: ChangedUnit) -> bool | None:
+    def _runs(self, unit: ChangedUnit) -> bool | None:
         """Whether the tests run one of its changed lines, or read it. None where nothing was recorded."""
         trial, file = self.trial, self.trial.first.reach.get(unit.path, FileReach())
         if unit.is_removed and unit.is_function:
@@ -28,7 +28,7 @@ class UnitReach:
         known = [who for line in unit.lines if (who := trial.who_runs(unit.path, line)) is not None]
         if known:
             return any(known)
-        if (entered := self._who(unit, unit.own_lines)) is not None and unit.is_function:
+        if (entered := self._who(unit)) is not None and unit.is_function:
             return bool(entered)
         return True if file.loaded and not unit.is_function else self._unrecorded(unit)
 
@@ -45,7 +45,7 @@ class UnitReach:
     def may_reach(self, case: Case, unit: ChangedUnit) -> bool:
         if unit.is_removed and unit.is_code:
             return not self.trial.never_runs(unit.path, 0)
-        who = self._who(unit, unit.own_lines) if unit.is_function else None
+        who = self._who(unit) if unit.is_function else None
         if who is not None:
             # What ran just once may have left its result for other tests, in a cache or a fixture.
             is_shared = len(who) == 1 and who <= self.trial.now.keys()
@@ -56,11 +56,11 @@ class UnitReach:
         return self.runs(unit) is not False
 
     def is_entered(self, unit: ChangedUnit) -> bool:
-        return bool(self._who(unit, unit.own_lines))
+        return bool(self._who(unit))
 
     def runs_at_import(self, unit: ChangedUnit) -> bool:
-        return "" in (self._who(unit, unit.own_lines) or ())
+        return "" in (self._who(unit) or ())
 
-    def _who(self, unit: ChangedUnit, lines: Iterable[int]) -> set[str] | None:
-        known = [who for line in lines if (who := self.trial.who_runs(unit.path, line)) is not None]
+    def _who_enters(self, unit: ChangedUnit) -> set[str] | None:
+        known = [who for line in unit.own_lines if (who := self.trial.who_runs(unit.path, line)) is not None]
         return {each for who in known for each in who} if known else None

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +27,7 @@ _SPARE_SECONDS, _SPARE_SHARE = 1.5, 0.1
 _LONGEST_SPARE_START = 3.0
 """A runner that takes longer to start has to fit into that time."""
 _WITNESSES = 6
+_CASES_TRACED = 200
 
 
 @dataclass
@@ -48,9 +49,10 @@ class UnitTrials:
     """Those that were tried in vain, each with what went unnoticed."""
     needed: list[Group] = field(default_factory=list)
     """The groups of mutants on which the verdict depends."""
-    _cleared: set[ChangedUnit] = field(default_factory=set)
-    """No failure on the base's code comes from one of these alone."""
+    _cleared: dict[ChangedUnit, set[str]] = field(default_factory=dict)
+    """For a unit that was put back in vain, the ids of the tests that still passed."""
     _dropping: set[ChangedUnit] = field(default_factory=set)
+    _telling: Sequence[Case] = ()
     _spare_until: float | None = None
 
     def __post_init__(self) -> None:
@@ -85,6 +87,7 @@ class UnitTrials:
         caught = [case for case in self.revert.caught if case.id in self.trial.now]
         self.mutation.base_failures = {case.id: case for case in caught}
         self._eliminate()
+        self._telling = self.revert.telling
         witnesses = {unit: self._witnesses(unit) for unit in self._open()}
         groups = {}
         for unit, cases in witnesses.items():
@@ -92,7 +95,7 @@ class UnitTrials:
                 at_import = self.reach.runs_at_import(unit)
                 groups[unit] = Group([replace(unit.put_back, function=None) if at_import else unit.put_back], cases)
         # A child process may have used what no record shows.
-        if unexplained := [case for case in caught if not self._reached_by(case)]:
+        if unexplained := [case for reached, case in self._causes().items() if not reached]:
             groups |= {u: Group([u.put_back], unexplained) for u in self.units if u.put_back and u not in groups}
         groups |= {unit: Group(self._mutants[unit]) for unit in witnesses if unit.is_new and unit.is_code}
         self._try(groups)
@@ -120,12 +123,10 @@ class UnitTrials:
                 self.shown[unit] = Evidence.PROVED, f"{test} fails {how}"
                 self.kills.append(mutant)
             elif is_put_back and fates == {Fate.SURVIVED}:
-                self._cleared.add(unit)
+                self._cleared[unit] = {case.id for case in group.among or ()}
                 self.unnoticed[unit] = "none notices when it is put back"
             elif Fate.SURVIVED in fates and None not in fates:
                 self.unnoticed[unit] = "no assertion notices its mutants"
-        if self.has_proof:
-            self._spare_until = self._spare_until or time.monotonic()
         self._eliminate()
 
     @property
@@ -139,34 +140,29 @@ class UnitTrials:
         return seconds if trial.scope is None and start <= max(seconds, _LONGEST_SPARE_START) else 0
 
     def _witnesses(self, unit: ChangedUnit) -> list[Case]:
-        """The tests that tell the work from the base and may reach this unit, one of each function first."""
+        """The tests that tell the work from the base and may reach this unit."""
         trial = self.trial
-        cases = [case for case in self.revert.telling if self.reach.may_reach(case, unit)]
+        cases = [case for case in self._telling if self.reach.may_reach(case, unit)]
         if self.revert.caught:
             # An old test may have turned green without having been tried on the base.
             untried = (case for case in self.revert.untried(trial.related) if case.id not in trial.edited_cases)
             cases += trial.affordable([case for case in untried if self.reach.may_reach(case, unit)], 0.02)
         return trial.affordable(cases, 0.25, at_least=_WITNESSES)
 
-    def _reached_by(self, case: Case) -> list[ChangedUnit]:
-        return [unit for unit in (*self.units, *self.others) if self.reach.may_reach(case, unit)]
+    def _causes(self) -> dict[tuple[ChangedUnit, ...], Case]:
+        """The units that can make a test fail on the base's code, with one such test for each set of them."""
+        everything = (*self.units, *self.others)
+        cases = reversed(self.revert.caught[:_CASES_TRACED])
+        found = {tuple(unit for unit in everything if self.reach.may_reach(case, unit)): case for case in cases}
+        return {_without_called(reached): case for reached, case in reversed(found.items())}
 
     def _eliminate(self, *, together: bool = False) -> None:
         """A test that fails on the base's code proves the only changed unit that can be the cause."""
-        for case in self.revert.caught:
-            reached = self._reached_by(case)
-            # New code that another changed unit calls has no effect once that one is put back.
-            called = {
-                unit
-                for unit in reached
-                for other in reached
-                if other is not unit and unit.is_new and unit.short_name in other.words
-            }
-            reached = [unit for unit in reached if unit not in called] or reached
-            suspects = [unit for unit in reached if unit not in self._cleared]
+        for reached, case in self._causes().items():
+            suspects = [unit for unit in reached if case.id not in self._cleared.get(unit, ())]
             if len(suspects) == 1:
                 self.shown.setdefault(suspects[0], (Evidence.PROVED, f"{case.id} fails when it is put back"))
-            elif together and not self.has_proof and set(suspects := suspects or reached) <= set(self.units):
+            elif together and not self.has_proof and set(suspects := suspects or list(reached)) <= set(self.units):
                 why = f"{case.id} fails when these are put back together: {some_of([unit.name for unit in suspects])}"
                 self.shown |= dict.fromkeys(suspects, (Evidence.PROVED, why))
 
@@ -185,7 +181,7 @@ class UnitTrials:
             if unit.lines and unit.path in paths and not (self.reach.lines_not_run(unit) or unit in self._dropping)
         }
         groups = [group for some in statements.values() for group in some]
-        wanted = [unit for unit in self.units if unit.is_code and unit not in (*self.shown, *self.excused)]
+        wanted = [unit for unit in self.units if unit.is_code and unit not in self.shown and unit not in self.excused]
         # Once one unit cannot be the same, no other can change the verdict.
         is_hopeless = not all(map(statements.get, wanted))
         decisive = {group for unit in wanted for group in statements.get(unit, ())}
@@ -231,6 +227,13 @@ class UnitTrials:
         fate = self.mutation.fates.get(unit.trap)
         # A file that is garbage keeps the tests from loading. A function that fails must still compile.
         return None if fate is None else fate is Fate.CRASHED or (fate is Fate.INVALID and not unit.is_function)
+
+
+def _without_called(units: tuple[ChangedUnit, ...]) -> tuple[ChangedUnit, ...]:
+    """New code that another changed unit calls has no effect once that one is put back."""
+    users = Counter(word for unit in units for word in unit.words)
+    called = {unit for unit in units if unit.is_new and users[unit.short_name] > (unit.short_name in unit.words)}
+    return tuple(unit for unit in units if unit not in called) or units
 
 
 def _becomes(mutant: Mutant) -> str:

@@ -18,6 +18,7 @@ from couldfail.workspace.state import digest
 
 GARBAGE = ")]} corrupted by couldfail: [{( \t \n<?php )]} {% %} {{ <script>)]}</script> <a <\n,,,\"'`\x01 \n"
 """Stray brackets for most grammars, then what PHP, templates, markup, CSV and whitespace checkers object to."""
+_TO_THE_END = 2**31
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -72,8 +73,7 @@ def whole_file(change: FileChange, sides: Sides, routine: str = "", *, is_inert:
     path, entries = change.path, (sides.base.entry(change.old_path or change.path), sides.work.entry(change.path))
     line = min(change.added, default=1)
     is_text = not (change.unread or change.deleted)
-    text = (sides.work.text(path) or "") if is_text else ""
-    put_back = Mutant(path, line, None, PUT_BACK, 0, len(text), change.old, "", 0)
+    put_back = Mutant(path, line, None, PUT_BACK, 0, _TO_THE_END, change.old, "", 0)
     return ChangedUnit(
         path=path,
         name=WHOLE_FILE,
@@ -84,9 +84,9 @@ def whole_file(change: FileChange, sides: Sides, routine: str = "", *, is_inert:
         is_new=change.old_path is None,
         is_removed=change.deleted,
         own_lines=change.added,
-        words=frozenset(re.findall(r"[\w$]+(?:[.-]\w+)*", change.added_text()) + _WORD.findall(change.added_text())),
-        put_back=put_back if is_text and change.old != text else None,
-        trap=_garbage(path, text) if is_text else None,
+        words=frozenset(() if is_inert else _words_in(change.added_text())),
+        put_back=put_back if is_text and change.old != change.new else None,
+        trap=_garbage(path) if is_text else None,
     )
 
 
@@ -112,10 +112,15 @@ def of_part(path: str, each: PartChange, pairs: dict[Part, Part], links: Collect
         lines=tuple(lines or each.lines_beside_removals or [first_line(new.function or new.nodes[-1])]),
         change=each,
         host=host,
-        words=frozenset(word for line in each.lines for word in _WORD.findall(new.own_lines[line])),
+        words=frozenset(word for line in each.lines for word in _words_in(new.own_lines[line])),
         put_back=_put_back(path, old, new, pairs) if old else None,
-        trap=_trap(path, new) if new.function else _garbage(path, new.source.text),
+        trap=_trap(path, new) if new.function else _garbage(path),
     )
+
+
+def _words_in(text: str) -> list[str]:
+    """Names of files too, as code names a template."""
+    return [*_WORD.findall(text), *re.findall(r"(?<![\w-])[\w-]+\.\w+", text)]
 
 
 def _put_back(path: str, old: Part, new: Part, pairs: dict[Part, Part]) -> Mutant:
@@ -126,8 +131,8 @@ def _put_back(path: str, old: Part, new: Part, pairs: dict[Part, Part]) -> Mutan
     return Mutant(path, new.line + offset, new.title if new.function else None, PUT_BACK, *new.span, text, "", 0)
 
 
-def _garbage(path: str, text: str) -> Mutant:
-    return Mutant(path, 1, None, TRAP, 0, len(text), GARBAGE, "", 0)
+def _garbage(path: str) -> Mutant:
+    return Mutant(path, 1, None, TRAP, 0, _TO_THE_END, GARBAGE, "", 0)
 
 
 def _trap(path: str, part: Part) -> Mutant | None:

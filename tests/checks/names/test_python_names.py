@@ -79,6 +79,8 @@ ADDED = {
     f"import sys\n{IN_F}return sys._MEIPASS if getattr(sys, 'frozen', 0) else sys.pypy_version_info": None,
     f"globals()['made'] = 1\n{IN_F}return made": None,
     f"import pytest\n{LIB}{IN_F}with pytest.raises(TypeError):\n        lib.kept()": None,
+    "class Names(dict):\n    __missing__ = str\nclass M(type):\n    __prepare__ = lambda *_: Names()\n"
+    "class A(metaclass=M):\n    x = red": None,
     "class Mixin:\n    def f(self):\n        self.put(1, 2)": None,
     "import unittest\nclass M:\n    def f(s):\n        s.assertIs(1)\nclass B(M, unittest.TestCase): ...": None,
     "type Pair[T] = tuple[T, T]": None,

@@ -37,7 +37,8 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
         own = [unit for unit in change.for_tests if unit.path in files]
         excused = [unit for unit in own if change.acceptance_of(unit)]
         tried = [] if excused == own else own
-        others = [unit for unit in change.units if not (unit in tried or unit.is_inert)]
+        among = set(tried)
+        others = [unit for unit in change.units if not (unit in among or unit.is_inert)]
         outcomes[suite] = _outcome(suite, tried, others, excused, sides, context)
         rest = (unit for unit in change.units if unit.path in files or unit.routine or unit in change.reviews)
         outcomes[suite].units = {unit: change.untried(unit, "the tests did not run") for unit in rest} | outcomes[

@@ -250,6 +250,9 @@ class Trial:
         try:
             if hasattr(self._itself(), name) or hasattr(builtins, name):
                 return {"outcome": "works"}
+            # The body of a class has run by now, and its metaclass may provide any name.
+            if isinstance(place.nearest((ast.ClassDef, *_FUNCTIONS)), ast.ClassDef) and len(scopes) == 1:
+                return {"outcome": "guarded"}
         except NameError as error:
             if repr(name) not in str(error):
                 raise
