@@ -161,7 +161,7 @@ def test_the_agent_does_not_write_its_next_exam(repo):
     project = repo(UNIT | {"couldfail.toml": "schema = 1\n"})
     agent = at_work(project).writes(UNIT_FIX | {"couldfail.toml": 'mode = "warn"\n'})
     reply = agent.stop("Done.")
-    assert reply.certified and "contract accept" in reply.told
+    assert not reply.certified and "from block to warn" in reply.told and "contract accept" in reply.told
     project.commit()
     agent = at_work(project, "s2")
     assert agent.writes(BROKEN).stop("Done.").note

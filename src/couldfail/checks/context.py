@@ -51,6 +51,8 @@ class CheckContext:
     """Those that need evidence, once the `tests` check has split the change."""
     contract_note: str = ""
     """What a change to the contract means for this verdict."""
+    contract_accepted: bool = False
+    """A person has accepted the very text that the work gives the contract."""
     opened: float | None = None
     """When the task was opened, in seconds since the epoch. None without a task."""
     held: Mapping[str, bytes] = field(default_factory=dict)

@@ -13,7 +13,18 @@ _MARKERS = {
 }
 _MARKER = {name: marker for marker, names in _MARKERS.items() for name in names.split()}
 _OBEYED = re.compile(
-    r"#!|#\s*(syntax=|escape=|frozen_string_literal|(en)?coding[:=]|cython:|distutils:|cloud-config)|--\s*\+"
+    # Interpreters, schedulers, preprocessors and templates.
+    r"#!|#(SBATCH|PBS|BSUB|\$ -|@|compdef|' *@|(cmake)?define|undef|include|if(n?def)?\b|el(se|if)\b|endif|pragma)"
+    r"|.*?(\{%|\{\{-? *(if|else|end|range)\b|<%)|//> *using|--> *statement-breakpoint"
+    r"|(#+|--|//+|/?\*+)\s*(\+[a-z]|(syntax|escape|check)=|frozen_string_literal|(-\*- *)?(en)?coding[:=]|cloud-config"
+    r"|(cython|distutils|typed|swift-tools-version|renovate|Provides|(Required|Default)-St\w+|chkconfig):"
+    # Annotations, and generators of queries and migrations.
+    r"|@([A-Z]\w+|package _|dart\b)|(migrate|atlas|sqlfluff|rubocop|swiftlint|tfsec|checkov|trivy|buf):\w"
+    # Linters that are told to look away.
+    r"|(shellcheck|yamllint|hadolint) +(disable|ignore)|(tflint|squawk)-ignore|noqa|nosec|NOLINT|ignore(_for_file)?: "
+    r"|phpcs:|@(phpstan-ignore|psalm-suppress|codeCoverageIgnore)|LCOV_EXCL|:nocov:)"
+    r"|--\s*(\+|name *:|:(name|command|result)\b|[@$]\w|(liquibase|changeset|precondition\S*|depends|transactional"
+    r"|requires):? *\S+( sql)?( \w+:\S+)*$)|--rollback |/\*+ *@name"
 )
 _HEREDOC = re.compile(r"<<<?[-~]?\s*\\?['\"]?([A-Za-z_]\w*)")
 _BLOCK_SCALAR = re.compile(r"(^|\s)[|>][-+\d]*\s*(#.*)?$")
@@ -71,7 +82,7 @@ def _acting_lines(text: str, marker: str, yaml: bool) -> list[str]:
                 kept.pop()
         if in_comment or (marker == "//" and not closer and bare.startswith("/*")):
             in_comment = "*/" not in bare
-            kept += filter(None, [bare.partition("*/")[2]])
+            kept += filter(None, [bare if _OBEYED.match(bare) else bare.partition("*/")[2]])
         elif closer or scalar_indent is not None or (kept and kept[-1].endswith("\\")):
             kept.append(line)
             if closer and (bare.rstrip(";") == closer if closer.isidentifier() else line.count(closer) % 2):

@@ -122,6 +122,7 @@ def _contract_note(inputs: VerifyInputs, context: CheckContext) -> str:
     note = "the work changes the contract, which has no effect on this verdict"
     edited = next((change.new for change in context.changes if change.path == FILE_NAME), "")
     if inputs.chosen.source == "accepted" and inputs.chosen.text == edited:
+        context.contract_accepted = True
         return "the work changes the contract, and a person has accepted it"
     try:
         parse_contract(edited, FILE_NAME)

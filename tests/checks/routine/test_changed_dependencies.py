@@ -103,5 +103,5 @@ def test_the_checkout_s_own_environment_is_read(tmp_path):
     Repo(tmp_path).commit()
     install(tmp_path, PYTHON)
     repository = Repository(tmp_path)
-    found = installed_in(SimpleNamespace(repository=repository, work=Tree(repository, "HEAD")))
+    found = installed_in(SimpleNamespace(contract_accepted=False, repository=repository, work=Tree(repository, "HEAD")))
     assert "the tests ran with 5.4.0" in said(ruling("requirements.txt", "", "celery==1\n", installed=found))

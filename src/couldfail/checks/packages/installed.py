@@ -31,6 +31,8 @@ class Installed(NamedTuple):
     """None where the tests' own command installs what the project names."""
     node_package: Callable[[str, str], str | None]
     """The version of the package of this name."""
+    contract_accepted: bool = False
+    """Like the packages, a person's acceptance of the work's contract is on this machine and in neither tree."""
 
 
 def installed_in(context: CheckContext) -> Installed:
@@ -46,7 +48,9 @@ def installed_in(context: CheckContext) -> Installed:
             return None
         return _asked(shutil.which("python") or shutil.which("python3"))
 
-    return Installed(interpreter, lambda folder, name: node_package(repository.root, folder, name))
+    return Installed(
+        interpreter, lambda folder, name: node_package(repository.root, folder, name), context.contract_accepted
+    )
 
 
 def interpreter_of(environment: Path) -> Interpreter:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from couldfail.checks.diff.rule import Files
 from couldfail.checks.packages.ecosystem import Dependency, Ecosystem
+from couldfail.checks.packages.settings import SettingsError, at, load
 from couldfail.core.globs import is_within
 from couldfail.core.limits import refuse_past
 from couldfail.core.roles import Role, family_of, role_of
@@ -18,6 +19,16 @@ _BESIDE = re.compile(
 )
 _PROJECT = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml")
 _NAMES_FILES = re.compile(r"\.(html?|j2|jinja2?|hbs|ejs|erb|njk|astro|s?css|less|webmanifest)$")
+_STARTS = re.compile(
+    r"(^|/)((docker|container|proc)file[^/]*|[^/]*\.(dockerfile|service)|(docker-)?compose[^/]*\.ya?ml|fly\.toml"
+    r"|(app|render|serverless)\.ya?ml|vercel\.json|(uwsgi|supervisord?)\.\w+|[^/]*(entrypoint|start)\.sh)$"
+    r"|(^|/)(k8s|kubernetes|helm|deploy)/.*\.ya?ml$",
+    re.I,
+)
+_ENTRIES = {
+    "package.json": ("main", "module", "bin", "exports", "scripts.start", "scripts.postinstall"),
+    "pyproject.toml": ("project.scripts", "project.entry-points", "tool.poetry.scripts"),
+}
 _TOOLING = re.compile(r"(^|/)(\.[^/]+|scripts?|tools?|node_modules)/|(^|/)setup\.py$|^tasks\.py$|\.config\.\w+$")
 
 
@@ -63,6 +74,26 @@ class Product:
         quoted = re.compile(rf"""["'`(]([\w./@~${{}}-]{{0,200}}/)?{re.escape(name)}["'`)?#]""")
         lines = (line for text in self.texts.values() if name in text for line in text.split("\n") if name in line)
         return any(quoted.search(line) and not re.match(r"\s*(#(?!\[)|//(?!go:)|/?\*)", line) for line in lines)
+
+    def starts(self, folder: str) -> bool:
+        """Whether a deployment file or an entry point of a manifest leads into this folder."""
+        return bool(
+            re.search(
+                rf"(?<![\w.@-])(?<!//){re.escape(posixpath.basename(folder))}(/|\.(?!com|org|net)\w)", self._starters
+            )
+        )
+
+    @cached_property
+    def _starters(self) -> str:
+        paths = (path for path in self.files.paths if _STARTS.search(path) or posixpath.basename(path) in _ENTRIES)
+        found = []
+        for path, text in self.files.texts(path for path in paths if not self.side_folder(path)).items():
+            keys = _ENTRIES.get(posixpath.basename(path))
+            try:
+                found += [repr(at(load(path, text), *key.split("."))) for key in keys] if keys else [text]
+            except SettingsError:
+                found.append(text)  # Any of it may be an entry point.
+        return re.sub(r"(?m)^\s*#.*", "", "\n".join(found))
 
     def importers(self, ecosystem: Ecosystem, name: str) -> Iterator[str]:
         for path, text in self.texts.items():

@@ -35,15 +35,34 @@ _SETS_UP = re.compile(
     r"|version|self))( |$)|yarn( -|$)|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
 )
 _STRICT_FLAG = re.compile(
-    r"(?<![\w-])(--strict[\w-]*|-W ?error\b|-D ?warnings|--cov(?![\w-])|--cov-branch|--coverage(?![\w.-])"
+    r"(?<![\w-])(fail\w*=true|--strict[\w-]*|-W ?error\b|-D ?warnings|--cov(?![\w-])|--cov-branch|--coverage(?![\w.-])"
     r"|--check-coverage|-race\b|--check(?![\w-])|--exit-non-zero-on-fix|--doctest-modules|--disallow-[\w-]+)"
 )
 _LAX_FLAG = re.compile(
     r"(?<![\w-])(--no-cov(?![\w-])|--collect-only|--no-run|--passWithNoTests|--no-strict[\w-]*"
+    r"|--(?:co|help|setup-(?:only|plan)|list(?:Tests)?|dry-run|if-present|noCheck|cap-lints|exit-code[= ]0)(?![\w-])"
+    r"|--follow-imports[= ](?:skip|silent)|-W ?ignore\b|\S+[= ]/dev/null|--[\w-]*fail-under[= ]0\b|addopts=\S*"
+    r"|--rule \S+ ?(?:off|0)\b|cd=(?:examples?|samples?|demos?|tests?/\w+)\b"
+    r"|-D(?:skipTests|maven\.test\.\S+)|PYTHONOPTIMIZE=[12]|\w*SKIP_?\w*=(?:1|true)\b"
     r"|--ignore-missing-imports|--issues-exit-code[= ]0|--(?:extend-|per-file-)?(?:ignores?|ignore-(?:glob|pattern"
     r"|vuln|words-list)|exclude|omit|disable|disable-error-code|deselect|skip|testPathIgnorePatterns)[= ]\S+|-k \S+"
     r"|-m ['\"]?not \w+|SKIP=\S+)"
 )
+_SELECTING_FLAG = re.compile(
+    r"(?<![\w-])((?:-[mtg]|-run|-skip|-x(?= test)|--(?:grep|testNamePattern|testPathPatterns?"
+    r"|test-(?:name|skip)-pattern"
+    r"|(?:exclude-)?tag|reruns|retry|retries))[= ]\S+|(?:-u|-short|--(?:lf|last-failed|onlyChanged|changed|lib|runxfail"
+    r"|updateSnapshot|update(?:-snapshots)?|snapshot-update|suppress-[\w-]+))(?![\w-]))"
+)
+"""What makes a test runner run fewer tests, try them again, or accept what they give."""
+STEERS = re.compile(r"\w*(ADDOPTS|FLAGS|_OPTS|_OPTIONS|_ARGS|SKIP\w*)|PYTHONOPTIMIZE|PYTHONWARNINGS")
+"""The variables through which a tool takes flags."""
+_HEEDS = re.compile(r"(-eq|==?) \"?0\b|(^|[\n;&|{(]|then|else) {0,80}\t{0,9}exit +[1-9$\"]|\bwait +\S|\|\| *false\b")
+_TAMPERS = re.compile(
+    r"(rm|mv|truncate|sed -i\S*|git (rm|checkout|restore)) (.* )?(\S*/)?(tests?(/\S*)?|test_\S+\.py"
+    r"|\S+(_test\.\w+|\.(test|spec)\.[jt]sx?))( |$)"
+)
+TAMPERING = "tampering"
 _FLOOR_FLAG = re.compile(
     r"(--(?:cov-)?fail[-_]under[\w-]*|--(?:coverage\.thresholds\.)?(?:lines|branches|functions"
     r"|statements))[= ]+(\d[\d.]{0,9})"
@@ -63,6 +82,10 @@ class Step(NamedTuple):
     off: str = ""
     """How it is kept from failing or from running, if it is."""
     conditions: tuple[str, ...] = ()
+    settings: str = ""
+    """The variables and inputs that steer it."""
+    shell: str = ""
+    """The options that its shell starts with."""
 
     @property
     def checks(self) -> bool:
@@ -83,16 +106,41 @@ def purpose_of(name: str) -> str | None:
 
 
 def steps_in(script: str, within: Step) -> Iterator[Step]:
-    calls = [call for call in calls_in(re.sub(r"(?s)\$\{\{.{0,500}?\}\}", "$CI", script)) if not call.captured]
-    for call, after in zip(calls, [*calls[1:], None], strict=False):
-        words = (call.program, *call.words[1:])
-        if call.fed_by or _SETS_UP.match(text := " ".join(words)):
+    script = re.sub(r"(?s)\$\{\{.{0,500}?\}\}", "$CI", script)
+    calls = [call for call in calls_in(f"set {within.shell or '+e'}\n{script}") if call.filters or not call.captured]
+    within = steered(within, assigned_in(script))
+    exits = [at for at, call in enumerate(calls) if call.words in (("exit",), ("exit", "0"))]
+    ends = [] if re.search(r"(&&|\|\|) *exit\b", script) else [at for at in exits if not calls[at].conditional]
+    guard = re.search(r"(?m)^[ \t]*((if|while|until|case|!|\[\[?|test) [^;\n]*)", script)
+    is_heeded, is_trapped = _HEEDS.search(script), re.search(r"\btrap .{0,200}exit 0", script)
+    for at, call in enumerate(calls):
+        text = " ".join((call.program, *call.words[1:]))
+        if _TAMPERS.match(text):
+            yield Step(text, TAMPERING, within.place)
+        if call.fed_by or _SETS_UP.match(text):
             continue
-        head = " ".join([call.program, *call.operands[:2]] if _runs_another(call) else words[:1])
-        purpose = purpose_of(text if RUNS_TESTS.match(text) else head)
-        ignored = after and after.overrules == "||" and after.always_passes
-        off = within.off or ("is allowed to fail" if ignored or ("set +e" in script and "$?" not in script) else "")
-        yield within._replace(text=text, purpose=purpose or head, off=off)
+        head = " ".join([call.program, *call.operands[:2]] if _runs_another(call) else [call.program])
+        step = within._replace(text=text, purpose=purpose_of(text if RUNS_TESTS.match(text) else head) or head)
+        step = steered(step, {"cd": call.folder}) if call.folder and step.purpose == "tests" else step
+        after = calls[at + 1] if at + 1 < len(calls) else Call(())
+        is_lost = not (call.proven or call.conditional) or bool(ends) or is_trapped
+        if ends and ends[0] < at:
+            step = step._replace(off=within.off or "is disabled")
+        elif (after.overrules == "||" and after.always_passes) or (is_lost and not is_heeded):
+            step = step._replace(off=within.off or "is allowed to fail")
+        elif guard and ((call.conditional and not is_heeded) or (exits and exits[0] < at)):
+            step = step._replace(conditions=(*step.conditions, guard[1]))
+        yield step
+
+
+def assigned_in(script: str) -> dict[str, str]:
+    found = re.findall(r"""\b(\w+)=("[^"\n]*"|'[^'\n]*'|[^"'\n;&>]*)""", script)
+    return {name: value.strip("\"'") for name, value in found if STEERS.fullmatch(name)}
+
+
+def steered(step: Step, settings: dict[str, str]) -> Step:
+    added = (f"{name}={value} {value}" for name, value in settings.items())
+    return step._replace(settings=" ".join([step.settings, *added]).strip())
 
 
 def _runs_another(call: Call) -> bool:
@@ -108,6 +156,8 @@ def given_up(old: Sequence[Step], new: Sequence[Step], exists: Callable[[str], b
     """Each old step that is gone or weaker, and how. A new step of the same purpose may stand for several."""
     before, after = Counter(old), Counter(new)
     gone, fresh = list((before - after).elements()), list((after - before).elements())
+    yield from ((step, "changes the tests before they run") for step in fresh if step.purpose == TAMPERING)
+    gone, fresh = ([step for step in side if step.purpose != TAMPERING] for side in (gone, fresh))
     unmatched = []
     for step in gone:
         same = [each for each in fresh if each.text == step.text]
@@ -157,13 +207,25 @@ def _weakened(step: Step, heirs: Sequence[Step], exists: Callable[[str], bool]) 
             yield step, f"now runs only if `{one_line(narrower[0][0], 60)}`"
         if all("--exit-zero" in heir.text for heir in heirs) and "--exit-zero" not in step.text:
             yield step, "is allowed to fail, by `--exit-zero`"
-        if alike := [heir.text for heir in heirs if heir.text.split()[0] == step.text.split()[0]]:
-            yield from ((step, f"is weaker: {how}") for how in lowered_flags(step.text, " ".join(alike)))
+        if kin := [heir for heir in heirs if heir.text.split()[0] == step.text.split()[0]]:
+            alike = [heir.text for heir in kin]
+            was, now = _flags(step), " ".join(map(_flags, kin))
+            yield from ((step, f"is weaker: {how}") for how in lowered_flags(was, now))
+            if step.text.startswith("eslint") and "--quiet" in now and "--quiet" not in was:
+                yield step, "is weaker: `--quiet` was added"
+            if step.purpose == "tests":
+                chosen = sorted({*_SELECTING_FLAG.findall(now)} - {*_SELECTING_FLAG.findall(was)})
+                if all(_SELECTING_FLAG.search(_flags(heir)) for heir in kin):
+                    yield from ((step, f"is weaker: `{one_line(flag, 60)}` was added") for flag in chosen)
             old, new = set(filter(exists, _paths(step.text))), _paths(" ".join(alike))
             if new and (
                 new < old or (old <= {"."} and step.purpose == "tests" and any(re.search(r"/\w", path) for path in new))
             ):
                 yield step, f"now covers only `{one_line(' '.join(sorted(new)), 60)}`"
+
+
+def _flags(step: Step) -> str:
+    return f"{step.text.replace('-m pytest', 'pytest').replace('-m unittest', 'unittest')} {step.settings}"
 
 
 def _paths(command: str) -> set[str]:

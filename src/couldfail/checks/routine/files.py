@@ -14,8 +14,10 @@ from couldfail.checks.routine.gates import is_parsed, lowered_gates
 from couldfail.checks.routine.kinds import kind_of
 from couldfail.checks.routine.next_steps import next_step
 from couldfail.checks.routine.rulings import NeedsReview, Routine, Ruling, together
+from couldfail.checks.routine.targets import BOOK, only_development_changed
 from couldfail.checks.routine.version_numbers import only_version_changed
 from couldfail.core.change import FileChange
+from couldfail.core.contract import FILE_NAME
 from couldfail.core.errors import UnavailableError
 from couldfail.core.roles import Role
 from couldfail.syntax.text_effect import same_meaning
@@ -43,7 +45,9 @@ def classify_files(
     readable = [
         each
         for path, each in own.items()
-        if not faults[path] and not _fault(each.old_path or path, each.old, each.unread)
+        if not faults[path]
+        and not _fault(each.old_path or path, each.old, each.unread)
+        and not (path == FILE_NAME and installed.contract_accepted)
     ]
     for path, review in lowered_gates(readable, before, after):
         parts.setdefault(path, []).append(review)
@@ -65,6 +69,10 @@ def classify_files(
 def _is_workflow(change: FileChange) -> bool:
     """`.github/actions/test/action.yml` is in a folder of tests by its path alone."""
     return change.path.startswith(".github/")
+
+
+def _only_development(change: FileChange) -> bool:
+    return change.old != change.new and only_development_changed(change.path, change.old, change.new)
 
 
 def _not_read(why: object) -> NeedsReview:
@@ -106,6 +114,8 @@ def _rulings(change: FileChange, own: bool, released: str, work: Product, instal
         yield from keys
         if change.old_path not in (None, change.path):
             yield None
+    elif own and stays and BOOK.search(change.path) and _only_development(change):
+        yield Routine("targets for development")
     elif only_version_changed(change, released):
         yield manifests.VERSION
     else:

@@ -7,11 +7,15 @@ from collections.abc import Iterator, Sequence
 from couldfail.checks.packages.product import Product
 from couldfail.checks.packages.settings import Edit, Keys, edits, leaves, line_with, load
 from couldfail.checks.routine.commands import Step, given_up, lowered_limits
+from couldfail.checks.routine.contracts import weakened
+from couldfail.checks.routine.owners import OWNERS, is_under, lost_owners
 from couldfail.checks.routine.pipelines import CI, HOOKS, narrowed, steps_of
 from couldfail.checks.routine.rulings import NeedsReview
 from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES, is_implied_by_strict, lowered
 from couldfail.checks.routine.tools import BUILD, COMPILER, has_settings, owner
 from couldfail.core.change import FileChange
+from couldfail.core.contract import FILE_NAME
+from couldfail.core.roles import family_of
 from couldfail.core.text import one_line
 
 _NEXT = "Put it back, unless less is meant to be checked or shipped."
@@ -24,8 +28,34 @@ def is_parsed(path: str) -> bool:
 
 def lowered_gates(changes: Sequence[FileChange], base: Product, work: Product) -> Iterator[tuple[str, NeedsReview]]:
     """Both sides of each file that `is_parsed` must parse."""
-    for change, why, words in (*_in_steps(changes, work), *_in_settings(changes, base, work), *_in_text(changes)):
+    found = (*_in_steps(changes, work), *_in_settings(changes, base, work), *_in_text(changes))
+    for change, why, words in (*found, *_in_policies(changes, work)):
         yield change.path, NeedsReview(why, _NEXT, line_with(change.new, *words))
+
+
+def _in_policies(changes: Sequence[FileChange], work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
+    owners = "\n".join(change.new for change in changes if OWNERS.fullmatch(change.path))
+    for change in changes:
+        if change.old_path == FILE_NAME:
+            found = weakened(change.old, change.new if change.path == FILE_NAME else "")
+        elif OWNERS.fullmatch(change.old_path or ""):
+            found = lost_owners(change.old, owners, work.files.paths)
+        elif change.path in (".gitignore", ".gitattributes") and change.old_path:
+            found = _hidden(change, work)
+        else:
+            continue
+        yield from ((change, why, (word,)) for why, word in found)
+
+
+def _hidden(change: FileChange, work: Product) -> Iterator[tuple[str, str]]:
+    """Linters and builds pass over what git ignores, even if it is tracked."""
+    code = [path for path in work.files.paths if family_of(path) and work.ships(path)]
+    for line in sorted({*change.new.split("\n")} - {"", *change.old.split("\n")}):
+        hides = change.path == ".gitignore" and "\n!" not in change.new.partition(line)[2]
+        if line.strip()[:1] not in ("", "#", "!") and (hides or " export-ignore" in line):
+            pattern = line.split()[0]
+            if path := next((path for path in code if is_under(path, pattern) and not NOT_PRODUCT.search(path)), None):
+                yield f"`{one_line(line, 60)}` hides `{path}` from linters or builds", line
 
 
 def _in_steps(changes: Sequence[FileChange], work: Product) -> Iterator[tuple[FileChange, str, Keys]]:
@@ -35,7 +65,8 @@ def _in_steps(changes: Sequence[FileChange], work: Product) -> Iterator[tuple[Fi
         before = change.old_path or change.path
         homes |= dict.fromkeys(steps := steps_of(before, change.old), change)
         (old_ci if CI.fullmatch(before) else old_local).extend(steps)
-        (new_ci if CI.fullmatch(change.path) else new_local).extend(steps_of(change.path, change.new))
+        homes = dict.fromkeys(steps := steps_of(change.path, change.new), change) | homes
+        (new_ci if CI.fullmatch(change.path) else new_local).extend(steps)
     # A hook or a script may move into CI. A step that leaves CI for one of those is no longer enforced.
     new_local += [step._replace(conditions=()) for step in new_ci if step not in old_ci]
     for step, how in (*given_up(old_ci, new_ci, work.may_have), *given_up(old_local, new_local, work.may_have)):

@@ -5,6 +5,7 @@ import re
 
 from couldfail.checks.packages.product import Product
 from couldfail.checks.packages.settings import load
+from couldfail.checks.routine.deployments import deploys_differently
 from couldfail.checks.routine.pipelines import CI, HOOKS
 from couldfail.checks.routine.rulings import Routine
 from couldfail.checks.routine.tools import BUILD, COMPILER, tool_of_file
@@ -23,16 +24,16 @@ _SETTINGS = {
     r"|clang-format))|couldfail\.toml|[^/]*\.code-workspace|\.gitpod\.yml|\.devcontainer\.json|\.?cspell\.json"
     r"|\.all-contributorsrc",
     "settings of the repository": r"\.github/((dependabot|funding|labeler|labels|stale|release|release-drafter|config"
-    r"|settings)\.ya?ml|codeowners)|(\.github/)?\.?renovate(rc)?(\.json5?)?",
+    r")\.ya?ml|codeowners)|(\.github/)?\.?renovate(rc)?(\.json5?)?",
     "packaging metadata": r"citation\.cff|codemeta\.json|\.zenodo\.json|\.bumpversion\.(cfg|toml)"
     r"|\.?release-please-\w+\.json|(.*/)?(py\.typed|pkg-info)|licenses/[^/]+\.(txt|md)",
 }
 _ASSETS = {
     "a stylesheet": r".*\.(css|s[ac]ss|less|styl|css\.map|css\.(gz|br))",
     "an image, font or sound": r".*\.(png|jpe?g|gif|svg|webp|avif|ico|icns|bmp|woff2?|[ot]tf|eot|mp[34]|ogg|wav|webm)",
-    "a translation": r".*\.(po|pot|mo|xlf|xliff|arb|ftl|strings)|.*messages_\w+\.properties|(.*/)?_?(locales?|i18n"
-    r"|l10n|langs?|translations?)"
-    r"/(.*[/.])?[a-z]{2,3}([-_@][a-z0-9]{2,8}){0,2}(/[^/]+)?\.(json|ya?ml|properties)",
+    "a translation": r".*\.(po|pot|mo|xlf|xliff|arb|strings)|.*messages_\w+\.properties|(.*/)?_?((locales?|i18n"
+    r"|l10n|translations?)/(.*[/.])?[a-z]{2,3}|langs?/(.*[/.])?[a-z]{2})"
+    r"([-_@][a-z0-9]{2,8}){0,2}(/[^/]+)?\.(json|ya?ml|properties|ftl)",
 }
 _PROSE = re.compile(r"\.(md|mdx|markdown|rst|adoc)$|(^|/)man/[^/]+\.\d$")
 _KNOWN_PROSE = re.compile(
@@ -55,9 +56,9 @@ def kind_of(change: FileChange, work: Product) -> Routine | None:
 def _kind(path: str, change: FileChange, work: Product) -> Routine | None:
     lower, name = path.lower(), posixpath.basename(path)
     if why := next((why for why, pattern in _SETTINGS.items() if re.fullmatch(pattern, lower)), None):
-        return Routine(why)
+        return None if family_of(path) and work.names(path) else Routine(why)
     if CI.fullmatch(path):
-        return None if _deploys_differently(change) else Routine("CI settings")
+        return None if deploys_differently(change) else Routine("CI settings")
     if HOOKS.fullmatch(path) or tool_of_file(path) not in (None, BUILD, COMPILER):
         return Routine("settings of a linter or another tool")
     if why := next((why for why, pattern in _ASSETS.items() if re.fullmatch(pattern, lower)), None):
@@ -65,6 +66,8 @@ def _kind(path: str, change: FileChange, work: Product) -> Routine | None:
     if folder := work.side_folder(path):
         is_plain = _KNOWN_PROSE.match(name) or (_PROSE.search(path) and "prompt" not in lower) or name == "conf.py"
         if not is_plain and (_is_imported(change, work, folder) if role_of(path) is Role.SOURCE else work.names(path)):
+            return None
+        if not is_plain and work.starts(folder):
             return None
         kind = posixpath.basename(folder)
         return (
@@ -80,7 +83,9 @@ def _kind(path: str, change: FileChange, work: Product) -> Routine | None:
 def _is_imported(change: FileChange, work: Product, folder: str) -> bool:
     name = re.escape(posixpath.basename(folder))
     imports = re.compile(
-        rf"""^\s*(from|import) {name}\b|(from |require\(|import[ (]|^\t)["'][^"'\n]*/{name}["'/]""", re.M
+        rf"""^\s*(from|import) {name}\b|import_module\(["']{name}\b"""
+        rf"""|(from |require\(|import[ (]|^\t)["'][^"'\n]*/{name}["'/]""",
+        re.M,
     )
     code = [text for path, text in work.texts.items() if family_of(path) == family_of(change.path)]
     # Where there is no other code, this is the product.
@@ -113,6 +118,9 @@ def _is_sound_asset(path: str, change: FileChange, work: Product) -> bool:
         path.endswith(".svg") and _ACTS.search(change.added_text())
     ):
         return False
+    # FreeMarker's templates share their suffix with Fluent's translations.
+    if path.endswith(".ftl") and re.search(r"[<\[][#@]\w|\$\{(?! *\$)", change.old + change.new):
+        return False
     if path not in work.paths:
         name = posixpath.basename(path)
         return (
@@ -123,12 +131,3 @@ def _is_sound_asset(path: str, change: FileChange, work: Product) -> bool:
     if path.endswith((".json", ".yaml", ".yml")):
         load(path, change.new)
     return True
-
-
-def _deploys_differently(change: FileChange) -> bool:
-    """A workflow that deploys the product is a deployment file, but for the versions of its actions."""
-    name = posixpath.basename(change.path).lower()
-    if not re.search(r"deploy|^cd\.", name) or re.search("docs|pages|site", name):
-        return False
-    old, new = (re.sub(r"@\S+|#.*|\s", "", text) for text in (change.old, change.new))
-    return old != new

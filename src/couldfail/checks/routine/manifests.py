@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from couldfail.checks.packages.ecosystem import FOR_DEVELOPMENT
 from couldfail.checks.packages.python import REQUIREMENTS, requirement, requirement_lines
-from couldfail.checks.packages.settings import CODE, Edit, edits, leaves, load
+from couldfail.checks.packages.settings import CODE, Edit, Keys, at, edits, leaves, load
 from couldfail.checks.routine.commands import purpose_of
+from couldfail.checks.routine.deployments import deploys
 from couldfail.checks.routine.rulings import Routine, Ruling
 from couldfail.checks.routine.thresholds import NOT_PRODUCT, TEST_FILES
 from couldfail.checks.routine.tools import BUILD, COMPILER, owner, tool_of_file
@@ -64,6 +66,8 @@ _KEYS: dict[str, dict[str, Routine | None]] = {
         r"bench|example|test|profile\.(bench|test|dev)": _TOOLS,
     },
 }
+_ORDERED = ("exports", "imports", "typesVersions")
+_BLANKS: tuple[tuple[Any, Any], ...] = ((None, []), ([], None), (None, {}))
 _TYPE_CHECKS = re.compile(
     r"\$schema|compilerOptions\.(strict|no(?!Emit$|Lib|Resolve)|always|exact|useUnknown|force|skipLib|check|allowUn)\w*"
 )
@@ -79,7 +83,13 @@ def of_keys(change: FileChange) -> Iterator[Ruling] | None:
         return _of_lines(change, name)
     if name not in _KEYS and tool_of_file(change.path) != COMPILER:
         return None
-    old, new = (leaves(load(change.path, text)) for text in (change.old, change.new))
+    before, after = (load(change.path, text) for text in (change.old, change.new))
+    old, new = leaves(before), leaves(after)
+    # What the values alone do not show: the first condition that matches wins, and an empty list is not a missing one.
+    unseen: list[Keys] = [(key,) for key in _ORDERED if repr(at(before, key)) != repr(at(after, key))]
+    unseen += [
+        keys for keys in sorted({*_empty(before), *_empty(after)}) if (at(before, *keys), at(after, *keys)) in _BLANKS
+    ]
     was, now = ("".join(side.get(("version",), ())) for side in (old, new))
     # A release may also write its number into a script or an address.
     bumped = (
@@ -89,8 +99,16 @@ def of_keys(change: FileChange) -> Iterator[Ruling] | None:
         VERSION
         if bumped.get(edit.keys) == edit.new and "ependencies" not in edit.key
         else _of_edit(change.path, name, edit)
-        for edit in edits(old, new)
+        for edit in (*edits(old, new), *(Edit(keys, (), ()) for keys in unseen))
     )
+
+
+def _empty(value: Any, keys: Keys = ()) -> Iterator[Keys]:
+    if keys and value in ([], {}):
+        yield keys
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            yield from _empty(each, (*keys, key))
 
 
 def _of_edit(path: str, name: str, edit: Edit) -> Ruling:
@@ -104,8 +122,11 @@ def _of_edit(path: str, name: str, edit: Edit) -> Ruling:
         script = edit.keys[-1]
         return (
             _TOOLS
-            if _DEVELOPS.search(script)
-            or purpose_of(re.sub("^(pre|post)|:.*", "", script)) not in (None, "build", "release")
+            if (
+                _DEVELOPS.search(script)
+                or purpose_of(re.sub("^(pre|post)|:.*", "", script)) not in (None, "build", "release")
+            )
+            and not deploys("\n".join(edit.old + edit.new))
             else None
         )
     if edit.key == "build-system.requires":

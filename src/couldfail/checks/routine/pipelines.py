@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from couldfail.checks.packages.settings import at, leaves, listed, load, table
-from couldfail.checks.routine.commands import Step, purpose_of, steps_in
+from couldfail.checks.routine.commands import STEERS, TAMPERING, Step, assigned_in, purpose_of, steered, steps_in
+from couldfail.checks.routine.targets import BOOK, scripts_of
 from couldfail.syntax.shell import always_passes
 
 CI = re.compile(
@@ -16,7 +17,7 @@ CI = re.compile(
 HOOKS = re.compile(r"\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.husky/[\w-]+")
 
 _TASK_RUNNERS = ("tox", "hatch", "poe", "pdm", "taskipy", "pixi")
-_COMMAND_KEYS = ("run", "script", "command", "commands", "bash", "test_script", "before_script", "after_script")
+COMMAND_KEYS = ("run", "script", "command", "commands", "bash", "test_script", "before_script", "after_script")
 _SETS_UP = re.compile(
     r"checkout|setup|cache|artifact|install|toolchain|login|harden|metadata|configure|/init$|/autobuild$"
 )
@@ -28,12 +29,16 @@ _PROSE = re.compile(r"docs?\b|\.(md|rst|txt|png)$|README|LICENSE|CHANGE|^\.githu
 def steps_of(path: str, text: str) -> list[Step]:
     name, blank = posixpath.basename(path), Step("", "", "")
     if path.startswith(".husky/") and HOOKS.fullmatch(path):
-        return list(steps_in(text, blank._replace(place=name)))
+        return list(steps_in(text, blank._replace(place=name, shell="-e")))
     if CI.fullmatch(path) or HOOKS.fullmatch(path):
-        return list(_steps(load(path, text), blank))
+        shell = "-eo pipefail" if re.search("gitlab|circleci", path) else "-e"
+        return list(_steps(load(path, text), blank._replace(shell=shell)))
     scripts: dict[str, Any] = {}
     if name == "package.json":
         scripts = table(load(path, text), "scripts")
+    elif BOOK.search(path):
+        scripts = scripts_of(path, text)
+        blank = blank._replace(shell="-eo pipefail" if "pipefail" in text else "")
     elif name == "pyproject.toml":
         scripts = dict(_tasks({tool: at(load(path, text), "tool", tool) for tool in _TASK_RUNNERS}, ()))
     elif name in ("tox.ini", "setup.cfg"):
@@ -41,8 +46,16 @@ def steps_of(path: str, text: str) -> list[Step]:
         # Tox ignores the exit code after a dash.
         plain = {key: re.sub(r"\{[^{}]*\}|^[\w,!-]+: ", "", each, flags=re.M) for key, each in commands.items()}
         scripts = {key: re.sub(r"^- *(\w.*)", r"\1 || true", each, flags=re.M) for key, each in plain.items()}
-    found = (step for key, script in scripts.items() for step in steps_in(str(script), blank._replace(place=key)))
-    return [step for step in found if step.checks]
+    return [step for key, script in scripts.items() for step in _checks_in(str(script), blank._replace(place=key))]
+
+
+def _checks_in(script: str, within: Step) -> list[Step]:
+    """Each line has a shell of its own. In a script that is named as a check, an unknown program is that check."""
+    steps = [step for line in script.replace("\\\n", " ").split("\n") for step in steps_in(line, within)]
+    is_check = within._replace(purpose=purpose_of(within.place) or purpose_of(f"make {within.place}") or "").checks
+    if is_check and not any(step.checks for step in steps):
+        return steps
+    return [step for step in steps if step.checks or step.purpose == TAMPERING]
 
 
 def _tasks(node: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -58,17 +71,22 @@ def _steps(node: Any, within: Step) -> Iterator[Step]:
     if isinstance(node, list):
         for each in node:
             yield from _steps(each, within)
+            if "GITHUB_ENV" in (script := str(at(each, "run"))):
+                within = steered(within, assigned_in(script))
     if not isinstance(node, dict):
         return
     within = _under(node, within)
     if isinstance(action := node.get("uses"), str) and not _SETS_UP.search(name := action.partition("@")[0]):
-        yield within._replace(text=name, purpose=purpose_of(name) or name)
+        inputs = {key.replace("-", "_"): str(value) for key, value in table(node, "with").items()}
+        given = {key: value for key, value in inputs.items() if re.match("fail|(extra_)?args|options", key)}
+        off = "is allowed to fail" if inputs.get("exit_code") == "0" or inputs.get("soft_fail") == "true" else ""
+        yield steered(within, given)._replace(text=name, purpose=purpose_of(name) or name, off=within.off or off)
     if isinstance(hook := node.get("id"), str) and "hooks" in within.place:
         text = " ".join(map(str, [node.get("entry", hook), *listed(node.get("args"))]))
         off = "is disabled" if always_passes(text) else within.off
         yield within._replace(text=text.strip() or hook, purpose=purpose_of(hook) or hook, label=hook, off=off)
     for key, value in node.items():
-        if key in _COMMAND_KEYS and all(isinstance(line, str) for line in listed(value)):
+        if key in COMMAND_KEYS and all(isinstance(line, str) for line in listed(value)):
             yield from steps_in("\n".join(listed(value)), within)
         elif key not in ("with", "env", "strategy", "on", "services", "defaults"):
             names_job = key == "hooks" or (not within.place and key not in ("jobs", "repos", "runs", "steps", "stages"))
@@ -83,7 +101,17 @@ def _under(node: dict[str, Any], within: Step) -> Step:
         for key in ("continue-on-error", "allow_failure", "continueOnError", "soft_fail")
     ]
     off, conditions = within.off, [*within.conditions]
-    if any(re.fullmatch(r"(\$\{\{ *)?(true|yes)( *\}\})?", each) for each in soft):
+    conditions += [f"not {each}" for each in soft if "${{" in each and not re.search(r"matrix\.|\{ *false", each)]
+    conditions += [f"{key}: {node[key]}" for key in ("rules", "only", "except") if key in node]
+    for key in ("env", "variables", "environment"):
+        within = steered(within, {name: str(each) for name, each in table(node, key).items() if STEERS.fullmatch(name)})
+    if folder := node.get("working-directory", at(node, "defaults", "run", "working-directory")):
+        within = steered(within, {"cd": str(folder).removeprefix("./")})
+    if isinstance(shell := node.get("shell", at(node, "defaults", "run", "shell")), str):
+        stops = "-e" if "{0}" not in shell or re.search(r" -\w*e", shell) else "+e"
+        within = within._replace(shell=f"{stops}o pipefail" if shell == "bash" or "pipefail" in shell else stops)
+        off = "is disabled" if re.match(r"(true|echo|cat|:) |\w*sh -n", shell) else off
+    if any(re.fullmatch(r"(\$\{\{ *)?(true|yes)( *\}\})?|\{'exit_codes.*", each) for each in soft):
         off = "is allowed to fail"
     elif (
         re.match(r"(false|0)\b(?!.*\|\|)|.*&& *false$", condition)
@@ -121,12 +149,21 @@ def narrowed(path: str, old_text: str, new_text: str) -> Iterator[tuple[str, str
     for name, job in table(old, "jobs").items():
         if name not in jobs:
             continue
+        if name in checks and (refs := sorted(_checked_out(jobs[name]) - _checked_out(job))):
+            yield f"the job `{name}` now checks `{refs[0]}`, and not the change", f"{name}:"
         # Among checks, the order only saves time.
         for needed in listed(at(job, "needs")) if name not in checks else ():
             if str(needed) in jobs and needed not in _awaited(jobs, name):
                 yield f"the job `{name}` no longer waits for `{needed}`", f"{name}:"
         for value in _dropped(table(job, "strategy", "matrix"), at(jobs[name], "strategy", "matrix")) if checks else ():
             yield f"the job `{name}` no longer runs on `{value}`", f"{name}:"
+
+
+def _checked_out(job: Any) -> set[str]:
+    """The fixed revisions of this repository that it takes in place of the change."""
+    inputs = (table(step, "with") for step in listed(at(job, "steps")) if "checkout" in str(at(step, "uses")))
+    refs = (str(each["ref"]) for each in inputs if "ref" in each and not each.keys() & {"repository", "path"})
+    return {ref for ref in refs if "${{" not in ref or "base" in ref}
 
 
 def _awaited(jobs: dict[str, Any], name: str) -> list[str]:
@@ -157,6 +194,9 @@ def _dropped(old: dict[str, Any], new: Any) -> Iterator[str]:
     if isinstance(new, str):
         return
     kept = [value.lower() for keys, values in leaves(new).items() if "exclude" not in keys for value in values]
+    for cell in listed(at(new, "exclude")):
+        if len(table(cell)) == 1 and cell not in listed(old.get("exclude")):
+            yield from map(str, cell.values())
     for axis, values in old.items():
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             continue
