@@ -49,6 +49,18 @@ class CutShort(Struct, frozen=True, omit_defaults=True):
     """The budget ran out, so more time could change the verdict."""
 
 
+class Artefact(Struct, frozen=True):
+    path: str
+    source: str
+    """`tree`, or `checkout` for a file that git ignores."""
+
+
+class Artefacts(Struct, frozen=True):
+    """Of a `file` check."""
+
+    files: tuple[Artefact, ...]
+
+
 class ClaimEvent(Struct, frozen=True, kw_only=True):
     """The step of a transcript that decides a claim. It has one of the last four."""
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from msgspec import convert
+
 from couldfail.checks.context import CheckContext
 from couldfail.core.contract import as_tuple
+from couldfail.core.evidence import Artefacts
 from couldfail.core.globs import matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec
@@ -26,7 +29,7 @@ def checked_by(
         left = [unit for unit in units if unit.digest in wanted and unit.digest not in found]
         data = [unit for unit in left if family_of(unit.path) is None]
         if isinstance(spec, FileSpec):
-            read = {file["path"] for file in evaluation.evidence["files"] if file["source"] == "tree"}
+            read = {file.path for file in convert(evaluation.evidence, Artefacts).files if file.source == "tree"}
             found |= {unit.digest: f"the check {name} reads it" for unit in data if unit.path in read}
         elif isinstance(spec, CommandSpec) and spec.acceptance and len(units) == 1:
             found |= {unit.digest: f"the acceptance check {name} fails without it" for unit in left}

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.control import NO_BEHAVIOUR
 from couldfail.core.contract import Waiver, apply_waivers
+from couldfail.core.evidence import CutShort
 from couldfail.core.report import Evaluation, Finding
 from couldfail.core.text import plural
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit, line_ranges, unverified
@@ -30,7 +32,7 @@ def held_to_its_units(
     With `strict`, no unit may have only run.
     """
     units, observation, control = suite.units, suite.observation, suite.control
-    if not observation.passed or suite.evidence.get("cut_short"):
+    if not observation.passed or convert(suite.evidence, CutShort).cut_short:
         return replace(suite, units=tuple(replace(unit, next="") for unit in units))
     left = unverified(units, vouched=acceptance is not None)
     if strict:
