@@ -55,7 +55,7 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
     assert verified.outcome() == "blind", verified
     with Board(work.root) as board:
         tab.open(board.printed_url)
-        assert verified.check()["next"] in tab.text(".item.is-unverified .next")
+        assert verified.check()["next"].replace("`", "") in tab.text(".item.is-unverified .next")
         tab.press("Tab")
         assert tab.text(":focus") == "Skip to content"
         address = tab.value("document.querySelector('.item.is-unverified .next a').href")

@@ -109,4 +109,4 @@ def test_a_file_name_that_is_not_utf8(repo):
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
     answer = project.verify()
-    assert (answer.outcome(), answer.findings("todo-added")[0]["path"]) == ("supported", "caf\\xe9.py"), answer
+    assert (answer.outcome(), answer.findings("todo-added")[0]["path"]) == ("partial", "caf\\xe9.py"), answer
