@@ -1,10 +1,9 @@
-import os
 from argparse import Namespace
 
 from msgspec import to_builtins
 
 from couldfail.agents.accept_work import accept_work
-from couldfail.cli.arguments import located
+from couldfail.cli.commands.verify import question_in
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render.as_json import print_json
 from couldfail.cli.render.text import place, test_name
@@ -13,20 +12,15 @@ from couldfail.core.errors import UsageError
 from couldfail.core.text import inert
 from couldfail.core.units import headline
 from couldfail.core.verdict import Verdict
-from couldfail.verification.request import Request
 
 
 def run(arguments: Namespace) -> int:
-    request = Request(
-        folder=arguments.folder,
-        base=arguments.base,
-        task=arguments.task or os.environ.get("COULDFAIL_TASK") or None,
-        contract=arguments.contract and located(arguments, arguments.contract),
-        intent=arguments.intent,
-    )
     with progress_on_stderr() as progress:
         done = accept_work(
-            request, [arguments.folder / path for path in arguments.paths], arguments.reason.strip(), progress
+            question_in(arguments),
+            [arguments.folder / path for path in arguments.paths],
+            arguments.reason.strip(),
+            progress,
         )
     report = done.report
     short = [c for c in (report.checks if report else ()) if c.required and c.verdict is not Verdict.SUPPORTED]

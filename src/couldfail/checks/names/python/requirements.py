@@ -2,18 +2,17 @@
 
 import posixpath
 import re
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from couldfail.checks.diff.rule import Files
+from couldfail.checks.packages.python import ECOSYSTEM
+from couldfail.checks.packages.settings import SettingsError
 from couldfail.core.change import FileChange
 
 _LIST = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]*)\.(txt|in|pip)$")
 _OTHER = re.compile(r"(^|/)(setup\.(py|cfg)|Pipfile|(environment|conda)[^/]*\.ya?ml|pixi\.toml)$")
 _HINTS = re.compile(r"(^|/)(tox\.ini|noxfile\.py|(uv|poetry|pdm)\.lock|Dockerfile[^/]*)$")
-_NAME = re.compile(r"^[ \t]*([A-Za-z0-9][\w.-]*)", re.M)
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,13 @@ def requirements_of(work: Files, changes: Sequence[FileChange]) -> Requirements:
     complete = not any(map(_OTHER.search, texts))
     for path, text in texts.items():
         if _LIST.search(path):
-            names.update(_NAME.findall(text))
             complete &= not re.search(r"^\s*(-e|--editable|\.|git\+|https?:)", text, re.M)
-        elif path.endswith("pyproject.toml"):
-            try:
-                names.update(_listed(tomllib.loads(text), wanted=False))
-            except (ValueError, RecursionError):
-                complete = False
+        try:
+            names.update(
+                each.name for each in (ECOSYSTEM.listed(path, text) if ECOSYSTEM.manifest.search(path) else ())
+            )
+        except SettingsError:
+            complete = False
     words = (word for text in texts.values() for word in re.findall(r"[\w.-]+", text))
     return Requirements(
         frozenset(map(normal, names)) - {"python"} if complete else None,
@@ -58,15 +57,3 @@ def requirements_of(work: Files, changes: Sequence[FileChange]) -> Requirements:
 
 def _is_manifest(path: str) -> bool:
     return posixpath.basename(path) == "pyproject.toml" or any(each.search(path) for each in (_LIST, _OTHER, _HINTS))
-
-
-def _listed(value: Any, *, wanted: bool) -> Iterator[str]:
-    """Every tool keeps requirements under a key with `dependenc` in it: as lists, or like Poetry as keys."""
-    if isinstance(value, list) and wanted:
-        yield from (name for each in value if isinstance(each, str) for name in _NAME.findall(each))
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            if wanted and not isinstance(inner, list):
-                yield key
-            else:
-                yield from _listed(inner, wanted=wanted or "dependenc" in key)
