@@ -83,6 +83,12 @@ def test_loading_a_lambda_or_passing_a_branch_on_one_line_runs_neither(repo):
     assert answer.evidence() == {"add": "proved", "double": "unseen", "RULES": "unseen"}
 
 
+def test_a_change_of_ci_does_not_wait_for_every_suite(repo):
+    project = repo(UNIT | {"package.json": '{"scripts": {"test": "jest --config=gone.js"}}', "a.test.js": ""})
+    answer = project.write({".github/workflows/ci.yml": "on: push\njobs: {a: {steps: [{run: pytest}]}}"}).verify()
+    assert (answer.code, len(answer.json["not_run"])) == (0, 1), answer
+
+
 def test_a_template_is_proved_by_putting_it_back(repo):
     base = UNIT | {"calc.py": UNIT["calc.py"] + PAGE, "page.html": "<p>Old</p>", "mail.html": "<p>Old</p>"}
     tests = unit_test("self.assertEqual(calc.add(2, 3), 5)", "self.assertIn('New', calc.page())")

@@ -1,5 +1,6 @@
 """Which checks run, from the contract and from what is detected."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -140,10 +141,7 @@ class Planner:
         )
 
     def _concerns(self, suite: Detected) -> bool:
-        return any(
-            _owns(suite, c) or (not family_of(c.path) and c.role is not Role.DOCS and is_within(c.path, suite.dir))
-            for c in self._changes
-        )
+        return any(_owns(suite, c) or _may_read(suite, c) for c in self._changes)
 
     def _add_detected_beside_the_works(self) -> None:
         suites = self._plan.suites
@@ -167,6 +165,15 @@ class Planner:
 
 def _owns(suite: Detected, change: FileChange) -> bool:
     return family_of(change.path) == suite.family and is_within(change.path, suite.dir)
+
+
+def _may_read(suite: Detected, change: FileChange) -> bool:
+    """Any file that is no code, but for those of CI and the manifests of other languages."""
+    name = posixpath.basename(change.path)
+    families = {family.name for family in FAMILIES.values() if name in family.manifests}
+    is_foreign = change.path.startswith(".github/") or (families and suite.family not in families)
+    is_data = not family_of(change.path) and change.role is not Role.DOCS
+    return is_data and not is_foreign and is_within(change.path, suite.dir)
 
 
 def is_acceptance(spec: CheckSpec) -> bool:

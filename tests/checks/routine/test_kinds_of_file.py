@@ -9,7 +9,7 @@ ROUTINE = """README.md docs/guide.rst docs/conf.py docs/_ext/roles.py docs/requi
 .changeset/odd-cats.md .github/ISSUE_TEMPLATE/bug.yml mkdocs.yml examples/demo.py examples/web/package.json
 benchmarks/speed.py static/site.css web/theme.scss static/logo.png fonts/a.woff2 locale/de/LC_MESSAGES/django.po
 .editorconfig .vscode/settings.json .gitignore .github/dependabot.yml CITATION.cff app/py.typed AGENTS.md app/NOTES.md
-templates/docs/api.html-fragment .claude/commands/review.md"""
+templates/docs/api.html-fragment .claude/commands/review.md CHANGELOG/2.7.md"""
 ORDINARY = """app/cart.py templates/cart.html templates/notice.txt schema.sql app/migrations/0002_fee.py
 prompts/system.md system_prompt.md words.txt runtime.txt data/rates.json data/faces/1.png config/settings.yml
 Dockerfile compose.yml Makefile scripts/deploy.sh .github/scripts/label.py .ebextensions/app.config .env.production

@@ -91,6 +91,11 @@ def test_a_workflow_may_move_but_not_go():
     assert "was removed" in said(ruling(PATH, WORKFLOW, None))
 
 
+@pytest.mark.parametrize("step", ["uses: release-drafter/release-drafter@v6", "run: python -m ensurepip"])
+def test_a_step_that_checks_nothing_may_go(step):
+    assert said(ruling(PATH, f"{WORKFLOW}  extra:\n    steps:\n      - {step}\n", WORKFLOW)) == "routine"
+
+
 def test_a_script_that_ci_does_not_call_is_no_heir_of_a_step():
     edits = {"tox.ini": "[testenv]\ncommands = mypy --strict app\n"}
     assert "was removed" in said(ruling(PATH, WORKFLOW, WORKFLOW.replace("mypy --strict app", "ls"), edits=edits))

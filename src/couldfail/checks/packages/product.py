@@ -15,7 +15,7 @@ from couldfail.core.roles import Role, family_of, role_of
 MAX_FILES = 20_000
 
 _BESIDE = re.compile(
-    r"(docs?(_src)?|documentation|website|examples?|samples?|demos?|bench(es|marks?)?|changelog(\.d|s)?)/"
+    r"(docs?(_src)?|documentation|website|examples?|samples?|demos?|bench(es|marks?)?|(?i:changelog(\.d|s)?|release[-_]?notes))/"
 )
 _PROJECT = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml")
 _NAMES_FILES = re.compile(r"\.(html?|j2|jinja2?|hbs|ejs|erb|njk|astro|s?css|less|webmanifest)$")

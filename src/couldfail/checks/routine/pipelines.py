@@ -20,7 +20,9 @@ _TASK_RUNNERS = ("tox", "hatch", "poe", "pdm", "taskipy", "pixi")
 COMMAND_KEYS = ("run", "script", "command", "commands", "bash", "test_script", "before_script", "after_script")
 _SETS_UP = re.compile(
     r"checkout|setup|cache|artifact|install|toolchain|login|harden|metadata|configure|/init$|/autobuild$"
+    r"|drafter|label|stale|lock-threads|comment|assign|greet|first-interaction|slack|notif"
 )
+"""Actions that check nothing: they set a job up, or keep the repository tidy."""
 _ALWAYS = re.compile(r"(always|success|! ?cancelled)\(\)|true|success\(\) \|\| failure\(\)")
 _GATING_EVENTS = ("push", "pull_request", "merge_group", "schedule")
 _PROSE = re.compile(r"docs?\b|\.(md|rst|txt|png)$|README|LICENSE|CHANGE|^\.github/|renovate", re.I)

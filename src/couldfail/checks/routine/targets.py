@@ -11,7 +11,7 @@ BOOK = re.compile(r"(^|/)((GNU)?[mM]akefile|\.?[jJ]ustfile|[^/]*\.(mk|just))$")
 MAX_SCRIPT = 20_000
 
 _DEVELOPS = re.compile(
-    r"\w*lint\w*|format|fmt|style|tests?|check|ci|e2e|docs?|cov|coverage|\w*clean|release|publish|bump|changelog|tag"
+    r"\w*lint\w*|format|fmt|style|tests?|check|ci|e2e|docs?|cov|coverage|\w*clean|release|publish|bump|changelog|tag|version"
     r"|help|bench\w*|mypy|types?|typing|typecheck|ruff|black|isort|flake8|clippy|vet|audit|spell\w*|precommit|tox"
 )
 _ACTS = re.compile(r"build|install|migrat\w*|run|serve|start|deploy|db|database|seed|prod\w*|staging")
