@@ -116,6 +116,12 @@ def test_a_rewrite_is_the_same_only_if_each_statement_has_a_killed_mutant(repo, 
     )
 
 
+@pytest.mark.parametrize(("intent", "evidence"), [((), "ran"), (("--intent=refactor",), "same")])
+def test_a_rewrite_with_more_logic_is_the_same_only_as_a_refactor(repo, intent, evidence):
+    code = UNIT["calc.py"].replace("return n * 2", "total = n * 3\n    return total - n")
+    assert repo(UNIT).write({"calc.py": code}).verify(*intent).evidence() == {"double": evidence}
+
+
 def test_a_new_helper_that_only_old_tests_run_proves_nothing(repo):
     code = UNIT["calc.py"].replace("return n * 2", "return twice(n) if n < 50 else 0") + TRIPLE.replace(
         "triple", "twice"

@@ -43,13 +43,16 @@ class UnitReach:
         return [line for line in unit.lines if self.trial.never_runs(unit.path, line)]
 
     def may_reach(self, case: Case, unit: ChangedUnit) -> bool:
+        """What ran for just one test may have left its result for the others, in a cache or a fixture."""
+        who = self._who(unit) if unit.is_function else None
+        return (who is not None and len(who) == 1 and who <= self.trial.now.keys()) or self.reaches(case, unit)
+
+    def reaches(self, case: Case, unit: ChangedUnit) -> bool:
+        """True where that is not known."""
         if unit.is_removed and unit.is_code:
             return not self.trial.never_runs(unit.path, 0)
-        who = self._who(unit) if unit.is_function else None
-        if who is not None:
-            # What ran just once may have left its result for other tests, in a cache or a fixture.
-            is_shared = len(who) == 1 and who <= self.trial.now.keys()
-            return is_shared or not who.isdisjoint((case.id, case.file, ""))
+        if unit.is_function and (who := self._who(unit)) is not None:
+            return not who.isdisjoint((case.id, case.file, ""))
         if unit.routine and not unit.has_grammar:
             # Runners read manifests as they start, which ties those to no test.
             return not {case.id, case.file}.isdisjoint(self.trial.first.reach.get(unit.path, FileReach()).readers)

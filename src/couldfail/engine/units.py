@@ -100,7 +100,7 @@ def of_part(path: str, each: PartChange, pairs: dict[Part, Part], links: Collect
     content = digest(path, part.title, [side and side.own_text for side in (old, new)], context)
     unit = ChangedUnit(path=path, name=part.title, line=part.line, digest=content, is_code=True)
     if new is None:
-        return replace(unit, is_removed=True, is_function=part.function is not None)
+        return replace(unit, change=each, is_removed=True, is_function=part.function is not None)
     lines = [line for line in each.lines if not new.function and line in new.callback_lines] or each.lines
     parameters = {field_text(side.function, "parameters") for side in (old, new) if side and side.function}
     return replace(

@@ -18,6 +18,7 @@ MAX_LINES_ALIGNED = 2000
 """Aligning takes quadratic time. Past this, a line counts as changed if its text is new to the part."""
 _WORD = re.compile(r"[\w$]+")
 _GUARD = re.compile(r"(if|raise|throw|assert|return)\b")
+_LOGIC = re.compile(r"if|elif|\?|case|except|catch|and|or|&&|\|\||\?\?|[<>]=?|[=!]==?|(//|\*\*|[-+*/%])=?")
 _IDIOMS = word_set(
     "0 1 2 None null nil undefined True False true false s d r f "
     "len length size range enumerate zip iter list dict set tuple str object super self this append push "
@@ -66,6 +67,12 @@ class PartChange:
                 return None
             what = what or this
         return what
+
+    @property
+    def added_logic(self) -> int:
+        """How many more decisions and operations the new version has than the old."""
+        shapes = ((sign, part.shape) for sign, part in ((1, self.new), (-1, self.old)) if part and part.shape)
+        return sum(sign for sign, shape in shapes for each in shape.walk() if _LOGIC.fullmatch(each.kind))
 
     def dropped(self, kept: Collection[str]) -> str | None:
         """A name, a value or a guard of the old version that is in neither the new one nor the words in `kept`.

@@ -31,8 +31,8 @@ _SETS_UP = re.compile(
     r"(cd|echo|printf|export|set|source|\.|true|:|mkdir|cp|mv|rm|ls|cat|pwd|env|chmod|ln|touch|sleep|curl|wget|tar"
     r"|unzip|sed|awk|tee|jq|git(?! diff)|apt|apt-get|brew|choco|corepack|rustup|nvm|pyenv|which|venv|virtualenv|pip3?"
     r"|ensurepip|conda|exit 0|(npm|pnpm|yarn|bun|uv|poetry|pdm|flit|pipenv|pipx|go|cargo|bundle|playwright|gem)"
-    r"( -\S+)* (ci|i|(clean-)?install|update|lock|add|sync|pip|venv|get|mod download|config|cache|tool install|python|env"
-    r"|version|self))( |$)|yarn( -|$)|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
+    r"( -\S+)* (ci|i|(clean-)?install|update|lock|add|sync|pip|venv|get|mod download|config|cache|tool install"
+    r"|python|env|version|self))( |$)|yarn( -|$)|.* (--version|-V)$|(\S+ )?(\S*/)?(install|setup-)[\w-]*\.\w+|$"
 )
 _STRICT_FLAG = re.compile(
     r"(?<![\w-])(fail\w*=true|--strict[\w-]*|-W ?error\b|-D ?warnings|--cov(?![\w-])|--cov-branch|--coverage(?![\w.-])"

@@ -41,13 +41,12 @@ class Controls:
         # Where tests failed on a new name, more of the same would only cost time.
         if self._wants_revert() and not (mutants_count and revert.only_new):
             revert.attempt(trial.affordable(revert.untried(trial.related), 0.25))
-        if mutants_count and not revert.caught:
-            if revert.only_new or revert.problem:
-                units.prove()
-            if not units.has_proof:
-                units.compare(refactor=self.intent == "refactor")
-        if self._wants_revert() and not (mutants_count and units.is_settled) and revert.untried(trial.passing):
-            revert.attempt(None if trial.scope is None else revert.untried(trial.passing))
+        if mutants_count and not revert.caught and (revert.only_new or revert.problem):
+            units.prove()
+        if self._wants_revert() and not (mutants_count and units.has_proof):
+            self._revert_the_rest()
+        if mutants_count and not (revert.caught or units.has_proof):
+            units.compare(refactor=self.intent == "refactor")
         if revert.caught:
             units.prove()
         if units.every_unit and units.has_proof:
@@ -62,6 +61,14 @@ class Controls:
         refused = self.trial.executor.refused_controls
         test = next((case.id for case in self.trial.related if case.id in refused), None) if refused else None
         return test and f"to be a control, {test} needs {refused[test].what}"
+
+    def _revert_the_rest(self) -> None:
+        """Only a test that reaches the change can tell it from the base."""
+        trial, reach = self.trial, self.units.reach
+        units = (*self.units.units, *self.units.others)
+        rest = [case for case in self.revert.untried(trial.passing) if any(reach.reaches(case, u) for u in units)]
+        is_most = trial.scope is None and len(rest) * 2 > len(trial.passing)
+        self.revert.attempt(None if is_most else rest)
 
     def _wants_revert(self) -> bool:
         needs_an_old_test = self.intent == "fix" and self.old_failures and not self.revert.turned_green
@@ -111,6 +118,8 @@ class Controls:
                 f"with the change reverted the run broke off before any test failed ({one_line(revert.problem, 120)})"
             )
             return Control(Outcome.NOT_RUN, summary, "revert", "Make the suite run to its end on the old code too.")
+        elif not revert.seen:
+            summary, advice = "none of them reaches the change", ADD_A_TEST
         else:
             summary, advice = "they pass just as well with the change reverted", ADD_A_TEST
         tried = [mutant for mutant in mutation.fates if mutant.operator not in (PUT_BACK, TRAP)]

@@ -16,6 +16,10 @@ def evidence_in(trials: UnitTrials, *, tried: bool) -> dict[ChangedUnit, Unit]:
     return {unit: _evidence(trials, unit, tried=tried) for unit in dict.fromkeys([*trials.units, *trials.shown])}
 
 
+def _untried(trials: UnitTrials, unit: ChangedUnit) -> bool:
+    return any(trials.reach.reaches(case, unit) for case in trials.revert.untried(trials.trial.passing))
+
+
 def _evidence(trials: UnitTrials, unit: ChangedUnit, *, tried: bool) -> Unit:
     not_run = tuple(line for line in trials.reach.lines_not_run(unit) if not unit.untestable([line]))
     if unit in trials.shown:
@@ -27,7 +31,7 @@ def _evidence(trials: UnitTrials, unit: ChangedUnit, *, tried: bool) -> Unit:
         shown = unit.reported(Evidence.RAN, "it was removed, may still be in use, and no test notices")
     elif runs:
         unnoticed = trials.unnoticed.get(unit)
-        if unnoticed is None and tried and not (trials.revert.telling or trials.revert.untried(trials.trial.passing)):
+        if unnoticed is None and tried and not trials.revert.telling and not _untried(trials, unit):
             unnoticed = "they pass without it too" if unit.is_new else "none notices when it is put back"
         shown = unit.reported(
             Evidence.RAN, f"tests {verb} it, " + (f"but {unnoticed}" if unnoticed else "and no more is known")
