@@ -98,7 +98,8 @@ def of_part(path: str, each: PartChange, pairs: dict[Part, Part], links: Collect
     words = set(_WORD.findall(part.own_text))
     context = (sorted(link for link in links if link.name in words), part.outer and part.outer.head)
     content = digest(path, part.title, [side and side.own_text for side in (old, new)], context)
-    unit = ChangedUnit(path=path, name=part.title, line=part.line, digest=content, is_code=True)
+    name = part.title if part.shape or part.names else "(docstring or type)"
+    unit = ChangedUnit(path=path, name=name, line=part.line, digest=content, is_code=True)
     if new is None:
         return replace(unit, change=each, is_removed=True, is_function=part.function is not None)
     lines = [line for line in each.lines if not new.function and line in new.callback_lines] or each.lines
