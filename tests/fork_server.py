@@ -7,12 +7,14 @@ import runpy
 import socket
 import sys
 from importlib import import_module
+from types import SimpleNamespace
 
 PRELOADED = """
     agents.doctor agents.hook checks.command.check checks.delivery.ci checks.delivery.pushed checks.file.check
     checks.http.check claims.job claims.parser.reader claims.rules.suites cli.commands.task cli.commands.verify
     cli.dispatch forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest
-    transcripts.formats.claude verification.checks
+    transcripts.formats.claude verification.checks checks.names.python.search checks.suite.all_suites cli.main
+    ledger.database ledger.stamps runners.marks verification.moved_tree
 """
 
 
@@ -32,6 +34,17 @@ def serve(channel):
         channel.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 
 
+def compile_patterns():
+    """`re` keeps those that sorting a changed file needs."""
+    from couldfail.checks.routine.files import Installed, classify_files
+    from couldfail.core.change import FileChange
+    from couldfail.core.roles import Role
+
+    change = FileChange(path="a.py", old_path="a.py", role=Role.SOURCE, old="x = 1", new="x = 2")
+    files = SimpleNamespace(paths=["a.py"], texts=lambda paths: {})
+    classify_files([change], files, files, Installed(None, None))
+
+
 def become(request, streams):
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
@@ -49,6 +62,7 @@ if __name__ == "__main__":
         import_module(f"couldfail.{name}")
     # msgspec works out a type's layout on first use.
     import_module("couldfail.core.contract_text").parse_contract("[checks.tests]", "a contract")
+    compile_patterns()
     gc.freeze()
     with socket.socket(fileno=int(sys.argv[1])) as channel:
         work = serve(channel)
