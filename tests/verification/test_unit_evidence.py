@@ -89,6 +89,11 @@ def test_a_change_of_ci_does_not_wait_for_every_suite(repo):
     assert (answer.code, len(answer.json["not_run"])) == (0, 1), answer
 
 
+def test_what_is_left_to_check_is_also_named_where_a_rule_contradicts(repo):
+    answer = repo(UNIT).write(UNIT_FIX | {"calc.py": FIXED + TRIPLE + "# TODO: more\n"}).run("verify")
+    assert (answer.code, "check `calc.py: triple` by hand" in answer.out) == (1, True), answer
+
+
 def test_a_template_is_proved_by_putting_it_back(repo):
     base = UNIT | {"calc.py": UNIT["calc.py"] + PAGE, "page.html": "<p>Old</p>", "mail.html": "<p>Old</p>"}
     tests = unit_test("self.assertEqual(calc.add(2, 3), 5)", "self.assertIn('New', calc.page())")

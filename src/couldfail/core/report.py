@@ -131,6 +131,15 @@ class Report(Struct, frozen=True, kw_only=True):
     cached: bool = False
     receipt: str | None = None
 
+    @property
+    def changes_to_show(self) -> tuple[Unit, ...]:
+        """None where the tests failed or did not run, as the evidence for each part is then beside the point."""
+        suites = [check for check in self.checks if check.kind == "tests" and not check.claim]
+        in_vain = [
+            check for check in suites if check.verdict is Verdict.CONTRADICTED or check.reason is Reason.UNAVAILABLE
+        ]
+        return () if suites and in_vain == suites else self.changes
+
 
 def conclude(check_id: str, kind: str, evaluation: Evaluation, *, required: bool = True) -> CheckResult:
     judgement = judge(evaluation.observation, evaluation.control)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from couldfail.cli.render import audited
 from couldfail.cli.render.text import control_text, footer, label, next_steps, place, shown, test_name, title
-from couldfail.cli.render.units import findings_beside, listed, units_to_show, where
+from couldfail.cli.render.units import findings_beside, listed, where
 from couldfail.core.report import Level, Report
 from couldfail.core.text import inert
 from couldfail.core.units import Unit, headline
@@ -32,7 +32,7 @@ def as_markdown(report: Report) -> str:
         table = [audited.HEADINGS, ("---",) * len(audited.HEADINGS), *audited.rows(report.transcripts)]
         rows = (f"| {' | '.join(map(escaped, row))} |" for row in table)
         return "\n".join([f"## couldfail: {report.verdict}", "", *rows, "", audited.totals(report.transcripts)])
-    units = units_to_show(report)
+    units = report.changes_to_show
     lines = [
         f"## couldfail: {report.verdict}",
         "",

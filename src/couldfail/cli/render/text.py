@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
-from couldfail.cli.render.units import findings_beside, listed, units_to_show, where
+from couldfail.cli.render.units import findings_beside, listed, where
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line
 from couldfail.core.units import Unit, further_steps, headline
@@ -79,7 +79,7 @@ def as_text(report: Report, *, colour: bool) -> str:
     def paint(text: str, code: str) -> str:
         return f"\x1b[{code}m{inert(text)}\x1b[0m" if colour and text else inert(text)
 
-    units = units_to_show(report)
+    units = report.changes_to_show
 
     def unit_lines() -> Iterator[str]:
         yield paint(headline(units), _BOLD)

@@ -2,17 +2,10 @@
 
 from collections.abc import Sequence
 
-from couldfail.core.report import CheckResult, Finding, Report
+from couldfail.core.report import CheckResult, Finding
 from couldfail.core.units import Evidence, Unit
-from couldfail.core.verdict import Reason, Verdict
 
 _SHOWN, _LEFT_SHOWN = 12, 40
-
-
-def units_to_show(report: Report) -> Sequence[Unit]:
-    """None where the work failed or its tests did not run, as the evidence for its parts is then beside the point."""
-    undecided = any(check.reason is Reason.UNAVAILABLE for check in report.checks if check.kind == "tests")
-    return () if report.verdict is Verdict.CONTRADICTED or undecided else report.changes
 
 
 def listed(units: Sequence[Unit]) -> tuple[list[Unit], int]:
