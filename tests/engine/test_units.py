@@ -134,6 +134,11 @@ CASES = {
         {"m.ts": "class C {\n  a() { return 1; }\n  @Guard()\n  b() { return 2; }\n}\n"},
         "(file)",
     ),
+    "an overload before a changed function": (
+        {"m.py": A},
+        {"m.py": "@overload\ndef a(x: int) -> int: ...\n" + A2.replace("(x)", "(x=0)")},
+        "a",
+    ),
     "go": ({"m.go": GO}, {"m.go": GO.replace("1", "2")}, "Limit Cart.Total"),
     "rust with its tests": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("1", "2").replace("true", "1 > 0")}, "a"),
     "rust's tests alone": ({"src/lib.rs": RUST}, {"src/lib.rs": RUST.replace("true", "\n1 > 0")}, ""),

@@ -130,7 +130,7 @@ def paired(old: Parts, new: Parts) -> dict[Part, Part]:
         outer = part.outer and pairs.get(part.outer, part.outer)
         return outer and outer.owner and (outer, part.short_name)
 
-    for key in (_name_and_text, _name, _members, within_a_renamed_class, _beginning, _place):
+    for key in (_name_and_text, _name_and_decorator, _name, _members, within_a_renamed_class, _beginning, _place):
         waiting, taken = defaultdict(list), set(pairs.values())
         for part in old.parts:
             waiting[key(part) if part not in taken else None].append(part)
@@ -142,6 +142,11 @@ def paired(old: Parts, new: Parts) -> dict[Part, Part]:
 
 def _name_and_text(part: Part) -> object:
     return part.function and part.names[0], *part.own_lines.values()
+
+
+def _name_and_decorator(part: Part) -> object:
+    """Tells a function from its overloads, and a property from its setter."""
+    return part.function and (part.names[0], part.head.strip() if part.is_registered else "")
 
 
 def _name(part: Part) -> object:
