@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from postgres_server import new_postgres
-from repos import is_running
+from repos import is_running, wait_for
 
 from couldfail.checks.http.chromium import find_chromium
 from couldfail.sandbox.access import Access
@@ -139,7 +139,8 @@ def test_bubblewrap_hides_the_signing_key(use, tmp_path):
 def test_a_command_that_kills_its_parent_ends_as_killed_with_all_that_it_started(shell):
     assert shell("setsid sleep 60 & echo $! >pid; kill -9 $PPID; sleep 60").endswith("exit -9")
     shell.sandbox.close()
-    assert not is_running(int((shell.folder / "pid").read_text()))
+    # SIGKILL takes a moment on a busy machine.
+    wait_for(lambda: not is_running(int((shell.folder / "pid").read_text())), 10)
 
 
 NESTED = """
