@@ -8,10 +8,9 @@ from functools import cached_property
 from couldfail.core.change import FileChange
 from couldfail.engine.dead_code import DeadCode
 from couldfail.syntax.effect import alike_but_for_names
-from couldfail.syntax.part_changes import PartChange, differing, paired
+from couldfail.syntax.part_changes import PartChange, differing, has_other_parameters, paired
 from couldfail.syntax.parts import Part, Parts
 from couldfail.syntax.shape import IDENTIFIERS, NAME, Shape
-from couldfail.syntax.source import field_text
 
 
 @dataclass(eq=False)
@@ -61,10 +60,6 @@ class Moves:
         if old.shape != new.shape and old.is_registered and has_other_parameters(old, new):
             return False
         return alike_but_for_names(old.shape, new.shape, new.source.syntax, self.renamed)
-
-
-def has_other_parameters(old: Part, new: Part) -> bool:
-    return len({field_text(part.function, "parameters") for part in (old, new) if part.function}) > 1
 
 
 def _nameless(part: Part) -> Shape | None:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.engine.dead_code import DeadCode, is_found_by_frameworks
-from couldfail.engine.moves import Moves, SplitFile, has_other_parameters
+from couldfail.engine.moves import Moves, SplitFile
 from couldfail.engine.related_tests import module_name
 from couldfail.engine.sides import Sides
 from couldfail.engine.units import ChangedUnit, of_part, whole_file
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.inline_tests import masked
 from couldfail.syntax.languages.language import Host, Link
-from couldfail.syntax.part_changes import PartChange, are_reordered, has_another_home
+from couldfail.syntax.part_changes import PartChange, are_reordered, has_another_home, has_other_parameters
 from couldfail.syntax.parts import Parts, parts_of
 from couldfail.syntax.source import first_line, last_line, parse
 from couldfail.syntax.untestable import HERE, why_untestable

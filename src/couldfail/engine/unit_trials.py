@@ -51,7 +51,6 @@ class UnitTrials:
     """The groups of mutants on which the verdict depends."""
     _cleared: dict[ChangedUnit, set[str]] = field(default_factory=dict)
     """For a unit that was put back in vain, the ids of the tests that still passed."""
-    _differing: set[ChangedUnit] = field(default_factory=set)
     _telling: Sequence[Case] = ()
     _spare_until: float | None = None
 
@@ -167,20 +166,21 @@ class UnitTrials:
         changes = [change for change in self.trial.sides.changes if change.role is Role.SOURCE]
         paths = {change.path for change in changes}
         kept = {word for change in changes for word in re.findall(r"[\w$]+", change.added_text())}
+        differing = set()
         for unit in self._open():
             if lost := unit.change and unit.change.dropped(kept):
-                self._differing.add(unit)
+                differing.add(unit)
                 self.unnoticed[unit] = f"none notices that `{one_line(lost, 60)}` is gone"
         counted = (*self.units, *(unit for unit in self.others if unit.is_removed or not unit.routine))
         everything = [unit.change for unit in counted if unit.change]
         if not refactor and sum(change.added_logic for change in everything) > 0:
             for unit in (unit for unit in self._open() if unit.change and unit.change.added_logic > 0):
-                self._differing.add(unit)
+                differing.add(unit)
                 self.unnoticed.setdefault(unit, "it has more logic than before, and none needs that")
         statements = {
             unit: [Group(some) for some in by_statement(unit, self._mutants[unit], changes, refactor=refactor)]
             for unit in self._open()
-            if unit.lines and unit.path in paths and not (self.reach.lines_not_run(unit) or unit in self._differing)
+            if unit.lines and unit.path in paths and not (self.reach.lines_not_run(unit) or unit in differing)
         }
         groups = [group for some in statements.values() for group in some]
         wanted = [unit for unit in self.units if unit.is_code and unit not in self.shown and unit not in self.excused]

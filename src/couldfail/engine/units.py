@@ -10,9 +10,9 @@ from couldfail.core.units import WHOLE_FILE, Evidence, Unit
 from couldfail.engine.sides import Sides
 from couldfail.syntax.languages.language import Host, Link
 from couldfail.syntax.mutants import PUT_BACK, TRAP, Mutant
-from couldfail.syntax.part_changes import PartChange
+from couldfail.syntax.part_changes import PartChange, has_other_parameters
 from couldfail.syntax.parts import Part
-from couldfail.syntax.source import field_text, first_line, grammar_of, span
+from couldfail.syntax.source import first_line, grammar_of, span
 from couldfail.syntax.untestable import HERE, why_untestable
 from couldfail.workspace.state import digest
 
@@ -103,12 +103,11 @@ def of_part(path: str, each: PartChange, pairs: dict[Part, Part], links: Collect
     if new is None:
         return replace(unit, change=each, is_removed=True, is_function=part.function is not None)
     lines = [line for line in each.lines if not new.function and line in new.callback_lines] or each.lines
-    parameters = {field_text(side.function, "parameters") for side in (old, new) if side and side.function}
     return replace(
         unit,
         is_function=new.function is not None,
         is_new=old is None,
-        is_resigned=len(parameters) > 1,
+        is_resigned=old is not None and has_other_parameters(old, new),
         own_lines=frozenset(new.own_lines),
         lines=tuple(lines or each.lines_beside_removals or [first_line(new.function or new.nodes[-1])]),
         change=each,

@@ -12,7 +12,7 @@ from couldfail.core.text import word_set
 from couldfail.syntax.functions import code_lines
 from couldfail.syntax.parts import Part, Parts
 from couldfail.syntax.shape import BOUND, Shape
-from couldfail.syntax.source import Source, parent_kind, span
+from couldfail.syntax.source import Source, field_text, parent_kind, span
 
 MAX_LINES_ALIGNED = 2000
 """Aligning takes quadratic time. Past this, a line counts as changed if its text is new to the part."""
@@ -175,6 +175,10 @@ def differing(old: Parts, new: Parts, pairs: dict[Part, Part]) -> Iterator[PartC
     yield from (
         PartChange(part, None) for part in old.parts if part not in kept and (not part.outer or part.outer in kept)
     )
+
+
+def has_other_parameters(old: Part, new: Part) -> bool:
+    return len({field_text(part.function, "parameters") for part in (old, new) if part.function}) > 1
 
 
 def has_another_home(old: Part, new: Part, pairs: dict[Part, Part]) -> bool:
