@@ -20,6 +20,16 @@ class Level(StrEnum):
     NOTICE = "notice"
 
 
+class Witness(Struct, frozen=True, omit_defaults=True):
+    """An input on which base and work differ."""
+
+    call: str
+    base: str
+    work: str
+    test: str = ""
+    """The source of a test that passes on the base and fails on the work."""
+
+
 class Finding(Struct, frozen=True, omit_defaults=True):
     rule: str
     level: Level
@@ -34,6 +44,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """Whether that waiver is a comment in the source."""
     rank: int | None = None
     """From 0 to 100, where a check orders its findings: the higher, the sooner it deserves a look."""
+    witness: Witness | None = None
 
 
 class Evaluation(Struct, frozen=True):

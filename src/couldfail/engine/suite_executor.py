@@ -22,6 +22,7 @@ from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selec
 from couldfail.runners.python_events import read_installed, read_mutants
 from couldfail.runners.reach import read_reach
 from couldfail.runners.registry import read_probes
+from couldfail.runners.replay import ReplayJob, read_replay
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
@@ -45,6 +46,9 @@ class SuiteJob:
     """The work, unchanged, with the network as the user has it. Every other run is confined as a broken state is."""
     repeat: str | None = None
     """Has a runner that can do so repeat some tests: `failing` ones, or `all`."""
+    replay: ReplayJob | None = None
+    sealed: bool = False
+    """The run itself makes calls with invented inputs, so it gets no network at all and no write that lasts."""
 
 
 @dataclass
@@ -100,6 +104,7 @@ class SuiteExecutor:
     def _run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         job = job if self.narrows else replace(job, select=None, repeat=None)
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
+        what += (job.replay,)
         identity, of_whole = digest(what, job.select), digest(what, None)
         if not again and (made := self._made.get(identity) or self._made.get(of_whole)):
             return made
@@ -145,7 +150,7 @@ class SuiteExecutor:
 
     def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch
-        request = Request(job.select, self.narrows, dict(job.watch), job.mutants, job.repeat)
+        request = Request(job.select, self.narrows, dict(job.watch), job.mutants, job.repeat, job.replay)
         tracked = [path for path in self.untracked_by_work if path in job.tree]
         scratch.prepare(job.tree, job.step, broken=not job.as_user, tracked=tracked, without=job.without, suite=request)
         for path, text in job.edits.items():
@@ -176,6 +181,7 @@ class SuiteExecutor:
             reach=read_reach(folder),
             remote_attempts=tuple(scratch.slot.git.attempts()),
             mutants=read_mutants(folder) if job.mutants else (),
+            replayed=read_replay(folder.path / "replay"),
             confinement=confinement,
             refusals=ran.refusals,
         )

@@ -12,6 +12,7 @@ from couldfail.runners.plan import Selection
 from couldfail.runners.python_events import PythonEvent
 from couldfail.runners.reach import Reach
 from couldfail.runners.registry import runners_of
+from couldfail.runners.replay import Record
 from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import write_atomically
@@ -32,6 +33,7 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     reach: Reach = {}
     remote_attempts: tuple[str, ...] = ()
     mutants: tuple[PythonEvent, ...] = ()
+    replayed: tuple[Record, ...] = ()
     confinement: str
     refusals: tuple[Refusal, ...] = ()
     refused: dict[str, Refusal] = {}

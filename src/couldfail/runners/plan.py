@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from couldfail.runners.families.python import ASSERTIONS
+from couldfail.runners.replay import ReplayJob
 
 RUN_VARIABLE = "COULDFAIL_RUN"
 """Names the run's folder in every child."""
@@ -37,6 +38,8 @@ class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
     """A file of mutants for the pytest probe to try in forks, in place of a normal run."""
     repeat: str | None = None
     """`failing` or `all`: the tests to run several times over."""
+    replay: str | None = None
+    """A file with a `ReplayJob`."""
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -47,6 +50,7 @@ class Request(msgspec.Struct, frozen=True):
     watch: dict[str, tuple[int, ...]] = {}
     mutants: dict[str, Any] | None = None
     repeat: str | None = None
+    replay: ReplayJob | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class RunFolder:
         request = request or Request()
         if request.mutants:
             (path / "mutants.json").write_text(json.dumps(request.mutants | {"assertions": ASSERTIONS}))
+        if request.replay:
+            (path / "replay.json").write_text(json.dumps(msgspec.to_builtins(request.replay)))
         plan = ProbePlan(
             root=str(root),
             cache=str(cache),
@@ -70,6 +76,7 @@ class RunFolder:
             watch=request.watch,
             mutants=str(path / "mutants.json") if request.mutants else None,
             repeat=request.repeat,
+            replay=str(path / "replay.json") if request.replay else None,
         )
         folder = cls(path, plan)
         folder.write_plan()

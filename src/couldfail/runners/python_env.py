@@ -75,6 +75,7 @@ def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
         "watch": plan.watch,
         "repeat": plan.repeat,
         "mutants": plan.mutants,
+        "replay": plan.replay,
     }
     (folder.path / "python.plan").write_text(ascii(literal))
 

@@ -50,6 +50,10 @@ class Capability(Enum):
     """It can run a test several times in one process."""
     FORKS_MUTANTS = auto()
     """It tries the plan's mutants in forks of one process."""
+    REPLAYS = auto()
+    """Given a `ReplayJob`, a run of some tests compares base and work on their calls. That run is sealed."""
+    REPLAYS_IN_FORKS = auto()
+    """It does so at the end of any run, in forks that it seals itself."""
 
 
 class Runner(Protocol):
