@@ -104,8 +104,7 @@ class SuiteExecutor:
     def _run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         job = job if self.narrows else replace(job, select=None, repeat=None)
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
-        what += (job.replay,)
-        identity, of_whole = digest(what, job.select), digest(what, None)
+        identity, of_whole = digest(what, job.replay, job.select), digest(what, job.replay, None)
         if not again and (made := self._made.get(identity) or self._made.get(of_whole)):
             return made
         outside_state = bool(self.spec.needed().ports)
