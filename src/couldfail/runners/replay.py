@@ -40,6 +40,8 @@ class ReplayUnit(Struct, frozen=True):
     """Both are given for a rewrite, and for a function that was renamed."""
     mutants: tuple[tuple[Edit, ...], ...] = ()
     """The control: the comparison has to tell one of each group from the work."""
+    base_mutants: tuple[tuple[Edit, ...], ...] = ()
+    """The same for what the work no longer has, by offsets in the base's text. Their numbers go on from the others'."""
 
 
 class ReplayJob(Struct, frozen=True, kw_only=True):
@@ -74,6 +76,8 @@ class NotCompared(Struct, frozen=True, tag="not-compared"):
     unit: int
     why: str
     """Goes on from "it", as in "needs the outside world (a socket)" or "differs from itself"."""
+    is_unsteady: bool = False
+    """Chance may hide a difference, so other calls cannot make up for this one."""
 
 
 class Pin(Struct, frozen=True):
@@ -151,7 +155,13 @@ class Lone(Struct, frozen=True, kw_only=True, tag="lone"):
     """The base gives the neighbours answers that depend on them, as against one default or one error."""
 
 
-Record = Compared | NotCompared | Difference | Confirmed | Lone
+class Ended(Struct, frozen=True, tag="ended"):
+    """From a probe that replays at the end of a run."""
+
+    seconds: float
+
+
+Record = Compared | NotCompared | Difference | Confirmed | Lone | Ended
 
 
 def read_replay(path: Path) -> tuple[Record, ...]:

@@ -57,7 +57,7 @@ WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _ONLY_IF = {"open": (1, WRITING_FLAGS), "openat": (2, WRITING_FLAGS), "sendto": (5, 0xFFFFFFFF)}
 
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _ASK = 0x7FFF0000, 0x7FC00000
+_ALLOW, _ASK, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _SET_FILTER = 1
 # Without the second, older kernels slow filtered programs down to guard them against speculation.
 _NEW_LISTENER, _KEEP_SPECULATION, _IGNORE_SIGNALS = 8, 4, 32
@@ -88,6 +88,20 @@ def filter_thread(calls: tuple[str, ...]) -> int:
         if error.errno != errno.EINVAL:
             raise
     return syscall(_NUMBERS["seccomp"][_COLUMN] or 0, _SET_FILTER, flags, program)  # Before Linux 5.19.
+
+
+def allowing(calls: list[list[int]]) -> bytes | None:
+    """A filter that refuses all but these calls, opening to read, and sending on a connection."""
+    allow, refuse = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _FAIL | errno.EPERM)
+    steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _ARCHITECTURE), refuse, (_LOAD, 0, 0, 0)]
+    for number in (number for numbers in calls for number in numbers[_COLUMN : _COLUMN + 1]):
+        steps += [(_IF_EQUAL, 0, 1, number), allow]
+    for number, name in NAMES.items():
+        if name in _ONLY_IF:
+            argument, bits = _ONLY_IF[name]
+            steps += [(_IF_EQUAL, 0, 4, number), (_LOAD, 0, 0, 16 + 8 * argument), (_IF_ANY_BIT, 0, 1, bits)]
+            steps += [refuse, allow]
+    return b"".join(struct.pack("HBBI", *step) for step in (*steps, refuse)) if _ARCHITECTURE else None
 
 
 def answer_on_the_callers_processor(listener: int) -> None:

@@ -20,29 +20,10 @@ from _pytest.runner import runtestprotocol
 
 from . import plan
 from .events import Events
+from .processes import in_a_fork
 from .swapping import Module
 
 _CRASHES_TOLERATED = 5
-
-
-def _in_a_fork(work: Callable[[], Any], timeout: float) -> Any:
-    """None if it died or did not answer in time."""
-    reading, writing = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        try:
-            with os.fdopen(writing, "w") as pipe:
-                pipe.write(json.dumps(work()) + "\n")
-        except BaseException:
-            traceback.print_exc(file=sys.__stderr__)
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with os.fdopen(reading) as pipe:
-        answer = pipe.readline() if select.select([reading], [], [], timeout)[0] else ""
-    os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
-    return json.loads(answer) if answer.endswith("\n") else None
 
 
 def _failures(item: Any, following: Any) -> list[Any]:
@@ -105,7 +86,7 @@ class MutantLoop:
         while swaps is not None and (items := [item for item in items if item.nodeid not in self._unsound]):
             module.write(mutated)
             try:
-                result: dict[str, Any] = _in_a_fork(partial(self._run, swaps, items), timeout) or {"fate": "crashed"}
+                result: dict[str, Any] = in_a_fork(partial(self._run, swaps, items), timeout) or {"fate": "crashed"}
             finally:
                 module.write(None)
             if result["fate"] != "killed":
@@ -125,10 +106,10 @@ class MutantLoop:
         def fates(tests: list[Any]) -> tuple[str, str]:
             module.write(mutated)
             try:
-                broken = _in_a_fork(partial(self._run, swaps, tests), timeout) or {"fate": "crashed"}
+                broken = in_a_fork(partial(self._run, swaps, tests), timeout) or {"fate": "crashed"}
             finally:
                 module.write(None)
-            return broken["fate"], (_in_a_fork(partial(self._run, [], tests), timeout) or broken)["fate"]
+            return broken["fate"], (in_a_fork(partial(self._run, [], tests), timeout) or broken)["fate"]
 
         # Alone is quicker, but it may need the tests before it.
         choices = [items[-1:], items] if len(items) > 1 else [items]
@@ -138,7 +119,7 @@ class MutantLoop:
     def _pass_unmutated(self, items: list[Any], timeout: float) -> bool:
         """A test that fails anyway, in a fork or in this order, shows nothing."""
         order = tuple(item.nodeid for item in items)
-        if order not in self._sound and _in_a_fork(partial(self._run, [], items), timeout) == {"fate": "survived"}:
+        if order not in self._sound and in_a_fork(partial(self._run, [], items), timeout) == {"fate": "survived"}:
             self._sound.update(order[:length] for length in range(1, len(order) + 1))
         return order in self._sound
 

@@ -72,6 +72,8 @@ def pytest_configure(config: Any) -> None:
     if _SELECTION is not None:
         option.tbstyle = "line"
     config.pluginmanager.register(Narrower(config), "couldfail-narrower")
+    if plan.PLAN["replay"]:
+        config.pluginmanager.register(Replayer(config), "couldfail-replayer")
     if plan.PLAN["mutants"] and _events:
         from .forks import MutantLoop
 
@@ -159,6 +161,59 @@ class Repeater:
                 self._reports.clear()
         file, name = identify(self._root, item.nodeid)
         self._events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES * bool(self._reports))
+
+
+class Replayer:
+    """Replays once the last test has ended, while the fixtures of the session are still up."""
+
+    def __init__(self, config: Any) -> None:
+        self._root = config.rootdir
+        self._items: dict[str, Any] = {}
+        self._seconds: dict[str, float] = {}
+        self._failed = self._is_put_off = False
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        test = "::".join(identify(self._root, item.nodeid))
+        self._failed |= report.failed
+        if call.when == "call" and not report.skipped:
+            self._items[test], self._seconds[test] = item, report.duration
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
+        state = item.session._setupstate
+        self._is_put_off = nextitem is None and self._is_wanted and int(pytest.__version__.partition(".")[0]) >= 7
+        if self._is_put_off:
+            state.teardown_exact = lambda _: type(state).teardown_exact(state, item.session)
+        yield
+        vars(state).pop("teardown_exact", None)
+
+    @property
+    def _is_wanted(self) -> bool:
+        return bool(self._items) and (_SELECTION is not None or not self._failed)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
+        yield
+        if self._is_wanted:
+            from _pytest.runner import runtestprotocol
+
+            from .replay.reruns import replay
+
+            def run(test: str) -> None:
+                self._items[test]._repr_failure_py = lambda *args, **named: "failed"
+                runtestprotocol(self._items[test], log=False, nextitem=session)
+
+            replay(self._seconds, run)
+        try:
+            if self._is_put_off:
+                session._setupstate.teardown_exact(None)
+        except Exception as error:
+            session.testsfailed += 1
+            file, _, name = [*self._items][-1].partition("::")
+            if _events:
+                _events.emit("case", file=file, name=name, status="error", **describe(error, error.__traceback__))
 
 
 def failure_of(report: Any) -> dict[str, str]:

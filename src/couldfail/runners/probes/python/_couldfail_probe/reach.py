@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+import sys
 
 from . import plan
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _MARKER = "__couldfail_reach__"
 _WATCHED = {os.path.join(plan.ROOT, name): name for name in plan.PLAN["watch"]}
 _NAMES = {os.path.basename(path) for path in _WATCHED}
+_SITES_NOTED = 3
 _abspath = os.path.abspath
 
 
@@ -26,16 +28,27 @@ class Reach(dict):  # type: ignore[type-arg]
 
     def __init__(self) -> None:
         self._ever: set[str] = set()
+        self.by_test: dict[str, list[str]] = {}
+        self.sites: dict[str, set[tuple[str, int]]] = {}
+        """For replay: the lines that each test was at when it first came to watched code."""
+        self.is_silent = False
 
     def __missing__(self, record: str) -> None:
         # The first is written at once, as the process may never get to its next test.
         self[record] = waits = record in self._ever
+        if plan.PLAN["replay"] and not self.is_silent and len(self) <= _SITES_NOTED:
+            frame: Any = sys._getframe(1)
+            sites = self.sites.setdefault(self.test, set())
+            while frame := frame.f_back:
+                sites.add((frame.f_code.co_filename, frame.f_lineno))
         if not waits:
             self._ever.add(record)
             self._write([record])
 
     def begin(self, test: str) -> None:
         if _WATCHED:
+            if plan.PLAN["replay"] and self and not self.is_silent:
+                self.by_test[self.test] = list(self)
             self._write([record for record, waits in self.copy().items() if waits])
             self.clear()
             self.test = test
@@ -43,7 +56,7 @@ class Reach(dict):  # type: ignore[type-arg]
                 os.environ["COULDFAIL_TEST"] = test
 
     def _write(self, records: list[str]) -> None:
-        if records:
+        if records and not self.is_silent:
             try:  # noqa: SIM105
                 plan.append("reach", "\n".join(f"{record}\t{self.test}" for record in records))
             except OSError:

@@ -27,13 +27,16 @@ def install(runner_module: Any) -> None:
             # Django's parallel suite cannot report a failure unless tblib is installed, and a selection is small.
             suite = sys.modules["unittest"].TestSuite(suite.subsuites)
         _narrow(suite)
-        recorder = _Recorder(events, list(_tests_in(suite)))
+        tests = list(_tests_in(suite))
+        recorder = _Recorder(events, tests)
         if plan.PLAN["repeat"] and not hasattr(suite, "subsuites"):
             _repeat_in(suite, events)
         make_result = runner._makeResult
         runner.failfast = suite.failfast = False
         runner._makeResult = lambda: recorder.attach(make_result())
         result = plain_run(runner, suite)
+        if plan.PLAN["replay"] and not hasattr(suite, "subsuites") and (result.wasSuccessful() or plan.PLAN["select"]):
+            _replay(tests, recorder.seconds)
         events.finish()
         return result
 
@@ -85,11 +88,29 @@ def _repeat_in(suite: Any, events: Events) -> None:
         for position, member in enumerate(members):
             if hasattr(member, "_tests"):
                 wrap(member._tests)
-            # Only such a test can be made again from its name.
-            elif type(member).__init__ in (unittest.TestCase.__init__, _async_init(unittest)):
+            elif _can_be_made_again(member):
                 members[position] = Repeating([member])
 
     wrap(getattr(suite, "_tests", []))
+
+
+def _replay(tests: list[Any], seconds: dict[str, float]) -> None:
+    from .replay.reruns import replay
+
+    unittest, by_id = sys.modules["unittest"], {"::".join(_identify(test)): test for test in tests}
+
+    def run(name: str) -> None:
+        test = by_id[name]
+        again = type(test)(test._testMethodName) if _can_be_made_again(test) else test
+        unittest.TestSuite([again]).run(unittest.TestResult())
+
+    replay({name: each for name, each in seconds.items() if name in by_id}, run)
+
+
+def _can_be_made_again(test: Any) -> bool:
+    """From its name."""
+    unittest = sys.modules["unittest"]
+    return type(test).__init__ in (unittest.TestCase.__init__, _async_init(unittest))
 
 
 def _async_init(unittest: Any) -> object:
@@ -125,6 +146,7 @@ class _Recorder:
         self._waiting = {_identify(test): f"{type(test).__module__}.{type(test).__qualname__}" for test in tests}
         self._case: dict[str, Any] | None = None
         self._started = 0.0
+        self.seconds: dict[str, float] = {}
         events.emit("collected", tests=list(self._waiting))
 
     def attach(self, result: Any) -> Any:
@@ -153,6 +175,7 @@ class _Recorder:
     def _end(self, test: Any) -> None:
         if self._case is not None:
             self._events.emit("case", **{"status": "skipped", **self._case}, seconds=_clock() - self._started)
+            self.seconds["::".join(_identify(test))] = _clock() - self._started
         self._waiting.pop(_identify(test), None)
         self._case = None
         reach.REACH.begin("")

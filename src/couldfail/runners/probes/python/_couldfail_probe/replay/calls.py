@@ -1,0 +1,285 @@
+"""One recorded call, made with any input on any version, under limits."""
+
+from __future__ import annotations
+
+import dis
+import errno
+import inspect
+import io
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from types import FunctionType
+from typing import Any
+
+from .inputs import LIVE, STEP, STEPS, Inputs, Node, fields_of, is_atom, is_mock
+from .job import LIBRARY, PRODUCT, STANDARD, home_of, home_of_class
+from .outcomes import ERROR, MAX_DRAINED, OBJECT, SEQUENCE, UNKNOWN, VALUE, Describer
+from .seal import Chance, Outside, Stopped
+from .state import Databases, State
+from .tracing import TRACE
+from .versions import Program, Version
+
+RETURNS, RAISES, CRASHES, HANGS, OUTSIDE, UNBUILT = "returns raises crashes hangs outside unbuilt".split()
+TWICE = "(twice)"
+"""Among the arguments: the call comes after the test's own, whose result is then emptied if this is "spoil"."""
+_REFUSED = (errno.EPERM, errno.EBADF, errno.EROFS, errno.ENOTSOCK)
+_WAITING_SECONDS = 0.5
+_RAISING = (dis.opmap["RAISE_VARARGS"],)
+
+
+class Outcome:
+    def __init__(self, ending: str, parts: dict[str, Any], why: str = "") -> None:
+        self.ending, self.why = ending, why
+        self.parts = parts
+        """Descriptions of `result`, `earlier` results, what was `printed`, and the `state` afterwards."""
+        self.hits, self.pairs = TRACE.take()
+        self.used_chance = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "pairs": []}
+
+
+def _stop(*_: object) -> None:
+    raise Stopped
+
+
+def is_deliberate(error: BaseException) -> bool:
+    """Whether code meant to refuse its input. A failed assertion is a broken precondition."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if isinstance(error, AssertionError) or trace is None:
+        return False
+    if isinstance(error, SystemExit) or home_of_class(type(error)) in (PRODUCT, LIBRARY):
+        return True
+    code = trace.tb_frame.f_code
+    return home_of(code.co_filename) == PRODUCT and code.co_code[trace.tb_lasti] in _RAISING
+
+
+class Call:
+    def __init__(self, function: Any, arguments: dict[str, Any], program: Program, base: Version, now: float) -> None:
+        """`arguments` are by the names of the parameters. `function` may be a class, or a cache around a function."""
+        self.function, self.program = function, program
+        self.is_maker = isinstance(function, type)
+        self.parameters = _parameters(function)
+        base.enter()
+        self._on_base = _parameters(base.stand_ins.get(id(function), function))
+        Version.leave()
+        change = program.change
+        self.inputs = Inputs(change.names[0] | change.names[1])
+        self.chance = Chance(program.namespaces, now)
+        self.settable = self.inputs.settable[()] = {}
+        """The parameters that the test left out."""
+        self.seconds = 0.1
+        """Of processor time, for one call."""
+        self.expected_errors: set[str] = set()
+        self._loop: Any = None
+        self._mock_calls: list[Any] = []
+        self._module = getattr(inspect.unwrap(function), "__globals__", {})
+        signal.signal(signal.SIGPROF, _stop)
+        signal.signal(signal.SIGALRM, _stop)
+        self.own = self.input_for(arguments, ())
+        self._listen_to_mocks()
+
+    def input_for(self, arguments: dict[str, Any], origin: tuple[Any, ...]) -> Node:
+        fields = {}
+        for name, parameter in self.parameters.items():
+            is_optional = parameter.default is not parameter.empty
+            if is_optional and name not in self._on_base and not any(p.kind is p.VAR_KEYWORD for p in self._on_base.values()):
+                continue  # The base cannot be given it.
+            if is_optional and is_atom(parameter.default):
+                self.settable[name] = parameter.default
+            if name in arguments and not (is_optional and arguments[name] is parameter.default):
+                fields[name] = self.inputs.capture(arguments[name], (*origin, name))
+        return Node(LIVE, (), fields)
+
+    def with_steps(self, start: Node, steps: list[tuple[str, dict[Any, Any]]], origin: tuple[Any, ...]) -> Node:
+        nodes = [
+            Node(STEP, name, {k: self.inputs.capture(v, (*origin, STEPS, n, k)) for k, v in arguments.items()})
+            for n, (name, arguments) in enumerate(steps)
+        ]
+        return Node(LIVE, (), {**start.fields, STEPS: nodes}) if nodes else start
+
+    def note_state(self, versions: list[Version]) -> None:
+        """Once every input has been captured."""
+        program, things = self.program, [self.function, *self.inputs.things.values()]
+        changed = [program.by_path[s.path] for s in program.change.work.values() if s.path in program.by_path]
+        self.namespaces = changed + [self._module] * (self._module in program.namespaces and self._module not in changed)
+        self.state = State(things, self.namespaces)
+        self.state.note((value for version in versions for value in version.values()), only_own=True)
+        self._caches = [*program.caches, *(v for each in versions for v in each.values() if hasattr(type(v), 'cache_clear'))]
+        self._databases = Databases([*program.connections, *self.state.connections])
+        # Where the change only reads them, there is nothing to compare.
+        names = program.change.names[0] & program.change.names[1]
+        self._globals = [(each, name) for each in self.namespaces for name in sorted(names) if _is_data(each, name)]
+
+    def _listen_to_mocks(self) -> None:
+        for mock in filter(None, map(sys.modules.get, ("unittest.mock", "mock.mock"))):
+
+            def hear(called: Any, /, *positional: Any, **named: Any) -> None:
+                if "log" not in called._extract_mock_name().lower().replace("login", ""):
+                    self._mock_calls.append((called._extract_mock_name(), *positional, *named.values()))
+
+            mock.CallableMixin._increment_mock_call = hear
+
+    def arranged(self, values: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """By position where a caller would, so that a parameter may be renamed."""
+        positional, named = [], {}
+        shared = [name for name in self.parameters if name in self._on_base]
+        is_reordered = shared != [name for name in self._on_base if name in shared]
+        spills = any(p.kind is p.VAR_POSITIONAL and values.get(name) for name, p in self.parameters.items())
+        for name, parameter in self.parameters.items():
+            is_required = parameter.default is parameter.empty and not (is_reordered and name in shared[1:])
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                positional += values.get(name, ())
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                named.update(values.get(name, {}))
+            elif parameter.kind is not parameter.KEYWORD_ONLY and (is_required or spills or not parameter.kind):
+                positional.append(values.get(name, parameter.default))
+            elif name in values:
+                named[name] = values[name]
+        return positional, named
+
+    def make(self, version: Version, given: Node, seed: int = 0) -> Outcome:
+        version.enter()
+        for cache in self._caches:
+            cache.cache_clear()
+        self._databases.begin()
+        self.chance.begin(seed)
+        Outside.wanted, Outside.is_watched = "", True
+        signal.setitimer(signal.ITIMER_PROF, self.seconds, 0.01)
+        signal.setitimer(signal.ITIMER_REAL, 10 * self.seconds + _WAITING_SECONDS, 0.01)
+        try:
+            try:
+                outcome = self._outcome(version.stand_ins.get(id(self.function), self.function), given)
+            finally:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        except (Stopped, MemoryError):
+            outcome = Outcome(HANGS, {"result": (VALUE, "no end", {})})
+        Outside.is_watched = False
+        outcome.used_chance = self.chance.was_used
+        self._note_tables(outcome)
+        Version.leave()
+        self.state.restore()
+        return Outcome(OUTSIDE, {}, Outside.wanted) if Outside.wanted else outcome
+
+    def _note_tables(self, outcome: Outcome) -> None:
+        try:
+            after = self._databases.written()
+            before = self._databases.roll_back()
+        except sys.modules.get("sqlite3", sys).__dict__.get("Error", ()):
+            Outside.wanted = "a database that keeps what is written"
+            return
+        changed = {name: [row for row in rows if row not in before[name]] for name, rows in after.items()}
+        gone = {f"{name} (rows gone)": len(before[name]) - len(rows) for name, rows in after.items() if len(rows) < len(before[name])}
+        if self._databases.exist and "state" in outcome.parts:
+            tables = {name: rows for name, rows in {**changed, **gone}.items() if rows}
+            outcome.parts["state"][2]["the database"] = Describer((), drains=False)(tables)
+
+    def _outcome(self, function: Any, given: Node) -> Outcome:
+        printed, errors = io.StringIO(), io.StringIO()
+        ignored = self.program.change.unsettled_fields
+        describe = Describer(ignored, drains=True)
+        with redirect_stdout(printed), redirect_stderr(errors):
+            try:
+                if TWICE in given.fields:
+                    self._come_first(function, given.fields[TWICE])
+                    printed.seek(0), printed.truncate()
+                values = self.inputs.build(given.fields, {})
+            except Exception as error:
+                return Outcome(UNBUILT, {}, type(error).__name__)
+            self._mock_calls.clear()
+            positional, named = self.arranged(values)
+            made: list[Any] = []
+            ending, result = self._try(lambda: made.append(function(*positional, **named)) or made[0], describe, bool(values.get(STEPS)))
+            earlier = []
+            for step in values.get(STEPS, ()) if made else ():
+                if ending in (RETURNS, RAISES):
+                    earlier.append(result)
+                    ending, result = self._try(lambda step=step: _take(made[0], *step), describe, False)  # type: ignore[misc]
+            watched = {name: each for name, each in values.items() if name in self._on_base and not is_atom(each)}
+            watched.update({"self": made[0]} if made and values.get(STEPS) else {})
+            watched.update({name: namespace[name] for namespace, name in self._globals if name in namespace})
+            watched.update({"the calls of mocks": self._mock_calls})
+            try:
+                state = {name: Describer(ignored, drains=False)(each) for name, each in watched.items()}
+            except Exception:
+                state = {}  # An object that the input has left broken.
+        parts = {"earlier": (SEQUENCE, "list", dict(enumerate(earlier))), "result": result}
+        parts.update(printed=printed.getvalue() + errors.getvalue(), state=(OBJECT, "", state))
+        return Outcome(ending, parts)
+
+    def _come_first(self, function: Any, how: str) -> None:
+        """Shows what is kept from one call to the next, as in a cache or a default argument."""
+        positional, named = self.arranged(self.inputs.build(self.own.fields, {}))
+        first = self._awaited(function(*positional, **named))
+        if how == "spoil" and type(first) in (list, dict, set):
+            first.clear()
+
+    def _try(self, action: Callable[[], Any], describe: Describer, is_kept: bool) -> tuple[str, Any]:
+        try:
+            value = self._awaited(action())
+            return RETURNS, UNKNOWN if is_kept else describe(value)
+        except (Stopped, MemoryError):
+            raise
+        except BaseException as error:
+            if getattr(error, "errno", None) in _REFUSED or type(error).__name__ in ("OperationalError", "InterfaceError"):
+                Outside.wanted = "a file or connection of the test's"
+            is_meant = is_deliberate(error) or type(error).__name__ in self.expected_errors
+            is_worded = is_deliberate(error) and home_of_class(type(error)) != LIBRARY
+            return RAISES if is_meant else CRASHES, (ERROR, type(error).__name__, {"": _text_of(error) if is_worded or not is_meant else UNKNOWN})
+
+    def _awaited(self, value: Any) -> Any:
+        if inspect.isasyncgen(value):
+            value = _drained(value)
+        if not inspect.iscoroutine(value):
+            return value
+        if self._loop is None:
+            import asyncio
+
+            asyncio._set_running_loop(None)
+            self._loop = asyncio.SelectorEventLoop()
+            select = self._loop._selector.select
+            self._loop._selector.select = lambda wait: select(wait if wait is None else self.chance.sleep(wait) or 0)
+        return self._loop.run_until_complete(value)
+
+
+async def _drained(generator: Any) -> list[Any]:
+    items = []
+    async for item in generator:
+        items.append(item)
+        if len(items) == MAX_DRAINED:
+            break
+    return items
+
+
+def _take(subject: Any, name: str, positional: list[Any], named: dict[str, Any]) -> Any:
+    member = getattr(subject, name) if name else subject
+    return member if is_property(type(subject), name) else member(*positional, **named)
+
+
+def is_property(kind: Any, name: str) -> bool:
+    return "property" in type(getattr(kind, name, None)).__name__.lower()
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception as failure:
+        return f"(its text could not be made: {type(failure).__name__})"
+
+
+def _parameters(function: Any) -> dict[str, inspect.Parameter]:
+    """Of the function that will run. A wrapper of the project's own may take others than what it wraps."""
+    return dict(inspect.signature(function, follow_wrapped=not isinstance(function, FunctionType)).parameters)
+
+
+def _is_data(namespace: dict[str, Any], name: str) -> bool:
+    value = namespace.get(name, len)
+    if name.startswith("_") or "cache" in name.lower() or isinstance(value, type) or is_mock(value):
+        return False
+    is_own = home_of_class(type(value)) not in (STANDARD, LIBRARY) and bool(fields_of(value))
+    return is_atom(value) or is_own or (isinstance(value, (list, dict, set)) and len(value) < 200)

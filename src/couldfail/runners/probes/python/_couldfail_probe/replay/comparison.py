@@ -1,0 +1,157 @@
+"""One input on both versions: whether it counts, and what differs beyond chance."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from .calls import CRASHES, HANGS, OUTSIDE, RAISES, RETURNS, TWICE, UNBUILT, Call, Outcome
+from .inputs import LIVE, MADE, STEPS, Node, Path, is_atom
+from .outcomes import differences
+from .tracing import TRACE
+from .variations import is_number
+from .versions import Version
+
+_SEEDS = 8
+_MOST_HANGS = 3
+DIFFERS_FROM_ITSELF = "differs from itself"
+
+
+def between(base: Outcome, work: Outcome, spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
+    """Where one of them fails and the other does not, what it left behind is beside the point."""
+    if base.ending == work.ending and base.parts.keys() == work.parts.keys():
+        return [each for name in base.parts for each in differences(base.parts[name], work.parts[name], spelt_keys, (name,))]
+    return list(differences(base.parts.get("result"), work.parts.get("result"), spelt_keys, ("result",)))
+
+
+def steady(bases: Sequence[Outcome], works: Sequence[Outcome], spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
+    """The differences that every run shows, at places where neither version differs from itself."""
+    noise = {path for some in (bases, works) for each in some[1:] for path, _, _ in between(some[0], each, spelt_keys)}
+    found = between(bases[0], works[0], spelt_keys)
+    return [each for each in found if not any(each[0][: len(path)] == path[: len(each[0])] for path in noise)]
+
+
+class Comparison:
+    def __init__(self, given: Node, base: Outcome, work: Outcome, is_inner: bool) -> None:
+        self.given, self.base, self.work, self.is_inner = given, base, work, is_inner
+        self.differences: list[tuple[Path, Any, Any]] = []
+        self.pairs = base.pairs + work.pairs
+        self.gaps: dict[int, float] = {}
+        """For each comparison of amounts, how near its two sides came."""
+        limits = set()
+        for mark, left, right in self.pairs:
+            gap = _gap(left, right)
+            if gap is not None and abs(gap) < abs(self.gaps.get(mark, float("inf"))):
+                self.gaps[mark] = gap
+            if mark in TRACE.orderings and (gap == 0 or (gap is None and _are_alike(left, right))):
+                limits.add(mark)
+        self.hits = base.hits | work.hits | limits
+
+    @property
+    def features(self) -> set[Any]:
+        """An input is worth varying further if it is the first to have one of them."""
+        result = self.base.parts["result"]
+        shape = (result[0], result[1] * (self.base.ending == RAISES), min(len(result[2]), 2)) if type(result) is tuple else bool(result)
+        signs = ((mark, gap > 0, gap < 0) for mark, gap in self.gaps.items())
+        return {(self.is_inner, each) for each in (*self.hits, *signs, shape, len(self.hits))}
+
+    @property
+    def crashes(self) -> bool:
+        return self.base.ending == RETURNS and self.work.ending in (CRASHES, HANGS)
+
+    @property
+    def kind(self) -> Any:
+        goals = frozenset(mark for mark in self.base.hits | self.work.hits if TRACE.marks[mark].words)
+        return self.is_inner, self.base.ending, self.work.ending, self.differences[0][0][0], None if self.crashes else goals
+
+    def is_like(self, other: Comparison) -> bool:
+        return self.kind[:4] == other.kind[:4] or (other.is_inner and self.kind[1:4] == other.kind[1:4])
+
+
+def _gap(left: Any, right: Any) -> float | None:
+    if is_number(left) and is_number(right):
+        return float(left) - float(right)
+    if type(left) is type(right) and isinstance(left, (date, timedelta)):
+        is_comparable = bool(getattr(left, "tzinfo", None)) == bool(getattr(right, "tzinfo", None))
+        return (left - right).total_seconds() if is_comparable else None
+    return None
+
+
+def _are_alike(left: Any, right: Any) -> bool:
+    return type(left) is type(right) and (is_atom(left) or type(left) in (tuple, list, set)) and repr(left) == repr(right)
+
+
+class Comparer:
+    def __init__(self, call: Call, base: Version, work: Version, is_inner: bool) -> None:
+        self.call, self.base, self.work, self.is_inner = call, base, work, is_inner
+        self.seeds: list[Node] = [call.own]
+        self.left_out: Counter[str] = Counter()
+        """Why inputs did not count."""
+        self.unsteady: set[int] = set()
+        """The marks of inputs that gave unlike outcomes on one version."""
+        change = call.program.change
+        self.spelt_keys = {*change.constants, *change.names[0], *change.names[1]}
+        self._traded = change.names[0] ^ change.names[1]
+        self._hangs = 0
+
+    def compare(self, given: Node) -> Comparison | None:
+        """None for an input that is outside the base's domain, or that cannot be judged."""
+        call = self.call
+        base = call.make(self.base, given)
+        if base.ending == CRASHES and given in self.seeds and base.parts["result"][1] not in call.expected_errors:
+            # The test may have asked for this very error.
+            if (work := call.make(self.work, given)).ending == CRASHES and work.parts["result"][1] == base.parts["result"][1]:
+                call.expected_errors.add(base.parts["result"][1])
+                return self.compare(given)
+        if base.ending not in (RETURNS, RAISES):
+            return self._leave_out(base)
+        work = call.make(self.work, given)
+        self._hangs += work.ending == HANGS
+        if work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
+            return self._leave_out(work)
+        comparison = Comparison(given, base, work, self.is_inner or self.may_break_invariants(given))
+        if base.parts != work.parts or repr(base.parts) != repr(work.parts):
+            comparison.differences = between(base, work, self.spelt_keys)
+        if comparison.differences and work.ending != HANGS:
+            seeds = range(1, _SEEDS if base.used_chance or work.used_chance else 2)
+            bases, works = ([first, *(call.make(side, given, n) for n in seeds)] for side, first in ((self.base, base), (self.work, work)))
+            comparison.differences = steady(bases, works, self.spelt_keys)
+            if not comparison.differences:
+                self.unsteady |= comparison.hits or {-1}
+        return comparison
+
+    def _leave_out(self, outcome: Outcome) -> None:
+        words = {OUTSIDE: f"needs the outside world ({outcome.why})", HANGS: "takes too long"}
+        self.left_out[words.get(outcome.ending, "fails on the base's code")] += 1
+
+    def may_vary(self, given: Node, path: Path) -> bool:
+        parameter = self.call.parameters.get(path[0])
+        is_spread = parameter is not None and parameter.kind is parameter.VAR_KEYWORD and not path[1:]
+        return path[0] != TWICE and not is_spread
+
+    def may_break_invariants(self, given: Node) -> bool:
+        """Whether it sets a field that no caller could, or one that the change trades for another."""
+        if given in self.seeds:
+            return False
+        inputs = self.call.inputs
+        for node in (node for node in inputs.nodes_in(given) if node.kind in (LIVE, MADE)):
+            held = {str(key).lstrip(".") for key in inputs.children(node)}
+            first = inputs.first_fields.get(node.origin, {})
+            for key, value in node.fields.items():
+                is_set = node.kind == LIVE or str(key).startswith(".")
+                if is_set and value is not first.get(key, node) and repr(value) != repr(first.get(key, node)):
+                    name = key.lstrip(".")
+                    if name.startswith("_") or (name in self._traded and len(held & self._traded) > 1):
+                        return True
+        return False
+
+    def cut_after_its_step(self, comparison: Comparison) -> Comparison:
+        path, fields = comparison.differences[0][0], comparison.given.fields
+        taken = len(comparison.work.parts.get("earlier", ("", "", fields.get(STEPS, ())))[2])
+        count = int(path[1][1:-1]) if path[0] == "earlier" and path[1:] else taken
+        if STEPS not in fields or count >= len(fields[STEPS]):
+            return comparison
+        cut = self.compare(Node(LIVE, (), {**fields, STEPS: fields[STEPS][:count]}))
+        return cut if cut and cut.differences else comparison

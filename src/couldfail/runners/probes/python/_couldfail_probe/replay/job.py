@@ -1,0 +1,39 @@
+"""The job, and where its answers go."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+from .. import plan
+
+with open(plan.PLAN["replay"], encoding="utf-8") as _file:
+    JOB: dict[str, Any] = json.load(_file)
+UNITS: list[dict[str, Any]] = JOB["units"]
+
+TEST, PRODUCT, LIBRARY, STANDARD = "test", "product", "library", "standard"
+_TEST_FILES = frozenset(JOB["test_files"])
+_TOOLS = ("/_pytest/", "/pluggy/", "/mock/", "/hypothesis/", "/pytest_", "/_couldfail_probe/")
+_homes: dict[str, str] = {}
+
+
+def home_of(file: str) -> str:
+    """Whose code a file is. Test tools count as the standard library."""
+    if file not in _homes:
+        name = plan.relative(file) if os.path.isabs(file) else None
+        if "-packages/" in file:
+            _homes[file] = STANDARD if any(tool in file for tool in _TOOLS) else LIBRARY
+        else:
+            _homes[file] = STANDARD if name is None else TEST if name in _TEST_FILES else PRODUCT
+    return _homes[file]
+
+
+def home_of_class(kind: Any) -> str:
+    return home_of(str(getattr(sys.modules.get(kind.__module__), "__file__", "")))
+
+
+def emit(record: dict[str, Any]) -> None:
+    # Judged code can make a string that is not valid Unicode, which a strict reader refuses.
+    plan.append("replay", json.dumps(record, ensure_ascii=False).replace(plan.ROOT + os.sep, ""))

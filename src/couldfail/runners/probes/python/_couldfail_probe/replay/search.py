@@ -1,0 +1,220 @@
+"""Looks for inputs on which the versions differ, guided by what each input ran and compared."""
+
+from __future__ import annotations
+
+import random
+from collections import deque
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from itertools import islice
+from time import perf_counter
+from typing import Any
+
+from .calls import TWICE
+from .comparison import Comparer, Comparison
+from .inputs import LIVE, STEPS, Node, Path, is_atom
+from .tracing import TRACE
+from .variations import Pool, around, as_type_of, interleaved, is_number, resized, simpler, variations
+
+MAX_INPUTS = 4000
+"""For one recorded call."""
+_PATIENCE = 900
+"""Inputs in a row that may show nothing new."""
+_AFTER_A_DIFFERENCE = 250
+_MOST_KINDS = 6
+_SHRINKING_STEPS = 200
+_SIZED = (str, bytes, list, tuple, dict, set, frozenset)
+
+
+class Search:
+    def __init__(self, comparer: Comparer, pool: Pool, seeds: list[Node], end: float) -> None:
+        self.comparer, self.inputs, self.pool, self.seeds, self.end = comparer, comparer.call.inputs, pool, seeds, end
+        self.compared: list[Comparison] = []
+        self.telling: list[Comparison] = []
+        """Those that did something new."""
+        self._dice = random.Random(0)
+        self._tried: set[str] = set()
+        self._features: set[Any] = set()
+        self._kinds: set[Any] = set()
+        self._solved: set[Any] = set()
+        self._urgent: deque[Node] = deque()
+        self._queues: deque[tuple[Comparison, Iterator[tuple[Path, Any]]]] = deque()
+        self._stop_at = _PATIENCE
+
+    def run(self, found: Callable[[Comparison], None], repeats: str) -> None:
+        """`repeats` is how a call is to follow another."""
+        for seed in self.seeds:
+            if seed is self.seeds[0] or perf_counter() < self.end:
+                self._try(seed, found)
+        self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
+        for turn in range(3 * MAX_INPUTS):
+            if not self.telling or len(self._tried) > min(self._stop_at, MAX_INPUTS) or perf_counter() > self.end:
+                return
+            if self._urgent and turn % 3:
+                self._try(self._urgent.popleft(), found)
+            elif self._queues and (turn < 150 or turn % 4):
+                self._try_the_next_variation(found, repeats if repeats == "spoil" and turn % 5 == 0 else "")
+            else:
+                self._try(self._at_random(), found)
+
+    def _try(self, given: Node, found: Callable[[Comparison], None]) -> Comparison | None:
+        if (key := repr(given)) in self._tried:
+            return None
+        self._tried.add(key)
+        comparison = self.comparer.compare(given)
+        if comparison is None:
+            return None
+        self.compared.append(comparison)
+        if not self._features.issuperset(features := comparison.features):
+            self._features |= features
+            self._stop_at = max(self._stop_at, len(self._tried) + (0 if self._kinds else _PATIENCE))
+            self.telling.append(comparison)
+            self._queues.append((comparison, self._variations(given)))
+            self._urgent += islice(self._guesses(comparison), 40)
+        if comparison.differences and comparison.kind not in self._kinds and len(self._kinds) < _MOST_KINDS:
+            if not (self._kinds or comparison.is_inner or given in self.seeds):
+                self._stop_at = len(self._tried) + _AFTER_A_DIFFERENCE
+            self._kinds.add(comparison.kind)
+            found(self._shrunk(comparison))
+        return comparison
+
+    def _try_the_next_variation(self, found: Callable[[Comparison], None], repeats: str) -> None:
+        parent, queue = self._queues.popleft()
+        path, value = next(queue, ((), None))
+        if path:
+            self._queues.append((parent, queue))
+            given = self.inputs.replaced(parent.given, path, value)
+            self._urgent += [Node(LIVE, (), {**given.fields, TWICE: repeats})] if repeats else []
+            if child := self._try(given, found):
+                self._urgent += self._solutions(parent, child, path)
+
+    def _parts(self, given: Node) -> list[tuple[Path, Any]]:
+        return [(path, each) for path, each in self.inputs.parts(given) if self.comparer.may_vary(given, path)]
+
+    def _values_for(self, path: Path, value: Any, parts: list[tuple[Path, Any]]) -> Iterator[Any]:
+        """With what the tests' other calls gave there, which may be of another type."""
+        seen = [each for seed in self.seeds[:12] for each in self.values_at(seed, path) if is_atom(each) or not path[1:]]
+        starts = [value] if value is not None else [each for each in seen if each is not None][:1]
+        if value and type(value) in (list, dict) and path != (STEPS,):
+            seen += [value + each for each in seen if type(each) is type(value) is list][:2]
+        others = [each for other, each in parts if other != path and other[: len(path)] != path][:40]
+        return interleaved([seen, *(variations(each, self.pool, others, self._dice) for each in starts)])
+
+    def values_at(self, given: Node, path: Path) -> list[Any]:
+        try:
+            return [self.inputs.at(given, path)]
+        except KeyError:
+            return []
+
+    def _variations(self, given: Node) -> Iterator[tuple[Path, Any]]:
+        parts = self._parts(given)
+
+        def at(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+            return ((path, each) for each in self._values_for(path, value, parts))
+
+        return interleaved(at(*part) for part in parts[:60])
+
+    def _at_random(self) -> Node:
+        given = self._dice.choice(self.telling).given
+        for _ in range(self._dice.randint(2, 3)):
+            parts = self._parts(given)
+            if parts:
+                path, value = self._dice.choice(parts)
+                values = list(islice(self._values_for(path, value, parts), self._dice.choice((6, 12, 50))))
+                given = self.inputs.replaced(given, path, self._dice.choice(values or [value]))
+        return given
+
+    def _guesses(self, comparison: Comparison) -> Iterator[Node]:
+        """Where the code compares a part of the input with something, that is put in its place."""
+        parts = self._parts(comparison.given)
+        pairs = sorted(comparison.pairs, key=lambda pair: not TRACE.marks[pair[0]].words)
+
+        def for_pair(seen: Any, wanted: Any) -> Iterator[Node]:
+            for path, value in parts:
+                for each in _in_place_of(value, seen, wanted):
+                    yield self.inputs.replaced(comparison.given, path, each)
+
+        unique = {(mark, id(a), id(b)): (a, b) for mark, a, b in pairs[:60]}.values()
+        return interleaved(for_pair(*each) for a, b in unique for each in ((a, b), (b, a)))
+
+    def _solutions(self, parent: Comparison, child: Comparison, path: Path) -> Iterator[Node]:
+        """If moving a number narrows the gap in a comparison, moving it further may close it."""
+        old, new = self.inputs.at(parent.given, path), self.inputs.at(child.given, path)
+        if type(old) is not type(new) or (before := _measure(old)) is None or (after := _measure(new)) is None:
+            return
+        for mark, gap in child.gaps.items():
+            first = parent.gaps.get(mark, gap)
+            if gap and first != gap and before != after and (key := (id(parent), path, mark)) not in self._solved:
+                self._solved.add(key)
+                target = before - first * (after - before) / (gap - first)
+                yield from (self.inputs.replaced(parent.given, path, each) for each in _with_measure(old, target))
+
+    def _shrunk(self, comparison: Comparison) -> Comparison:
+        comparison = self.comparer.cut_after_its_step(comparison)
+        steps, end = _SHRINKING_STEPS, max(self.end, perf_counter() + 0.1)
+        while steps:
+            for given in self._simpler_inputs(comparison.given):
+                steps -= 1
+                smaller = self.comparer.compare(given)
+                if smaller and smaller.differences and smaller.is_like(comparison):
+                    comparison = smaller
+                    break
+                if not steps or perf_counter() > end:
+                    return comparison
+            else:
+                break
+        return comparison
+
+    def _simpler_inputs(self, given: Node) -> Iterator[Node]:
+        inputs = self.inputs
+        for name in (name for name in given.fields if name == TWICE or name in inputs.settable[()]):
+            yield Node(LIVE, (), {key: each for key, each in given.fields.items() if key != name})
+        for path, value in self._parts(given):
+            if type(value) is Node and value.kind == LIVE:
+                for name in value.fields:
+                    kept = {key: each for key, each in value.fields.items() if key != name}
+                    yield inputs.replaced(given, path, Node(LIVE, value.origin, kept))
+            if not (type(value) is dict and not self.pool.needed_keys.isdisjoint(value)):
+                yield from (inputs.replaced(given, path, each) for each in simpler(value))
+
+
+def _measure(value: Any) -> float | None:
+    if isinstance(value, (date, timedelta)):
+        since = value if isinstance(value, timedelta) else value - value.replace(2000, 1, 1)
+        return since.total_seconds()
+    return float(value) if is_number(value) else len(value) if type(value) in _SIZED else None
+
+
+def _with_measure(value: Any, target: float) -> Iterator[Any]:
+    if is_number(value):
+        yield from around(round(target, 9), value)
+    elif type(value) in _SIZED:
+        yield from (resized(value, round(target) + step) for step in (0, 1, -1) if value and abs(target) < 1e4)
+    elif abs(target) < 1e10:
+        yield value + timedelta(seconds=round(target - (_measure(value) or 0)))
+
+
+def _in_place_of(value: Any, seen: Any, wanted: Any) -> Iterator[Any]:
+    if type(wanted) in (list, tuple, set, frozenset, dict, range) and is_atom(seen):
+        members = sorted(wanted, key=repr) if isinstance(wanted, (set, frozenset)) else wanted
+        yield from (each for member in islice(members, 12) for each in _in_place_of(value, seen, member))
+        yield from _in_place_of(value, seen, wanted.stop) if type(wanted) is range else ()
+        if type(value) is type(wanted) is dict and value and value.keys() == wanted.keys():
+            yield {**value, seen: next(iter(value.values()))}
+        elif type(value) is type(wanted) is list and len(value) == len(wanted):
+            yield [*value, seen]
+    elif is_number(seen) and is_number(wanted):
+        if is_number(value) and value == seen:
+            yield from around(wanted, value)
+        elif type(value) in _SIZED and len(value) == seen and (value or type(value) is str):
+            yield from (resized(value, length) for length in as_type_of(1, around(wanted, 1)) if length >= 0)
+        if type(value) is str and type(seen) is int and str(seen) in value:
+            yield from (value.replace(str(seen), str(each), 1) for each in around(wanted, seen))
+    elif type(value) is type(seen) is type(wanted) and type(value) in (str, bytes):
+        start = value.lower().find(seen.lower()) if seen else -1
+        if start >= 0:
+            end = start + len(seen)
+            middles = (wanted, wanted + value[start:end], value[start:end] + wanted)
+            yield from (value[:start] + middle + value[end:] for middle in middles)
+    elif is_atom(value) and type(value) is type(seen) is type(wanted) and repr(value) == repr(seen):
+        yield wanted

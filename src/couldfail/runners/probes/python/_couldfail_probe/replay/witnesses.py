@@ -1,0 +1,249 @@
+"""Puts an input and what it gave into words, and into the parts of a test."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from enum import Enum
+from typing import Any
+
+from .calls import HANGS, RETURNS, TWICE, Call, Outcome, is_property
+from .comparison import Comparison
+from .inputs import LIVE, MADE, STEPS, Node, endless, split_arguments
+from .job import PRODUCT, home_of_class
+from .outcomes import ERROR, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
+
+MAX_SHOWN = 160
+_MAX_PINNED = 2000
+_IMPORTS = {
+    "datetime.": "import datetime",
+    "Decimal(": "from decimal import Decimal",
+    "Fraction(": "from fractions import Fraction",
+    "UUID(": "from uuid import UUID",
+    "PosixPath(": "from pathlib import PosixPath",
+}
+_OPERATORS = {"__len__": "len({})", "__iter__": "iter({})", "__str__": "str({})", "__call__": "{}({})", "__getitem__": "{}[{}]"}
+
+
+class _Text(str):  # noqa: SLOT000
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def brief(text: str, limit: int = MAX_SHOWN) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+class Script:
+    """The statements that make one input's call."""
+
+    def __init__(self, call: Call, given: Node) -> None:
+        self._call, self._inputs = call, call.inputs
+        self.imports: dict[str, None] = {}
+        self.setup: list[str] = []
+        self.needs: list[str] = []
+        self.variables: dict[str, str] = {}
+        self.is_async = False
+        self._given = given
+
+    def expression(self, named: str = "") -> str:
+        """The last call. The argument called `named` gets a variable, to be looked at afterwards."""
+        fields = dict(self._given.fields)
+        steps, repeats = fields.pop(STEPS, ()), fields.pop(TWICE, "")
+        if repeats:
+            self.setup.append(self._first_call(self._call.own.fields, "") + ".clear()" * (repeats == "spoil"))
+        text = self._first_call(fields, named)
+        if steps:
+            name = self._variable("self", text, self._call.function)
+            calls = [self._member(name, step.origin, step.fields, self._call.function) for step in steps]
+            self.setup += calls[:-1]
+            text = calls[-1]
+        return text
+
+    def _variable(self, name: str, text: str, kind: Any = None) -> str:
+        own = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", getattr(kind, "__name__", "it")).lower().strip("_")
+        self.variables[name] = (own if isinstance(kind, type) else "made") if name == "self" else name
+        self.setup.append(f"{self.variables[name]} = {text}")
+        return self.variables[name]
+
+    def _first_call(self, fields: dict[str, Any], named: str) -> str:
+        call, function = self._call, self._call.function
+        texts: dict[str, Any] = {}
+        for name, node in fields.items():
+            spread = call.parameters[name].kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+            if spread and type(node) in (tuple, dict):
+                parts = {key: _Text(self.spelt(each, name)) for key, each in self._inputs.children(node).items()}
+                texts[name] = parts if type(node) is dict else list(parts.values())
+            else:
+                texts[name] = _Text(self.spelt(node, name))
+                is_made = type(node) is Node and node.kind == MADE
+                if name == named and not texts[name].isidentifier():
+                    texts[name] = _Text(self._variable(name, texts[name], is_made and self._inputs.things[node.origin]))
+                elif name == named:
+                    self.variables[name] = texts[name]
+        positional, keywords = call.arranged(texts)
+        names = [name for name, each in call.parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+        if len(positional) <= len(names) == len([p for p in call.parameters.values() if p.kind < p.KEYWORD_ONLY]):
+            keywords, positional = {**dict(zip(names, positional)), **keywords}, []
+        arguments = {**dict(enumerate(positional)), **keywords}
+        first = next(iter(call.parameters), "")
+        self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+        if first not in ("self", "cls") or first not in fields:
+            return f"{self._name_of(function)}({self._arguments(arguments)})"
+        node = fields[first]
+        thing = self._inputs.things.get(node.origin) if type(node) is Node else node
+        kind = thing if type(node) is Node and node.kind == MADE else type(thing)
+        return self._member(arguments.pop(first if first in arguments else 0), function.__name__, arguments, kind)
+
+    def _member(self, subject: str, name: str, fields: dict[Any, Any], kind: Any) -> str:
+        arguments = self._arguments(fields)
+        self.is_async = inspect.iscoroutinefunction(getattr(kind, name, None))
+        if is_property(kind, name):
+            return f"{subject}.{name}"
+        if not name or name in _OPERATORS:
+            return _OPERATORS[name or "__call__"].format(subject, self._arguments(dict(enumerate(fields.values()))) if name == "__getitem__" else arguments)
+        return f"{subject}.{name}({arguments})"
+
+    def _arguments(self, fields: dict[Any, Any]) -> str:
+        positional, named = split_arguments({key: self.spelt(each, str(key)) for key, each in fields.items()})
+        return ", ".join([*positional, *(f"{name}={text}" for name, text in named.items())])
+
+    def _name_of(self, thing: Any) -> str:
+        name, module = str(getattr(thing, "__qualname__", "function")), getattr(thing, "__module__", None) or "builtins"
+        if "<" in name or thing is endless:
+            self.needs.append(re.sub(r"\W", "", name.rpartition(".")[2]).replace("lambda", "function"))
+            return self.needs[-1]
+        if module != "builtins" and not re.search(r"(^|\.)(test|conftest)", module):
+            self.imports[f"from {module.lstrip('_')} import {name.partition('.')[0]}"] = None
+        return name
+
+    def spelt(self, node: Any, label: str) -> str:
+        if type(node) in (list, tuple, dict):
+            parts = {key: _Text(self.spelt(each, label)) for key, each in self._inputs.children(node).items()}
+            return repr(parts if type(node) is dict else type(node)(parts.values()))
+        if isinstance(node, Enum):
+            return f"{self._name_of(type(node))}.{node.name}"
+        if type(node) is not Node:
+            return repr(node)
+        thing = self._inputs.things[node.origin]
+        if node.kind == LIVE and (inspect.isroutine(thing) or isinstance(thing, type)):
+            return self._name_of(thing)
+        fields = {str(key).lstrip("."): each for key, each in node.fields.items() if node.kind == LIVE or str(key)[0] == "."}
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", (type(thing) if node.kind == LIVE else thing).__name__).lower()
+        if node.kind == LIVE:
+            name = label if label.isidentifier() and label not in ("self", "cls") else name
+            self.needs.append(name)
+        else:
+            given = {key: each for key, each in node.fields.items() if str(key)[0] != "."}
+            text = f"{self._name_of(thing)}({self._arguments(given)})"
+            if not fields:
+                return text
+            name += str(len(self.setup)) * any(line.startswith(f"{name} =") for line in self.setup)
+            self.setup.append(f"{name} = {text}")
+        for key, each in fields.items():
+            text = self.spelt(each, f"{name}_{key}")
+            if not (type(each) is Node and each.kind == LIVE and each.origin == (*node.origin, key)):
+                self.setup.append(f"{name}.{key} = {text}")
+            elif text in self.needs:
+                self.needs.remove(text)
+                self.setup[:] = [line.replace(f"{text}.", f"{name}.{key}.", 1) for line in self.setup]
+        return name
+
+    def class_named(self, name: str) -> str:
+        spaces = (*self._call.program.namespaces, *(getattr(each, "__dict__", {}) for each in list(sys.modules.values())))
+        found = next((space[name] for space in spaces if isinstance(space.get(name), type)), None)
+        return self._name_of(found) if found else name
+
+
+def call_in_words(call: Call, given: Node) -> str:
+    script = Script(call, given)
+    last = script.expression()
+    return brief("; ".join([*script.setup, last]), 2 * MAX_SHOWN)
+
+
+def _descend(description: Any, path: tuple[str, ...]) -> tuple[str, Any]:
+    """Follows a path only as far as it takes to come to something short that can be written down."""
+    where = "{}"
+    for step in path:
+        if is_literal(description) and len(spelling(description)) <= MAX_SHOWN:
+            break
+        kind, _, parts = description
+        if kind == ITERATOR:
+            where = _listed(where, description)
+            if all(map(is_literal, parts.values())) and len(spelling(description)) <= MAX_SHOWN:
+                return where, description
+        description = next(each for key, each in parts.items() if step in (f".{key}", f"[{key!r}]", key))
+        where += step.replace("{", "{{").replace("}", "}}").replace(".[:]", "[:]")
+    return _listed(where, description) if type(description) is tuple and description[0] == ITERATOR else where, description
+
+
+def _listed(where: str, description: Any) -> str:
+    return f"list({where})" if len(description[2]) < MAX_DRAINED else f"list(itertools.islice({where}, {MAX_DRAINED}))"
+
+
+def _at(description: Any, other: Any, root: Any, path: tuple[str, ...]) -> Any:
+    """The part of `other` that is where `description` is in `root`."""
+    for step in path:
+        if root is description:
+            break
+        root, other = (next(v for k, v in side[2].items() if step in (f".{k}", f"[{k!r}]", k)) for side in (root, other))
+    return other
+
+
+def _apart(base: Any, work: Any) -> tuple[str, str]:
+    """Long texts are shown from just before where they part."""
+    texts = spelling(base), spelling(work)
+    same = next((n for n, (a, b) in enumerate(zip(*texts)) if a != b), min(map(len, texts)))
+    cut = same - 30 if same > MAX_SHOWN - 40 else 0
+    return brief("…" * bool(cut) + texts[0][cut:]), brief("…" * bool(cut) + texts[1][cut:])
+
+
+def _ending(outcome: Outcome) -> str:
+    result = outcome.parts["result"]
+    if outcome.ending == HANGS:
+        return "does not end"
+    return brief(("" if outcome.ending == RETURNS else "raises ") + spelling(result).replace("(...)", ""))
+
+
+def described(call: Call, comparison: Comparison) -> dict[str, Any]:
+    """Those fields of a `Difference` record that say what happened."""
+    base, work = comparison.base, comparison.work
+    aspect, *path = min(comparison.differences, key=lambda each: each[0][0] == "earlier")[0]
+    script = Script(call, comparison.given)
+    variable = path[0][1:] if aspect == "state" and path else ""
+    pin: dict[str, Any] = {"call": script.expression(variable)}
+    fields: dict[str, Any] = {"call": call_in_words(call, comparison.given), "crashes": comparison.crashes}
+    if base.ending != RETURNS:
+        pin["raises"] = script.class_named(base.parts["result"][1])
+    if aspect == "result" and {base.ending, work.ending} != {RETURNS}:
+        fields.update(aspect="error", base=_ending(base), work=_ending(work))
+        aspect, path = ("result" if base.ending == RETURNS else ""), []
+    if aspect == "printed":
+        fields.update(zip(("base", "work"), _apart(base.parts[aspect], work.parts[aspect])), aspect=aspect)
+        pin.update(printed=True, expected=repr(base.parts[aspect]))
+    elif aspect:
+        roots = [each.parts[aspect][2][variable] if variable else each.parts.get(aspect) for each in (base, work)]
+        rest = tuple(path[bool(variable) :])
+        where, expected = _descend(roots[0], rest)
+        if "base" not in fields:
+            shown = _apart(expected, _at(expected, roots[1], roots[0], rest))
+            fields.update(zip(("base", "work"), shown), aspect="state" if variable else "result")
+            fields["where"] = where.format(variable) if variable else re.sub(r"list\(.*?\)+", "", where.format(""))
+        pin.update(_expectation(where.format(script.variables.get(variable, variable or "result")), expected, roots[1]))
+    source = " ".join([*script.setup, *map(str, pin.values())])
+    imports = [*script.imports, *(line for word, line in {**_IMPORTS, "itertools.": "import itertools"}.items() if word in source)]
+    pin.update(imports=imports, setup=script.setup, needs=list(dict.fromkeys(script.needs)), is_async=script.is_async)
+    return {**fields, "pin": pin if len(source) <= _MAX_PINNED and " " not in variable and aspect != "earlier" else None}
+
+
+def _expectation(subject: str, expected: Any, other: Any) -> dict[str, str]:
+    if type(expected) is tuple and expected[0] == MAPPING and is_literal(expected) and expected == other:
+        return {"subject": f"list({subject})", "expected": repr(list(expected[2]))}
+    if type(expected) is tuple and expected[0] == ITERATOR and all(map(is_literal, expected[2].values())):
+        return {"subject": subject, "expected": spelling(expected)}
+    if is_literal(expected):
+        return {"subject": subject * (subject != "result"), "expected": spelling(expected)}
+    if expected[2] and expected[1] in ("list", "dict", "set"):
+        return {"subject": f"len({subject})", "expected": str(len(expected[2]))}
+    return {"subject": f"type({subject}).__name__", "expected": repr(expected[1])}
