@@ -44,6 +44,8 @@ class CheckContext:
     """False under a contract that only the work has."""
     fresh: bool = False
     intent: str | None = None
+    claims_refactor: bool = False
+    """There is no `intent`, and the agent says that behaviour is unchanged. It may only make the exam harder."""
     waivers: Sequence[Waiver] = ()
     accepted: Mapping[str, str] = field(default_factory=dict)
     """By a unit's digest, who accepted it and why."""

@@ -135,12 +135,19 @@ class Report(Struct, frozen=True, kw_only=True):
     commit: str | None = None
     tree: str | None = None
     intent: str | None = None
+    claims_refactor: bool = False
+    """Whether `intent` is `refactor` only because the agent's own words say so."""
     changes: tuple[Unit, ...] = ()
     checks: tuple[CheckResult, ...]
     not_run: tuple[NotRun, ...] = ()
     transcripts: tuple[Audited, ...] = ()
     cached: bool = False
     receipt: str | None = None
+
+    @property
+    def given_intent(self) -> str | None:
+        """With `claims_refactor`, this asks the same question again."""
+        return None if self.claims_refactor else self.intent
 
     @property
     def changes_to_show(self) -> tuple[Unit, ...]:
@@ -178,6 +185,7 @@ class About(TypedDict, total=False):
     commit: str | None
     tree: str | None
     intent: str | None
+    claims_refactor: bool
     changes: tuple[Unit, ...]
     not_run: tuple[NotRun, ...]
     transcripts: tuple[Audited, ...]

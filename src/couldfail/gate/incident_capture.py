@@ -68,7 +68,8 @@ class IncidentCapture:
             said=lines_of(said) if said else (),
             events=kept_events(claim_audit.transcript.events, deciding, self._scrubber),
             turn=tuple(name for name, holds in asdict(self.stop.turn).items() if holds),
-            intent=report.intent,
+            intent=report.given_intent,
+            claims_refactor=report.claims_refactor,
             partial=self.by_subagent or gate == "push",
             committed=self.context.is_committed(report),
         )

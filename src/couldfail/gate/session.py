@@ -42,6 +42,7 @@ class PendingChecks(Struct, frozen=True, kw_only=True):
     origin: str | None
     tree: str
     intent: str | None
+    claims_refactor: bool = False
     report: str
     transcript: str = ""
     events: int

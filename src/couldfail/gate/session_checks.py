@@ -126,6 +126,7 @@ def _check(context: GateContext, job: PendingChecks, claim_audit: ClaimAudit, se
         work=job.tree,
         task=job.task,
         intent=job.intent,
+        claims_refactor=job.claims_refactor,
         partial="a subagent answers only for its own part" if job.by_subagent else None,
         budget=None if seconds is None else max(0.0, seconds - min(2.0, seconds / 5)),
     )

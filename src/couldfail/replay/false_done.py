@@ -116,6 +116,7 @@ class _ReplayDriver(Driver):
             folder=self.context.repository.root,
             anchor=self._base,
             intent=self._case.intent,
+            claims_refactor=self._case.claims_refactor,
             partial="only a part of the task was claimed" if self._case.partial else None,
         )
         if stop.channel is Channel.PUSH:

@@ -48,7 +48,8 @@ class VerifyInputs:
                 self.work = replace(self.work, tree=tree, content=content_of(repository, tree, self.work.submodules))
         self.task = task_named(ledger, request.task)
         if self.task and self.task.intent:
-            self.request = request = replace(request, intent=self.task.intent)
+            request = replace(request, intent=self.task.intent)
+        self.request = request = replace(request, claims_refactor=request.claims_refactor and not request.intent)
         self.base = self._base()
         self.owner = read_overrides(ledger)
         self.acceptances = read_acceptances(ledger)
@@ -68,6 +69,7 @@ class VerifyInputs:
             self.chosen.source,
             self.chosen.text,
             request.intent,
+            request.claims_refactor,
             request.task,
             request.partial,
             self.owner.pause,
@@ -115,6 +117,7 @@ class VerifyInputs:
             trusted=self.chosen.trusted,
             fresh=self.request.fresh,
             intent=self.request.intent,
+            claims_refactor=self.request.claims_refactor,
             waivers=[*(self.chosen.contract.waive if self.chosen.trusted else ()), *accepted_findings],
             accepted=accepted_units(self.acceptances),
             opened=self.task.opened if self.task else None,

@@ -20,6 +20,8 @@ class Request(Struct, frozen=True, kw_only=True):
     task: str | None = None
     contract: Path | None = None
     intent: str | None = None
+    claims_refactor: bool = False
+    """The agent's own words say so. Unlike the intent `refactor`, that softens nothing. Any `intent` overrides it."""
     anchor: Base | None = None
     """A base that the caller has settled, in place of `base`."""
     work: str | None = None
