@@ -137,6 +137,12 @@ def _as_last_judged(request: Request, repository: Repository) -> tuple[Request, 
         ):
             base = repository.resolve(f"{report.base}^{{tree}}")
             anchor = Base(report.base, base, report.base_source or "") if base else None
-            asked = replace(request, anchor=anchor, task=report.task, intent=report.given_intent, claims_refactor=report.claims_refactor)
+            asked = replace(
+                request,
+                anchor=anchor,
+                task=report.task,
+                intent=report.given_intent,
+                claims_refactor=report.claims_refactor,
+            )
             return asked, report if conditions.contract_source == "flag" else None
     return request, None
