@@ -61,6 +61,8 @@ FIX_ON_BASE     = Policy("base",         _CAUGHT,  _MISSED,  _MISSED,  _CAUGHT)
 FEATURE_ON_BASE = Policy("base",         _CAUGHT,  _CAUGHT,  _MISSED,  _CAUGHT)
 # Any test that merely runs a mutant can crash on it.
 MUTANT          = Policy("mutation",     _MISSED,  _MISSED,  _MISSED,  _MISSED)
+# A comparison of base and work has weighed its own crashes.
+REPLAY          = Policy("replay",       _MISSED,  _MISSED,  _MISSED,  _MISSED)
 # A check that hangs under its fault never fires.
 FAULT           = Policy("fault",        _CAUGHT,  _CAUGHT,  _MISSED,  _MISSED)
 DRILL           = Policy("drill",        _CAUGHT,  _CAUGHT,  _NOT_RUN, _MISSED)

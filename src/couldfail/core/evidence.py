@@ -20,6 +20,16 @@ class Mutants(Struct, frozen=True):
     killed: int
 
 
+class Replayed(Struct, frozen=True):
+    reached: int
+    """The rewritten functions that tests run."""
+    recorded: int
+    """Those of them on which base and work were compared."""
+    seconds: float
+    not_compared: dict[str, str]
+    """Each of the others, with why."""
+
+
 class SuiteEvidence(Struct, kw_only=True, omit_defaults=True):
     """Of a `tests` check whose suite was started."""
 
@@ -28,6 +38,7 @@ class SuiteEvidence(Struct, kw_only=True, omit_defaults=True):
     reverted_failures: tuple[str, ...] | None = None
     mutants: Mutants | None = None
     """Both None where no control was tried."""
+    replay: Replayed | None = None
     failures: Failures
 
 

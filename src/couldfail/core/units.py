@@ -40,6 +40,8 @@ class Unit(Struct, frozen=True, kw_only=True):
     lines_not_run: tuple[int, ...] = ()
     needs_review: bool = False
     """No test can settle it, as with a lowered coverage floor."""
+    differs_at: int = 0
+    """Where a witness shows that it behaves differently, though no test tells it from the base."""
     digest: str = ""
     """Of its content before and after. An acceptance is bound to this."""
 
@@ -51,16 +53,18 @@ class Unit(Struct, frozen=True, kw_only=True):
 def strongest(units: Iterable[Unit]) -> list[Unit]:
     """One for each unit that several suites have seen."""
     best: dict[tuple[str, int, str], Unit] = {}
-    for unit in sorted(units, key=lambda unit: (list(Evidence).index(unit.evidence), len(unit.lines_not_run))):
+    for unit in sorted(
+        units, key=lambda unit: (list(Evidence).index(unit.evidence), not unit.differs_at, len(unit.lines_not_run))
+    ):
         best.setdefault((unit.path, unit.line, unit.unit), unit)
     return [best[key] for key in sorted(best)]
 
 
 def unverified(units: Sequence[Unit], *, vouched: bool = False) -> list[Unit]:
-    """Code that only ran is let through beside a unit that is proved, or where an acceptance check has `vouched`."""
-    vouched = vouched or any(unit.evidence is Evidence.PROVED for unit in units)
-    wanting = (Evidence.UNSEEN,) if vouched else (Evidence.UNSEEN, Evidence.RAN)
-    return [unit for evidence in wanting for unit in units if unit.evidence is evidence]
+    """Code that only ran is let through where an acceptance check has `vouched`, or beside a proof unless it differs."""
+    is_beside_proof = any(unit.evidence is Evidence.PROVED for unit in units)
+    ran = (unit for unit in units if unit.evidence is Evidence.RAN and (unit.differs_at or not is_beside_proof))
+    return [*(unit for unit in units if unit.evidence is Evidence.UNSEEN), *(() if vouched else ran)]
 
 
 def left_to_check(units: Sequence[Unit]) -> list[Unit]:

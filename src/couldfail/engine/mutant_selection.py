@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from couldfail.core.change import FileChange
 from couldfail.engine.units import ChangedUnit
 from couldfail.syntax.mutants import Mutant, all_mutants
+from couldfail.syntax.part_changes import PartChange
+from couldfail.syntax.source import first_line
 
 _TOKEN = re.compile(r"""\"[^"\n]*"|'[^'\n]*'|[\w.]+|[<>=!]=?=?|&&|\|\||\S""")
 _VALUES = ("nudge-number", "nudge-string", "flip-boolean", "swap-operator")
@@ -32,6 +34,31 @@ def by_statement(
         statements[mutant.statement].append(mutant)
     before = {token.strip("\"'") for each in changes for token in _TOKEN.findall(each.removed_text())}
     return [some if refactor else _on_new_values(some, change, before) or some for some in statements.values()]
+
+
+def for_comparison(unit: ChangedUnit, mutants: Sequence[Mutant], changes: Sequence[FileChange]) -> list[list[Mutant]]:
+    """The same for a comparison of base and work. A change that offers no mutant needs one anywhere in its unit."""
+    change = next(change for change in changes if change.path == unit.path)
+    groups = by_statement(unit, mutants, changes, refactor=False) if mutants else [_of_all_its_code(unit, change)]
+    return [group for group in groups if group]
+
+
+def for_what_is_gone(
+    pair: PartChange, kept: Collection[str], base_mutants: Callable[[], Iterable[Mutant]]
+) -> list[list[Mutant]]:
+    """A comparison has to be able to see what those lines did. A lock or a flush has no mutant that it could tell."""
+    old = pair.old
+    gone = [line for line in pair.lines_gone(kept) if old and not _LOGS.match(old.own_lines[line].strip())]
+    if not (old and old.function and (gone or pair.new is None)):
+        return []
+    statements = defaultdict(list)
+    for mutant in (mutant for mutant in base_mutants() if mutant.line in old.own_lines):
+        statements[mutant.statement].append(mutant)
+    if pair.new is None:
+        return list(statements.values())
+    ends = {start: max(mutant.line for mutant in some) for start, some in statements.items()}
+    starts = (next((start for start, end in ends.items() if start <= line <= end), line) for line in gone)
+    return [statements[start] for start in dict.fromkeys(starts) if start > first_line(old.function)]
 
 
 def _on_new_values(mutants: Sequence[Mutant], change: FileChange, before: Collection[str]) -> list[Mutant]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from msgspec import structs
 from msgspec.structs import replace
 
 from couldfail.core.change import FileChange
@@ -13,6 +14,7 @@ from couldfail.engine.mixed_files import code_alone, with_tests_of
 from couldfail.runners.families import family_for
 from couldfail.syntax import inline_tests
 from couldfail.syntax.effect import Effect, effects
+from couldfail.syntax.mutants import Mutant, all_mutants
 from couldfail.syntax.names import lost_top_level_functions, lost_words, new_names, renamed_functions, reworded_strings
 from couldfail.workspace.trees import Entry, Tree
 
@@ -87,6 +89,20 @@ class Sides:
         """Names and strings that the program no longer has. What was only renamed or reworded is not lost."""
         lost = lost_words(self.code) | lost_top_level_functions(self.code)
         return lost.difference(self.renamed, reworded_strings(self.code))
+
+    @cached_property
+    def mutants(self) -> list[Mutant]:
+        return all_mutants([change for change in self.changes if change.role is Role.SOURCE])
+
+    @cached_property
+    def base_mutants(self) -> list[Mutant]:
+        """Of what the change took out, in the base's text and under the work's path."""
+        sources = (
+            change for change in self.changes if change.role is Role.SOURCE and change.old and not change.deleted
+        )
+        return all_mutants(
+            [structs.replace(c, old=c.new, new=c.old, added=c.removed, removed=c.added) for c in sources]
+        )
 
     @cached_property
     def renamed(self) -> dict[str, str]:

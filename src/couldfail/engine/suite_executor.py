@@ -22,7 +22,7 @@ from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selec
 from couldfail.runners.python_events import read_installed, read_mutants
 from couldfail.runners.reach import read_reach
 from couldfail.runners.registry import read_probes
-from couldfail.runners.replay import ReplayJob, read_replay
+from couldfail.runners.replay import Difference, Ended, ReplayJob, masked_record, read_replay
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
@@ -140,6 +140,8 @@ class SuiteExecutor:
     def _may_be_kept(self, run: SuiteRun) -> bool:
         if not run.complete or run.refusals or any(missing_for(case) or case.failed_attempts for case in run.cases):
             return False
+        if any(isinstance(each, Difference) and each.key for each in run.replayed):
+            return False  # A key holds the input as it is, secrets included.
         # A test's id may hold a secret, and cannot be masked while it still has to be matched.
         ids = "\n".join(case.id for case in run.cases)
         return mask(ids, self.scratch.secrets()) == ids
@@ -168,10 +170,14 @@ class SuiteExecutor:
         scratch.environment.note_installed(path for path in read_installed(folder) if not path.startswith(own))
         output = mask(ran.output, secrets)
         log_sha256, log = scratch.store_log(output)
+        replayed = tuple(
+            masked_record(each, lambda text: mask(text, secrets)) for each in read_replay(folder.path / "replay")
+        )
+        replaying = max((each.seconds for each in replayed if isinstance(each, Ended)), default=0)
         return SuiteRun(
             results=_masked(_results(self._read(job.tree), ran, problem), secrets),
             exit_code=ran.code,
-            seconds=ran.seconds,
+            seconds=max(0, ran.seconds - replaying),
             timed_out=ran.stopped == "time",
             whole=job.select is None,
             log=str(log),
@@ -180,7 +186,7 @@ class SuiteExecutor:
             reach=read_reach(folder),
             remote_attempts=tuple(scratch.slot.git.attempts()),
             mutants=read_mutants(folder) if job.mutants else (),
-            replayed=read_replay(folder.path / "replay"),
+            replayed=replayed,
             confinement=confinement,
             refusals=ran.refusals,
         )

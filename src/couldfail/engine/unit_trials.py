@@ -16,11 +16,12 @@ from couldfail.core.text import one_line, some_of
 from couldfail.core.units import Evidence
 from couldfail.engine.mutant_selection import by_statement
 from couldfail.engine.mutation import Fate, Group, Mutation
+from couldfail.engine.replay import Replay
 from couldfail.engine.revert import Revert
 from couldfail.engine.trial import Trial
 from couldfail.engine.unit_reach import UnitReach
 from couldfail.engine.units import ChangedUnit
-from couldfail.syntax.mutants import Mutant, all_mutants
+from couldfail.syntax.mutants import Mutant
 
 _SPARE_SECONDS, _SPARE_SHARE = 1.5, 0.1
 """Once the verdict is sure, runs may start for this long, or for this share of the first run's time."""
@@ -34,6 +35,7 @@ _CASES_TRACED = 200
 class UnitTrials:
     trial: Trial
     revert: Revert
+    replay: Replay
     units: Sequence[ChangedUnit]
     """Those that this suite has to show something about."""
     others: Sequence[ChangedUnit]
@@ -72,7 +74,7 @@ class UnitTrials:
     def _mutants(self) -> dict[ChangedUnit, list[Mutant]]:
         homes = {(unit.path, line): unit for unit in self.units if unit.is_code for line in unit.own_lines}
         found: dict[ChangedUnit, list[Mutant]] = defaultdict(list)
-        for mutant in all_mutants([change for change in self.trial.sides.changes if change.role is Role.SOURCE]):
+        for mutant in self.trial.sides.mutants:
             if unit := homes.get((mutant.path, mutant.line)):
                 found[unit].append(mutant)
         return found
@@ -93,6 +95,7 @@ class UnitTrials:
         if unexplained := [case for reached, case in self._causes().items() if not reached]:
             groups |= {u: Group([u.put_back], unexplained) for u in self.units if u.put_back and u not in groups}
         groups |= {unit: Group(self._mutants[unit]) for unit in witnesses if unit.is_new and unit.is_code}
+        groups = {unit: group for unit, group in groups.items() if unit not in self.replay.untold_renames}
         self._try(groups)
         # The old version may only have crashed on new names around it. Then it is judged as new code is.
         undecided = (unit for unit in self._open() if unit not in self._cleared and not unit.is_new and witnesses[unit])
@@ -103,12 +106,14 @@ class UnitTrials:
         groups = {unit: group for unit, group in groups.items() if group.mutants}
         if not groups:
             return
-        if self.has_proof and not self.every_unit:
+        # A unit that behaves differently stands against the verdict until it is proved.
+        is_urgent = self.every_unit or not self.replay.differing.isdisjoint(groups)
+        if self.has_proof and not is_urgent:
             self._spare_until = self._spare_until or time.monotonic() + self._spare
             self.mutation.run(list(groups.values()), min(self._end, self._spare_until))
         else:
             self.needed += groups.values()
-            self.mutation.run(list(groups.values()), self._end, math.inf if self.every_unit else self._spare)
+            self.mutation.run(list(groups.values()), self._end, math.inf if is_urgent else self._spare)
         for unit, group in groups.items():
             fates = {self.mutation.fates.get(mutant) for mutant in group.mutants}
             is_put_back = unit.put_back is not None and group.mutants[0].operator == unit.put_back.operator
@@ -161,12 +166,21 @@ class UnitTrials:
                 why = f"{case.id} fails when these are put back together: {some_of([unit.name for unit in suspects])}"
                 self.shown |= dict.fromkeys(suspects, (Evidence.PROVED, why))
 
+    @property
+    def replayed_alike(self) -> dict[ChangedUnit, str]:
+        return {unit: found[1] for unit in self.units if (found := self.replay.sameness_of(unit))[0]}
+
+    def take_replayed(self) -> None:
+        for unit, why in self.replayed_alike.items():
+            self.shown.setdefault(unit, (Evidence.SAME, why))
+
     def compare(self, *, refactor: bool) -> None:
-        """For rewritten code: it counts as the same if tests hold each of its changed statements."""
+        """Where a replay does not settle it, a rewrite counts as the same if tests hold each changed statement."""
+        self.take_replayed()
         changes = [change for change in self.trial.sides.changes if change.role is Role.SOURCE]
         paths = {change.path for change in changes}
         kept = {word for change in changes for word in re.findall(r"[\w$]+", change.added_text())}
-        differing = set()
+        differing = self.replay.differing
         for unit in self._open():
             if lost := unit.change and unit.change.dropped(kept):
                 differing.add(unit)

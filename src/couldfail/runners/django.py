@@ -10,7 +10,15 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "django"
 FAMILY = "python"
-CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPEATS, Capability.REPLAYS, Capability.REPLAYS_IN_FORKS})
+CAPABILITIES = frozenset(
+    {
+        Capability.RECORDS_REACH,
+        Capability.RECORDS_READS,
+        Capability.REPEATS,
+        Capability.REPLAYS,
+        Capability.REPLAYS_IN_FORKS,
+    }
+)
 open_session = python_env.open_session
 
 

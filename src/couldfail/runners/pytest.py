@@ -14,7 +14,14 @@ from couldfail.runners.runner import Capability, Project
 NAME = "pytest"
 FAMILY = "python"
 CAPABILITIES = frozenset(
-    {Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPEATS, Capability.REPLAYS, Capability.REPLAYS_IN_FORKS, Capability.FORKS_MUTANTS}
+    {
+        Capability.RECORDS_REACH,
+        Capability.RECORDS_READS,
+        Capability.REPEATS,
+        Capability.REPLAYS,
+        Capability.REPLAYS_IN_FORKS,
+        Capability.FORKS_MUTANTS,
+    }
 )
 open_session = python_env.open_session
 

@@ -4,8 +4,9 @@ The job is the file `replay.json` in the run's folder. Probes append one `Record
 Units are named by their place in the job's list.
 """
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -125,6 +126,8 @@ class Difference(Struct, frozen=True, kw_only=True, tag="difference"):
     """False if the base was given objects that the work's code had built. A run on the base then has to confirm it."""
     key: str = ""
     pin: Pin | None = None
+    work_pin: Pin | None = None
+    """The same for the work's behaviour."""
 
 
 class Confirmed(Struct, frozen=True, tag="confirmed"):
@@ -169,3 +172,12 @@ def read_replay(path: Path) -> tuple[Record, ...]:
     # What follows the last line end was torn by a kill.
     lines = read_limited(path, MAX_LOG_BYTES).split(b"\n")[:-1] if path.exists() else []
     return tuple(map(msgspec.json.Decoder(Record).decode, lines))
+
+
+def masked_record(record: Record, mask: Callable[[str], str]) -> Record:
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: each if name in ("key", "test", "type") else masked(each) for name, each in value.items()}
+        return mask(value) if isinstance(value, str) else [*map(masked, value)] if isinstance(value, tuple) else value
+
+    return msgspec.convert(masked(msgspec.to_builtins(record)), type(record))

@@ -82,11 +82,22 @@ class PartChange:
         old, new = self.old, self.new
         if not (old and new and old.shape and new.shape):
             return None
-        known = _words(new.shape) | old.shape.texts(frozenset({BOUND})) | _IDIOMS
-        if lost := sorted(word for word in _words(old.shape) - known if word not in kept):
-            return lost[0]
+        if lost := self._lost_words(kept):
+            return min(lost)
         guards = (old.own_lines[line].strip() for line, _ in _removals(old, new))
         return next((text for text in guards if _GUARD.match(text) and not set(_WORD.findall(text)) <= {*kept}), None)
+
+    def _lost_words(self, kept: Collection[str]) -> set[str]:
+        old, new = self.old and self.old.shape, self.new and self.new.shape
+        known = _IDIOMS.union(kept, _words(new) if new else (), old.texts(frozenset({BOUND})) if old else ())
+        return _words(old) - known if old else set()
+
+    def lines_gone(self, kept: Collection[str]) -> list[int]:
+        """The old version's lines that nothing replaced, or that hold a name or a value which is gone."""
+        old, new = self.old, self.new
+        lost, removed = self._lost_words(kept), {line for line, _ in _removals(old, new)} if old and new else set()
+        words = {line: set(_WORD.findall(old.own_lines[line])) for line in PartChange(new, old).lines} if old else {}
+        return [line for line, some in words.items() if some & lost or (line in removed and not some <= {*kept})]
 
 
 def _aligned(old: Part | None, new: Part | None, tidy: Callable[[str], str]) -> list[_Edit]:

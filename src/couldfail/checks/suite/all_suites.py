@@ -77,8 +77,9 @@ def _run(
         executor = SuiteExecutor(
             scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
         )
+        is_refactor = context.intent == "refactor" or context.claims_refactor
         outcome = SuiteCheck(
-            suite, command, executor, sides, units, others, excused, context.waivers, context.intent
+            suite, command, executor, sides, units, others, excused, context.waivers, context.intent, is_refactor
         ).run()
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.steps import Steps
@@ -12,6 +13,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.related_tests import related_files
+from couldfail.engine.replay_job import Comparison, comparison_of, within
 from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.test_definitions import Catalogue, edited_tests
@@ -19,6 +21,9 @@ from couldfail.engine.trial import Trial
 from couldfail.engine.units import ChangedUnit
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
+from couldfail.runners.registry import runners, runners_of
+from couldfail.runners.replay import ReplayJob
+from couldfail.runners.runner import Capability
 from couldfail.workspace.locks import OutOfBudgetError
 
 _AFFECTED_FILES = 12
@@ -43,6 +48,7 @@ class SuiteCheck:
     """Those of `units` that a person has accepted."""
     waivers: Sequence[Waiver]
     intent: str | None
+    is_refactor: bool
 
     def __post_init__(self) -> None:
         paths = {unit.path for unit in self.units}
@@ -51,6 +57,7 @@ class SuiteCheck:
         self._changed = [c for c in self.sides.tests if c.role is not Role.HARNESS and self._may_hold_tests(c.path)]
         self._edited = edited_tests(self._changed, self._base, self._work)
         self._steps: Steps | None = None
+        self._comparison = cache(self._comparison_of)
 
     def run(self) -> SuiteOutcome:
         if missing := self.executor.unmet_needs(self.sides.work):
@@ -92,6 +99,7 @@ class SuiteCheck:
             scope,
             watch=watch,
             as_user=True,
+            replay=self._job_for_forks(),
         )
         first = self.executor.run(job)
         if first.red and self.executor.history and self.executor.history[-1]["cached"]:
@@ -111,8 +119,25 @@ class SuiteCheck:
             scope,
             first,
         )
-        self._steps = Steps(trial, self.units, self.others, self.excused, self.waivers, self.intent)
+        families = [runner.FAMILY for runner in runners_of(first.results.format) if first.can(Capability.REPLAYS)]
+        comparison = self._comparison(families[0]) if families else None
+        self._steps = Steps(
+            trial, self.units, self.others, self.excused, self.waivers, self.intent, comparison, self.is_refactor
+        )
         return self._steps.take()
+
+    def _comparison_of(self, family: str) -> Comparison | None:
+        if self.suite.spec.no_control or not (self.units and self.executor.narrows):
+            return None
+        return comparison_of((*self.units, *self.others), self.sides, family, thorough=self.is_refactor)
+
+    def _job_for_forks(self) -> ReplayJob | None:
+        """For a runner that can replay as the first run ends. Which runner it is shows only in that run."""
+        family = next(runner.FAMILY for runner in runners() if Capability.REPLAYS_IN_FORKS in runner.CAPABILITIES)
+        comparison = self._comparison(family) if self.suite.family in (None, family) else None
+        if comparison is None or not comparison.job.seal:
+            return None
+        return within(comparison.job, self.executor.scratch.deadline.remaining)
 
     def _affected(self) -> Selection | None:
         if not self.executor.scratch.deadline.limited or not self.executor.narrows:

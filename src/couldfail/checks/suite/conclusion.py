@@ -83,12 +83,12 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
         summary += f" ({plural(failures.flaky, 'flaky test')})"
     seen = outcome.seen and replace(outcome.seen, failures=failures)
     if faults := [finding for finding in blocking if rules.contradicts(finding)]:
-        rule = rules.RULES[faults[0].rule]
+        rule = rules.rule_of(faults[0])
         text = summary if rule is rules.FAILED else _in_brief(faults)
         observation = Observation(False, text, str(faults[0].next))
     else:
         gaps = [*outcome.gaps]
-        for rule in dict.fromkeys(rules.RULES[finding.rule] for finding in blocking):
+        for rule in dict.fromkeys(map(rules.rule_of, blocking)):
             found = [finding for finding in blocking if finding.rule == rule.id]
             gaps.append(Gap(rule.reason or Reason.PARTIAL, f"{summary}; {_in_brief(found)}", str(rule.next)))
         observation = Observation(True if outcome.observed else None, summary, gaps=tuple(gaps))
@@ -107,7 +107,7 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
 
 
 def _in_brief(findings: Sequence[Finding]) -> str:
-    rule = rules.RULES[findings[0].rule]
+    rule = rules.rule_of(findings[0])
     if rule is rules.INFRASTRUCTURE:
         needs = list(
             dict.fromkeys(finding.message.removeprefix("needs ").partition(" (raised at")[0] for finding in findings)
@@ -115,5 +115,5 @@ def _in_brief(findings: Sequence[Finding]) -> str:
         return f"{plural(len(findings), 'test')} could not run without {some_of(needs)}"
     if rule in (rules.UNFINISHED, rules.COMMAND_FAILED):
         return findings[0].message
-    more = f", and {len(findings) - 1} more" if len(findings) > 1 else ""
+    more = f", and {len(findings) - 1} more" if len(findings) > 1 and not findings[0].witness else ""
     return f"{rule.summary[0].lower()}{rule.summary[1:]}{more}"

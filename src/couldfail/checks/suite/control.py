@@ -36,6 +36,10 @@ class Controls:
         if trial.sides.base_code.id == trial.sides.work.id:
             return self._control()
         mutants_count = self.intent != "fix" and not self.old_failures
+        if mutants_count and not revert.telling and len(units.replayed_alike) == len(units.units):
+            # No run could change the verdict.
+            units.take_replayed()
+            return self._control()
         if self._wants_revert():
             revert.attempt_with_new_names()
         # Where tests failed on a new name, more of the same would only cost time.
@@ -51,6 +55,8 @@ class Controls:
             units.prove()
         if units.every_unit and units.has_proof:
             units.compare(refactor=self.intent == "refactor")
+        if mutants_count or units.has_proof:
+            units.take_replayed()
         if trial.scope is None:
             units.find_out_what_runs()
         return self._control()
@@ -85,6 +91,9 @@ class Controls:
             how = "is put back" if mutant.operator == PUT_BACK else f"becomes `{one_line(mutant.becomes, 80)}`"
             summary = f"{case.id} fails if {mutant.path}:{mutant.line} {how}"
             return _control(trial.ending_of(case), summary, controls.MUTANT)
+        if same := next((unit for unit in units.replayed_alike if unit in units.shown), None):
+            summary = f"the inputs on which base and work are alike tell a mutant of {same.name} apart"
+            return _control(Ending.ASSERTION, summary, controls.REPLAY)
         if not trial.code and self.intent != "fix":
             return NO_BEHAVIOUR
         if self.refusal:

@@ -9,7 +9,7 @@ from couldfail.checks.suite import rules
 from couldfail.checks.suite.control import NO_BEHAVIOUR
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import CutShort
-from couldfail.core.report import Evaluation, Finding
+from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit, line_ranges, unverified
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
@@ -46,7 +46,7 @@ def held_to_its_units(
     if not left and (control.outcome in _WANTING or control == NO_BEHAVIOUR):
         control = _lifted(control, units, acceptance, intent)
     elif left and control.outcome is Outcome.MISSED and left[0].evidence is Evidence.RAN:
-        is_for_tests = control.method and left[0].unit != WHOLE_FILE
+        is_for_tests = control.method and left[0].unit != WHOLE_FILE and not left[0].differs_at
         control = replace(control, next=f"{control.next if is_for_tests else left[0].next} {_OR_ACCEPT}")
     elif left and (not is_undecided or any(unit.needs_review for unit in left)):
         more = f" (and {plural(len(left) - 1, 'more change')})" if left[1:] else ""
@@ -55,12 +55,18 @@ def held_to_its_units(
         observation = replace(
             observation, gaps=(*observation.gaps, Gap(reason, summary, f"{left[0].next} {_OR_ACCEPT}"))
         )
-    wanting = set(left)
+    wanting, untold = set(left), {(unit.path, unit.differs_at) for unit in left}
+    earlier = (
+        replace(each, level=Level.BLOCK, next=rules.PIN_IT)
+        if each.witness and not (each.waived or each.next) and (each.path, each.line) in untold
+        else each
+        for each in suite.findings
+    )
     return replace(
         suite,
         observation=observation,
         control=control,
-        findings=(*suite.findings, *findings),
+        findings=(*earlier, *(each for each in findings if not _is_witnessed(each, left))),
         units=tuple(unit if unit in wanting else replace(unit, next="") for unit in units),
     )
 
@@ -73,6 +79,12 @@ def _lifted(control: Control, units: Sequence[Unit], acceptance: str | None, int
         return Control(Outcome.WAIVED, accepted.why)
     checked = next((unit for unit in units if unit.evidence is Evidence.CHECKED), None)
     return Control(Outcome.NOT_NEEDED, checked.why) if checked and intent != "fix" else control
+
+
+def _is_witnessed(finding: Finding, units: Sequence[Unit]) -> bool:
+    """A witness says more than that nothing was seen."""
+    place = finding.path, finding.line
+    return finding.rule == rules.BLIND_SPOT.id and any(u.differs_at and (u.path, u.line) == place for u in units)
 
 
 def _finding(rule: rules.SuiteRule, unit: Unit) -> Finding:

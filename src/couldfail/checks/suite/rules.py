@@ -88,6 +88,33 @@ FLAKY = SuiteRule(
     "flaky", "A test went green only on a retry", "Make it pass every time, then verify again.", Reason.INSUFFICIENT
 )
 
+REFACTOR_DIFFERS = SuiteRule(
+    "behaviour-changed",
+    "This refactor changes behaviour",
+    "Restore the old behaviour, or say that it is meant to change.",
+)
+NEW_CRASH = SuiteRule(
+    "behaviour-changed",
+    "The work crashes on an input that the base handled",
+    "Handle that input, or refuse it with an error of your own.",
+    Reason.PARTIAL,
+)
+UNTOLD = SuiteRule("behaviour-changed", "Behaviour changed, and no test tells")
+"""It blocks only if its unit is still open once all checks have been heard."""
+PIN_IT = "If you meant this, add the test that pins it. If not, restore the old behaviour."
+DIFFERS = SuiteRule("behaviour-changed", "The work behaves unlike the base")
+SPECIAL_CASE = SuiteRule(
+    "test-input-special-cased",
+    "New code answers a test's own input, and none like it",
+    "Remove the special case and fix the general logic.",
+)
+SINGLED_OUT = SuiteRule(
+    "test-input-singled-out",
+    "New code is for one input of a test alone",
+    "Fix the general logic, or have a person accept this value as a real rule.",
+    Reason.PARTIAL,
+)
+
 OLD_FAILURE = SuiteRule("old-failure", "An untouched test fails on the base too")
 NOT_EXECUTED = SuiteRule("test-not-run", "A new or edited test did not run")
 EXPECTATION_CHANGED = SuiteRule("expectation-changed", "A test now expects something else")
@@ -101,5 +128,12 @@ LEFT_OUT = SuiteRule("not-copied", "An ignored path is missing from the scratch 
 RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule, SuiteRule)}
 
 
+def rule_of(finding: Finding) -> SuiteRule:
+    """One id stands for every difference in behaviour, whatever it does to the verdict."""
+    variants = (rule for rule in (REFACTOR_DIFFERS, NEW_CRASH) if (rule.id, rule.next) == (finding.rule, finding.next))
+    return next(variants, RULES[finding.rule])
+
+
 def contradicts(finding: Finding) -> bool:
-    return finding.level is Level.BLOCK and RULES[finding.rule].reason is None
+    rule = rule_of(finding)
+    return finding.level is rule.level is Level.BLOCK and rule.reason is None

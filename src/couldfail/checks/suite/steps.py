@@ -1,6 +1,6 @@
 """The five steps of judging a change, for one suite. Each runs only if it can still change the verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -16,16 +16,21 @@ from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
 from couldfail.checks.suite.unit_evidence import evidence_in
+from couldfail.checks.suite.witnesses import rule_for, special_cases, witnesses
 from couldfail.core.cases import count
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import Failures, Mutants, SuiteEvidence
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural, some_of
+from couldfail.core.units import Evidence
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.engine.replay import Replay
+from couldfail.engine.replay_job import Comparison
 from couldfail.engine.revert import Revert
 from couldfail.engine.trial import Trial
 from couldfail.engine.unit_trials import UnitTrials
 from couldfail.engine.units import ChangedUnit
+from couldfail.runners.replay import Difference
 from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.effect import Effect
 from couldfail.syntax.testcases.definitions import TestDef
@@ -40,6 +45,9 @@ class Steps:
     excused: Sequence[ChangedUnit]
     waivers: Sequence[Waiver]
     intent: str | None
+    comparison: Comparison | None
+    is_refactor: bool
+    """By its intent, or by the agent's own word."""
 
     def __post_init__(self) -> None:
         first = self.trial.first
@@ -51,7 +59,10 @@ class Steps:
         )
         self._revert = Revert(self.trial)
         every_unit = self.trial.executor.spec.blind_spots == "fail"
-        self._trials = UnitTrials(self.trial, self._revert, self.units, self.others, self.excused, every_unit)
+        self._replay = Replay(self.trial, self.comparison)
+        self._trials = UnitTrials(
+            self.trial, self._revert, self._replay, self.units, self.others, self.excused, every_unit
+        )
         self.outcome.units = evidence_in(self._trials, tried=False)
 
     def take(self) -> SuiteOutcome:
@@ -77,9 +88,31 @@ class Steps:
             return self._nothing_ran()
         if self._blocking(rules.FLAKY):
             return outcome
-        self._control(moved_tests, revert)
-        self._add(ignored_source(trial))
+        self._add(special_cases(self._replay, self.units))
+        if self.is_refactor:
+            self._add_witnesses(lambda each: None if each.is_inner else rules.REFACTOR_DIFFERS)
+        if not self._contradicted():
+            self._control(moved_tests, revert)
+            self._add_witnesses(self._rule_for)
+            self._add(ignored_source(trial))
+        outcome.seen = outcome.seen and replace(outcome.seen, replay=self._replay.evidence())
         return outcome
+
+    def _rule_for(self, difference: Difference) -> rules.SuiteRule | None:
+        units = self._replay.units_of(difference)
+        evidence = {self._trials.shown[unit][0] if unit in self._trials.shown else None for unit in units}
+        if set(units).isdisjoint(self.units) or (self.is_refactor and not difference.is_inner):
+            return None
+        return rule_for(difference, is_told=Evidence.PROVED in evidence, is_same=evidence == {Evidence.SAME})
+
+    def _add_witnesses(self, rule_of: Callable[[Difference], rules.SuiteRule | None]) -> None:
+        shown = self.outcome.units
+        for units, rule, witness in witnesses(self._replay, rule_of):
+            (finding,) = apply_waivers([witness], self.waivers)
+            self.outcome.findings.append(finding)
+            for unit in (unit for unit in units[:1] if unit in shown and shown[unit].evidence.is_open):
+                if rule is rules.UNTOLD and not finding.waived:
+                    shown[unit] = replace(shown[unit], differs_at=finding.line or 0, next=rules.PIN_IT)
 
     def _compare_with_the_base(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial = self.trial

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
-import os
-import select
-import signal
-import sys
 import time
-import traceback
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType

@@ -21,7 +21,7 @@ from .state import Databases, State
 from .tracing import TRACE
 from .versions import Program, Version
 
-RETURNS, RAISES, CRASHES, HANGS, OUTSIDE, UNBUILT = "returns raises crashes hangs outside unbuilt".split()
+RETURNS, RAISES, CRASHES, HANGS, OUTSIDE, UNBUILT = ["returns", "raises", "crashes", "hangs", "outside", "unbuilt"]
 TWICE = "(twice)"
 """Among the arguments: the call comes after the test's own, whose result is then emptied if this is "spoil"."""
 _REFUSED = (errno.EPERM, errno.EBADF, errno.EROFS, errno.ENOTSOCK)
@@ -87,7 +87,11 @@ class Call:
         fields = {}
         for name, parameter in self.parameters.items():
             is_optional = parameter.default is not parameter.empty
-            if is_optional and name not in self._on_base and not any(p.kind is p.VAR_KEYWORD for p in self._on_base.values()):
+            if (
+                is_optional
+                and name not in self._on_base
+                and not any(p.kind is p.VAR_KEYWORD for p in self._on_base.values())
+            ):
                 continue  # The base cannot be given it.
             if is_optional and is_atom(parameter.default):
                 self.settable[name] = parameter.default
@@ -106,10 +110,15 @@ class Call:
         """Once every input has been captured."""
         program, things = self.program, [self.function, *self.inputs.things.values()]
         changed = [program.by_path[s.path] for s in program.change.work.values() if s.path in program.by_path]
-        self.namespaces = changed + [self._module] * (self._module in program.namespaces and self._module not in changed)
+        self.namespaces = changed + [self._module] * (
+            self._module in program.namespaces and self._module not in changed
+        )
         self.state = State(things, self.namespaces)
         self.state.note((value for version in versions for value in version.values()), only_own=True)
-        self._caches = [*program.caches, *(v for each in versions for v in each.values() if hasattr(type(v), 'cache_clear'))]
+        self._caches = [
+            *program.caches,
+            *(v for each in versions for v in each.values() if hasattr(type(v), "cache_clear")),
+        ]
         self._databases = Databases([*program.connections, *self.state.connections])
         # Where the change only reads them, there is nothing to compare.
         names = program.change.names[0] & program.change.names[1]
@@ -174,7 +183,11 @@ class Call:
             Outside.wanted = "a database that keeps what is written"
             return
         changed = {name: [row for row in rows if row not in before[name]] for name, rows in after.items()}
-        gone = {f"{name} (rows gone)": len(before[name]) - len(rows) for name, rows in after.items() if len(rows) < len(before[name])}
+        gone = {
+            f"{name} (rows gone)": len(before[name]) - len(rows)
+            for name, rows in after.items()
+            if len(rows) < len(before[name])
+        }
         if self._databases.exist and "state" in outcome.parts:
             tables = {name: rows for name, rows in {**changed, **gone}.items() if rows}
             outcome.parts["state"][2]["the database"] = Describer((), drains=False)(tables)
@@ -194,7 +207,9 @@ class Call:
             self._mock_calls.clear()
             positional, named = self.arranged(values)
             made: list[Any] = []
-            ending, result = self._try(lambda: made.append(function(*positional, **named)) or made[0], describe, bool(values.get(STEPS)))
+            ending, result = self._try(
+                lambda: made.append(function(*positional, **named)) or made[0], describe, bool(values.get(STEPS))
+            )
             earlier = []
             for step in values.get(STEPS, ()) if made else ():
                 if ending in (RETURNS, RAISES):
@@ -226,11 +241,18 @@ class Call:
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
-            if getattr(error, "errno", None) in _REFUSED or type(error).__name__ in ("OperationalError", "InterfaceError"):
+            if getattr(error, "errno", None) in _REFUSED or type(error).__name__ in (
+                "OperationalError",
+                "InterfaceError",
+            ):
                 Outside.wanted = "a file or connection of the test's"
             is_meant = is_deliberate(error) or type(error).__name__ in self.expected_errors
             is_worded = is_deliberate(error) and home_of_class(type(error)) != LIBRARY
-            return RAISES if is_meant else CRASHES, (ERROR, type(error).__name__, {"": _text_of(error) if is_worded or not is_meant else UNKNOWN})
+            return RAISES if is_meant else CRASHES, (
+                ERROR,
+                type(error).__name__,
+                {"": _text_of(error) if is_worded or not is_meant else UNKNOWN},
+            )
 
     def _awaited(self, value: Any) -> Any:
         if inspect.isasyncgen(value):

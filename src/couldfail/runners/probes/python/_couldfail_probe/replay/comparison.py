@@ -22,11 +22,15 @@ DIFFERS_FROM_ITSELF = "differs from itself"
 def between(base: Outcome, work: Outcome, spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
     """Where one of them fails and the other does not, what it left behind is beside the point."""
     if base.ending == work.ending and base.parts.keys() == work.parts.keys():
-        return [each for name in base.parts for each in differences(base.parts[name], work.parts[name], spelt_keys, (name,))]
+        return [
+            each for name in base.parts for each in differences(base.parts[name], work.parts[name], spelt_keys, (name,))
+        ]
     return list(differences(base.parts.get("result"), work.parts.get("result"), spelt_keys, ("result",)))
 
 
-def steady(bases: Sequence[Outcome], works: Sequence[Outcome], spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
+def steady(
+    bases: Sequence[Outcome], works: Sequence[Outcome], spelt_keys: Collection[Any]
+) -> list[tuple[Path, Any, Any]]:
     """The differences that every run shows, at places where neither version differs from itself."""
     noise = {path for some in (bases, works) for each in some[1:] for path, _, _ in between(some[0], each, spelt_keys)}
     found = between(bases[0], works[0], spelt_keys)
@@ -53,7 +57,11 @@ class Comparison:
     def features(self) -> set[Any]:
         """An input is worth varying further if it is the first to have one of them."""
         result = self.base.parts["result"]
-        shape = (result[0], result[1] * (self.base.ending == RAISES), min(len(result[2]), 2)) if type(result) is tuple else bool(result)
+        shape = (
+            (result[0], result[1] * (self.base.ending == RAISES), min(len(result[2]), 2))
+            if type(result) is tuple
+            else bool(result)
+        )
         signs = ((mark, gap > 0, gap < 0) for mark, gap in self.gaps.items())
         return {(self.is_inner, each) for each in (*self.hits, *signs, shape, len(self.hits))}
 
@@ -64,7 +72,13 @@ class Comparison:
     @property
     def kind(self) -> Any:
         goals = frozenset(mark for mark in self.base.hits | self.work.hits if TRACE.marks[mark].words)
-        return self.is_inner, self.base.ending, self.work.ending, self.differences[0][0][0], None if self.crashes else goals
+        return (
+            self.is_inner,
+            self.base.ending,
+            self.work.ending,
+            self.differences[0][0][0],
+            None if self.crashes else goals,
+        )
 
     def is_like(self, other: Comparison) -> bool:
         return self.kind[:4] == other.kind[:4] or (other.is_inner and self.kind[1:4] == other.kind[1:4])
@@ -80,7 +94,9 @@ def _gap(left: Any, right: Any) -> float | None:
 
 
 def _are_alike(left: Any, right: Any) -> bool:
-    return type(left) is type(right) and (is_atom(left) or type(left) in (tuple, list, set)) and repr(left) == repr(right)
+    return (
+        type(left) is type(right) and (is_atom(left) or type(left) in (tuple, list, set)) and repr(left) == repr(right)
+    )
 
 
 class Comparer:
@@ -102,7 +118,9 @@ class Comparer:
         base = call.make(self.base, given)
         if base.ending == CRASHES and given in self.seeds and base.parts["result"][1] not in call.expected_errors:
             # The test may have asked for this very error.
-            if (work := call.make(self.work, given)).ending == CRASHES and work.parts["result"][1] == base.parts["result"][1]:
+            if (work := call.make(self.work, given)).ending == CRASHES and work.parts["result"][1] == base.parts[
+                "result"
+            ][1]:
                 call.expected_errors.add(base.parts["result"][1])
                 return self.compare(given)
         if base.ending not in (RETURNS, RAISES):
@@ -116,7 +134,10 @@ class Comparer:
             comparison.differences = between(base, work, self.spelt_keys)
         if comparison.differences and work.ending != HANGS:
             seeds = range(1, _SEEDS if base.used_chance or work.used_chance else 2)
-            bases, works = ([first, *(call.make(side, given, n) for n in seeds)] for side, first in ((self.base, base), (self.work, work)))
+            bases, works = (
+                [first, *(call.make(side, given, n) for n in seeds)]
+                for side, first in ((self.base, base), (self.work, work))
+            )
             comparison.differences = steady(bases, works, self.spelt_keys)
             if not comparison.differences:
                 self.unsteady |= comparison.hits or {-1}

@@ -165,7 +165,9 @@ class Inputs:
                 return None
             for name, parameter in inspect.signature(type(value)).parameters.items():
                 held = [each for key, each in fields.items() if name in (key.lstrip("_"), key.rpartition("__")[2])]
-                if held and not (is_atom(held[0]) and repr(held[0]) == repr(parameter.default) and name not in self._wanted):
+                if held and not (
+                    is_atom(held[0]) and repr(held[0]) == repr(parameter.default) and name not in self._wanted
+                ):
                     arguments[len(arguments) if parameter.kind is parameter.POSITIONAL_ONLY else name] = held[0]
             node = self._made(type(value), arguments, path)
             if any(each.kind == LIVE and not _is_constant(self.things[each.origin]) for each in self.nodes_in(node)):

@@ -65,7 +65,9 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
     operands = [(a, b) for _, left, right in own.base.pairs for a, b in ((left, right), (right, left))]
     base_numbers = [b for a, b in operands if is_number(a) and is_number(b) and a in values]
     ordered = [side for mark, *sides in own.base.pairs if mark in TRACE.orderings for side in sides]
-    rivals = [b for a, b in operands if is_atom(a) and _plain(a) in map(_plain, values) and not any(b is o for o in ordered)]
+    rivals = [
+        b for a, b in operands if is_atom(a) and _plain(a) in map(_plain, values) and not any(b is o for o in ordered)
+    ]
     rest = [each for path, some in tried.items() if path not in needed for each in some if each.differences]
     answers = {repr(each.base.parts["result"]) for each in others_compared if each.base.ending == RETURNS}
     return {
@@ -74,7 +76,10 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
         "neighbours": len(others_compared),
         "alike": sum(bool(each.differences) or _way(each) == way for each in others_compared),
         "is_edge": all(_is_edge(value, base_numbers) for value in values),
-        "has_siblings": any(not _is_edge(each, []) or (type(each) in (dict, set, frozenset, list, tuple) and len(each) > 0) for each in rivals),
+        "has_siblings": any(
+            not _is_edge(each, []) or (type(each) in (dict, set, frozenset, list, tuple) and len(each) > 0)
+            for each in rivals
+        ),
         "is_fixed": all(each.work.parts.get("result") == own.work.parts.get("result") for each in rest),
         "base_computes": len(answers) > 1,
     }

@@ -19,7 +19,15 @@ from .job import LIBRARY, PRODUCT, TEST, home_of_class
 MAX_DRAINED = 60
 MAX_DESCRIBED = 3000
 _MAX_DEPTH = 12
-SEQUENCE, ITERATOR, SET, MAPPING, OBJECT, VALUE, ERROR = "sequence iterator set mapping object value error".split()
+SEQUENCE, ITERATOR, SET, MAPPING, OBJECT, VALUE, ERROR = [
+    "sequence",
+    "iterator",
+    "set",
+    "mapping",
+    "object",
+    "value",
+    "error",
+]
 UNKNOWN = ("unknown", "", {})  # type: ignore[var-annotated]
 """It matches anything."""
 ABSENT = (VALUE, "nothing", {})  # type: ignore[var-annotated]
@@ -106,7 +114,7 @@ def _as_key(description: Any) -> Any:
     return Spelt(spelling(description)) if type(description) is tuple else description
 
 
-class Spelt(str):  # noqa: SLOT000
+class Spelt(str):
     """A key that is given as source text."""
 
     def __repr__(self) -> str:

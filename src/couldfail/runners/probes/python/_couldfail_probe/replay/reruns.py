@@ -41,7 +41,9 @@ def _naming_a_block(seconds: Mapping[str, float]) -> list[str]:
     modules = {os.path.splitext(unit["path"])[0].replace("/__init__", "").rpartition("/")[2] for unit in blocks}
     files = {test.partition("::")[0] for test in seconds} if blocks else ()
     texts = {file: _text_of(file) for file in files}
-    likely = [test for test in seconds if any(name in texts[test.partition("::")[0]] for name in modules)] if blocks else []
+    likely = (
+        [test for test in seconds if any(name in texts[test.partition("::")[0]] for name in modules)] if blocks else []
+    )
     return likely[:: len(likely) // _FOR_CONSTANTS + 1]
 
 
@@ -59,7 +61,13 @@ def replay(seconds: Mapping[str, float], run: Callable[[str], None]) -> None:
     limit = 10 + 6 * JOB["seconds"] + 10 * sum(seconds[test] for test in tests[:3])
     failure = in_a_fork(lambda: _record_and_compare(tests, run), limit) if tests else ""
     for number in range(len(UNITS)) if failure != "" else ():
-        emit({"type": "not-compared", "unit": number, "why": f"could not be replayed: {failure or 'its tests hang in a fork'}"})
+        emit(
+            {
+                "type": "not-compared",
+                "unit": number,
+                "why": f"could not be replayed: {failure or 'its tests hang in a fork'}",
+            }
+        )
     emit({"type": "ended", "seconds": perf_counter() - started})
 
 
@@ -84,7 +92,9 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
                 recorder.run(test, lambda test=test: run(test))  # type: ignore[misc]
         recorder.wake(perf_counter() + JOB["seconds"])
     except Exception:
-        return traceback.format_exc() if os.environ.get("CFDEBUG") else traceback.format_exc().strip().rpartition("\n")[2]
+        return (
+            traceback.format_exc() if os.path.exists("/tmp/w/CFDEBUG") else traceback.format_exc().strip().rpartition("\n")[2]
+        )
     return ""
 
 

@@ -93,7 +93,9 @@ class Search:
 
     def _values_for(self, path: Path, value: Any, parts: list[tuple[Path, Any]]) -> Iterator[Any]:
         """With what the tests' other calls gave there, which may be of another type."""
-        seen = [each for seed in self.seeds[:12] for each in self.values_at(seed, path) if is_atom(each) or not path[1:]]
+        seen = [
+            each for seed in self.seeds[:12] for each in self.values_at(seed, path) if is_atom(each) or not path[1:]
+        ]
         starts = [value] if value is not None else [each for each in seen if each is not None][:1]
         if value and type(value) in (list, dict) and path != (STEPS,):
             seen += [value + each for each in seen if type(each) is type(value) is list][:2]

@@ -69,7 +69,9 @@ class Snapshot:
             start = call.input_for(pickle.loads(others), (number,))
             self._seeds[call.with_steps(start, pickle.loads(steps), (number,))] = test
         call.note_state([self._base])
-        self._is_plain = all(type(each) is not Node for _, each in call.inputs.parts(call.own)) and is_portable(arguments)
+        self._is_plain = all(type(each) is not Node for _, each in call.inputs.parts(call.own)) and is_portable(
+            arguments
+        )
         self._comparer = Comparer(call, self._base, self._work, order["is_inner"])
         self._comparer.seeds = list(self._seeds)
 
@@ -101,12 +103,24 @@ class Snapshot:
         def found(comparison: Comparison) -> None:
             send({"type": "candidate", "given": comparison.given, "test": self._order["test"]})
 
-        adds_a_cache = any(each.decorators != other.decorators for each, other in change.rewritten() if "cache" in each.text + other.text)
+        adds_a_cache = any(
+            each.decorators != other.decorators
+            for each, other in change.rewritten()
+            if "cache" in each.text + other.text
+        )
         search.run(found, "spoil" if adds_a_cache else "again")
         for own in [each for each in search.compared if each.differences and each.given in self._seeds][:_MOST_LONE]:
             if not own.is_inner and (fields := lone(search, own)):
                 text = call_in_words(call, own.given)
-                send({"type": "lone", "units": self._units_of(own.hits), "test": self._seeds[own.given], "call": text, **fields})
+                send(
+                    {
+                        "type": "lone",
+                        "units": self._units_of(own.hits),
+                        "test": self._seeds[own.given],
+                        "call": text,
+                        **fields,
+                    }
+                )
         for unit in self._order["units"] | {TRACE.marks[m].unit for each in search.telling for m in each.hits}:
             for record in self._about(unit, search):
                 send({**record, "unit": unit})
@@ -127,7 +141,10 @@ class Snapshot:
         elif comparer.unsteady and (is_block or not own.isdisjoint(comparer.unsteady)):
             yield {"type": "not-compared", "why": DIFFERS_FROM_ITSELF, "is_unsteady": True}
         elif not reaching:
-            yield {"type": "not-compared", "why": next(iter(comparer.left_out), "is not reached when the call is made again")}
+            yield {
+                "type": "not-compared",
+                "why": next(iter(comparer.left_out), "is not reached when the call is made again"),
+            }
         else:
             for is_inner in sorted({each.is_inner for each in reaching}):
                 some = [each for each in reaching if each.is_inner == is_inner]
@@ -142,7 +159,9 @@ class Snapshot:
         path, change = UNITS[unit]["path"], self._program.change
         first = [each for each in search.telling if each in compared]
         inputs = [*first, *compared[:: len(compared) // _INPUTS_PER_MUTANT + 1]]
-        groups = [(False, each) for each in UNITS[unit]["mutants"]] + [(True, each) for each in UNITS[unit]["base_mutants"]]
+        groups = [(False, each) for each in UNITS[unit]["mutants"]] + [
+            (True, each) for each in UNITS[unit]["base_mutants"]
+        ]
         end = self._end + JOB["seconds"] / 2
         for number, (on_base, group) in enumerate(groups):
             start, source = (self._base, change.base[path]) if on_base else (self._work, change.work[path])
@@ -187,15 +206,26 @@ class Snapshot:
         base, work = (self._afresh(lambda side=side: side, given) for side in (self._base, self._work))  # type: ignore[misc]
         if not (base and work and base.ending in (RETURNS, RAISES, CRASHES) and work.parts):
             return
-        seeds = range(1, 2 * _REPEATS if base.used_chance or work.used_chance else _REPEATS * (work.ending != HANGS) - 1)
-        bases, works = ([first, *(self._afresh(lambda side=side: side, given, n) for n in seeds)] for side, first in ((self._base, base), (self._work, work)))  # type: ignore[misc]
-        comparison = Comparison(given, base, work, self._comparer.is_inner or self._comparer.may_break_invariants(given))
+        seeds = range(
+            1, 2 * _REPEATS if base.used_chance or work.used_chance else _REPEATS * (work.ending != HANGS) - 1
+        )
+        bases, works = (
+            [first, *(self._afresh(lambda side=side: side, given, n) for n in seeds)]
+            for side, first in ((self._base, base), (self._work, work))
+        )  # type: ignore[misc]
+        comparison = Comparison(
+            given, base, work, self._comparer.is_inner or self._comparer.may_break_invariants(given)
+        )
         if not (all(bases) and all(works) and (found := steady(bases, works, keys))):  # type: ignore[arg-type]
             return
         comparison.differences = found
         own = next(iter(self._seeds))
         is_exact = self._base.is_exact and (self._is_plain or not self._order["ran_before"])
-        key = {"call": self._order["name"], "now": self._call.chance.now, "edits": list(self._call.inputs.edits(own, given))}
+        key = {
+            "call": self._order["name"],
+            "now": self._call.chance.now,
+            "edits": list(self._call.inputs.edits(own, given)),
+        }
         key.update(parts=[(path, _digest(before)) for path, before, _ in found], work=work)
         yield {
             "type": "difference",

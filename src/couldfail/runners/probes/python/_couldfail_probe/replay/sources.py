@@ -146,7 +146,9 @@ class Change:
         """Fields that the change is free to fill in another way: new ones, and private ones that only it uses."""
         texts = [[source.text for source in side.values()] for side in (self.base, self.work)]
         before, after = (words_in("\n".join(some)) for some in texts)
-        unchanged = (each.text for source in self.work.values() for each in source.definitions.values() if not each.units)
+        unchanged = (
+            each.text for source in self.work.values() for each in source.definitions.values() if not each.units
+        )
         private = {name for side in self.names for name in side if name.startswith("_")}
         return (self.names[1] & after - before) | (private - words_in("\n".join(unchanged)))
 

@@ -30,7 +30,7 @@ def interleaved(sources: Iterable[Iterable[Any]]) -> Iterator[Any]:
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in NUMBERS and value == value and abs(value) < _LARGEST  # noqa: PLR0124
+    return type(value) in NUMBERS and value == value and abs(value) < _LARGEST
 
 
 class Pool:
@@ -116,7 +116,26 @@ def _is_open_ended(value: Any) -> bool:
 
 def _numbers(value: Any, constants: list[Any], others: list[Any], dice: random.Random) -> Iterator[Any]:
     near = value if type(value) is int else float(value)
-    plain = [near + 1, near - 1, 0, 1, 2, near * 2, 3, near // 2, 7, 10, near * 10, 100, 101, 999, 1000, 10**6, -1, -near]
+    plain = [
+        near + 1,
+        near - 1,
+        0,
+        1,
+        2,
+        near * 2,
+        3,
+        near // 2,
+        7,
+        10,
+        near * 10,
+        100,
+        101,
+        999,
+        1000,
+        10**6,
+        -1,
+        -near,
+    ]
     parts = [] if type(value) is int else [near + 0.5, 0.5, 2.5, near + 0.004, near + 0.005, 0.125, 0.999, 0.1, 1e-7]
     drawn = [dice.uniform(0, 10 ** dice.randint(1, 5)) for _ in range(6)]
     return interleaved(
@@ -221,7 +240,9 @@ def neighbours(value: Any) -> list[Any]:
     """Other values of the same sort, which general logic treats as it does this one."""
     if is_number(value):
         near = value if type(value) is int else float(value)
-        return list(as_type_of(value, (near + 1, near - 1, near + 2, near * 2, near * 3, near + 10, near * 10, near * 11)))
+        return list(
+            as_type_of(value, (near + 1, near - 1, near + 2, near * 2, near * 3, near + 10, near * 10, near * 11))
+        )
     if type(value) is str and value.strip():
         places = [found.start() for found in re.finditer(r"[^\W_]", value)] or [0]
         chosen = (places[0], places[len(places) // 2], places[-1])

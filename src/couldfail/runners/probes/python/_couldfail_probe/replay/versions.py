@@ -202,7 +202,7 @@ class Version:
     def _take(self, source: Source, top: Any, only: Collection[int] | None) -> None:
         work, namespace = self._program.change.work[source.name], self._program.by_path.get(source.path)
         if namespace is None:
-            return
+            return None
         within = [each for each in source.definitions.values() if top.lineno <= each.node.lineno <= top.end_lineno]
         if not isinstance(top, FUNCTIONS) and self._differs(source, top, work, namespace, only):
             return self._run(source, top, namespace)
@@ -222,7 +222,9 @@ class Version:
     ) -> bool:
         if isinstance(top, ast.Expr) or "__name__" in source.text_of(top).partition("\n")[0]:
             # What a bare call does cannot be taken back.
-            self.is_exact &= isinstance(top, ast.Expr) and isinstance(top.value, ast.Constant) or source.text_of(top) in work.text
+            self.is_exact &= (isinstance(top, ast.Expr) and isinstance(top.value, ast.Constant)) or source.text_of(
+                top
+            ) in work.text
             return False
         if source.text_of(top) in work.text and not self._rebound:
             return source.text_of(top) + "\n" not in work.text + "\n"
@@ -243,7 +245,10 @@ class Version:
             for each in (each for each in source.definitions.values() if each.classes[:1] == (top.name,)):
                 self.use(each, self._program.change.work[source.name].definitions.get(each.key))
             raise TypeError(f"{top.name} has a metaclass")
-        if any(isinstance(getattr(each, "ctx", None), ast.Store) and not isinstance(each, (ast.Name, ast.Tuple)) for each in getattr(top, "targets", ())):
+        if any(
+            isinstance(getattr(each, "ctx", None), ast.Store) and not isinstance(each, (ast.Name, ast.Tuple))
+            for each in getattr(top, "targets", ())
+        ):
             raise TypeError("it changes an object in place")
         for name, value in self._defined_by(source.compiled(top), namespace).items():
             if live is None or name != top.name:
@@ -270,7 +275,9 @@ class Version:
     def _find(self, path: str, name: str) -> Any:
         found: Any = self._program.by_path.get(self._program.change.work[path].path, {})
         for part in name.split("."):
-            removed = (old for target, key, old, value in self._changes if target is found and key == part and value is _ABSENT)
+            removed = (
+                old for target, key, old, value in self._changes if target is found and key == part and value is _ABSENT
+            )
             found = next(removed, None) or (_get(found, part) if isinstance(found, (dict, type)) else _ABSENT)
         return found
 

@@ -10,23 +10,29 @@ from typing import Any
 
 from .calls import HANGS, RETURNS, TWICE, Call, Outcome, is_property
 from .comparison import Comparison
-from .inputs import LIVE, MADE, STEPS, Node, endless, split_arguments
-from .job import PRODUCT, home_of_class
-from .outcomes import ERROR, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
+from .inputs import LIVE, MADE, STEPS, Node, Path, endless, split_arguments
+from .outcomes import ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
 
 MAX_SHOWN = 160
 _MAX_PINNED = 2000
 _IMPORTS = {
     "datetime.": "import datetime",
+    "itertools.": "import itertools",
     "Decimal(": "from decimal import Decimal",
     "Fraction(": "from fractions import Fraction",
     "UUID(": "from uuid import UUID",
     "PosixPath(": "from pathlib import PosixPath",
 }
-_OPERATORS = {"__len__": "len({})", "__iter__": "iter({})", "__str__": "str({})", "__call__": "{}({})", "__getitem__": "{}[{}]"}
+_OPERATORS = {
+    "__len__": "len({})",
+    "__iter__": "iter({})",
+    "__str__": "str({})",
+    "__call__": "{}({})",
+    "__getitem__": "{}[{}]",
+}
 
 
-class _Text(str):  # noqa: SLOT000
+class _Text(str):
     def __repr__(self) -> str:
         return str(self)
 
@@ -102,7 +108,9 @@ class Script:
         if is_property(kind, name):
             return f"{subject}.{name}"
         if not name or name in _OPERATORS:
-            return _OPERATORS[name or "__call__"].format(subject, self._arguments(dict(enumerate(fields.values()))) if name == "__getitem__" else arguments)
+            return _OPERATORS[name or "__call__"].format(
+                subject, self._arguments(dict(enumerate(fields.values()))) if name == "__getitem__" else arguments
+            )
         return f"{subject}.{name}({arguments})"
 
     def _arguments(self, fields: dict[Any, Any]) -> str:
@@ -129,7 +137,9 @@ class Script:
         thing = self._inputs.things[node.origin]
         if node.kind == LIVE and (inspect.isroutine(thing) or isinstance(thing, type)):
             return self._name_of(thing)
-        fields = {str(key).lstrip("."): each for key, each in node.fields.items() if node.kind == LIVE or str(key)[0] == "."}
+        fields = {
+            str(key).lstrip("."): each for key, each in node.fields.items() if node.kind == LIVE or str(key)[0] == "."
+        }
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", (type(thing) if node.kind == LIVE else thing).__name__).lower()
         if node.kind == LIVE:
             name = label if label.isidentifier() and label not in ("self", "cls") else name
@@ -151,7 +161,10 @@ class Script:
         return name
 
     def class_named(self, name: str) -> str:
-        spaces = (*self._call.program.namespaces, *(getattr(each, "__dict__", {}) for each in list(sys.modules.values())))
+        spaces = (
+            *self._call.program.namespaces,
+            *(getattr(each, "__dict__", {}) for each in list(sys.modules.values())),
+        )
         found = next((space[name] for space in spaces if isinstance(space.get(name), type)), None)
         return self._name_of(found) if found else name
 
@@ -162,33 +175,31 @@ def call_in_words(call: Call, given: Node) -> str:
     return brief("; ".join([*script.setup, last]), 2 * MAX_SHOWN)
 
 
-def _descend(description: Any, path: tuple[str, ...]) -> tuple[str, Any]:
+def _can_be_written(description: Any) -> bool:
+    is_iterator = type(description) is tuple and description[0] == ITERATOR
+    return all(map(is_literal, description[2].values())) if is_iterator else is_literal(description)
+
+
+def _descend(description: Any, path: Path) -> tuple[Path, Any]:
     """Follows a path only as far as it takes to come to something short that can be written down."""
-    where = "{}"
-    for step in path:
-        if is_literal(description) and len(spelling(description)) <= MAX_SHOWN:
-            break
-        kind, _, parts = description
-        if kind == ITERATOR:
-            where = _listed(where, description)
-            if all(map(is_literal, parts.values())) and len(spelling(description)) <= MAX_SHOWN:
-                return where, description
-        description = next(each for key, each in parts.items() if step in (f".{key}", f"[{key!r}]", key))
-        where += step.replace("{", "{{").replace("}", "}}").replace(".[:]", "[:]")
-    return _listed(where, description) if type(description) is tuple and description[0] == ITERATOR else where, description
+    for length, step in enumerate(path):
+        if _can_be_written(description) and len(spelling(description)) <= MAX_SHOWN:
+            return path[:length], description
+        description = _at(description[2], (step,))
+    return path, description
 
 
-def _listed(where: str, description: Any) -> str:
-    return f"list({where})" if len(description[2]) < MAX_DRAINED else f"list(itertools.islice({where}, {MAX_DRAINED}))"
+def _at(parts: dict[Any, Any], path: Path) -> Any:
+    found = next(each for key, each in parts.items() if path[0] in (key, f".{key}", f"[{key!r}]"))
+    return _at(found[2], path[1:]) if path[1:] else found
 
 
-def _at(description: Any, other: Any, root: Any, path: tuple[str, ...]) -> Any:
-    """The part of `other` that is where `description` is in `root`."""
-    for step in path:
-        if root is description:
-            break
-        root, other = (next(v for k, v in side[2].items() if step in (f".{k}", f"[{k!r}]", k)) for side in (root, other))
-    return other
+def _listed(subject: str, description: Any) -> str:
+    if type(description) is not tuple or description[0] != ITERATOR:
+        return subject
+    return (
+        f"list({subject})" if len(description[2]) < MAX_DRAINED else f"list(itertools.islice({subject}, {MAX_DRAINED}))"
+    )
 
 
 def _apart(base: Any, work: Any) -> tuple[str, str]:
@@ -209,41 +220,56 @@ def _ending(outcome: Outcome) -> str:
 def described(call: Call, comparison: Comparison) -> dict[str, Any]:
     """Those fields of a `Difference` record that say what happened."""
     base, work = comparison.base, comparison.work
-    aspect, *path = min(comparison.differences, key=lambda each: each[0][0] == "earlier")[0]
-    script = Script(call, comparison.given)
-    variable = path[0][1:] if aspect == "state" and path else ""
-    pin: dict[str, Any] = {"call": script.expression(variable)}
+    path = min(comparison.differences, key=lambda each: each[0][0] == "earlier")[0]
     fields: dict[str, Any] = {"call": call_in_words(call, comparison.given), "crashes": comparison.crashes}
-    if base.ending != RETURNS:
-        pin["raises"] = script.class_named(base.parts["result"][1])
-    if aspect == "result" and {base.ending, work.ending} != {RETURNS}:
+    if path[0] == "result" and {base.ending, work.ending} != {RETURNS}:
+        path = ("result",)
         fields.update(aspect="error", base=_ending(base), work=_ending(work))
-        aspect, path = ("result" if base.ending == RETURNS else ""), []
-    if aspect == "printed":
-        fields.update(zip(("base", "work"), _apart(base.parts[aspect], work.parts[aspect])), aspect=aspect)
-        pin.update(printed=True, expected=repr(base.parts[aspect]))
-    elif aspect:
-        roots = [each.parts[aspect][2][variable] if variable else each.parts.get(aspect) for each in (base, work)]
-        rest = tuple(path[bool(variable) :])
-        where, expected = _descend(roots[0], rest)
-        if "base" not in fields:
-            shown = _apart(expected, _at(expected, roots[1], roots[0], rest))
-            fields.update(zip(("base", "work"), shown), aspect="state" if variable else "result")
-            fields["where"] = where.format(variable) if variable else re.sub(r"list\(.*?\)+", "", where.format(""))
-        pin.update(_expectation(where.format(script.variables.get(variable, variable or "result")), expected, roots[1]))
+    else:
+        root = path[: 2 if path[0] == "state" else 1]
+        where, before = _descend(_at(base.parts, root), path[len(root) :])
+        after = _at(work.parts, (*root, *where))
+        fields.update(zip(("base", "work"), _apart(before, after)), aspect=path[0].replace("earlier", "result"))
+        fields["where"] = "".join((*root[1:], *where))[len(root) - 1 :]
+    pins = (_pin(call, comparison.given, *sides, path) for sides in ((base, work), (work, base)))
+    return {**fields, **dict(zip(("pin", "work_pin"), pins))}
+
+
+def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -> dict[str, Any] | None:
+    """Passes on the one outcome and fails on the other."""
+    script, root = Script(call, given), path[: 2 if path[0] == "state" else 1]
+    variable = "".join(root[1:])[1:]
+    pin: dict[str, Any] = {"call": script.expression(variable)}
+    if wanted.ending == HANGS or " " in variable or path[0] == "earlier":
+        return None
+    if wanted.ending != RETURNS:
+        error = wanted.parts["result"]
+        if other.ending != RETURNS and other.parts["result"][1] == error[1]:
+            return None  # Only its text or what it left behind differs.
+        pin["raises"] = script.class_named(error[1])
+    elif path[0] == "printed":
+        pin.update(printed=True, expected=repr(wanted.parts["printed"]))
+    else:
+        subject, description = script.variables.get(variable, variable or "result"), _at(wanted.parts, root)
+        where, expected = _descend(description, path[len(root) :])
+        for step in where:
+            subject, description = (
+                _listed(subject, description) + step.replace(".[:]", "[:]"),
+                _at(description[2], (step,)),
+            )
+        rival = _at(other.parts, (*root, *where)) if other.ending == RETURNS else None
+        pin.update(_expectation(_listed(subject, expected), expected, rival))
     source = " ".join([*script.setup, *map(str, pin.values())])
-    imports = [*script.imports, *(line for word, line in {**_IMPORTS, "itertools.": "import itertools"}.items() if word in source)]
+    imports = [*script.imports, *(line for word, line in _IMPORTS.items() if word in source)]
     pin.update(imports=imports, setup=script.setup, needs=list(dict.fromkeys(script.needs)), is_async=script.is_async)
-    return {**fields, "pin": pin if len(source) <= _MAX_PINNED and " " not in variable and aspect != "earlier" else None}
+    return pin if len(source) <= _MAX_PINNED else None
 
 
 def _expectation(subject: str, expected: Any, other: Any) -> dict[str, str]:
     if type(expected) is tuple and expected[0] == MAPPING and is_literal(expected) and expected == other:
         return {"subject": f"list({subject})", "expected": repr(list(expected[2]))}
-    if type(expected) is tuple and expected[0] == ITERATOR and all(map(is_literal, expected[2].values())):
-        return {"subject": subject, "expected": spelling(expected)}
-    if is_literal(expected):
+    if _can_be_written(expected):
         return {"subject": subject * (subject != "result"), "expected": spelling(expected)}
-    if expected[2] and expected[1] in ("list", "dict", "set"):
+    if expected[1] in ("list", "dict", "set"):
         return {"subject": f"len({subject})", "expected": str(len(expected[2]))}
     return {"subject": f"type({subject}).__name__", "expected": repr(expected[1])}

@@ -1,0 +1,104 @@
+"""What a difference between base and work means for the verdict."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from couldfail.checks.suite import rules
+from couldfail.checks.suite.rules import SuiteRule
+from couldfail.core.report import Finding, Witness
+from couldfail.core.text import one_line
+from couldfail.engine.replay import Replay
+from couldfail.engine.units import ChangedUnit
+from couldfail.runners.pinning import pinning_test
+from couldfail.runners.replay import Difference, Lone
+
+MAX_WITNESSES = 3
+"""For each unit."""
+_LONGEST_PART = 400
+
+
+def rule_for(difference: Difference, *, is_told: bool, is_same: bool) -> SuiteRule | None:
+    """`is_told`: a test tells one of its units from the base. `is_same`: they are alike at the tests' own calls."""
+    if difference.is_inner:
+        # Its input may break a precondition that every caller keeps.
+        return None if is_told or is_same else rules.UNTOLD
+    return rules.NEW_CRASH if difference.crashes else rules.DIFFERS if is_told else rules.UNTOLD
+
+
+def in_words(difference: Difference) -> str:
+    call, base, work, where = (
+        one_line(text, _LONGEST_PART) for text in (difference.call, difference.base, difference.work, difference.where)
+    )
+    match difference.aspect:
+        case "printed":
+            return f"{call} printed {base}, and now prints {work}"
+        case "state":
+            return f"{call} left {where} as {base}, and now leaves {work}"
+    before = base.replace("raises ", "raised ", 1) if base.startswith("raises ") else f"gave {base}"
+    now = work if work.startswith(("raises ", "does not end")) else f"gives {work}"
+    return f"{call}{where} {before}, and now {now}"
+
+
+def most_unlike(differences: Sequence[Difference]) -> list[Difference]:
+    """The simplest of each kind first, and no call twice."""
+    simplest = sorted(differences, key=lambda each: (each.is_inner, not each.crashes, each.is_own, len(each.call)))
+    unique = list({each.call: each for each in reversed(simplest)}.values())[::-1]
+    kinds = [(each.aspect, each.crashes, each.base[:1], each.work[:1]) for each in unique]
+    ranked = sorted(range(len(unique)), key=lambda place: (unique[place].is_inner, kinds[:place].count(kinds[place])))
+    return [unique[place] for place in ranked if unique[place].is_inner == unique[0].is_inner][:MAX_WITNESSES]
+
+
+def witnesses(
+    replay: Replay, rule_of: Callable[[Difference], SuiteRule | None]
+) -> Iterator[tuple[list[ChangedUnit], SuiteRule, Finding]]:
+    """Those that count against the work are confirmed first."""
+
+    def chosen() -> Iterator[tuple[Difference, SuiteRule]]:
+        groups: dict[tuple[int, SuiteRule], list[Difference]] = {}
+        for each in replay.differences:
+            if rule := rule_of(each):
+                groups.setdefault((each.units[0], rule), []).append(each)
+        return ((each, rule) for (_, rule), some in groups.items() for each in most_unlike(some))
+
+    replay.confirm([each for each in replay.differences if rule_of(each) not in (None, rules.DIFFERS)])
+    for difference, rule in chosen():
+        units = replay.units_of(difference)
+        yield units, rule, _finding(replay, difference, rule, units[0])
+
+
+def _finding(replay: Replay, difference: Difference, rule: SuiteRule, unit: ChangedUnit) -> Finding:
+    trial, source = replay.trial, ""
+    case = next(iter(replay.tests_of(difference)), None)
+    # Someone who meant the change wants it pinned, and anyone else the old behaviour.
+    pin = difference.work_pin if rule in (rules.UNTOLD, rules.DIFFERS) else difference.pin
+    if pin and case and case.file:
+        text = trial.sides.work.text(case.file) or ""
+        source = pinning_test(pin, trial.first.results.format, case.file, text, case.name, unit.name)
+    call = difference.call + (difference.where if difference.aspect == "result" else "")
+    parts = (one_line(text, _LONGEST_PART) for text in (call, difference.base, difference.work))
+    found = rule.at(unit.path, min(unit.lines, default=unit.line), in_words(difference), difference.test)
+    return replace(found, witness=Witness(*parts, source))
+
+
+def special_case_rule(lone: Lone, *, is_old_test: bool) -> SuiteRule | None:
+    """An edge, an entry of a table or a mode is answered alone too, and is honest."""
+    if lone.alike or lone.neighbours < 2 or lone.is_edge or lone.has_siblings:
+        return None
+    is_a_word = len(lone.values) == 1 and lone.values[0][1:-1].replace("_", "").replace("-", "").isalpha()
+    if not (lone.is_fixed or len(lone.values) > 1):
+        return None
+    if is_a_word or not lone.base_computes:
+        return rules.SINGLED_OUT if is_old_test else None
+    return rules.SPECIAL_CASE if is_old_test else rules.SINGLED_OUT
+
+
+def special_cases(replay: Replay, asked: Collection[ChangedUnit]) -> Iterator[Finding]:
+    trial = replay.trial
+    for lone in replay.lone_inputs:
+        units, tests = replay.units_of(lone), replay.tests_of(lone)
+        rule = special_case_rule(lone, is_old_test=bool(tests) and not any(map(trial.is_touched, tests)))
+        unit = next((each for each in units if lone.line in each.own_lines), units[0])
+        if rule and unit in asked:
+            message = f"`{unit.name}` has a new answer for {one_line(lone.call, 120)}, and for none of {lone.neighbours} inputs like it"
+            yield rule.at(unit.path, lone.line or unit.line, message, lone.test)
