@@ -126,9 +126,9 @@ class Replay:
         if self.comparison is None or "_records" not in vars(self):
             return None
         reach, records = UnitReach(self.trial), self._records
-        reached = {
-            n for n, unit in enumerate(self._units) if unit.is_function and not unit.is_new and reach.is_entered(unit)
-        }
+        units = enumerate(self.comparison.job.units)
+        rewritten = {n for n, unit in units if unit.is_function and unit.base and unit.work}
+        reached = {n for n in rewritten if reach.is_entered(self._units[n])}
         recorded = {each.unit for each in records if isinstance(each, Compared)}
         recorded.update(*(each.units for each in self.differences))
         whys = {each.unit: each.why for each in reversed(records) if isinstance(each, NotCompared)}

@@ -33,6 +33,8 @@ def cached(path: str, source: bytes, variant: object, build: Callable[[], Any]) 
             return marshal.loads(stored.read())
     except (OSError, EOFError, ValueError):
         code = build()
+    if plan.is_sealed:
+        return code
     try:
         aside = f"{file}.{_getpid()}"
         with _open(aside, "wb") as stored:

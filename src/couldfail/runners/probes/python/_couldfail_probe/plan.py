@@ -20,6 +20,8 @@ with open(os.path.join(FOLDER, "python.plan")) as _file:
     # A literal that couldfail wrote. Reading JSON would import a dozen modules.
     PLAN: dict[str, Any] = eval(_file.read(), {})
 ROOT: str = PLAN["root"]
+is_sealed = False
+"""Set in a fork that may write nothing."""
 
 
 def relative(path: str) -> str | None:
@@ -30,6 +32,8 @@ def relative(path: str) -> str | None:
 
 def append(name: str, line: str) -> None:
     """One unbuffered write, so that it survives `os._exit` and does not mix with another process's."""
+    if is_sealed:
+        return
     descriptor = _open(FOLDER + os.sep + name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
         _write(descriptor, (line + "\n").encode("utf-8", "replace"))

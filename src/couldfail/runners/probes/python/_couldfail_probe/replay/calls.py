@@ -35,7 +35,7 @@ class Outcome:
         self.parts = parts
         """Descriptions of `result`, `earlier` results, what was `printed`, and the `state` afterwards."""
         self.hits, self.pairs = TRACE.take()
-        self.used_chance = False
+        self.used_chance = self.used_clock = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "pairs": []}
@@ -96,7 +96,8 @@ class Call:
             if is_optional and is_atom(parameter.default):
                 self.settable[name] = parameter.default
             if name in arguments and not (is_optional and arguments[name] is parameter.default):
-                fields[name] = self.inputs.capture(arguments[name], (*origin, name))
+                value = list(arguments[name]) if parameter.kind is parameter.VAR_POSITIONAL else arguments[name]
+                fields[name] = self.inputs.capture(value, (*origin, name))
         return Node(LIVE, (), fields)
 
     def with_steps(self, start: Node, steps: list[tuple[str, dict[Any, Any]]], origin: tuple[Any, ...]) -> Node:
@@ -169,7 +170,7 @@ class Call:
         except (Stopped, MemoryError):
             outcome = Outcome(HANGS, {"result": (VALUE, "no end", {})})
         Outside.is_watched = False
-        outcome.used_chance = self.chance.was_used
+        outcome.used_chance, outcome.used_clock = self.chance.was_used, self.chance.told_the_time
         self._note_tables(outcome)
         Version.leave()
         self.state.restore()

@@ -111,6 +111,9 @@ class Comparer:
         self.spelt_keys = {*change.constants, *change.names[0], *change.names[1]}
         self._traded = change.names[0] ^ change.names[1]
         self._hangs = 0
+        held = (key for path, _ in call.inputs.parts(call.own) for key in path[1:] if isinstance(key, str))
+        # The work has built them, and the base may keep other things there.
+        self._holds_new_layout = any(key.lstrip(".") in change.unsettled_fields & change.names[0] for key in held)
 
     def compare(self, given: Node) -> Comparison | None:
         """None for an input that is outside the base's domain, or that cannot be judged."""
@@ -154,6 +157,8 @@ class Comparer:
 
     def may_break_invariants(self, given: Node) -> bool:
         """Whether it sets a field that no caller could, or one that the change trades for another."""
+        if self._holds_new_layout:
+            return True
         if given in self.seeds:
             return False
         inputs = self.call.inputs

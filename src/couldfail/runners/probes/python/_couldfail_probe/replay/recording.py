@@ -35,6 +35,7 @@ _FORKS_PER_FUNCTION = 4
 _GRACE_SECONDS = 3.0
 """For the control and the confirmations, beyond a search's own time."""
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_OLD_NAMES = {u["work"]["name"].split(".")[-1]: u["base"]["name"].split(".")[-1] for u in UNITS if u["base"] and u["work"]}
 _getpid, _fork, _pipe = os.getpid, os.fork, os.pipe
 
 
@@ -170,7 +171,7 @@ class Recorder:
 
     def _begin(self, frame: FrameType, *, is_inner: bool) -> None:
         code = frame.f_code
-        label = f"{os.path.basename(code.co_filename)} {code.co_name} {is_inner}"
+        label = f"{os.path.basename(code.co_filename)} {_OLD_NAMES.get(code.co_name, code.co_name)} {is_inner}"
         self._ordinals[label] += 1
         if self._ordinals[label] > MAX_SEEDS:
             return

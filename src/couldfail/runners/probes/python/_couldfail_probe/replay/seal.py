@@ -18,6 +18,7 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from .. import plan
 from .job import JOB
 
 MAX_MEMORY = 512 * 2**20
@@ -91,6 +92,7 @@ def lose_descriptors(kept: Collection[int]) -> None:
 
 def seal() -> None:
     """Raises `OSError` if the kernel refuses. A job without a filter is for a run that is sealed as a whole."""
+    plan.is_sealed = True
     sys.addaudithook(Outside.hear)
     logging.disable(sys.maxsize)
     warnings.simplefilter("ignore")
@@ -124,8 +126,8 @@ class Chance:
         self._first_draws: dict[int, float] = {}
         ticks = time.monotonic()
         fakes: dict[str, Any] = {
-            "time": lambda: self.now + self._slept,
-            "time_ns": lambda: int((self.now + self._slept) * 1e9),
+            "time": self._time,
+            "time_ns": lambda: int(self._time() * 1e9),
             "monotonic": lambda: ticks + self._slept,
             "perf_counter": lambda: ticks + self._slept,
             "sleep": self.sleep,
@@ -141,6 +143,10 @@ class Chance:
             members["utcnow"] = classmethod(lambda kind: kind.now(datetime.timezone.utc).replace(tzinfo=None))
             ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
+    def _time(self) -> float:
+        self.told_the_time = True
+        return self.now + self._slept
+
     def sleep(self, seconds: float) -> None:
         self._slept += seconds
 
@@ -151,7 +157,7 @@ class Chance:
         return self._bytes.getrandbits(8 * size + 8).to_bytes(size + 1, "big")[:size]
 
     def begin(self, seed: int) -> None:
-        self._slept, self._seed, self._drew = 0.0, seed, False
+        self._slept, self._seed, self._drew, self.told_the_time = 0.0, seed, False, False
         if seed not in self._first_draws:
             self._first_draws[seed] = random.Random(seed).random()
         random.seed(seed)

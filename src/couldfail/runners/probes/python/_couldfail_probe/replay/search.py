@@ -47,6 +47,7 @@ class Search:
             if seed is self.seeds[0] or perf_counter() < self.end:
                 self._try(seed, found)
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
+        self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):
             if not self.telling or len(self._tried) > min(self._stop_at, MAX_INPUTS) or perf_counter() > self.end:
                 return
@@ -167,16 +168,30 @@ class Search:
                 break
         return comparison
 
+    def _without_an_option(self, given: Node) -> Iterator[Node]:
+        for name in (name for name in given.fields if name == TWICE or name in self.inputs.settable[()]):
+            yield Node(LIVE, (), {key: each for key, each in given.fields.items() if key != name})
+
+    def _is_field(self, given: Node, path: Path) -> bool:
+        owners = (self.inputs.at(given, path[:length]) for length in range(1, len(path)))
+        return any(type(each) is Node and each.kind == LIVE for each in owners)
+
     def _simpler_inputs(self, given: Node) -> Iterator[Node]:
         inputs = self.inputs
-        for name in (name for name in given.fields if name == TWICE or name in inputs.settable[()]):
-            yield Node(LIVE, (), {key: each for key, each in given.fields.items() if key != name})
+        yield from self._without_an_option(given)
+        own = self.seeds[0]
         for path, value in self._parts(given):
+            was = self.values_at(own, path)
             if type(value) is Node and value.kind == LIVE:
                 for name in value.fields:
                     kept = {key: each for key, each in value.fields.items() if key != name}
                     yield inputs.replaced(given, path, Node(LIVE, value.origin, kept))
-            if not (type(value) is dict and not self.pool.needed_keys.isdisjoint(value)):
+            is_record = type(value) is dict and not self.pool.needed_keys.isdisjoint(value)
+            # The test's own short words and the fields of its objects read best as they are.
+            is_familiar = was == [value] and ((type(value) is str and len(value) < 25) or self._is_field(given, path))
+            if type(value) is str and was and type(was[0]) is str and len(was[0]) < 25 and not is_familiar:
+                yield inputs.replaced(given, path, was[0])
+            if not (is_record or is_familiar):
                 yield from (inputs.replaced(given, path, each) for each in simpler(value))
 
 

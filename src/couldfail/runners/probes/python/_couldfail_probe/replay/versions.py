@@ -96,7 +96,7 @@ class Version:
         self.stand_ins: dict[int, Any] = dict(start.stand_ins if start else {})
         """By the id of a function of the work, the one to call in its place."""
         self.is_exact: bool = start.is_exact if start else True
-        """Whether only functions' code had to be exchanged."""
+        """Whether only functions had to be exchanged."""
         self.problem: str | None = start.problem if start else None
         self.enter()
 
@@ -122,10 +122,12 @@ class Version:
 
     def _bind(self, owner: Any, name: str, value: Any) -> None:
         """Also where other modules have imported it."""
-        old, self.is_exact = _get(owner, name), False
+        old = _get(owner, name)
         self._change(owner, name, value)
         if old is _ABSENT or old is value:
             return
+        # Other modules may have computed something from a value as they loaded.
+        self.is_exact &= callable(callables_in(old)[0])
         self._rebound.add(name)
         self.stand_ins.update(zip(map(id, callables_in(old)), callables_in(value)))
         for namespace in self._program.namespaces if type(owner) is dict else ():

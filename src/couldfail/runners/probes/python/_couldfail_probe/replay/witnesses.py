@@ -78,7 +78,7 @@ class Script:
         texts: dict[str, Any] = {}
         for name, node in fields.items():
             spread = call.parameters[name].kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-            if spread and type(node) in (tuple, dict):
+            if spread and type(node) in (list, dict):
                 parts = {key: _Text(self.spelt(each, name)) for key, each in self._inputs.children(node).items()}
                 texts[name] = parts if type(node) is dict else list(parts.values())
             else:
@@ -242,6 +242,8 @@ def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -
     pin: dict[str, Any] = {"call": script.expression(variable)}
     if wanted.ending == HANGS or " " in variable or path[0] == "earlier":
         return None
+    if wanted.used_chance:
+        return None
     if wanted.ending != RETURNS:
         error = wanted.parts["result"]
         if other.ending != RETURNS and other.parts["result"][1] == error[1]:
@@ -260,6 +262,8 @@ def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -
         rival = _at(other.parts, (*root, *where)) if other.ending == RETURNS else None
         pin.update(_expectation(_listed(subject, expected), expected, rival))
     source = " ".join([*script.setup, *map(str, pin.values())])
+    if wanted.used_clock and "datetime" in pin.get("expected", ""):
+        return None
     imports = [*script.imports, *(line for word, line in _IMPORTS.items() if word in source)]
     pin.update(imports=imports, setup=script.setup, needs=list(dict.fromkeys(script.needs)), is_async=script.is_async)
     return pin if len(source) <= _MAX_PINNED else None
