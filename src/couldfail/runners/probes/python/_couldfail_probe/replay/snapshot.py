@@ -23,7 +23,7 @@ from .variations import Pool
 from .versions import Program, Version, base_of, marked_work, mutant_of
 from .witnesses import call_in_words, described
 
-_INPUTS_PER_MUTANT = 150
+_INPUTS_PER_MUTANT = 80
 _MOST_LONE = 6
 _HANG_SECONDS = 1.0
 _REPEATS = 3
@@ -158,7 +158,7 @@ class Snapshot:
         """A crash counts only where no mutant of the group runs through, since any call can show a crash."""
         path, change = UNITS[unit]["path"], self._program.change
         first = [each for each in search.telling if each in compared]
-        inputs = [*first, *compared[:: len(compared) // _INPUTS_PER_MUTANT + 1]]
+        inputs = [*first, *compared[:_INPUTS_PER_MUTANT], *compared[_INPUTS_PER_MUTANT :: len(compared) // _INPUTS_PER_MUTANT + 1]]
         groups = [(False, each) for each in UNITS[unit]["mutants"]] + [
             (True, each) for each in UNITS[unit]["base_mutants"]
         ]
