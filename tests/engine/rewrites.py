@@ -64,7 +64,7 @@ WRONG = {
                     best = word
             return best
         """,
-        {"    best = \"\"\n": "    best = words[0]\n"},
+        {'    best = ""\n': "    best = words[0]\n"},
         'self.assertEqual(m.longest("a", "abc"), "abc")',
     ),
     "argument": Rewrite(
@@ -172,7 +172,7 @@ WRONG = {
                 mail.send(order["email"])
             return "closed"
         """,
-        {'> 0': "> 5"},
+        {"> 0": "> 5"},
         'self.assertEqual(m.close({"total": 30, "email": "a@example.com"}, mock.Mock()), "closed")',
     ),
     "shared_result": Rewrite(
@@ -326,7 +326,10 @@ RIGHT = {
     ),
     "new_name": Rewrite(
         "def tot(prices):\n    result = 0\n    for price in prices:\n        result += price\n    return result\n",
-        {"def tot": "def total", "    result = 0\n    for price in prices:\n        result += price\n    return result": "    return sum(prices)"},
+        {
+            "def tot": "def total",
+            "    result = 0\n    for price in prices:\n        result += price\n    return result": "    return sum(prices)",
+        },
         "self.assertEqual(m.tot([1, 2]), 3)",
         ("m.tot(", "m.total("),
     ),

@@ -33,7 +33,7 @@ def by_statement(
     for mutant in mutants:
         statements[mutant.statement].append(mutant)
     before = {token.strip("\"'") for each in changes for token in _TOKEN.findall(each.removed_text())}
-    return [some if refactor else _on_new_values(some, change, before) or some for some in statements.values()]
+    return [_on_new_values(some, change, before) or some for some in statements.values()]
 
 
 def for_comparison(unit: ChangedUnit, mutants: Sequence[Mutant], changes: Sequence[FileChange]) -> list[list[Mutant]]:

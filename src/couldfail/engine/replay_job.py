@@ -119,4 +119,4 @@ def _edits(groups: Iterable[Sequence[Mutant]]) -> tuple[tuple[Edit, ...], ...]:
 
 def within(job: ReplayJob, seconds: float) -> ReplayJob:
     """Under a budget, as at a stop, it takes a share of what is left."""
-    return replace(job, seconds=round(min(job.seconds, seconds / 8), 2))
+    return replace(job, seconds=round(min(job.seconds, seconds / 30), 2))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from couldfail.core.text import plural
 from couldfail.runners.replay import Compared, Difference, NotCompared, Record, ReplayUnit
 
+_INPUTS_TO_TRUST_CALLERS = 200
+
 
 def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[bool, str]:
     """With why it is the same, or why that is not shown. An empty reason is for a unit that no call reached."""
@@ -19,8 +21,11 @@ def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[
         return False, f"it was not compared with the base, as it {refusals[0].why}" if refusals else ""
     # Inner calls get inputs that their callers may never give. Alike on those too is only the more alike.
     counted = [each for each in compared if not (differences and each.is_inner)]
-    if shortfall := _shortfall(counted, len(unit.mutants) + len(unit.base_mutants)):
-        return False, "it behaves differently when called directly" if differences else shortfall
+    shortfall = _shortfall(counted, len(unit.mutants) + len(unit.base_mutants))
+    if differences and (shortfall or sum(each.inputs for each in counted) < _INPUTS_TO_TRUST_CALLERS):
+        return False, "it behaves differently on an input that its callers may or may not give"
+    if shortfall:
+        return False, shortfall
     inputs = plural(sum(each.inputs for each in counted), "input")
     return True, f"base and work are alike on {inputs}, which run its changed lines and tell its mutants apart"
 

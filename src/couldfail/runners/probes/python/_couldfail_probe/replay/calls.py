@@ -6,6 +6,7 @@ import dis
 import errno
 import inspect
 import io
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from types import FunctionType
 from typing import Any
 
-from .inputs import LIVE, STEP, STEPS, Inputs, Node, fields_of, is_atom, is_mock
+from .inputs import LIVE, MADE, MAX_ITEMS, STEP, STEPS, Inputs, Node, Path, fields_of, is_atom, is_mock
 from .job import LIBRARY, PRODUCT, STANDARD, home_of, home_of_class
-from .outcomes import ERROR, MAX_DRAINED, OBJECT, SEQUENCE, UNKNOWN, VALUE, Describer
+from .outcomes import ERROR, ITERATOR, MAX_DRAINED, OBJECT, SEQUENCE, UNKNOWN, VALUE, Describer
 from .seal import Chance, Outside, Stopped
 from .state import Databases, State
 from .tracing import TRACE
@@ -24,6 +25,8 @@ from .versions import Program, Version
 RETURNS, RAISES, CRASHES, HANGS, OUTSIDE, UNBUILT = ["returns", "raises", "crashes", "hangs", "outside", "unbuilt"]
 TWICE = "(twice)"
 """Among the arguments: the call comes after the test's own, whose result is then emptied if this is "spoil"."""
+ROWS = "(rows)"
+"""Among the arguments: the cells of a database whose columns the changed code names."""
 _REFUSED = (errno.EPERM, errno.EBADF, errno.EROFS, errno.ENOTSOCK)
 _WAITING_SECONDS = 0.5
 _RAISING = (dis.opmap["RAISE_VARARGS"],)
@@ -50,7 +53,10 @@ def is_deliberate(error: BaseException) -> bool:
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next
-    if isinstance(error, AssertionError) or trace is None:
+    is_broken = (
+        isinstance(error.__context__, (AttributeError, NameError, ImportError)) and not error.__suppress_context__
+    )
+    if isinstance(error, AssertionError) or is_broken or trace is None:
         return False
     if isinstance(error, SystemExit) or home_of_class(type(error)) in (PRODUCT, LIBRARY):
         return True
@@ -100,6 +106,14 @@ class Call:
                 fields[name] = self.inputs.capture(value, (*origin, name))
         return Node(LIVE, (), fields)
 
+    def once_only(self, path: Path, value: Any) -> list[Node]:
+        """As an iterator, for a parameter that says it takes any iterable."""
+        parameter = self._on_base.get(path[0]) if len(path) == 1 else None
+        is_any = parameter and (path[0] == "iterable" or re.search(r"^[\w.']*Iterable\b", str(parameter.annotation)))
+        if not (is_any and type(value) in (list, tuple, range) and len(value) < MAX_ITEMS):
+            return []
+        return [Node(MADE, (iter,), {0: list(value)})]
+
     def with_steps(self, start: Node, steps: list[tuple[str, dict[Any, Any]]], origin: tuple[Any, ...]) -> Node:
         nodes = [
             Node(STEP, name, {k: self.inputs.capture(v, (*origin, STEPS, n, k)) for k, v in arguments.items()})
@@ -121,6 +135,9 @@ class Call:
             *(v for each in versions for v in each.values() if hasattr(type(v), "cache_clear")),
         ]
         self._databases = Databases([*program.connections, *self.state.connections])
+        cells = self._databases.cells(program.change.names[0] | program.change.names[1])
+        self.settable.update({ROWS: Node(LIVE, (ROWS,), {})} if cells else {})
+        self.inputs.things[ROWS,], self.inputs.settable[ROWS,] = self._databases, cells
         # Where the change only reads them, there is nothing to compare.
         names = program.change.names[0] & program.change.names[1]
         self._globals = [(each, name) for each in self.namespaces for name in sorted(names) if _is_data(each, name)]
@@ -220,10 +237,16 @@ class Call:
             watched.update({"self": made[0]} if made and values.get(STEPS) else {})
             watched.update({name: namespace[name] for namespace, name in self._globals if name in namespace})
             watched.update({"the calls of mocks": self._mock_calls})
+            # How far a lazy result reads ahead is its own affair.
+            if ending == RETURNS and not (type(result) is tuple and result[0] in (ITERATOR, OBJECT)):
+                left = {name: each for name, each in watched.items() if type(each) is type(iter([]))}
+                watched.update({f"the rest of {name}": list(each) for name, each in left.items()})
             try:
                 state = {name: Describer(ignored, drains=False)(each) for name, each in watched.items()}
             except Exception:
                 state = {}  # An object that the input has left broken.
+        if type(result) is tuple and result[0] == ITERATOR and self.function.__name__.startswith("_"):
+            result = SEQUENCE, *result[1:]  # Only the project's own callers see which it is.
         parts = {"earlier": (SEQUENCE, "list", dict(enumerate(earlier))), "result": result}
         parts.update(printed=printed.getvalue() + errors.getvalue(), state=(OBJECT, "", state))
         return Outcome(ending, parts)

@@ -7,14 +7,15 @@ from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from .calls import CRASHES, HANGS, OUTSIDE, RAISES, RETURNS, TWICE, UNBUILT, Call, Outcome
+from .calls import CRASHES, HANGS, OUTSIDE, RAISES, RETURNS, ROWS, TWICE, UNBUILT, Call, Outcome
 from .inputs import LIVE, MADE, STEPS, Node, Path, is_atom
-from .outcomes import differences
+from .outcomes import ITERATOR, SEQUENCE, differences
+from .pool import is_number
 from .tracing import TRACE
-from .variations import is_number
 from .versions import Version
 
 _SEEDS = 8
+_EMPTY = ((ITERATOR, "list", {}), (SEQUENCE, "list", {}))  # type: ignore[var-annotated]
 _MOST_HANGS = 3
 DIFFERS_FROM_ITSELF = "differs from itself"
 
@@ -51,6 +52,7 @@ class Comparison:
                 self.gaps[mark] = gap
             if mark in TRACE.orderings and (gap == 0 or (gap is None and _are_alike(left, right))):
                 limits.add(mark)
+            limits.update(goal for member, goal in TRACE.members.get(mark, ()) if _are_alike(left, member))
         self.hits = base.hits | work.hits | limits
 
     @property
@@ -128,6 +130,8 @@ class Comparer:
                 return self.compare(given)
         if base.ending not in (RETURNS, RAISES):
             return self._leave_out(base)
+        if base.parts["result"] in _EMPTY and self._has_a_new_negative(given):
+            return None  # A loop that does not start is no answer to a negative size.
         work = call.make(self.work, given)
         self._hangs += work.ending == HANGS
         if work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
@@ -146,6 +150,14 @@ class Comparer:
                 self.unsteady |= comparison.hits or {-1}
         return comparison
 
+    def _has_a_new_negative(self, given: Node) -> bool:
+        def negatives(node: Node) -> set[Path]:
+            return {
+                path for path, each in self.call.inputs.parts(node) if type(each) is int and each < 0 and not path[1:]
+            }
+
+        return bool(negatives(given).difference(*map(negatives, self.seeds)))
+
     def _leave_out(self, outcome: Outcome) -> None:
         words = {OUTSIDE: f"needs the outside world ({outcome.why})", HANGS: "takes too long"}
         self.left_out[words.get(outcome.ending, "fails on the base's code")] += 1
@@ -157,7 +169,7 @@ class Comparer:
 
     def may_break_invariants(self, given: Node) -> bool:
         """Whether it sets a field that no caller could, or one that the change trades for another."""
-        if self._holds_new_layout:
+        if self._holds_new_layout or ROWS in given.fields:
             return True
         if given in self.seeds:
             return False

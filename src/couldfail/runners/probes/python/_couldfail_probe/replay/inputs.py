@@ -93,16 +93,11 @@ def is_portable(value: Any) -> bool:
     return False
 
 
-def endless(items: list[Any]) -> Iterator[Any]:
-    yield from items
-    raise OverflowError("the recorded items have run out")
-
-
 class Inputs:
     """Knows the real things behind the nodes of one call. A node's origin is the path at which it was found."""
 
     def __init__(self, wanted_fields: Collection[str]) -> None:
-        self.things: dict[Path, Any] = {}
+        self.things: dict[Path, Any] = {(iter,): iter}
         self.settable: dict[Path, dict[str, Any]] = {}
         """Of a live object: the fields that may be varied, as they are."""
         self.first_fields: dict[Path, dict[Any, Any]] = {}
@@ -203,7 +198,7 @@ class Inputs:
             thing = thing(*positional, **named)
             fields = {key[1:]: each for key, each in fields.items() if str(key).startswith(".")}
         for name, each in fields.items():
-            object.__setattr__(thing, name, each)
+            thing.set_cell(name, each) if type(name) is tuple else object.__setattr__(thing, name, each)
         return thing
 
     def children(self, node: Any) -> dict[Any, Any]:
@@ -283,6 +278,5 @@ def _recipe_for(value: Any) -> tuple[Any, dict[Any, Any]] | None:
         return kind, {0: value.getvalue()}
     is_standard = kind.__module__ in ("builtins", "itertools") and hasattr(kind, "__next__")
     if is_standard and not (kind is GeneratorType and value.gi_running):
-        items = list(islice(value, MAX_ITEMS))
-        return (endless if len(items) == MAX_ITEMS else iter), {0: items}
+        return iter, {0: list(islice(value, MAX_ITEMS))}
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from .. import plan
@@ -16,6 +17,7 @@ UNITS: list[dict[str, Any]] = JOB["units"]
 TEST, PRODUCT, LIBRARY, STANDARD = "test", "product", "library", "standard"
 _TEST_FILES = frozenset(JOB["test_files"])
 _TOOLS = ("/_pytest/", "/pluggy/", "/mock/", "/hypothesis/", "/pytest_", "/_couldfail_probe/")
+_CHANGED = {(unit["path"], str(line)) for unit in UNITS if unit["work"] for line in unit["work"]["changed_lines"]}
 _homes: dict[str, str] = {}
 
 
@@ -32,6 +34,16 @@ def home_of(file: str) -> str:
 
 def home_of_class(kind: Any) -> str:
     return home_of(str(getattr(sys.modules.get(kind.__module__), "__file__", "")))
+
+
+def changed_among(records: Iterable[str]) -> set[str]:
+    """Of the records of `reach`, those for changed lines."""
+    fields = ((record, record.split("\t")) for record in records)
+    return {
+        record
+        for record, (_, path, *lines) in fields
+        if not _CHANGED.isdisjoint((path, n) for n in "".join(lines).split(","))
+    }
 
 
 def emit(record: dict[str, Any]) -> None:

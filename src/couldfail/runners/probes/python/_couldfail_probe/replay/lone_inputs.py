@@ -7,9 +7,10 @@ from typing import Any
 from .calls import RETURNS
 from .comparison import Comparison
 from .inputs import Node, Path, is_atom
+from .pool import is_number
 from .search import Search
 from .tracing import TRACE
-from .variations import is_number, neighbours
+from .variations import neighbours
 
 _MOST_PARTS = 16
 

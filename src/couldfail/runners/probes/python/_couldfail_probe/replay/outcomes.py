@@ -166,8 +166,8 @@ def spelling(description: Any) -> str:
     if kind == MAPPING:
         return "{" + ", ".join(f"{key!r}: {spelling(each)}" for key, each in parts.items()) + "}"
     if kind == OBJECT:
-        shown = (f"{key}={spelling(each)}" for key, each in parts.items() if not key.startswith("_"))
-        return f"{name}({', '.join(shown)})"
+        shown = [key for key in parts if not key.startswith("_")] or parts
+        return f"{name}({', '.join(f'{key}={spelling(parts[key])}' for key in shown)})"
     if kind in (SEQUENCE, ITERATOR):
         return f"({items}{',' * (len(parts) == 1)})" if name == "tuple" else f"[{items}]"
     if kind == SET:

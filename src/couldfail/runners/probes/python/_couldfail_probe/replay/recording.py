@@ -22,7 +22,7 @@ from typing import Any
 
 from .. import reach
 from .inputs import is_portable
-from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, emit, home_of, home_of_class
+from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, changed_among, emit, home_of, home_of_class
 from .seal import lose_descriptors, seal
 from .snapshot import Snapshot
 from .versions import Program, callables_in
@@ -35,7 +35,9 @@ _FORKS_PER_FUNCTION = 4
 _GRACE_SECONDS = 3.0
 """For the control and the confirmations, beyond a search's own time."""
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_OLD_NAMES = {u["work"]["name"].split(".")[-1]: u["base"]["name"].split(".")[-1] for u in UNITS if u["base"] and u["work"]}
+_OLD_NAMES = {
+    u["work"]["name"].split(".")[-1]: u["base"]["name"].split(".")[-1] for u in UNITS if u["base"] and u["work"]
+}
 _getpid, _fork, _pipe = os.getpid, os.fork, os.pipe
 
 
@@ -56,6 +58,11 @@ class Entry:
         self.kind: Any = None
         self.ran_before = False
         self.pid = self.orders = self.answers = 0
+
+    @property
+    def merit(self) -> tuple[int, ...]:
+        lines = self.lines.union(*(each.lines for each in self.seeds))
+        return len(changed_among(lines)), self.arguments is not None, len(lines), len(self.steps)
 
     def end(self) -> None:
         if self.pid:
@@ -106,6 +113,8 @@ class Recorder:
         self._program, self._pid = program, _getpid()
         self.kept: list[Entry] = []
         self._codes: dict[int, tuple[CodeType, str, set[int]]] = {}
+        self.lines: set[str] = set()
+        """What the calls that are kept have run, as records of `reach`."""
         self._forks: Counter[Any] = Counter()
         self._seen: set[Any] = set()
         self._wanted = {pickle.loads(base64.b64decode(key))["call"]: key for _, key in JOB["confirm"]}
@@ -284,6 +293,7 @@ class Recorder:
             if host.pid and host not in self.kept and is_new and len(self.kept) < MAX_SNAPSHOTS:
                 self.kept.append(host)
             self._seen.add(way)
+            self.lines |= entry.lines if host in self.kept else set()
         for entry in (each for each in self._entries if each not in self.kept):
             entry.end()
 
@@ -319,9 +329,7 @@ def _in_turns(entries: list[Entry]) -> list[Entry]:
     """Every unit gets a first turn before any gets a second, and an inner call comes between the tests' own."""
     turns: Counter[Any] = Counter()
     ranks = {}
-    for entry in sorted(
-        entries, key=lambda entry: (-len(entry.lines.union(*(e.lines for e in entry.seeds))), -len(entry.steps))
-    ):
+    for entry in sorted(entries, key=lambda entry: entry.merit, reverse=True):
         keys = [(unit, entry.is_inner) for unit in entry.units]
         ranks[entry] = min((turns[key] for key in keys), default=0), turns[entry.kind], entry.is_inner
         turns.update([*keys, entry.kind])

@@ -9,13 +9,14 @@ import stat
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from time import perf_counter
+from time import perf_counter, process_time
 
 from .. import plan, reach
 from ..processes import in_a_fork
-from .job import JOB, UNITS, emit
+from .job import JOB, UNITS, changed_among, emit
 
 MAX_TESTS = 30
+_SHARE_OF_THE_RUN = 0.2
 _FOR_CONSTANTS = 10
 
 
@@ -27,8 +28,11 @@ def chosen(seconds: Mapping[str, float]) -> list[str]:
     ways = {frozenset(records): test for test, records in sorted(left.items(), key=lambda pair: -seconds[pair[0]])}
     tests: list[str] = []
     unseen = set().union(*ways)
+    changed = changed_among(unseen)
     while unseen and len(tests) < MAX_TESTS:
-        best = max(ways, key=lambda way: len(way & unseen) / (0.05 + seconds[ways[way]]))
+        best = max(
+            ways, key=lambda way: (len(way & unseen) + 50 * len(way & unseen & changed)) / (0.05 + seconds[ways[way]])
+        )
         unseen -= best
         tests.append(ways.pop(best))
     others = sorted(left, key=lambda test: (test not in ways.values(), round(seconds[test], 1)))
@@ -58,6 +62,8 @@ def _text_of(file: str) -> str:
 def replay(seconds: Mapping[str, float], run: Callable[[str], None]) -> None:
     """`seconds` has each test that may be run again, with how long it took. `run` runs one."""
     started, tests = perf_counter(), chosen(seconds)
+    # Where the tests are slow, so are their calls, and a longer search is hardly felt.
+    JOB["seconds"] = min(max(JOB["seconds"], _SHARE_OF_THE_RUN * process_time()), 4 * JOB["seconds"])
     limit = 10 + 6 * JOB["seconds"] + 10 * sum(seconds[test] for test in tests[:3])
     failure = in_a_fork(lambda: _record_and_compare(tests, run), limit) if tests else ""
     for number in range(len(UNITS)) if failure != "" else ():
@@ -87,13 +93,18 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
         end = perf_counter() + JOB["seconds"] / 2
         for number, test in enumerate(tests):
             reached = set().union(*(entry.units for entry in recorder.kept))
-            is_needed = not recorder.kept or (len(reached) < len(UNITS) and perf_counter() < end + JOB["seconds"])
+            is_new = bool(changed_among(reach.REACH.by_test.get(test, ())) - recorder.lines)
+            is_needed = not recorder.kept or (
+                (is_new or len(reached) < len(UNITS)) and perf_counter() < end + JOB["seconds"]
+            )
             if perf_counter() < end or JOB["confirm"] or (is_needed and number < MAX_TESTS // 3):
                 recorder.run(test, lambda test=test: run(test))  # type: ignore[misc]
         recorder.wake(perf_counter() + JOB["seconds"])
     except Exception:
         return (
-            traceback.format_exc() if os.path.exists("/tmp/w/CFDEBUG") else traceback.format_exc().strip().rpartition("\n")[2]
+            traceback.format_exc()
+            if os.path.exists("/tmp/w/CFDEBUG")
+            else traceback.format_exc().strip().rpartition("\n")[2]
         )
     return ""
 

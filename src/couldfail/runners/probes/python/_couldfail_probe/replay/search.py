@@ -13,8 +13,9 @@ from typing import Any
 from .calls import TWICE
 from .comparison import Comparer, Comparison
 from .inputs import LIVE, STEPS, Node, Path, is_atom
+from .pool import Pool, is_number
 from .tracing import TRACE
-from .variations import Pool, around, as_type_of, interleaved, is_number, resized, simpler, variations
+from .variations import around, as_type_of, interleaved, resized, simpler, variations
 
 MAX_INPUTS = 4000
 """For one recorded call."""
@@ -32,6 +33,7 @@ class Search:
         self.compared: list[Comparison] = []
         self.telling: list[Comparison] = []
         """Those that did something new."""
+        self.ran_out_of_time = False
         self._dice = random.Random(0)
         self._tried: set[str] = set()
         self._features: set[Any] = set()
@@ -49,7 +51,14 @@ class Search:
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):
-            if not self.telling or len(self._tried) > min(self._stop_at, MAX_INPUTS) or perf_counter() > self.end:
+            self.ran_out_of_time = perf_counter() > self.end and bool(self._queues)
+            is_stale = not self._queues and turn > 20 * len(self._tried)
+            if (
+                not self.telling
+                or is_stale
+                or len(self._tried) > min(self._stop_at, MAX_INPUTS)
+                or perf_counter() > self.end
+            ):
                 return
             if self._urgent and turn % 3:
                 self._try(self._urgent.popleft(), found)
@@ -101,6 +110,7 @@ class Search:
         if value and type(value) in (list, dict) and path != (STEPS,):
             seen += [value + each for each in seen if type(each) is type(value) is list][:2]
         others = [each for other, each in parts if other != path and other[: len(path)] != path][:40]
+        seen += self.comparer.call.once_only(path, value)
         return interleaved([seen, *(variations(each, self.pool, others, self._dice) for each in starts)])
 
     def values_at(self, given: Node, path: Path) -> list[Any]:
@@ -220,6 +230,9 @@ def _in_place_of(value: Any, seen: Any, wanted: Any) -> Iterator[Any]:
             yield {**value, seen: next(iter(value.values()))}
         elif type(value) is type(wanted) is list and len(value) == len(wanted):
             yield [*value, seen]
+    elif type(seen) is type(wanted) in (set, frozenset, list, tuple) and type(value) in (list, tuple, set):
+        if all(map(is_atom, (*value, *wanted))) and set(value) == set(seen):
+            yield type(value)(sorted(wanted, key=repr) if isinstance(wanted, (set, frozenset)) else wanted)
     elif is_number(seen) and is_number(wanted):
         if is_number(value) and value == seen:
             yield from around(wanted, value)

@@ -17,13 +17,14 @@ from .comparison import DIFFERS_FROM_ITSELF, Comparer, Comparison, between, stea
 from .inputs import Node, is_portable
 from .job import JOB, UNITS
 from .lone_inputs import lone
+from .pool import Pool
 from .search import Search
 from .tracing import TRACE
-from .variations import Pool
 from .versions import Program, Version, base_of, marked_work, mutant_of
 from .witnesses import call_in_words, described
 
 _INPUTS_PER_MUTANT = 80
+_FEWEST_INPUTS = 30
 _MOST_LONE = 6
 _HANG_SECONDS = 1.0
 _REPEATS = 3
@@ -81,7 +82,9 @@ class Snapshot:
             return
         for message in in_a_fork(self._search):
             if message["type"] == "candidate":
-                yield from self._repeated(message["given"], message["test"])
+                doubt = {"type": "not-compared", "why": DIFFERS_FROM_ITSELF, "is_unsteady": not message["is_inner"]}
+                repeated = list(self._repeated(message["given"], self._order["test"]))
+                yield from repeated or ({**doubt, "unit": unit} for unit in message["units"])
             else:
                 yield message
 
@@ -92,16 +95,17 @@ class Snapshot:
         call.make(self._work, call.own)
         call.seconds = max(0.03, 10 * (process_time() - started))
         pool = Pool(change.needed_keys)
-        pool.add(change.constants)
-        for version in (self._work, self._base):
-            version.enter()
-            pool.add(space.get(name) for name in sorted(change.names[0] | change.names[1]) for space in call.namespaces)
-        pool.add(self._order["hints"])
-        pool.add(getattr(getattr(call.function, "__code__", None), "co_consts", ())[1:])
+        pool.add([*self._order["hints"], *change.constants])
+        for names in (change.names[0] ^ change.names[1], change.names[0] & change.names[1]):
+            for version in (self._work, self._base):
+                version.enter()
+                pool.add(space.get(name) for name in sorted(names) for space in call.namespaces)
+        pool.add([call.function])
         search = Search(self._comparer, pool, list(self._seeds), self._end)
 
         def found(comparison: Comparison) -> None:
-            send({"type": "candidate", "given": comparison.given, "test": self._order["test"]})
+            units = self._units_of(comparison.hits)
+            send({"type": "candidate", "given": comparison.given, "is_inner": comparison.is_inner, "units": units})
 
         adds_a_cache = any(
             each.decorators != other.decorators
@@ -150,6 +154,8 @@ class Snapshot:
                 some = [each for each in reaching if each.is_inner == is_inner]
                 hits = frozenset().union(*(each.hits for each in some))
                 missing = list(dict.fromkeys(words for n, words in goals.items() if n not in hits))
+                if search.ran_out_of_time and len(search.compared) < _FEWEST_INPUTS:
+                    missing.append("was varied far, for lack of time")
                 is_settled = any(each.differences for each in some)
                 told = [] if is_settled else list(self._told(unit, some, search, self._order["told"][unit, is_inner]))
                 yield {"type": "compared", "inputs": len(some), "missing": missing, "told": told, "is_inner": is_inner}
@@ -158,7 +164,11 @@ class Snapshot:
         """A crash counts only where no mutant of the group runs through, since any call can show a crash."""
         path, change = UNITS[unit]["path"], self._program.change
         first = [each for each in search.telling if each in compared]
-        inputs = [*first, *compared[:_INPUTS_PER_MUTANT], *compared[_INPUTS_PER_MUTANT :: len(compared) // _INPUTS_PER_MUTANT + 1]]
+        inputs = [
+            *first,
+            *compared[:_INPUTS_PER_MUTANT],
+            *compared[_INPUTS_PER_MUTANT :: len(compared) // _INPUTS_PER_MUTANT + 1],
+        ]
         groups = [(False, each) for each in UNITS[unit]["mutants"]] + [
             (True, each) for each in UNITS[unit]["base_mutants"]
         ]

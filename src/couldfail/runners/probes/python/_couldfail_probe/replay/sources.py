@@ -100,8 +100,7 @@ class Change:
     def __init__(self) -> None:
         self.base = {name: Source(name, texts[0]) for name, texts in JOB["files"].items()}
         self.work = {name: Source(name, texts[1]) for name, texts in JOB["files"].items()}
-        self.constants: dict[Any, None] = {}
-        """Those of the changed lines come first."""
+        self._constants: tuple[dict[Any, None], dict[Any, None]] = ({}, {})
         self.names: tuple[set[str], set[str]] = (set(), set())
         """Those that the changed functions use, on the base and in the work."""
         self.needed_keys: set[str] = set()
@@ -124,6 +123,9 @@ class Change:
                 Marker(number, is_base, side["own_lines"], side["changed_lines"]).visit(definition.node)
             if not (definition and UNITS[number]["work"]):
                 self.block_names.setdefault(number, set()).update(_bound_names(source, side))
+        before, after = self._constants
+        self.constants = sorted({**after, **before}, key=lambda each: each in before and each in after)
+        """First those that only one version has, and then those of the changed lines."""
         self.unsettled_fields = self._unsettled_fields()
 
     def _read(self, source: Source, lines: set[int], is_base: bool) -> None:
@@ -135,7 +137,7 @@ class Change:
         subscripts = {id(each.value if type(each).__name__ == "Index" else each) for each in indices}  # type: ignore[attr-defined]
         for node in nodes:
             if isinstance(node, ast.Constant) and id(node) not in inert:
-                self.constants[node.value] = None
+                self._constants[not is_base][node.value] = None
                 (keys if id(node) in subscripts else others).add(node.value)
             elif isinstance(node, (ast.Name, ast.Attribute)):
                 self.names[not is_base].add(node.id if isinstance(node, ast.Name) else node.attr)

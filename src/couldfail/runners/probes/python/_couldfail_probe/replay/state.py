@@ -6,7 +6,7 @@ import io
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import is_
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,6 +16,7 @@ from .job import PRODUCT, TEST, home_of_class
 
 MAX_OBJECTS = 1500
 _MAX_ITEMS = 2000
+_ROWS_VARIED = 2
 _CONTAINERS = (dict, list, set, deque, bytearray)
 _WRITES = re.compile(r"\s*(?:INSERT\b.*?\bINTO|UPDATE|DELETE\s+FROM|REPLACE\s+INTO)\s+(\"[^\"]+\"|\w+)", re.I)
 
@@ -134,6 +135,23 @@ class Databases:
     def _hear(self, number: int, sql: str) -> None:
         if written := _WRITES.match(sql):
             self._written.add((number, written[1]))
+
+    def cells(self, columns: Collection[str]) -> dict[Any, Any]:
+        """Of the newest rows, by connection, table, column and row."""
+        found = {}
+        for number, connection in enumerate(self._connections):
+            named = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
+            plain = "t.type = 'table' AND NOT c.pk AND t.sql NOT LIKE '%WITHOUT ROWID%' AND t.name NOT LIKE 'django_%'"
+            for table, column, kind in connection.execute(f"{named} WHERE {plain}").fetchall():
+                rows = f'SELECT rowid, "{column}" FROM "{table}" ORDER BY rowid DESC LIMIT {_ROWS_VARIED}'
+                for row, value in connection.execute(rows).fetchall() if column in columns else ():
+                    found[number, table, column, row] = bool(value) if kind.lower().startswith("bool") else value
+        return {key: value for key, value in found.items() if type(value) in (str, int, float, bool)}
+
+    def set_cell(self, cell: tuple[int, str, str, int], value: Any) -> None:
+        number, table, column, row = cell
+        # The comment keeps it from counting as the call's own write.
+        self._connections[number].execute(f'/**/UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?', (value, row))
 
     def begin(self) -> None:
         self._written.clear()

@@ -27,6 +27,8 @@ class Trace:
         self.hits: set[int] = set()
         self.operands: list[tuple[int, bool, Any]] = []
         self.orderings: set[int] = set()
+        self.members: dict[int, list[tuple[Any, int]]] = {}
+        """For a test against a list of constants: each, with the goal of giving just that."""
         self.hit = self.hits.add
 
     def decide(self, mark: int, value: Any) -> Any:
@@ -143,7 +145,16 @@ class Marker(ast.NodeTransformer):
 
         if isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
             words = "met the limit on {} exactly" * isinstance(node.ops[0], _ORDERINGS)
+            members = [
+                each.value for each in getattr(node.comparators[0], "elts", ()) if isinstance(each, ast.Constant)
+            ]
             node.left, *node.comparators = noted([node.left, *node.comparators], words)
+            if isinstance(node.ops[0], (ast.In, ast.NotIn)):
+                spelt = ((each, repr(each)[:40].replace("{", "{{").replace("}", "}}")) for each in members)
+                mark = len(TRACE.marks) - 1
+                TRACE.members[mark] = [
+                    (each, self._mark(_lines(node), f"came to {{}} with {text}")) for each, text in spelt
+                ]
         elif isinstance(node, ast.Call) and node.args and not any(isinstance(a, ast.Starred) for a in node.args):
             if getattr(node.func, "id", "") in ("min", "max") and node.args[1:]:
                 node.args = noted(node.args)

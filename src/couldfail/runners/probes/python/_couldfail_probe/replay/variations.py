@@ -9,17 +9,13 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
-from fractions import Fraction
 from itertools import chain, islice, zip_longest
 from pathlib import PurePath
 from typing import Any
 
 from .inputs import MAX_ITEMS, Node
+from .pool import LONGEST_TEXT, NUMBERS, Pool, is_number
 
-NUMBERS = (int, float, Decimal, Fraction)
-_MOST_CONSTANTS = 24
-_LONGEST_TEXT = 5000
-_LARGEST = 10**15
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.S)
 _MARKS = (" ", "\n", "-", "_", ".", ",", "/", "\t", "é", "0", "<&>\"'", "\\", ":", "=", "\r\n", "%", "#", "ß", "*", "+")
 
@@ -27,33 +23,6 @@ _MARKS = (" ", "\n", "-", "_", ".", ",", "/", "\t", "é", "0", "<&>\"'", "\\", "
 def interleaved(sources: Iterable[Iterable[Any]]) -> Iterator[Any]:
     gap = object()
     return (each for each in chain.from_iterable(zip_longest(*sources, fillvalue=gap)) if each is not gap)
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in NUMBERS and value == value and abs(value) < _LARGEST
-
-
-class Pool:
-    """The constants that the changed code holds, and that it was seen to compare with."""
-
-    def __init__(self, needed_keys: set[str]) -> None:
-        self.numbers: dict[Any, None] = {}
-        self.words: dict[str, None] = {}
-        self.needed_keys = needed_keys
-
-    def add(self, values: Iterable[Any], depth: int = 0) -> None:
-        for value in values:
-            if is_number(value) and len(self.numbers) < _MOST_CONSTANTS:
-                self.numbers[value] = None
-            elif type(value) in (str, bytes) and 0 < len(value) < 40 and len(self.words) < 2 * _MOST_CONSTANTS:
-                self.words[value if type(value) is str else value.decode("latin-1")] = None
-            elif type(value) in (list, tuple, set, frozenset, dict) and depth < 2:
-                members = sorted(value, key=repr) if isinstance(value, (set, frozenset)) else value
-                self.add(islice(members, _MOST_CONSTANTS), depth + 1)
-
-    @property
-    def lengths(self) -> list[int]:
-        return [n + step for n in self.numbers if type(n) is int and 2 < n <= _LONGEST_TEXT for step in (0, 1, -1)]
 
 
 def as_type_of(value: Any, numbers: Iterable[Any]) -> Iterator[Any]:
@@ -77,8 +46,8 @@ def resized(value: Any, length: int) -> Any:
         more = (n + max(keys) if type(keys[0]) is int else f"{keys[0]}{n}" for n in range(1, length - len(keys) + 1))
         keys = [*keys, *(more if {type(key) for key in keys} in ({int}, {str}) else ())][:length]
         return {k: value.get(k, value[keys[0]]) for k in keys} if isinstance(value, dict) else type(value)(keys)
-    filler = value or {str: "a", bytes: b"a"}.get(type(value))
-    is_allowed = filler and 0 <= length <= (_LONGEST_TEXT if isinstance(value, (str, bytes)) else 6 * MAX_ITEMS)
+    filler = value or ("a" if type(value) is str else b"a" if type(value) is bytes else None)
+    is_allowed = filler and 0 <= length <= (LONGEST_TEXT if isinstance(value, (str, bytes)) else 6 * MAX_ITEMS)
     return (filler * (length // len(filler) + 1))[:length] if is_allowed else value
 
 
@@ -89,7 +58,7 @@ def variations(value: Any, pool: Pool, others: list[Any], dice: random.Random) -
     if kind is bool:
         return iter([not value])
     if isinstance(value, Enum):
-        return islice(kind, 20)
+        return islice(type(value), 20)
     if is_number(value):
         sizes = [len(each) for each in others if type(each) in (str, list, tuple, dict, bytes)][:3]
         return _numbers(value, [*pool.numbers], [*filter(is_number, others)][:4] + sizes, dice)
@@ -99,9 +68,13 @@ def variations(value: Any, pool: Pool, others: list[Any], dice: random.Random) -
         return (each.encode() for each in variations(value.decode(errors="replace"), pool, [], dice))
     if kind in (list, tuple):
         sizes = [len(each) for each in alike] + [each for each in others if type(each) is int and each < 50][:2]
-        return map(kind, _sequences(list(value), pool, sizes, dice)) if _is_open_ended(value) else iter(())
+        same_sort = [each for each in alike if set(map(type, each)) == set(map(type, value)) or not value]
+        others_too = interleaved([map(kind, _sequences(list(value), pool, sizes, dice)), same_sort])
+        return others_too if _is_open_ended(value) else iter(())
     if kind in (set, frozenset):
         return map(kind, _sequences(sorted(value, key=repr), pool, [], dice))
+    if kind is range:
+        return (range(value.start, value.start + n * value.step, value.step) for n in (0, 1, 2, 3, 4, 7, *pool.lengths))
     if kind is dict:
         return _mappings(value, pool, dice)
     if isinstance(value, PurePath) and value.name:

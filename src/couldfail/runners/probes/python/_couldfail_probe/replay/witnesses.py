@@ -8,9 +8,9 @@ import sys
 from enum import Enum
 from typing import Any
 
-from .calls import HANGS, RETURNS, TWICE, Call, Outcome, is_property
+from .calls import HANGS, RETURNS, ROWS, TWICE, Call, Outcome, is_property
 from .comparison import Comparison
-from .inputs import LIVE, MADE, STEPS, Node, Path, endless, split_arguments
+from .inputs import LIVE, MADE, STEPS, Node, Path, split_arguments
 from .outcomes import ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
 
 MAX_SHOWN = 160
@@ -29,6 +29,7 @@ _OPERATORS = {
     "__str__": "str({})",
     "__call__": "{}({})",
     "__getitem__": "{}[{}]",
+    "__contains__": "({1} in {0})",
 }
 
 
@@ -57,6 +58,8 @@ class Script:
         """The last call. The argument called `named` gets a variable, to be looked at afterwards."""
         fields = dict(self._given.fields)
         steps, repeats = fields.pop(STEPS, ()), fields.pop(TWICE, "")
+        for (_, table, column, row), value in fields.pop(ROWS, Node(LIVE, (), {})).fields.items():
+            self.setup.append(f"# with {table}.{column} = {value!r} in row {row}")
         if repeats:
             self.setup.append(self._first_call(self._call.own.fields, "") + ".clear()" * (repeats == "spoil"))
         text = self._first_call(fields, named)
@@ -95,7 +98,7 @@ class Script:
         arguments = {**dict(enumerate(positional)), **keywords}
         first = next(iter(call.parameters), "")
         self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
-        if first not in ("self", "cls") or first not in fields:
+        if first not in ("self", "cls") or first not in fields or "." not in function.__qualname__:
             return f"{self._name_of(function)}({self._arguments(arguments)})"
         node = fields[first]
         thing = self._inputs.things.get(node.origin) if type(node) is Node else node
@@ -109,7 +112,10 @@ class Script:
             return f"{subject}.{name}"
         if not name or name in _OPERATORS:
             return _OPERATORS[name or "__call__"].format(
-                subject, self._arguments(dict(enumerate(fields.values()))) if name == "__getitem__" else arguments
+                subject,
+                self._arguments(dict(enumerate(fields.values())))
+                if name in ("__getitem__", "__contains__")
+                else arguments,
             )
         return f"{subject}.{name}({arguments})"
 
@@ -119,7 +125,7 @@ class Script:
 
     def _name_of(self, thing: Any) -> str:
         name, module = str(getattr(thing, "__qualname__", "function")), getattr(thing, "__module__", None) or "builtins"
-        if "<" in name or thing is endless:
+        if "<" in name:
             self.needs.append(re.sub(r"\W", "", name.rpartition(".")[2]).replace("lambda", "function"))
             return self.needs[-1]
         if module != "builtins" and not re.search(r"(^|\.)(test|conftest)", module):
@@ -172,7 +178,7 @@ class Script:
 def call_in_words(call: Call, given: Node) -> str:
     script = Script(call, given)
     last = script.expression()
-    return brief("; ".join([*script.setup, last]), 2 * MAX_SHOWN)
+    return brief("; ".join([*(line.lstrip("# ") for line in script.setup), last]), 2 * MAX_SHOWN)
 
 
 def _can_be_written(description: Any) -> bool:
@@ -205,6 +211,8 @@ def _listed(subject: str, description: Any) -> str:
 def _apart(base: Any, work: Any) -> tuple[str, str]:
     """Long texts are shown from just before where they part."""
     texts = spelling(base), spelling(work)
+    if texts[0] == texts[1] and type(work) is tuple and work[0] == ITERATOR:
+        return brief(texts[0]), f"iter({brief(texts[1])})"
     same = next((n for n, (a, b) in enumerate(zip(*texts)) if a != b), min(map(len, texts)))
     cut = same - 30 if same > MAX_SHOWN - 40 else 0
     return brief("…" * bool(cut) + texts[0][cut:]), brief("…" * bool(cut) + texts[1][cut:])
