@@ -5,7 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
-_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*+)\1""")
+_LITERAL = re.compile(r"""(["'`])((?>\\.|(?!\1)[^\\\n]){0,2000})\1""")
 
 
 def quote_of(text: str) -> str:
