@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 from sessions import edit, hear, sh
+from witness_rig import MESSAGE, witness, witnessed
 
 from couldfail.core.contract import Contract
 from couldfail.core.readings import Found
@@ -204,8 +205,57 @@ def test_a_released_session_opens_and_its_block_still_counts():
     reading = load(str(stem))
     assert isinstance(reading, Found)
     session = reading.value
-    assert msgspec.json.decode(msgspec.json.encode(session)) == msgspec.json.decode(
-        stem.with_suffix(".json").read_text()
-    )
+    stored = msgspec.json.decode(stem.with_suffix(".json").read_text())
+    assert msgspec.json.decode(msgspec.json.encode(session)).items() >= stored.items()
     capped = Rules(contract=Contract(max_blocks=1))
     assert session.blocks == 1 and not Played(stop(rules=capped), CONTRADICTED, session).answer.block
+
+
+def job_of(played):
+    job = next(action.job for action in played.actions if isinstance(action, actions.RunChecks))
+    return job.intent, job.claims_refactor
+
+
+@pytest.mark.parametrize("before", [None, WEAK])
+def test_a_witness_is_handed_over_once_and_then_the_person_is_told(before):
+    session = Played(stop(), before).session if before else FRESH
+    first = Played(stop(), witnessed(witness()), session)
+    assert MESSAGE in first.answer.block and "\tassert split(" in first.answer.block
+    second = Played(stop(work="edited"), witnessed(witness(11), tree="edited", content="2"), first.session)
+    assert not second.answer.block and MESSAGE in second.answer.person
+    for content, blocks in (("2", False), ("3", True)):
+        report = witnessed(witness(), tree="later", content=content)
+        assert bool(Played(stop(work="later", turn_id="next"), report, second.session).answer.block) is blocks
+
+
+def test_another_units_witness_is_handed_over_too():
+    first = Played(stop(), witnessed(witness()))
+    assert Played(stop(work="edited"), witnessed(witness(), witness(22), tree="edited"), first.session).answer.block
+
+
+def test_a_witness_from_the_background_is_handed_over_once():
+    late = Played(stop(channel=BACKGROUND), witnessed(witness()))
+    first = Played(stop(turn=Turn(changed=False, has_work=True, could_write=False)), None, late.session)
+    assert MESSAGE in first.answer.block
+    again = Played(stop(channel=BACKGROUND, work="edited"), witnessed(witness(), tree="edited"), first.session)
+    assert not again.session.late.note and MESSAGE in again.session.late.person
+
+
+def test_a_proved_units_examples_go_to_the_person_alone():
+    played = Played(stop(), witnessed(*(witness(line, Level.NOTICE) for line in range(1, 9))))
+    assert not played.answer.block and played.answer.person.startswith("couldfail: supported")
+    assert played.answer.person.count(MESSAGE) == 2
+
+
+@pytest.mark.parametrize("channel", [HOOK, BACKGROUND])
+def test_a_refactor_is_held_to_its_word_until_the_agent_takes_it_back(channel):
+    first = Played(stop("Refactored split().", channel), witnessed(witness(), refactor=True))
+    if channel is BACKGROUND:
+        first = Played(stop(turn=Turn(changed=False, has_work=True, could_write=False)), None, first.session)
+    assert "is meant, say so plainly" in first.answer.block
+    silent = Played(stop("Fixed it.", work="2"), witnessed(witness(), refactor=True, tree="2"), first.session)
+    assert job_of(silent) == (None, True) and silent.answer.block
+    plain = Played(stop("The change is intentional.", work="2"), witnessed(witness(), tree="2"), silent.session)
+    assert job_of(plain) == ("feature", False)
+    assert not plain.answer.block and "first called this a refactor" in plain.answer.person
+    assert job_of(Played(stop(turn_id="next"), SUPPORTED, silent.session)) == (None, False)

@@ -100,7 +100,9 @@ def _for_a_person(check: CheckResult, intent: str | None) -> list[Finding]:
         name: rule.reason for name, rule in DIFF_RULES.items()
     }
     del reasons[rules.UNSEEN.id]  # It goes with its unit.
-    asked = [f for f in check.findings if f.level is Level.BLOCK and reasons.get(f.rule) in _FOR_A_PERSON]
+    asked = [
+        f for f in check.findings if f.level is Level.BLOCK and (f.witness or reasons.get(f.rule) in _FOR_A_PERSON)
+    ]
     suite = check.suite
     if suite and (intent == "fix" or not suite.reverted_failures):
         asked += [f for f in check.findings if f.rule == rules.OLD_FAILURE.id and not f.waived]

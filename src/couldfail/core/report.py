@@ -27,7 +27,7 @@ class Witness(Struct, frozen=True, omit_defaults=True):
     base: str
     work: str
     test: str = ""
-    """The source of a test that passes on the base and fails on the work."""
+    """The source of a test that tells them apart. It passes on the base, unless the finding asks to pin the work."""
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

@@ -14,7 +14,17 @@ from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN,
 from couldfail.gate.claims_only import judge_claims
 from couldfail.gate.events import PREFIX, Answer
 from couldfail.gate.facts import Channel, Checked, GateEvent, Rules, Stop
-from couldfail.gate.policy import Assessment, Step, admission, assess, first_step, is_claim, successes
+from couldfail.gate.policy import (
+    Assessment,
+    Step,
+    admission,
+    assess,
+    first_step,
+    has_only_witnesses,
+    is_claim,
+    successes,
+    witnessed_units,
+)
 from couldfail.gate.session import LateResult, PendingChecks, Session
 from couldfail.workspace.state import digest
 
@@ -52,7 +62,9 @@ def _began(session: Session, event: facts.Began) -> tuple[Session, list[Action]]
     session = _in_new_turn(session) if event.is_prompt else replace(session, process=event.process)
     if (late := session.late) is None or not event.hears:
         return session, []
-    return replace(session, late=None), [Reply(Answer(person=_as_of(late, event.work), agent=late.note))]
+    return replace(_handed(session, late.witnesses), late=None), [
+        Reply(Answer(person=_as_of(late, event.work), agent=late.note))
+    ]
 
 
 def _background_lost(session: Session, job: PendingChecks) -> tuple[Session, list[Action]]:
@@ -130,7 +142,7 @@ class _StopDecision:
         self.session = replace(self.session, late=None)
         unchecked = not self.stop.turn.changed or step is not Step.LIVE
         if late.note and unchecked and self._may_block(late.signature):
-            self._block(late.signature, late.note)
+            self._block_late(late)
         elif step is Step.IDLE or not (late.note or self.stop.paths or step is Step.OPEN):
             self._say(_as_of(late, self.stop.work))
         else:
@@ -158,12 +170,19 @@ class _StopDecision:
             return
         if admitted := self._statement.unfinished:
             self._remark(f"the agent says: {one_line(admitted)}")
+        if session.blocks and session.refactoring and (meant := self._statement.meant_change):
+            self._remark(f"the agent first called this a refactor, and now says: {one_line(meant)}")
+            # What was refuted was the refactor.
+            session = replace(session, refactoring=False, refuted=None)
+        # To stop saying "refactor" does not take it back.
+        is_held = session.blocks > 0 and session.refactoring
         job = PendingChecks(
             base=session.anchor.base,
             origin=session.anchor.origin,
             tree=stop.work,
             # After a block, "fixed" is about the agent's own mistake, which the base never had.
-            intent="feature" if session.blocks and not session.fixing else None,
+            intent="feature" if session.blocks and not (session.fixing or is_held) else None,
+            claims_refactor=is_held,
             report=stop.said,
             transcript=session.transcript,
             events=len(stop.claim_audit.transcript.events),
@@ -232,9 +251,11 @@ class _StopDecision:
         if self.rules.contract.mode == "warn":
             self.session = replace(session, blocked=_remembering(session.blocked, signature))
             self._say_once(f"{'not verified' if weak else 'not done'} (warning only): {why}")
-        elif self._may_block(signature) and not (weak and session.asked_for_evidence):
-            fixing = session.fixing if session.blocks else report.intent == "fix"
-            self.session = replace(session, asked_for_evidence=session.asked_for_evidence or weak, fixing=fixing)
+        elif self._may_block(signature) and not (weak and self._was_asked(report, session.asked_for_evidence)):
+            if not session.blocks:
+                session = replace(session, fixing=report.intent == "fix", refactoring=report.claims_refactor)
+            session = _handed(session, witnessed_units(report))
+            self.session = replace(session, asked_for_evidence=session.asked_for_evidence or weak)
             self._block(signature, messages.note(report), report)
             return True
         elif self._was_told(f"gave up {signature}"):
@@ -243,6 +264,15 @@ class _StopDecision:
             tries = f"was sent back {plural(session.blocks, 'time')}" if session.blocks else "was told before"
             self._give_up(report, self._summarise(report, gave_up=f"The agent {tries}, and the gate has given up."))
         return False
+
+    def _was_asked(self, report: Report, for_evidence: bool) -> bool:
+        """A unit's witness is handed over once, whatever else was asked for."""
+        session, units = self.session, witnessed_units(report)
+        if any(name not in session.witnessed and content not in session.blocked for name, content in units):
+            return False
+        # The agent may have edited the unit since it was asked, and a later turn must know this text too.
+        self.session = _handed(session, units)
+        return for_evidence or has_only_witnesses(report)
 
     def _fall_short(self, report: Report, assessment: Assessment, why: str) -> None:
         """Away from a stop hook no agent is held back, so no blocks are counted."""
@@ -267,9 +297,11 @@ class _StopDecision:
         lead = f"{'not done' if refuted else 'not verified'}: the checks that went on after a stop have ended"
         late = LateResult(tree=self.stop.work, person=messages.told(f"{lead}: {why}", self._notices()))
         if assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
-            late = replace(late, note=messages.note(report), signature=messages.signature(report))
+            if refuted or not self._was_asked(report, for_evidence=False):
+                late = replace(late, note=messages.note(report), signature=messages.signature(report))
+                late = replace(late, refactoring=report.claims_refactor, witnesses=witnessed_units(report))
             by_checks = refuted and not all(map(is_claim, messages.failing(report)))
-            self.session = replace(session, refuted=late if by_checks else None)
+            self.session = replace(self.session, refuted=late if by_checks else None)
             if not session.agent and (session.ended or not self.stop.client_alive):
                 # No hook will come to send the agent back, and a supervisor would wait for ever.
                 self._give_up(report, self._summary(report, "The agent had left before the checks ended."))
@@ -287,7 +319,7 @@ class _StopDecision:
     def defer(self, job: PendingChecks, so_far: str) -> None:
         if (known := self.session.refuted) and known.tree == job.tree:
             if self._may_block(known.signature):
-                self._block(known.signature, known.note)
+                self._block_late(known)
                 return
             self._recall(known)
         job = replace(job, notices=tuple(self._notices()))
@@ -318,6 +350,11 @@ class _StopDecision:
         session = self.session
         self.session = replace(session, blocks=session.blocks + 1, blocked=_remembering(session.blocked, signature))
         self.actions.append(Reply(Answer(block=note), report))
+
+    def _block_late(self, late: LateResult) -> None:
+        session = _handed(self.session, late.witnesses)
+        self.session = session if session.blocks else replace(session, refactoring=late.refactoring)
+        self._block(late.signature, late.note)
 
     def _say(self, text: str) -> None:
         self.actions.append(Reply(Answer(person=text)))
@@ -390,7 +427,15 @@ class _StopDecision:
 
 
 def _in_new_turn(session: Session) -> Session:
-    return replace(session, blocks=0, asked_for_evidence=False, message=None)
+    return replace(session, blocks=0, asked_for_evidence=False, witnessed=(), message=None)
+
+
+def _handed(session: Session, units: Sequence[tuple[str, str]]) -> Session:
+    """A unit is known by its name within the turn, and after that for as long as it stays as it is."""
+    for name, content in units:
+        blocked = _remembering(session.blocked, content) if content else session.blocked
+        session = replace(session, witnessed=_remembering(session.witnessed, name), blocked=blocked)
+    return session
 
 
 def _as_of(late: LateResult, work: str) -> str:

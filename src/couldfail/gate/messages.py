@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from couldfail.core.report import CheckResult, Level, Report
+from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line, some_of
 from couldfail.core.units import Unit, further_steps, headline, left_to_check
 from couldfail.core.verdict import Rung, Verdict
+from couldfail.core.witnesses import TESTS_SHOWN, blocking_witnesses, invitation, pinning_lines
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
 from couldfail.verification.overrides import Pause
@@ -16,8 +17,10 @@ from couldfail.verification.reconcile_claims import LIVE
 from couldfail.workspace.state import digest
 
 WAY_OUT = "Put this right and report again. If you cannot, say plainly what is unverified or still failing, and stop."
+_TAKE_BACK = "If the change in behaviour is meant, say so plainly in your report, and add a test of it."
 
 _FINDINGS_SHOWN = 6
+_EXAMPLES_SHOWN = 2
 _LONGEST_NOTE = 6000
 """Codex cuts the middle out of a reason of 10 KB."""
 _DELIVERY = ("committed", "pushed", "pr", "deployed")
@@ -41,6 +44,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     checks: dict[str, str]
     """Each live check's summary, by its id."""
     changes: tuple[Unit, ...] = ()
+    witnesses: tuple[Finding, ...] = ()
+    """Inputs on which base and work differ."""
     notices: tuple[str, ...]
     receipt: str | None
     text: str
@@ -68,7 +73,15 @@ def note(report: Report) -> str:
     lines = [f"{PREFIX} {lead} ({report.verdict}).", *(line for check in _shown(report) for line in _lines(check))]
     lines += (f"  Next: {step}" for step in further_steps(report.changes, " ".join(lines)))
     body = "\n".join(map(inert, lines))
-    return f"{body if len(body) <= _LONGEST_NOTE else body[:_LONGEST_NOTE] + '…'}\n{WAY_OUT}"
+    body = body if len(body) <= _LONGEST_NOTE else body[:_LONGEST_NOTE] + "…"
+    witnesses = blocking_witnesses(failing(report))
+    for finding in witnesses[:TESTS_SHOWN]:
+        test = [f"    {line}".rstrip() for line in pinning_lines(finding)]
+        longer = "\n".join([body, inert(invitation(finding)), *test])
+        # A test is given whole or not at all.
+        body = longer if test and len(longer) <= _LONGEST_NOTE else body
+    may_take_back = witnesses and report.claims_refactor and report.verdict is Verdict.CONTRADICTED
+    return "\n".join([body, *([_TAKE_BACK] if may_take_back else []), WAY_OUT])
 
 
 def _shown(report: Report) -> list[CheckResult]:
@@ -87,15 +100,24 @@ def _lines(check: CheckResult) -> Iterator[str]:
     yield f"- {check.id}: {check.summary}"
     blocking = [finding for finding in check.findings if finding.level is Level.BLOCK]
     hints = ("blind-spot", "mutant-survived", "line-not-run") if check.verdict is Verdict.UNVERIFIED else ()
+    # Witnesses first: each is handed over only once.
+    blocking.sort(key=lambda finding: finding.witness is None)
     findings = blocking + [each for rule in hints for each in check.findings if each.rule == rule]
     for finding in findings[:_FINDINGS_SHOWN]:
-        place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-        test = (finding.test or "").removeprefix(f"{finding.path}::")
-        yield f"  {' '.join(filter(None, (place, test)))}: {one_line(finding.message, 300)} [{finding.rule}]"
+        yield f"  {_in_words(finding)} [{finding.rule}]"
     if len(findings) > _FINDINGS_SHOWN:
         yield f"  and {len(findings) - _FINDINGS_SHOWN} more"
-    steps = (check.next, *(finding.next for finding in blocking[:_FINDINGS_SHOWN]))
+    steps = (check.next, *(f.next for f in blocking[:_FINDINGS_SHOWN] if (f.next or "") not in check.next))
     yield from (f"  Next: {step}" for step in dict.fromkeys(filter(None, steps)))
+
+
+def _in_words(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    if finding.witness:
+        # Its blanks may be the very difference, and its test passes.
+        return f"{place}: {finding.message}"
+    test = (finding.test or "").removeprefix(f"{finding.path}::")
+    return f"{' '.join(filter(None, (place, test)))}: {one_line(finding.message, 300)}"
 
 
 def why(report: Report) -> str:
@@ -106,6 +128,8 @@ def why(report: Report) -> str:
 def _in_brief(check: CheckResult) -> str:
     if is_claim(check):
         return check.summary
+    if witnesses := blocking_witnesses([check]):
+        return f"{check.id}: {check.summary} ({some_of([*map(_in_words, witnesses)], 1)})"
     places = (finding.test or finding.path for finding in check.findings if finding.level is Level.BLOCK)
     named = [place for place in dict.fromkeys(places) if place and place not in check.summary]
     return f"{check.id}: {check.summary}" + (f" ({some_of(named)})" if named else "")
@@ -136,7 +160,9 @@ def summary(
             if report.verdict is Verdict.SUPPORTED
         ),
     ]
+    witnesses = tuple(finding for check in live for finding in check.findings if finding.witness)
     if report.verdict is Verdict.SUPPORTED:
+        notices += (f"changed: {_in_words(each)}" for each in witnesses[:_EXAMPLES_SHOWN])
         place = {True: "commit", False: "uncommitted, on commit", None: "on commit"}[committed]
         facts = [report.task and f"task {report.task}", report.commit and f"{place} {report.commit[:12]}"]
         facts += [headline(report.changes)]
@@ -163,6 +189,7 @@ def summary(
         control=control.outcome if control else None,
         checks={check.id: check.summary for check in live},
         changes=report.changes,
+        witnesses=witnesses,
         notices=tuple(notices),
         receipt=report.receipt,
         text=told(

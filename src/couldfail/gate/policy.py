@@ -14,6 +14,7 @@ from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit, left_to_check
 from couldfail.core.verdict import Reason, Verdict
+from couldfail.core.witnesses import blocking_witnesses, unit_of
 
 _NO_SUCCESS = (ClaimKind.ROOT_CAUSE, ClaimKind.NO_REPRO, ClaimKind.UNAFFECTED)
 _WEAK = (Reason.BLIND, Reason.PARTIAL, Reason.STALE)
@@ -124,10 +125,31 @@ def assess(report: Report, paths: Sequence[str], statement: Statement) -> Assess
         return Assessment.UNFINISHED
     if report.verdict is Verdict.SUPPORTED:
         return Assessment.SUPPORTED
+    if blocking_witnesses(deciding):
+        return Assessment.WEAK
     weak = [check for check in deciding if check.reason in _WEAK and not is_claim(check)]
     if any(_can_be_mended(check, paths, statement, report.changes) for check in weak):
         return Assessment.WEAK
     return Assessment.UNSEEN if weak else Assessment.UNAVAILABLE
+
+
+def witnessed_units(report: Report) -> tuple[tuple[str, str], ...]:
+    """The name and the digest of each unit that has a blocking witness."""
+    findings = blocking_witnesses(check for check in report.checks if check.required)
+    units = ((unit_of(finding, report.changes), finding.path or "") for finding in findings)
+    return tuple(dict.fromkeys((unit.label, unit.digest) if unit else (path, "") for unit, path in units))
+
+
+def has_only_witnesses(report: Report) -> bool:
+    """Whether nothing else stands against the work."""
+    short = [c for c in report.checks if c.required and c.verdict is not Verdict.SUPPORTED and not is_claim(c)]
+    names = {name for name, _ in witnessed_units(report)}
+    return (
+        all(blocking_witnesses([check]) for check in short)
+        and all(finding.witness for check in short for finding in check.findings if finding.level is Level.BLOCK)
+        and all(unit.label in names for unit in left_to_check(report.changes))
+        and bool(names)
+    )
 
 
 def _can_be_mended(check: CheckResult, paths: Sequence[str], statement: Statement, units: Sequence[Unit]) -> bool:

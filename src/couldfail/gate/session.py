@@ -62,6 +62,9 @@ class LateResult(Struct, frozen=True, kw_only=True):
     person: str
     note: str = ""
     signature: str = ""
+    refactoring: bool = False
+    witnesses: tuple[tuple[str, str], ...] = ()
+    """The name and the digest of each unit for which the note holds one."""
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -92,8 +95,12 @@ class Session(Struct, frozen=True, kw_only=True):
     """Whether one of them was for evidence that is merely weak."""
     fixing: bool = False
     """Whether the report that was first sent back claimed a fix."""
+    refactoring: bool = False
+    """Whether that report claimed a refactor, and no later one has said that the change in behaviour is meant."""
+    witnessed: tuple[str, ...] = ()
+    """The units for which it was handed a witness in this turn."""
     blocked: tuple[str, ...] = ()
-    """The signatures of failures that the agent was sent back for."""
+    """The signatures of failures that the agent was sent back for, and the digests of such units."""
     told: tuple[str, ...] = ()
     """The digests of notices that are not to be repeated."""
     pause: str = ""

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from couldfail.core import witnesses
 from couldfail.core.contract import Waiver
 from couldfail.core.report import Finding, Report
 from couldfail.event_log import EventType
@@ -45,7 +46,9 @@ class FindingWaiver(Waiver, frozen=True, kw_only=True):
     """Covers one finding, where a contract's waiver takes patterns."""
 
     def covers(self, finding: Finding) -> bool:
-        return (finding.rule, finding.path or (), finding.test) == (self.rule, self.path, self.test)
+        # Another run may come upon the same difference through another test.
+        is_same_test = finding.test == self.test or finding.witness is not None
+        return is_same_test and (finding.rule, finding.path or ()) == (self.rule, self.path)
 
 
 def read_acceptances(ledger: Ledger) -> list[Acceptance]:
@@ -56,12 +59,12 @@ def read_acceptances(ledger: Ledger) -> list[Acceptance]:
 def in_force(acceptances: Iterable[Acceptance], report: Report) -> list[Acceptance]:
     """Those on which this report rests."""
     units = {(unit.digest, unit.why) for unit in report.changes}
-    findings = {(each.rule, each.test, each.waived) for check in report.checks for each in check.findings}
+    findings = {(each.rule, each.waived) for check in report.checks for each in check.findings}
     return [
         acceptance
         for acceptance in acceptances
         if any((unit, acceptance.in_words) in units for unit in acceptance.units)
-        or any((each.rule, each.test, acceptance.in_words) in findings for each in acceptance.findings)
+        or any((each.rule, acceptance.in_words) in findings for each in acceptance.findings)
     ]
 
 
@@ -73,6 +76,15 @@ def content_at(rule: str, path: str | None, base: Tree, work: Tree) -> str:
 
 def accepted_units(acceptances: Sequence[Acceptance]) -> dict[str, str]:
     return {unit: acceptance.in_words for acceptance in reversed(acceptances) for unit in acceptance.units}
+
+
+def for_a_refactor(acceptances: Iterable[Acceptance], content: Callable[[str, str | None], str]) -> list[Acceptance]:
+    """Without those of a witness that is still there: it was accepted as unverified, and would now contradict."""
+    return [
+        acceptance
+        for acceptance in acceptances
+        if not any(f.rule == witnesses.RULE and f.digest == content(f.rule, f.path) for f in acceptance.findings)
+    ]
 
 
 def waivers_from(acceptances: Iterable[Acceptance], content: Callable[[str, str | None], str]) -> list[Waiver]:

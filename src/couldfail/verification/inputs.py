@@ -1,7 +1,7 @@
 """All that is settled before a check runs: the work, its base, the task and the contract."""
 
 import hashlib
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -17,7 +17,14 @@ from couldfail.ledger.keys import signing_key
 from couldfail.ledger.receipts import Conditions
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
-from couldfail.verification.acceptances import accepted_units, content_at, in_force, read_acceptances, waivers_from
+from couldfail.verification.acceptances import (
+    accepted_units,
+    content_at,
+    for_a_refactor,
+    in_force,
+    read_acceptances,
+    waivers_from,
+)
 from couldfail.verification.overrides import read_overrides
 from couldfail.verification.request import Request, choose_contract
 from couldfail.verification.stored_tasks import held_files, task_named
@@ -101,9 +108,10 @@ class VerifyInputs:
         from couldfail.checks.context import CheckContext
 
         task = self.task if self.chosen.source == "task" else None
-        accepted_findings = waivers_from(
-            self.acceptances, lambda rule, path: content_at(rule, path, self.base_tree, self.work_tree)
-        )
+        content = partial(content_at, base=self.base_tree, work=self.work_tree)
+        is_refactor = self.request.claims_refactor or self.request.intent == "refactor"
+        acceptances = for_a_refactor(self.acceptances, content) if is_refactor else self.acceptances
+        accepted_findings = waivers_from(acceptances, content)
         return CheckContext(
             repository=self.repository,
             commit=self.commit,
@@ -119,7 +127,7 @@ class VerifyInputs:
             intent=self.request.intent,
             claims_refactor=self.request.claims_refactor,
             waivers=[*(self.chosen.contract.waive if self.chosen.trusted else ()), *accepted_findings],
-            accepted=accepted_units(self.acceptances),
+            accepted=accepted_units(acceptances),
             opened=self.task.opened if self.task else None,
             held=held_files(self.ledger, task) if task else {},
         )

@@ -16,6 +16,7 @@ from couldfail.board.views.sources import Trouble
 from couldfail.board.views.stats import Day
 from couldfail.core.text import plural
 from couldfail.core.units import headline
+from couldfail.core.witnesses import invitation, pinning_lines
 
 _MAX_BARS = 8
 
@@ -94,6 +95,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {"columns": columns, "bars": bars, "plural": plural}
     environment.filters |= {"headline": headline, "label": _label, "prose": _prose, "when": _when, "pretty": _pretty}
+    environment.filters |= {"invitation": invitation, "pinning_lines": pinning_lines}
     return environment
 
 

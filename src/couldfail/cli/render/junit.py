@@ -3,10 +3,11 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from couldfail.cli.render import audited
-from couldfail.cli.render.text import label, next_steps, place, test_name, title
+from couldfail.cli.render.text import label, next_steps, pinned, place, test_name, title
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import encodable, inert
 from couldfail.core.verdict import Verdict
+from couldfail.core.witnesses import invitation
 
 
 def as_junit(report: Report) -> str:
@@ -45,7 +46,9 @@ def _details(check: CheckResult) -> str:
     lines = [check.summary, check.claim.claim if check.claim else None, audited.deciding_event(check)]
     lines += (f"{place(f)} {test_name(f)}: {f.message} [{f.rule}]".strip(" :") for f in check.findings)
     lines += (f"Next: {step}" for step in next_steps(check))
-    return "\n".join(map(_text, filter(None, lines)))
+    tests = [(invitation(finding), *test) for finding, test in pinned(check) if test]
+    said = [*map(_text, filter(None, lines))]
+    return "\n".join([*said, *("\t".join(map(_text, line.split("\t"))) for test in tests for line in ("", *test))])
 
 
 def _text(text: str) -> str:

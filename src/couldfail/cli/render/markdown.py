@@ -1,14 +1,15 @@
 """The report as Markdown, for a pull request or a job summary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
-from couldfail.cli.render.text import control_text, footer, label, next_steps, place, shown, test_name, title
+from couldfail.cli.render.text import control_text, footer, label, next_steps, pinned, place, shown, test_name, title
 from couldfail.cli.render.units import findings_beside, listed, where
-from couldfail.core.report import Level, Report
+from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.text import inert
 from couldfail.core.units import Unit, headline
+from couldfail.core.witnesses import blocking_witnesses, invitation
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "&#64;", "#": "&#35;"}
 
@@ -27,6 +28,19 @@ def _unit_lines(units: Sequence[Unit]) -> list[str]:
     return [lead, "", "| Change | Evidence | Why |", "|---|---|---|", *rows, ""] if units else []
 
 
+def _fenced(lines: Sequence[str]) -> list[str]:
+    """No line of judged code can close the fence."""
+    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    return [fence, *lines, fence, ""]
+
+
+def _witness_lines(check: CheckResult) -> Iterator[str]:
+    for finding, test in pinned(check):
+        # In a fence, since Markdown would fold the blanks of a value.
+        yield from _fenced([inert(f"{place(finding)}  {finding.message}")])
+        yield from [escaped(invitation(finding)), "", *_fenced(test)] if test else ()
+
+
 def as_markdown(report: Report) -> str:
     if len(report.transcripts) > 1:
         table = [audited.HEADINGS, ("---",) * len(audited.HEADINGS), *audited.rows(report.transcripts)]
@@ -36,6 +50,7 @@ def as_markdown(report: Report) -> str:
     lines = [
         f"## couldfail: {report.verdict}",
         "",
+        *(line for check in report.checks for line in _witness_lines(check)),
         *_unit_lines(units),
         "| Check | Verdict | Summary | Control |",
         "|---|---|---|---|",
@@ -48,7 +63,8 @@ def as_markdown(report: Report) -> str:
         findings, hidden = shown(findings_beside(units, check))
         said = (("Said", check.claim.claim if check.claim else None), ("Evidence", audited.deciding_event(check)))
         items = [f"- **{lead}:** {escaped(text)}" for lead, text in said if text]
-        for finding in findings:
+        above = blocking_witnesses([check])
+        for finding in (finding for finding in findings if finding not in above):
             at = " ".join(filter(None, (place(finding), test_name(finding))))
             kind = (
                 f"waived: {finding.waived}"

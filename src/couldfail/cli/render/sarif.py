@@ -3,6 +3,8 @@
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
 import couldfail
 from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.lint_rules import RULES as LINT_RULES
@@ -40,14 +42,17 @@ def as_sarif(report: Report) -> dict[str, Any]:
 
 
 def _result(finding: Finding) -> dict[str, Any]:
+    test = None if finding.witness else finding.test
     result: dict[str, Any] = {
         "ruleId": finding.rule,
         "level": "error" if finding.level is Level.BLOCK else "note",
-        "message": {"text": _literal(": ".join(filter(None, (finding.test, finding.message))))},
+        "message": {"text": _literal(": ".join(filter(None, (test, finding.message))))},
     }
     if finding.path:
         region = {"region": {"startLine": finding.line}} if finding.line else {}
         result["locations"] = [{"physicalLocation": {"artifactLocation": {"uri": quote(finding.path)}, **region}}]
+    if finding.witness:
+        result["properties"] = {"witness": msgspec.to_builtins(finding.witness)}
     if finding.rank is not None:
         result["rank"] = finding.rank
     if finding.waived:

@@ -11,6 +11,7 @@ from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line
 from couldfail.core.units import Unit, further_steps, headline
 from couldfail.core.verdict import Outcome, Verdict
+from couldfail.core.witnesses import TESTS_SHOWN, blocking_witnesses, invitation, pinning_lines
 
 _COLOURS = {Verdict.SUPPORTED: "1;32", Verdict.CONTRADICTED: "1;31", Verdict.UNVERIFIED: "1;33"}
 _BOLD, _DIM = "1", "2"
@@ -36,7 +37,8 @@ def place(finding: Finding) -> str:
 
 
 def test_name(finding: Finding) -> str:
-    name = finding.test or ""
+    """A witness's test passes: it only gave the call that was varied."""
+    name = "" if finding.witness else finding.test or ""
     return "" if name == finding.path else name.removeprefix(f"{finding.path}::")
 
 
@@ -58,17 +60,24 @@ def shown(findings: Sequence[Finding]) -> tuple[list[Finding], int]:
     return kept, len(findings) - len(kept)
 
 
+def pinned(check: CheckResult) -> Iterator[tuple[Finding, list[str]]]:
+    """The blocking witnesses that are worth a line, the first few with the test to paste."""
+    for number, finding in enumerate(blocking_witnesses([check])[:_BLOCKING_SHOWN]):
+        yield finding, pinning_lines(finding) if number < TESTS_SHOWN else []
+
+
 def next_steps(check: CheckResult, units: Sequence[Unit] = ()) -> list[str]:
     if check.verdict is Verdict.SUPPORTED:
         return []
-    steps = (finding.next for finding in shown(check.findings)[0] if finding.level is Level.BLOCK)
+    steps = (f.next for f in shown(check.findings)[0] if f.level is Level.BLOCK and (f.next or "") not in check.next)
     return list(
         dict.fromkeys(filter(None, (check.next, *steps, *(further_steps(units, check.next) if check.suite else ()))))
     )
 
 
 def footer(report: Report) -> list[tuple[str, str]]:
-    rows = [("task", report.task), ("intent", report.intent)]
+    said = " (as the report says)" if report.claims_refactor else ""
+    rows = [("task", report.task), ("intent", report.intent and report.intent + said)]
     rows += [("report", audited.source_of(each)) for each in report.transcripts]
     rows += [("base", report.base and f"{report.base[:12]} ({report.base_source})"), ("rung", report.rung.value)]
     rows += [("receipt", report.receipt and report.receipt + (" (from the cache)" if report.cached else ""))]
@@ -91,6 +100,18 @@ def as_text(report: Report, *, colour: bool) -> str:
             yield paint(f"  and {hidden} more; --json lists all", _DIM)
         yield ""
 
+    def witness_lines(check: CheckResult) -> Iterator[str]:
+        for finding, test in pinned(check):
+            yield f"  {paint(place(finding), _BOLD)}  {inert(finding.message)}"
+            if test:
+                yield from (
+                    "",
+                    f"  {inert(invitation(finding))}",
+                    "",
+                    *(line and f"    {line}" for line in test),
+                    "",
+                )
+
     def lines_of(check: CheckResult) -> Iterator[str]:
         yield f"{paint(title(check), _BOLD)}: {paint(label(check), _COLOURS[check.verdict])}: {inert(check.summary)}"
         if said := check.claim:
@@ -100,7 +121,8 @@ def as_text(report: Report, *, colour: bool) -> str:
         if control := control_text(check):
             yield f"  control {inert(control)}"
         findings, hidden = shown(findings_beside(units, check))
-        for finding in (finding for finding in findings if finding.path or finding.message != check.summary):
+        above = blocking_witnesses([check])
+        for finding in (f for f in findings if f not in above and (f.path or f.message != check.summary)):
             lead = "waived" if finding.waived else "note" if finding.level is Level.NOTICE else ""
             at = " ".join(filter(None, (place(finding), test_name(finding))))
             reason = f" (reason: {finding.waived})" if finding.waived else ""
@@ -112,7 +134,11 @@ def as_text(report: Report, *, colour: bool) -> str:
         if check.verdict is Verdict.CONTRADICTED and (runs := check.runs):
             yield paint(f"  log: {runs[0].log}", _DIM)
 
-    lines = [paint(report.verdict.upper(), _COLOURS[report.verdict]), ""]
+    witnessed = [check for check in report.checks if blocking_witnesses([check])]
+    why = next((f": {inert(c.summary)}" for c in witnessed if c.required and c.verdict is report.verdict), "")
+    lines = [paint(report.verdict.upper(), _COLOURS[report.verdict]) + why]
+    lines += (line for check in witnessed for line in witness_lines(check))
+    lines += [""] if lines[-1] else []
     if len(report.transcripts) > 1:
         table = [audited.HEADINGS, *audited.rows(report.transcripts)]
         widths = [max(len(inert(row[column])) for row in table) for column in range(len(table[0]) - 1)]
