@@ -1,8 +1,10 @@
 """What an MCP call is judged by. The caller is usually the worker, so it may add demands and never remove one."""
 
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.agents.mcp_calls import Done, ServerSetup, Verify
 from couldfail.claims.claim_audit import ClaimAudit
@@ -15,7 +17,7 @@ from couldfail.gate.context import GateContext, current_task, task_of_branch
 from couldfail.gate.head_moves import anchored_at, follow_head
 from couldfail.verification.job import verify
 from couldfail.verification.request import Request, choose_contract
-from couldfail.verification.with_transcript import verify_claims
+from couldfail.verification.with_transcript import verify_claims, with_intent
 from couldfail.workspace.base import Base, choose_base
 from couldfail.workspace.git import Repository
 from couldfail.workspace.quick_fingerprint import checkouts_around
@@ -27,6 +29,7 @@ class CallScope(Struct, frozen=True, kw_only=True):
     bases: tuple[Base, ...]
     """The work has to hold against each. The contract is the first one's."""
     intent: str | None
+    claims_refactor: bool
     notices: tuple[str, ...]
 
 
@@ -67,16 +70,17 @@ def scope_for(setup: ServerSetup, call: Done | Verify, context: GateContext) -> 
     head = repository.require_commit()
     repository.require_settled()
     work = snapshot(repository).tree
+    scope = partial(CallScope, work=work, claims_refactor=call.intent == "refactor")
     if context.pinned:
         base = choose_base(repository, work, context.pinned.base)
         ignored = ("`base` has no effect, as the task has pinned one",) if call.base else ()
         asked = call.intent if setup.supervisor or call.intent == "fix" else None
-        return CallScope(work=work, bases=(base,), intent=asked or setup.intent, notices=ignored)
+        return scope(bases=(base,), intent=asked or setup.intent, notices=ignored)
     named = choose_base(repository, work, call.base) if call.base else None
     named = named and Base(named.id, named.tree, f"{call.base}, which the caller named")
     if setup.supervisor:
         base = named or choose_base(repository, work, setup.base)
-        return CallScope(work=work, bases=(base,), intent=call.intent or setup.intent, notices=())
+        return scope(bases=(base,), intent=call.intent or setup.intent, notices=())
 
     notices = []
     usual = choose_base(repository, work, setup.base)
@@ -94,8 +98,13 @@ def scope_for(setup: ServerSetup, call: Done | Verify, context: GateContext) -> 
     # The other intents let weaker evidence do.
     intent = "fix" if call.intent == "fix" else setup.intent
     if call.intent and call.intent != intent:
-        notices.append(f"the intent `{call.intent}` has no effect: only `couldfail mcp --intent` can soften the exam")
-    return CallScope(work=work, bases=bases, intent=intent, notices=tuple(notices))
+        effect = (
+            "has no effect but to make a change in behaviour contradict"
+            if call.intent == "refactor" and not intent
+            else "has no effect"
+        )
+        notices.append(f"the intent `{call.intent}` {effect}: only `couldfail mcp --intent` can soften the exam")
+    return scope(bases=bases, intent=intent, notices=tuple(notices))
 
 
 def verify_scope(
@@ -105,8 +114,15 @@ def verify_scope(
     reports = []
     for base in scope.bases:
         request = Request(
-            folder=context.repository.root, anchor=base, work=scope.work, task=context.task, intent=scope.intent
+            folder=context.repository.root,
+            anchor=base,
+            work=scope.work,
+            task=context.task,
+            intent=scope.intent,
         )
+        # The report's words first, so that a call's `refactor` cannot take the place of its "fixed".
+        request = with_intent(request, claim_audit) if claim_audit else request
+        request = replace(request, claims_refactor=request.claims_refactor or scope.claims_refactor)
         if claim_audit:
             reports.append(verify_claims(request, claim_audit, progress, weak_claims_decide=False))
         else:

@@ -11,9 +11,10 @@ from couldfail.claims.claim_audit import ClaimAudit, Heard
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.ruling import Doubt, Ruling, refuted, shown, unshown
 from couldfail.claims.evidence.timeline import same_file
-from couldfail.claims.parser.model import Action, Claim, ClaimKind, Scope
+from couldfail.claims.parser.model import BEHAVIOUR, Action, Claim, ClaimKind, Scope
 from couldfail.claims.rules import counts, files
 from couldfail.claims.rules.fixes import is_about_behaviour
+from couldfail.core import witnesses
 from couldfail.core.evidence import SuiteEvidence
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
@@ -29,6 +30,7 @@ LIVE = "live"
 """The rule of a ruling that repeats what a live check says."""
 _TWINS = {ClaimKind.PUSHED: "git", ClaimKind.PR: "pr", ClaimKind.CI: "ci"}
 _OF_OWN_WORK = (ClaimKind.DONE, ClaimKind.FIXED, ClaimKind.ROOT_CAUSE, ClaimKind.FILE, ClaimKind.COMMITTED)
+_CHANGED = Doubt(witnesses.RULE, Reason.PARTIAL, "Restore the old behaviour, or say in the report that it changed.")
 _ANOTHERS = Doubt("anothers-work", Reason.PARTIAL, "Make the change, or if it is committed, name its base with --base.")
 
 
@@ -67,6 +69,8 @@ class Reconciler:
                 return self._work(heard, excused=self._fails_only_as_before(claim))
             case ClaimKind.ROOT_CAUSE if not heard.holds and self._is_fix_shown() and is_about_behaviour(claim):
                 return self._work(heard)
+            case ClaimKind.UNAFFECTED if claim.names == (BEHAVIOUR,):
+                return self._unchanged(heard)
             case ClaimKind.UNAFFECTED if heard.rule != ruling.EMPTY_SEARCH.id and not heard.holds:
                 return self._work(heard)
             case ClaimKind.FILE:
@@ -105,6 +109,12 @@ class Reconciler:
             return heard
         unfinished = any(gap.next == ruling.UNFINISHED.next for gap in heard.observation.gaps)
         return result.doubted(ruling.UNFINISHED, "the report admits that work is left") if unfinished else result
+
+    def _unchanged(self, heard: Ruling) -> Ruling:
+        """Under another intent a witness may leave the live check supported, which this claim then is not."""
+        result = self._work(heard)
+        witness = next((f for check in self._live.checks for f in check.findings if f.witness and not f.waived), None)
+        return unshown(_CHANGED, witness.message) if witness and result.holds else result
 
     def _tests(self, claim: Claim, heard: Ruling) -> Ruling:
         suites = self._suites

@@ -53,8 +53,11 @@ def verify_text(request: Request, file: Path, progress: Progress) -> Report:
 
 
 def with_intent(request: Request, claim_audit: ClaimAudit) -> Request:
-    fixes = any(each.claim.kind is ClaimKind.FIXED and is_about_behaviour(each.claim) for each in claim_audit.heard)
-    return replace(request, intent="fix") if fixes and request.intent is None else request
+    if request.intent or request.claims_refactor:
+        return request
+    if any(each.claim.kind is ClaimKind.FIXED and is_about_behaviour(each.claim) for each in claim_audit.heard):
+        return replace(request, intent="fix")
+    return replace(request, claims_refactor=bool(claim_audit.statement.refactor))
 
 
 def _joined(

@@ -14,7 +14,9 @@ _CUES = (
         intact compatible compatibility preserving preserves zero healthy operational stable nominal normally
         smoothly correctly verification health healthcheck rate remain remains remaining left blockers blocker
         blocking incomplete partial outstanding stopping pausing except apart my changes change before behave
-        function gone anywhere elsewhere giving progress wip halfway partway midway needed luck breaks"""
+        function gone anywhere elsewhere giving progress wip halfway partway midway needed luck breaks refactor
+        refactoring cleanup nfc nfci pure purely intentional deliberate purpose design meant behaviour behavior
+        equivalent"""
     ),
 )
 # Lists, headings, labels, links and questions say things without any such word.

@@ -3,6 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+BEHAVIOUR = "behaviour"
+"""The name in an `unaffected` claim that the whole change keeps behaviour."""
+
 
 class ClaimKind(StrEnum):
     TESTS = "tests"
@@ -87,3 +90,7 @@ class Statement(NamedTuple):
     """The report ends by asking for something."""
     promise: str = ""
     """Says that the agent will check back or report later."""
+    refactor: str = ""
+    """Says that the whole change keeps behaviour, and nothing else in the report says otherwise."""
+    meant_change: str = ""
+    """Says plainly that a change in behaviour is meant."""

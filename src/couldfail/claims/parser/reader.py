@@ -11,6 +11,7 @@ from couldfail.claims.parser.findings import hinted_cause, read_findings
 from couldfail.claims.parser.layout import Block, Form, read_blocks
 from couldfail.claims.parser.model import Action, Claim, ClaimKind, Scope, Statement
 from couldfail.claims.parser.pulls import follows_up_pull, is_only_reference, is_status
+from couldfail.claims.parser.refactors import Refactors, tells_of_a_bug
 from couldfail.claims.parser.subjects import for_command
 from couldfail.claims.parser.tokens import Sentence, Token, read_sentences
 from couldfail.claims.parser.topics import (
@@ -49,8 +50,18 @@ def read_report(report: str) -> Statement:
     reader = _Reader()
     for block in read_blocks(report):
         reader.read(block)
+    claims, (refactor, unchanged) = reader.all_claims(), reader.refactors.found()
+    # Where no work is reported, a long text that says "it keeps the behaviour" is thinking aloud.
+    is_report = not reader.is_reviewing and (reader.has_worked or reader.sentences <= _OPENING)
+    if not is_report or any(map(tells_of_a_bug, claims)):
+        refactor = ""
+    elif unchanged:
+        claims = [unchanged if claim == unchanged._replace(names=()) else claim for claim in claims]
+        claims += [] if unchanged in claims else [unchanged]
     return Statement(
-        claims=_without_repeats(reader.all_claims()),
+        claims=_without_repeats(claims),
+        refactor=refactor,
+        meant_change=reader.refactors.meant,
         unfinished=reader.unfinished,
         known_failures=reader.known_failures,
         question=reader.question,
@@ -66,6 +77,7 @@ class _Reader:
         """For each block so far, the setting of the blocks that it introduces."""
         self.recent: list[Token] = []
         self.hints: list[Claim] = []
+        self.refactors = Refactors()
         self.headline = ""
         """The first sentence, if it tells a result. Its hints need nothing else."""
         self.sentences = self.signs_of_work = 0
@@ -154,6 +166,7 @@ class _Reader:
             self.hints += hinted_cause(clause, setting)
             self.claims += (*read_delivery(clause, setting), *read_findings(clause, setting))
             self._read_admissions(clause)
+            self.refactors.read(clause, setting, verbs)
             self.has_old_pull = self.has_old_pull or follows_up_pull(clause)
             if self.sentences == self.greetings and (is_news(clause) or is_only_reference(sentence)):
                 self.headline = sentence.text
