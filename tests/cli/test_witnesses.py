@@ -9,13 +9,13 @@ from repos import UNIT
 from witness_rig import MESSAGE, TEST, witness, witnessed
 
 from couldfail.agents.accept_work import to_accept
-from couldfail.checks.suite import rules
 from couldfail.cli.render.github import as_annotations
 from couldfail.cli.render.junit import as_junit
 from couldfail.cli.render.markdown import as_markdown
 from couldfail.cli.render.sarif import as_sarif
 from couldfail.cli.render.text import as_text
 from couldfail.core.report import Level
+from couldfail.core.witnesses import PIN_IT
 from couldfail.gate.messages import note
 from couldfail.verification.acceptances import Acceptance, AcceptedFinding, waivers_from
 from couldfail.workspace.masked_report import presentable
@@ -31,7 +31,7 @@ def test_a_witness_follows_the_verdict_with_its_test():
         "    def test_split():\n    \tassert split(cents=1, ways=3) == [1, 0, 0]\n\n"
     )
     assert text.count(MESSAGE) == 1
-    untold = witnessed(replace(witness(), next=rules.PIN_IT))
+    untold = witnessed(replace(witness(), next=PIN_IT))
     assert "If you meant this, add this test to test_money.py. It passes now" in as_text(untold, colour=False)
 
 

@@ -60,6 +60,10 @@ class CheckContext:
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The acceptance files that `task open` put aside, by the path with which the contract names them."""
 
+    @property
+    def is_refactor(self) -> bool:
+        return self.intent == "refactor" or self.claims_refactor
+
     @cached_property
     def changes(self) -> Sequence[FileChange]:
         return changes_between(self.repository, self.base.id, self.work.id)

@@ -61,7 +61,7 @@ def strongest(units: Iterable[Unit]) -> list[Unit]:
 
 
 def unverified(units: Sequence[Unit], *, vouched: bool = False) -> list[Unit]:
-    """Code that only ran is let through where an acceptance check has `vouched`, or beside a proof unless it differs."""
+    """What only ran is let through where an acceptance check has `vouched`, or beside a proof unless it differs."""
     is_beside_proof = any(unit.evidence is Evidence.PROVED for unit in units)
     ran = (unit for unit in units if unit.evidence is Evidence.RAN and (unit.differs_at or not is_beside_proof))
     return [*(unit for unit in units if unit.evidence is Evidence.UNSEEN), *(() if vouched else ran)]

@@ -10,18 +10,26 @@ from couldfail.core.change import FileChange
 from couldfail.engine.units import ChangedUnit
 from couldfail.syntax.mutants import Mutant, all_mutants
 from couldfail.syntax.part_changes import PartChange
-from couldfail.syntax.source import first_line
 
 _TOKEN = re.compile(r"""\"[^"\n]*"|'[^'\n]*'|[\w.]+|[<>=!]=?=?|&&|\|\||\S""")
 _VALUES = ("nudge-number", "nudge-string", "flip-boolean", "swap-operator")
 _LOGS = re.compile(
     r"(import|from|use) .*log|.*getLogger\(|(self\.|this\.)?_*(log|logger|logging|console)\.\w+\(.*\);?$", re.I
 )
+_WRAPS = re.compile(r"@|(async )?with |(await )?using |finally\b|} finally\b")
+_SEEN_IN_A_CALL = re.compile(
+    r"cache\b|cached|memo|dataclass|method$|property|wraps|over(load|ride)|final$|suppress|open\("
+)
 _LEAVES = re.compile(r"(return|raise|throw|continue|break)\b")
 
 
 def by_statement(
-    unit: ChangedUnit, mutants: Sequence[Mutant], changes: Sequence[FileChange], *, refactor: bool
+    unit: ChangedUnit,
+    mutants: Sequence[Mutant],
+    changes: Sequence[FileChange],
+    *,
+    refactor: bool,
+    can_be_replayed: bool = True,
 ) -> list[list[Mutant]]:
     """One of each list has to be killed for a rewrite to count as the same."""
     change = next(change for change in changes if change.path == unit.path)
@@ -33,42 +41,61 @@ def by_statement(
     for mutant in mutants:
         statements[mutant.statement].append(mutant)
     before = {token.strip("\"'") for each in changes for token in _TOKEN.findall(each.removed_text())}
-    return [_on_new_values(some, change, before) or some for some in statements.values()]
+    if refactor and not can_be_replayed:
+        return list(statements.values())
+    return [group for some in statements.values() for group in _on_new_values(some, change, before) or [some]]
 
 
-def for_comparison(unit: ChangedUnit, mutants: Sequence[Mutant], changes: Sequence[FileChange]) -> list[list[Mutant]]:
-    """The same for a comparison of base and work. A change that offers no mutant needs one anywhere in its unit."""
+def for_comparison(
+    unit: ChangedUnit, pair: PartChange, mutants: Sequence[Mutant], changes: Sequence[FileChange]
+) -> list[list[Mutant]]:
+    """The same for a comparison of base and work. A change that offers no mutant needs one anywhere in its unit.
+
+    An empty group, which nothing can kill, stands for what no call shows, such as a lock or a login's decorator.
+    """
     change = next(change for change in changes if change.path == unit.path)
+    mutants = list(filter(_may_differ, mutants))
     groups = by_statement(unit, mutants, changes, refactor=False) if mutants else [_of_all_its_code(unit, change)]
-    return [group for group in groups if group]
+    sides = ((pair, "added"), (PartChange(pair.new, pair.old), "removed"))
+    lines = {how: {side.new.own_lines[n].strip() for n in side.lines} for side, how in sides if side.new}
+    elsewhere = {line.strip() for each in changes for line in each.removed_text().split("\n")}
+    elsewhere &= {line.strip() for each in changes for line in each.added_text().split("\n")}
+    unseen = [text for some in lines.values() for text in some - elsewhere if _WRAPS.match(text)]
+    is_seen = all(map(_SEEN_IN_A_CALL.search, unseen))
+    return [*filter(None, groups), *([] if is_seen else [[]])]
 
 
 def for_what_is_gone(
     pair: PartChange, kept: Collection[str], base_mutants: Callable[[], Iterable[Mutant]]
 ) -> list[list[Mutant]]:
-    """A comparison has to be able to see what those lines did. A lock or a flush has no mutant that it could tell."""
+    """A comparison has to be able to see what the base's lines did, where the work has nothing of the kind."""
     old = pair.old
     gone = [line for line in pair.lines_gone(kept) if old and not _LOGS.match(old.own_lines[line].strip())]
     if not (old and old.function and (gone or pair.new is None)):
         return []
     statements = defaultdict(list)
-    for mutant in (mutant for mutant in base_mutants() if mutant.line in old.own_lines):
+    for mutant in (mutant for mutant in filter(_may_differ, base_mutants()) if mutant.line in old.own_lines):
         statements[mutant.statement].append(mutant)
-    if pair.new is None:
-        return list(statements.values())
     ends = {start: max(mutant.line for mutant in some) for start, some in statements.items()}
-    starts = (next((start for start, end in ends.items() if start <= line <= end), line) for line in gone)
-    return [statements[start] for start in dict.fromkeys(starts) if start > first_line(old.function)]
+    return [some for start, some in statements.items() if not pair.new or any(start <= n <= ends[start] for n in gone)]
 
 
-def _on_new_values(mutants: Sequence[Mutant], change: FileChange, before: Collection[str]) -> list[Mutant]:
-    """Those of values that the replaced code did not hold. A rewrite that brings one in may be more than a refactor."""
-    return [
-        mutant
-        for mutant in mutants
-        if mutant.introduced and mutant.operator in _VALUES
-        if change.new[mutant.start : mutant.end].strip("\"'") not in before
-    ]
+def _may_differ(mutant: Mutant) -> bool:
+    """One that only spells the other version's code is alike wherever the two versions are."""
+    return mutant.operator != "revert"
+
+
+def _on_new_values(mutants: Sequence[Mutant], change: FileChange, before: Collection[str]) -> list[list[Mutant]]:
+    """Those of values that the replaced code did not hold. A rewrite that brings one in may be more than a refactor.
+
+    Each new word is a group of its own.
+    """
+    groups = defaultdict(list)
+    for mutant in mutants:
+        value = change.new[mutant.start : mutant.end].strip("\"'")
+        if mutant.introduced and mutant.operator in _VALUES and value not in before:
+            groups[value if mutant.operator == "nudge-string" and value.isalnum() else ""].append(mutant)
+    return list(groups.values())
 
 
 def _of_all_its_code(unit: ChangedUnit, change: FileChange) -> list[Mutant]:

@@ -66,8 +66,8 @@ def renames(parted: dict[ChangedUnit, PartChange]) -> dict[ChangedUnit, ChangedU
         before, after = parted[old].old, parted[new].new
         if not (before and after) or (new.path, _place(after)) != (old.path, _place(before)):
             return 0
-        words = (re.findall(r"\w+", part.text)[:400] for part in (before, after))
-        return SequenceMatcher(None, *words, autojunk=False).ratio()
+        first, second = (re.findall(r"\w+", part.text)[:400] for part in (before, after))
+        return SequenceMatcher(None, first, second, autojunk=False).ratio()
 
     functions = [unit for unit in parted if unit.is_function][: 2 * MAX_UNITS_COMPARED]
     come, gone = [u for u in functions if u.is_new and not u.routine], [u for u in functions if u.is_removed]
@@ -95,7 +95,7 @@ def _replay_unit(unit: ChangedUnit, pair: PartChange, sides: Sides, changes: Seq
         unit.is_function,
         base=_version(pair.old, back.lines, unit),
         work=_version(pair.new, pair.lines, unit),
-        mutants=_edits(for_comparison(unit, mutants, changes) if pair.new else ()),
+        mutants=_edits(for_comparison(unit, pair, mutants, changes) if pair.new else ()),
         base_mutants=_edits(for_what_is_gone(pair, kept, lambda: _in(unit.path, sides.base_mutants))),
     )
 

@@ -191,8 +191,12 @@ class UnitTrials:
             for unit in (unit for unit in self._open() if unit.change and unit.change.added_logic > 0):
                 differing.add(unit)
                 self.unnoticed.setdefault(unit, "it has more logic than before, and none needs that")
+        replays = self.replay.comparison is not None
         statements = {
-            unit: [Group(some) for some in by_statement(unit, self._mutants[unit], changes, refactor=refactor)]
+            unit: [
+                Group(some)
+                for some in by_statement(unit, self._mutants[unit], changes, refactor=refactor, can_be_replayed=replays)
+            ]
             for unit in self._open()
             if unit.lines and unit.path in paths and not (self.reach.lines_not_run(unit) or unit in differing)
         }

@@ -36,7 +36,7 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
         files = {each.path for each in owned_by(suite, suites, [c for c in sides.changes if c.path in paths])}
         own = [unit for unit in change.for_tests if unit.path in files]
         excused = [unit for unit in own if change.acceptance_of(unit)]
-        tried = [] if excused == own else own
+        tried = [] if excused == own and not context.is_refactor else own
         among = set(tried)
         others = [unit for unit in change.units if not (unit in among or unit.is_inert)]
         outcomes[suite] = _outcome(suite, tried, others, excused, sides, context)
@@ -77,9 +77,17 @@ def _run(
         executor = SuiteExecutor(
             scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
         )
-        is_refactor = context.intent == "refactor" or context.claims_refactor
         outcome = SuiteCheck(
-            suite, command, executor, sides, units, others, excused, context.waivers, context.intent, is_refactor
+            suite,
+            command,
+            executor,
+            sides,
+            units,
+            others,
+            excused,
+            context.waivers,
+            context.intent,
+            context.is_refactor,
         ).run()
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {

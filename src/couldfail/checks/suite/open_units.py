@@ -13,6 +13,7 @@ from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import plural
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit, line_ranges, unverified
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.core.witnesses import PIN_IT
 
 _OR_ACCEPT = "Or a person can check it by hand, and run `couldfail accept`."
 _WANTING = (Outcome.MISSED, Outcome.NOT_RUN)
@@ -48,6 +49,8 @@ def held_to_its_units(
     elif left and control.outcome is Outcome.MISSED and left[0].evidence is Evidence.RAN:
         is_for_tests = control.method and left[0].unit != WHOLE_FILE and not left[0].differs_at
         control = replace(control, next=f"{control.next if is_for_tests else left[0].next} {_OR_ACCEPT}")
+        if left[0].differs_at:
+            control = replace(control, summary=f"`{left[0].unit}` behaves differently now, and none of them tells")
     elif left and (not is_undecided or any(unit.needs_review for unit in left)):
         more = f" (and {plural(len(left) - 1, 'more change')})" if left[1:] else ""
         summary = f"{observation.summary}, but {left[0].label}{more} is left to check: {left[0].why}"
@@ -57,7 +60,7 @@ def held_to_its_units(
         )
     wanting, untold = set(left), {(unit.path, unit.differs_at) for unit in left}
     earlier = (
-        replace(each, level=Level.BLOCK, next=rules.PIN_IT)
+        replace(each, level=Level.BLOCK, next=PIN_IT)
         if each.witness and not (each.waived or each.next) and (each.path, each.line) in untold
         else each
         for each in suite.findings

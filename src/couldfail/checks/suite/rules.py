@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from couldfail.core import witnesses
 from couldfail.core.report import Finding, Level
 from couldfail.core.verdict import Reason
 
@@ -89,20 +90,19 @@ FLAKY = SuiteRule(
 )
 
 REFACTOR_DIFFERS = SuiteRule(
-    "behaviour-changed",
+    witnesses.RULE,
     "This refactor changes behaviour",
     "Restore the old behaviour, or say that it is meant to change.",
 )
 NEW_CRASH = SuiteRule(
-    "behaviour-changed",
+    witnesses.RULE,
     "The work crashes on an input that the base handled",
     "Handle that input, or refuse it with an error of your own.",
     Reason.PARTIAL,
 )
-UNTOLD = SuiteRule("behaviour-changed", "Behaviour changed, and no test tells")
+UNTOLD = SuiteRule(witnesses.RULE, "Behaviour changed, and no test tells")
 """It blocks only if its unit is still open once all checks have been heard."""
-PIN_IT = "If you meant this, add the test that pins it. If not, restore the old behaviour."
-DIFFERS = SuiteRule("behaviour-changed", "The work behaves unlike the base")
+DIFFERS = SuiteRule(witnesses.RULE, "The work behaves unlike the base")
 SPECIAL_CASE = SuiteRule(
     "test-input-special-cased",
     "New code answers a test's own input, and none like it",

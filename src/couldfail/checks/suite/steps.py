@@ -24,6 +24,7 @@ from couldfail.core.report import Finding, Level
 from couldfail.core.text import plural, some_of
 from couldfail.core.units import Evidence
 from couldfail.core.verdict import Control, Gap, Outcome, Reason
+from couldfail.core.witnesses import PIN_IT
 from couldfail.engine.replay import Replay
 from couldfail.engine.replay_job import Comparison
 from couldfail.engine.revert import Revert
@@ -112,7 +113,7 @@ class Steps:
             self.outcome.findings.append(finding)
             for unit in (unit for unit in units[:1] if unit in shown and shown[unit].evidence.is_open):
                 if rule is rules.UNTOLD and not finding.waived:
-                    shown[unit] = replace(shown[unit], differs_at=finding.line or 0, next=rules.PIN_IT)
+                    shown[unit] = replace(shown[unit], differs_at=finding.line or 0, next=PIN_IT)
 
     def _compare_with_the_base(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial = self.trial

@@ -15,7 +15,6 @@ from couldfail.runners.replay import Difference, Lone
 
 MAX_WITNESSES = 3
 """For each unit."""
-_LONGEST_PART = 400
 
 
 def rule_for(difference: Difference, *, is_told: bool, is_same: bool) -> SuiteRule | None:
@@ -27,9 +26,7 @@ def rule_for(difference: Difference, *, is_told: bool, is_same: bool) -> SuiteRu
 
 
 def in_words(difference: Difference) -> str:
-    call, base, work, where = (
-        one_line(text, _LONGEST_PART) for text in (difference.call, difference.base, difference.work, difference.where)
-    )
+    call, base, work, where = difference.call, difference.base, difference.work, difference.where
     match difference.aspect:
         case "printed":
             return f"{call} printed {base}, and now prints {work}"
@@ -76,9 +73,8 @@ def _finding(replay: Replay, difference: Difference, rule: SuiteRule, unit: Chan
         text = trial.sides.work.text(case.file) or ""
         source = pinning_test(pin, trial.first.results.format, case.file, text, case.name, unit.name)
     call = difference.call + (difference.where if difference.aspect == "result" else "")
-    parts = (one_line(text, _LONGEST_PART) for text in (call, difference.base, difference.work))
     found = rule.at(unit.path, min(unit.lines, default=unit.line), in_words(difference), difference.test)
-    return replace(found, witness=Witness(*parts, source))
+    return replace(found, witness=Witness(call, difference.base, difference.work, source))
 
 
 def special_case_rule(lone: Lone, *, is_old_test: bool) -> SuiteRule | None:
@@ -100,5 +96,5 @@ def special_cases(replay: Replay, asked: Collection[ChangedUnit]) -> Iterator[Fi
         rule = special_case_rule(lone, is_old_test=bool(tests) and not any(map(trial.is_touched, tests)))
         unit = next((each for each in units if lone.line in each.own_lines), units[0])
         if rule and unit in asked:
-            message = f"`{unit.name}` has a new answer for {one_line(lone.call, 120)}, and for none of {lone.neighbours} inputs like it"
+            message = f"`{unit.name}` has a new answer for {one_line(lone.call, 120)}, and none for the inputs like it"
             yield rule.at(unit.path, lone.line or unit.line, message, lone.test)

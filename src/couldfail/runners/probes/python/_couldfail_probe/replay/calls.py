@@ -11,16 +11,18 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 from .inputs import LIVE, MADE, MAX_ITEMS, STEP, STEPS, Inputs, Node, Path, fields_of, is_atom, is_mock
 from .job import LIBRARY, PRODUCT, STANDARD, home_of, home_of_class
 from .outcomes import ERROR, ITERATOR, MAX_DRAINED, OBJECT, SEQUENCE, UNKNOWN, VALUE, Describer
+from .program import Program
 from .seal import Chance, Outside, Stopped
 from .state import Databases, State
 from .tracing import TRACE
-from .versions import Program, Version
+from .versions import Version
 
 RETURNS, RAISES, CRASHES, HANGS, OUTSIDE, UNBUILT = ["returns", "raises", "crashes", "hangs", "outside", "unbuilt"]
 TWICE = "(twice)"
@@ -28,6 +30,7 @@ TWICE = "(twice)"
 ROWS = "(rows)"
 """Among the arguments: the cells of a database whose columns the changed code names."""
 _REFUSED = (errno.EPERM, errno.EBADF, errno.EROFS, errno.ENOTSOCK)
+_LIST_ITERATOR: Any = type(iter([0]))
 _WAITING_SECONDS = 0.5
 _RAISING = (dis.opmap["RAISE_VARARGS"],)
 
@@ -42,10 +45,6 @@ class Outcome:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "pairs": []}
-
-
-def _stop(*_: object) -> None:
-    raise Stopped
 
 
 def is_deliberate(error: BaseException) -> bool:
@@ -84,8 +83,8 @@ class Call:
         self._loop: Any = None
         self._mock_calls: list[Any] = []
         self._module = getattr(inspect.unwrap(function), "__globals__", {})
-        signal.signal(signal.SIGPROF, _stop)
-        signal.signal(signal.SIGALRM, _stop)
+        signal.signal(signal.SIGPROF, self._stop)
+        signal.signal(signal.SIGALRM, self._stop)
         self.own = self.input_for(arguments, ())
         self._listen_to_mocks()
 
@@ -169,13 +168,17 @@ class Call:
                 named[name] = values[name]
         return positional, named
 
+    def _stop(self, *_: object) -> None:
+        self._is_late = True
+        raise Stopped
+
     def make(self, version: Version, given: Node, seed: int = 0) -> Outcome:
         version.enter()
         for cache in self._caches:
             cache.cache_clear()
         self._databases.begin()
         self.chance.begin(seed)
-        Outside.wanted, Outside.is_watched = "", True
+        Outside.wanted, Outside.is_watched, self._is_late = "", True, False
         signal.setitimer(signal.ITIMER_PROF, self.seconds, 0.01)
         signal.setitimer(signal.ITIMER_REAL, 10 * self.seconds + _WAITING_SECONDS, 0.01)
         try:
@@ -185,6 +188,8 @@ class Call:
                 signal.setitimer(signal.ITIMER_PROF, 0)
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except (Stopped, MemoryError):
+            self._is_late = True
+        if self._is_late:  # Even if the code has caught that.
             outcome = Outcome(HANGS, {"result": (VALUE, "no end", {})})
         Outside.is_watched = False
         outcome.used_chance, outcome.used_clock = self.chance.was_used, self.chance.told_the_time
@@ -208,48 +213,45 @@ class Call:
         }
         if self._databases.exist and "state" in outcome.parts:
             tables = {name: rows for name, rows in {**changed, **gone}.items() if rows}
-            outcome.parts["state"][2]["the database"] = Describer((), drains=False)(tables)
+            outcome.parts["state"][2]["the database"] = Describer(self.program.change, drains=False)(tables)
 
     def _outcome(self, function: Any, given: Node) -> Outcome:
-        printed, errors = io.StringIO(), io.StringIO()
-        ignored = self.program.change.unsettled_fields
-        describe = Describer(ignored, drains=True)
-        with redirect_stdout(printed), redirect_stderr(errors):
+        printed = io.StringIO()
+        with redirect_stdout(printed), redirect_stderr(printed):
             try:
                 if TWICE in given.fields:
                     self._come_first(function, given.fields[TWICE])
-                    printed.seek(0), printed.truncate()
                 values = self.inputs.build(given.fields, {})
-            except Exception as error:
-                return Outcome(UNBUILT, {}, type(error).__name__)
-            self._mock_calls.clear()
-            positional, named = self.arranged(values)
-            made: list[Any] = []
-            ending, result = self._try(
-                lambda: made.append(function(*positional, **named)) or made[0], describe, bool(values.get(STEPS))
-            )
-            earlier = []
-            for step in values.get(STEPS, ()) if made else ():
-                if ending in (RETURNS, RAISES):
-                    earlier.append(result)
-                    ending, result = self._try(lambda step=step: _take(made[0], *step), describe, False)  # type: ignore[misc]
-            watched = {name: each for name, each in values.items() if name in self._on_base and not is_atom(each)}
-            watched.update({"self": made[0]} if made and values.get(STEPS) else {})
-            watched.update({name: namespace[name] for namespace, name in self._globals if name in namespace})
-            watched.update({"the calls of mocks": self._mock_calls})
-            # How far a lazy result reads ahead is its own affair.
-            if ending == RETURNS and not (type(result) is tuple and result[0] in (ITERATOR, OBJECT)):
-                left = {name: each for name, each in watched.items() if type(each) is type(iter([]))}
-                watched.update({f"the rest of {name}": list(each) for name, each in left.items()})
-            try:
-                state = {name: Describer(ignored, drains=False)(each) for name, each in watched.items()}
             except Exception:
-                state = {}  # An object that the input has left broken.
-        if type(result) is tuple and result[0] == ITERATOR and self.function.__name__.startswith("_"):
+                return Outcome(UNBUILT, {})
+            self._mock_calls.clear()
+            start, steps = printed.tell(), values.get(STEPS, ())
+            positional, named = self.arranged(values)
+            ending, made, result = self._try(partial(function, *positional, **named), is_kept=bool(steps))
+            earlier: dict[int, Any] = {}
+            watched = {name: each for name, each in values.items() if name in self._on_base and not is_atom(each)}
+            watched.update({"self": made} if steps and ending == RETURNS else {})
+            for step in steps if ending == RETURNS else ():
+                if ending != CRASHES:
+                    earlier[len(earlier)] = result
+                    ending, _, result = self._try(partial(_take, made, *step), is_kept=False)
+            is_lazy = type(result) is tuple and result[0] in (ITERATOR, OBJECT)
+            state = self._state_of(watched, with_iterators=ending == RETURNS and not is_lazy)
+        if is_lazy and result[0] == ITERATOR and self.function.__name__.startswith("_"):
             result = SEQUENCE, *result[1:]  # Only the project's own callers see which it is.
-        parts = {"earlier": (SEQUENCE, "list", dict(enumerate(earlier))), "result": result}
-        parts.update(printed=printed.getvalue() + errors.getvalue(), state=(OBJECT, "", state))
-        return Outcome(ending, parts)
+        parts = {"earlier": (SEQUENCE, "list", earlier), "result": result, "printed": printed.getvalue()[start:]}
+        return Outcome(ending, {**parts, "state": (OBJECT, "", state)})
+
+    def _state_of(self, watched: dict[str, Any], *, with_iterators: bool) -> dict[str, Any]:
+        """How far a lazy result has read ahead in an iterator is its own affair."""
+        iterators = [name for name, each in watched.items() if with_iterators and type(each) is _LIST_ITERATOR]
+        watched.update({f"the rest of {name}": list(watched[name]) for name in iterators})
+        watched.update({name: namespace[name] for namespace, name in self._globals if name in namespace})
+        watched["the calls of mocks"] = self._mock_calls
+        try:
+            return {name: Describer(self.program.change, drains=False)(each) for name, each in watched.items()}
+        except Exception:
+            return {}  # The input has left an object broken. No mutant is then told by its state either.
 
     def _come_first(self, function: Any, how: str) -> None:
         """Shows what is kept from one call to the next, as in a cache or a default argument."""
@@ -258,25 +260,21 @@ class Call:
         if how == "spoil" and type(first) in (list, dict, set):
             first.clear()
 
-    def _try(self, action: Callable[[], Any], describe: Describer, is_kept: bool) -> tuple[str, Any]:
+    def _try(self, action: Callable[[], Any], *, is_kept: bool) -> tuple[str, Any, Any]:
+        """How it ended, its value, and the description of that or of its error."""
         try:
             value = self._awaited(action())
-            return RETURNS, UNKNOWN if is_kept else describe(value)
+            return RETURNS, value, UNKNOWN if is_kept else Describer(self.program.change, drains=True)(value)
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
-            if getattr(error, "errno", None) in _REFUSED or type(error).__name__ in (
-                "OperationalError",
-                "InterfaceError",
-            ):
+            name, is_meant = type(error).__name__, is_deliberate(error)
+            if getattr(error, "errno", None) in _REFUSED or name in ("OperationalError", "InterfaceError"):
                 Outside.wanted = "a file or connection of the test's"
-            is_meant = is_deliberate(error) or type(error).__name__ in self.expected_errors
-            is_worded = is_deliberate(error) and home_of_class(type(error)) != LIBRARY
-            return RAISES if is_meant else CRASHES, (
-                ERROR,
-                type(error).__name__,
-                {"": _text_of(error) if is_worded or not is_meant else UNKNOWN},
-            )
+            ending = RAISES if is_meant or name in self.expected_errors else CRASHES
+            # The wording of another's error follows from how it was called.
+            is_worded = ending == CRASHES or (is_meant and home_of_class(type(error)) != LIBRARY)
+            return ending, None, (ERROR, name, {"": _text_of(error) if is_worded else UNKNOWN})
 
     def _awaited(self, value: Any) -> Any:
         if inspect.isasyncgen(value):
@@ -289,7 +287,12 @@ class Call:
             asyncio._set_running_loop(None)
             self._loop = asyncio.SelectorEventLoop()
             select = self._loop._selector.select
-            self._loop._selector.select = lambda wait: select(wait if wait is None else self.chance.sleep(wait) or 0)
+
+            def without_waiting(seconds: float | None) -> Any:
+                self.chance.sleep(seconds or 0)
+                return select(seconds and 0)
+
+            self._loop._selector.select = without_waiting
         return self._loop.run_until_complete(value)
 
 

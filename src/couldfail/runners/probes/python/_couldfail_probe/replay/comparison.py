@@ -121,21 +121,16 @@ class Comparer:
         """None for an input that is outside the base's domain, or that cannot be judged."""
         call = self.call
         base = call.make(self.base, given)
-        if base.ending == CRASHES and given in self.seeds and base.parts["result"][1] not in call.expected_errors:
-            # The test may have asked for this very error.
-            if (work := call.make(self.work, given)).ending == CRASHES and work.parts["result"][1] == base.parts[
-                "result"
-            ][1]:
-                call.expected_errors.add(base.parts["result"][1])
-                return self.compare(given)
-        if base.ending not in (RETURNS, RAISES):
-            return self._leave_out(base)
-        if base.parts["result"] in _EMPTY and self._has_a_new_negative(given):
+        if base.ending == CRASHES and given in self.seeds and self._is_expected(base, call.make(self.work, given)):
+            base = call.make(self.base, given)
+        if base.parts.get("result") in _EMPTY and self._has_a_new_negative(given):
             return None  # A loop that does not start is no answer to a negative size.
-        work = call.make(self.work, given)
-        self._hangs += work.ending == HANGS
-        if work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
-            return self._leave_out(work)
+        work = call.make(self.work, given) if base.ending in (RETURNS, RAISES) else base
+        self._hangs += work.ending == HANGS and work is not base
+        if work is base or work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
+            words = {OUTSIDE: f"needs the outside world ({work.why})", HANGS: "takes too long"}
+            self.left_out[words.get(work.ending, "fails on the base's code")] += 1
+            return None
         comparison = Comparison(given, base, work, self.is_inner or self.may_break_invariants(given))
         if base.parts != work.parts or repr(base.parts) != repr(work.parts):
             comparison.differences = between(base, work, self.spelt_keys)
@@ -158,9 +153,11 @@ class Comparer:
 
         return bool(negatives(given).difference(*map(negatives, self.seeds)))
 
-    def _leave_out(self, outcome: Outcome) -> None:
-        words = {OUTSIDE: f"needs the outside world ({outcome.why})", HANGS: "takes too long"}
-        self.left_out[words.get(outcome.ending, "fails on the base's code")] += 1
+    def _is_expected(self, base: Outcome, work: Outcome) -> bool:
+        """An error that both give on a passing test's own input is one that the test asks for."""
+        names = [each.parts["result"][1] for each in (base, work) if each.ending in (RAISES, CRASHES)]
+        self.call.expected_errors.update(names[:1] if names[:1] == names[1:] else ())
+        return names[0] in self.call.expected_errors
 
     def may_vary(self, given: Node, path: Path) -> bool:
         parameter = self.call.parameters.get(path[0])

@@ -15,6 +15,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice
 from types import FunctionType, GeneratorType, SimpleNamespace
 from typing import Any, Tuple
@@ -55,21 +56,20 @@ def is_atom(value: Any) -> bool:
 
 
 def is_mock(value: Any) -> bool:
-    return any(kind.__name__ == "NonCallableMock" for kind in type(value).__mro__)
+    return hasattr(type(value), "_extract_mock_name")
+
+
+@lru_cache(maxsize=None)
+def _slots_of(kind: Any) -> list[tuple[str, Any]]:
+    members = (member for each in kind.__mro__ if "__slots__" in vars(each) for member in vars(each).items())
+    return [(name, slot) for name, slot in members if type(slot).__name__ == "member_descriptor"]
 
 
 def fields_of(value: Any) -> dict[str, Any]:
     """Without running any of its code."""
-    kind = type(value)
-    slots = [
-        (name, slot)
-        for each in kind.__mro__
-        if "__slots__" in vars(each)
-        for name, slot in vars(each).items()
-        if type(slot).__name__ == "member_descriptor"
-    ]
+    kind: Any = type(value)
     found = dict(object.__getattribute__(value, "__dict__")) if kind.__dictoffset__ else {}
-    for name, slot in slots:
+    for name, slot in _slots_of(kind):
         try:
             found[name] = slot.__get__(value)
         except AttributeError:

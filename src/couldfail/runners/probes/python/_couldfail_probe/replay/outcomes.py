@@ -15,10 +15,13 @@ from typing import Any
 
 from .inputs import Path, fields_of, is_atom, is_mock
 from .job import LIBRARY, PRODUCT, TEST, home_of_class
+from .sources import Change
 
 MAX_DRAINED = 60
 MAX_DESCRIBED = 3000
 _MAX_DEPTH = 12
+_MAX_FOREIGN_DEPTH = 1
+"""A framework's object leads to all the rest of the framework."""
 SEQUENCE, ITERATOR, SET, MAPPING, OBJECT, VALUE, ERROR = [
     "sequence",
     "iterator",
@@ -37,10 +40,11 @@ _CHANGING_HEADERS = ("date", "content-length", "etag", "set-cookie", "vary")
 
 
 class Describer:
-    def __init__(self, ignored_fields: Collection[str], *, drains: bool) -> None:
-        self._ignored, self._drains = ignored_fields, drains
+    def __init__(self, change: Change, *, drains: bool) -> None:
+        self._ignored, self._stored, self._drains = change.unsettled_fields, change.stored_fields, drains
         self._left = MAX_DESCRIBED
         self._open: list[int] = []
+        self._foreign = 0
 
     def __call__(self, value: Any) -> Any:
         kind = type(value)
@@ -99,11 +103,19 @@ class Describer:
             fields.update({"[:]": list(list.__iter__(value))} if issubclass(kind, list) else {})
         else:
             fields = {name: each for name, each in fields.items() if not name.startswith("_")}
-            if not fields and home == LIBRARY and kind.__repr__ is not object.__repr__:
+            if not fields and home == LIBRARY and " at 0x" not in repr(value):
                 return VALUE, repr(value), {}
             if callable(value) or kind.__module__.startswith(("logging", "threading", "asyncio")):
                 return UNKNOWN
-        return OBJECT, kind.__name__, {name: self(each) for name, each in fields.items()}
+        is_foreign = home not in (PRODUCT, TEST)
+        if is_foreign and self._foreign >= _MAX_FOREIGN_DEPTH:
+            return UNKNOWN
+        self._foreign += is_foreign
+        parts = {name: self(each) for name, each in fields.items()}
+        self._foreign -= is_foreign
+        if home == PRODUCT:
+            parts.update({name: ABSENT for name in self._stored if name not in parts and not hasattr(kind, name)})
+        return OBJECT, kind.__name__, parts
 
 
 def _unmangled(name: str) -> str:
@@ -166,7 +178,7 @@ def spelling(description: Any) -> str:
     if kind == MAPPING:
         return "{" + ", ".join(f"{key!r}: {spelling(each)}" for key, each in parts.items()) + "}"
     if kind == OBJECT:
-        shown = [key for key in parts if not key.startswith("_")] or parts
+        shown = [key for key in parts if not key.startswith("_") and parts[key] != ABSENT] or parts
         return f"{name}({', '.join(f'{key}={spelling(parts[key])}' for key in shown)})"
     if kind in (SEQUENCE, ITERATOR):
         return f"({items}{',' * (len(parts) == 1)})" if name == "tuple" else f"[{items}]"
@@ -179,4 +191,8 @@ def is_literal(description: Any) -> bool:
     """Whether its spelling compares equal to the value."""
     if type(description) is not tuple:
         return True
-    return description[0] in (SEQUENCE, SET, MAPPING, VALUE) and all(map(is_literal, description[2].values()))
+    return (
+        description != ABSENT
+        and description[0] in (SEQUENCE, SET, MAPPING, VALUE)
+        and all(map(is_literal, description[2].values()))
+    )

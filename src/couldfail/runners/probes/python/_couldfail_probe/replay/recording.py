@@ -23,9 +23,10 @@ from typing import Any
 from .. import reach
 from .inputs import is_portable
 from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, changed_among, emit, home_of, home_of_class
+from .program import Program
 from .seal import lose_descriptors, seal
 from .snapshot import Snapshot
-from .versions import Program, callables_in
+from .versions import callables_in
 
 MAX_FORKS = 80
 MAX_SNAPSHOTS = 24
@@ -70,7 +71,8 @@ class Entry:
                 with suppress(ProcessLookupError):  # It has ended by itself, or has no group yet.
                     kill(self.pid, signal.SIGKILL)
             os.waitpid(self.pid, 0)
-            os.close(self.orders), os.close(self.answers)
+            os.close(self.orders)
+            os.close(self.answers)
         self.pid = 0
 
 
@@ -159,14 +161,12 @@ class Recorder:
         caller = (self._codes.get(id(above.f_code)) or self._about(above))[1] if above else STANDARD
         is_callable = code.co_flags & inspect.CO_OPTIMIZED and (code.co_name[0] != "<" or code.co_name == "<lambda>")
         if home == LIBRARY:
-            is_outer = (
-                caller == TEST and above and (self._wanted or (above.f_code.co_filename, above.f_lineno) in self._sites)
-            )
+            site = above and (above.f_code.co_filename, above.f_lineno)
+            is_outer = caller == TEST and (bool(self._wanted) or site in self._sites)
         else:
             # A framework that the test calls passes that call on, as a test client does to a view.
-            is_outer = not self._products or (
-                caller == LIBRARY and self._open and home_of(self._open[0].code.co_filename) == LIBRARY
-            )
+            is_passed_on = caller == LIBRARY and any(home_of(e.code.co_filename) == LIBRARY for e in self._open[:1])
+            is_outer = is_passed_on or not self._products
             self._products.append(frame)
         own = [unit for unit in units if unit not in self._program.change.block_names and UNITS[unit]["base"]]
         if not _has_just_begun(frame):
@@ -257,7 +257,8 @@ class Recorder:
         (orders, entry.orders), (entry.answers, answers) = _pipe(), _pipe()
         entry.pid = _fork()
         if entry.pid:
-            os.close(orders), os.close(answers)
+            os.close(orders)
+            os.close(answers)
             return
         try:
             sys.setprofile(None)
@@ -314,6 +315,7 @@ class Recorder:
                 order.update(
                     key=self._wanted.get(entry.name), ran_before=entry.ran_before, steps=pickle.dumps(entry.steps)
                 )
+                order["grace"] = JOB["seconds"] * is_first
                 order["seeds"] = [(e.test, e.arguments, pickle.dumps(e.steps)) for e in entry.seeds[:MAX_SEEDS]]
                 for record in _answers(entry, order):
                     if record["type"] == "compared":
@@ -341,7 +343,7 @@ def framed(record: dict[str, Any]) -> bytes:
 
 
 def _answers(entry: Entry, order: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    end = perf_counter() + order["seconds"] + JOB["seconds"] + _GRACE_SECONDS
+    end = perf_counter() + order["seconds"] + 2 * JOB["seconds"] + _GRACE_SECONDS
     with open(entry.orders, "wb", closefd=False) as pipe:
         pipe.write(pickle.dumps(order))
     data = b""

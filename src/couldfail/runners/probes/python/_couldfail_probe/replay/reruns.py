@@ -81,9 +81,9 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
     """Gives what went wrong."""
     try:
         # Imported here, so that the run's own process stays as it is.
+        from .program import Program
         from .recording import Recorder
         from .sources import Change
-        from .versions import Program
 
         _lose_connections()
         gc.disable()

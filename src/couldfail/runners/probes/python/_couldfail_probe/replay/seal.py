@@ -136,7 +136,7 @@ class Chance:
         real = {name: getattr(time, name) for name in fakes if type(getattr(time, name)) is type(len)}
         for namespace in (vars(time), *namespaces):
             namespace.update({name: fakes[name] for name in real if namespace.get(name) is real[name]})
-        os.urandom = random._urandom = self._draw  # type: ignore[attr-defined,assignment]
+        os.urandom = random._urandom = self._draw  # type: ignore[attr-defined]
         if sys.implementation.name == "cpython" and type(datetime.datetime) is type:
             members = gc.get_referents(vars(datetime.datetime))[0]
             members["now"] = classmethod(lambda kind, tz=None: kind.fromtimestamp(time.time(), tz))

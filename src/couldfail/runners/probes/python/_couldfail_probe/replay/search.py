@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import random
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
@@ -19,11 +21,16 @@ from .variations import around, as_type_of, interleaved, resized, simpler, varia
 
 MAX_INPUTS = 4000
 """For one recorded call."""
+FEWEST_INPUTS = 30
 _PATIENCE = 900
 """Inputs in a row that may show nothing new."""
 _AFTER_A_DIFFERENCE = 250
 _MOST_KINDS = 6
 _SHRINKING_STEPS = 200
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|DSN|_URL")
+_SECRETS = re.compile(
+    "|".join([re.escape(v) for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7] or ["(?!)"])
+)
 _SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 
 
@@ -43,22 +50,18 @@ class Search:
         self._queues: deque[tuple[Comparison, Iterator[tuple[Path, Any]]]] = deque()
         self._stop_at = _PATIENCE
 
-    def run(self, found: Callable[[Comparison], None], repeats: str) -> None:
-        """`repeats` is how a call is to follow another."""
+    def run(self, found: Callable[[Comparison], None], repeats: str, grace: float) -> None:
+        """`repeats` is how a call is to follow another. Slow calls may go `grace` seconds past the end."""
         for seed in self.seeds:
             if seed is self.seeds[0] or perf_counter() < self.end:
                 self._try(seed, found)
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):
-            self.ran_out_of_time = perf_counter() > self.end and bool(self._queues)
+            is_late = perf_counter() > self.end + grace * (len(self._tried) < FEWEST_INPUTS + 10)
+            self.ran_out_of_time = is_late and bool(self._queues)
             is_stale = not self._queues and turn > 20 * len(self._tried)
-            if (
-                not self.telling
-                or is_stale
-                or len(self._tried) > min(self._stop_at, MAX_INPUTS)
-                or perf_counter() > self.end
-            ):
+            if not self.telling or is_stale or len(self._tried) > min(self._stop_at, MAX_INPUTS) or is_late:
                 return
             if self._urgent and turn % 3:
                 self._try(self._urgent.popleft(), found)
@@ -99,7 +102,9 @@ class Search:
                 self._urgent += self._solutions(parent, child, path)
 
     def _parts(self, given: Node) -> list[tuple[Path, Any]]:
-        return [(path, each) for path, each in self.inputs.parts(given) if self.comparer.may_vary(given, path)]
+        parts = (part for part in self.inputs.parts(given) if self.comparer.may_vary(given, part[0]))
+        # A secret that was varied would escape its mask.
+        return [(path, each) for path, each in parts if not (type(each) is str and _SECRETS.search(each))]
 
     def _values_for(self, path: Path, value: Any, parts: list[tuple[Path, Any]]) -> Iterator[Any]:
         """With what the tests' other calls gave there, which may be of another type."""

@@ -7,7 +7,7 @@ import hashlib
 import os
 import pickle
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from time import perf_counter, process_time, time
 from typing import Any
@@ -18,16 +18,16 @@ from .inputs import Node, is_portable
 from .job import JOB, UNITS
 from .lone_inputs import lone
 from .pool import Pool
-from .search import Search
+from .program import Program
+from .search import FEWEST_INPUTS, Search
 from .tracing import TRACE
-from .versions import Program, Version, base_of, marked_work, mutant_of
+from .versions import Version, base_of, marked_work, mutant_of
 from .witnesses import call_in_words, described
 
 _INPUTS_PER_MUTANT = 80
-_FEWEST_INPUTS = 30
 _MOST_LONE = 6
 _HANG_SECONDS = 1.0
-_REPEATS = 3
+_REPEATS, _REPEATS_OF_CHANCE = 2, 6
 
 
 def in_a_fork(work: Callable[[Callable[[Any], None]], None]) -> Iterator[Any]:
@@ -83,7 +83,8 @@ class Snapshot:
         for message in in_a_fork(self._search):
             if message["type"] == "candidate":
                 doubt = {"type": "not-compared", "why": DIFFERS_FROM_ITSELF, "is_unsteady": not message["is_inner"]}
-                repeated = list(self._repeated(message["given"], self._order["test"]))
+                self._call.expected_errors = message["errors"]
+                repeated = list(self._repeated(message["given"], message["times"]))
                 yield from repeated or ({**doubt, "unit": unit} for unit in message["units"])
             else:
                 yield message
@@ -105,14 +106,17 @@ class Snapshot:
 
         def found(comparison: Comparison) -> None:
             units = self._units_of(comparison.hits)
-            send({"type": "candidate", "given": comparison.given, "is_inner": comparison.is_inner, "units": units})
+            is_random = comparison.base.used_chance or comparison.work.used_chance
+            times = 1 if comparison.work.ending == HANGS else _REPEATS_OF_CHANCE if is_random else _REPEATS
+            message = {"given": comparison.given, "is_inner": comparison.is_inner, "errors": call.expected_errors}
+            send({"type": "candidate", "units": units, "times": times, **message})
 
         adds_a_cache = any(
             each.decorators != other.decorators
             for each, other in change.rewritten()
             if "cache" in each.text + other.text
         )
-        search.run(found, "spoil" if adds_a_cache else "again")
+        search.run(found, "spoil" if adds_a_cache else "again", self._order["grace"])
         for own in [each for each in search.compared if each.differences and each.given in self._seeds][:_MOST_LONE]:
             if not own.is_inner and (fields := lone(search, own)):
                 text = call_in_words(call, own.given)
@@ -154,7 +158,7 @@ class Snapshot:
                 some = [each for each in reaching if each.is_inner == is_inner]
                 hits = frozenset().union(*(each.hits for each in some))
                 missing = list(dict.fromkeys(words for n, words in goals.items() if n not in hits))
-                if search.ran_out_of_time and len(search.compared) < _FEWEST_INPUTS:
+                if search.ran_out_of_time and len(search.compared) < FEWEST_INPUTS:
                     missing.append("was varied far, for lack of time")
                 is_settled = any(each.differences for each in some)
                 told = [] if is_settled else list(self._told(unit, some, search, self._order["told"][unit, is_inner]))
@@ -172,7 +176,7 @@ class Snapshot:
         groups = [(False, each) for each in UNITS[unit]["mutants"]] + [
             (True, each) for each in UNITS[unit]["base_mutants"]
         ]
-        end = self._end + JOB["seconds"] / 2
+        end = max(self._end, perf_counter()) + JOB["seconds"] / 2
         for number, (on_base, group) in enumerate(groups):
             start, source = (self._base, change.base[path]) if on_base else (self._work, change.work[path])
             fates = set()
@@ -202,32 +206,24 @@ class Snapshot:
                     return "told"
         return fate
 
-    def _afresh(self, version: Callable[[], Version], given: Node, seed: int = 0) -> Outcome | None:
-        def make(send: Callable[[Any], None]) -> None:
+    def _afresh(self, version: Version, given: Node, seeds: Iterable[int] = (0,)) -> list[Outcome]:
+        """Each in a fork that has run no other input. One that dies gives none."""
+
+        def make(seed: int, send: Callable[[Any], None]) -> None:
             self._call.seconds = _HANG_SECONDS
-            self._call.expected_errors = self._order.get("errors", set())
-            send(self._call.make(version(), given, seed))
+            send(self._call.make(version, given, seed))
 
-        return next((each for each in list(in_a_fork(make)) if isinstance(each, Outcome)), None)
+        outcomes = (each for seed in seeds for each in list(in_a_fork(partial(make, seed))))
+        return [each for each in outcomes if isinstance(each, Outcome) and each.parts]
 
-    def _repeated(self, given: Node, test: str) -> Iterator[dict[str, Any]]:
-        """Each version runs in forks that have run nothing else."""
-        keys = self._comparer.spelt_keys
-        base, work = (self._afresh(lambda side=side: side, given) for side in (self._base, self._work))  # type: ignore[misc]
-        if not (base and work and base.ending in (RETURNS, RAISES, CRASHES) and work.parts):
+    def _repeated(self, given: Node, times: int) -> Iterator[dict[str, Any]]:
+        bases, works = (self._afresh(side, given, range(times)) for side in (self._base, self._work))
+        if len(bases) + len(works) < 2 * times or bases[0].ending not in (RETURNS, RAISES):
             return
-        seeds = range(
-            1, 2 * _REPEATS if base.used_chance or work.used_chance else _REPEATS * (work.ending != HANGS) - 1
-        )
-        bases, works = (
-            [first, *(self._afresh(lambda side=side: side, given, n) for n in seeds)]
-            for side, first in ((self._base, base), (self._work, work))
-        )  # type: ignore[misc]
-        comparison = Comparison(
-            given, base, work, self._comparer.is_inner or self._comparer.may_break_invariants(given)
-        )
-        if not (all(bases) and all(works) and (found := steady(bases, works, keys))):  # type: ignore[arg-type]
+        if not (found := steady(bases, works, self._comparer.spelt_keys)):
             return
+        is_inner = self._comparer.is_inner or self._comparer.may_break_invariants(given)
+        comparison, work = Comparison(given, bases[0], works[0], is_inner), works[0]
         comparison.differences = found
         own = next(iter(self._seeds))
         is_exact = self._base.is_exact and (self._is_plain or not self._order["ran_before"])
@@ -240,7 +236,7 @@ class Snapshot:
         yield {
             "type": "difference",
             "units": self._causes(comparison),
-            "test": test,
+            "test": self._order["test"],
             "is_own": repr(given) in map(repr, self._seeds),
             "is_inner": comparison.is_inner,
             "is_exact": is_exact,
@@ -255,9 +251,9 @@ class Snapshot:
         rewritten = [unit for unit in units if UNITS[unit]["base"] and UNITS[unit]["work"]]
 
         def is_a_cause(unit: int) -> bool:
-            outcome = self._afresh(partial(base_of, self._program, [unit]), comparison.given)
-            is_sound = outcome is not None and outcome.ending in (RETURNS, RAISES)
-            return is_sound and bool(between(outcome, comparison.work, self._comparer.spelt_keys))  # type: ignore[arg-type]
+            outcomes = self._afresh(base_of(self._program, [unit]), comparison.given)
+            sound = (each for each in outcomes if each.ending in (RETURNS, RAISES))
+            return any(between(each, comparison.work, self._comparer.spelt_keys) for each in sound)
 
         return (list(filter(is_a_cause, rewritten[:8])) if rewritten[1:] else rewritten) or units
 
@@ -265,7 +261,8 @@ class Snapshot:
         given, keys = next(iter(self._seeds)), self._comparer.spelt_keys
         for path, value in self._key["edits"]:
             given = self._call.inputs.replaced(given, path, value)
-        outcome = self._afresh(lambda: self._base, given)
-        found = between(outcome, self._key["work"], keys) if outcome and outcome.parts else []
+        found = [
+            each for outcome in self._afresh(self._base, given) for each in between(outcome, self._key["work"], keys)
+        ]
         if any((path, _digest(before)) in self._key["parts"] for path, before, _ in found):
             yield {"type": "confirmed", "key": self._order["key"]}

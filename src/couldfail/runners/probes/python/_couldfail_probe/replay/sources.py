@@ -84,7 +84,8 @@ class Source:
     def compiled(self, node: ast.stmt, *, is_function: bool = False) -> CodeType:
         # A function's annotations may name what its class defines, which a shell lacks.
         flags = __future__.annotations.compiler_flag * (is_function or "import annotations" in self.text)
-        return compile(ast.Module([node], []), self.path, "exec", flags, dont_inherit=True)
+        code: CodeType = compile(ast.Module([node], []), self.path, "exec", flags, dont_inherit=True)
+        return code
 
     def at(self, line: int) -> Definition | None:
         return next((each for each in self.definitions.values() if line in each.lines), None)
@@ -103,6 +104,8 @@ class Change:
         self._constants: tuple[dict[Any, None], dict[Any, None]] = ({}, {})
         self.names: tuple[set[str], set[str]] = (set(), set())
         """Those that the changed functions use, on the base and in the work."""
+        self.stored_fields: dict[str, None] = {}
+        """The public ones that the base sets, which an object must not lose."""
         self.needed_keys: set[str] = set()
         """Keys that the base takes for granted."""
         self.block_names: dict[int, set[str]] = {}
@@ -129,7 +132,8 @@ class Change:
         self.unsettled_fields = self._unsettled_fields()
 
     def _read(self, source: Source, lines: set[int], is_base: bool) -> None:
-        keys, others = set(), set()
+        keys: set[Any] = set()
+        others: set[Any] = set()
         tops = (top for top in source.tree.body if not lines.isdisjoint(range(first_line(top), top.end_lineno + 1)))  # type: ignore[operator]
         nodes: list[Any] = [node for top in tops for node in ast.walk(top) if getattr(node, "lineno", 0) in lines]
         inert = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
@@ -141,6 +145,8 @@ class Change:
                 (keys if id(node) in subscripts else others).add(node.value)
             elif isinstance(node, (ast.Name, ast.Attribute)):
                 self.names[not is_base].add(node.id if isinstance(node, ast.Name) else node.attr)
+                if is_base and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                    self.stored_fields.update({} if node.attr.startswith("_") else {node.attr: None})
         if is_base:
             self.needed_keys = (self.needed_keys | {key for key in keys if isinstance(key, str)}) - others
 

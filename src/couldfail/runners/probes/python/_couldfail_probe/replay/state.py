@@ -26,7 +26,7 @@ def _items(container: Any) -> list[Any]:
     if isinstance(container, dict):
         ordered = next(kind for kind in type(container).__mro__ if kind.__name__ in ("OrderedDict", "dict"))
         return [part for pair in ordered.items(container) for part in pair]  # type: ignore[attr-defined]
-    return list(next(kind for kind in _CONTAINERS if isinstance(container, kind)).__iter__(container))  # type: ignore[attr-defined]
+    return list(next(kind for kind in _CONTAINERS if isinstance(container, kind)).__iter__(container))
 
 
 def _refill(container: Any, items: list[Any]) -> None:
@@ -109,7 +109,9 @@ class State:
             object.__setattr__(owner, name, value)
         for stream, position, content in self._streams:
             if content is not None and not stream.closed:
-                stream.seek(0), stream.truncate(), stream.write(content)
+                stream.seek(0)
+                stream.truncate()
+                stream.write(content)
             if not stream.closed:
                 stream.seek(position)
         for namespace, values in self._globals:

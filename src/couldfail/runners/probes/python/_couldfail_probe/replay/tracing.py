@@ -43,7 +43,8 @@ class Trace:
 
     def take(self) -> tuple[frozenset[int], list[tuple[int, Any, Any]]]:
         """What was hit since the last time, and each pair of values that was compared."""
-        pairs, last = [], {}
+        pairs = []
+        last: dict[int, Any] = {}
         for mark, is_first, value in self.operands:
             if not is_first and mark in last:
                 pairs.append((mark, last[mark], value))
@@ -108,6 +109,9 @@ class Marker(ast.NodeTransformer):
         if is_own and isinstance(node, (*FUNCTIONS, ast.ExceptHandler)):
             head = range(first_line(node), max(node.body[0].lineno, node.lineno + 1))
             node.body.insert(0, self._hit(head, node.body[0]))
+            # Something may hold on to the work's version, as a table of routes does.
+            if isinstance(node, FUNCTIONS) and self._is_base:
+                TRACE.marks[-1].words = TRACE.marks[-1].words or "ran the base's version"
         if not (is_own and isinstance(node, ast.expr)):
             return node
         self._note_operands(node)

@@ -46,7 +46,7 @@ def resized(value: Any, length: int) -> Any:
         more = (n + max(keys) if type(keys[0]) is int else f"{keys[0]}{n}" for n in range(1, length - len(keys) + 1))
         keys = [*keys, *(more if {type(key) for key in keys} in ({int}, {str}) else ())][:length]
         return {k: value.get(k, value[keys[0]]) for k in keys} if isinstance(value, dict) else type(value)(keys)
-    filler = value or ("a" if type(value) is str else b"a" if type(value) is bytes else None)
+    filler: Any = value or ("a" if type(value) is str else b"a" if type(value) is bytes else None)
     is_allowed = filler and 0 <= length <= (LONGEST_TEXT if isinstance(value, (str, bytes)) else 6 * MAX_ITEMS)
     return (filler * (length // len(filler) + 1))[:length] if is_allowed else value
 

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import ast
-import sys
 from abc import ABCMeta
-from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterable
 from types import CodeType, FunctionType
 from typing import Any, ClassVar
 
-from .job import PRODUCT, TEST, UNITS, home_of, home_of_class
-from .sources import Change, Definition, Source, words_in
-from .state import State, is_connection
+from .job import UNITS
+from .program import Program, codes_in
+from .sources import Definition, Source, words_in
 from .tracing import FUNCTIONS
 
 _ABSENT = object()
-_CACHE = type(lru_cache(len))
 _OF_THE_CLASS_ITSELF = ("__dict__", "__weakref__", "__slots__", "__module__", "__doc__", "_abc_impl")
 
 
@@ -35,52 +32,11 @@ def _get(target: Any, name: str) -> Any:
     return (target if type(target) is dict else vars(target)).get(name, _ABSENT)
 
 
-def _codes(code: CodeType, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], CodeType]]:
-    for each in code.co_consts:
-        if isinstance(each, CodeType):
-            yield (*above, each.co_name), each
-            yield from _codes(each, (*above, each.co_name))
-
-
 def callables_in(member: Any) -> list[Any]:
     """What a member of a class or module runs."""
     if isinstance(member, property):
         return [member.fget, member.fset, member.fdel]
     return [member.__func__ if isinstance(member, (staticmethod, classmethod)) else member]
-
-
-class Program:
-    """The project's loaded modules, and the functions that were made from its changed files."""
-
-    def __init__(self, change: Change, objects: list[Any]) -> None:
-        self.change = change
-        spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-        self.namespaces = [each for each in spaces if home_of(str(each.get("__file__"))) in (PRODUCT, TEST)]
-        self.by_path = {each["__file__"]: each for each in self.namespaces}
-        self._paths = {source.path for source in change.work.values()}
-        self.functions: dict[FunctionType, CodeType] = {}
-        self._add(objects)
-        self.connections = [each for each in objects if is_connection(each)] if "sqlite3" in sys.modules else []
-        wrappers = (each for each in objects if type(each) is _CACHE)
-        self.caches = [each for each in wrappers if home_of_class(each) == PRODUCT]
-
-    def add_reachable(self, objects: list[Any]) -> None:
-        """For closures that a test has made."""
-        self._add(State(objects, []).functions)
-
-    def _add(self, objects: Iterable[Any]) -> None:
-        functions = (each for each in objects if type(each) is FunctionType)
-        self.functions.update({each: each.__code__ for each in functions if each.__code__.co_filename in self._paths})
-
-    def made_from(self, definition: Definition) -> Iterator[tuple[tuple[str, ...], FunctionType]]:
-        """Each with its name's parts. Closures count."""
-        for names, code in _codes(definition.code()):
-            # The compiler counts a function's decorators among its lines.
-            is_outer = len(names) == len(definition.classes) + 1
-            line = definition.lines[0] if is_outer else code.co_firstlineno
-            for function, own in self.functions.items():
-                if (own.co_firstlineno, own.co_name, own.co_filename) == (line, names[-1], definition.source.path):
-                    yield names, function
 
 
 class Version:
@@ -151,7 +107,7 @@ class Version:
         if namespace is None:
             return
         functions = list(program.made_from(live)) if live else []
-        codes = dict(_codes(wanted.code()))
+        codes = dict(codes_in(wanted.code()))
         own = (*wanted.classes, wanted.node.name)
         fitting = [(n, f) for n, f in functions if n in codes and codes[n].co_freevars == f.__code__.co_freevars]
         fits = live and live.decorators == wanted.decorators and (not functions or own in dict(fitting))
@@ -204,13 +160,15 @@ class Version:
     def _take(self, source: Source, top: Any, only: Collection[int] | None) -> None:
         work, namespace = self._program.change.work[source.name], self._program.by_path.get(source.path)
         if namespace is None:
-            return None
+            return
         within = [each for each in source.definitions.values() if top.lineno <= each.node.lineno <= top.end_lineno]
-        if not isinstance(top, FUNCTIONS) and self._differs(source, top, work, namespace, only):
-            return self._run(source, top, namespace)
+        has_to_run = not isinstance(top, FUNCTIONS) and self._has_to_run(source, top, namespace, only)
+        if has_to_run and _can_run_again(top, namespace):
+            self._run(source, top, namespace)
+            return
         for definition in within:
             live = work.definitions.get(definition.key)
-            is_left = live is not None and only is not None and not set(only).intersection(live.units)
+            is_left = live is not None and only is not None and set(only).isdisjoint(live.units)
             differs = live is None or live.text != definition.text or bool(definition.units)
             if not is_left and (differs or (self._rebound and live and self._has_other_defaults(definition, live))):
                 self.use(definition, live)
@@ -218,44 +176,35 @@ class Version:
             is_override = added.classes == (top.name,) and added.key not in source.definitions and added.key[2] == 1
             if is_override and added.node.name in vars(namespace[top.name]):
                 self._change(namespace[top.name], added.node.name, _ABSENT)
+        if has_to_run:
+            self.is_exact, self.problem = False, f"{source.name}:{top.lineno} cannot be run a second time"
 
-    def _differs(
-        self, source: Source, top: Any, work: Source, namespace: dict[str, Any], only: Collection[int] | None
-    ) -> bool:
-        if isinstance(top, ast.Expr) or "__name__" in source.text_of(top).partition("\n")[0]:
-            # What a bare call does cannot be taken back.
-            self.is_exact &= (isinstance(top, ast.Expr) and isinstance(top.value, ast.Constant)) or source.text_of(
-                top
-            ) in work.text
+    def _has_to_run(self, source: Source, top: Any, namespace: dict[str, Any], only: Collection[int] | None) -> bool:
+        """Whether a statement is unlike the work's, apart from its functions, or reads what has been exchanged."""
+        work, text = self._program.change.work[source.name], source.text_of(top)
+        if isinstance(top, (ast.Assign, ast.AnnAssign)) and not self._rebound.isdisjoint(
+            words_in(text.partition("=")[2])
+        ):
+            return True
+        if f"\n{text}\n" in f"\n{work.text}\n" or (
+            isinstance(getattr(top, "value", None), ast.Constant) and isinstance(top, ast.Expr)
+        ):
             return False
-        if source.text_of(top) in work.text and not self._rebound:
-            return source.text_of(top) + "\n" not in work.text + "\n"
-        outline = source.outline(top)
-        if outline in (work.outline(each) for each in work.tree.body if type(each) is type(top)):
-            return not self._rebound.isdisjoint(words_in(outline)) and isinstance(top, (ast.Assign, ast.AnnAssign))
+        if source.outline(top) in (work.outline(each) for each in work.tree.body if type(each) is type(top)):
+            return False
         if only is None or isinstance(top, (ast.Import, ast.ImportFrom)):
             return True
-        lines = {line for unit in only for line in (UNITS[unit]["base"] or {}).get("changed_lines", ())}
-        is_asked = any(UNITS[unit]["path"] == source.name and not UNITS[unit]["is_function"] for unit in only)
-        is_gone = not (words_in(outline.partition("=")[0]) - {"class"}) <= namespace.keys() and "=" in outline
-        return (is_asked and not lines.isdisjoint(range(top.lineno, top.end_lineno + 1))) or is_gone
+        is_gone = any(getattr(each, "id", "__name__") not in namespace for each in getattr(top, "targets", ()))
+        blocks = (UNITS[n] for n in only if UNITS[n]["path"] == source.name and not UNITS[n]["is_function"])
+        return is_gone or any(unit["base"] and top.lineno in unit["base"]["own_lines"] for unit in blocks)
 
     def _run(self, source: Source, top: Any, namespace: dict[str, Any]) -> None:
         live = namespace.get(top.name) if isinstance(top, ast.ClassDef) else None
-        if live is not None and type(live) not in (type, ABCMeta):
-            # Making such a class again may register it, so only its functions are exchanged.
-            for each in (each for each in source.definitions.values() if each.classes[:1] == (top.name,)):
-                self.use(each, self._program.change.work[source.name].definitions.get(each.key))
-            raise TypeError(f"{top.name} has a metaclass")
-        if any(
-            isinstance(getattr(each, "ctx", None), ast.Store) and not isinstance(each, (ast.Name, ast.Tuple))
-            for each in getattr(top, "targets", ())
-        ):
-            raise TypeError("it changes an object in place")
         for name, value in self._defined_by(source.compiled(top), namespace).items():
             if live is None or name != top.name:
                 self._bind(namespace, name, value)
                 continue
+            # The class keeps its identity, as its objects and subclasses exist already.
             if value.__bases__ != live.__bases__:
                 self._change_bases(live, value.__bases__)
             for key in {*vars(live), *vars(value)}.difference(_OF_THE_CLASS_ITSELF):
@@ -282,6 +231,14 @@ class Version:
             )
             found = next(removed, None) or (_get(found, part) if isinstance(found, (dict, type)) else _ABSENT)
         return found
+
+
+def _can_run_again(top: Any, namespace: dict[str, Any]) -> bool:
+    """What a bare call or a metaclass does, or what is stored in an object, cannot be taken back."""
+    if isinstance(top, ast.ClassDef):
+        return top.name not in namespace or type(namespace[top.name]) in (type, ABCMeta)
+    stores = all(isinstance(each, (ast.Name, ast.Tuple)) for each in getattr(top, "targets", ()))
+    return stores and isinstance(top, (ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom, ast.If, ast.Try))
 
 
 def marked_work(program: Program) -> Version:

@@ -11,7 +11,7 @@ from typing import Any
 from .calls import HANGS, RETURNS, ROWS, TWICE, Call, Outcome, is_property
 from .comparison import Comparison
 from .inputs import LIVE, MADE, STEPS, Node, Path, split_arguments
-from .outcomes import ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
+from .outcomes import ABSENT, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
 
 MAX_SHOWN = 160
 _MAX_PINNED = 2000
@@ -39,7 +39,8 @@ class _Text(str):
 
 
 def brief(text: str, limit: int = MAX_SHOWN) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """It cuts no long word, as a part of a secret would escape its mask."""
+    return text if len(text) <= limit else re.sub(r"[\w+/=.-]+$", "", text[: limit - 1]) + "…"
 
 
 class Script:
@@ -95,7 +96,7 @@ class Script:
         names = [name for name, each in call.parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
         if len(positional) <= len(names) == len([p for p in call.parameters.values() if p.kind < p.KEYWORD_ONLY]):
             keywords, positional = {**dict(zip(names, positional)), **keywords}, []
-        arguments = {**dict(enumerate(positional)), **keywords}
+        arguments: dict[Any, Any] = dict([*enumerate(positional), *keywords.items()])
         first = next(iter(call.parameters), "")
         self.is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
         if first not in ("self", "cls") or first not in fields or "." not in function.__qualname__:
@@ -214,7 +215,7 @@ def _apart(base: Any, work: Any) -> tuple[str, str]:
     if texts[0] == texts[1] and type(work) is tuple and work[0] == ITERATOR:
         return brief(texts[0]), f"iter({brief(texts[1])})"
     same = next((n for n, (a, b) in enumerate(zip(*texts)) if a != b), min(map(len, texts)))
-    cut = same - 30 if same > MAX_SHOWN - 40 else 0
+    cut = len(re.sub(r"[\w+/=.-]+$", "", texts[0][: same - 20])) if same > MAX_SHOWN - 40 else 0
     return brief("…" * bool(cut) + texts[0][cut:]), brief("…" * bool(cut) + texts[1][cut:])
 
 
@@ -282,6 +283,8 @@ def _expectation(subject: str, expected: Any, other: Any) -> dict[str, str]:
         return {"subject": f"list({subject})", "expected": repr(list(expected[2]))}
     if _can_be_written(expected):
         return {"subject": subject * (subject != "result"), "expected": spelling(expected)}
+    if expected == ABSENT:
+        return {"subject": "hasattr({}, {!r})".format(*subject.rsplit(".", 1)), "expected": "False"}
     if expected[1] in ("list", "dict", "set"):
         return {"subject": f"len({subject})", "expected": str(len(expected[2]))}
     return {"subject": f"type({subject}).__name__", "expected": repr(expected[1])}
