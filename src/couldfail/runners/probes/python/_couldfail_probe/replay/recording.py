@@ -117,6 +117,7 @@ class Recorder:
         self._codes: dict[int, tuple[CodeType, str, set[int]]] = {}
         self.lines: set[str] = set()
         """What the calls that are kept have run, as records of `reach`."""
+        self.failure: Exception | None = None
         self._forks: Counter[Any] = Counter()
         self._seen: set[Any] = set()
         self._wanted = {pickle.loads(base64.b64decode(key))["call"]: key for _, key in JOB["confirm"]}
@@ -146,6 +147,14 @@ class Recorder:
         return self._codes[id(code)]
 
     def _hear(self, frame: FrameType, event: str, value: Any) -> None:
+        try:
+            self._follow(frame, event, value)
+        except Exception as error:
+            # The test would take it for its own.
+            self.failure = error
+            sys.setprofile(None)
+
+    def _follow(self, frame: FrameType, event: str, value: Any) -> None:
         if event == "call":
             _, home, units = self._codes.get(id(frame.f_code)) or self._about(frame)
             if home == PRODUCT or (home == LIBRARY and not self._products):
@@ -192,15 +201,17 @@ class Recorder:
         entry.ran_before = self._has_reached
         self._entries.append(entry)
         self._open.append(entry)
-        values = list(arguments.values())
         if not is_inner:
             self._note_step(entry, frame, arguments)
         own = dict(list(arguments.items())[code.co_name == "__init__" :])
         if not code.co_freevars[("__class__" in code.co_freevars) :] and is_portable(own):
             with suppress(pickle.PickleError, AttributeError, TypeError):  # A class that is local to a test.
                 entry.arguments = pickle.dumps(own)
-        kind = (id(code), is_inner, values and code.co_name == "__init__" and type(values[0]))
-        entry.kind = kind
+        kind = entry.kind = (
+            id(code),
+            is_inner,
+            code.co_name == "__init__" and type(next(iter(arguments.values()), None)),
+        )
         is_covered = entry.arguments and any(
             e.kind == kind and e.pid and e.arguments for e in (*self.kept, *self._entries)
         )

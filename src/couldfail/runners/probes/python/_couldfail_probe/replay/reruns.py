@@ -100,6 +100,8 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
             if perf_counter() < end or JOB["confirm"] or (is_needed and number < MAX_TESTS // 3):
                 recorder.run(test, lambda test=test: run(test))  # type: ignore[misc]
         recorder.wake(perf_counter() + JOB["seconds"])
+        if recorder.failure:
+            raise recorder.failure
     except Exception:
         return (
             traceback.format_exc()
