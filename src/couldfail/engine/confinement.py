@@ -33,6 +33,11 @@ def access_for(spec: RunSpec, slot: Slot, project: Project, env: dict[str, str],
     )
 
 
+def sealed(access: Access, *own: Path) -> Access:
+    """For calls with invented inputs. Nothing that the contract or the machine opens holds for those."""
+    return Access(writable=own, protected=access.protected, network=False, broken=True, sealed=True)
+
+
 def environments_in(env: Mapping[str, str]) -> list[Path]:
     return [Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.path.isabs(env.get(name, ""))]
 

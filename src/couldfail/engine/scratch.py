@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.secrets import mask
-from couldfail.engine.confinement import access_for
+from couldfail.engine.confinement import access_for, sealed
 from couldfail.engine.executor import Executor, Ran
 from couldfail.runners import python_env
 from couldfail.runners.plan import RUN_VARIABLE, Request, RunFolder
@@ -84,6 +84,11 @@ class Scratch(Executor):
         """Runs the `setup` commands, and gives the one that fails."""
         runs = ((command, self.run(command, timeout, env, is_setup=True)) for command in as_tuple(self.spec.setup))
         return next(((command, ran) for command, ran in runs if ran.code), None)
+
+    def seal(self) -> bool:
+        """Until the next `prepare`, and after `set_up`, whose processes end here. False if the sandbox cannot do it."""
+        self.begin(self.folder, self.run_folder.path, self.env, sealed(self._access, self.root, self.run_folder.path))
+        return self.sandbox.is_sealed
 
     def put(self, path: str, data: bytes | None, *, executable: bool = False) -> None:
         """Until the next `prepare`; None removes. Links on the way are replaced, so nothing outside is touched."""

@@ -22,11 +22,13 @@ from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selec
 from couldfail.runners.python_events import read_installed, read_mutants
 from couldfail.runners.reach import read_reach
 from couldfail.runners.registry import read_probes
-from couldfail.runners.replay import Difference, Ended, ReplayJob, masked_record, read_replay
+from couldfail.runners.replay import Difference, Ended, NotCompared, ReplayJob, masked_record, read_replay
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
 from couldfail.workspace.variables import inherited
+
+_UNSEALED = "needs a sandbox that can close the network, and there is none here"
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class SuiteExecutor:
         """`again` makes the run even if it has been made before."""
         self._work = self._work or (job if job.as_user else None)
         run = self._run(job, again=again)
-        if not run.refusals:
+        if job.sealed or not run.refusals:
             return run
 
         def alone(cases: Sequence[Case]) -> SuiteRun:
@@ -103,7 +105,9 @@ class SuiteExecutor:
 
     def _run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         job = job if self.narrows else replace(job, select=None, repeat=None)
+        what: tuple[object, ...]
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
+        what = (*what, "sealed") if job.sealed else what
         identity, of_whole = digest(what, job.replay, job.select), digest(what, job.replay, None)
         if not again and (made := self._made.get(identity) or self._made.get(of_whole)):
             return made
@@ -117,7 +121,7 @@ class SuiteExecutor:
                 self.cache.put(self._key(identity), run)
         self._made[identity] = run
         self.scratch.confinements.add(run.confinement)
-        if run.complete and not (run.red or run.exit_code or job.mutants):
+        if run.complete and not (run.red or run.exit_code or job.mutants or job.sealed):
             self.harmless |= {refusal.likeness for refusal in run.refusals}
         self.history.append(
             {
@@ -159,8 +163,8 @@ class SuiteExecutor:
         # A test that depends on the order of a set must not differ by chance between two runs, cached ones included.
         scratch.env.setdefault("PYTHONHASHSEED", str(int(digest(str(scratch.slot.folder.parent))[:6], 16) + 1))
         try:
-            confinement = scratch.sandbox.description
             ran, problem = self._execute(job)
+            confinement = scratch.sandbox.description
         finally:
             scratch.end_processes()
         if scratch.moves_temporary_folder(ran):
@@ -186,7 +190,7 @@ class SuiteExecutor:
             reach=read_reach(folder),
             remote_attempts=tuple(scratch.slot.git.attempts()),
             mutants=read_mutants(folder) if job.mutants else (),
-            replayed=replayed,
+            replayed=_not_compared(job) if problem == _UNSEALED else replayed,
             confinement=confinement,
             refusals=ran.refusals,
         )
@@ -198,6 +202,8 @@ class SuiteExecutor:
         # A test runner that set-up starts is not the suite.
         if failed := scratch.set_up(spec.timeout, {INSIDE_VARIABLE: "1"}):
             return failed[1], f"the set-up command `{mask(failed[0])}` failed"
+        if job.sealed and not scratch.seal():
+            return Ran(1, "", "", 0.0, None), _UNSEALED
         if spec.report == STDOUT:
             command = f'{{ {command}\n}} > "${RUN_VARIABLE}/stdout"'
         elif spec.report:
@@ -212,6 +218,10 @@ class SuiteExecutor:
             return read_probes(folder)
         files = [folder.path / "stdout"] if spec.report == STDOUT else report_files(root, spec.dir, spec.report)
         return read_named(files, spec.report, root, spec.dir, tree.listing)
+
+
+def _not_compared(job: SuiteJob) -> tuple[NotCompared, ...]:
+    return tuple(NotCompared(unit, _UNSEALED) for unit in range(len(job.replay.units) if job.replay else 0))
 
 
 def _without_refused(run: SuiteRun) -> SuiteRun:

@@ -43,6 +43,8 @@ class Access(Struct, frozen=True, kw_only=True):
     hosts: tuple[str, ...] = ()
     broken: bool = False
     """Whether the code is not the work's own."""
+    sealed: bool = False
+    """No connection at all, not even to this machine, and no new entry in a shared folder."""
 
 
 def real(paths: Iterable[Path | str]) -> list[str]:

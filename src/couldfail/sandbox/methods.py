@@ -78,7 +78,8 @@ def layout(method: Method, access: Access, env: Mapping[str, str], own: Path | N
     if method is Method.SEATBELT:
         seatbelt.require()
     caches = home_of(env) / "Library/Caches" if method is Method.SEATBELT else cache_home(env)
-    places = places_without_overlay([*temporary_folders(env), *real([caches])], protected, writable)
+    shared = [] if access.sealed else [*temporary_folders(env), *real([caches])]
+    places = places_without_overlay(shared, protected, writable)
     opened = granted(places, guarded=guarded)
     places += [(path, WRITABLE) for path in system]
     if method is Method.READ_ONLY:
@@ -86,8 +87,8 @@ def layout(method: Method, access: Access, env: Mapping[str, str], own: Path | N
     return Layout(places, [], [*opened, *system] if method is Method.LANDLOCK else None)
 
 
-def command_prefix(method: Method, places: Places, *, network: bool, ports: list[int]) -> list[str]:
-    return seatbelt.prefix(places, network=network, ports=ports) if method is Method.SEATBELT else []
+def command_prefix(method: Method, places: Places, *, network: bool, ports: list[int], sealed: bool) -> list[str]:
+    return seatbelt.prefix(places, network=network, ports=ports, sealed=sealed) if method is Method.SEATBELT else []
 
 
 def _bubblewrap() -> str:

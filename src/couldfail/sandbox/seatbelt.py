@@ -18,7 +18,7 @@ def require() -> None:
         raise UnavailableError(tried.complaint)
 
 
-def prefix(places: Places, *, network: bool, ports: list[int]) -> list[str]:
+def prefix(places: Places, *, network: bool, ports: list[int], sealed: bool = False) -> list[str]:
     """A later rule wins, so inner places come last. Paths go in as parameters, and need no quoting."""
     ordered = sorted(places, key=lambda place: len(place[0]))
     rules = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
@@ -26,7 +26,9 @@ def prefix(places: Places, *, network: bool, ports: list[int]) -> list[str]:
         f'({"deny" if mode == READ_ONLY else "allow"} file-write* (subpath (param "P{number}")))'
         for number, (_, mode) in enumerate(ordered)
     ]
-    if not network:
+    if sealed:
+        rules += ["(deny network*)"]
+    elif not network:
         # It knows no host but localhost, so another one is allowed by its port.
         allowed = ["localhost:*", *(f"*:{port}" for port in ports)]
         rules += ['(deny network-outbound (remote ip "*:*"))']

@@ -96,23 +96,26 @@ class Sandbox:
             "landlock": self._layout.landlock,
             "guard": guarded,
             "hosts": [] if self.access.network else _addresses(self.access.hosts),
+            "sealed": self.access.sealed and self.method is not Method.NONE,
             "mark": self._mark,
             "throwaway": [str(self._own)] if self._own else [],
         }
         with suppress(BrokenPipeError, EOFError):
             send(self._supervisor.input, settings)
             if select.select([self._supervisor.output], [], [], _TO_START_SECONDS)[0]:
-                _, self.pid, self.guarded = receive(self._supervisor.output)
+                _, self.pid, self.guarded, self.is_sealed = receive(self._supervisor.output)
                 return
         raise UnavailableError(self._supervisor.end().complaint or "it gave no answer")
 
     @property
     def description(self) -> str:
-        limits_network = self.guarded or self.method in (Method.SEATBELT, Method.NONE)
+        limits_network = self.guarded or self.is_sealed or self.method in (Method.SEATBELT, Method.NONE)
         return self.method + ("" if limits_network else ", with the network open")
 
     def start(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, *, network: bool = False) -> int:
         """Gives the process's id. `network` opens that to this command, whatever the others get."""
+        if self.access.sealed and not self.is_sealed:
+            raise UnavailableError(f"the sandbox ({self.method}) cannot be sealed")
         network = network or self.access.network
         # Under an overlay hardly a write is refused, and the work's own run is not slowed down to note those.
         guarded = [
@@ -120,7 +123,8 @@ class Sandbox:
             *([] if network else ["network"]),
         ]
         ports = [address[1] for address in map(address_of, self.access.hosts) if address]
-        words = [*command_prefix(self.method, self._layout.places, network=network, ports=ports), *argv]
+        prefix = command_prefix(self.method, self._layout.places, network=network, ports=ports, sealed=self.is_sealed)
+        words = [*prefix, *argv]
         variables = {encoded(name): encoded(value) for name, value in {**env, **self.variables}.items()}
         answer = self._ask(
             "start", [*map(encoded, words)], os.path.abspath(cwd), variables, os.path.abspath(log), guarded

@@ -32,6 +32,8 @@ class _Supervisor:
         self._settings = settings
         self._landlock = None if settings["landlock"] is None else landlock.ruleset(settings["landlock"])
         self._guard = Guard(settings["places"], settings["hosts"]) if settings["guard"] and _can_guard() else None
+        # Elsewhere, Seatbelt's profile does it.
+        self._sealed = settings["sealed"] and (not _ON_LINUX or _can_seal())
         self._commands: set[int] = set()
         self._ending = False
         self._turn, self._has_children = _thread.allocate_lock(), _thread.allocate_lock()
@@ -40,7 +42,7 @@ class _Supervisor:
         if _ON_LINUX:
             kernel.adopt_orphans()
         _in_a_thread(self._reap)
-        send(1, "ready", os.getpid(), self._guard is not None)
+        send(1, "ready", os.getpid(), self._guard is not None, self._sealed)
         while True:
             request, *details = receive(0)
             with self._turn:
@@ -64,6 +66,8 @@ class _Supervisor:
             # Landlock and seccomp bind only the thread that asks, so the others can still see and clean up.
             if self._landlock is not None:
                 landlock.restrict_thread(self._landlock)
+            if self._sealed and _ON_LINUX:
+                seccomp.disconnect_thread()
             if self._guard and calls:
                 listeners.append(seccomp.filter_thread(calls))
             streams = [(os.POSIX_SPAWN_DUP2, file, number) for number, file in enumerate((nothing, output, output))]
@@ -119,6 +123,14 @@ def _can_guard() -> bool:
         return False
     try:
         os.close(_result_in_a_thread(lambda: seccomp.filter_thread(())))
+    except OSError:
+        return False
+    return True
+
+
+def _can_seal() -> bool:
+    try:
+        _result_in_a_thread(seccomp.disconnect_thread)
     except OSError:
         return False
     return True

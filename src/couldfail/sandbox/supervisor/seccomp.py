@@ -58,6 +58,8 @@ _ONLY_IF = {"open": (1, WRITING_FLAGS), "openat": (2, WRITING_FLAGS), "sendto": 
 
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _ASK, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
+_SOCKET, _SOCKET_PAIR, _IO_URING = (41, 198)[_COLUMN], (53, 199)[_COLUMN], 425
+_UNIX, _DATAGRAMS = 1, 2
 _SET_FILTER = 1
 # Without the second, older kernels slow filtered programs down to guard them against speculation.
 _NEW_LISTENER, _KEEP_SPECULATION, _IGNORE_SIGNALS = 8, 4, 32
@@ -67,8 +69,6 @@ _GO_ON = _SAME_PROCESSOR = 1
 
 def filter_thread(calls: tuple[str, ...]) -> int:
     """Gives the file on which the questions of this thread's descendants arrive. Raises `OSError` where none can."""
-    if not _ARCHITECTURE:
-        raise OSError(errno.ENOSYS, "the numbers of this processor's calls are not known")
     steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _ARCHITECTURE), (_RETURN, 0, 0, _ALLOW), (_LOAD, 0, 0, 0)]
     for number, name in NAMES.items():
         if name in calls:
@@ -78,16 +78,35 @@ def filter_thread(calls: tuple[str, ...]) -> int:
                 answer = [(_LOAD, 0, 0, 16 + 8 * argument), (_IF_ANY_BIT, 0, 1, bits), *answer, (_RETURN, 0, 0, _ALLOW)]
             steps += [(_IF_EQUAL, 0, len(answer), number), *answer]
     steps.append((_RETURN, 0, 0, _ALLOW))
-    code = b"".join(struct.pack("HBBI", *step) for step in steps)
-    program = struct.pack("HP", len(steps), address_of(code))
-    forbid_new_privileges()
-    flags = _NEW_LISTENER | _KEEP_SPECULATION
     try:
-        return syscall(_NUMBERS["seccomp"][_COLUMN] or 0, _SET_FILTER, flags | _IGNORE_SIGNALS, program)
+        return _install(steps, _NEW_LISTENER | _IGNORE_SIGNALS)
     except OSError as error:
         if error.errno != errno.EINVAL:
             raise
-    return syscall(_NUMBERS["seccomp"][_COLUMN] or 0, _SET_FILTER, flags, program)  # Before Linux 5.19.
+    return _install(steps, _NEW_LISTENER)  # Before Linux 5.19.
+
+
+def disconnect_thread() -> int:
+    """Leaves this thread's descendants only Unix streams, and no `connect`. The kernel decides that by itself.
+
+    Node talks to its children through pairs of sockets, and tsx does not start unless it can listen on one.
+    """
+    allow, refuse = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _FAIL | errno.EACCES)
+    steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _ARCHITECTURE), refuse, (_LOAD, 0, 0, 0)]
+    for number in (_NUMBERS["connect"][_COLUMN] or 0, _IO_URING):
+        steps += [(_IF_EQUAL, 0, 1, number), refuse]
+    steps += [(_IF_EQUAL, 2, 0, _SOCKET), (_IF_EQUAL, 1, 0, _SOCKET_PAIR), allow]
+    steps += [(_LOAD, 0, 0, 16), (_IF_EQUAL, 0, 3, _UNIX), (_LOAD, 0, 0, 24), (_IF_ANY_BIT, 1, 0, _DATAGRAMS)]
+    return _install([*steps, allow, refuse], 0)
+
+
+def _install(steps: list[tuple[int, int, int, int]], flags: int) -> int:
+    if not _ARCHITECTURE:
+        raise OSError(errno.ENOSYS, "the numbers of this processor's calls are not known")
+    code = b"".join(struct.pack("HBBI", *step) for step in steps)
+    program = struct.pack("HP", len(steps), address_of(code))
+    forbid_new_privileges()
+    return syscall(_NUMBERS["seccomp"][_COLUMN] or 0, _SET_FILTER, flags | _KEEP_SPECULATION, program)
 
 
 def allowing(calls: list[list[int]]) -> bytes | None:
