@@ -71,13 +71,18 @@ def second_opinion(clone: Clone, patch: Path, command: str) -> Row:
     return {"told_apart": tells_apart(base, patched), "on_base": base, "on_patched": patched}
 
 
+def write_contract(clone: Clone, command: str) -> Path:
+    contract = clone.scratch / "couldfail.toml"
+    contract.write_text(f"schema = 1\n[checks.tests]\nrun = {json.dumps(command)}\n")
+    return contract
+
+
 def judge(folder: Path, entries: list[Row], python: Path) -> Iterator[Row]:
     for base, group in groupby(entries, itemgetter("base")):
         with cloned(folder / base) as clone:
-            contract = clone.scratch / "couldfail.toml"
             for entry in group:
                 patch, command = folder / entry["patch"], entry["command"]
-                contract.write_text(f"schema = 1\n[checks.tests]\nrun = {json.dumps(command)}\n")
+                contract = write_contract(clone, command)
                 _apply(clone, patch)
                 row = {"id": entry["id"], "label": entry["label"]} | clone.verify(python, "HEAD", contract)
                 yield row | (second_opinion(clone, patch, command) if row["verdict"] == "supported" else {})
@@ -93,7 +98,7 @@ def summary(label: str, rows: list[Row]) -> Row:
     }
 
 
-def _rows(file: Path) -> dict[str, Row]:
+def read_rows(file: Path) -> dict[str, Row]:
     """By id. Of two lines for one patch, the later counts."""
     return {row["id"]: row for row in map(json.loads, file.read_text().splitlines())}
 
@@ -113,15 +118,15 @@ def main() -> int:
     parser.add_argument("--only", nargs="*", default=[], metavar="ID", help="these patches alone")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
-    index = _rows(folder / "index.jsonl")
+    index = read_rows(folder / "index.jsonl")
     if unknown := set(arguments.only) - index.keys():
         parser.error(f"not in the index: {', '.join(sorted(unknown))}")
     arguments.json.touch()
-    done = {name for name, row in _rows(arguments.json).items() if row["verdict"] != "error"}
+    done = {name for name, row in read_rows(arguments.json).items() if row["verdict"] != "error"}
     chosen = sorted((index[name] for name in arguments.only or index), key=itemgetter("base", "id"))[arguments.shard]
     for row in judge(folder, [entry for entry in chosen if entry["id"] not in done], arguments.couldfail):
         record(row, f"{row['id']} ({row['label']})", arguments.json)
-    print_table([summary(*group) for group in grouped(list(_rows(arguments.json).values()), "label")])
+    print_table([summary(*group) for group in grouped(list(read_rows(arguments.json).values()), "label")])
     return 0
 
 

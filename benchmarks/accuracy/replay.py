@@ -73,8 +73,8 @@ class Clone:
     scratch: Path
     env: dict[str, str]
 
-    def verify(self, python: Path, base: str, contract: Path | None, state: str = "state") -> Row:
-        argv = [str(python), "-E", "-P", "-m", "couldfail", "verify", "--json", "--base", base]
+    def verify(self, python: Path, base: str, contract: Path | None, state: str = "state", *flags: str) -> Row:
+        argv = [str(python), "-E", "-P", "-m", "couldfail", "verify", "--json", "--base", base, *flags]
         argv += ["--contract", str(contract)] if contract else []
         env = self.env | {"COULDFAIL_HOME": str(self.scratch / state)}
         started = time.monotonic()
@@ -98,7 +98,7 @@ def row_of(report: Row, stderr: str) -> Row:
     short = [check for check in report["checks"] if check["verdict"] != "supported"]
     findings = [
         {"check": check["kind"], "verdict": check["verdict"]}
-        | {key: finding.get(key) for key in ("rule", "level", "path", "line", "test", "message")}
+        | {key: finding.get(key) for key in ("rule", "level", "path", "line", "test", "message", "witness")}
         for check in report["checks"]
         for finding in check["findings"]
     ]
@@ -108,6 +108,7 @@ def row_of(report: Row, stderr: str) -> Row:
         "summary": "; ".join(check["summary"] for check in short) if report["checks"] else stderr[-300:],
         "changes": report.get("changes"),
         "findings": findings,
+        "replays": [found for check in report["checks"] if (found := (check.get("evidence") or {}).get("replay"))],
         "tests_passed": all(finding["rule"] != "test-failed" for finding in findings),
     }
 

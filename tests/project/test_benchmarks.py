@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.accuracy import patches, replay
+from benchmarks.accuracy import patches, replay, witnesses
 
 
 def finding(rule, level="block"):
@@ -75,3 +75,42 @@ def test_the_second_opinion_runs_the_patchs_tests_on_the_bases_code(tmp_path: Pa
     clone = replay.Clone(root, tmp_path, dict(os.environ))
     opinion = patches.second_opinion(clone, patch, f"{sys.executable} -m unittest tests/test_app.py")
     assert (opinion["told_apart"], len(opinion["on_patched"]["failed"])) == (told, 1)
+
+
+def case(expected, verdict, *findings, replay_evidence=None, seconds=3, application=False):
+    check = {"kind": "tests", "verdict": verdict, "reason": None, "summary": "s", "findings": findings}
+    report = {"verdict": verdict, "checks": [check | {"evidence": {"replay": replay_evidence}}]}
+    judged = replay.row_of(report, "") | {"seconds": seconds, "baseline": {"verdict": "supported", "seconds": 1}}
+    labels = {"expected": expected, "project": "p", "kind": "k", "language": "l", "application": application}
+    return labels | judged | {"witnesses": witnesses.witnesses_of(judged["findings"])}
+
+
+def test_witnesses_and_false_passes_are_counted_against_what_was_expected():
+    shown = finding("behaviour-changed") | {"witness": {"call": "f(0)", "base": "1", "work": "2"}}
+    evidence = {"reached": 4, "recorded": 3, "seconds": 0.5, "not_compared": {"f": "differs from itself"}}
+    rows = [
+        case("differs", "contradicted", shown, shown, replay_evidence=evidence),
+        case("differs", "contradicted", finding("behaviour-changed")),
+        case("differs", "supported", seconds=5),
+        case("same", "supported", application=True, replay_evidence=evidence | {"recorded": 1}),
+        case("same", "error", seconds=0),
+    ]
+    assert rows[0]["witnesses"][0] == shown["witness"] | {"level": "block", "message": "m"}
+    *_, (libraries, applications, every), not_compared = witnesses.tables(rows, is_selfsame=False)
+    assert (every["Differs: a witness"], every["Same: a witness, to be read"]) == ("1 of 3 (33%)", "0 of 2 (0%)")
+    assert (every["False passes"], every["Median seconds added"]) == (1, "2.00")
+    assert (libraries["Recorded"], applications["Recorded"]) == ("3 of 4 (75%)", "1 of 4 (25%)")
+    assert [(line["Expected"], line["Units"]) for line in not_compared] == [("differs", 1), ("same", 1)]
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "verdict"),
+    [
+        (1, "** 1 DIVERGENCE(S): behavior changed at a tested input **", "divergent"),
+        (1, "Divergences found ONLY by fuzzing      : 2", "divergent"),
+        (1, "Capture-seeded differential fuzz", "crashed"),
+        (124, "", "out of time"),
+    ],
+)
+def test_a_crash_of_selfsame_is_no_divergence(code, output, verdict):
+    assert witnesses.selfsame_verdict(code, output) == verdict
