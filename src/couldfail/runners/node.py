@@ -10,7 +10,7 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "node"
 FAMILY = "javascript"
-CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS})
+CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPLAYS})
 open_session = shims.open_session
 
 

@@ -31,11 +31,12 @@ _SETTINGS = {
 
 def open_session(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
     install(folder, env)
-    if folder.plan.watch:
+    if folder.plan.watch or folder.plan.replay:
         # It parses, and a cached answer must not pay for that import.
         from couldfail.runners.marks import write_marks
+        from couldfail.runners.marks.replay import replay_texts
 
-        write_marks(folder, project.paths)
+        write_marks(folder, project.paths, replay_texts(folder, project.paths) if folder.plan.replay else {})
 
 
 def install(folder: RunFolder, env: dict[str, str]) -> None:

@@ -38,7 +38,7 @@ class Sandbox:
         self.passed_over: dict[Method, str] = {}
         """The better methods, each with why it did not start."""
         self._codes: dict[int, int] = {}
-        self._gone = False
+        self._gone = self.is_sealed = False
         for self.method in [only] if only else methods():
             try:
                 self._open(env)

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -77,20 +77,20 @@ def _scripts_of(component: str) -> str:
     return "".join(blank)
 
 
-def write_marks(folder: RunFolder, sources: Collection[str]) -> None:
+def write_marks(folder: RunFolder, sources: Collection[str], ready: Mapping[str, Marked]) -> None:
     """`sources` are the tree's files: a script that is none of them may have been built from a watched file."""
     files = {}
     for path, lines in folder.plan.watch.items():
         language = language_of(path)
         if path.endswith(".vue") or (language and language.name in STYLES):
-            text = _text(Path(folder.plan.root, path))
+            text = text_of(Path(folder.plan.root, path))
             if text is not None and (made := marked(path, text, lines, str(folder.path / "hits"))):
                 files[path] = made
-    (folder.path / "marks.json").write_text(json.dumps(msgspec.to_builtins(files)))
+    (folder.path / "marks.json").write_text(json.dumps(msgspec.to_builtins({**files, **ready})))
     (folder.path / "sources").write_bytes(os.fsencode("\n".join(["", *sources, ""])))
 
 
-def _text(file: Path) -> str | None:
+def text_of(file: Path) -> str | None:
     if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_TEXT_BYTES:
         return None
     try:

@@ -91,7 +91,7 @@ def _children(parent: _Part, style: Style) -> Iterator[_Part]:
         elif style.is_closed(child):
             yield _Part(child)
         elif body and span(child) == span(body) and child.kind() != style.braces:
-            yield _Part(child, Spot(span(child)[0], _end(child)))
+            yield _Part(child, Spot(span(child)[0], end_of(child)))
         elif kind in style.blocks and not (label and span(child) == span(label)):
             yield _Part(child, None if style.is_prologue(child) else Spot(span(child)[0]))
         else:
@@ -102,12 +102,12 @@ def _entry(body: SgNode | None, style: Style) -> Spot | None:
     if body is None:
         return None
     if body.kind() != style.braces:
-        return Spot(span(body)[0], _end(body), is_value=True)
+        return Spot(span(body)[0], end_of(body), is_value=True)
     offset = next(span(child)[1] for child in body.children() if child.kind() == "{")
     for statement in parts(body):
         if not style.is_prologue(statement):
             break
-        offset = _end(statement)
+        offset = end_of(statement)
     return Spot(offset)
 
 
@@ -120,7 +120,7 @@ def _clause_entry(clause: SgNode, style: Style) -> Spot | None:
     return _entry(body, style)
 
 
-def _end(node: SgNode) -> int:
+def end_of(node: SgNode) -> int:
     """A statement without a semicolon takes in the comment after it."""
     while inner := [child for child in node.children() if not child.kind().endswith("comment")]:
         if span(inner[-1])[1] < span(node)[1] and not node.children()[-1].kind().endswith("comment"):

@@ -37,7 +37,7 @@ function __covKEY(n){(__covKEY.f||(__covKEY.f=typeof __couldfail__=="function"?_
 __covKEY(0);
 """
 
-_SCRIPT = Style(
+SCRIPT = Style(
     blocks=words("program statement_block switch_case switch_default"),
     braces="statement_block",
     clauses=fields(body="catch_clause switch_case switch_default"),
@@ -66,7 +66,7 @@ _SCRIPT = Style(
 )
 
 COMPONENT = replace(
-    _SCRIPT,
+    SCRIPT,
     # The arguments of Vue's macros may not use a name that the script declares.
     mark='typeof __couldfail__=="function"&&__couldfail__("KEY")(NUMBER)',
     finish=lambda text, root: [],
@@ -154,4 +154,4 @@ _RUST = Style(
     mark=_RUST_MARK,
 )
 
-STYLES = {javascript.LANGUAGE.name: _SCRIPT, go.LANGUAGE.name: _GO, rust.LANGUAGE.name: _RUST}
+STYLES = {javascript.LANGUAGE.name: SCRIPT, go.LANGUAGE.name: _GO, rust.LANGUAGE.name: _RUST}

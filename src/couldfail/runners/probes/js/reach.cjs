@@ -25,9 +25,10 @@ const folder = env.COULDFAIL_RUN;
 const plan = JSON.parse(readFileSync(path.join(folder, 'plan.json'), 'utf8'));
 const root = realpathSync(plan.root);
 const parentTest = env.COULDFAIL_TEST;
-const watched = Object.keys(plan.watch);
-const names = new Set(watched.map((name) => path.basename(name)));
 const marked = JSON.parse(readFileSync(path.join(folder, 'marks.json'), 'utf8'));
+const watched = Object.keys({ ...plan.watch, ...marked });
+const names = new Set(watched.map((name) => path.basename(name)));
+const replay = fs.existsSync(path.join(folder, 'replay-table.json')) && require('./replay/hooks.cjs');
 const sources = readFileSync(path.join(folder, 'sources'));
 const written = new Set();
 const loaded = new Set();
@@ -83,6 +84,7 @@ function recorderFor(key) {
 function offerRecorder(scope) {
   const value = (key) => (recorders[key] ??= recorderFor(key));
   Reflect.defineProperty(scope, '__couldfail__', { value, configurable: true, writable: true });
+  if (replay) Reflect.defineProperty(scope, '__couldfail_replay__', { value: replay, configurable: true, writable: true });
 }
 
 // Gives what a loader should run in place of this content.

@@ -1,0 +1,334 @@
+"""A changed file that holds the work, the base and the mutants at once.
+
+A changed function switches between its bodies. Any other top-level name that means something else on the base has
+*diverged*: the base's definition is added under another name, and every function that reads it switches too.
+What cannot be switched runs the work's marks on the base's side, and the probe then discards the input.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
+
+from ast_grep_py import SgNode
+
+from couldfail.runners.marks.placing import end_of
+from couldfail.runners.marks.replay.goals import NAMES, Goal, Goals, Marker, ticks
+from couldfail.runners.marks.replay.splices import PROBE, Splice, around, instead, spliced, whole_file
+from couldfail.runners.marks.replay.switches import BASE, Variant, switch, variant
+from couldfail.runners.replay import Edit, ReplayUnit, Version
+from couldfail.syntax.nodes import field_text, parent_kind, parts, span
+from couldfail.syntax.part_changes import paired
+from couldfail.syntax.parts import Part, Parts, parts_of
+from couldfail.syntax.source import Source, find_kinds
+
+_SUFFIX = "$base"
+_DECLARATIONS = ("lexical_declaration", "variable_declaration")
+_CLASSES = ("class_declaration", "abstract_class_declaration")
+_PLAIN_WORDS = frozenset(
+    ["export", "default", "const", "let", "var", "function", "async", "public", "private", "protected", "override"]
+)
+_WORD = re.compile(r"[\w$]+")
+
+
+class Versions:
+    def __init__(self, base: Source, work: Source, units: Mapping[int, ReplayUnit]) -> None:
+        self.base, self.work, self._units = base, work, units
+        self.old, self.new = parts_of(base), parts_of(work)
+        self._pairs = paired(self.old, self.new)
+        self._reads = cache(_reads)
+        self._kept = set(self._pairs.values())
+        self.diverged = self._diverged_names()
+        self._marked = {part_for(self.new, unit.work) for unit in units.values()}
+        for unit in units.values():
+            old, new = part_for(self.old, unit.base), part_for(self.new, unit.work)
+            if old and new and old.function and new.function:
+                self._pairs.setdefault(new, old)
+
+    def text(self, goals: Goals, mutants: Mapping[int, tuple[bool, Edit]], can_import: Callable[[str], bool]) -> str:
+        """`mutants` are by side, each with whether it is of the base. One that cannot be placed is never told."""
+        old, new = (self._marks(goals, is_base=is_base) for is_base in (True, False))
+        renames = _renamed(self.base, self.diverged)
+        old += renames
+        edits: dict[Part, dict[int, Edit]] = defaultdict(dict)
+        for side, (is_base, edit) in mutants.items():
+            found = self.old if is_base else self.new
+            if holders := [part for part in found.parts if part.span[0] <= edit.start and edit.end <= part.span[1]]:
+                edits[holders[-1]][side] = self._as_on_the_base(edit) if is_base else edit
+        # Inner functions first, as the outer ones hold them.
+        on_base: dict[Part, dict[int, Variant]] = {}
+        wanted = {self._pairs[part] for part in self.new.parts if self._switches(part)}
+        for part in reversed(self.old.parts):
+            if part.function and (part in wanted or edits[part]):
+                own, others = variant(self.base, part.function, old), _mutants(part, edits[part], renames)
+                on_base[part] = {**others, BASE: own}
+                old += switch(part.function, own, others) if others else []
+        for part in reversed(self.new.parts):
+            others = _mutants(part, edits[part], []) | (on_base[self._pairs[part]] if self._switches(part) else {})
+            if part.function and others:
+                new += switch(part.function, variant(self.work, part.function, new), others)
+        variables = ",".join(self._variables(edits, new))
+        added = [*self._base_links(can_import), *self._base_definitions(old)]
+        added.append(f"{PROBE}.module({json.dumps(self.work.path)},[{variables}])")
+        return whole_file(self.work, new, "\n;".join(added))
+
+    def _is_changed(self, part: Part) -> bool:
+        old = self._pairs.get(part)
+        return old is None or old.shape != part.shape or any(each not in self._kept for each in old.inner)
+
+    def _diverged_names(self) -> set[str]:
+        names = {link.name for link in self.old.links if link.target and link not in self.new.links}
+        newer = {old: new for new, old in self._pairs.items()}
+        tops = [part for part in self.old.parts if not part.outer]
+        for part in tops:
+            new = newer.get(part)
+            if new is None or new.outer or _names(part) != _names(new) or not self._switches_within(part, new):
+                names.update(_names(part))
+        changed = {name for new in self._pairs if self._is_changed(new) for name in _names(new)}
+        # What is computed at load from a changed name has changed too.
+        while more := {
+            name
+            for part in tops
+            if not part.function and self._reads(part) & (names if part.owner else names | changed)
+            if not part.owner or (_WORD.findall(part.own_text) and not _is_listing(part))
+            for name in _names(part)
+            if name not in names and (self._reads(part) & names or not _is_listing(part))
+        }:
+            names |= more
+        return names - {"", "*"}
+
+    def _switches_within(self, old: Part, new: Part) -> bool:
+        if old.function:
+            return _fits(old, new)
+        inner = ((self._pairs[each], each) for each in new.inner if each in self._pairs)
+        return not self._is_changed(new) and all(_fits(*pair) for pair in inner)
+
+    def _marks(self, goals: Goals, *, is_base: bool) -> list[Splice]:
+        found = self.old if is_base else self.new
+        marker = Marker(self.base if is_base else self.work, goals, is_base=is_base)
+        for number, unit in self._units.items():
+            version = unit.base if is_base else unit.work
+            if version and (part := part_for(found, version)):
+                # New constants that follow one another are one unit.
+                joined = (each for each in found.parts if not (part.function or each.function or each is part))
+                for each in (part, *(each for each in joined if each.own_lines.keys() <= set(version.own_lines))):
+                    marker.mark(number, each, version.changed_lines, _names(each) * self._is_followed(each, found))
+            elif version:
+                goals.add(Goal(number, is_base, f"ran `{version.name}`"))
+        return marker.splices()
+
+    def _is_followed(self, part: Part, found: Parts) -> bool:
+        """Whether all that reads this block's names is switched with it."""
+        is_on_both = part in self._pairs or part in self._kept
+        if is_on_both and not self.diverged.issuperset(_names(part)):
+            return False
+        return bool(part.owner) or not is_on_both or not any(self._is_shared(name, found) for name in _names(part))
+
+    def _is_shared(self, name: str, found: Parts) -> bool:
+        blocks = (part for part in found.parts if not part.function and not part.outer)
+        return any(link.name == name and not link.target for link in found.links) or any(
+            part.text.startswith("export") if name in _names(part) else not _names(part) and name in self._reads(part)
+            for part in blocks
+        )
+
+    def _switches(self, part: Part) -> bool:
+        before, top = self._pairs.get(part), part
+        while top.outer:
+            top = top.outer
+        # A class that has diverged is there twice, each time with its own methods.
+        if not (before and _fits(before, part) and (top.function or self.diverged.isdisjoint(_names(top)))):
+            return False
+        return self._is_changed(part) or part in self._marked or not self._reads(before).isdisjoint(self.diverged)
+
+    def _as_on_the_base(self, edit: Edit) -> Edit:
+        def renamed(word: re.Match[str]) -> str:
+            return word[0] + _SUFFIX * (word[0] in self.diverged)
+
+        return Edit(edit.start, edit.end, re.sub(r"(?<![.\w$])[\w$]+", renamed, edit.replacement))
+
+    def _variables(self, edits: Mapping[Part, Mapping[int, Edit]], splices: list[Splice]) -> Iterator[str]:
+        """What the probe may read and set, as `trace.cjs` describes it. Adds the splices that let it."""
+        changed = [part for part in self.new.parts if self._is_changed(part)]
+        used = {name for part in changed for name in self._reads(part)}
+        named = {name for part in self.new.parts if part not in changed for name in self._reads(part) - {*_names(part)}}
+        on_base = {name for part in self.old.parts for name in _names(part)}
+        on_base |= {link.name for link in self.old.links if link.target}
+        imported = {link.name for link in self.new.links if link.target} & (used | self.diverged)
+        for name, part in [*((name, None) for name in sorted(imported)), *_definitions(self.new)]:
+            values = {BASE: name + _SUFFIX} if name in self.diverged else {}
+            declared = _declaration(part) if part else None
+            if part and declared and not part.function:
+                values |= dict(self._mutant_values(name, declared, edits.get(part, {})))
+            if part and part.function and not values:
+                continue
+            keyword = declared.field("kind") if declared else None
+            if keyword and values:
+                splices.append(instead(keyword, "let"))
+            is_fixed = (
+                not declared
+                or declared.kind() == "enum_declaration"
+                or (keyword and keyword.text() == "const" and not values)
+            )
+            shows = (
+                name in on_base
+                and not values.get(BASE)
+                and (not part or name in named or self._is_shared(name, self.new))
+            )
+            yield _variable(name, name, values, is_fixed=bool(is_fixed), shows=bool(shows))
+        for name, part in _definitions(self.old):
+            if name in self.diverged and part and not part.function and "enum " not in part.head:
+                yield _variable(name, name + _SUFFIX, {}, is_fixed=False, shows=False)
+
+    def _mutant_values(self, name: str, declared: SgNode, edits: Mapping[int, Edit]) -> Iterator[tuple[int, str]]:
+        values = (each.field("value") for each in parts(declared) if field_text(each, "name") == name)
+        value = declared if declared.kind() == "class_declaration" else next(values, None)
+        for side, edit in edits.items():
+            if value and span(value)[0] <= edit.start and edit.end <= end_of(value):
+                yield side, spliced(self.work.text, span(value)[0], end_of(value), _mutated(self.work, edit, []))
+
+    def _base_links(self, can_import: Callable[[str], bool]) -> Iterator[str]:
+        lost = {link: node for link, node in self.old.links.items() if link not in self.new.links}
+        for node in dict.fromkeys(node for link, node in lost.items() if link.target and link.name in self.diverged):
+            names = {link.name for link, each in self.old.links.items() if each == node}
+            if node.kind() in _DECLARATIONS:
+                yield _attempted(self.base, node, _renamed(self.base, names))
+            elif node.kind() == "import_statement" and can_import(field_text(node, "source")[1:-1]):
+                yield spliced(self.base.text, *span(node), _renamed(self.base, names))
+
+    def _base_definitions(self, splices: list[Splice]) -> Iterator[str]:
+        """With the exports that the work lacks, which the base's side of another file may import."""
+        yield f"{PROBE}.loadBase(true)"
+        for part in (part for part in self.old.parts if not part.outer):
+            declared, words = _declaration(part), _WORD.findall(part.text)
+            if declared and not self.diverged.isdisjoint(_names(part)):
+                yield _attempted(self.base, declared, splices)
+            elif part.nodes[-1].kind() == "expression_statement" and (
+                not self.diverged.isdisjoint(words[:1]) or (part.function and part not in self._kept)
+            ):
+                yield _attempted(self.base, part.nodes[-1], splices)
+        yield f"{PROBE}.loadBase(false)"
+        exported = _exports(self.new)
+        for name, is_module in _exports(self.old).items():
+            if name not in exported and name in self.diverged and "export *" not in self.work.text:
+                old = name + _SUFFIX
+                yield f"export{{{old} as {name}}}" if is_module else f"try{{module.exports.{name}??={old}}}catch{{}}"
+
+
+def _variable(name: str, bound: str, values: Mapping[int, str], *, is_fixed: bool, shows: bool) -> str:
+    others = ",".join(f'"{side}":()=>({value})' for side, value in values.items())
+    setter = "" if is_fixed else f"set:(__cov_0)=>{{{bound}=__cov_0}},"
+    return f'{{name:"{name}",get:()=>{bound},{setter}shows:{json.dumps(shows)},values:{{{others}}}}}'
+
+
+def _mutants(part: Part, edits: Mapping[int, Edit], renames: Sequence[Splice]) -> dict[int, Variant]:
+    if not part.function:
+        return {}
+    start, end = span(part.function)
+    within = {side: edit for side, edit in edits.items() if start <= edit.start and edit.end <= end}
+    return {
+        side: variant(part.source, part.function, _mutated(part.source, edit, renames)) for side, edit in within.items()
+    }
+
+
+def _mutated(source: Source, edit: Edit, renames: Sequence[Splice]) -> list[Splice]:
+    loops = (
+        each
+        for each in ticks(source)
+        if not (edit.start < each.start < edit.end < each.end or each.start < edit.start < each.end < edit.end)
+    )
+    return [Splice(edit.start, edit.end, instead=edit.replacement), *loops, *renames]
+
+
+def part_for(found: Parts, version: Version | None) -> Part | None:
+    if version is None:
+        return None
+    lines = set(version.own_lines)
+    near = [part for part in found.parts if not lines.isdisjoint(part.own_lines)]
+    return max(near, key=lambda part: (part.title == version.name, -len(lines ^ part.own_lines.keys())), default=None)
+
+
+def _fits(old: Part, new: Part) -> bool:
+    """Whether the old body can stand in the new function: they have the same decorators, modifiers and wrappers."""
+
+    def setting(part: Part, function: SgNode) -> list[str]:
+        listed, text = function.field("parameters") or function.field("parameter") or function, part.source.text
+        head = span(function.field("type_parameters") or listed)[0]
+        outside = _WORD.findall(text[part.span[0] : head] + " " + text[span(function)[1] : part.span[1]])
+        # TypeScript makes fields of these parameters.
+        fields = re.findall(r"(?:@|\b(?:public|private|protected|readonly)\s).*", listed.text(), re.S)
+        typed = {word for node in part.nodes for each in _variable_types(node) for word in _WORD.findall(each)}
+        return [word for word in outside if word not in {*_PLAIN_WORDS, *typed, part.short_name}] + fields
+
+    return bool(old.function and new.function and setting(old, old.function) == setting(new, new.function))
+
+
+def _variable_types(node: SgNode) -> list[str]:
+    return [field_text(each, "type") for each in parts(node.field("declaration") or node)]
+
+
+def _is_listing(part: Part) -> bool:
+    """Whether it only lists functions, as a table does, and calls none."""
+    return bool(part.owner) or "(" not in part.own_text
+
+
+def _reads(part: Part) -> frozenset[str]:
+    inner = [each.span for each in part.inner]
+    found = (each for node in part.nodes for each in find_kinds(part.source, NAMES, node))
+    return frozenset(each.text() for each in found if not any(a <= span(each)[0] < b for a, b in inner))
+
+
+def _declaration(part: Part) -> SgNode | None:
+    node = part.nodes[-1].field("declaration") or part.nodes[-1]
+    kinds = (*_DECLARATIONS, *_CLASSES, "function_declaration", "generator_function_declaration", "enum_declaration")
+    return node if not part.outer and node.kind() in kinds and "const enum" not in node.text()[:12] else None
+
+
+def _names(part: Part) -> list[str]:
+    """Those that it gives the file."""
+    if not (declared := _declaration(part)):
+        return []
+    holders = parts(declared) if declared.kind() in _DECLARATIONS else [declared]
+    bound = (name for holder in holders if (name := holder.field("name")))
+    found = (each for name in bound for each in ([name] if name.is_leaf() else find_kinds(part.source, NAMES, name)))
+    return [each.text() for each in found if (above := each.parent()) and each != above.field("right")]
+
+
+def _definitions(found: Parts) -> list[tuple[str, Part | None]]:
+    return [(name, part) for part in found.parts for name in _names(part)]
+
+
+def _exports(found: Parts) -> dict[str, bool]:
+    """Each with whether it is that of an ES module."""
+    listed = {
+        link.name: node for link, node in found.links.items() if not link.target or node.kind() == "export_statement"
+    }
+    named = (part for part in found.parts if re.match(r"export\s+(?!default)", part.text))
+    return {name: node.kind() == "export_statement" for name, node in listed.items()} | {
+        name: True for part in named for name in _names(part)
+    }
+
+
+def _attempted(source: Source, node: SgNode, splices: Sequence[Splice]) -> str:
+    """A definition of the base's, which must not keep the work from loading."""
+    keyword = node.field("kind")
+    text = spliced(source.text, *span(node), [*splices, *([instead(keyword, "var")] if keyword else [])])
+    if node.kind() in _CLASSES:
+        # As an expression it keeps its own name, which errors and instances show.
+        name, text = field_text(node, "name"), re.sub(r"^abstract\s", "", text)
+        text = f"var {name}{_SUFFIX}={text.replace(name + _SUFFIX, name, 1)}"
+    return f"try{{{text}\n}}catch{{}}" if node.kind() in (*_DECLARATIONS, *_CLASSES, "expression_statement") else text
+
+
+def _renamed(source: Source, names: Collection[str]) -> list[Splice]:
+    def renaming(node: SgNode) -> Splice | None:
+        name, above = node.text(), node.parent()
+        if node.kind().startswith("shorthand"):
+            return around(node, f"{name}:", _SUFFIX)
+        if above and above.kind() == "import_specifier" and node == above.field("name"):
+            return None if above.field("alias") else around(node, f"{name} as ", _SUFFIX)
+        is_tag = parent_kind(node).startswith("jsx_") and parent_kind(node) != "jsx_expression" and name.islower()
+        return None if is_tag else around(node, "", _SUFFIX)
+
+    found = find_kinds(source, (*NAMES, "type_identifier")) if names else []
+    return [splice for node in found if node.text() in names and (splice := renaming(node))]

@@ -1,0 +1,31 @@
+// The job and the records of `couldfail.runners.replay`, and the table of `couldfail.runners.marks.replay`.
+'use strict';
+const { openSync, readFileSync, writeSync } = require('fs');
+const path = require('path');
+
+const { stringify } = JSON;
+const folder = process.env.COULDFAIL_RUN;
+const read = (name) => JSON.parse(readFileSync(path.join(folder, name), 'utf8'));
+const job = read('replay.json');
+const table = read('replay-table.json');
+for (const name of ['words', 'kept_words', 'private', 'test_words']) table[name] = new Set(table[name]);
+const goals = table.goals.found.map(([unit, isBase, text, line, names]) => ({ unit, isBase, text, line, names }));
+const descriptor = openSync(path.join(folder, 'replay'), 'a');
+const written = new Set();
+
+// JSON may hold half of a surrogate pair, which strict readers refuse.
+const wellFormed = (_, value) => (typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\ufffd') : value);
+
+function write(type, fields) {
+  const line = `${stringify({ type, ...fields }, wellFormed)}\n`;
+  if (!written.has(line)) writeSync(descriptor, line);
+  written.add(line);
+}
+
+// Tests replace the clock.
+const { cpuUsage, hrtime } = process;
+const milliseconds = ([seconds, nanoseconds] = hrtime()) => seconds * 1e3 + nanoseconds / 1e6;
+// The search's clock. It counts mostly the processor's time, so that a busy machine finds much what an idle one does.
+const effort = ({ user, system } = cpuUsage()) => (3 * ((user + system) / 1e3) + milliseconds()) / 4;
+
+module.exports = { effort, goals, job, milliseconds, table, write };

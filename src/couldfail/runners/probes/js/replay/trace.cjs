@@ -1,0 +1,54 @@
+// What the marked code calls: which version is to run, and what it has done.
+'use strict';
+
+const BASE = -1;
+const MAX_PAIRS = 60;
+const OPERATORS = {
+  '<': (a, b) => a < b,
+  '<=': (a, b) => a <= b,
+  '>': (a, b) => a > b,
+  '>=': (a, b) => a >= b,
+  '==': (a, b) => a == b,
+  '!=': (a, b) => a != b,
+  '===': (a, b) => a === b,
+  '!==': (a, b) => a !== b,
+};
+
+// `hits` is set during a replay. `variables` has each changed file's top-level names, as {name, get, set, shows, values}:
+// whether other code can see it, and what it is on other sides.
+const trace = { isBase: false, mutant: 0, hits: undefined, pairs: [], turns: 0, maxTurns: Infinity, variables: new Map() };
+let wasBase;
+
+const marks = {
+  is: (side) => (side === BASE ? trace.isBase : side === trace.mutant),
+  hit(...goals) {
+    if (trace.hits) for (const goal of goals) trace.hits.add(goal);
+    else if (!trace.isBase) trace.onReach();
+  },
+  truth: (goal, value) => (marks.hit(value ? goal : goal + 1), value),
+  nullish: (goal, value) => (marks.hit(value == null ? goal : goal + 1), value),
+  compare(place, operator, left, right) {
+    if (trace.hits && trace.pairs.length < MAX_PAIRS) trace.pairs.push({ place, operator, left, right });
+    return OPERATORS[operator](left, right);
+  },
+  tick() {
+    if (++trace.turns > trace.maxTurns) throw new RangeError('couldfail stopped this loop');
+  },
+  // A module may be loaded in the middle of a replay.
+  loadBase(begins) {
+    if (begins) wasBase = trace.isBase;
+    trace.isBase = begins || wasBase;
+  },
+  module: (file, variables) => trace.variables.set(file, variables),
+};
+
+// A variable may not be set yet, and a definition of the base's may have failed.
+function valueOf(get) {
+  try {
+    return get();
+  } catch {
+    return undefined;
+  }
+}
+
+module.exports = { BASE, marks, trace, valueOf };

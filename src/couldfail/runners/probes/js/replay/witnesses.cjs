@@ -1,0 +1,200 @@
+// A difference in words, as the parts of a test, and as a key by which a run on the base's own code finds it again.
+'use strict';
+const { createHash } = require('crypto');
+const { unitsOf } = require('./comparison.cjs');
+const { itemsOf, nodeAt, restored, spelt, stored } = require('./inputs.cjs');
+const { goals, job, table, write } = require('./job.cjs');
+const { isObject } = require('./snapshot.cjs');
+const { Story, WORK, baseNameOf } = require('./stories.cjs');
+const { MAX_DRAINED, at, isName, isSpelt, reaching, show } = require('./structure.cjs');
+
+const MAX_WHOLE = 100;
+const MAX_EXPECTED = 2000;
+const MAX_TRIES = 20;
+const { parse, stringify } = JSON;
+const digest = (text) => createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+// The statements of a story, and the expressions for its last call's receiver and arguments.
+function script(story, input, named = -1) {
+  const [setup, needs, imports] = [[], new Set(), new Set()];
+  const names = [];
+  const use = (text, site) => {
+    for (const word of text.match(/[\w$]+/g) ?? []) if (Object.hasOwn(site.imports, word)) imports.add(site.imports[word]);
+    const [first = text] = /^[\w$]+/.exec(text) ?? [];
+    if (!Object.hasOwn(site.imports, first) && !/^(new|async|function)$|=>/.test(first) && !text.includes('=>')) needs.add(first);
+    return text;
+  };
+  const setFields = (node, name, nameOf) => {
+    const own = story.nodes.get(node.id);
+    for (const [key, each] of node.entries) {
+      if (each !== nodeAt(own, [key]) && !Object.is(each, NaN))
+        setup.push(`${reaching(name, {}, key)} = ${spelt(each, nameOf)};`);
+    }
+    return name;
+  };
+  let call, receiver, args;
+  story.steps.forEach((step, index) => {
+    const site = table.sites[step.site];
+    const nameOf = (node) => {
+      if (node.kind === 'made') return names[node.step];
+      const [first, position, ...rest] = node.id.split('/');
+      const [start, keys] = first === 'this' ? [receiver, [position, ...rest]] : [site.arguments[position] ?? 'value', rest];
+      const text =
+        !keys.length || /^[\w$.]+$/.test(start)
+          ? use(
+              keys.reduce((each, key) => reaching(each, {}, key), start),
+              site,
+            )
+          : use(isName(keys.at(-1)) ? keys.at(-1) : 'item', site);
+      return node.isVaried ? setFields(node, text, nameOf) : text;
+    };
+    const made = names[story.made.get(step.target)];
+    receiver = made ?? use(step.name === undefined ? site.callee : site.callee.replace(/\s*(\.[\w$]+|\[[^\]]*\])$/, ''), site);
+    const self = step === story.call && nodeAt(input, ['this']);
+    if (self?.isVaried) setFields(self, receiver, nameOf);
+    args = itemsOf(nodeAt(input, [index])).map((node) => spelt(node, nameOf));
+    if (step === story.call && named >= 0 && !isName(args[named]))
+      setup.push(`const argument = ${args.splice(named, 1, 'argument')};`);
+    call = `${step.isNew ? 'new ' : ''}${
+      step.name === undefined ? receiver : reaching(receiver, {}, String(step.name))
+    }(${args.join(', ')})`;
+    if (step === story.call) return;
+    const word = step.isNew ? step.label.replace(/^./, (letter) => letter.toLowerCase()) : 'made';
+    const isUsed = story.steps.some((later) => later.origins.some((origin) => origin.call === step));
+    names[index] = names.includes(word) || !isName(word) || word === step.label ? `made${index}` : word;
+    if (story.made.has(step.result) && story.made.get(step.result) < index) names[index] = names[story.made.get(step.result)];
+    const statement = `${isUsed ? `const ${names[index]} = ` : ''}${step.isAsync ? 'await ' : ''}${call};`;
+    setup.push(step.hasThrown ? `try { ${statement} } catch {}` : statement);
+  });
+  return { setup, call, receiver, args, needs: [...needs], imports: [...imports] };
+}
+
+const callOf = ({ setup, call }) => show([...setup, call].join(' ').replace(/\s*\n\s*/g, ' '), 400);
+
+const unwrapped = (each) => (each.kind === 'promise' || each.kind === 'throws' ? each.entries.get('') : each);
+const startOf = (path) => path.slice(0, /arguments|variables|calls/.test(path[0]) ? 2 : 1);
+
+// The expression for the part at `path`, given that for its start.
+function expressionFor({ parts }, path, first) {
+  const { length } = startOf(path);
+  return path.slice(length).reduce((text, key, index) => reaching(text, at(parts, path.slice(0, length + index)), key), first);
+}
+
+// Passes on this outcome, and fails on one that differs at `path`.
+function pinOf(story, input, outcome, path) {
+  const [part, name] = path;
+  if (outcome.ending === 'hangs' || outcome.usedChance || /waited|variables|calls/.test(part)) return undefined;
+  const { receiver, args, ...told } = script(story, input, part === 'arguments' ? name : -1);
+  const pin = { ...told, is_async: Boolean(outcome.isAsync), printed: part === 'printed' };
+  const whole = unwrapped(at(outcome.parts, startOf(path)));
+  const where = isSpelt(whole) && show(whole, Infinity).length <= MAX_WHOLE ? startOf(path) : path;
+  const expected = unwrapped(at(outcome.parts, where));
+  const subject = expressionFor(outcome, where, { this: receiver, arguments: args[name] }[part] ?? 'result');
+  if (at(outcome.parts, ['result']).kind === 'throws') pin.raises = unwrapped(at(outcome.parts, ['result'])).name || 'Error';
+  const isIterator = expected.kind === 'iterator' && !outcome.isAsync && expected.entries.size < MAX_DRAINED;
+  const value = isIterator ? { ...expected, kind: 'array' } : expected;
+  if (!isSpelt(value) || show(value, Infinity).length > MAX_EXPECTED) return part === 'result' ? pin : undefined;
+  return {
+    ...pin,
+    subject: isIterator ? `[...${subject}]` : subject === 'result' ? '' : subject,
+    expected: show(value, Infinity),
+  };
+}
+
+function differenceOf(story, comparison, test) {
+  const {
+    base,
+    work,
+    input,
+    hits,
+    paths: [path],
+  } = comparison;
+  const [part, name] = path;
+  const shown = (where) =>
+    [base, work].map(({ parts }) => show(at(parts, where), Infinity).replace(/^undefined$/, part === 'calls' ? '[]' : '$&'));
+  // A short value is shown whole.
+  const whole = shown(startOf(path));
+  const isWhole =
+    whole.every((text) => text.length <= MAX_WHOLE) &&
+    whole[0] !== whole[1] &&
+    (part === 'result' || isSpelt(at(base.parts, startOf(path))));
+  const where = isWhole ? startOf(path) : path;
+  const [before, after] = aroundTheDifference(...shown(where));
+  const labels = {
+    this: 'this',
+    arguments: `arguments[${name}]`,
+    variables: name,
+    calls: `the calls of ${name}`,
+    waited: 'the wait in milliseconds',
+  };
+  const fails = part === 'result' && (base.ending !== 'returns' || work.ending !== 'returns');
+  const changed = unitsOf([...hits].filter((goal) => goals[goal].text));
+  return {
+    units: changed.length ? changed : unitsOf(hits),
+    test,
+    call: callOf(script(story, input)),
+    base: before,
+    work: after,
+    aspect: fails ? 'error' : part === 'result' || part === 'printed' ? part : 'state',
+    where: expressionFor(base, where, labels[part] ?? ''),
+    crashes: comparison.crashes,
+    is_own: comparison.isOwn,
+    is_exact: false,
+    key: stringify({
+      labels: [story.call.label, baseNameOf(story.call.label)],
+      own: ownOf(story),
+      input: stored(input),
+      path,
+      base: answerOf(base, path),
+    }),
+    pin: pinOf(story, input, base, path),
+    work_pin: pinOf(story, input, work, path),
+  };
+}
+
+// Long texts are cut so that the place where they part is shown.
+function aroundTheDifference(one, other) {
+  let same = 0;
+  while (same < one.length && one[same] === other[same]) same++;
+  return [one, other].map((text) => show(same > 120 ? `…${text.slice(same - 40)}` : text));
+}
+
+// Times and the copy's own path differ between runs.
+const ownOf = (story) =>
+  digest(
+    story.steps
+      .map((_, index) => spelt(nodeAt(story.own, [index]), () => ''))
+      .join()
+      .replace(/\d{10,}|\d{4}-\d\d-\d\dT[\d:.]+Z|"\/tmp\/[^"]*"/g, ''),
+  );
+
+// The base's own objects lack the fields that only the work gives them.
+function answerOf({ ending, parts }, path) {
+  const outline = (each) =>
+    isObject(each) && each.kind === 'instance'
+      ? each.name
+      : isObject(each)
+      ? [each.kind, each.name, [...each.entries].map(([key, inner]) => [key, outline(inner)])]
+      : each;
+  return digest(stringify([ending, outline(at(parts, path))]));
+}
+
+// A Python probe's keys are not for this one.
+const wanted = job.confirm.filter(([, key]) => key.startsWith('{"labels"')).map(([, key]) => ({ key, ...parse(key), tries: 0 }));
+const isWanted = (call) => wanted.some(({ labels, tries }) => tries < MAX_TRIES && labels.includes(call.label));
+
+// Makes the keyed calls that go back to this one, on the code as it is.
+async function confirm(call) {
+  for (const story of [Story.withEarlierSteps(call), new Story(call, [])].filter(Boolean)) {
+    for (const each of wanted.filter(
+      ({ labels, own, tries }) => tries < MAX_TRIES && labels.includes(call.label) && own === ownOf(story),
+    )) {
+      each.tries++;
+      if (answerOf(await story.run(restored(each.input, story.nodes), WORK), each.path) !== each.base) continue;
+      each.tries = MAX_TRIES;
+      write('confirmed', { key: each.key });
+    }
+  }
+}
+
+module.exports = { callOf, confirm, differenceOf, isWanted, script };

@@ -1,0 +1,223 @@
+"""JavaScript rewrites that their tests do not tell from the original. Each is a module, edits to it, and a test's body."""
+
+import re
+from textwrap import dedent
+from typing import NamedTuple
+
+
+class Rewrite(NamedTuple):
+    module: str
+    edits: dict[str, str]
+    test: str
+    renames: tuple[str, str] = ("", "")
+
+
+def files_of(rewrites, prelude, suffix, *, edited):
+    """One module for each, and one file of tests. `suffix` says whether they are ES modules."""
+    files, imports, tests = {}, [], []
+    for name, (module, edits, test, renames) in rewrites.items():
+        text = dedent(module).lstrip("\n")
+        for old, new in edits.items() if edited else ():
+            assert old in text, (name, old)
+            text = text.replace(old, new)
+        if suffix == "js":
+            exported = re.findall(r"^export (?:async )?\S+ (\w+)", text, re.M)
+            text = re.sub(r"^import (\w+) from (.*);", r"const \1 = require(\2);", text, flags=re.M)
+            text = re.sub(r"^export ", "", text, flags=re.M) + f"\nmodule.exports = {{ {', '.join(exported)} }};\n"
+        files[f"src/{name}.{suffix}"] = text
+        path = f"'../src/{name}.{suffix}'"
+        imports.append(f"const {name} = require({path});" if suffix == "js" else f"import * as {name} from {path};")
+        body = re.sub(r"\bm\.", f"{name}.", dedent(test).strip().replace(*renames) if edited else dedent(test).strip())
+        tests.append(f"it('{name}', async () => {{\n{body}\n}});")
+    return files | {f"test/all.test.{suffix}": "\n".join([prelude, *imports, *tests, ""])}
+
+
+WRONG = {
+    "boundary": Rewrite(
+        "export function fee(total) {\n  if (total >= 4750) {\n    return 0;\n  }\n  return 499;\n}\n",
+        {"  if (total >= 4750) {\n    return 0;\n  }\n  return 499;": "  return total > 4750 ? 0 : 499;"},
+        "assert.equal(m.fee(9000) + m.fee(10), 499);",
+    ),
+    "computed": Rewrite(
+        "export const bulk = (lines) => lines.reduce((sum, line) => sum + line.grams * line.count, 130) > 20000;\n",
+        {"> 20000": ">= 20000"},
+        "assert.equal(m.bulk([{ grams: 250, count: 2 }]), false);",
+    ),
+    "empty": Rewrite(
+        "export function sum(items) {\n  let total = 0;\n  for (const item of items) total += item;\n  return total;\n}\n",
+        {
+            "let total = 0;\n  for (const item of items) total += item;\n  return total;": "return items.reduce((a, b) => a + b);"
+        },
+        "assert.equal(m.sum([1, 2]), 3);",
+    ),
+    "mutates": Rewrite(
+        "export function least(items) {\n  return [...items].sort((a, b) => a - b)[0];\n}\n",
+        {"[...items]": "items"},
+        "assert.equal(m.least([1, 2]), 1);",
+    ),
+    "hidden": Rewrite(
+        """
+        export class Cart {
+          #items = [];
+          add(price, count) {
+            if (count > 0) this.#items.push(price * count);
+          }
+          total() {
+            return this.#items.reduce((a, b) => a + b, 0);
+          }
+        }
+        """,
+        {"if (count > 0) this": "this"},
+        "const cart = new m.Cart();\ncart.add(5, 2);\nassert.equal(cart.total(), 10);",
+    ),
+    "closure": Rewrite(
+        "export function counter(limit) {\n  let n = 0;\n  return () => (n < limit ? ++n : n);\n}\n",
+        {"(n < limit ? ++n : n)": "(n = n === limit ? n : n + 1)"},
+        "const next = m.counter(3);\nassert.equal(next(), 1);",
+    ),
+    "generator": Rewrite(
+        "export function* upTo(end, step = 1) {\n  for (let n = 0; n < end; n += Math.max(step, 1)) yield n;\n}\n",
+        {"n < end": "n + step <= end"},
+        "assert.equal([...m.upTo(3)].join(), '0,1,2');",
+    ),
+    "waits": Rewrite(
+        """
+        export async function greet(name) {
+          await new Promise((resolve) => setTimeout(resolve, 20));
+          return `Hi ${name.trim()}`;
+        }
+        """,
+        {"`Hi ${name.trim()}`": "'Hi ' + name"},
+        "assert.equal(await m.greet('Ann'), 'Hi Ann');",
+    ),
+    "constant": Rewrite(
+        "const MOST = 30;\nconst TWICE = MOST * 2;\n\nexport function capped(n) {\n  return Math.min(n, TWICE);\n}\n",
+        {"MOST = 30": "MOST = 25", "Math.min(n, TWICE)": "n < TWICE ? n : TWICE"},
+        "assert.equal(m.capped(4), 4);",
+    ),
+    "inlined": Rewrite(
+        """
+        function clean(text) {
+          return text.trim().toLowerCase();
+        }
+
+        export function isAdmin({ role }) {
+          return clean(role) === 'admin';
+        }
+        """,
+        {
+            "function clean(text) {\n  return text.trim().toLowerCase();\n}\n\n": "",
+            "{ role }": "user",
+            "clean(role)": "user.role.trim()",
+        },
+        "assert.equal(m.isAdmin({ role: 'admin' }), true);",
+    ),
+    "spins": Rewrite(
+        "export async function down(n) {\n  await null;\n  while (n > 0) n -= 2;\n  return 'done';\n}\n",
+        {"n > 0": "n !== 0"},
+        "assert.equal(await m.down(4), 'done');",
+    ),
+    "tells": Rewrite(
+        "export function each(items, tell) {\n  for (const item of items) if (item) tell(item);\n}\n",
+        {"for (const item of items) if (item) tell(item);": "items.forEach((item) => tell(item));"},
+        "const seen = [];\nm.each([1, 2], (item) => seen.push(item));\nassert.equal(seen.join(), '1,2');",
+    ),
+    "prints": Rewrite(
+        "export function report(n) {\n  console.log(n === 1 ? 'one file' : `${n} files`);\n  return n;\n}\n",
+        {"n === 1 ? 'one file' : ": ""},
+        "assert.equal(m.report(3), 3);",
+    ),
+    "renamed": Rewrite(
+        "export function half(n) {\n  const result = Math.floor(n / 2);\n  return result;\n}\n",
+        {"half(n)": "halve(n)", "floor": "trunc"},
+        "assert.equal(m.half(4), 2);",
+        ("half", "halve"),
+    ),
+}
+
+RIGHT = {
+    "loop": Rewrite(
+        """
+        export function doubled(items) {
+          var found = [];
+          for (var i = 0; i < items.length; i++) {
+            if (items[i] > 0) found.push(items[i] * 2);
+          }
+          return found;
+        }
+        """,
+        {
+            "var found = [];\n  for (var i = 0; i < items.length; i++) {\n    if (items[i] > 0) found.push(items[i] * 2);\n  }\n": "",
+            "  return found": "return items.filter((item) => item > 0).map((item) => item * 2)",
+        },
+        "assert.equal(m.doubled([1, 2]).join(), '2,4');",
+    ),
+    "extracted": Rewrite(
+        "export function price(net, rate = 20) {\n  return net + Math.round((net * rate) / 100);\n}\n",
+        {
+            "export function": "const tax = (net, rate) => Math.round((net * rate) / 100);\n\nexport function",
+            "net + Math.round((net * rate) / 100)": "net + tax(net, rate)",
+        },
+        "assert.equal(m.price(100), 120);",
+    ),
+    "reshaped": Rewrite(
+        """
+        export class Tags {
+          constructor() {
+            this._list = [];
+          }
+          add(tag) {
+            if (!this._list.includes(tag)) this._list.push(tag);
+            return this._list.length;
+          }
+        }
+        """,
+        {
+            "this._list = []": "this._set = new Set()",
+            "if (!this._list.includes(tag)) this._list.push(tag);": "this._set.add(tag);",
+            "_list.length": "_set.size",
+        },
+        "const tags = new m.Tags();\ntags.add('a');\nassert.equal(tags.add('b'), 2);",
+    ),
+    "chance": Rewrite(
+        """
+        let made = 0;
+
+        export function ticket(name) {
+          const id = Math.random();
+          return { id: id, at: Date.now(), number: ++made, name: name + '!' };
+        }
+        """,
+        {"name + '!'": "`${name}!`"},
+        "assert.equal(m.ticket('a').name, 'a!');",
+    ),
+    "asyncs": Rewrite(
+        "export function twice(load) {\n  return load().then((n) => n * 2);\n}\n",
+        {"export function": "export async function", "load().then((n) => n * 2)": "(await load()) * 2"},
+        "assert.equal(await m.twice(async () => 3), 6);",
+    ),
+    "logged": Rewrite(
+        "export function area(w, h) {\n  return w * h;\n}\n",
+        {"return w * h": "console.debug('area');\n  return h * w"},
+        "assert.equal(m.area(2, 3), 6);",
+    ),
+}
+
+NEITHER = {
+    "writes": Rewrite(
+        "import fs from 'node:fs';\n\nexport function save(name) {\n  fs.writeFileSync(name + '.txt', 'x');\n  return 1;\n}\n",
+        {"name + '.txt'": "`${name}.txt`"},
+        "assert.equal(m.save('saved'), 1);",
+    ),
+    "unreached": Rewrite(
+        """
+        export function code(text) {
+          const sum = [...text].reduce((all, each) => all * 31 + each.charCodeAt(0), 7);
+          if (sum % 1000003 === 77) return 'rare';
+          return text + '!';
+        }
+        """,
+        {"'rare'": "'seldom'", "text + '!'": "`${text}!`"},
+        "assert.equal(m.code('abc'), 'abc!');",
+    ),
+}
