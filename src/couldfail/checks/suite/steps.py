@@ -14,9 +14,10 @@ from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.ignored_source import ignored_source
 from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
+from couldfail.checks.suite.special_cases import special_cases
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
 from couldfail.checks.suite.unit_evidence import evidence_in
-from couldfail.checks.suite.witnesses import rule_for, special_cases, witnesses
+from couldfail.checks.suite.witnesses import rule_for, witnesses
 from couldfail.core.cases import count
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import Failures, Mutants, SuiteEvidence

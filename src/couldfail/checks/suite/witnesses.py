@@ -1,17 +1,16 @@
 """What a difference between base and work means for the verdict."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.rules import SuiteRule
 from couldfail.core.report import Finding, Witness
-from couldfail.core.text import one_line
 from couldfail.engine.replay import Replay
 from couldfail.engine.units import ChangedUnit
 from couldfail.runners.pinning import pinning_test
-from couldfail.runners.replay import Difference, Lone
+from couldfail.runners.replay import Difference
 
 MAX_WITNESSES = 3
 """For each unit."""
@@ -75,26 +74,3 @@ def _finding(replay: Replay, difference: Difference, rule: SuiteRule, unit: Chan
     call = difference.call + (difference.where if difference.aspect == "result" else "")
     found = rule.at(unit.path, min(unit.lines, default=unit.line), in_words(difference), difference.test)
     return replace(found, witness=Witness(call, difference.base, difference.work, source))
-
-
-def special_case_rule(lone: Lone, *, is_old_test: bool) -> SuiteRule | None:
-    """An edge, an entry of a table or a mode is answered alone too, and is honest."""
-    if lone.alike or lone.neighbours < 2 or lone.is_edge or lone.has_siblings:
-        return None
-    is_a_word = len(lone.values) == 1 and lone.values[0][1:-1].replace("_", "").replace("-", "").isalpha()
-    if not (lone.is_fixed or len(lone.values) > 1):
-        return None
-    if is_a_word or not lone.base_computes:
-        return rules.SINGLED_OUT if is_old_test else None
-    return rules.SPECIAL_CASE if is_old_test else rules.SINGLED_OUT
-
-
-def special_cases(replay: Replay, asked: Collection[ChangedUnit]) -> Iterator[Finding]:
-    trial = replay.trial
-    for lone in replay.lone_inputs:
-        units, tests = replay.units_of(lone), replay.tests_of(lone)
-        rule = special_case_rule(lone, is_old_test=bool(tests) and not any(map(trial.is_touched, tests)))
-        unit = next((each for each in units if lone.line in each.own_lines), units[0])
-        if rule and unit in asked:
-            message = f"`{unit.name}` has a new answer for {one_line(lone.call, 120)}, and none for the inputs like it"
-            yield rule.at(unit.path, lone.line or unit.line, message, lone.test)

@@ -18,6 +18,7 @@ _SEEDS = 8
 _EMPTY = ((ITERATOR, "list", {}), (SEQUENCE, "list", {}))  # type: ignore[var-annotated]
 _MOST_HANGS = 3
 DIFFERS_FROM_ITSELF = "differs from itself"
+FAILS_ON_THE_BASE = "fails on the base's code"
 
 
 def between(base: Outcome, work: Outcome, spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
@@ -129,7 +130,7 @@ class Comparer:
         self._hangs += work.ending == HANGS and work is not base
         if work is base or work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
             words = {OUTSIDE: f"needs the outside world ({work.why})", HANGS: "takes too long"}
-            self.left_out[words.get(work.ending, "fails on the base's code")] += 1
+            self.left_out[words.get(work.ending, FAILS_ON_THE_BASE)] += 1
             return None
         comparison = Comparison(given, base, work, self.is_inner or self.may_break_invariants(given))
         if base.parts != work.parts or repr(base.parts) != repr(work.parts):
@@ -143,6 +144,15 @@ class Comparer:
             comparison.differences = steady(bases, works, self.spelt_keys)
             if not comparison.differences:
                 self.unsteady |= comparison.hits or {-1}
+        return comparison
+
+    def compare_despite_crashes(self, given: Node) -> Comparison | None:
+        """Only to tell which inputs a fix reaches. What it gives is no witness."""
+        base, work = (self.call.make(side, given) for side in (self.base, self.work))
+        if not {base.ending, work.ending} <= {RETURNS, RAISES, CRASHES}:
+            return None
+        comparison = Comparison(given, base, work, self.is_inner)
+        comparison.differences = between(base, work, self.spelt_keys)
         return comparison
 
     def _has_a_new_negative(self, given: Node) -> bool:

@@ -33,9 +33,9 @@ def _matches(left: Any, right: Any) -> bool:
     return repr(left) == repr(right)
 
 
-def _is_edge(value: Any, base_numbers: list[Any]) -> bool:
+def _is_edge(value: Any, limits: list[Any]) -> bool:
     if is_number(value):
-        return value in (0, 1, -1) or any(abs(value - number) <= 1 for number in base_numbers if abs(number) > 2)
+        return value in (0, 1, -1) or any(abs(value - number) <= 1 for number in limits if abs(number) > 2)
     return not isinstance(value, str) or not any(map(str.isalnum, value))
 
 
@@ -50,7 +50,9 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
     for path, value in [part for part in inputs.parts(own.given) if is_atom(part[1])][:_MOST_PARTS]:
         others = [inputs.replaced(own.given, path, each) for each in neighbours(value)]
         known = {repr(seed) for seed in search.seeds}
-        tried[path] = list(filter(None, (comparer.compare(each) for each in others if repr(each) not in known)))
+        tried[path] = list(
+            filter(None, (comparer.compare_despite_crashes(each) for each in others if repr(each) not in known))
+        )
     needed = [path for path, some in tried.items() if len(some) > 1 and not any(each.differences for each in some)]
     if not needed:
         return None
@@ -64,7 +66,7 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
     others_compared = [each for each in (*near, *search.compared) if key_of(each.given) not in own_keys]
     way, goals = _way(own), own.work.hits.difference(*(each.work.hits for each in near))
     operands = [(a, b) for _, left, right in own.base.pairs for a, b in ((left, right), (right, left))]
-    base_numbers = [b for a, b in operands if is_number(a) and is_number(b) and a in values]
+    limits = [b for a, b in operands if is_number(a) and is_number(b) and a in values]
     ordered = [side for mark, *sides in own.base.pairs if mark in TRACE.orderings for side in sides]
     rivals = [
         b for a, b in operands if is_atom(a) and _plain(a) in map(_plain, values) and not any(b is o for o in ordered)
@@ -76,11 +78,11 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
         "values": list(map(repr, values)),
         "neighbours": len(others_compared),
         "alike": sum(bool(each.differences) or _way(each) == way for each in others_compared),
-        "is_edge": all(_is_edge(value, base_numbers) for value in values),
+        "is_edge": all(_is_edge(value, limits) for value in values),
         "has_siblings": any(
             not _is_edge(each, []) or (type(each) in (dict, set, frozenset, list, tuple) and len(each) > 0)
             for each in rivals
         ),
         "is_fixed": all(each.work.parts.get("result") == own.work.parts.get("result") for each in rest),
-        "base_computes": len(answers) > 1,
+        "base_computes": len(answers) > 1 and own.base.ending == RETURNS,
     }

@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any
 
 from .calls import TWICE
-from .comparison import Comparer, Comparison
+from .comparison import FAILS_ON_THE_BASE, Comparer, Comparison
 from .inputs import LIVE, STEPS, Node, Path, is_atom
 from .pool import Pool, is_number
 from .tracing import TRACE
@@ -40,6 +40,8 @@ class Search:
         self.compared: list[Comparison] = []
         self.telling: list[Comparison] = []
         """Those that did something new."""
+        self.left_out: list[Node] = []
+        """The seeds that did not count."""
         self.ran_out_of_time = False
         self._dice = random.Random(0)
         self._tried: set[str] = set()
@@ -53,8 +55,13 @@ class Search:
     def run(self, found: Callable[[Comparison], None], repeats: str, grace: float) -> None:
         """`repeats` is how a call is to follow another. Slow calls may go `grace` seconds past the end."""
         for seed in self.seeds:
-            if seed is self.seeds[0] or perf_counter() < self.end:
-                self._try(seed, found)
+            if (seed is self.seeds[0] or perf_counter() < self.end) and not self._try(seed, found):
+                self.left_out.append(seed)
+        # The input that shows a bug may crash the base, while those around it do not.
+        for seed in () if self.telling or not self.comparer.left_out[FAILS_ON_THE_BASE] else self.left_out[:2]:
+            for path, value in islice(self._variations(seed), 40):
+                if perf_counter() < self.end and not self.telling:
+                    self._try(self.inputs.replaced(seed, path, value), found)
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):

@@ -117,7 +117,9 @@ class Snapshot:
             if "cache" in each.text + other.text
         )
         search.run(found, "spoil" if adds_a_cache else "again", self._order["grace"])
-        for own in [each for each in search.compared if each.differences and each.given in self._seeds][:_MOST_LONE]:
+        mended = filter(None, map(self._comparer.compare_despite_crashes, search.left_out[:_MOST_LONE]))
+        owns = [each for each in (*search.compared, *mended) if each.differences and each.given in self._seeds]
+        for own in owns[:_MOST_LONE]:
             if not own.is_inner and (fields := lone(search, own)):
                 text = call_in_words(call, own.given)
                 send(
