@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from fork_server import SHORT_SEARCH
 from launching import NO_COLLECTOR
 from outer_run import without_outer_run
 from outside_tools import TOOLS
@@ -62,6 +63,8 @@ def isolated(states, monkeypatch, request):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     if getattr(request, "param", "sqlite") == "postgres":
         monkeypatch.setenv("COULDFAIL_DATABASE_URL", request.getfixturevalue("shared_server").new_schema())
+    if not request.node.get_closest_marker("full_search"):
+        monkeypatch.setenv(SHORT_SEARCH, "1")
     folders = [Path(sys.executable).parent, TOOLS / "bin"]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     # Loading this environment's plug-ins would take a third of each judged run.

@@ -21,7 +21,8 @@ from couldfail.syntax.parts import Part
 MAX_UNITS_COMPARED = 60
 MAX_COMPARED_BYTES = 2 * 2**20
 """Of the changed files of one language, on both sides together."""
-_SECONDS, _SECONDS_BESIDE_TESTS, _MOST_SECONDS = 0.6, 0.25, 2.5
+MAX_SEARCH_SECONDS = 2.5
+_SECONDS, _SECONDS_BESIDE_TESTS = 0.5, 0.2
 """For each rewritten function. Work that brings its own tests is seldom a rewrite, and gets less."""
 _MUTANTS_PER_GROUP = 6
 _LEAST_LIKENESS = 0.5
@@ -53,7 +54,7 @@ def comparison_of(units: Iterable[ChangedUnit], sides: Sides, family: str, *, th
         files={change.path: (change.old, change.new) for change in changes if not change.deleted},
         units=tuple(_replay_unit(unit, pair, sides, changes) for unit, pair in pairs.items()),
         test_files=tuple(path for path in sides.work.paths if family_of(path) == family and role_of(path).test_side),
-        seconds=min(_MOST_SECONDS, round(each * len(functions) ** 0.5, 2)),
+        seconds=min(MAX_SEARCH_SECONDS, round(each * len(functions) ** 0.5, 2)),
         seal=(seal_filter() or b"").hex(),
     )
     return Comparison(job, chosen, renamed)

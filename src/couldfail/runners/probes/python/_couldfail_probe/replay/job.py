@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import resource
 import sys
 from collections.abc import Iterable
+from time import perf_counter as _wall
 from typing import Any
 
 from .. import plan
@@ -15,6 +17,8 @@ with open(plan.PLAN["replay"], encoding="utf-8") as _file:
 UNITS: list[dict[str, Any]] = JOB["units"]
 
 TEST, PRODUCT, LIBRARY, STANDARD = "test", "product", "library", "standard"
+SLOWEST = 4
+"""How many times its budget a search may take by the wall's clock."""
 _TEST_FILES = frozenset(JOB["test_files"])
 _TOOLS = ("/_pytest/", "/pluggy/", "/mock/", "/hypothesis/", "/pytest_", "/_couldfail_probe/")
 _CHANGED = {(unit["path"], str(line)) for unit in UNITS if unit["work"] for line in unit["work"]["changed_lines"]}
@@ -44,6 +48,12 @@ def changed_among(records: Iterable[str]) -> set[str]:
         for record, (_, path, *lines) in fields
         if not _CHANGED.isdisjoint((path, n) for n in "".join(lines).split(","))
     }
+
+
+def clock() -> float:
+    """Mostly processor time, so that a busy machine searches nearly as far. It starts anew in a fork."""
+    used = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(each.ru_utime + each.ru_stime for each in used) * (1 - 1 / SLOWEST) + _wall() / SLOWEST
 
 
 def emit(record: dict[str, Any]) -> None:

@@ -22,7 +22,7 @@ from typing import Any
 
 from .. import reach
 from .inputs import is_portable
-from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, changed_among, emit, home_of, home_of_class
+from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, changed_among, clock, emit, home_of, home_of_class
 from .program import Program
 from .seal import lose_descriptors, seal
 from .snapshot import Snapshot
@@ -33,7 +33,7 @@ MAX_SNAPSHOTS = 24
 MAX_SEEDS = 40
 _MAX_STEPS = 20
 _FORKS_PER_FUNCTION = 4
-_GRACE_SECONDS = 3.0
+_GRACE_SECONDS = 4.0
 """For the control and the confirmations, beyond a search's own time."""
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OLD_NAMES = {
@@ -316,7 +316,7 @@ class Recorder:
         settled: Counter[int] = Counter()
         hints: list[Any] = []
         for position, entry in enumerate(waiting):
-            left = end - perf_counter()
+            left = end - clock()
             is_first = not any(entry.units & each.units for each in waiting[:position])
             if self._wanted or (
                 (left > 0 or (is_first and left > -JOB["seconds"])) and min(settled[u] for u in entry.units) < 2
@@ -354,7 +354,7 @@ def framed(record: dict[str, Any]) -> bytes:
 
 
 def _answers(entry: Entry, order: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    end = perf_counter() + order["seconds"] + 2 * JOB["seconds"] + _GRACE_SECONDS
+    end = perf_counter() + 2 * (order["seconds"] + 2 * JOB["seconds"]) + _GRACE_SECONDS
     with open(entry.orders, "wb", closefd=False) as pipe:
         pipe.write(pickle.dumps(order))
     data = b""

@@ -13,7 +13,7 @@ from time import perf_counter, process_time
 
 from .. import plan, reach
 from ..processes import in_a_fork
-from .job import JOB, UNITS, changed_among, emit
+from .job import JOB, UNITS, changed_among, clock, emit
 
 MAX_TESTS = 30
 _SHARE_OF_THE_RUN = 0.2
@@ -64,7 +64,7 @@ def replay(seconds: Mapping[str, float], run: Callable[[str], None]) -> None:
     started, tests = perf_counter(), chosen(seconds)
     # Where the tests are slow, so are their calls, and a longer search is hardly felt.
     JOB["seconds"] = min(max(JOB["seconds"], _SHARE_OF_THE_RUN * process_time()), 4 * JOB["seconds"])
-    limit = 10 + 6 * JOB["seconds"] + 10 * sum(seconds[test] for test in tests[:3])
+    limit = 15 + 12 * JOB["seconds"] + 10 * sum(seconds[test] for test in tests[:3])
     failure = in_a_fork(lambda: _record_and_compare(tests, run), limit) if tests else ""
     for number in range(len(UNITS)) if failure != "" else ():
         emit(
@@ -90,16 +90,14 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
         sys.settrace(None)
         reach.REACH.is_silent = True
         recorder = Recorder(Program(Change(), gc.get_objects()))
-        end = perf_counter() + JOB["seconds"] / 2
+        end = clock() + JOB["seconds"] / 2
         for number, test in enumerate(tests):
             reached = set().union(*(entry.units for entry in recorder.kept))
             is_new = bool(changed_among(reach.REACH.by_test.get(test, ())) - recorder.lines)
-            is_needed = not recorder.kept or (
-                (is_new or len(reached) < len(UNITS)) and perf_counter() < end + JOB["seconds"]
-            )
-            if perf_counter() < end or JOB["confirm"] or (is_needed and number < MAX_TESTS // 3):
+            is_needed = not recorder.kept or ((is_new or len(reached) < len(UNITS)) and clock() < end + JOB["seconds"])
+            if clock() < end or JOB["confirm"] or (is_needed and number < MAX_TESTS // 3):
                 recorder.run(test, lambda test=test: run(test))  # type: ignore[misc]
-        recorder.wake(perf_counter() + JOB["seconds"])
+        recorder.wake(clock() + JOB["seconds"])
         if recorder.failure:
             raise recorder.failure
     except Exception:

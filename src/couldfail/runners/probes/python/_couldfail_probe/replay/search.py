@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from itertools import islice
-from time import perf_counter
 from typing import Any
 
 from .calls import TWICE
 from .comparison import FAILS_ON_THE_BASE, Comparer, Comparison
 from .inputs import LIVE, STEPS, Node, Path, is_atom
+from .job import clock
 from .pool import Pool, is_number
 from .tracing import TRACE
 from .variations import around, as_type_of, interleaved, resized, simpler, variations
@@ -55,17 +55,17 @@ class Search:
     def run(self, found: Callable[[Comparison], None], repeats: str, grace: float) -> None:
         """`repeats` is how a call is to follow another. Slow calls may go `grace` seconds past the end."""
         for seed in self.seeds:
-            if (seed is self.seeds[0] or perf_counter() < self.end) and not self._try(seed, found):
+            if (seed is self.seeds[0] or clock() < self.end) and not self._try(seed, found):
                 self.left_out.append(seed)
         # The input that shows a bug may crash the base, while those around it do not.
         for seed in () if self.telling or not self.comparer.left_out[FAILS_ON_THE_BASE] else self.left_out[:2]:
             for path, value in islice(self._variations(seed), 40):
-                if perf_counter() < self.end and not self.telling:
+                if clock() < self.end and not self.telling:
                     self._try(self.inputs.replaced(seed, path, value), found)
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):
-            is_late = perf_counter() > self.end + grace * (len(self._tried) < FEWEST_INPUTS + 10)
+            is_late = clock() > self.end + grace * (len(self._tried) < FEWEST_INPUTS + 10)
             self.ran_out_of_time = is_late and bool(self._queues)
             is_stale = not self._queues and turn > 20 * len(self._tried)
             if not self.telling or is_stale or len(self._tried) > min(self._stop_at, MAX_INPUTS) or is_late:
@@ -176,7 +176,7 @@ class Search:
 
     def _shrunk(self, comparison: Comparison) -> Comparison:
         comparison = self.comparer.cut_after_its_step(comparison)
-        steps, end = _SHRINKING_STEPS, max(self.end, perf_counter() + 0.1)
+        steps, end = _SHRINKING_STEPS, max(self.end, clock() + 0.1)
         while steps:
             for given in self._simpler_inputs(comparison.given):
                 steps -= 1
@@ -184,7 +184,7 @@ class Search:
                 if smaller and smaller.differences and smaller.is_like(comparison):
                     comparison = smaller
                     break
-                if not steps or perf_counter() > end:
+                if not steps or clock() > end:
                     return comparison
             else:
                 break

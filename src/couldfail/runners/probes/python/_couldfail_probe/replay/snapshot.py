@@ -9,13 +9,13 @@ import pickle
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from time import perf_counter, process_time, time
+from time import process_time, time
 from typing import Any
 
 from .calls import CRASHES, HANGS, RAISES, RETURNS, Call, Outcome
 from .comparison import DIFFERS_FROM_ITSELF, Comparer, Comparison, between, steady
 from .inputs import Node, is_portable
-from .job import JOB, UNITS
+from .job import JOB, UNITS, clock
 from .lone_inputs import lone
 from .pool import Pool
 from .program import Program
@@ -59,7 +59,6 @@ class Snapshot:
     def __init__(self, program: Program, function: Any, arguments: dict[str, Any], order: dict[str, Any]) -> None:
         """`order` is what `recording` knows of this call once the tests have run."""
         self._program, self._order = program, order
-        self._end = perf_counter() + order["seconds"]
         self._key = order["key"] and pickle.loads(base64.b64decode(order["key"]))
         program.add_reachable([function, *arguments.values()])
         self._work = Version(program) if self._key else marked_work(program)
@@ -91,7 +90,7 @@ class Snapshot:
 
     def _search(self, send: Callable[[Any], None]) -> None:
         change, call = self._program.change, self._call
-        call.seconds = 2.0
+        call.seconds, end = 2.0, clock() + self._order["seconds"]
         started = process_time()
         call.make(self._work, call.own)
         call.seconds = max(0.03, 10 * (process_time() - started))
@@ -102,7 +101,7 @@ class Snapshot:
                 version.enter()
                 pool.add(space.get(name) for name in sorted(names) for space in call.namespaces)
         pool.add([call.function])
-        search = Search(self._comparer, pool, list(self._seeds), self._end)
+        search = Search(self._comparer, pool, list(self._seeds), end)
 
         def found(comparison: Comparison) -> None:
             units = self._units_of(comparison.hits)
@@ -178,7 +177,7 @@ class Snapshot:
         groups = [(False, each) for each in UNITS[unit]["mutants"]] + [
             (True, each) for each in UNITS[unit]["base_mutants"]
         ]
-        end = max(self._end, perf_counter()) + JOB["seconds"] / 2
+        end = clock() + JOB["seconds"] / 2
         for number, (on_base, group) in enumerate(groups):
             start, source = (self._base, change.base[path]) if on_base else (self._work, change.work[path])
             fates = set()
@@ -195,7 +194,7 @@ class Snapshot:
     def _fate(self, mutant: Version, inputs: list[Comparison], on_base: bool, end: float) -> str:
         fate = "alike"
         for number, each in enumerate(inputs):
-            if perf_counter() > end or (fate == "crashed" and number > 20):
+            if clock() > end or (fate == "crashed" and number > 20):
                 break
             sound, outcome = each.base if on_base else each.work, self._call.make(mutant, each.given)
             if outcome.ending in (CRASHES, HANGS):

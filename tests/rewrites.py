@@ -350,6 +350,19 @@ NOT_SHOWN = {
         {"    with _LOCK:\n        counts": "    counts"},
         'self.assertEqual(m.bump({}, "a"), 1)',
     ),
+    "undecorated": Rewrite(
+        """
+        def audited(function):
+            function.is_audited = True
+            return function
+
+        @audited
+        def refund(cents):
+            return -cents
+        """,
+        {"@audited\n": ""},
+        "self.assertEqual(m.refund(5), -5)",
+    ),
     "other_dice": Rewrite(
         "import random\n\ndef token(size):\n    return [size, random.randint(0, 10**9)]\n",
         {"10**9": "10**8"},
