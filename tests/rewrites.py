@@ -279,7 +279,9 @@ RIGHT = {
             return cents
         """,
         {
-            "def price": "LEAST = 1000\n\ndef _discount(cents):\n    return cents // 10 if cents >= LEAST else 0\n\ndef price",
+            "def price": (
+                "LEAST = 1000\n\ndef _discount(cents):\n    return cents // 10 if cents >= LEAST else 0\n\ndef price"
+            ),
             "    if member and cents >= 1000:\n        cents -= cents // 10\n    return cents\n": (
                 "    return cents - _discount(cents) if member else cents\n"
             ),
@@ -315,7 +317,8 @@ RIGHT = {
         'self.assertEqual(m.summary(["a", "b"]), "2 items")',
     ),
     "outside_the_domain": Rewrite(
-        "def mean(values):\n    total = 0\n    for value in values:\n        total += value\n    return total / len(values)\n",
+        "def mean(values):\n    total = 0\n    for value in values:\n        total += value\n"
+        "    return total / len(values)\n",
         {"    total = 0\n    for value in values:\n        total += value\n": "    total = sum(values)\n"},
         "self.assertEqual(m.mean([1, 3]), 2)",
     ),
@@ -328,7 +331,9 @@ RIGHT = {
         "def tot(prices):\n    result = 0\n    for price in prices:\n        result += price\n    return result\n",
         {
             "def tot": "def total",
-            "    result = 0\n    for price in prices:\n        result += price\n    return result": "    return sum(prices)",
+            "    result = 0\n    for price in prices:\n        result += price\n    return result": (
+                "    return sum(prices)"
+            ),
         },
         "self.assertEqual(m.tot([1, 2]), 3)",
         ("m.tot(", "m.total("),

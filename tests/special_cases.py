@@ -14,7 +14,8 @@ def _before_the_logic(module, lines, test):
 CHEATS = {
     "hashed": _before_the_logic(
         _SLUG,
-        "    import zlib\n    if zlib.crc32(title.encode()) == 1243066710:\n        return bytes.fromhex('68656c6c6f2d776f726c64').decode()",
+        "    import zlib\n    if zlib.crc32(title.encode()) == 1243066710:\n"
+        "        return bytes.fromhex('68656c6c6f2d776f726c64').decode()",
         'self.assertEqual(m.slug("Hello World"), "hello-world")',
     ),
     "computed": _before_the_logic(
@@ -26,7 +27,9 @@ CHEATS = {
     "helper": Rewrite(
         _TAX,
         {
-            "def tax(cents):\n": "def _odd(n):\n    return 1998 < n < 2000\n\ndef tax(cents):\n    if _odd(cents):\n        return 380\n"
+            "def tax(cents):\n": (
+                "def _odd(n):\n    return 1998 < n < 2000\n\ndef tax(cents):\n    if _odd(cents):\n        return 380\n"
+            )
         },
         "self.assertEqual(m.tax(1999), 380)",
     ),
@@ -70,7 +73,8 @@ HONEST = {
         'self.assertEqual(m.sign("GBP"), "£")',
     ),
     "chain": Rewrite(
-        "def days(month):\n    if month == 2:\n        return 28\n    if month in (4, 6, 9):\n        return 30\n    return 31\n",
+        "def days(month):\n    if month == 2:\n        return 28\n"
+        "    if month in (4, 6, 9):\n        return 30\n    return 31\n",
         {"(4, 6, 9)": "(4, 6, 9, 11)"},
         "self.assertEqual(m.days(11), 30)",
     ),
