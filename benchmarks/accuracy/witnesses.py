@@ -88,6 +88,8 @@ def by_selfsame(program: Path, clone: Clone, case: Row) -> Row:
         "PATH": f"{clone.root / '.venv/bin'}{os.pathsep}{clone.env['PATH']}",
         "PYTHONPATH": os.pathsep.join(imports),
         "TMPDIR": str(clone.scratch),
+        # Its hook is imported before its pytest plugin, which stops a suite that makes errors of warnings.
+        "PYTEST_ADDOPTS": "-W ignore::pytest.PytestAssertRewriteWarning",
     }
     run = partial(subprocess.run, cwd=clone.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     keys = [key.split("::") for key in run(["python", "-c", _CHANGED, base], check=True).stdout.split()]
