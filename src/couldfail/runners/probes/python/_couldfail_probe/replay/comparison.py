@@ -18,6 +18,7 @@ _SEEDS = 8
 _EMPTY = ((ITERATOR, "list", {}), (SEQUENCE, "list", {}))  # type: ignore[var-annotated]
 _MOST_HANGS = 3
 DIFFERS_FROM_ITSELF = "differs from itself"
+TOO_LONG = "takes too long"
 FAILS_ON_THE_BASE = "fails on the base's code"
 
 
@@ -129,7 +130,7 @@ class Comparer:
         work = call.make(self.work, given) if base.ending in (RETURNS, RAISES) else base
         self._hangs += work.ending == HANGS and work is not base
         if work is base or work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
-            words = {OUTSIDE: f"needs the outside world ({work.why})", HANGS: "takes too long"}
+            words = {OUTSIDE: f"needs the outside world ({work.why})", HANGS: TOO_LONG}
             self.left_out[words.get(work.ending, FAILS_ON_THE_BASE)] += 1
             return None
         comparison = Comparison(given, base, work, self.is_inner or self.may_break_invariants(given))

@@ -6,6 +6,7 @@ import json
 import os
 import resource
 import sys
+import traceback
 from collections.abc import Iterable
 from time import perf_counter as _wall
 from typing import Any
@@ -54,6 +55,12 @@ def clock() -> float:
     """Mostly processor time, so that a busy machine searches nearly as far. It starts anew in a fork."""
     used = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(each.ru_utime + each.ru_stime for each in used) * (1 - 1 / SLOWEST) + _wall() / SLOWEST
+
+
+def last_error() -> str:
+    kind, error, trace = sys.exc_info()
+    place = traceback.extract_tb(trace)[-1]
+    return f"{getattr(kind, '__name__', '')}: {str(error)[:200]} (at {os.path.basename(place.filename)}:{place.lineno})"
 
 
 def emit(record: dict[str, Any]) -> None:

@@ -12,7 +12,6 @@ import pickle
 import select
 import signal
 import sys
-import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -22,9 +21,22 @@ from typing import Any
 
 from .. import reach
 from .inputs import is_portable
-from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, changed_among, clock, emit, home_of, home_of_class
+from .job import (
+    JOB,
+    LIBRARY,
+    PRODUCT,
+    STANDARD,
+    TEST,
+    UNITS,
+    changed_among,
+    clock,
+    emit,
+    home_of,
+    home_of_class,
+    last_error,
+)
 from .program import Program
-from .seal import lose_descriptors, seal
+from .seal import Stopped, lose_descriptors, seal
 from .snapshot import Snapshot
 from .versions import callables_in
 
@@ -122,7 +134,8 @@ class Recorder:
         self._seen: set[Any] = set()
         self._wanted = {pickle.loads(base64.b64decode(key))["call"]: key for _, key in JOB["confirm"]}
 
-    def run(self, test: str, run: Callable[[], None]) -> None:
+    def run(self, test: str, run: Callable[[], None], seconds: float) -> None:
+        """A test that takes longer is broken off. The calls that it has made by then count."""
         self._test, self._sites = test, reach.REACH.sites.get(test, ())
         self._entries: list[Entry] = []
         self._open: list[Entry] = []
@@ -132,12 +145,30 @@ class Recorder:
         self._has_reached = False
         for cache in self._program.caches:
             cache.cache_clear()
-        sys.setprofile(self._hear)
+        limits = ((signal.SIGPROF, signal.ITIMER_PROF, seconds), (signal.SIGALRM, signal.ITIMER_REAL, 2 * seconds))
         try:
+            for number, timer, limit in limits:
+                signal.signal(number, self._break_off)
+                signal.setitimer(timer, limit, seconds / 4)
+            sys.setprofile(self._hear)
             run()
+        except Stopped:
+            pass  # The runner has let it through.
         finally:
+            for _, timer, _ in limits:
+                signal.setitimer(timer, 0)
             sys.setprofile(None)
             self._keep_the_telling()
+
+    def _break_off(self, _: int, frame: FrameType | None) -> None:
+        """Not within the recorder, which may be half way through a fork."""
+        while frame and frame.f_code is not Recorder._hear.__code__:
+            frame = frame.f_back
+        if frame:
+            signal.setitimer(signal.ITIMER_PROF, 0.002, 0.002)
+        else:
+            sys.setprofile(None)
+            raise Stopped
 
     def _about(self, frame: FrameType) -> tuple[CodeType, str, set[int]]:
         code = frame.f_code
@@ -283,7 +314,7 @@ class Recorder:
                     for record in Snapshot(self._program, function, arguments, order).records():
                         out.write(framed(record))
                 except BaseException:
-                    out.write(framed({"type": "failed", "why": traceback.format_exc(-3)}))
+                    out.write(framed({"type": "failed", "why": last_error()}))
         finally:
             os._exit(0)
 
@@ -364,9 +395,7 @@ def _answers(entry: Entry, order: dict[str, Any]) -> Iterator[dict[str, Any]]:
         data += more
     for record in map(json.loads, data.split(b"\n")[:-1]):
         if record["type"] == "failed":
-            why = "could not be replayed: " + (
-                record["why"] if os.path.exists("/tmp/w/CFDEBUG") else record["why"].strip().rpartition("\n")[2]
-            )
+            why = f"could not be replayed: {record['why']}"
             yield from ({"type": "not-compared", "unit": unit, "why": why} for unit in entry.units)
         else:
             yield record

@@ -7,13 +7,13 @@ import os
 import socket
 import stat
 import sys
-import traceback
 from collections.abc import Callable, Mapping
+from functools import partial
 from time import perf_counter, process_time
 
 from .. import plan, reach
 from ..processes import in_a_fork
-from .job import JOB, UNITS, changed_among, clock, emit
+from .job import JOB, UNITS, changed_among, clock, emit, last_error
 
 MAX_TESTS = 30
 _SHARE_OF_THE_RUN = 0.2
@@ -64,16 +64,10 @@ def replay(seconds: Mapping[str, float], run: Callable[[str], None]) -> None:
     started, tests = perf_counter(), chosen(seconds)
     # Where the tests are slow, so are their calls, and a longer search is hardly felt.
     JOB["seconds"] = min(max(JOB["seconds"], _SHARE_OF_THE_RUN * process_time()), 4 * JOB["seconds"])
-    limit = 15 + 12 * JOB["seconds"] + 10 * sum(seconds[test] for test in tests[:3])
-    failure = in_a_fork(lambda: _record_and_compare(tests, run), limit) if tests else ""
+    failure = in_a_fork(lambda: _record_and_compare(tests, run), 15 + 12 * JOB["seconds"]) if tests else ""
     for number in range(len(UNITS)) if failure != "" else ():
-        emit(
-            {
-                "type": "not-compared",
-                "unit": number,
-                "why": f"could not be replayed: {failure or 'its tests hang in a fork'}",
-            }
-        )
+        why = f"could not be replayed: {failure or 'its tests hang in a fork'}"
+        emit({"type": "not-compared", "unit": number, "why": why})
     emit({"type": "ended", "seconds": perf_counter() - started})
 
 
@@ -90,22 +84,19 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
         sys.settrace(None)
         reach.REACH.is_silent = True
         recorder = Recorder(Program(Change(), gc.get_objects()))
-        end = clock() + JOB["seconds"] / 2
+        started, seconds = clock(), JOB["seconds"]
         for number, test in enumerate(tests):
             reached = set().union(*(entry.units for entry in recorder.kept))
             is_new = bool(changed_among(reach.REACH.by_test.get(test, ())) - recorder.lines)
-            is_needed = not recorder.kept or ((is_new or len(reached) < len(UNITS)) and clock() < end + JOB["seconds"])
-            if clock() < end or JOB["confirm"] or (is_needed and number < MAX_TESTS // 3):
-                recorder.run(test, lambda test=test: run(test))  # type: ignore[misc]
-        recorder.wake(clock() + JOB["seconds"])
+            is_needed = (is_new or len(reached) < len(UNITS)) and number < MAX_TESTS // 3
+            allowed = 3 * seconds + 1 if not recorder.kept else 1.5 * seconds if is_needed else seconds / 2
+            if JOB["confirm"] or clock() < started + allowed:
+                recorder.run(test, partial(run, test), 2 * seconds + 1)
+        recorder.wake(clock() + seconds)
         if recorder.failure:
             raise recorder.failure
     except Exception:
-        return (
-            traceback.format_exc()
-            if os.path.exists("/tmp/w/CFDEBUG")
-            else traceback.format_exc().strip().rpartition("\n")[2]
-        )
+        return last_error()
     return ""
 
 

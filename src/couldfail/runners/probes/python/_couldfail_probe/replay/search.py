@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from .calls import TWICE
-from .comparison import FAILS_ON_THE_BASE, Comparer, Comparison
+from .comparison import FAILS_ON_THE_BASE, TOO_LONG, Comparer, Comparison
 from .inputs import LIVE, STEPS, Node, Path, is_atom
 from .job import clock
 from .pool import Pool, is_number
@@ -57,8 +57,12 @@ class Search:
         for seed in self.seeds:
             if (seed is self.seeds[0] or clock() < self.end) and not self._try(seed, found):
                 self.left_out.append(seed)
-        # The input that shows a bug may crash the base, while those around it do not.
-        for seed in () if self.telling or not self.comparer.left_out[FAILS_ON_THE_BASE] else self.left_out[:2]:
+        # The input that shows a bug may crash the base or take long, while those around it do not.
+        for seed in (
+            ()
+            if self.telling or not self.comparer.left_out.keys() <= {FAILS_ON_THE_BASE, TOO_LONG}
+            else self.left_out[:2]
+        ):
             for path, value in islice(self._variations(seed), 40):
                 if clock() < self.end and not self.telling:
                     self._try(self.inputs.replaced(seed, path, value), found)

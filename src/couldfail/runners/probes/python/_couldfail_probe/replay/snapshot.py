@@ -6,7 +6,6 @@ import base64
 import hashlib
 import os
 import pickle
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from time import process_time, time
@@ -15,7 +14,7 @@ from typing import Any
 from .calls import CRASHES, HANGS, RAISES, RETURNS, Call, Outcome
 from .comparison import DIFFERS_FROM_ITSELF, Comparer, Comparison, between, steady
 from .inputs import Node, is_portable
-from .job import JOB, UNITS, clock
+from .job import JOB, UNITS, clock, last_error
 from .lone_inputs import lone
 from .pool import Pool
 from .program import Program
@@ -39,7 +38,7 @@ def in_a_fork(work: Callable[[Callable[[Any], None]], None]) -> Iterator[Any]:
                 try:
                     work(lambda message: pickle.dump(message, pipe))
                 except BaseException:
-                    pickle.dump({"type": "failed", "why": traceback.format_exc(-3)}, pipe)
+                    pickle.dump({"type": "failed", "why": last_error()}, pipe)
         finally:
             os._exit(0)
     os.close(writing)
@@ -90,10 +89,10 @@ class Snapshot:
 
     def _search(self, send: Callable[[Any], None]) -> None:
         change, call = self._program.change, self._call
-        call.seconds, end = 2.0, clock() + self._order["seconds"]
+        call.seconds, end = max(0.5, JOB["seconds"]), clock() + self._order["seconds"]
         started = process_time()
-        call.make(self._work, call.own)
-        call.seconds = max(0.03, 10 * (process_time() - started))
+        is_slow = call.make(self._work, call.own).ending == HANGS
+        call.seconds = max(0.03, min(call.seconds, 10 * (process_time() - started) * (not is_slow)))
         pool = Pool(change.needed_keys)
         pool.add([*self._order["hints"], *change.constants])
         for names in (change.names[0] ^ change.names[1], change.names[0] & change.names[1]):
