@@ -202,6 +202,15 @@ WRONG = {
         {"number > 0": "number"},
         "self.assertEqual(m.digits(120), 3)",
     ),
+    "stored": Rewrite(
+        """
+        def add_tag(connection, name):
+            connection.execute("INSERT INTO tags VALUES (?)", (name.lower(),))
+            connection.commit()
+        """,
+        {"name.lower()": "name"},
+        'import sqlite3\nc = sqlite3.connect(":memory:")\nc.execute("CREATE TABLE tags (name)")\nm.add_tag(c, "red")',
+    ),
     "helper": Rewrite(
         """
         def _plural(count):

@@ -44,7 +44,10 @@ def test_a_wrong_refactor_is_contradicted_with_a_test_that_shows_it(tmp_path, pa
     assert (answer.code, answer.check()["summary"]) == (1, "this refactor changes behaviour")
     assert modules_with(answer, "behaviour-changed") == set(rewrites)
     tests = {each["path"][:-3]: each["witness"].get("test") for each in reversed(answer.findings("behaviour-changed"))}
-    pins = {module: tests[module] for module in set(rewrites) - {"permission", "mocked", "clock", "endless", "renamed"}}
+    pins = {
+        module: tests[module]
+        for module in set(rewrites) - {"permission", "mocked", "clock", "endless", "renamed", "stored"}
+    }
     assert failing(repo, pins) == set(pins)
     repo.git("checkout", ".")
     assert not failing(repo, pins)

@@ -15,12 +15,13 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
+from .databases import Databases
 from .inputs import LIVE, MADE, MAX_ITEMS, STEP, STEPS, Inputs, Node, Path, fields_of, is_atom, is_mock
 from .job import LIBRARY, PRODUCT, STANDARD, home_of, home_of_class
 from .outcomes import ERROR, ITERATOR, MAX_DRAINED, OBJECT, SEQUENCE, UNKNOWN, VALUE, Describer
 from .program import Program
 from .seal import Chance, Outside, Stopped
-from .state import Databases, State
+from .state import State
 from .tracing import TRACE
 from .versions import Version
 
@@ -200,19 +201,11 @@ class Call:
 
     def _note_tables(self, outcome: Outcome) -> None:
         try:
-            after = self._databases.written()
-            before = self._databases.roll_back()
-        except sys.modules.get("sqlite3", sys).__dict__.get("Error", ()):
+            tables = self._databases.roll_back()
+        except self._databases.error:
             Outside.wanted = "a database that keeps what is written"
             return
-        changed = {name: [row for row in rows if row not in before[name]] for name, rows in after.items()}
-        gone = {
-            f"{name} (rows gone)": len(before[name]) - len(rows)
-            for name, rows in after.items()
-            if len(rows) < len(before[name])
-        }
         if self._databases.exist and "state" in outcome.parts:
-            tables = {name: rows for name, rows in {**changed, **gone}.items() if rows}
             outcome.parts["state"][2]["the database"] = Describer(self.program.change, drains=False)(tables)
 
     def _outcome(self, function: Any, given: Node) -> Outcome:

@@ -142,8 +142,9 @@ class Comparer:
                 [first, *(call.make(side, given, n) for n in seeds)]
                 for side, first in ((self.base, base), (self.work, work))
             )
+            is_private = all(any(step.startswith("._") for step in path) for path, _, _ in comparison.differences)
             comparison.differences = steady(bases, works, self.spelt_keys)
-            if not comparison.differences:
+            if not (comparison.differences or is_private):
                 self.unsteady |= comparison.hits or {-1}
         return comparison
 

@@ -87,7 +87,11 @@ def is_portable(value: Any) -> bool:
         if type(each) in (list, tuple, set, frozenset, dict):
             pending += [*each, *each.values()] if type(each) is dict else each
         elif not is_atom(each):
-            if isinstance(each, type) or home_of_class(type(each)) not in (PRODUCT, TEST) or not fields_of(each):
+            if (
+                isinstance(each, (type, list, dict, set))
+                or home_of_class(type(each)) not in (PRODUCT, TEST)
+                or not fields_of(each)
+            ):
                 return False
             pending += fields_of(each).values()
     return False

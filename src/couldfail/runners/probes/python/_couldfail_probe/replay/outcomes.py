@@ -35,7 +35,7 @@ UNKNOWN = ("unknown", "", {})  # type: ignore[var-annotated]
 """It matches anything."""
 ABSENT = (VALUE, "nothing", {})  # type: ignore[var-annotated]
 _PLAIN = (type(None), bool, int, float, str, bytes)
-_ADDRESS = re.compile(r"0x[0-9a-f]{6,}|id='\d+'")
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}|id=\\?'\d+")
 _CHANGING_HEADERS = ("date", "content-length", "etag", "set-cookie", "vary")
 
 
@@ -166,7 +166,7 @@ def _are_equal(base: Any, work: Any) -> bool:
         return True
     if {type(base), type(work)} in ({float}, {int, float}):
         return math.isclose(base, work, rel_tol=1e-9, abs_tol=1e-12)
-    return type(base) is type(work) is str and _ADDRESS.sub("", base) == _ADDRESS.sub("", work)
+    return type(base) is type(work) in (str, bytes) and _ADDRESS.sub("", repr(base)) == _ADDRESS.sub("", repr(work))
 
 
 def spelling(description: Any) -> str:

@@ -89,9 +89,9 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
             reached = set().union(*(entry.units for entry in recorder.kept))
             is_new = bool(changed_among(reach.REACH.by_test.get(test, ())) - recorder.lines)
             is_needed = (is_new or len(reached) < len(UNITS)) and number < MAX_TESTS // 3
-            allowed = 3 * seconds + 1 if not recorder.kept else 1.5 * seconds if is_needed else seconds / 2
+            allowed = 1.5 * seconds + 0.5 if not recorder.kept else 1.5 * seconds if is_needed else seconds / 2
             if JOB["confirm"] or clock() < started + allowed:
-                recorder.run(test, partial(run, test), 2 * seconds + 1)
+                recorder.run(test, partial(run, test), seconds + (5 if JOB["confirm"] else 0.5))
         recorder.wake(clock() + seconds)
         if recorder.failure:
             raise recorder.failure

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import io
-import re
 import sys
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from operator import is_
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,9 +15,7 @@ from .job import PRODUCT, TEST, home_of_class
 
 MAX_OBJECTS = 1500
 _MAX_ITEMS = 2000
-_ROWS_VARIED = 2
 _CONTAINERS = (dict, list, set, deque, bytearray)
-_WRITES = re.compile(r"\s*(?:INSERT\b.*?\bINTO|UPDATE|DELETE\s+FROM|REPLACE\s+INTO)\s+(\"[^\"]+\"|\w+)", re.I)
 
 
 def _items(container: Any) -> list[Any]:
@@ -78,7 +75,8 @@ class State:
         if kind is CellType:
             self._slots += [(value, "cell_contents", value.cell_contents)] if "empty" not in repr(value) else []
             return [self._slots[-1][2]] if self._slots and self._slots[-1][0] is value else []
-        self.connections += [value] if is_connection(value) else []
+        connection = getattr(value, "connection", value) if kind.__module__ == "sqlite3" else value  # Of a cursor.
+        self.connections += [connection] if is_connection(connection) else []
         found: list[Any] = list(value) if kind in (tuple, frozenset) else []
         if issubclass(kind, _CONTAINERS) and len(items := _items(value)) <= _MAX_ITEMS:
             self._containers.append((value, items))
@@ -116,61 +114,3 @@ class State:
                 stream.seek(position)
         for namespace, values in self._globals:
             namespace.update(values)
-
-
-class Databases:
-    """SQLite's databases in memory, such as that of Django's tests. A fork has a copy of its own of each."""
-
-    def __init__(self, objects: Iterable[Any]) -> None:
-        self._connections = [each for each in dict.fromkeys(objects) if self._is_in_memory(each)]
-        self.exist = bool(self._connections)
-        self._written: set[tuple[int, str]] = set()
-        for number, connection in enumerate(self._connections):
-            connection.set_trace_callback(lambda sql, number=number: self._hear(number, sql))
-
-    def _is_in_memory(self, connection: Any) -> bool:
-        try:
-            return not any(row[2] for row in connection.execute("PRAGMA database_list"))
-        except sys.modules["sqlite3"].Error:
-            return False  # It is closed, or belongs to another thread.
-
-    def _hear(self, number: int, sql: str) -> None:
-        if written := _WRITES.match(sql):
-            self._written.add((number, written[1]))
-
-    def cells(self, columns: Collection[str]) -> dict[Any, Any]:
-        """Of the newest rows, by connection, table, column and row."""
-        found = {}
-        for number, connection in enumerate(self._connections):
-            named = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
-            plain = "t.type = 'table' AND NOT c.pk AND t.sql NOT LIKE '%WITHOUT ROWID%' AND t.name NOT LIKE 'django_%'"
-            for table, column, kind in connection.execute(f"{named} WHERE {plain}").fetchall():
-                rows = f'SELECT rowid, "{column}" FROM "{table}" ORDER BY rowid DESC LIMIT {_ROWS_VARIED}'
-                for row, value in connection.execute(rows).fetchall() if column in columns else ():
-                    found[number, table, column, row] = bool(value) if kind.lower().startswith("bool") else value
-        return {key: value for key, value in found.items() if type(value) in (str, int, float, bool)}
-
-    def set_cell(self, cell: tuple[int, str, str, int], value: Any) -> None:
-        number, table, column, row = cell
-        # The comment keeps it from counting as the call's own write.
-        self._connections[number].execute(f'/**/UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?', (value, row))
-
-    def begin(self) -> None:
-        self._written.clear()
-        for connection in self._connections:
-            connection.execute("SAVEPOINT couldfail")
-
-    def written(self) -> dict[str, Any]:
-        """The rows of each table that was written to."""
-        return {name.strip('"'): self._rows(number, name) for number, name in sorted(self._written)}
-
-    def _rows(self, number: int, table: str) -> list[dict[str, Any]]:
-        cursor = self._connections[number].execute(f"SELECT * FROM {table} LIMIT 200")
-        return [dict(zip((column[0] for column in cursor.description), row)) for row in cursor]
-
-    def roll_back(self) -> dict[str, Any]:
-        """Gives those tables as they were before."""
-        for connection in (each for each in self._connections if each.in_transaction):
-            connection.execute("ROLLBACK TO couldfail")
-            connection.execute("RELEASE couldfail")
-        return self.written()
