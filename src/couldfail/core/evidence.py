@@ -27,7 +27,7 @@ class Replayed(Struct, frozen=True):
     """Those of them on which base and work were compared."""
     seconds: float
     not_compared: dict[str, str]
-    """Each of the others, with why."""
+    """Each of the others, and any on which chance may hide a difference, with why."""
 
 
 class SuiteEvidence(Struct, kw_only=True, omit_defaults=True):

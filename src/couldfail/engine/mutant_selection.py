@@ -55,7 +55,8 @@ def for_comparison(
     """
     change = next(change for change in changes if change.path == unit.path)
     mutants = list(filter(_may_differ, mutants))
-    groups = by_statement(unit, mutants, changes, refactor=False) if mutants else [_of_all_its_code(unit, change)]
+    groups = by_statement(unit, mutants, changes, refactor=not mutants)
+    groups = [list(filter(_may_differ, some)) for some in groups] or [_of_all_its_code(unit, change)]
     sides = ((pair, "added"), (PartChange(pair.new, pair.old), "removed"))
     lines = {how: {side.new.own_lines[n].strip() for n in side.lines} for side, how in sides if side.new}
     elsewhere = {line.strip() for each in changes for line in each.removed_text().split("\n")}

@@ -136,6 +136,11 @@ class Replay:
             self._units[n].name: whys.get(n, "is reached by no call that was recorded")
             for n in sorted(reached - recorded)
         }
+        left |= {
+            self._units[each.unit].name: each.why
+            for each in records
+            if isinstance(each, NotCompared) and each.is_unsteady
+        }
         return Replayed(len(reached), len(reached & recorded), round(self.seconds, 3), left)
 
 

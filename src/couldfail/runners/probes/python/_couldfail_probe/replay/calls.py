@@ -42,7 +42,7 @@ class Outcome:
         self.parts = parts
         """Descriptions of `result`, `earlier` results, what was `printed`, and the `state` afterwards."""
         self.hits, self.pairs = TRACE.take()
-        self.used_chance = self.used_clock = False
+        self.draws, self.used_clock = (0, 0.0), False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "pairs": []}
@@ -193,7 +193,7 @@ class Call:
         if self._is_late:  # Even if the code has caught that.
             outcome = Outcome(HANGS, {"result": (VALUE, "no end", {})})
         Outside.is_watched = False
-        outcome.used_chance, outcome.used_clock = self.chance.was_used, self.chance.told_the_time
+        outcome.draws, outcome.used_clock = self.chance.draws(), self.chance.told_the_time
         self._note_tables(outcome)
         Version.leave()
         self.state.restore()

@@ -14,7 +14,7 @@ from .pool import is_number
 from .tracing import TRACE
 from .versions import Version
 
-_SEEDS = 8
+_SEEDS = 7
 _EMPTY = ((ITERATOR, "list", {}), (SEQUENCE, "list", {}))  # type: ignore[var-annotated]
 _MOST_HANGS = 3
 DIFFERS_FROM_ITSELF = "differs from itself"
@@ -44,6 +44,8 @@ class Comparison:
     def __init__(self, given: Node, base: Outcome, work: Outcome, is_inner: bool) -> None:
         self.given, self.base, self.work, self.is_inner = given, base, work, is_inner
         self.differences: list[tuple[Path, Any, Any]] = []
+        self.seeds: Sequence[int] = (0,)
+        """Those of chance under which the differences hold."""
         self.pairs = base.pairs + work.pairs
         self.gaps: dict[int, float] = {}
         """For each comparison of amounts, how near its two sides came."""
@@ -104,9 +106,11 @@ def _are_alike(left: Any, right: Any) -> bool:
 
 
 class Comparer:
-    def __init__(self, call: Call, base: Version, work: Version, is_inner: bool) -> None:
+    def __init__(
+        self, call: Call, base: Version, work: Version, seeds: list[Node], is_inner: bool, trusts_seeds: bool
+    ) -> None:
         self.call, self.base, self.work, self.is_inner = call, base, work, is_inner
-        self.seeds: list[Node] = [call.own]
+        self.seeds, self._trusts_seeds = seeds, trusts_seeds
         self.left_out: Counter[str] = Counter()
         """Why inputs did not count."""
         self.unsteady: set[int] = set()
@@ -133,20 +137,34 @@ class Comparer:
             words = {OUTSIDE: f"needs the outside world ({work.why})", HANGS: TOO_LONG}
             self.left_out[words.get(work.ending, FAILS_ON_THE_BASE)] += 1
             return None
-        comparison = Comparison(given, base, work, self.is_inner or self.may_break_invariants(given))
+        is_inner = not self._trusts_seeds if given in self.seeds else self.is_inner
+        comparison = Comparison(given, base, work, is_inner or self._may_break_invariants(given))
         if base.parts != work.parts or repr(base.parts) != repr(work.parts):
             comparison.differences = between(base, work, self.spelt_keys)
         if comparison.differences and work.ending != HANGS:
-            seeds = range(1, _SEEDS if base.used_chance or work.used_chance else 2)
+            self._take_out_chance(comparison)
+        return comparison
+
+    def _take_out_chance(self, comparison: Comparison) -> None:
+        base, work = comparison.base, comparison.work
+
+        def steady_under(seeds: Sequence[int]) -> bool:
             bases, works = (
-                [first, *(call.make(side, given, n) for n in seeds)]
+                [first, *(self.call.make(side, comparison.given, seed) for seed in seeds[1:])]
                 for side, first in ((self.base, base), (self.work, work))
             )
-            is_private = all(any(step.startswith("._") for step in path) for path, _, _ in comparison.differences)
-            comparison.differences = steady(bases, works, self.spelt_keys)
-            if not (comparison.differences or is_private):
-                self.unsteady |= comparison.hits or {-1}
-        return comparison
+            comparison.seeds, comparison.differences = seeds, steady(bases, works, self.spelt_keys)
+            return bool(comparison.differences)
+
+        is_private = all(any(step.startswith("._") for step in path) for path, _, _ in comparison.differences)
+        if base.draws == work.draws and not base.draws[1]:
+            # Both put the same tokens in the same places, as into a page.
+            is_steady = steady_under((0, 0))
+        elif not (is_steady := steady_under(range(_SEEDS))) and base.draws == work.draws:
+            # The same dice can be read in another way that is just as fair.
+            is_steady = comparison.is_inner = steady_under((0, 0))
+        if not (is_steady or is_private):
+            self.unsteady |= comparison.hits or {-1}
 
     def compare_despite_crashes(self, given: Node) -> Comparison | None:
         """Only to tell which inputs a fix reaches. What it gives is no witness."""
@@ -176,7 +194,7 @@ class Comparer:
         is_spread = parameter is not None and parameter.kind is parameter.VAR_KEYWORD and not path[1:]
         return path[0] != TWICE and not is_spread
 
-    def may_break_invariants(self, given: Node) -> bool:
+    def _may_break_invariants(self, given: Node) -> bool:
         """Whether it sets a field that no caller could, or one that the change trades for another."""
         if self._holds_new_layout or ROWS in given.fields:
             return True

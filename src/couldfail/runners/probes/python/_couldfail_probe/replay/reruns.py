@@ -77,6 +77,7 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
         # Imported here, so that the run's own process stays as it is.
         from .program import Program
         from .recording import Recorder
+        from .sleepers import wake
         from .sources import Change
 
         _lose_connections()
@@ -92,7 +93,7 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
             allowed = 1.5 * seconds + 0.5 if not recorder.kept else 1.5 * seconds if is_needed else seconds / 2
             if JOB["confirm"] or clock() < started + allowed:
                 recorder.run(test, partial(run, test), seconds + (5 if JOB["confirm"] else 0.5))
-        recorder.wake(clock() + seconds)
+        wake(recorder.kept, recorder.keys)
         if recorder.failure:
             raise recorder.failure
     except Exception:

@@ -122,7 +122,7 @@ class Chance:
 
     def __init__(self, namespaces: Iterable[dict[str, Any]], now: float) -> None:
         self.now, self._slept, self._seed = now, 0.0, 0
-        self._bytes, self._drew = random.Random(), False
+        self._bytes, self._drawn = random.Random(), 0
         self._first_draws: dict[int, float] = {}
         ticks = time.monotonic()
         fakes: dict[str, Any] = {
@@ -151,17 +151,18 @@ class Chance:
         self._slept += seconds
 
     def _draw(self, size: int) -> bytes:
-        if not self._drew:
+        if not self._drawn:
             self._bytes.seed(self._seed)
-        self._drew = True
+        self._drawn += size
         return self._bytes.getrandbits(8 * size + 8).to_bytes(size + 1, "big")[:size]
 
     def begin(self, seed: int) -> None:
-        self._slept, self._seed, self._drew, self.told_the_time = 0.0, seed, False, False
+        self._slept, self._seed, self._drawn, self.told_the_time = 0.0, seed, 0, False
         if seed not in self._first_draws:
             self._first_draws[seed] = random.Random(seed).random()
         random.seed(seed)
 
-    @property
-    def was_used(self) -> bool:
-        return self._drew or random.random() != self._first_draws[self._seed]
+    def draws(self) -> tuple[int, float]:
+        """How many secret bytes the call took, and where it left `random`. Both are 0 if it took none."""
+        following = random.random()
+        return self._drawn, 0 if following == self._first_draws[self._seed] else following

@@ -251,7 +251,7 @@ def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -
     pin: dict[str, Any] = {"call": script.expression(variable)}
     if wanted.ending == HANGS or " " in variable or path[0] == "earlier":
         return None
-    if wanted.used_chance:
+    if any(wanted.draws):
         return None
     if wanted.ending != RETURNS:
         error = wanted.parts["result"]
