@@ -29,6 +29,7 @@ _CLASSES = ("class_declaration", "abstract_class_declaration")
 _PLAIN_WORDS = frozenset(
     ["export", "default", "const", "let", "var", "function", "async", "public", "private", "protected", "override"]
 )
+_OWN_MODULE = re.compile(r"""['"](\.|[@~]/|#)""")
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -40,7 +41,7 @@ class Versions:
         self._reads = cache(_reads)
         self._kept = set(self._pairs.values())
         self.diverged = self._diverged_names()
-        self._marked = {part_for(self.new, unit.work) for unit in units.values()}
+        self._marked = {part_for(self.new, unit.work) for unit in units.values()} - {None}
         for unit in units.values():
             old, new = part_for(self.old, unit.base), part_for(self.new, unit.work)
             if old and new and old.function and new.function:
@@ -149,36 +150,33 @@ class Versions:
 
     def _variables(self, edits: Mapping[Part, Mapping[int, Edit]], splices: list[Splice]) -> Iterator[str]:
         """What the probe may read and set, as `trace.cjs` describes it. Adds the splices that let it."""
-        changed = [part for part in self.new.parts if self._is_changed(part)]
-        used = {name for part in changed for name in self._reads(part)}
-        named = {name for part in self.new.parts if part not in changed for name in self._reads(part) - {*_names(part)}}
-        on_base = {name for part in self.old.parts for name in _names(part)}
-        on_base |= {link.name for link in self.old.links if link.target}
-        imported = {link.name for link in self.new.links if link.target} & (used | self.diverged)
-        for name, part in [*((name, None) for name in sorted(imported)), *_definitions(self.new)]:
-            values = {BASE: name + _SUFFIX} if name in self.diverged else {}
-            declared = _declaration(part) if part else None
-            if part and declared and not part.function:
-                values |= dict(self._mutant_values(name, declared, edits.get(part, {})))
-            if part and part.function and not values:
-                continue
-            keyword = declared.field("kind") if declared else None
-            if keyword and values:
-                splices.append(instead(keyword, "let"))
-            is_fixed = (
-                not declared
-                or declared.kind() == "enum_declaration"
-                or (keyword and keyword.text() == "const" and not values)
-            )
-            shows = (
-                name in on_base
-                and not values.get(BASE)
-                and (not part or name in named or self._is_shared(name, self.new))
-            )
-            yield _variable(name, name, values, is_fixed=bool(is_fixed), shows=bool(shows))
+        old_names = {*(name for name, _ in _definitions(self.old)), *(link.name for link in self.old.links)}
+        steady = old_names - self.diverged
+        # A run on the base has no units, and is asked about whatever the work's run has seen.
+        readers = self._marked or self.new.parts
+        used = {name for part in readers if part for name in self._reads(part)} | self.diverged
+        for link, node in self.new.links.items():
+            if link.target and link.name in used:
+                is_own = bool(_OWN_MODULE.search(node.text()))
+                flags = {"isPackage": not is_own, "shows": is_own and link.name in steady}
+                yield _variable(link.name, link.name, self._base_value(link.name), flags, is_fixed=True)
+        unchanged = (part for part in self.new.parts if part not in self._marked)
+        named = {name for part in unchanged for name in self._reads(part).difference(_names(part))}
+        for name, part in _definitions(self.new):
+            values, declared = self._base_value(name), _declaration(part) or part.nodes[-1]
+            values |= {} if part.function else dict(self._mutant_values(name, declared, edits.get(part, {})))
+            keyword = declared.field("kind")
+            splices += [instead(keyword, "let")] if keyword and keyword.text() == "const" and values else []
+            is_fixed = declared.kind() == "enum_declaration" or (field_text(declared, "kind") == "const" and not values)
+            shows = name in steady and (name in named or self._is_shared(name, self.new))
+            if values or not part.function:
+                yield _variable(name, name, values, {"shows": shows}, is_fixed=is_fixed)
         for name, part in _definitions(self.old):
-            if name in self.diverged and part and not part.function and "enum " not in part.head:
-                yield _variable(name, name + _SUFFIX, {}, is_fixed=False, shows=False)
+            if name in self.diverged and not part.function and "enum " not in part.head:
+                yield _variable(name, name + _SUFFIX, {}, {}, is_fixed=False)
+
+    def _base_value(self, name: str) -> dict[int, str]:
+        return {BASE: name + _SUFFIX} if name in self.diverged else {}
 
     def _mutant_values(self, name: str, declared: SgNode, edits: Mapping[int, Edit]) -> Iterator[tuple[int, str]]:
         values = (each.field("value") for each in parts(declared) if field_text(each, "name") == name)
@@ -215,10 +213,10 @@ class Versions:
                 yield f"export{{{old} as {name}}}" if is_module else f"try{{module.exports.{name}??={old}}}catch{{}}"
 
 
-def _variable(name: str, bound: str, values: Mapping[int, str], *, is_fixed: bool, shows: bool) -> str:
+def _variable(name: str, bound: str, values: Mapping[int, str], flags: Mapping[str, bool], *, is_fixed: bool) -> str:
     others = ",".join(f'"{side}":()=>({value})' for side, value in values.items())
     setter = "" if is_fixed else f"set:(__cov_0)=>{{{bound}=__cov_0}},"
-    return f'{{name:"{name}",get:()=>{bound},{setter}shows:{json.dumps(shows)},values:{{{others}}}}}'
+    return f'{{name:"{name}",get:()=>{bound},{setter}...{json.dumps(flags)},values:{{{others}}}}}'
 
 
 def _mutants(part: Part, edits: Mapping[int, Edit], renames: Sequence[Splice]) -> dict[int, Variant]:
@@ -294,7 +292,7 @@ def _names(part: Part) -> list[str]:
     return [each.text() for each in found if (above := each.parent()) and each != above.field("right")]
 
 
-def _definitions(found: Parts) -> list[tuple[str, Part | None]]:
+def _definitions(found: Parts) -> list[tuple[str, Part]]:
     return [(name, part) for part in found.parts for name in _names(part)]
 
 

@@ -5,6 +5,7 @@ const { types } = require('util');
 const { job, milliseconds, table, write } = require('./job.cjs');
 const { Reports } = require('./reports.cjs');
 const { Snapshot, isObject } = require('./snapshot.cjs');
+const { stepsBefore } = require('./stories.cjs');
 const { isPlain } = require('./structure.cjs');
 const { BASE, marks, trace, valueOf } = require('./trace.cjs');
 const { confirm, isWanted } = require('./witnesses.cjs');
@@ -19,11 +20,15 @@ const reports = new Map();
 const counts = new Map();
 const running = [];
 let [calls, awaited, order, recording] = [[], [], 0, 0];
+let currentTest;
 let replaying = Promise.resolve();
 
 // Code may run after its call has returned, as that of a promise or a generator does.
-trace.onReach = () => {
-  for (const call of running.length ? [running.at(-1)] : [awaited.at(-1), calls.at(-1)]) if (call) call.reaches = true;
+trace.onReach = (goals) => {
+  for (const goal of goals) {
+    (running.at(-1) ?? calls.at(-1))?.hits.add(goal);
+    if (!running.length) awaited.at(-1)?.hits.add(goal);
+  }
 };
 
 // Plain data is all in a snapshot. Anything else may hide state, and is better made again.
@@ -36,39 +41,38 @@ const mayHideState = (value) =>
     !isPlain(value) ||
     Object.values(Object.getOwnPropertyDescriptors(value)).some((each) => each.get || typeof each.value === 'function'));
 
+// The arguments, each with a name for it.
+function labelled({ site, args }) {
+  const texts = table.sites[site].arguments;
+  return args.map((each, index) => [/^[\w$.]+$/.test(texts[index]) ? texts[index] : `argument${index + 1}`, each]);
+}
+
+// All that is needed to make the call again.
+function prepare(scope, call) {
+  const { callee } = table.sites[call.site];
+  const { target, name, args } = call;
+  const within = (each) => valueOf(() => (Array.isArray(each) || isPlain(each)) && Object.values(each).slice(0, 20)) || [];
+  const objects = [target, ...args.filter(isObject).flatMap((each) => [each, ...within(each)])];
+  call.origins = [...new Set(objects.map((each) => origins.get(each)))].filter(Boolean);
+  call.origins.forEach((origin) => origin.uses.push(call));
+  // An object keeps what it was made from, often where no snapshot could find it.
+  call.kept = call.origins.flatMap((origin) => labelled(origin.call)).filter(([, each]) => isObject(each));
+  const variables = [...trace.variables.values()].flat();
+  const roots = [[callee.replace(/\.[\w$]+$/, ''), target], ...labelled(call), ...call.kept, ['arguments', args]];
+  call.snapshot = new Snapshot(roots, variables);
+  call.time = valueOf(() => scope.Date.now()) ?? now();
+  call.isClockReal = Math.abs(call.time - now()) < 50;
+  call.label = String(name ?? /[\w$]*$/.exec(callee)[0]);
+  const isCalled = ({ get, values }) => values[BASE] && [target, valueOf(() => target[name])].includes(valueOf(get) ?? NaN);
+  Object.assign(call, { order: order++, test: currentTest, hits: new Set(), hasDiverged: variables.some(isCalled) });
+}
+
 function record(scope, call, proceed) {
   const count = counts.get(call.site) ?? 0;
   if (world.isOn || count >= MAX_CALLS_AT_A_SITE || recording > MAX_RECORDING_MILLISECONDS) return proceed();
   const started = milliseconds();
   counts.set(call.site, count + 1);
-  const { callee, arguments: texts } = table.sites[call.site];
-  const { target, name, args } = call;
-  const variables = [...trace.variables.values()].flat();
-  const roots = [
-    [callee.replace(/\.[\w$]+$/, ''), target],
-    ...args.map((each, index) => [/^[\w$.]+$/.test(texts[index]) ? texts[index] : `argument${index + 1}`, each]),
-    ['arguments', args],
-  ];
-  const time = valueOf(() => scope.Date.now()) ?? now();
-  const held = args
-    .filter(isObject)
-    .flatMap((each) => [
-      each,
-      ...(valueOf(() => (Array.isArray(each) || isPlain(each)) && Object.values(each).slice(0, 20)) || []),
-    ]);
-  Object.assign(call, {
-    order: order++,
-    label: String(name ?? /[\w$]*$/.exec(callee)[0]),
-    time,
-    isClockReal: Math.abs(time - now()) < 50,
-  });
-  Object.assign(call, {
-    snapshot: new Snapshot(roots, variables),
-    origins: [...new Set([target, ...held].map((each) => origins.get(each)))].filter(Boolean),
-  });
-  const isDiverged = ({ get, values }) => values[BASE] && [target, valueOf(() => target[name])].includes(valueOf(get) ?? NaN);
-  call.reaches = variables.some(isDiverged);
-  call.origins.forEach((origin) => origin.uses.push(call));
+  prepare(scope, call);
   const gave = (result) => {
     call.result = result;
     if (valueOf(() => mayHideState(result)) && !origins.has(result) && !call.snapshot.states.has(result))
@@ -93,27 +97,20 @@ function record(scope, call, proceed) {
 }
 
 // A call also counts if it shows what changed code did to its object before.
-const matters = (call) =>
-  call.reaches ||
-  call.origins.some((origin) => [origin.call, ...origin.uses].some((each) => each.reaches && each.order < call.order));
+const reaches = (call) => call.hits.size || call.hasDiverged;
+const matters = (call) => [call, ...stepsBefore(call)].some(reaches);
 
 async function replay(scope, test) {
   const made = calls;
-  [calls, awaited] = [[], []];
+  [calls, awaited, currentTest] = [[], [], undefined];
   const report = reports.get(test) ?? reports.set(test, new Reports(test)).get(test);
   const chosen = made.filter(job.confirm.length ? isWanted : matters);
-  if (!chosen.length || (report.left <= 0 && !job.confirm.length)) return;
-  const snapshots = new Set();
-  const gather = (call) =>
-    snapshots.has(call.snapshot) ||
-    (snapshots.add(call.snapshot), call.origins.forEach((origin) => [origin.call, ...origin.uses].forEach(gather)));
-  chosen.forEach(gather);
-  const present = Snapshot.ofAll(snapshots);
+  if (!chosen.length) return;
+  const present = Snapshot.ofAll(new Set(chosen.flatMap((call) => [call, ...stepsBefore(call)].map(({ snapshot }) => snapshot))));
   await apart(scope, async () => {
     for (const call of chosen) {
       try {
-        if (job.confirm.length) await confirm(call);
-        else if (report.left > 0) await report.compare(call);
+        await (job.confirm.length ? confirm(call) : report.compare(call));
       } catch (error) {
         job.units.forEach((_, unit) =>
           write('not-compared', { unit, why: `could not be replayed (${String(error?.message).slice(0, 200)})` }),
@@ -131,6 +128,7 @@ function withReplay(scope, test, endsByCallback, body) {
   function wrapped(...args) {
     if (typeof this?.timeout === 'function') this.timeout(this.timeout() && this.timeout() + job.seconds * 1000 + 2000);
     const done = args.at(-1);
+    currentTest = {};
     if (endsByCallback && typeof done === 'function') {
       return body.call(
         this,

@@ -3,7 +3,7 @@
 const { openSync, readFileSync, writeSync } = require('fs');
 const path = require('path');
 
-const { stringify } = JSON;
+const { parse, stringify } = JSON;
 const folder = process.env.COULDFAIL_RUN;
 const read = (name) => JSON.parse(readFileSync(path.join(folder, name), 'utf8'));
 const job = read('replay.json');
@@ -22,10 +22,21 @@ function write(type, fields) {
   written.add(line);
 }
 
+// What the processes of one run tell each other. The last line may be half written.
+const notesFile = openSync(path.join(folder, 'replay-notes'), 'a');
+const notes = {
+  add: (note) => writeSync(notesFile, `${stringify(note)}\n`),
+  read: () =>
+    readFileSync(path.join(folder, 'replay-notes'), 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => parse(line)),
+};
+
 // Tests replace the clock.
 const { cpuUsage, hrtime } = process;
 const milliseconds = ([seconds, nanoseconds] = hrtime()) => seconds * 1e3 + nanoseconds / 1e6;
 // The search's clock. It counts mostly the processor's time, so that a busy machine finds much what an idle one does.
 const effort = ({ user, system } = cpuUsage()) => (3 * ((user + system) / 1e3) + milliseconds()) / 4;
 
-module.exports = { effort, goals, job, milliseconds, table, write };
+module.exports = { effort, goals, job, milliseconds, notes, table, write };

@@ -1,151 +1,119 @@
-// Shares one test file's time among its calls, and writes what their inputs showed.
+// Searches around each call of one test file, and writes what the inputs showed.
 'use strict';
+const { Budget } = require('./budget.cjs');
 const { Comparer, kindOf, unitsOf } = require('./comparison.cjs');
 const { keyOf } = require('./inputs.cjs');
 const { effort, goals, job, table, write } = require('./job.cjs');
 const { lone } = require('./lone_inputs.cjs');
 const { Lessons, Search } = require('./search.cjs');
 const { Story, THE_BASE, WORK } = require('./stories.cjs');
-const { callOf, differenceOf, script } = require('./witnesses.cjs');
+const { differenceOf } = require('./witnesses.cjs');
 
-// Inputs in a row that may show nothing new: for a call that does something new, and for any other.
-const PATIENCE = { new: 250, known: 30 };
-const MAX_INPUTS = { call: 700, file: 2500 };
 const MAX_DIFFERENCES = 3;
 const MAX_LONE = 12;
-const INPUTS_FOR_A_MUTANT = 40;
+const MUTANT_INPUTS = { forOneCall: 40, inAll: 200 };
 
 class Reports {
+  #lessons = new Map();
+  #kinds = new Set();
+  #differences = [];
+  #lones = 0;
+  // For each unit, the groups of mutants that were told.
+  #told = job.units.map(() => new Set());
+  #mutantInputs = table.mutants.map(() => 0);
+
   constructor(test) {
-    Object.assign(this, {
-      test,
-      lessons: new Map(),
-      told: new Set(),
-      met: new Set(),
-      kinds: new Set(),
-      differences: [],
-      inputs: 0,
-      lones: 0,
-    });
-    this.allowed = (job.seconds * 1000) / table.test_files;
-    this.left = this.allowed;
+    this.test = test;
+    this.budget = new Budget(test);
     for (const [unit, why] of Object.entries(table.refused)) write('not-compared', { unit: Number(unit), why });
   }
 
   async compare(call) {
+    if (!this.budget.admits(call)) return;
     const started = effort();
     try {
-      await this.#compare(await Story.of(call), started);
+      await this.#compare(await Story.of(call));
     } finally {
-      this.left -= effort() - started;
+      this.budget.spend(effort() - started);
     }
   }
 
-  async #compare(story, started) {
+  async #compare(story) {
     const comparer = new Comparer(story);
     const own = await comparer.compare(story.own);
     if (!own) {
-      const hits = [...comparer.lastHits, ...(await story.run(story.own, WORK)).hits];
-      return unitsOf(hits)
-        .filter((unit) => job.units[unit].base)
-        .forEach((unit) => write('not-compared', { unit, why: comparer.why }));
+      const units = unitsOf([...comparer.lastHits, ...story.call.hits]).filter((unit) => job.units[unit].base);
+      return units.forEach((unit) => write('not-compared', { unit, why: comparer.why }));
     }
     if (!own.hits.size) return;
     story.limitBy(own.base, own.work);
     const { label } = story.call;
-    const search = new Search(comparer, own, this.lessons.get(label) ?? this.lessons.set(label, new Lessons()).get(label));
-    const units = unitsOf(own.hits);
-    const isSettled = units.every((unit) => this.#countFor(unit) >= MAX_DIFFERENCES);
-    // A call that reaches a goal for the first time always gets its turn. Time is kept back for those that may follow.
-    const isFirst = [...own.hits].some((goal) => !this.met.has(goal));
-    const share = isFirst
-      ? 1.2 / (2 + Math.max(this.#unmet(), 1))
-      : this.inputs > MAX_INPUTS.file || this.left < this.allowed / 3
-      ? 0
-      : search.isNew
-      ? 0.2
-      : 0.05;
-    const hadTime =
-      !isSettled &&
-      (await search.run(
-        isFirst ? PATIENCE.new : search.isNew ? PATIENCE.new / 2 : PATIENCE.known,
-        MAX_INPUTS.call,
-        started + this.left * share,
-      ));
-    this.inputs += search.tried.size;
-    const hits = new Set(search.compared.flatMap((each) => [...each.hits]));
-    hits.forEach((goal) => this.met.add(goal));
-    await this.#writeDifferences(search, own);
-    await this.#tryMutants(search, started + this.left * 0.7);
+    const search = new Search(comparer, own, this.#lessons.get(label) ?? this.#lessons.set(label, new Lessons()).get(label));
+    const { patience, time } = this.budget.planFor(own.hits, search.isNew);
+    const hadTime = this.#wants(unitsOf(own.hits)) && (await search.run(patience, effort() + time));
+    this.budget.inputs += search.tried.size;
+    await this.#writeDifferences(search);
+    if (own.paths.length && this.#lones++ < MAX_LONE) await this.#writeLone(search, own);
+    await this.#tryMutants(search, effort() + Math.max(time / 2, 5));
     for (const unit of unitsOf(comparer.unsteady)) write('not-compared', { unit, why: 'differs from itself', is_unsteady: true });
+    const hits = new Set(search.compared.flatMap((each) => [...each.hits]));
     for (const unit of unitsOf(hits)) {
       const missing = goals
         .filter((goal, number) => goal.unit === unit && goal.text && !hits.has(number))
         .map(({ text }) => text);
+      const inputs = search.compared.filter((each) => unitsOf(each.hits).includes(unit)).length;
+      // Meeting each goal once shows little. There has to have been a search too.
       if (!hadTime) missing.push('came from a search that had enough time');
-      const told = [...this.told]
-        .map((each) => each.split(' ').map(Number))
-        .filter(([each]) => each === unit)
-        .map(([, group]) => group);
-      write('compared', {
-        unit,
-        inputs: search.compared.filter((each) => unitsOf(each.hits).includes(unit)).length,
-        missing,
-        told,
-      });
+      write('compared', { unit, inputs, missing, told: [...this.#told[unit]] });
     }
+    // What only a varied input has met still deserves a search from a test's own.
+    hits.forEach((goal) => goals[goal].isBase && this.budget.met.add(goal));
   }
 
-  // How many functions no call has reached yet.
-  #unmet() {
-    return goals.filter(({ text, isBase }, goal) => isBase && !text && !this.met.has(goal)).length;
+  // A crash is reported even after other differences.
+  #wants(units, crashes = false) {
+    return units.some((unit) => this.#differences.filter((each) => each.units.includes(unit)).length < MAX_DIFFERENCES + crashes);
   }
 
-  #countFor(unit) {
-    return this.differences.filter(({ units }) => units.includes(unit)).length;
-  }
-
-  async #writeDifferences(search, own) {
+  async #writeDifferences(search) {
     const found = [];
     for (const [kind, comparison] of search.found) {
-      const isWanted = unitsOf(comparison.hits).some((unit) => this.#countFor(unit) < MAX_DIFFERENCES + comparison.crashes);
-      if (isWanted && !this.kinds.has(kind)) found.push(await search.shrunk(comparison));
-      this.kinds.add(kind);
+      if (!this.#kinds.has(kind) && this.#wants(unitsOf(comparison.hits), comparison.crashes))
+        found.push(await search.shrunk(comparison));
+      this.#kinds.add(kind);
     }
     for (const comparison of found.sort((a, b) => b.crashes - a.crashes || keyOf(a.input).length - keyOf(b.input).length)) {
-      const record = differenceOf(search.story, comparison, this.test);
-      const isWanted = record.units.some((unit) => this.#countFor(unit) < MAX_DIFFERENCES + record.crashes);
-      if (!isWanted || this.differences.some(({ call, kind }) => call === record.call || kind === kindOf(comparison))) continue;
-      this.differences.push({ ...record, kind: kindOf(comparison) });
+      const [record, kind] = [differenceOf(search, comparison, this.test), kindOf(comparison)];
+      const isKnown = this.#differences.some((each) => each.call === record.call || each.kind === kind);
+      if (isKnown || !this.#wants(record.units, record.crashes)) continue;
+      this.#differences.push({ ...record, kind });
       write('difference', record);
     }
-    const fields = own.paths.length && this.lones++ < MAX_LONE && (await lone(search, own));
-    if (fields)
-      write('lone', {
-        units: differenceOf(search.story, own, this.test).units,
-        test: this.test,
-        call: callOf(script(search.story, own.input)),
-        ...fields,
-      });
+  }
+
+  async #writeLone(search, own) {
+    const fields = await lone(search, own);
+    const { units, test, call } = differenceOf(search, own, this.test);
+    if (fields) write('lone', { units, test, call, ...fields });
   }
 
   async #tryMutants({ comparer, story, telling, compared }, end) {
-    const inputs = [...new Set([...telling, ...compared])].filter(({ paths }) => !paths.length);
+    const alike = [...new Set([...telling, ...compared])].filter(({ paths }) => !paths.length);
     for (const [index, [unit, group, isBase]] of table.mutants.entries()) {
-      if (this.told.has(`${unit} ${group}`) || this.#countFor(unit)) continue;
+      if (this.#told[unit].has(group) || this.#differences.some(({ units }) => units.includes(unit))) continue;
       const side = { isBase, mutant: index + 1 };
-      const some = inputs.filter(({ hits }) => [...hits].some((goal) => goals[goal].unit === unit)).slice(0, INPUTS_FOR_A_MUTANT);
+      const hasLines = goals.some((goal) => goal.unit === unit && goal.text);
+      const reaches = ({ hits }) => [...hits].some((goal) => goals[goal].unit === unit && (goals[goal].text || !hasLines));
+      // Every call gets a few tries, as it may be the first that shows what the mutant does.
+      const some = alike.filter(reaches).slice(0, this.#mutantInputs[index] < MUTANT_INPUTS.inAll ? MUTANT_INPUTS.forOneCall : 1);
       for (const [place, { input, base, work }] of some.entries()) {
-        if (effort() > end) return;
+        if (place && effort() > end) break;
         if (place === 1) await story.prepare(some.slice(1).map((each) => [each.input, side]));
+        this.#mutantInputs[index]++;
         const outcome = await story.run(input, side);
-        if (
-          outcome.ending === 'outside' ||
-          !(await comparer.steadyDifferences(input, isBase ? [THE_BASE, base] : [WORK, work], [side, outcome])).length
-        )
-          continue;
-        this.told.add(`${unit} ${group}`);
-        break;
+        const sound = isBase ? [THE_BASE, base] : [WORK, work];
+        const isTold = outcome.ending !== 'outside' && (await comparer.steadyDifferences(input, sound, [side, outcome])).length;
+        if (isTold && this.#told[unit].add(group)) break;
       }
     }
   }

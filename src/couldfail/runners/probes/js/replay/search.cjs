@@ -10,6 +10,7 @@ const { seeded } = require('./world.cjs');
 
 const BATCH = 16;
 const ENOUGH = 40;
+const MAX_INPUTS = 800;
 const MAX_PARTS = 60;
 const MAX_KINDS = 4;
 const AFTER_A_DIFFERENCE = 60;
@@ -64,18 +65,22 @@ class Search {
     return [...found.filter(([path]) => path[0] === last), ...found.filter(([path]) => path[0] !== last)].slice(0, MAX_PARTS);
   }
 
-  // Ends after `patience` inputs in a row that show nothing new, after `most` in all, or at the time `end`.
+  // Ends after `patience` inputs in a row that show nothing new, or at the time `end`.
   // Gives false if time ran out before it had tried much.
-  async run(patience, most, end) {
+  async run(patience, end) {
     let stop = patience;
-    for (let turn = 0; this.tried.size < Math.min(stop, most) && turn < 3 * Math.min(stop, most) && effort() < end; ) {
+    for (
+      let turn = 0;
+      this.tried.size < Math.min(stop, MAX_INPUTS) && turn < 3 * Math.min(stop, MAX_INPUTS) && effort() < end;
+
+    ) {
       const [news, kinds] = [this.telling.length, this.found.size];
       const batch = Array.from({ length: BATCH }, () => this.#next(turn++)).filter(
         (each) => each && isFirst(this.tried, each.input),
       );
       await this.comparer.prepare(batch.map(({ input }) => input));
       for (const { input, parent, path } of batch) {
-        const comparison = effort() < end && (await this.comparer.compare(input));
+        const comparison = (this.story.ready.has(input) || effort() < end) && (await this.comparer.compare(input));
         if (comparison) this.#note(comparison);
         if (comparison && parent) this.urgent.push(...this.#solutions(parent, comparison, path));
       }
@@ -118,7 +123,10 @@ class Search {
     const others = parts
       .filter(([other]) => other.length > 1 && path.some((key, index) => key !== other[index]))
       .map(([, each]) => each);
-    yield* interleaved([seen, variations(node ?? seen.find((each) => each != null), this.pool, others.slice(0, 20))]);
+    const varied = variations(node ?? seen.find((each) => each != null), this.pool, others.slice(0, 20))[Symbol.iterator]();
+    // Twice, so that it gets two turns in three.
+    const twice = { [Symbol.iterator]: () => varied };
+    yield* interleaved([twice, twice, seen]);
   }
 
   // With an optional argument left out, or put in as the base's default suggests.

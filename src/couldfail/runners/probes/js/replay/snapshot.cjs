@@ -69,13 +69,20 @@ function putBack(object, { keys, fields, items, content, lastIndex }) {
   }
 }
 
+// Of a package, only mocks matter.
+function rootsIn({ name, isPackage }, value) {
+  if (!isPackage) return [[name, value]];
+  const members = (valueOf(() => Object.keys(value)) ?? []).map((key) => [`${name}.${key}`, own(value, key).value]);
+  return [[name, value], ...members].filter(([, each]) => callsOn(each));
+}
+
 class Snapshot {
   // `roots` are [label, value]. Mocks that they reach are kept with a label each.
   constructor(roots, variables = []) {
     this.states = new Map();
     this.mocks = new Map();
     this.variables = new Map(variables.map((variable) => [variable, valueOf(variable.get)]));
-    const waiting = [...roots, ...[...this.variables].map(([{ name }, value]) => [name, value])];
+    const waiting = [...roots, ...[...this.variables].flatMap(([variable, value]) => rootsIn(variable, value))];
     const count = waiting.length;
     for (let next = 0; next < waiting.length && this.states.size < MAX_OBJECTS; next++) {
       const [label, value] = waiting[next];

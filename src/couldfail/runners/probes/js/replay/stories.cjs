@@ -51,21 +51,30 @@ const isAccident = (error) =>
         (/Assertion/.test(error.name) && /[./](test|spec)s?[./]|node_modules/.test(error.stack.split(/\n\s+at /)[1])),
     ));
 
-// The calls that made and then used the objects that this one is given.
+// The calls that made and then used the objects that this one is given. What other tests did to them is left out.
 function stepsBefore(call, found = new Set()) {
   for (const origin of call.origins) {
-    for (const earlier of [origin.call, ...origin.uses.filter((use) => use.order < call.order)]) {
+    for (const earlier of [
+      origin.call,
+      ...origin.uses.filter((use) => use.order < call.order && (use.test ?? call.test) === call.test),
+    ]) {
       if (found.size <= MAX_STEPS && !found.has(earlier)) stepsBefore(earlier, found.add(earlier));
     }
   }
   return found;
 }
 
+// Looking at an iterator would use it up.
+const stateOf = (value) => (isIterator(value) ? '' : describe(value, { left: 300 }));
+const outline = (values) => listed('array', '', values.map(stateOf));
+
 class Story {
   constructor(call, earlier) {
     this.call = call;
     this.steps = [...earlier, call].sort((a, b) => a.order - b.order);
-    this.snapshot = Snapshot.merged(this.steps.map((step) => step.snapshot));
+    // An object that was made for many tests starts from the state that this one found.
+    const isOwn = (step) => step.test === call.test;
+    this.snapshot = Snapshot.merged([...this.steps.filter(isOwn), ...this.steps].map((step) => step.snapshot));
     this.limits = OWN_LIMITS;
     this.made = new Map(
       this.steps
@@ -96,23 +105,14 @@ class Story {
     const whole = Story.withEarlierSteps(call);
     if (whole) {
       call.snapshot.restore();
-      const had = whole.#objects(call.target, call.args);
+      const had = outline([call.target, ...call.args, ...call.kept.map(([, each]) => each)]);
       let has;
-      await whole.run(whole.own, WORK, 0, (target, args) => (has = whole.#objects(target, args)));
+      await whole.run(whole.own, WORK, 0, (objects) => (has = outline(objects)));
       // Times and ids may differ, but nothing else.
       const isChance = (path) => /(id|At|[tT]ime\w*|[dD]ate|Id|ID)$/.test(path.at(-1));
       if (has && differences(had, has).every(isChance)) return whole;
     }
     return new Story(call, []);
-  }
-
-  // Looking at an iterator would use it up.
-  #objects(target, args) {
-    return listed(
-      'array',
-      '',
-      [target, ...args].map((each) => (isIterator(each) ? '' : describe(each, { left: 300 }))),
-    );
   }
 
   // Gives {ending, parts, hits, pairs}. An ending is `returns`, `raises`, `crashes`, `hangs` or `outside`.
@@ -155,7 +155,7 @@ class Story {
 class Run {
   constructor(story, input, side, seed, beforeTheCall) {
     Object.assign(this, { story, input, beforeTheCall, started: milliseconds(), answer: {}, results: [] });
-    Object.assign(this, { heard: new Map(), listeners: new Map(), others: new Map() });
+    Object.assign(this, { heard: new Map(), listeners: new Map(), others: new Map(), standIns: new Map() });
     story.snapshot.restore();
     // Another seed also moves a real clock, so that times are seen to be chance.
     reset(seed, story.call.time + (story.call.isClockReal ? seed : 0));
@@ -183,6 +183,10 @@ class Run {
   #given(value) {
     const step = this.story.made.get(value);
     return step < this.results.length ? this.results[step] : this.#onThisSide(value);
+  }
+
+  #kept() {
+    return this.story.call.kept.map(([name, each]) => [name, this.standIns.get(each) ?? each]);
   }
 
   // A callback that gives nothing back is there to be told something.
@@ -224,10 +228,11 @@ class Run {
     const args = this.args.map((each, at) =>
       isCallback(each, at) ? this.#listened(each, /^[\w$]+$/.test(texts[at]) ? texts[at] : 'the callback') : each,
     );
+    step.args.forEach((each, at) => isObject(each) && this.standIns.set(each, this.args[at]));
     this.target = this.#given(step.target);
     if (step === this.story.call) {
       build(nodeAt(this.input, ['this']), given);
-      this.beforeTheCall?.(this.target, this.args);
+      this.beforeTheCall?.([this.target, ...this.args, ...this.#kept().map(([, each]) => each)]);
     }
     if (step.isNew) return Reflect.construct(this.target, args);
     if (step.name === undefined) return Reflect.apply(this.target, undefined, args);
@@ -307,51 +312,38 @@ class Run {
   }
 
   #finish(answer) {
-    const value = 'error' in answer ? tree('throws', '', [['', describe(answer.error)]]) : describe(answer.value);
-    const last = value.kind === 'iterator' && value.entries.get(value.entries.size - 1);
-    const failure =
-      'error' in answer
-        ? answer.error
-        : last?.kind === 'error' && Object.assign(new Error(last.entries.get('message').slice(1, -1)), { name: last.name });
-    this.ending = isAccident(failure) ? 'crashes' : 'error' in answer ? 'raises' : 'returns';
-    const state = (each) => (isIterator(each) || !isObject(each) ? '' : describe(each, { left: 300 }));
-    const since = (mock, count) =>
-      [...(callsOn(mock) ?? [])].slice(count, count + MAX_DRAINED).map((each) => this.#told(each.arguments ?? each));
-    const parts = [
-      ['result', this.isAsync && !('error' in answer) ? tree('promise', '', [['', value]]) : value],
+    const fails = 'error' in answer;
+    const value = fails ? tree('throws', '', [['', describe(answer.error)]]) : describe(answer.value);
+    this.ending = isAccident(fails ? answer.error : value.error) ? 'crashes' : fails ? 'raises' : 'returns';
+    const group = (entries, describeEach) =>
+      tree(
+        'parts',
+        '',
+        entries.map(([name, each]) => [name, describeEach(each)]),
+      );
+    const shown = [...this.story.snapshot.variables.keys()].filter(({ shows }) => shows);
+    const variables = [...shown.map(({ name, get }) => [name, valueOf(get)]), ...this.#kept()];
+    const since = (mock, count) => [...(callsOn(mock) ?? [])].slice(count, count + MAX_DRAINED);
+    const mocks = this.mocks.map(([mock, label, count]) => [
+      label,
+      since(mock, count).map((each) => this.#told(each.arguments ?? each)),
+    ]);
+    const called = [...mocks, ...this.heard].filter(([, calls]) => calls.length);
+    this.parts = tree('parts', '', [
+      ['result', this.isAsync && !fails ? tree('promise', '', [['', value]]) : value],
       ['printed', literal(world.printed)],
       [
         'arguments',
-        tree(
-          'parts',
-          '',
-          this.args.map((each, index) => [index, state(each)]),
+        group(
+          [...this.args.entries()].filter(([, each]) => isObject(each)),
+          stateOf,
         ),
       ],
-      ['this', this.story.call.name === undefined ? '' : state(this.target)],
-      [
-        'variables',
-        tree(
-          'parts',
-          '',
-          [...this.story.snapshot.variables.keys()]
-            .filter(({ shows }) => shows)
-            .map(({ name, get }) => [name, describe(valueOf(get), { left: 100 })]),
-        ),
-      ],
-      [
-        'calls',
-        tree(
-          'parts',
-          '',
-          [...this.mocks.map(([mock, label, count]) => [label, since(mock, count)]), ...this.heard]
-            .filter(([, calls]) => calls.length)
-            .map(([label, calls]) => [label, listed('calls', '', calls)]),
-        ),
-      ],
+      ['this', this.story.call.name === undefined ? '' : stateOf(this.target)],
+      ['variables', group(variables, stateOf)],
+      ['calls', group(called, (calls) => listed('calls', '', calls))],
       ['waited', String(world.waited)],
-    ];
-    this.parts = tree('parts', '', parts);
+    ]);
   }
 }
 
@@ -367,4 +359,4 @@ function baseNameOf(name) {
   return last(job.units.find(({ base, work }) => base && last(work) === name)?.base) ?? name;
 }
 
-module.exports = { Story, THE_BASE, WORK, baseNameOf };
+module.exports = { Story, THE_BASE, WORK, baseNameOf, stepsBefore };

@@ -60,7 +60,7 @@ function describeObject(value, inner, depth) {
   if (types.isTypedArray(value)) return `${value.constructor.name}.from([${value.subarray(0, 1e4).join(', ')}])`;
   if (types.isAnyArrayBuffer(value)) return inner(new Uint8Array(value));
   if (types.isBoxedPrimitive(value)) return `Object(${literal(value.valueOf())})`;
-  if (isIterator(value) && value[Symbol.iterator]) return listed('iterator', '', drained(value).map(inner));
+  if (isIterator(value) && value[Symbol.iterator]) return drained(value, inner);
   const fields = Object.keys(value).map((key) => [key, inner(valueOf(() => value[key]))]);
   if (isPlain(value)) return tree('object', '', fields);
   const name = String(value.constructor?.name ?? '');
@@ -80,14 +80,15 @@ function describeObject(value, inner, depth) {
 const isIterator = (value) =>
   isObject(value) && typeof value.next === 'function' && Boolean(value[Symbol.iterator] ?? value[Symbol.asyncIterator]);
 
-function drained(iterator) {
+// What ends it is its last item, and its `error`.
+function drained(iterator, inner) {
   const items = [];
   try {
-    for (let step; items.length < MAX_DRAINED && !(step = iterator.next()).done; ) items.push(step.value);
+    for (let step; items.length < MAX_DRAINED && !(step = iterator.next()).done; ) items.push(inner(step.value));
+    return listed('iterator', '', items);
   } catch (error) {
-    items.push(error);
+    return { ...listed('iterator', '', [...items, tree('throws', '', [['', inner(error)]])]), error };
   }
-  return items;
 }
 
 function gettersOf(value) {
@@ -117,10 +118,22 @@ function visibleKeys(base, work) {
   });
 }
 
+function areIdentical(one, other) {
+  if (typeof one === 'string' || typeof other === 'string') return one === other;
+  if (one.kind !== other.kind || one.name !== other.name || one.entries.size !== other.entries.size) return false;
+  const others = other.entries.entries();
+  for (const [key, each] of one.entries) {
+    const { value } = others.next();
+    if (key !== value[0] || !areIdentical(each, value[1])) return false;
+  }
+  return true;
+}
+
 // The paths at which two trees differ.
 function differences(base, work, path = [], found = []) {
+  if (areIdentical(base, work)) return found;
   if (typeof base === 'string' || typeof work === 'string') {
-    if (base !== work && !(typeof base === typeof work && areClose(base, work))) found.push(path);
+    if (!(typeof base === typeof work && areClose(base, work))) found.push(path);
     return found;
   }
   const [ours, theirs] = [base, work].map(({ entries }) => [...entries.keys()]);

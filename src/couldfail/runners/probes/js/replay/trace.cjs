@@ -14,8 +14,8 @@ const OPERATORS = {
   '!==': (a, b) => a !== b,
 };
 
-// `hits` is set during a replay. `variables` has each changed file's top-level names, as {name, get, set, shows, values}:
-// whether other code can see it, and what it is on other sides.
+// `hits` is set during a replay. `variables` has each changed file's top-level names, as {name, get, set, isPackage,
+// shows, values}. The last two say whether unchanged code can see it, and what it is on other sides.
 const trace = { isBase: false, mutant: 0, hits: undefined, pairs: [], turns: 0, maxTurns: Infinity, variables: new Map() };
 let wasBase;
 
@@ -23,7 +23,7 @@ const marks = {
   is: (side) => (side === BASE ? trace.isBase : side === trace.mutant),
   hit(...goals) {
     if (trace.hits) for (const goal of goals) trace.hits.add(goal);
-    else if (!trace.isBase) trace.onReach();
+    else if (!trace.isBase) trace.onReach(goals);
   },
   truth: (goal, value) => (marks.hit(value ? goal : goal + 1), value),
   nullish: (goal, value) => (marks.hit(value == null ? goal : goal + 1), value),

@@ -113,7 +113,8 @@ function strings(value, { constants }, others) {
       ),
     );
   return interleaved([
-    plain,
+    plain.filter((_, index) => index % 2 === 0),
+    plain.filter((_, index) => index % 2),
     interleaved(
       texts.map((text) => [
         text,
@@ -196,7 +197,16 @@ function records(node, pool) {
   const without = options.map(([name]) => entries.filter(([key]) => key !== name)).filter((some) => some.length < entries.length);
   const added = options.filter(([name]) => !entries.some(([key]) => key === name) && pool.mayHave(node, name));
   const withOne = added.map(([name, value]) => take(variations(value, pool, []), 6).map((each) => [...entries, [name, each]]));
-  return [...interleaved([plain, without, ...withOne])].map((each) => having(node, each));
+  // Where the code picks by a key's name, another of those names.
+  const names = pool.constants.filter((each) => typeof each === 'string' && !entries.some(([key]) => key === each));
+  const picked = entries.findIndex(([key]) => pool.constants.includes(key) && pool.fields.has(key));
+  const renamed =
+    picked < 0
+      ? []
+      : names
+          .filter((name) => pool.fields.has(name))
+          .map((name) => entries.map((entry, at) => (at === picked ? [name, entry[1]] : entry)));
+  return [...interleaved([plain, without, renamed, ...withOne])].map((each) => having(node, each));
 }
 
 // `pool` has what the code suggests, and `others` are the other parts of the input.

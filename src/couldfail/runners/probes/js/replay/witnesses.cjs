@@ -101,12 +101,20 @@ function pinOf(story, input, outcome, path) {
   };
 }
 
-function differenceOf(story, comparison, test) {
+// The likeliest first: that with the goal which the fewest inputs without a difference have met.
+function suspects({ hits }, compared) {
+  const changed = [...hits].filter((goal) => goals[goal].text);
+  const innocence = (goal) => compared.filter((each) => !each.paths.length && each.hits.has(goal)).length;
+  return changed.length
+    ? [...new Set(changed.sort((a, b) => innocence(a) - innocence(b)).map((goal) => goals[goal].unit))]
+    : unitsOf(hits);
+}
+
+function differenceOf({ story, compared }, comparison, test) {
   const {
     base,
     work,
     input,
-    hits,
     paths: [path],
   } = comparison;
   const [part, name] = path;
@@ -128,9 +136,8 @@ function differenceOf(story, comparison, test) {
     waited: 'the wait in milliseconds',
   };
   const fails = part === 'result' && (base.ending !== 'returns' || work.ending !== 'returns');
-  const changed = unitsOf([...hits].filter((goal) => goals[goal].text));
   return {
-    units: changed.length ? changed : unitsOf(hits),
+    units: suspects(comparison, compared),
     test,
     call: callOf(script(story, input)),
     base: before,
@@ -197,4 +204,4 @@ async function confirm(call) {
   }
 }
 
-module.exports = { callOf, confirm, differenceOf, isWanted, script };
+module.exports = { confirm, differenceOf, isWanted };

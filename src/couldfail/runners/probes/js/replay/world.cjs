@@ -29,6 +29,12 @@ const random = () => ((world.usedChance = true), dice());
 const digit = () => Math.floor(random() * 16).toString(16);
 const uuid = () => 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, digit);
 
+function filled(view) {
+  const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+  bytes.forEach((_, index) => (bytes[index] = random() * 256));
+  return view;
+}
+
 function refuse(what) {
   world.outside ||= what;
   throw new Error(`couldfail allows a replayed call no ${what}`);
@@ -67,6 +73,8 @@ for (const [owner, name] of [
 for (const name of ['spawnSync', 'execSync', 'execFileSync']) intercept(childProcess, name, () => refuse('a process'));
 intercept(childProcess.ChildProcess.prototype, 'spawn', () => refuse('a process'));
 intercept(crypto, 'randomUUID', uuid);
+intercept(crypto, 'randomFillSync', ([buffer, ...range], proceed) => (range.length ? proceed() : filled(buffer)));
+intercept(crypto, 'randomBytes', ([size, callback], proceed) => (callback ? proceed() : filled(proceed())));
 
 function addTimer(repeats) {
   return (run, delay, ...args) => {
@@ -108,7 +116,7 @@ function replacements(scope) {
   return [
     [scope, { Date: clock, ...timers, ...(isStubbed ? {} : { fetch: async () => refuse('a socket') }) }],
     [scope.Math, { random }],
-    [scope.crypto ?? {}, { randomUUID: uuid }],
+    [scope.crypto ?? {}, { randomUUID: uuid, getRandomValues: filled }],
     [
       scope.console,
       { log: (...args) => void print(`${format(...args)}\n`), debug() {}, info() {}, warn() {}, error() {}, trace() {} },
