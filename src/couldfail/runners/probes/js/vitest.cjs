@@ -21,7 +21,8 @@ function attach() {
   logFatalErrors(log);
   const args = withoutSwitches(process.argv.splice(2));
   if (args[0] === 'watch' || args[0] === 'dev') args[0] = 'run';
-  const added = ['--run', '--bail=0', ...(plan.select ? ['--coverage.enabled=false'] : [])];
+  // Before version 1, `--coverage.enabled=false` gives a string, which turns coverage on.
+  const added = ['--run', '--bail=0', ...(plan.select ? ['--no-coverage.enabled'] : [])];
   delete process.env.UPDATE_SNAPSHOT;
   const namesReporter = args.some((arg) => /^--reporter(=|$)/.test(arg));
   if (plan.report || namesReporter) {
