@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from postgres_server import new_postgres
 from repos import is_running, wait_for
 
 from couldfail.checks.http.chromium import find_chromium
+from couldfail.core.errors import UnavailableError
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.methods import Method
 from couldfail.sandbox.refusals import Refusal
@@ -196,3 +198,29 @@ def test_a_broken_state_reaches_only_loopback_and_the_hosts_that_it_needs(method
     )
     sent, refused = "sent sent sent  0", "Network is unreachable " * 3 + " 1"
     assert ran.stdout.splitlines() == [sent, refused, sent, sent], ran.stderr
+
+
+@pytest.mark.parametrize("name", ["bubblewrap", "landlock", "bubblewrap without an overlay"])
+def test_a_sealed_sandbox_reaches_no_server_of_this_machine(use, tmp_path, name):
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        unix.bind(f"\0couldfail-test-{os.getpid()}")
+        unix.listen()
+        ways = [
+            f"socket.create_connection({tcp.getsockname()})",
+            f"socket.socket(socket.AF_UNIX).connect({unix.getsockname()})",
+            f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {tcp.getsockname()})",
+            "socket.socketpair()",
+        ]
+        reached = {}
+        for sealed in (False, True):
+            shell = Shell(tmp_path / "copy", use(name), sealed=sealed)
+            with shell.sandbox:
+                assert shell.sandbox.is_sealed == sealed
+                reached[sealed] = [not shell(python(f"import socket; {way}")) for way in ways]
+    assert reached == {False: [True] * 4, True: [False, False, False, True]}
+
+
+def test_no_command_starts_where_a_seal_is_wanted_and_there_is_no_sandbox(use, tmp_path):
+    shell = Shell(tmp_path / "copy", use("none"), sealed=True)
+    with shell.sandbox, pytest.raises(UnavailableError, match="cannot be sealed"):
+        shell("true")

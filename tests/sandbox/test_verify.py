@@ -281,3 +281,23 @@ def test_inside_an_agents_sandbox_that_allows_no_namespace(use, repo, home, tmp_
     )
     assert (answer.outcome(), answer.check()["evidence"]["runs"][0]["confinement"]) == ("supported", "landlock")
     assert is_kept(home)
+
+
+def test_an_invented_call_cannot_write_where_the_contract_lets_tests_write(repo, home, use):
+    """The module loads in every run. Only a run that replays has the probe's global."""
+    code = f"""
+        try {{
+          if (globalThis.__couldfail_replay__) require('fs').writeFileSync({str(home / "notes/diary")!r}, 'lost');
+        }} catch {{}}
+        exports.fee = (total) => (total >= 50 ? 0 : 5);
+    """
+    test = "require('node:test')('fee', () => require('assert').equal(require('./app').fee(9), 5))\n"
+    contract = f'schema = 1\n[checks.tests]\nrun = "node --test"\nwritable = ["{home / "notes"}"]\n'
+    require("node")
+    project = repo({"package.json": "{}", "app.js": code, "app.test.js": test, "couldfail.toml": contract})
+    project.write({"app.js": code.replace(">=", ">")})
+    for method in ("bubblewrap", "landlock", "none"):
+        use(method)
+        replay = project.verify("--intent", "refactor", "--fresh").check()["evidence"]["replay"]
+        whys = ["needs a sandbox that can close the network, and there is none here"] * (method == "none")
+        assert (is_kept(home), list(replay["not_compared"].values())) == (True, whys)

@@ -11,12 +11,13 @@ from couldfail.runners.marks.replay.splices import PROBE, Splice, around, whole_
 from couldfail.syntax.nodes import field_text, parts, span
 from couldfail.syntax.source import Source, find_kinds
 
-_TEST = re.compile(r"(it|test|specify|fit|t\.test)(\.\w+)*(\(.*|`.*)?", re.S)
+_TEST = re.compile(r"(it|test|specify|fit|t\.test|require\(.node:test.\))(\.\w+)*(\(.*|`.*)?", re.S)
 _HOISTED = re.compile(r"(jest|vi|vitest)\.(mock|hoisted|doMock|unstable_mockModule)")
 _NOT_THE_PRODUCT = re.compile(
-    r"(expect\w*|assert|should|chai|describe|context|suite|it|test|specify|(before|after)(Each|All)?|jest|vi|vitest|sinon"
-    r"|require|import|super|eval|console|process|Object|Array|Math|Date|Promise|Symbol|Error|Map|Set|set(Timeout|Immediate))"
-    r"(?![\w$])|t\.(test|assert|mock|plan)\b|mock\.|[(\[]|(async\s+)?function\b"
+    r"(expect\w*|assert|should|chai|describe|context|suite|(before|after)(Each|All)?|jest|vi|vitest|sinon|super|eval"
+    r"|console|process|Object|Array|Math|Date|Promise|Symbol|Error|Map|Set|set(Timeout|Immediate))(?![\w$])"
+    r"|(require|import)$|require\.|t\.(assert|mock|plan)\b|mock\.|\[|\(?(async\b|function\b)|\(\(|.*\?\.",
+    re.S,
 )
 _ENDS_BY_CALLBACK = re.compile(r"\b(done|cb|callback|next|end|finish)\b\s*(:[^,]*)?\)?$")
 
@@ -42,12 +43,10 @@ def with_calls_seen(source: Source, sites: list[Site]) -> str:
             continue
         arguments = parts(listed)
         if _TEST.fullmatch(callee.text()):
-            bodies = [each for each in arguments if each.kind() in source.syntax.functions]
-            splices += [_test(source.path, body) for body in bodies[:1]]
-        elif (
-            not _NOT_THE_PRODUCT.match(callee.text().removeprefix("(await "))
-            and "?." not in call.text()[: span(listed)[0] - span(call)[0]]
-        ):
+            # The body may also be made by a helper.
+            bodies = [each for each in arguments if each.kind() in source.syntax.functions] or arguments[1:2]
+            splices += [_test(source.path, body) for body in bodies[:1] if body.kind() != "spread_element"]
+        elif not _NOT_THE_PRODUCT.match(call.text()[span(callee)[0] - span(call)[0] : span(listed)[0] - span(call)[0]]):
             words = dict.fromkeys(re.findall(r"[\w$]+", call.text()[:500]))
             splices += _passed_on(call, callee, len(sites))
             needed = {word: imports[word] for word in words if word in imports}

@@ -11,7 +11,7 @@ from couldfail.syntax.parts import Part
 from couldfail.syntax.source import Source, find_kinds
 
 MAX_CONSTANTS = 40
-_SAMPLES = {"s": " ", "d": "7", "w": "_", "n": "\n", "t": "\t", "r": "\r"}
+_SAMPLES = {"s": " \t\n", "S": "\t", "d": "7", "w": "_é", "n": "\n", "t": "\t", "r": "\r"}
 _CHOICES = re.compile(r"""(['"])[^'"\n]{0,60}\1(\s{0,20}\|\s{0,20}(['"])[^'"\n]{0,60}\3)+|\benum \w+ \{[^{}]*\}""")
 Literal = str | float | bool
 _EXAMPLES: dict[str, Literal] = {"boolean": False, "number": 1.0, "string": "a"}
@@ -86,7 +86,10 @@ def _literals(part: Part) -> Iterator[tuple[SgNode, Literal]]:
         if node.kind() == "regex_pattern":
             pieces = re.findall(r"\\(.)|\{(\d+),?\d*\}|(\w+|[^\w()\[\]|^$*+?])", node.text())
             for escaped, count, plain in pieces:
-                yield node, float(count) if count else plain or _SAMPLES.get(escaped, escaped)
+                yield from (
+                    (node, each)
+                    for each in ([float(count)] if count else [plain] if plain else _SAMPLES.get(escaped, escaped))
+                )
         elif node.kind() == "pair":
             yield from [(node, field_text(node, "key"))] * (
                 not part.function and field_text(node, "key").isidentifier()

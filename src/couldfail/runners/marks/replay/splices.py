@@ -9,7 +9,7 @@ from couldfail.runners.marks.placing import end_of
 from couldfail.syntax.nodes import span
 from couldfail.syntax.source import Source
 
-PROBE = "__cov_replay()"
+PROBE = " __cov_replay()"
 """What `probes/js/replay/hooks.cjs` offers. Jest lets a mock's factory use a name that starts with `__cov`."""
 _FOOTER = "\n;function __cov_replay(){return __cov_replay.p||(__cov_replay.p=__couldfail_replay__(globalThis))}\n"
 

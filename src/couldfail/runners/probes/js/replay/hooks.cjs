@@ -5,7 +5,7 @@ const { types } = require('util');
 const { job, milliseconds, table, write } = require('./job.cjs');
 const { Reports } = require('./reports.cjs');
 const { Snapshot, isObject } = require('./snapshot.cjs');
-const { stepsBefore } = require('./stories.cjs');
+const { baseNameOf, stepsBefore } = require('./stories.cjs');
 const { isPlain } = require('./structure.cjs');
 const { BASE, marks, trace, valueOf } = require('./trace.cjs');
 const { confirm, isWanted } = require('./witnesses.cjs');
@@ -157,7 +157,8 @@ module.exports = (scope) => ({
     (...args) =>
       record(scope, { site, target, args, isNew: true }, () => Reflect.construct(target, args)),
   method(site, target, name) {
-    const method = target[name];
+    // On the base, the work's tests may call a function by its new name.
+    const method = target[name] ?? (job.confirm.length ? target[baseNameOf(name)] : undefined);
     if (typeof method !== 'function') return method;
     return (...args) => record(scope, { site, target, name, args }, () => Reflect.apply(method, target, args));
   },

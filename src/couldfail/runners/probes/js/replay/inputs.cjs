@@ -103,7 +103,8 @@ function restored(data, nodes) {
 // As source text. `named` gives a name for what cannot be spelt.
 function spelt(node, named) {
   if (!isObject(node)) return literal(node);
-  if (/^(live|made|other)$/.test(node.kind)) return named(node);
+  const hasMethods = node.kind === 'object' && !node.isVaried && node.entries.some(([, each]) => each?.kind === 'other');
+  if (hasMethods || /^(live|made|other)$/.test(node.kind)) return named(node);
   const entries = node.entries.map(([key, each]) => [key, spelt(each, named)]);
   const items = `[${entries.map(([, text]) => text).join(', ')}]`;
   if (node.kind === 'date') return `new Date(${literal(new Date(node.entries[0][1]).toJSON())})`;

@@ -32,16 +32,20 @@ class Reports {
     if (!this.budget.admits(call)) return;
     const started = effort();
     try {
-      await this.#compare(await Story.of(call));
+      const story = await Story.of(call);
+      // A cache or a counter shows only in a further call.
+      if (await this.#compare(story)) await this.#compare(story.twice(), true);
     } finally {
       this.budget.spend(effort() - started);
     }
   }
 
-  async #compare(story) {
+  // Gives true if the call was the first to reach some changed code, and showed no difference.
+  async #compare(story, isAgain = false) {
     const comparer = new Comparer(story);
     const own = await comparer.compare(story.own);
     if (!own) {
+      if (isAgain) return false;
       const units = unitsOf([...comparer.lastHits, ...story.call.hits]).filter((unit) => job.units[unit].base);
       return units.forEach((unit) => write('not-compared', { unit, why: comparer.why }));
     }
@@ -49,7 +53,7 @@ class Reports {
     story.limitBy(own.base, own.work);
     const { label } = story.call;
     const search = new Search(comparer, own, this.#lessons.get(label) ?? this.#lessons.set(label, new Lessons()).get(label));
-    const { patience, time } = this.budget.planFor(own.hits, search.isNew);
+    const { patience, time, isFirst } = this.budget.planFor(own.hits, search.isNew, isAgain);
     const hadTime = this.#wants(unitsOf(own.hits)) && (await search.run(patience, effort() + time));
     this.budget.inputs += search.tried.size;
     await this.#writeDifferences(search);
@@ -68,6 +72,7 @@ class Reports {
     }
     // What only a varied input has met still deserves a search from a test's own.
     hits.forEach((goal) => goals[goal].isBase && this.budget.met.add(goal));
+    return isFirst && !search.found.size && !story.call.isNew;
   }
 
   // A crash is reported even after other differences.
@@ -76,7 +81,7 @@ class Reports {
   }
 
   async #writeDifferences(search) {
-    const found = [];
+    const [found, { site }] = [[], search.story.call];
     for (const [kind, comparison] of search.found) {
       if (!this.#kinds.has(kind) && this.#wants(unitsOf(comparison.hits), comparison.crashes))
         found.push(await search.shrunk(comparison));
@@ -84,9 +89,14 @@ class Reports {
     }
     for (const comparison of found.sort((a, b) => b.crashes - a.crashes || keyOf(a.input).length - keyOf(b.input).length)) {
       const [record, kind] = [differenceOf(search, comparison, this.test), kindOf(comparison)];
-      const isKnown = this.#differences.some((each) => each.call === record.call || each.kind === kind);
+      const isKnown = this.#differences.some(
+        (each) =>
+          each.kind === kind ||
+          each.call === record.call ||
+          (each.site === site && each.base === record.base && each.work === record.work),
+      );
       if (isKnown || !this.#wants(record.units, record.crashes)) continue;
-      this.#differences.push({ ...record, kind });
+      this.#differences.push({ ...record, kind, site });
       write('difference', record);
     }
   }

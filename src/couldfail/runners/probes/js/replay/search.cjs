@@ -55,7 +55,7 @@ class Search {
   }
 
   #placeOf([step, index, ...rest]) {
-    return `${this.story.steps[step]?.label}/${index}/${rest.map((key) => (typeof key === 'number' ? '' : key)).join('/')}`;
+    return `${this.story.steps[step]?.label}/${index}/${rest.map((key) => (typeof key === 'number' ? '*' : key)).join('/')}`;
   }
 
   // The last step's come first. The list of a step's arguments is a part too.

@@ -101,6 +101,10 @@ class Story {
     return earlier.size && earlier.size <= MAX_STEPS ? new Story(call, earlier) : undefined;
   }
 
+  twice() {
+    return new Story(this.call, [...this.steps.slice(0, -1), { ...this.call, order: this.call.order - 0.5, result: undefined }]);
+  }
+
   static async of(call) {
     const whole = Story.withEarlierSteps(call);
     if (whole) {
@@ -303,12 +307,24 @@ class Run {
 
   end() {
     const { hits, pairs, turns } = trace;
-    const { outside, usedChance } = world;
+    const { outside, usedChance, usedClock } = world;
     Object.assign(trace, WORK, { hits: new Set(), pairs: [], maxTurns: Infinity });
     const ending = outside ? 'outside' : !this.parts || turns > this.story.limits.turns ? 'hangs' : this.ending;
     const parts = ending === 'hangs' || !this.parts ? tree('parts', '', [['result', 'does not end']]) : this.parts;
     const { isAsync, leavesWork } = this;
-    return { ending, parts, hits, pairs, turns, outside, usedChance, isAsync, leavesWork, time: milliseconds() - this.started };
+    return {
+      ending,
+      parts,
+      hits,
+      pairs,
+      turns,
+      outside,
+      usedChance,
+      usedClock,
+      isAsync,
+      leavesWork,
+      time: milliseconds() - this.started,
+    };
   }
 
   #finish(answer) {

@@ -8,6 +8,7 @@ const { valueOf } = require('./trace.cjs');
 
 const MAX_DEPTH = 12;
 const MAX_DRAINED = 100;
+const MAX_TEXT = 1e6;
 const TOLERANCE = 1e-9;
 const ABSENT = 'undefined';
 const ORDERED = ['array', 'set', 'iterator', 'calls'];
@@ -30,7 +31,7 @@ function isPlain(value) {
 }
 
 function literal(value) {
-  if (typeof value === 'string') return stringify(value);
+  if (typeof value === 'string') return value.length > MAX_TEXT ? `[${value.length} characters]` : stringify(value);
   return typeof value === 'bigint' ? `${value}n` : String(value);
 }
 
@@ -176,7 +177,7 @@ const isSpelt = (value) =>
 function reaching(subject, { kind }, key) {
   if (kind === 'throws' || kind === 'promise') return subject;
   if (kind === 'map') return `${subject}.get(${key})`;
-  if (kind === 'set' || kind === 'iterator') return `[...${subject}][${key}]`;
+  if (kind === 'set' || kind === 'iterator') return `Array.from(${subject})[${key}]`;
   return typeof key === 'string' && isName(key)
     ? `${subject}.${key}`
     : /^\[Symbol/.test(key)

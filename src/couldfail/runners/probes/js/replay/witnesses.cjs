@@ -69,7 +69,11 @@ function script(story, input, named = -1) {
   return { setup, call, receiver, args, needs: [...needs], imports: [...imports] };
 }
 
-const callOf = ({ setup, call }) => show([...setup, call].join(' ').replace(/\s*\n\s*/g, ' '), 400);
+const callOf = ({ setup, call }, time) =>
+  show(
+    [...(time === false ? [] : [`/* at ${new Date(time).toJSON()} */`]), ...setup, call].join(' ').replace(/\s*\n\s*/g, ' '),
+    400,
+  );
 
 const unwrapped = (each) => (each.kind === 'promise' || each.kind === 'throws' ? each.entries.get('') : each);
 const startOf = (path) => path.slice(0, /arguments|variables|calls/.test(path[0]) ? 2 : 1);
@@ -83,7 +87,8 @@ function expressionFor({ parts }, path, first) {
 // Passes on this outcome, and fails on one that differs at `path`.
 function pinOf(story, input, outcome, path) {
   const [part, name] = path;
-  if (outcome.ending === 'hangs' || outcome.usedChance || /waited|variables|calls/.test(part)) return undefined;
+  if (outcome.ending === 'hangs' || outcome.usedChance || outcome.usedClock || /waited|variables|calls/.test(part))
+    return undefined;
   const { receiver, args, ...told } = script(story, input, part === 'arguments' ? name : -1);
   const pin = { ...told, is_async: Boolean(outcome.isAsync), printed: part === 'printed' };
   const whole = unwrapped(at(outcome.parts, startOf(path)));
@@ -96,7 +101,7 @@ function pinOf(story, input, outcome, path) {
   if (!isSpelt(value) || show(value, Infinity).length > MAX_EXPECTED) return part === 'result' ? pin : undefined;
   return {
     ...pin,
-    subject: isIterator ? `[...${subject}]` : subject === 'result' ? '' : subject,
+    subject: isIterator ? `Array.from(${subject})` : subject === 'result' ? '' : subject,
     expected: show(value, Infinity),
   };
 }
@@ -139,7 +144,7 @@ function differenceOf({ story, compared }, comparison, test) {
   return {
     units: suspects(comparison, compared),
     test,
-    call: callOf(script(story, input)),
+    call: callOf(script(story, input), base.usedClock && !story.call.isClockReal && story.call.time),
     base: before,
     work: after,
     aspect: fails ? 'error' : part === 'result' || part === 'printed' ? part : 'state',
@@ -192,7 +197,7 @@ const isWanted = (call) => wanted.some(({ labels, tries }) => tries < MAX_TRIES 
 
 // Makes the keyed calls that go back to this one, on the code as it is.
 async function confirm(call) {
-  for (const story of [Story.withEarlierSteps(call), new Story(call, [])].filter(Boolean)) {
+  for (const story of [Story.withEarlierSteps(call), new Story(call, [])].flatMap((each) => (each ? [each, each.twice()] : []))) {
     for (const each of wanted.filter(
       ({ labels, own, tries }) => tries < MAX_TRIES && labels.includes(call.label) && own === ownOf(story),
     )) {

@@ -12,7 +12,17 @@ const MAX_PRINTED = 20000;
 const { setImmediate } = globalThis;
 
 // `outside` names what the call needed, and `fault` is an error that nothing caught.
-const world = { isOn: false, outside: '', fault: undefined, printed: '', usedChance: false, start: 0, waited: 0, timers: [] };
+const world = {
+  isOn: false,
+  outside: '',
+  fault: undefined,
+  printed: '',
+  usedChance: false,
+  usedClock: false,
+  start: 0,
+  waited: 0,
+  timers: [],
+};
 let dice;
 
 // Mulberry32.
@@ -103,7 +113,7 @@ function print(text) {
 }
 
 function replacements(scope) {
-  const now = () => world.start + world.waited;
+  const now = () => ((world.usedClock = true), world.start + world.waited);
   const clock = new Proxy(scope.Date, {
     construct: (real, args, target) => Reflect.construct(real, args.length ? args : [now()], target === clock ? real : target),
     get: (real, name) => (name === 'now' ? now : real[name]),
@@ -172,6 +182,7 @@ function reset(seed, start) {
     fault: undefined,
     printed: '',
     usedChance: false,
+    usedClock: false,
     start,
     waited: 0,
     timers: [],

@@ -1,15 +1,10 @@
-"""JavaScript rewrites that their tests do not tell from the original. Each is a module, edits to it, and a test's body."""
+"""JavaScript rewrites that their tests do not tell from the original."""
+# ruff: noqa: E501
 
 import re
 from textwrap import dedent
-from typing import NamedTuple
 
-
-class Rewrite(NamedTuple):
-    module: str
-    edits: dict[str, str]
-    test: str
-    renames: tuple[str, str] = ("", "")
+from rewrites import Rewrite
 
 
 def files_of(rewrites, prelude, suffix, *, edited):
@@ -219,5 +214,104 @@ NEITHER = {
         """,
         {"'rare'": "'seldom'", "text + '!'": "`${text}!`"},
         "assert.equal(m.code('abc'), 'abc!');",
+    ),
+}
+
+# For vitest alone, in TypeScript.
+TYPED_WRONG = {
+    "mocked": Rewrite(
+        """
+        export async function pay(bank: { charge(cents: number): Promise<string> }, cents: number): Promise<string> {
+          if (cents <= 0) return 'free';
+          await bank.charge(cents);
+          return 'free';
+        }
+        """,
+        {"  if (cents <= 0) return 'free';\n": ""},
+        "const bank = { charge: vi.fn(async () => 'ok') };\nawait m.pay(bank, 5);\nassert.ok(bank.charge.mock.calls[0]);",
+    ),
+    "expiry": Rewrite(
+        "export const isOld = (made: Date, days = 30): boolean => Date.now() - made.getTime() >= days * 86400000;\n",
+        {">=": ">"},
+        "vi.useFakeTimers({ now: 1e12 });\nassert.ok(m.isOld(new Date(1e11)));\nvi.useRealTimers();",
+    ),
+    "fields": Rewrite(
+        """
+        export class Account {
+          constructor(private balance: number, readonly limit = 0) {}
+          take(amount: number): boolean {
+            if (!this.covers(amount)) return false;
+            this.balance -= amount;
+            return true;
+          }
+          private covers(amount: number) {
+            return this.balance + this.limit >= amount;
+          }
+        }
+        """,
+        {
+            "!this.covers(amount)": "this.balance < amount",
+            "  private covers(amount: number) {\n    return this.balance + this.limit >= amount;\n  }\n": "",
+        },
+        "assert.ok(new m.Account(10, 5).take(3));",
+    ),
+    "cached": Rewrite(
+        "export function label(name: string, count: number) {\n  return `${count} ${name}`;\n}\n",
+        {
+            "export function": "const known = new Map<string, string>();\n\nexport function",
+            "return `${count} ${name}`": "if (!known.has(name)) known.set(name, `${count} ${name}`);\n  return known.get(name)",
+        },
+        "assert.equal(m.label('a', 1), '1 a');",
+    ),
+    "option": Rewrite(
+        """
+        export function join(items: string[], { glue = ', ', last = false } = {}) {
+          return last && items.length > 1 ? `${items.slice(0, -1).join(glue)} and ${items.at(-1)}` : items.join(glue);
+        }
+        """,
+        {"slice(0, -1).join(glue)": "slice(0, -1).join(', ')"},
+        "assert.equal(m.join(['a', 'b', 'c']), 'a, b, c');",
+    ),
+}
+
+TYPED_RIGHT = {
+    "union": Rewrite(
+        """
+        type Order = 'up' | 'down';
+
+        export function sign(order: Order): number {
+          if (order === 'up') return 1;
+          return -1;
+        }
+        """,
+        {"if (order === 'up') return 1;\n  return -1;": "return order === 'down' ? -1 : 1;"},
+        "assert.equal(m.sign('up'), 1);",
+    ),
+    "hoisted": Rewrite(
+        "export function slug(text: string) {\n  var blanks = /\\s+/g;\n  return text.replace(blanks, '-');\n}\n",
+        {"  var blanks = /\\s+/g;\n": "", "export function": "const blanks = /\\s+/g;\n\nexport function"},
+        "assert.equal(m.slug('a b'), 'a-b');",
+    ),
+    "derived": Rewrite(
+        """
+        class Shape {
+          constructor(readonly name: string) {}
+        }
+
+        export class Square extends Shape {
+          readonly area: number;
+          constructor(readonly side: number) {
+            super('square');
+            this.area = side * side;
+          }
+        }
+        """,
+        {"side * side": "side ** 2"},
+        "assert.equal(new m.Square(3).area, 9);",
+    ),
+    "streams": Rewrite(
+        "export async function* doubled(items: number[]) {\n  for (const item of items) yield item * 2;\n}\n",
+        {"for (const item of items) yield item * 2;": "yield* items.map((item) => item * 2);"},
+        "for await (const each of m.doubled([2])) assert.equal(each, 4);",
     ),
 }
