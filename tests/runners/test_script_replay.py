@@ -187,7 +187,8 @@ def test_each_changed_piece_and_each_way_of_a_decision_is_a_goal():
         ("expect(a.b(c())).toBe(new D(1))", ["a.b", "c", "D"]),
         ("jest.mock('./a', () => make());\nvi.hoisted(() => make());", []),
         ("it.each(rows())('x', (n) => { a[n](1)(2) })", ["rows", "a[n](1)", "a[n]"]),
-        ("a?.b(1); require('a'); import('a'); tag`x`", []),
+        ("require('./a').b(); void(new C()).d(); (() => {})()", ["require('./a').b", "(new C()).d", "C"]),
+        ("a?.b(1); a.b?.(); require('a'); import('a'); tag`x`", []),
     ],
 )
 def test_the_calls_that_a_test_makes_are_seen(text, callees):

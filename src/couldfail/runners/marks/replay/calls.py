@@ -14,9 +14,9 @@ from couldfail.syntax.source import Source, find_kinds
 _TEST = re.compile(r"(it|test|specify|fit|t\.test|require\(.node:test.\))(\.\w+)*(\(.*|`.*)?", re.S)
 _HOISTED = re.compile(r"(jest|vi|vitest)\.(mock|hoisted|doMock|unstable_mockModule)")
 _NOT_THE_PRODUCT = re.compile(
-    r"(expect\w*|assert|should|chai|describe|context|suite|(before|after)(Each|All)?|jest|vi|vitest|sinon|super|eval"
+    r"(expect\w*|assert|should|chai|describe|(before|after)(Each|All)?|jest|vi|vitest|sinon|super|eval"
     r"|console|process|Object|Array|Math|Date|Promise|Symbol|Error|Map|Set|set(Timeout|Immediate))(?![\w$])"
-    r"|(require|import)$|require\.|t\.(assert|mock|plan)\b|mock\.|\[|\(?(async\b|function\b)|\(\(|.*\?\.",
+    r"|(require|import|context|suite)$|require\.|t\.(assert|mock|plan)\b|mock\.|\[|\(?(async\b|function\b)|\(\(|.*\?\.",
     re.S,
 )
 _ENDS_BY_CALLBACK = re.compile(r"\b(done|cb|callback|next|end|finish)\b\s*(:[^,]*)?\)?$")
@@ -56,9 +56,8 @@ def with_calls_seen(source: Source, sites: list[Site]) -> str:
 
 def _test(path: str, body: SgNode) -> Splice:
     parameters = field_text(body, "parameters") or field_text(body, "parameter")
-    return around(
-        body, f"{PROBE}.test({json.dumps(path)},{json.dumps(bool(_ENDS_BY_CALLBACK.search(parameters)))},", ")"
-    )
+    ends_by_callback = bool(_ENDS_BY_CALLBACK.search(parameters)) or body.field("body") is None
+    return around(body, f"{PROBE}.test({json.dumps(path)},{json.dumps(ends_by_callback)},", ")")
 
 
 def _passed_on(call: SgNode, callee: SgNode, site: int) -> list[Splice]:

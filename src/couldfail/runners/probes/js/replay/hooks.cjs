@@ -129,7 +129,7 @@ function withReplay(scope, test, endsByCallback, body) {
     if (typeof this?.timeout === 'function') this.timeout(this.timeout() && this.timeout() + job.seconds * 1000 + 2000);
     const done = args.at(-1);
     currentTest = {};
-    if (endsByCallback && typeof done === 'function') {
+    if (endsByCallback && body.length && typeof done === 'function') {
       return body.call(
         this,
         ...args.slice(0, -1),
@@ -147,7 +147,7 @@ function withReplay(scope, test, endsByCallback, body) {
 
 module.exports = (scope) => ({
   ...marks,
-  test: (file, endsByCallback, body) => withReplay(scope, file, endsByCallback, body),
+  test: (file, endsByCallback, body) => (typeof body === 'function' ? withReplay(scope, file, endsByCallback, body) : body),
   call:
     (site, target) =>
     (...args) =>

@@ -34,18 +34,18 @@ class Reports {
     try {
       const story = await Story.of(call);
       // A cache or a counter shows only in a further call.
-      if (await this.#compare(story)) await this.#compare(story.twice(), true);
+      if (await this.#compare(story)) await this.#compare(story.twice());
     } finally {
       this.budget.spend(effort() - started);
     }
   }
 
   // Gives true if the call was the first to reach some changed code, and showed no difference.
-  async #compare(story, isAgain = false) {
+  async #compare(story) {
     const comparer = new Comparer(story);
     const own = await comparer.compare(story.own);
     if (!own) {
-      if (isAgain) return false;
+      if (story.isTwice) return false;
       const units = unitsOf([...comparer.lastHits, ...story.call.hits]).filter((unit) => job.units[unit].base);
       return units.forEach((unit) => write('not-compared', { unit, why: comparer.why }));
     }
@@ -53,11 +53,11 @@ class Reports {
     story.limitBy(own.base, own.work);
     const { label } = story.call;
     const search = new Search(comparer, own, this.#lessons.get(label) ?? this.#lessons.set(label, new Lessons()).get(label));
-    const { patience, time, isFirst } = this.budget.planFor(own.hits, search.isNew, isAgain);
+    const { patience, time, isFirst } = this.budget.planFor(own.hits, search.isNew, story.isTwice);
     const hadTime = this.#wants(unitsOf(own.hits)) && (await search.run(patience, effort() + time));
     this.budget.inputs += search.tried.size;
     await this.#writeDifferences(search);
-    if (own.paths.length && this.#lones++ < MAX_LONE) await this.#writeLone(search, own);
+    if (own.paths.length && !story.isTwice && this.#lones++ < MAX_LONE) await this.#writeLone(search, own);
     await this.#tryMutants(search, effort() + Math.max(time / 2, 5));
     for (const unit of unitsOf(comparer.unsteady)) write('not-compared', { unit, why: 'differs from itself', is_unsteady: true });
     const hits = new Set(search.compared.flatMap((each) => [...each.hits]));

@@ -41,15 +41,27 @@ function bounded(limits, task) {
   return true;
 }
 
-const isAccident = (error) =>
+// A test's own check, as against one in the product.
+const isTestsCheck = (error) =>
   isError(error) &&
-  ((/^(Type|Range|Reference|Syntax|URI)Error$/.test(error.name) && ACCIDENT.test(error.message)) ||
-    /^ERR_(INVALID_ARG|OUT_OF_RANGE|BUFFER)/.test(error.code) ||
-    // A callback of the test's own has checked its arguments.
-    Boolean(
-      error.matcherResult ||
-        (/Assertion/.test(error.name) && /[./](test|spec)s?[./]|node_modules/.test(error.stack.split(/\n\s+at /)[1])),
-    ));
+  Boolean(
+    error.matcherResult ||
+      (/Assertion/.test(error.name) && /[./](test|spec)s?[./]|node_modules/.test(error.stack.split(/\n\s+at /)[1])),
+  );
+
+const isAccident = (error) =>
+  isTestsCheck(error) ||
+  (isError(error) && /^(Type|Range|Reference|Syntax|URI)Error$/.test(error.name) && ACCIDENT.test(error.message)) ||
+  /^ERR_(INVALID_ARG|OUT_OF_RANGE|BUFFER)/.test(error?.code);
+
+// What a test's callback expects holds only for the test's own input.
+function unchecked(callback) {
+  try {
+    return callback();
+  } catch (error) {
+    if (!isTestsCheck(error)) throw error;
+  }
+}
 
 // The calls that made and then used the objects that this one is given. What other tests did to them is left out.
 function stepsBefore(call, found = new Set()) {
@@ -102,7 +114,8 @@ class Story {
   }
 
   twice() {
-    return new Story(this.call, [...this.steps.slice(0, -1), { ...this.call, order: this.call.order - 0.5, result: undefined }]);
+    const first = { ...this.call, order: this.call.order - 0.5, result: undefined };
+    return Object.assign(new Story(this.call, [...this.steps.slice(0, -1), first]), { isTwice: true });
   }
 
   static async of(call) {
@@ -199,7 +212,7 @@ class Run {
       const told = this.#told(args);
       const calls = this.heard.get(label) ?? this.heard.set(label, []).get(label);
       if (calls.length < MAX_DRAINED) calls.push(told);
-      const result = Reflect.apply(real, self, args);
+      const result = unchecked(() => Reflect.apply(real, self, args));
       if (result !== undefined && !/\bpush\b/.test(real)) calls.splice(calls.indexOf(told) >>> 0, 1);
       return result;
     };

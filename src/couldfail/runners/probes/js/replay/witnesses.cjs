@@ -150,7 +150,7 @@ function differenceOf({ story, compared }, comparison, test) {
     aspect: fails ? 'error' : part === 'result' || part === 'printed' ? part : 'state',
     where: expressionFor(base, where, labels[part] ?? ''),
     crashes: comparison.crashes,
-    is_own: comparison.isOwn,
+    is_own: comparison.isOwn && !story.isTwice,
     is_exact: false,
     key: stringify({
       labels: [story.call.label, baseNameOf(story.call.label)],

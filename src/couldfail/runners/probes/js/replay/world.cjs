@@ -132,6 +132,7 @@ function replacements(scope) {
       { log: (...args) => void print(`${format(...args)}\n`), debug() {}, info() {}, warn() {}, error() {}, trace() {} },
     ],
     [scope.process ?? {}, exits],
+    [process.stderr, { write: () => true }],
     // A runner's own messages are bytes, and what a package writes is taken for a log.
     [
       stdout,
