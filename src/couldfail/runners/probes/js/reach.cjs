@@ -186,6 +186,13 @@ function followFiles() {
   }
 }
 
+// A replay's texts may not fit the types that other files expect. And ts-jest takes its first file from jest's cache.
+function forTsJest(transformer, file, content) {
+  const text = typeof content === 'string' && !/^#!|@ts-nocheck/.test(content) ? `// @ts-nocheck\n${content}` : content;
+  if (text !== undefined) transformer._cacheFS?.set(file, text);
+  return text;
+}
+
 // Jest shares what it has read with its transformers, so the place to step in is where it asks for a transform.
 function followJest() {
   wrap(Module, '_load', ([request], proceed) => {
@@ -196,6 +203,7 @@ function followJest() {
       for (const name of ['transform', 'transformAsync', 'transformJson']) {
         wrap(transformer, name, (given, proceedWithTransform) => {
           given[2] = load(given[0], given[2]);
+          if (replay && /\.[cm]?tsx?$/.test(given[0])) given[2] = forTsJest(transformer, given[0], given[2]);
           return proceedWithTransform();
         });
       }
