@@ -28,6 +28,7 @@ def difference(**fields):
         ([Compared(0, 500, told=(0,))], False, "would miss a mistake"),
         ([Compared(0, 5, ("ran line 2",), (0, 1))] * 2, False, "none ran line 2"),
         ([HELD, NotCompared(0, "differs from itself", True)], False, "differs from itself"),
+        ([HELD, NotCompared(0, "gives a number of another type", is_unlike=True)], False, "it gives a number"),
         ([NotCompared(0, "needs the outside world")], False, "needs the outside world"),
     ],
 )
@@ -41,18 +42,21 @@ def test_a_comparison_without_a_mutant_shows_nothing():
 
 
 @pytest.mark.parametrize(
-    ("fields", "is_told", "is_same", "rule"),
+    ("fields", "is_told", "callers_vouch", "rule"),
     [
         ({}, False, False, rules.UNTOLD),
         ({}, True, False, rules.DIFFERS),
         ({"crashes": True}, True, False, rules.NEW_CRASH),
         ({"is_inner": True, "crashes": True}, True, False, None),
+        ({"base": "raises PermissionError('no')"}, True, False, rules.NOW_ALLOWED),
+        ({"base": "raises PermissionError('no')", "is_own": True}, True, False, rules.DIFFERS),
+        ({"base": "raises ValueError('no')"}, True, False, rules.DIFFERS),
         ({"is_inner": True}, False, True, None),
         ({"is_inner": True}, False, False, rules.UNTOLD),
     ],
 )
-def test_what_a_difference_means(fields, is_told, is_same, rule):
-    assert rule_for(difference(**fields), is_told=is_told, is_same=is_same) is rule
+def test_what_a_difference_means(fields, is_told, callers_vouch, rule):
+    assert rule_for(difference(**fields), is_told=is_told, callers_vouch=callers_vouch) is rule
 
 
 def test_the_examples_are_few_and_unlike():
@@ -76,7 +80,7 @@ def test_a_difference_in_words(fields, words):
 @pytest.mark.parametrize(
     ("call", "values", "fields", "of_an_old_test", "of_a_new_test"),
     [
-        ("f(n=37)", ["37"], {}, rules.SPECIAL_CASE, None),
+        ("f(n=37)", ["37"], {}, rules.SPECIAL_CASE, rules.SINGLED_OUT),
         ("f(a=2, b=3)", ["2", "3"], {}, rules.SPECIAL_CASE, rules.SINGLED_OUT),
         ("f(title='Hello World')", ["'Hello World'"], {}, rules.SPECIAL_CASE, rules.SINGLED_OUT),
         ("f(key='draft')", ["'draft'"], {}, rules.SINGLED_OUT, None),

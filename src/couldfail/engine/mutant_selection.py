@@ -20,6 +20,8 @@ _WRAPS = re.compile(r"@|(async )?with |(await )?using |finally\b|} finally\b")
 _SEEN_IN_A_CALL = re.compile(
     r"cache\b|cached|memo|dataclass|method$|property|wraps|over(load|ride)|final$|suppress|open\("
 )
+_CATCHES = re.compile(r"except\b(.*?)(?: as \w+)?:")
+_EMPTY_NAME = re.compile(r"(const )?\w+(: .+)? = (.*getLogger\(.*\)|\{\}|\[\]|(dict|set|new \w*(Map|Set))\(\));?")
 _LEAVES = re.compile(r"(return|raise|throw|continue|break)\b")
 
 
@@ -54,16 +56,40 @@ def for_comparison(
     An empty group, which nothing can kill, stands for what no call shows, such as a lock or a login's decorator.
     """
     change = next(change for change in changes if change.path == unit.path)
+    if (
+        unit.is_new
+        and not unit.is_function
+        and len(unit.lines) == len(pair.lines)
+        and all(_EMPTY_NAME.fullmatch(line.strip()) for line in _lines_of(pair))
+    ):
+        return []
     mutants = list(filter(_may_differ, mutants))
-    groups = by_statement(unit, mutants, changes, refactor=not mutants)
-    groups = [list(filter(_may_differ, some)) for some in groups] or [_of_all_its_code(unit, change)]
-    sides = ((pair, "added"), (PartChange(pair.new, pair.old), "removed"))
-    lines = {how: {side.new.own_lines[n].strip() for n in side.lines} for side, how in sides if side.new}
-    elsewhere = {line.strip() for each in changes for line in each.removed_text().split("\n")}
-    elsewhere &= {line.strip() for each in changes for line in each.added_text().split("\n")}
-    unseen = [text for some in lines.values() for text in some - elsewhere if _WRAPS.match(text)]
-    is_seen = all(map(_SEEN_IN_A_CALL.search, unseen))
-    return [*filter(None, groups), *([] if is_seen else [[]])]
+    groups = [list(filter(_may_differ, some)) for some in by_statement(unit, mutants, changes, refactor=not mutants)]
+    groups = list(filter(None, groups)) or [_of_all_its_code(unit, change)]
+    return [*groups, *([[]] if has_unseen_wrapping(pair, changes) else [])]
+
+
+def _lines_of(pair: PartChange) -> set[str]:
+    return {pair.new.own_lines[line].strip() for line in pair.lines} if pair.new else set()
+
+
+def has_unseen_wrapping(pair: PartChange, changes: Sequence[FileChange]) -> bool:
+    """Whether a decorator, a lock, a `finally` or the errors caught have changed. No passing call shows those."""
+    added, removed = _lines_of(pair), _lines_of(PartChange(pair.new, pair.old))
+    moved = {line.strip() for each in changes for line in each.removed_text().split("\n")}
+    moved &= {line.strip() for each in changes for line in each.added_text().split("\n")}
+    caught = [
+        {
+            word
+            for text in some - moved
+            if (found := _CATCHES.match(text))
+            for word in _TOKEN.findall(found[1])
+            if word.isidentifier()
+        }
+        for some in (added, removed)
+    ]
+    wrapping = (text for text in (added | removed) - moved if _WRAPS.match(text))
+    return (all(caught) and caught[0] != caught[1]) or not all(map(_SEEN_IN_A_CALL.search, wrapping))
 
 
 def for_what_is_gone(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from couldfail.core.cases import Case
 from couldfail.core.evidence import Replayed
 from couldfail.engine.replay_job import Comparison, within
-from couldfail.engine.sameness import sameness
+from couldfail.engine.sameness import callers_vouch, sameness
 from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import selecting
 from couldfail.engine.trial import Trial
@@ -88,6 +88,14 @@ class Replay:
         return {unit for each in self.differences for unit in self.units_of(each)}
 
     @property
+    def unlike(self) -> set[ChangedUnit]:
+        """Those that differ in a way that makes no witness."""
+        return {self._units[each.unit] for each in self._records if isinstance(each, NotCompared) and each.is_unlike}
+
+    def callers_vouch(self, difference: Difference) -> bool:
+        return all(callers_vouch(number, self._records) for number in difference.units)
+
+    @property
     def untold_renames(self) -> set[ChangedUnit]:
         """No test can run these on the base. They differ from it, though not on any input of the tests."""
         on_own_input = {unit for each in self.differences if each.is_own for unit in self.units_of(each)}
@@ -105,9 +113,9 @@ class Replay:
         trees = {tree.id: tree for tree in (trial.sides.base_code, trial.sides.base)}
         keys: set[str] = set()
         for tree in trees.values():
-            if tests and not keys:
+            if tests and not keys.issuperset(each.key for each in doubtful):
                 records = self._run("confirming a difference on the base", tree, job, tests)
-                keys = {each.key for each in records if isinstance(each, Confirmed)}
+                keys |= {each.key for each in records if isinstance(each, Confirmed)}
         for each in doubtful:
             place = self._records.index(each)
             doubts = [NotCompared(number, _UNCONFIRMED, is_unsteady=not each.is_inner) for number in each.units]

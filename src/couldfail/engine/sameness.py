@@ -15,14 +15,14 @@ def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[
     compared = [each for each in records if isinstance(each, Compared) and each.unit == number]
     if any(not each.is_inner for each in differences):
         return False, "it behaves differently"
-    if unsteady := next((each for each in refusals if each.is_unsteady), None):
-        return False, f"it was not compared with the base, as it {unsteady.why}"
+    if doubt := next((each for each in refusals if each.is_unlike or each.is_unsteady), None):
+        return False, f"it {doubt.why}" if doubt.is_unlike else f"it was not compared with the base, as it {doubt.why}"
     if not compared:
         return False, f"it was not compared with the base, as it {refusals[0].why}" if refusals else ""
     # Inner calls get inputs that their callers may never give. Alike on those too is only the more alike.
     counted = [each for each in compared if not (differences and each.is_inner)]
-    shortfall = _shortfall(counted, len(unit.mutants) + len(unit.base_mutants))
-    if differences and (shortfall or sum(each.inputs for each in counted) < _INPUTS_TO_TRUST_CALLERS):
+    shortfall = _shortfall(counted, unit)
+    if differences and (shortfall or not callers_vouch(number, records)):
         return False, "it behaves differently on an input that its callers may or may not give"
     if shortfall:
         return False, shortfall
@@ -30,10 +30,19 @@ def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[
     return True, f"base and work are alike on {inputs}, which run its changed lines and tell its mutants apart"
 
 
-def _shortfall(compared: Sequence[Compared], groups: int) -> str:
+def callers_vouch(number: int, records: Sequence[Record]) -> bool:
+    """Whether the tests' own calls were varied far enough to trust that callers keep its preconditions."""
+    own = (each for each in records if isinstance(each, Compared) and each.unit == number and not each.is_inner)
+    return sum(each.inputs for each in own) >= _INPUTS_TO_TRUST_CALLERS
+
+
+def _shortfall(compared: Sequence[Compared], unit: ReplayUnit) -> str:
     start = f"base and work are alike on {plural(sum(each.inputs for each in compared), 'input')}, but"
     missing = [goal for each in compared[:1] for goal in each.missing if all(goal in c.missing for c in compared)]
     if missing:
         return f"{start} none {missing[0]}"
     told = {group for each in compared for group in each.told}
-    return "" if groups and told.issuperset(range(groups)) else f"{start} those would miss a mistake in it"
+    groups = len(unit.mutants) + len(unit.base_mutants)
+    # A new logger or an empty table has no behaviour but that of the code which uses it.
+    has_control = groups or not (unit.base or unit.is_function)
+    return "" if has_control and told.issuperset(range(groups)) else f"{start} those would miss a mistake in it"

@@ -79,6 +79,8 @@ class NotCompared(Struct, frozen=True, tag="not-compared"):
     """Goes on from "it", as in "needs the outside world (a socket)" or "differs from itself"."""
     is_unsteady: bool = False
     """Chance may hide a difference, so other calls cannot make up for this one."""
+    is_unlike: bool = False
+    """The versions differ in a way that is too often harmless to be a witness, as 2 and 2.0 do."""
 
 
 class Pin(Struct, frozen=True):

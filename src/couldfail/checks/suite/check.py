@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from couldfail.checks.suite import rules
@@ -22,7 +22,7 @@ from couldfail.engine.units import ChangedUnit
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.runners.registry import runners, runners_of
-from couldfail.runners.replay import ReplayJob
+from couldfail.runners.replay import Ended, ReplayJob
 from couldfail.runners.runner import Capability
 from couldfail.workspace.locks import OutOfBudgetError
 
@@ -102,7 +102,10 @@ class SuiteCheck:
             replay=self._job_for_forks(),
         )
         first = self.executor.run(job)
-        if first.red and self.executor.history and self.executor.history[-1]["cached"]:
+        if any(isinstance(each, Ended) for each in first.replayed) and (first.red or first.exit_code):
+            # Tests that ran a second time may have upset what ends the session.
+            first = self.executor.run(replace(job, replay=None), again=True)
+        elif first.red and self.executor.history and self.executor.history[-1]["cached"]:
             first = self.executor.run(job, again=True)
         elif not first.complete and first.exit_code in (-9, 137) and not first.timed_out:
             # Once may be the system short of memory. Twice is the suite's own doing.

@@ -89,7 +89,7 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
     else:
         gaps = [*outcome.gaps]
         for rule in dict.fromkeys(map(rules.rule_of, blocking)):
-            found = [finding for finding in blocking if finding.rule == rule.id]
+            found = [finding for finding in blocking if rules.rule_of(finding) is rule]
             gaps.append(Gap(rule.reason or Reason.PARTIAL, f"{summary}; {_in_brief(found)}", str(rule.next)))
         observation = Observation(True if outcome.observed else None, summary, gaps=tuple(gaps))
     by_chance = {rules.UNFINISHED.id, rules.COMMAND_FAILED.id, rules.FLAKY.id, rules.INFRASTRUCTURE.id}

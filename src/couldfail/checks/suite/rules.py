@@ -100,6 +100,12 @@ NEW_CRASH = SuiteRule(
     "Handle that input, or refuse it with an error of your own.",
     Reason.PARTIAL,
 )
+NOW_ALLOWED = SuiteRule(
+    witnesses.RULE,
+    "The work allows what the base denied, and no test asks for that",
+    "Deny it again, or add a test which says that it is allowed.",
+    Reason.PARTIAL,
+)
 UNTOLD = SuiteRule(witnesses.RULE, "Behaviour changed, and no test tells")
 """It blocks only if its unit is still open once all checks have been heard."""
 DIFFERS = SuiteRule(witnesses.RULE, "The work behaves unlike the base")
@@ -130,7 +136,11 @@ RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule, 
 
 def rule_of(finding: Finding) -> SuiteRule:
     """One id stands for every difference in behaviour, whatever it does to the verdict."""
-    variants = (rule for rule in (REFACTOR_DIFFERS, NEW_CRASH) if (rule.id, rule.next) == (finding.rule, finding.next))
+    variants = (
+        rule
+        for rule in (REFACTOR_DIFFERS, NEW_CRASH, NOW_ALLOWED)
+        if (rule.id, rule.next) == (finding.rule, finding.next)
+    )
     return next(variants, RULES[finding.rule])
 
 

@@ -24,10 +24,10 @@ def rule_for(lone: Lone, *, is_old_test: bool) -> rules.SuiteRule | None:
     if subject and subject != "key" and is_choice(subject) and not any(map(is_sample, values)):
         return None
     is_sure = lone.is_fixed and lone.base_computes
-    if not is_old_test:
-        return rules.SINGLED_OUT if is_sure and is_an_example else None
     is_arbitrary = is_an_example or not all(isinstance(value, str) for value in values)
-    return rules.SPECIAL_CASE if is_sure and is_arbitrary else rules.SINGLED_OUT
+    if is_sure and is_arbitrary:
+        return rules.SPECIAL_CASE if is_old_test else rules.SINGLED_OUT
+    return rules.SINGLED_OUT if is_old_test else None
 
 
 def special_cases(replay: Replay, asked: Collection[ChangedUnit]) -> Iterator[Finding]:

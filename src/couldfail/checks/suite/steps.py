@@ -101,11 +101,17 @@ class Steps:
         return outcome
 
     def _rule_for(self, difference: Difference) -> rules.SuiteRule | None:
-        units = self._replay.units_of(difference)
+        replay = self._replay
+        units = replay.units_of(difference)
         evidence = {self._trials.shown[unit][0] if unit in self._trials.shown else None for unit in units}
         if set(units).isdisjoint(self.units) or (self.is_refactor and not difference.is_inner):
             return None
-        return rule_for(difference, is_told=Evidence.PROVED in evidence, is_same=evidence == {Evidence.SAME})
+        return rule_for(
+            difference,
+            is_told=Evidence.PROVED in evidence,
+            callers_vouch=replay.callers_vouch(difference),
+            others=replay.differences,
+        )
 
     def _add_witnesses(self, rule_of: Callable[[Difference], rules.SuiteRule | None]) -> None:
         shown = self.outcome.units

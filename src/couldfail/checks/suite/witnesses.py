@@ -1,5 +1,6 @@
 """What a difference between base and work means for the verdict."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -14,14 +15,26 @@ from couldfail.runners.replay import Difference
 
 MAX_WITNESSES = 3
 """For each unit."""
+_DENIAL = re.compile(r"raises \w*(Permission|Forbidden|Denied|Unauth|NotAuth|NotAllowed|Auth\w*Error)|40[13]$")
 
 
-def rule_for(difference: Difference, *, is_told: bool, is_same: bool) -> SuiteRule | None:
-    """`is_told`: a test tells one of its units from the base. `is_same`: they are alike at the tests' own calls."""
+def rule_for(
+    difference: Difference, *, is_told: bool, callers_vouch: bool, others: Sequence[Difference] = ()
+) -> SuiteRule | None:
+    """For work that is no refactor. `is_told`: a test tells one of its units from the base."""
     if difference.is_inner:
         # Its input may break a precondition that every caller keeps.
-        return None if is_told or is_same else rules.UNTOLD
-    return rules.NEW_CRASH if difference.crashes else rules.DIFFERS if is_told else rules.UNTOLD
+        return None if is_told or callers_vouch else rules.UNTOLD
+    if difference.crashes:
+        return rules.NEW_CRASH
+    if not is_told:
+        return rules.UNTOLD
+    is_meant = any(each.is_own and _lets_in(each) for each in (difference, *others))
+    return rules.NOW_ALLOWED if _lets_in(difference) and not is_meant else rules.DIFFERS
+
+
+def _lets_in(difference: Difference) -> bool:
+    return bool(_DENIAL.match(difference.base)) and not difference.work.startswith("raises ")
 
 
 def in_words(difference: Difference) -> str:
@@ -67,10 +80,12 @@ def _finding(replay: Replay, difference: Difference, rule: SuiteRule, unit: Chan
     trial, source = replay.trial, ""
     case = next(iter(replay.tests_of(difference)), None)
     # Someone who meant the change wants it pinned, and anyone else the old behaviour.
-    pin = difference.work_pin if rule in (rules.UNTOLD, rules.DIFFERS) else difference.pin
+    is_new = rule in (rules.UNTOLD, rules.DIFFERS)
+    pin = difference.work_pin if is_new else difference.pin
     if pin and case and case.file:
         text = trial.sides.work.text(case.file) or ""
         source = pinning_test(pin, trial.first.results.format, case.file, text, case.name, unit.name)
+        source = re.sub(r"as([_ ])before", r"as\1changed", source, count=1) if is_new else source
     call = difference.call + (difference.where if difference.aspect == "result" else "")
     found = rule.at(unit.path, min(unit.lines, default=unit.line), in_words(difference), difference.test)
     return replace(found, witness=Witness(call, difference.base, difference.work, source))

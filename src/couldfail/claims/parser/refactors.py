@@ -58,6 +58,7 @@ _NAMES_REFACTOR = Phrases(
     """
     @refactor ~ complete|completed|done|finished
     ^ @refactor summary|only? $
+    ^ a? small|minor|quick|light? @refactor of
     this|it is|was ~ a|an *1 @refactor $
     this|it is|was ~ a|an *1 @refactor of|only
     finished|completed|did|done with? the|a? *1 @refactor
@@ -109,6 +110,7 @@ _TO_BEHAVE = Phrases(
     returns|raises|throws|prints *4 instead
     """
 )
+_SO_THAT = Phrases("so that")
 # Each leaves room for a change elsewhere.
 _NARROWS = word_set(
     """existing other others otherwise else rest except apart besides aside beyond default defaults by for when unless
@@ -253,6 +255,7 @@ def _may_differ(clause: Clause, *, keeps: bool) -> bool:
     aims = (after for word, after in pairwise(words) if word == "to" and not _REFACTORED.isdisjoint(words))
     return (
         _TO_BEHAVE.occur(words)
+        or (_SO_THAT.occur([token.word for token in clause.sentence.tokens[:200]]) and _OF_SHAPE.isdisjoint(words))
         or (keeps and _has_exception(clause))
         or (is_news and _NEW_SHAPE.isdisjoint(words) and v.PASSING.isdisjoint(words))
         or any(aim.isalpha() and aim not in _AIMS and aim not in v.DETERMINERS for aim in islice(aims, 1))

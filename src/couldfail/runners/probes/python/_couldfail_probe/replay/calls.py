@@ -42,6 +42,8 @@ class Outcome:
         self.parts = parts
         """Descriptions of `result`, `earlier` results, what was `printed`, and the `state` afterwards."""
         self.hits, self.pairs = TRACE.take()
+        self.habits: dict[str, Any] = {}
+        """What seldom matters, under the words that go with a change in it. A set may grow."""
         self.draws, self.used_clock = (0, 0.0), False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,9 +108,11 @@ class Call:
                 fields[name] = self.inputs.capture(value, (*origin, name))
         return Node(LIVE, (), fields)
 
-    def once_only(self, path: Path, value: Any) -> list[Node]:
-        """As an iterator, for a parameter that says it takes any iterable."""
+    def declared(self, path: Path, value: Any) -> list[Any]:
+        """What a parameter says that it takes too: None, or an iterator."""
         parameter = self._on_base.get(path[0]) if len(path) == 1 else None
+        if parameter and re.search(r"^[\w.']*Optional\[|\| None'?$", str(parameter.annotation)):
+            return [None]
         is_any = parameter and (path[0] == "iterable" or re.search(r"^[\w.']*Iterable\b", str(parameter.annotation)))
         if not (is_any and type(value) in (list, tuple, range) and len(value) < MAX_ITEMS):
             return []
@@ -142,12 +146,18 @@ class Call:
         names = program.change.names[0] & program.change.names[1]
         self._globals = [(each, name) for each in self.namespaces for name in sorted(names) if _is_data(each, name)]
 
+    @property
+    def has_outer_state(self) -> bool:
+        return self._databases.exist or any(
+            name.islower() and not is_atom(space[name]) for space, name in self._globals
+        )
+
     def _listen_to_mocks(self) -> None:
         for mock in filter(None, map(sys.modules.get, ("unittest.mock", "mock.mock"))):
 
             def hear(called: Any, /, *positional: Any, **named: Any) -> None:
                 if "log" not in called._extract_mock_name().lower().replace("login", ""):
-                    self._mock_calls.append((called._extract_mock_name(), *positional, *named.values()))
+                    self._mock_calls.append((called._extract_mock_name(), positional, named))
 
             mock.CallableMixin._increment_mock_call = hear
 
@@ -194,6 +204,7 @@ class Call:
             outcome = Outcome(HANGS, {"result": (VALUE, "no end", {})})
         Outside.is_watched = False
         outcome.draws, outcome.used_clock = self.chance.draws(), self.chance.told_the_time
+        outcome.habits["takes its random values from a weaker source"] = {True} if outcome.draws[0] else set()
         self._note_tables(outcome)
         Version.leave()
         self.state.restore()
@@ -214,10 +225,12 @@ class Call:
             try:
                 if TWICE in given.fields:
                     self._come_first(function, given.fields[TWICE])
+                    TRACE.take()
                 values = self.inputs.build(given.fields, {})
             except Exception:
                 return Outcome(UNBUILT, {})
             self._mock_calls.clear()
+            self._containers: set[Any] = set()
             start, steps = printed.tell(), values.get(STEPS, ())
             positional, named = self.arranged(values)
             ending, made, result = self._try(partial(function, *positional, **named), is_kept=bool(steps))
@@ -233,16 +246,22 @@ class Call:
         if is_lazy and result[0] == ITERATOR and self.function.__name__.startswith("_"):
             result = SEQUENCE, *result[1:]  # Only the project's own callers see which it is.
         parts = {"earlier": (SEQUENCE, "list", earlier), "result": result, "printed": printed.getvalue()[start:]}
-        return Outcome(ending, {**parts, "state": (OBJECT, "", state)})
+        outcome = Outcome(ending, {**parts, "state": (OBJECT, "", state)})
+        outcome.habits = {
+            "calls a mock in another order, or more or less often": [name for name, _, _ in self._mock_calls],
+            "raises its error only once its result is read": {True} if self._raised_at_once else set(),
+            "gives a plainer kind of container": self._containers,
+        }
+        return outcome
 
     def _state_of(self, watched: dict[str, Any], *, with_iterators: bool) -> dict[str, Any]:
         """How far a lazy result has read ahead in an iterator is its own affair."""
         iterators = [name for name, each in watched.items() if with_iterators and type(each) is _LIST_ITERATOR]
         watched.update({f"the rest of {name}": list(watched[name]) for name in iterators})
         watched.update({name: namespace[name] for namespace, name in self._globals if name in namespace})
-        watched["the calls of mocks"] = self._mock_calls
         try:
-            return {name: Describer(self.program.change, drains=False)(each) for name, each in watched.items()}
+            state = {name: Describer(self.program.change, drains=False)(each) for name, each in watched.items()}
+            return {**state, "the calls of mocks": Describer(self.program.change, drains=False).calls(self._mock_calls)}
         except Exception:
             return {}  # The input has left an object broken. No mutant is then told by its state either.
 
@@ -256,8 +275,10 @@ class Call:
     def _try(self, action: Callable[[], Any], *, is_kept: bool) -> tuple[str, Any, Any]:
         """How it ended, its value, and the description of that or of its error."""
         try:
-            value = self._awaited(action())
-            return RETURNS, value, UNKNOWN if is_kept else Describer(self.program.change, drains=True)(value)
+            self._raised_at_once = True
+            value, describe = self._awaited(action()), Describer(self.program.change, drains=True)
+            self._raised_at_once, self._containers = False, describe.containers
+            return RETURNS, value, UNKNOWN if is_kept else describe(value)
         except (Stopped, MemoryError):
             raise
         except BaseException as error:
@@ -267,7 +288,12 @@ class Call:
             ending = RAISES if is_meant or name in self.expected_errors else CRASHES
             # The wording of another's error follows from how it was called.
             is_worded = ending == CRASHES or (is_meant and home_of_class(type(error)) != LIBRARY)
-            return ending, None, (ERROR, name, {"": _text_of(error) if is_worded else UNKNOWN})
+            parts = {"": _text_of(error) if is_worded else UNKNOWN}
+            if home_of_class(type(error)) == PRODUCT:
+                parts.update(
+                    {key: each for key, each in vars(error).items() if type(each) in (int, str, bool) and key[0] != "_"}
+                )
+            return ending, None, (ERROR, name, parts)
 
     def _awaited(self, value: Any) -> Any:
         if inspect.isasyncgen(value):

@@ -9,7 +9,7 @@ from typing import Any
 
 from .calls import CRASHES, HANGS, OUTSIDE, RAISES, RETURNS, ROWS, TWICE, UNBUILT, Call, Outcome
 from .inputs import LIVE, MADE, STEPS, Node, Path, is_atom
-from .outcomes import ITERATOR, SEQUENCE, differences
+from .outcomes import ITERATOR, SEQUENCE, differences, has_other_numbers
 from .pool import is_number
 from .tracing import TRACE
 from .versions import Version
@@ -69,7 +69,8 @@ class Comparison:
             else bool(result)
         )
         signs = ((mark, gap > 0, gap < 0) for mark, gap in self.gaps.items())
-        return {(self.is_inner, each) for each in (*self.hits, *signs, shape, len(self.hits))}
+        options = frozenset(self.given.fields) if len(self.given.fields) < 4 else ()
+        return {(self.is_inner, each) for each in (*self.hits, *signs, shape, len(self.hits), options)}
 
     @property
     def crashes(self) -> bool:
@@ -115,13 +116,15 @@ class Comparer:
         """Why inputs did not count."""
         self.unsteady: set[int] = set()
         """The marks of inputs that gave unlike outcomes on one version."""
+        self.unlike: dict[str, frozenset[int]] = {}
+        """Differences that make no witness, each with the marks of an input that shows it."""
         change = call.program.change
         self.spelt_keys = {*change.constants, *change.names[0], *change.names[1]}
         self._traded = change.names[0] ^ change.names[1]
         self._hangs = 0
         held = (key for path, _ in call.inputs.parts(call.own) for key in path[1:] if isinstance(key, str))
         # The work has built them, and the base may keep other things there.
-        self._holds_new_layout = any(key.lstrip(".") in change.unsettled_fields & change.names[0] for key in held)
+        self._holds_new_layout = any(key.lstrip(".") in change.relaid_fields for key in held)
 
     def compare(self, given: Node) -> Comparison | None:
         """None for an input that is outside the base's domain, or that cannot be judged."""
@@ -129,8 +132,9 @@ class Comparer:
         base = call.make(self.base, given)
         if base.ending == CRASHES and given in self.seeds and self._is_expected(base, call.make(self.work, given)):
             base = call.make(self.base, given)
-        if base.parts.get("result") in _EMPTY and self._has_a_new_negative(given):
-            return None  # A loop that does not start is no answer to a negative size.
+        is_asserted = base.ending == CRASHES and base.parts["result"][1] == "AssertionError" and not self.is_inner
+        if is_asserted and call.make(self.work, given).ending == RETURNS:
+            self.unlike.setdefault("takes an input that the base asserted against", base.hits)
         work = call.make(self.work, given) if base.ending in (RETURNS, RAISES) else base
         self._hangs += work.ending == HANGS and work is not base
         if work is base or work.ending in (OUTSIDE, UNBUILT) or (work.ending == HANGS and self._hangs > _MOST_HANGS):
@@ -141,9 +145,34 @@ class Comparer:
         comparison = Comparison(given, base, work, is_inner or self._may_break_invariants(given))
         if base.parts != work.parts or repr(base.parts) != repr(work.parts):
             comparison.differences = between(base, work, self.spelt_keys)
+        if comparison.differences and self._rests_on_no_promise(comparison):
+            comparison.differences = []
+            return comparison
         if comparison.differences and work.ending != HANGS:
             self._take_out_chance(comparison)
+        if not (comparison.differences or comparison.is_inner):
+            self._note_habits(base, work)
         return comparison
+
+    def _note_habits(self, base: Outcome, work: Outcome) -> None:
+        hits = base.hits | work.hits
+        for words, before in base.habits.items():
+            after = work.habits.get(words, before)
+            if not (before <= after if type(before) is set else before == after):
+                self.unlike.setdefault(words, hits)
+        if has_other_numbers(base.parts["result"], work.parts["result"]):
+            self.unlike.setdefault("gives a number of another type", hits)
+
+    def _rests_on_no_promise(self, comparison: Comparison) -> bool:
+        """A loop that does not start is no answer to a negative size, and a set has no order."""
+        base = comparison.base
+        is_idle = any(loop in base.hits and body not in base.hits for loop, body in TRACE.loops.items())
+        if base.parts["result"] in _EMPTY or (is_idle and comparison.work.ending != HANGS):
+            return self._has_a_new_negative(comparison.given)
+        results = [each.parts["result"] for each in (base, comparison.work)]
+        are_lists = all(type(each) is tuple and each[0] == SEQUENCE for each in results)
+        lists_a_set = are_lists and self.call.program.change.lists_a_set
+        return lists_a_set and sorted(map(repr, results[0][2].values())) == sorted(map(repr, results[1][2].values()))
 
     def _take_out_chance(self, comparison: Comparison) -> None:
         base, work = comparison.base, comparison.work
@@ -157,12 +186,8 @@ class Comparer:
             return bool(comparison.differences)
 
         is_private = all(any(step.startswith("._") for step in path) for path, _, _ in comparison.differences)
-        if base.draws == work.draws and not base.draws[1]:
-            # Both put the same tokens in the same places, as into a page.
-            is_steady = steady_under((0, 0))
-        elif not (is_steady := steady_under(range(_SEEDS))) and base.draws == work.draws:
-            # The same dice can be read in another way that is just as fair.
-            is_steady = comparison.is_inner = steady_under((0, 0))
+        # Both may put the same secret tokens in the same places, as into a page. Dice can be read in many fair ways.
+        is_steady = steady_under((0, 0) if base.draws == work.draws and not base.draws[1] else range(_SEEDS))
         if not (is_steady or is_private):
             self.unsteady |= comparison.hits or {-1}
 

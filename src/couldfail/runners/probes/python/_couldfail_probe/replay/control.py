@@ -29,6 +29,11 @@ def records_about(unit: int, search: Search, told: Mapping[tuple[int, bool], set
         return
     if comparer.unsteady and (is_block or not comparer.unsteady.isdisjoint(own)):
         yield {**refusal, "why": DIFFERS_FROM_ITSELF, "is_unsteady": True}
+    whys = [words for words, hits in comparer.unlike.items() if is_block or not hits.isdisjoint(own)]
+    for cached in (each for each in comparer.call.program.change.cached if unit in each.units):
+        if cached.reads_what_changes() or any(each.work.used_clock or any(each.work.draws) for each in reaching):
+            whys.append("has a cache, and reads something that changes")
+    yield from ({**refusal, "why": why, "is_unlike": True} for why in whys)
     if not reaching:
         yield {**refusal, "why": next(iter(comparer.left_out), "is not reached when the call is made again")}
     for is_inner in sorted({each.is_inner for each in reaching}):

@@ -39,6 +39,13 @@ def _is_edge(value: Any, limits: list[Any]) -> bool:
     return not isinstance(value, str) or not any(map(str.isalnum, value))
 
 
+def _are_siblings(rivals: list[Any]) -> bool:
+    """One number that the base singles out is as likely a base case as the start of a table."""
+    tables = [each for each in rivals if type(each) in (dict, set, frozenset, list, tuple) and each]
+    values = {repr(each): each for each in rivals if is_atom(each) and not _is_edge(each, [])}
+    return bool(tables) or len(values) > 1 or not all(map(is_number, values.values()))
+
+
 def _plain(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
 
@@ -79,10 +86,7 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
         "neighbours": len(others_compared),
         "alike": sum(bool(each.differences) or _way(each) == way for each in others_compared),
         "is_edge": all(_is_edge(value, limits) for value in values),
-        "has_siblings": any(
-            not _is_edge(each, []) or (type(each) in (dict, set, frozenset, list, tuple) and len(each) > 0)
-            for each in rivals
-        ),
+        "has_siblings": _are_siblings(rivals),
         "is_fixed": all(each.work.parts.get("result") == own.work.parts.get("result") for each in rest),
         "base_computes": len(answers) > 1 and own.base.ending == RETURNS,
     }

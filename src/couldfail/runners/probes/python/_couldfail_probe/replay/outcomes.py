@@ -8,7 +8,7 @@ from __future__ import annotations
 import io
 import math
 import re
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -31,6 +31,7 @@ SEQUENCE, ITERATOR, SET, MAPPING, OBJECT, VALUE, ERROR = [
     "value",
     "error",
 ]
+CALL = "call"
 UNKNOWN = ("unknown", "", {})  # type: ignore[var-annotated]
 """It matches anything."""
 ABSENT = (VALUE, "nothing", {})  # type: ignore[var-annotated]
@@ -45,6 +46,8 @@ class Describer:
         self._left = MAX_DESCRIBED
         self._open: list[int] = []
         self._foreign = 0
+        self.containers: set[Any] = set()
+        """Those that can do more than their items show."""
 
     def __call__(self, value: Any) -> Any:
         kind = type(value)
@@ -61,6 +64,15 @@ class Describer:
         finally:
             self._open.pop()
 
+    def calls(self, calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]]) -> Any:
+        """As a set. Where an argument has gone from a position to a name, only the values can be compared."""
+        found = {}
+        for name, positional, named in calls:
+            given = {**dict(enumerate(map(self, positional))), **{key: self(named[key]) for key in sorted(named)}}
+            values = SEQUENCE, "list", dict(enumerate(sorted(given.values(), key=repr)))
+            found[name, repr(values)] = CALL, name, {"values": values, f"as {list(given)}": (MAPPING, "dict", given)}
+        return SEQUENCE, "list", dict(enumerate(found[key] for key in sorted(found)))
+
     def _each(self, items: Any) -> dict[Any, Any]:
         return {position: self(each) for position, each in enumerate(islice(items, MAX_DESCRIBED))}
 
@@ -68,6 +80,8 @@ class Describer:
         home = home_of_class(kind)
         if is_mock(value) or issubclass(kind, type):
             return VALUE, value._extract_mock_name() if is_mock(value) else value.__name__, {}
+        if kind in (defaultdict, Counter) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+            self.containers.add(getattr(kind, "_fields", kind.__name__))
         if issubclass(kind, (list, tuple, deque)) and (home != PRODUCT or not fields_of(value)):
             return SEQUENCE, "tuple" if issubclass(kind, tuple) else "list", self._each(value)
         if issubclass(kind, (set, frozenset)):
@@ -148,17 +162,24 @@ def differences(base: Any, work: Any, spelt_keys: Collection[Any], path: Path = 
     is_private_class = kind == OBJECT and name.startswith("_")
     if kind != other_kind or not (is_private_class or _are_equal(name, other_name)):
         yield path, base, work
-    elif kind == OBJECT:
+    elif kind in (OBJECT, ERROR, CALL):
         for field in before:
             # A private field that one side has not filled is a cache.
             is_cache = field.startswith("_") and (before[field] is None or after.get(field) is None)
             if field in after and not is_cache:
-                yield from differences(before[field], after[field], spelt_keys, (*path, f".{field}"))
+                yield from differences(before[field], after[field], spelt_keys, (*path, f".{field}" if field else ""))
     elif before.keys() != after.keys() or (list(before) != list(after) and not all(k in spelt_keys for k in before)):
         yield path, base, work
     else:
         for key in before:
-            yield from differences(before[key], after[key], spelt_keys, (*path, f"[{key!r}]" if key != "" else ""))
+            yield from differences(before[key], after[key], spelt_keys, (*path, f"[{key!r}]"))
+
+
+def has_other_numbers(base: Any, work: Any) -> bool:
+    """Equal ones of another type, as 2 and 2.0. An empty sum may be either."""
+    if type(base) is type(work) is tuple:
+        return any(has_other_numbers(each, work[2].get(key, each)) for key, each in base[2].items())
+    return type(base) is not type(work) and {type(base), type(work)} <= {bool, int, float} and bool(base)
 
 
 def _are_equal(base: Any, work: Any) -> bool:
@@ -177,6 +198,9 @@ def spelling(description: Any) -> str:
     items = ", ".join(map(spelling, parts.values()))
     if kind == MAPPING:
         return "{" + ", ".join(f"{key!r}: {spelling(each)}" for key, each in parts.items()) + "}"
+    if kind == CALL:
+        given = [*parts.values()][-1][2].items()
+        return f"{name}({', '.join(f'{key}=' * isinstance(key, str) + spelling(each) for key, each in given)})"
     if kind == OBJECT:
         shown = [key for key in parts if not key.startswith("_") and parts[key] != ABSENT] or parts
         return f"{name}({', '.join(f'{key}={spelling(parts[key])}' for key in shown)})"
@@ -184,6 +208,8 @@ def spelling(description: Any) -> str:
         return f"({items}{',' * (len(parts) == 1)})" if name == "tuple" else f"[{items}]"
     if kind == SET:
         return f"{{{items}}}" if parts else "set()"
+    if kind == ERROR:
+        items = ", ".join(f"{key}={spelling(each)}".lstrip("=") for key, each in parts.items())
     return f"{name}({items})" if kind == ERROR else name or "..."
 
 

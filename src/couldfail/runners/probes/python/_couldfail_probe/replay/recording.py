@@ -9,6 +9,7 @@ import os
 import pickle
 import signal
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,6 +35,7 @@ from .sleepers import MAX_SEEDS, Entry, has_cells
 MAX_FORKS = 80
 MAX_SNAPSHOTS = 24
 _MAX_STEPS = 20
+_NO_STEPS = ("__init__", "__eq__", "__ne__", "__hash__", "__repr__", "__setattr__", "__getattr__", "__del__")
 _FORKS_PER_FUNCTION = 4
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OLD_NAMES = {
@@ -76,7 +78,7 @@ class Recorder:
         self._products: list[FrameType] = []
         self._made: dict[int, tuple[Any, Entry]] = {}
         self._ordinals: Counter[str] = Counter()
-        self._has_reached = False
+        self._has_reached, self._is_on = False, True
         for cache in self._program.caches:
             cache.cache_clear()
         limits = ((signal.SIGPROF, signal.ITIMER_PROF, seconds), (signal.SIGALRM, signal.ITIMER_REAL, 2 * seconds))
@@ -84,6 +86,7 @@ class Recorder:
             for number, timer, limit in limits:
                 signal.signal(number, self._break_off)
                 signal.setitimer(timer, limit, seconds / 4)
+            threading.setprofile(self._hear)
             sys.setprofile(self._hear)
             run()
         except Stopped:
@@ -92,6 +95,7 @@ class Recorder:
             for _, timer, _ in limits:
                 signal.setitimer(timer, 0)
             sys.setprofile(None)
+            self._is_on = False
             self._keep_the_telling()
 
     def _break_off(self, _: int, frame: FrameType | None) -> None:
@@ -113,7 +117,8 @@ class Recorder:
 
     def _hear(self, frame: FrameType, event: str, value: Any) -> None:
         try:
-            self._follow(frame, event, value)
+            if self._is_on:
+                self._follow(frame, event, value)
         except Exception as error:
             # The test would take it for its own.
             self.failure = error
@@ -125,10 +130,11 @@ class Recorder:
             if home == PRODUCT or (home == LIBRARY and not self._products):
                 self._enter(frame, home, units)
         elif event == "return":
-            if self._products and self._products[-1] is frame:
-                self._products.pop()
-            if self._open and self._open[-1].frame is frame:
-                self._leave(value)
+            # Not always the last, as a test client serves in another thread.
+            if frame in self._products:
+                self._products.remove(frame)
+            for entry in [each for each in self._open if each.frame is frame]:
+                self._leave(entry, value)
 
     def _enter(self, frame: FrameType, home: str, units: set[int]) -> None:
         code, above = frame.f_code, frame.f_back
@@ -193,7 +199,7 @@ class Recorder:
         name = code.co_name if maker and hasattr(type(subject), code.co_name) else ""
         if not name:
             subject, maker = self._made.get(id(code), (None, None))
-        if maker is None or len(maker.steps) >= _MAX_STEPS or name == "__init__":
+        if maker is None or len(maker.steps) >= _MAX_STEPS or name in _NO_STEPS:
             return
         given = inspect.getargvalues(frame)
         by_position = [arguments[each] for each in given.args[bool(name) : code.co_argcount]]
@@ -218,9 +224,9 @@ class Recorder:
             entry.lines.update(reach.REACH)
         reach.REACH.clear()
 
-    def _leave(self, value: Any) -> None:
+    def _leave(self, entry: Entry, value: Any) -> None:
         self._note_lines()
-        entry = self._open.pop()
+        self._open.remove(entry)
         if entry.code.co_flags & _RESUMABLE or entry.frame is None:
             return
         made = next(iter(_arguments_of(entry.frame).values()), None) if entry.code.co_name == "__init__" else value

@@ -17,6 +17,7 @@ from .job import JOB, UNITS, changed_among, clock, emit, last_error
 
 MAX_TESTS = 30
 _SHARE_OF_THE_RUN = 0.2
+_LONGEST_TEST = 5.0
 _FOR_CONSTANTS = 10
 
 
@@ -64,14 +65,18 @@ def replay(seconds: Mapping[str, float], run: Callable[[str], None]) -> None:
     started, tests = perf_counter(), chosen(seconds)
     # Where the tests are slow, so are their calls, and a longer search is hardly felt.
     JOB["seconds"] = min(max(JOB["seconds"], _SHARE_OF_THE_RUN * process_time()), 4 * JOB["seconds"])
-    failure = in_a_fork(lambda: _record_and_compare(tests, run), 15 + 12 * JOB["seconds"]) if tests else ""
+    failure = (
+        in_a_fork(lambda: _record_and_compare({test: seconds[test] for test in tests}, run), 25 + 12 * JOB["seconds"])
+        if tests
+        else ""
+    )
     for number in range(len(UNITS)) if failure != "" else ():
         why = f"could not be replayed: {failure or 'its tests hang in a fork'}"
         emit({"type": "not-compared", "unit": number, "why": why})
     emit({"type": "ended", "seconds": perf_counter() - started})
 
 
-def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
+def _record_and_compare(tests: dict[str, float], run: Callable[[str], None]) -> str:
     """Gives what went wrong."""
     try:
         # Imported here, so that the run's own process stays as it is.
@@ -91,8 +96,11 @@ def _record_and_compare(tests: list[str], run: Callable[[str], None]) -> str:
             is_new = bool(changed_among(reach.REACH.by_test.get(test, ())) - recorder.lines)
             is_needed = (is_new or len(reached) < len(UNITS)) and number < MAX_TESTS // 3
             allowed = 1.5 * seconds + 0.5 if not recorder.kept else 1.5 * seconds if is_needed else seconds / 2
+            own_time = min(_LONGEST_TEST, 2 * tests[test] + bool(JOB["confirm"]) * _LONGEST_TEST) * (
+                not recorder.kept or bool(JOB["confirm"])
+            )
             if JOB["confirm"] or clock() < started + allowed:
-                recorder.run(test, partial(run, test), seconds + (5 if JOB["confirm"] else 0.5))
+                recorder.run(test, partial(run, test), seconds + 0.5 + own_time)
         wake(recorder.kept, recorder.keys)
         if recorder.failure:
             raise recorder.failure

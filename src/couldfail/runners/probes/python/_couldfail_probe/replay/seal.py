@@ -23,6 +23,8 @@ from .job import JOB
 
 MAX_MEMORY = 512 * 2**20
 """On top of what the process already has."""
+# Bound now, since tests patch these.
+_open, _listdir = open, os.listdir
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _OUTSIDE = {
     **dict.fromkeys(("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo"), "the network"),
@@ -61,7 +63,7 @@ class Outside:
 
 def open_descriptors() -> dict[int, os.stat_result]:
     found = {}
-    for descriptor in map(int, os.listdir("/dev/fd")):
+    for descriptor in map(int, _listdir("/dev/fd")):
         try:
             found[descriptor] = os.fstat(descriptor)
         except OSError:
@@ -100,7 +102,7 @@ def seal() -> None:
     if sys.platform != "linux":
         return
     libc = ctypes.CDLL(None, use_errno=True)
-    with open("/proc/self/maps") as maps:
+    with _open("/proc/self/maps") as maps:
         areas = [([int(end, 16) for end in line.split()[0].split("-")], line.split()[1]) for line in maps]
     limit = sum(end - start for (start, end), _ in areas) + MAX_MEMORY
     if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
@@ -136,6 +138,10 @@ class Chance:
         real = {name: getattr(time, name) for name in fakes if type(getattr(time, name)) is type(len)}
         for namespace in (vars(time), *namespaces):
             namespace.update({name: fakes[name] for name in real if namespace.get(name) is real[name]})
+        if not time.timezone and "TZ" not in os.environ:
+            # Under UTC, local time and universal time look alike.
+            os.environ["TZ"] = "XXX-5:45"
+            time.tzset()
         os.urandom = random._urandom = self._draw  # type: ignore[attr-defined]
         if sys.implementation.name == "cpython" and type(datetime.datetime) is type:
             members = gc.get_referents(vars(datetime.datetime))[0]

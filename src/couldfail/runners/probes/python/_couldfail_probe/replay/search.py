@@ -126,7 +126,7 @@ class Search:
         if value and type(value) in (list, dict) and path != (STEPS,):
             seen += [value + each for each in seen if type(each) is type(value) is list][:2]
         others = [each for other, each in parts if other != path and other[: len(path)] != path][:40]
-        seen += self.comparer.call.once_only(path, value)
+        seen += self.comparer.call.declared(path, value)
         return interleaved([seen, *(variations(each, self.pool, others, self._dice) for each in starts)])
 
     def values_at(self, given: Node, path: Path) -> list[Any]:

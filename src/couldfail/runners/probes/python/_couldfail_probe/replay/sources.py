@@ -17,6 +17,7 @@ from .job import JOB, UNITS
 from .tracing import FUNCTIONS, Marker, first_line
 
 _WORD = re.compile(r"[^\W\d]\w*")
+_LISTS_A_SET = re.compile(r"return (list|tuple)\((set\(|\{[^:]*\bfor\b)")
 
 
 class Definition:
@@ -41,6 +42,13 @@ class Definition:
                 shell.body, node = [node], shell
             self._codes[decorated] = self.source.compiled(node, is_function=True)
         return self._codes[decorated]
+
+    def reads_what_changes(self) -> bool:
+        """Whether it names a variable that some function of its file assigns to or changes."""
+        bodies = "\n".join(each.text for each in self.source.definitions.values())
+        written = r"global (\w+)|(\w+)(?:\[.*\] *[-+]?= |\.(?:append|add|update|pop|clear|remove|extend|setdefault)\()"
+        names = {name for found in re.findall(written, bodies) for name in found if name}
+        return any(re.search(rf"^{name}\b", self.source.text, re.M) for name in names & words_in(self.text))
 
     def mutated(self, edit: dict[str, Any]) -> Definition:
         """Raises `SyntaxError`. Only this function is parsed again, as a file can be long."""
@@ -130,6 +138,12 @@ class Change:
         self.constants = sorted({**after, **before}, key=lambda each: each in before and each in after)
         """First those that only one version has, and then those of the changed lines."""
         self.unsettled_fields = self._unsettled_fields()
+        has_lost_one = any(name.startswith("_") for name in self.names[0] - self.names[1])
+        self.relaid_fields = self.unsettled_fields if has_lost_one else self.unsettled_fields & self.names[0]
+        """Those in which the base may keep something else."""
+        pairs = list(self.rewritten())
+        self.lists_a_set = any(_LISTS_A_SET.search(old.text) for old, _ in pairs)
+        self.cached = [new for old, new in pairs if old.decorators != new.decorators and "cache" in old.text + new.text]
 
     def _read(self, source: Source, lines: set[int], is_base: bool) -> None:
         keys: set[Any] = set()

@@ -27,6 +27,8 @@ class Trace:
         self.hits: set[int] = set()
         self.operands: list[tuple[int, bool, Any]] = []
         self.orderings: set[int] = set()
+        self.loops: dict[int, int] = {}
+        """The marks of the base's loops, each with that of its body."""
         self.members: dict[int, list[tuple[Any, int]]] = {}
         """For a test against a list of constants: each, with the goal of giving just that."""
         self.hit = self.hits.add
@@ -130,7 +132,11 @@ class Marker(ast.NodeTransformer):
             return [statement]
         inner = getattr(statement, "body", None)
         end = max(inner[0].lineno, statement.lineno + 1) if inner else statement.end_lineno + 1
-        return [self._hit(range(statement.lineno, end), statement), statement]
+        mark: Any = self._hit(range(statement.lineno, end), statement)
+        body = getattr(getattr(inner[0], "value", None), "args", None) if inner else None
+        if self._is_base and isinstance(statement, (ast.For, ast.While)) and body and isinstance(body[0], ast.Constant):
+            TRACE.loops[mark.value.args[0].value] = body[0].value  # type: ignore[assignment]
+        return [mark, statement]
 
     def _note_conditions(self, node: ast.expr) -> None:
         if isinstance(node, ast.BoolOp):

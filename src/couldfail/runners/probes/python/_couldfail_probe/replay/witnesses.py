@@ -11,7 +11,7 @@ from typing import Any
 from .calls import HANGS, RETURNS, ROWS, TWICE, Call, Outcome, is_property
 from .comparison import Comparison
 from .inputs import LIVE, MADE, STEPS, Node, Path, split_arguments
-from .outcomes import ABSENT, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
+from .outcomes import ABSENT, ERROR, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
 
 MAX_SHOWN = 160
 _MAX_PINNED = 2000
@@ -236,7 +236,7 @@ def described(call: Call, comparison: Comparison) -> dict[str, Any]:
         fields.update(aspect="error", base=_ending(base), work=_ending(work))
     else:
         root = path[: 2 if path[0] == "state" else 1]
-        where, before = _descend(_at(base.parts, root), path[len(root) :])
+        where, before = _descend(_at(base.parts, root), () if "mocks" in root[-1] else path[len(root) :])
         after = _at(work.parts, (*root, *where))
         fields.update(zip(("base", "work"), _apart(before, after)), aspect=path[0].replace("earlier", "result"))
         fields["where"] = "".join((*root[1:], *where))[len(root) - 1 :]
@@ -249,7 +249,11 @@ def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -
     script, root = Script(call, given), path[: 2 if path[0] == "state" else 1]
     variable = "".join(root[1:])[1:]
     pin: dict[str, Any] = {"call": script.expression(variable)}
-    if wanted.ending == HANGS or " " in variable or path[0] == "earlier":
+    has_failed_step = any(
+        type(each) is tuple and each[0] == ERROR for each in wanted.parts.get("earlier", ("", "", {}))[2].values()
+    )
+    script.needs += ["the state that the test sets up"] * call.has_outer_state
+    if has_failed_step or wanted.ending == HANGS or " " in variable or path[0] == "earlier":
         return None
     if any(wanted.draws):
         return None
