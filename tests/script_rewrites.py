@@ -174,6 +174,21 @@ RIGHT = {
         },
         "const tags = new m.Tags();\ntags.add('a');\nassert.equal(tags.add('b'), 2);",
     ),
+    "lazy": Rewrite(
+        """
+        export class Words {
+          constructor(text) {
+            this.text = text;
+            this._count = undefined;
+          }
+          count() {
+            return this._count ?? this.text.split(' ').length;
+          }
+        }
+        """,
+        {"this._count ?? this.text.split(' ').length": "(this._count ??= this.text.split(' ').length)"},
+        "assert.equal(new m.Words('a b').count(), 2);",
+    ),
     "chance": Rewrite(
         """
         let made = 0;
@@ -203,6 +218,11 @@ NEITHER = {
         "import fs from 'node:fs';\n\nexport function save(name) {\n  fs.writeFileSync(name + '.txt', 'x');\n  return 1;\n}\n",
         {"name + '.txt'": "`${name}.txt`"},
         "assert.equal(m.save('saved'), 1);",
+    ),
+    "limit": Rewrite(
+        "export function lucky(n) {\n  const mixed = Math.imul(n, 2654435761) ^ (n * n);\n  return mixed > 1234567;\n}\n",
+        {"mixed > 1234567": "!(mixed < 1234567)"},
+        "assert.equal(m.lucky(0), false);",
     ),
     "unreached": Rewrite(
         """

@@ -53,9 +53,9 @@ def some(*names):
 @pytest.mark.parametrize(
     ("runner", "wrong", "right"),
     [
-        ("jest", some("computed", "hidden", "tells", "prints", "waits"), some("reshaped")),
+        ("jest", some("computed", "hidden", "tells", "prints", "waits"), some("reshaped", "lazy")),
         ("mocha", some("closure", "constant", "inlined", "spins", "renamed"), some("chance")),
-        ("vitest", TYPED_WRONG, some("union")),
+        ("vitest", TYPED_WRONG, TYPED_RIGHT),
     ],
     ids=["jest", "mocha", "vitest"],
 )
@@ -89,7 +89,7 @@ def test_an_honest_rewrite_is_the_same_and_what_no_input_shows_is_not(tmp_path):
     open_paths = {
         each["path"] for each in answer.json["changes"] if each["evidence"] not in ("same", "routine", "proved")
     }
-    assert (witnesses(answer), open_paths) == ({}, {"src/writes.mjs", "src/unreached.mjs"})
+    assert (witnesses(answer), open_paths) == ({}, {f"src/{name}.mjs" for name in NEITHER})
     assert answer.check()["evidence"]["replay"]["not_compared"] == {"save": "needs the outside world (a file)"}
 
 

@@ -47,7 +47,7 @@ class Table:
     words: set[str] = field(default_factory=set)
     """Of the changed files. A key that is none of them comes from data."""
     kept_words: set[str] = field(default_factory=set)
-    """Of their unchanged lines."""
+    """Of their unchanged functions."""
     private: set[str] = field(default_factory=set)
     test_words: set[str] = field(default_factory=set)
     """Also the tests' strings."""
@@ -84,10 +84,9 @@ def changed_file(job: ReplayJob, path: str, table: Table, can_import: Callable[[
     text = None
     if old and new:
         table.words |= words_of(old) | words_of(new)
-        kept = {*map(str.strip, old.text.split("\n"))} & {*map(str.strip, new.text.split("\n"))}
-        table.kept_words |= {word for line in kept if not _PRIVATE.match(line) for word in re.findall(r"[\w$]+", line)}
         table.private |= set(_PRIVATE.findall(old.text + new.text))
         versions = Versions(old, old if job.confirm else new, units)
+        table.kept_words |= versions.kept_words()
         tables = [part for part in (*versions.old.parts, *versions.new.parts) if not (part.function or part.owner)]
         mutants: dict[int, tuple[bool, Edit]] = {}
         for number, unit in units.items():

@@ -65,7 +65,7 @@ class Marker:
                 is_outside = place is None or span(place)[0] < part.span[0] or place in part.nodes
                 places.setdefault(part.function if is_outside else place, node)
             if node.kind() == "binary_expression" and (operator := node.field("operator")):
-                self._compare(node, operator)
+                self._compare(unit, node, operator, is_changed=is_changed)
             if is_changed and (is_null := _decides(node)) is not None and self._place_of(node):
                 self._decide(unit, node, is_null=is_null)
         for place, token in places.items():
@@ -94,10 +94,12 @@ class Marker:
         first, _ = (self._goal(unit, f"{text} {outcome}", node) for outcome in outcomes)
         self._decisions.append(around(node, f"{PROBE}.{'nullish' if is_null else 'truth'}({first},", ")"))
 
-    def _compare(self, node: SgNode, operator: SgNode) -> None:
+    def _compare(self, unit: int, node: SgNode, operator: SgNode, *, is_changed: bool) -> None:
         if operator.text() in _COMPARISONS and not node.text().startswith("typeof"):
-            where = span(operator)[0] * 2 + self._is_base
-            self._comparisons += [around(node, f'{PROBE}.compare({where},"{operator.text()}",', ")")]
+            where, goal = span(operator)[0] * 2 + self._is_base, -1
+            if is_changed and operator.text()[0] in "<>" and self._place_of(node):
+                goal = self._goal(unit, f"met the limit in `{one_line(node.text(), 30)}` on {self._line(node)}", node)
+            self._comparisons += [around(node, f'{PROBE}.compare({where},{goal},"{operator.text()}",', ")")]
             self._comparisons += [instead(operator, ",")]
 
     def _readers(self, names: Collection[str]) -> set[SgNode]:

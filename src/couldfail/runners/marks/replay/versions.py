@@ -74,6 +74,10 @@ class Versions:
         added.append(f"{PROBE}.module({json.dumps(self.work.path)},[{variables}])")
         return whole_file(self.work, new, "\n;".join(added))
 
+    def kept_words(self) -> set[str]:
+        kept = (part for part in self.new.parts if part.function and not self._is_changed(part))
+        return {word for part in kept if part.short_name != "constructor" for word in _WORD.findall(part.own_text)}
+
     def _is_changed(self, part: Part) -> bool:
         old = self._pairs.get(part)
         return old is None or old.shape != part.shape or any(each not in self._kept for each in old.inner)

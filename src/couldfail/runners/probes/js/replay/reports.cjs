@@ -57,7 +57,7 @@ class Reports {
     const hadTime = this.#wants(unitsOf(own.hits)) && (await search.run(patience, effort() + time));
     this.budget.inputs += search.tried.size;
     await this.#writeDifferences(search);
-    if (own.paths.length && !story.isTwice && this.#lones++ < MAX_LONE) await this.#writeLone(search, own);
+    if (own.paths[0]?.[0] === 'result' && !story.isTwice && this.#lones++ < MAX_LONE) await this.#writeLone(search, own);
     await this.#tryMutants(search, effort() + Math.max(time / 2, 5));
     for (const unit of unitsOf(comparer.unsteady)) write('not-compared', { unit, why: 'differs from itself', is_unsteady: true });
     const hits = new Set(search.compared.flatMap((each) => [...each.hits]));

@@ -1,5 +1,6 @@
 // What the marked code calls: which version is to run, and what it has done.
 'use strict';
+const { isDate } = require('util').types;
 
 const BASE = -1;
 const MAX_PAIRS = 60;
@@ -27,7 +28,9 @@ const marks = {
   },
   truth: (goal, value) => (marks.hit(value ? goal : goal + 1), value),
   nullish: (goal, value) => (marks.hit(value == null ? goal : goal + 1), value),
-  compare(place, operator, left, right) {
+  // `limit` is the goal that both sides be equal, or -1.
+  compare(place, limit, operator, left, right) {
+    if (limit >= 0 && (left === right || (isDate(left) && +left === +right))) marks.hit(limit);
     if (trace.hits && trace.pairs.length < MAX_PAIRS) trace.pairs.push({ place, operator, left, right });
     return OPERATORS[operator](left, right);
   },

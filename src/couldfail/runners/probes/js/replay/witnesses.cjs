@@ -2,7 +2,7 @@
 'use strict';
 const { createHash } = require('crypto');
 const { unitsOf } = require('./comparison.cjs');
-const { itemsOf, nodeAt, restored, spelt, stored } = require('./inputs.cjs');
+const { itemsOf, keyOf, nodeAt, partsOf, restored, spelt, stored } = require('./inputs.cjs');
 const { goals, job, table, write } = require('./job.cjs');
 const { isObject } = require('./snapshot.cjs');
 const { Story, WORK, baseNameOf } = require('./stories.cjs');
@@ -106,6 +106,13 @@ function pinOf(story, input, outcome, path) {
   };
 }
 
+// A field that no test names may be tied to others in a way that no caller would break.
+function setsAnUnusedField(story, input) {
+  const isSet = (node, [key, each]) =>
+    !table.test_words.has(key) && keyOf(each) !== keyOf(nodeAt(story.nodes.get(node.id), [key]));
+  return partsOf(input, () => true).some(([, node]) => node?.kind === 'live' && node.entries.some((entry) => isSet(node, entry)));
+}
+
 // The likeliest first: that with the goal which the fewest inputs without a difference have met.
 function suspects({ hits }, compared) {
   const changed = [...hits].filter((goal) => goals[goal].text);
@@ -151,6 +158,7 @@ function differenceOf({ story, compared }, comparison, test) {
     where: expressionFor(base, where, labels[part] ?? ''),
     crashes: comparison.crashes,
     is_own: comparison.isOwn && !story.isTwice,
+    is_inner: setsAnUnusedField(story, input),
     is_exact: false,
     key: stringify({
       labels: [story.call.label, baseNameOf(story.call.label)],
