@@ -171,6 +171,11 @@ def test_one_text_holds_both_versions():
     assert ran.stdout.split() == ["1,2"] * len(VERSIONS), ran.stderr
 
 
+@pytest.mark.parametrize(("work", "added"), [("const g = () => 1;", "export{g as g}"), ("", "export{g$base as g}")])
+def test_the_base_of_another_file_can_import_what_the_work_no_longer_exports(work, added):
+    assert added in merged("export const g = () => 1;\nexport let n;", f"{work}\nexport let n;")[0]
+
+
 def test_each_changed_piece_and_each_way_of_a_decision_is_a_goal():
     _, goals = merged("function f(a, b) {\n  return 0;\n}", "function f(a, b) {\n  return !a && b ? a ?? 1 : 0;\n}")
     assert set(goals) == {

@@ -210,10 +210,10 @@ class Versions:
             ):
                 yield _attempted(self.base, part.nodes[-1], splices)
         yield f"{PROBE}.loadBase(false)"
-        exported = _exports(self.new)
+        exported, defined = _exports(self.new), {name for name, _ in _definitions(self.old)}
         for name, is_module in _exports(self.old).items():
-            if name not in exported and name in self.diverged and "export *" not in self.work.text:
-                old = name + _SUFFIX
+            if name not in exported and name in defined and "export *" not in self.work.text:
+                old = name + _SUFFIX * (name in self.diverged)
                 yield f"export{{{old} as {name}}}" if is_module else f"try{{module.exports.{name}??={old}}}catch{{}}"
 
 
