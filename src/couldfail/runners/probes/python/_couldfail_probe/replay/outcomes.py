@@ -68,7 +68,7 @@ class Describer:
         """As a set. Where an argument has gone from a position to a name, only the values can be compared."""
         found = {}
         for name, positional, named in calls:
-            given = {**dict(enumerate(map(self, positional))), **{key: self(named[key]) for key in sorted(named)}}
+            given = {key: self(each) for key, each in (*enumerate(positional), *sorted(named.items()))}
             values = SEQUENCE, "list", dict(enumerate(sorted(given.values(), key=repr)))
             found[name, repr(values)] = CALL, name, {"values": values, f"as {list(given)}": (MAPPING, "dict", given)}
         return SEQUENCE, "list", dict(enumerate(found[key] for key in sorted(found)))

@@ -17,7 +17,7 @@ from .job import JOB, UNITS
 from .tracing import FUNCTIONS, Marker, first_line
 
 _WORD = re.compile(r"[^\W\d]\w*")
-_LISTS_A_SET = re.compile(r"return (list|tuple)\((set\(|\{[^:]*\bfor\b)")
+_LISTS_A_SET = re.compile(r"return (list|tuple)\((set\(|\{[^:]*\bfor\b)|\b(\w+) = set\((?s:.*)return list\(\3\)")
 
 
 class Definition:
