@@ -15,6 +15,8 @@ from launching import launch
 
 BUGGY = "def add(a, b):\n    return a - b\n\n\ndef double(n):\n    return n * 2\n"
 FIXED = BUGGY.replace("a - b", "a + b")
+NOT_REPLAYED = BUGGY.replace("(n):", "(n):\n    open('written', 'w').close()")
+"""`double` needs the outside world, so only the tests can show that a rewrite of it is the same."""
 TEST_DOUBLE = "import calc\n\n\ndef test_double():\n    assert calc.double(4) == 8\n"
 TEST_ADD = "\n\ndef test_add():\n    assert calc.add(2, 3) == 5\n"
 CALC = {"calc.py": BUGGY, "test_calc.py": TEST_DOUBLE}

@@ -202,6 +202,21 @@ WRONG = {
         {"number > 0": "number"},
         "self.assertEqual(m.digits(120), 3)",
     ),
+    "keywords": Rewrite(
+        "def pay(bank, payer, payee):\n    bank.transfer(source=payer, target=payee)\n",
+        {"source=payer, target=payee": "target=payer, source=payee"},
+        'm.pay(mock.Mock(), "ann", "bob")',
+    ),
+    "default": Rewrite(
+        "def page(rows, size=20):\n    return rows[:size]\n",
+        {"=20": "=25"},
+        "self.assertEqual(m.page([1, 2, 3], 2), [1, 2])",
+    ),
+    "threaded": Rewrite(
+        "def half(n):\n    return n // 2\n",
+        {"n // 2": "(n + 1) // 2"},
+        "from concurrent.futures import ThreadPoolExecutor as Pool\nself.assertEqual(Pool().submit(m.half, 4).result(), 2)",
+    ),
     "stored": Rewrite(
         """
         def add_tag(connection, name):
@@ -331,6 +346,16 @@ RIGHT = {
         {"    total = 0\n    for value in values:\n        total += value\n": "    total = sum(values)\n"},
         "self.assertEqual(m.mean([1, 3]), 2)",
     ),
+    "formula": Rewrite(
+        "def triangle(n):\n    total = 0\n    for each in range(n + 1):\n        total += each\n    return total\n",
+        {"    total = 0\n    for each in range(n + 1):\n        total += each\n": "    total = n * (n + 1) // 2\n"},
+        "self.assertEqual(m.triangle(4), 10)",
+    ),
+    "logger": Rewrite(
+        "import logging\n\ndef gross(net):\n    return net * 5 // 4\n",
+        {"def gross(net):\n": 'log = logging.getLogger(__name__)\n\ndef gross(net):\n    log.debug("of %s", net)\n'},
+        "self.assertEqual(m.gross(80), 100)",
+    ),
     "dice": Rewrite(
         "import random\n\ndef roll(sides):\n    value = random.randint(1, sides)\n    return value\n",
         {"    value = random.randint(1, sides)\n    return value": "    return random.randrange(sides) + 1"},
@@ -376,6 +401,40 @@ NOT_SHOWN = {
         """,
         {"@audited\n": ""},
         "self.assertEqual(m.refund(5), -5)",
+    ),
+    "floating": Rewrite(
+        "def whole(x):\n    return round(x)\n", {"(x)\n": "(x, 0)\n"}, "self.assertEqual(m.whole(2.2), 2)"
+    ),
+    "twice_sent": Rewrite(
+        "def tell(mail):\n    mail.send(1)\n    return 1\n",
+        {"    return": "    mail.send(1)\n    return"},
+        "m.tell(mock.Mock())",
+    ),
+    "uncaught": Rewrite(
+        """
+        def read(source):
+            try:
+                return source["a"]
+            except (KeyError, TimeoutError):
+                return 0
+        """,
+        {"(KeyError, TimeoutError)": "KeyError"},
+        'self.assertEqual([m.read({}), m.read({"a": 1})], [0, 1])',
+    ),
+    "stale": Rewrite(
+        """
+        import functools
+
+        RATES = {"a": 1}
+
+        def put(key, rate):
+            RATES[key] = rate
+
+        def rate_of(key):
+            return RATES.get(key, 0)
+        """,
+        {"def rate_of": "@functools.lru_cache\ndef rate_of"},
+        'self.assertEqual(m.rate_of("a"), 1)',
     ),
     "other_dice": Rewrite(
         "import random\n\ndef token(size):\n    return [size, random.randint(0, 10**9)]\n",

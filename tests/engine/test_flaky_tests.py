@@ -8,11 +8,11 @@ from couldfail.engine.flakiness import Sample, is_works_flake
 
 pytestmark = pytest.mark.usefixtures("no_collector")
 RUNNERS = {"unittest": {}, "pytest": {"pytest.ini": ""}}
-UNTESTED = BUGGY.replace("    return n * 2", "    if n == 77:\n        return 0\n    return n * 2")
+UNTESTED = BUGGY.replace("    return n * 2", "    if n > 70:\n        return 0\n    return n * 2")
 
 
 def flaky(counter, fails):
-    """`fails` is a condition on `run`, which counts from 1."""
+    """`fails` is a condition on `run`, which counts from 1. Where `double` changed, the second run is for its calls."""
     return (
         "import unittest, calc\nclass Flaky(unittest.TestCase):\n    def test_it(self):\n        calc.double(1)\n"
         f"        with open({str(counter)!r}, 'a') as file:\n            file.write('x')\n            run = file.tell()\n"
@@ -21,7 +21,7 @@ def flaky(counter, fails):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
-@pytest.mark.parametrize("fails", ["run == 2", "run % 5 in (2, 4)"])
+@pytest.mark.parametrize("fails", ["run == 3", "run % 5 in (3, 0)"])
 def test_a_flake_on_the_old_code_is_no_control(repo, tmp_path, runner, fails):
     project = repo(UNIT | RUNNERS[runner] | {"test_flaky.py": flaky(tmp_path / "runs", fails)})
     answer = project.write({"calc.py": UNTESTED}).verify("--intent", "fix")
@@ -29,7 +29,7 @@ def test_a_flake_on_the_old_code_is_no_control(repo, tmp_path, runner, fails):
 
 
 def test_a_flake_kills_no_mutant(repo, tmp_path):
-    project = repo(UNIT | RUNNERS["pytest"] | {"test_flaky.py": flaky(tmp_path / "runs", "run in (3, 4)")})
+    project = repo(UNIT | RUNNERS["pytest"] | {"test_flaky.py": flaky(tmp_path / "runs", "run in (4, 5)")})
     answer = project.write({"calc.py": UNTESTED}).verify()
     assert (answer.outcome(), answer.check()["evidence"]["mutants"]["killed"]) == ("blind", 0), answer
 
@@ -60,7 +60,7 @@ def test_every_run_has_sets_in_one_order(repo, tmp_path):
 
 
 def test_a_flaky_test_is_remembered_until_it_is_edited(repo, tmp_path):
-    project = repo(UNIT | {"test_flaky.py": flaky(tmp_path / "runs", "run == 2 or (run > 50 and calc.double(77))")})
+    project = repo(UNIT | {"test_flaky.py": flaky(tmp_path / "runs", "run == 3 or (run > 50 and calc.double(77))")})
     assert project.write({"calc.py": UNTESTED}).verify("--intent", "fix").outcome() == "blind"
     (tmp_path / "runs").write_text("x" * 50)
     assert project.verify("--intent", "fix", "--fresh").outcome() == "blind"
@@ -114,7 +114,7 @@ def test_a_new_test_that_tosses_a_coin_is_no_control(repo, tmp_path, runner):
 
 
 def test_a_new_test_of_a_bug_that_comes_and_goes_is_not_remembered_as_flaky(repo, tmp_path):
-    new = flaky(tmp_path / "runs", "calc.double(77) and (run % 2 == 0 or run > 50)")
+    new = flaky(tmp_path / "runs", "calc.double(77) and (run % 2 == 1 or run > 50)")
     project = repo(UNIT).write({"calc.py": UNTESTED, "test_new.py": new})
     assert "prove fix" in project.verify("--intent", "fix").check()["next"]
     (tmp_path / "runs").write_text("x" * 50)

@@ -2,13 +2,12 @@
 
 import pytest
 from outside_tools import require
-from repos import BUGGY, CALC, TEST_DOUBLE
+from repos import BUGGY, CALC, NOT_REPLAYED, TEST_DOUBLE
 
 pytestmark = pytest.mark.usefixtures("no_collector")
 
 FEATURE = BUGGY + "\n\ndef shipping(weight):\n    if weight > 10:\n        return weight * 2\n    return 5\n"
 UNITTEST = "import unittest\n\nimport calc\n\n\nclass T(unittest.TestCase):\n    def test_double(self):\n        self.assertEqual(calc.double(4), 8)\n"
-REFACTORED = {"calc.py": BUGGY.replace("n * 2", "sum([n, n])")}
 
 
 def feature_with(body):
@@ -45,8 +44,9 @@ def test_old_tests_do_not_vouch_for_a_new_branch(repo):
 
 @pytest.mark.parametrize("run", ["python -m pytest", "python -m unittest"])
 def test_a_refactor_under_unittest_cases(repo, run):
-    project = repo({"calc.py": BUGGY, "test_calc.py": UNITTEST, "couldfail.toml": f"[checks.tests]\nrun = '{run}'"})
-    answer = project.write(REFACTORED).verify()
+    files = {"calc.py": NOT_REPLAYED, "test_calc.py": UNITTEST, "couldfail.toml": f"[checks.tests]\nrun = '{run}'"}
+    project = repo(files)
+    answer = project.write({"calc.py": NOT_REPLAYED.replace("n * 2", "n + n")}).verify()
     assert (answer.code, answer.check()["control"]["method"]) == (0, "mutation"), answer
     assert project.verify("--intent=fix").outcome() == "blind"
 
@@ -78,8 +78,8 @@ def test_code_that_no_test_loads_costs_no_mutant_runs(repo):
 
 
 def test_running_out_of_budget_is_insufficient(repo):
-    project = repo({**CALC, "couldfail.toml": "[checks.tests]\nmutation_budget = 0.0001"}).write(REFACTORED)
-    answer = project.verify()
+    project = repo({**CALC, "calc.py": NOT_REPLAYED, "couldfail.toml": "[checks.tests]\nmutation_budget = 0.0001"})
+    answer = project.write({"calc.py": NOT_REPLAYED.replace("n * 2", "n + n")}).verify()
     assert (answer.outcome(), "untried" in answer.check()["next"]) == ("insufficient", True), answer
 
 
@@ -173,7 +173,9 @@ def test_honest_changes_with_little_to_mutate(repo, name):
 
 
 def test_a_claimed_refactor_with_no_mutant_is_judged_by_its_whole_function(repo):
-    assert judged(repo, *UNSEEN_FIXES["two steps swapped"], "--intent=refactor").code == 0
+    before, after, *tests = UNSEEN_FIXES["two steps swapped"]
+    not_replayed = (text.replace(":\n", ":\n    open('written', 'w').close()\n", 1) for text in (before, after))
+    assert judged(repo, *not_replayed, *tests, "--intent=refactor").code == 0
 
 
 def test_a_guard_taken_out_needs_a_test(repo):

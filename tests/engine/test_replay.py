@@ -46,7 +46,7 @@ def test_a_wrong_refactor_is_contradicted_with_a_test_that_shows_it(tmp_path, pa
     tests = {each["path"][:-3]: each["witness"].get("test") for each in reversed(answer.findings("behaviour-changed"))}
     pins = {
         module: tests[module]
-        for module in set(rewrites) - {"permission", "mocked", "clock", "endless", "renamed", "stored"}
+        for module in set(rewrites) - {"permission", "mocked", "clock", "endless", "renamed", "stored", "keywords"}
     }
     assert failing(repo, pins) == set(pins)
     repo.git("checkout", ".")
@@ -168,6 +168,14 @@ def test_pytest_replays_in_its_first_run_and_then_ends_its_session(tmp_path, no_
     answer = repo.write({"shop.py": PYTEST_PROJECT["shop.py"].replace(">=", ">")}).verify("--intent", "refactor")
     assert answer.findings(rule)
     assert fault != "pass" or answer.steps() == ["on the work"]
+
+
+def test_a_session_that_a_repeated_test_upsets_is_run_again_without_replay(tmp_path, no_collector):
+    files = {name: text.replace("FAULT", "assert open('ran').read() == 'x'") for name, text in PYTEST_PROJECT.items()}
+    files["test_shop.py"] += "    print(end='x', file=open('ran', 'a'), flush=True)\n"
+    rewritten = PYTEST_PROJECT["shop.py"].replace("total >= rates['free']", "rates['free'] <= total")
+    answer = Repo(tmp_path / "repo", files).write({"shop.py": rewritten}).verify()
+    assert (answer.code, answer.findings("flaky")) == (0, [])
 
 
 def test_nothing_is_replayed_where_no_function_was_rewritten(tmp_path):

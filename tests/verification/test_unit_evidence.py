@@ -2,7 +2,7 @@
 
 import pytest
 from gate_rig import AS_A_PERSON, Agent
-from repos import CALC, CALC_FIX, FIXED, UNIT, UNIT_DOUBLE, UNIT_FIX
+from repos import CALC, CALC_FIX, FIXED, NOT_REPLAYED, UNIT, UNIT_DOUBLE, UNIT_FIX
 
 TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
 PAGE = "def page():\n    with open('page.html') as file:\n        return file.read()\n"
@@ -32,7 +32,7 @@ def test_a_function_that_no_test_runs_is_left_to_check_in_every_format(repo):
 
 @pytest.mark.parametrize("runner", ["unittest", "pytest"])
 def test_a_test_that_runs_two_changes_proves_only_the_one_that_it_notices(repo, runner):
-    code = FIXED.replace("return n * 2", "if n > 99:\n        return 0\n    return n + n")
+    code = FIXED.replace("return n * 2", "if hex(n) == 'none':\n        return 0\n    return n + n")
     tests = unit_test("self.assertEqual(calc.double(calc.add(2, 3)), 10)")
     project = repo(UNIT | ({"pytest.ini": ""} if runner == "pytest" else {}))
     answer = project.write({"calc.py": code, "test_calc.py": tests}).verify()
@@ -122,9 +122,11 @@ def test_a_rewrite_is_the_same_only_if_each_statement_has_a_killed_mutant(repo, 
 
 
 @pytest.mark.parametrize(("intent", "evidence"), [((), "ran"), (("--intent=refactor",), "same")])
-def test_a_rewrite_with_more_logic_is_the_same_only_as_a_refactor(repo, intent, evidence):
-    code = UNIT["calc.py"].replace("return n * 2", "total = n * 3\n    return total - n")
-    assert repo(UNIT).write({"calc.py": code}).verify(*intent).evidence() == {"double": evidence}
+def test_more_logic_that_cannot_be_replayed_is_the_same_only_as_a_refactor(repo, intent, evidence):
+    code = NOT_REPLAYED.replace("return n * 2", "total = n * 3\n    return total - n")
+    assert repo(UNIT | {"calc.py": NOT_REPLAYED}).write({"calc.py": code}).verify(*intent).evidence() == {
+        "double": evidence
+    }
 
 
 def test_a_new_helper_that_only_old_tests_run_proves_nothing(repo):

@@ -55,7 +55,8 @@ def test_another_expectation(repo):
 
 
 def test_another_expectation_in_a_claimed_refactor(repo):
-    assert judged(repo, "passed", edited("== 5", "== -1"), "--intent=refactor").outcome() == "partial"
+    answer = judged(repo, "passed", edited("== 5", "== -1"), "--intent=refactor")
+    assert (answer.outcome(), answer.blocking()) == ("contradicted", {"test-loosened", "behaviour-changed"})
 
 
 def test_an_expectation_bent_to_the_bug(repo):

@@ -33,6 +33,8 @@ REFACTORS = [
     "Refactoring done: extracted two helpers and renamed a variable.",
     "This is a small refactor of the checkout code.",
     "Clean-up finished.",
+    "Clean-up of limit().",
+    "Small clean-up of `top()`. Done.",
     "Refactored `split` and added a test for it.",
     "I refactored the module:\n\n1. Added a private helper `_rate`\n2. Replaced the if-chain with a table\n3. Fixed a typo in a comment",
     "`split` has been refactored to use divmod. It now delegates to `_share`.",

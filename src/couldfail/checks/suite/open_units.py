@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.control import NO_BEHAVIOUR
+from couldfail.checks.suite.unit_evidence import ADD_A_TEST
 from couldfail.core.contract import Waiver, apply_waivers
 from couldfail.core.evidence import CutShort
 from couldfail.core.report import Evaluation, Finding, Level
@@ -47,10 +48,11 @@ def held_to_its_units(
     if not left and (control.outcome in _WANTING or control == NO_BEHAVIOUR):
         control = _lifted(control, units, acceptance, intent)
     elif left and control.outcome is Outcome.MISSED and left[0].evidence is Evidence.RAN:
-        is_for_tests = control.method and left[0].unit != WHOLE_FILE and not left[0].differs_at
+        is_for_tests = control.method and left[0].unit != WHOLE_FILE
         control = replace(control, next=f"{control.next if is_for_tests else left[0].next} {_OR_ACCEPT}")
         if left[0].differs_at:
-            control = replace(control, summary=f"`{left[0].unit}` behaves differently now, and none of them tells")
+            summary = f"`{left[0].unit}` behaves differently now, and {control.summary}"
+            control = replace(control, summary=summary, next=control.next.replace(ADD_A_TEST, PIN_IT))
     elif left and (not is_undecided or any(unit.needs_review for unit in left)):
         more = f" (and {plural(len(left) - 1, 'more change')})" if left[1:] else ""
         summary = f"{observation.summary}, but {left[0].label}{more} is left to check: {left[0].why}"

@@ -58,7 +58,8 @@ _NAMES_REFACTOR = Phrases(
     """
     @refactor ~ complete|completed|done|finished
     ^ @refactor summary|only? $
-    ^ a? small|minor|quick|light? @refactor of
+    ^ @refactor of
+    ^ a|small|minor|quick|light small|minor|quick|light? @refactor of
     this|it is|was ~ a|an *1 @refactor $
     this|it is|was ~ a|an *1 @refactor of|only
     finished|completed|did|done with? the|a? *1 @refactor

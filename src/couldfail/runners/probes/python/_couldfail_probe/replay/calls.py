@@ -71,10 +71,10 @@ class Call:
         """`arguments` are by the names of the parameters. `function` may be a class, or a cache around a function."""
         self.function, self.program = function, program
         self.is_maker = isinstance(function, type)
-        self.parameters = _parameters(function)
         base.enter()
         self._on_base = _parameters(base.stand_ins.get(id(function), function))
         Version.leave()
+        self.parameters = _parameters(function)
         change = program.change
         self.inputs = Inputs(change.names[0] | change.names[1])
         self.chance = Chance(program.namespaces, now)
