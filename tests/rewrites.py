@@ -215,7 +215,8 @@ WRONG = {
     "threaded": Rewrite(
         "def half(n):\n    return n // 2\n",
         {"n // 2": "(n + 1) // 2"},
-        "from concurrent.futures import ThreadPoolExecutor as Pool\nself.assertEqual(Pool().submit(m.half, 4).result(), 2)",
+        "from concurrent.futures import ThreadPoolExecutor as Pool\n"
+        "self.assertEqual(Pool().submit(m.half, 4).result(), 2)",
     ),
     "stored": Rewrite(
         """

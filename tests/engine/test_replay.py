@@ -175,7 +175,7 @@ def test_a_session_that_a_repeated_test_upsets_is_run_again_without_replay(tmp_p
     files["test_shop.py"] += "    print(end='x', file=open('ran', 'a'), flush=True)\n"
     rewritten = PYTEST_PROJECT["shop.py"].replace("total >= rates['free']", "rates['free'] <= total")
     answer = Repo(tmp_path / "repo", files).write({"shop.py": rewritten}).verify()
-    assert (answer.code, answer.findings("flaky")) == (0, [])
+    assert (answer.code, answer.findings("flaky")) == (0, []), (answer, answer.json["changes"])
 
 
 def test_nothing_is_replayed_where_no_function_was_rewritten(tmp_path):

@@ -62,8 +62,11 @@ class Replay:
         trial, started = self.trial, time.monotonic()
         sealed = not (job.seal and trial.first.can(Capability.REPLAYS_IN_FORKS))
         limit = 2 * trial.time_limit(tests) + 10 * job.seconds
+        # Such a probe chooses its tests and calls by the lines that they run.
+        is_guided = trial.first.can(Capability.REPLAYS_IN_FORKS) and not job.confirm
+        watch = {path: tuple(file.lines) for path, file in trial.first.reach.items() if is_guided and path in job.files}
         run = trial.executor.run(
-            SuiteJob(step, tree, trial.command, selecting(tests), limit, replay=job, sealed=sealed)
+            SuiteJob(step, tree, trial.command, selecting(tests), limit, watch, replay=job, sealed=sealed)
         )
         self.seconds += time.monotonic() - started
         return run.replayed
