@@ -18,16 +18,7 @@ from typing import Any
 
 from .. import reach
 from .inputs import is_portable
-from .job import (
-    JOB,
-    LIBRARY,
-    PRODUCT,
-    STANDARD,
-    TEST,
-    UNITS,
-    home_of,
-    home_of_class,
-)
+from .job import JOB, LIBRARY, PRODUCT, STANDARD, TEST, UNITS, home_of, home_of_class
 from .program import Program
 from .seal import Stopped
 from .sleepers import MAX_SEEDS, Entry, has_cells
@@ -161,14 +152,14 @@ class Recorder:
     def _begin(self, frame: FrameType, *, is_inner: bool) -> None:
         code = frame.f_code
         label = f"{os.path.basename(code.co_filename)} {_OLD_NAMES.get(code.co_name, code.co_name)} {is_inner}"
+        if frame.f_back and self._codes[id(code)][1] == LIBRARY:
+            label += f" {frame.f_back.f_lineno}"  # A run on the base also records such calls from other lines.
         self._ordinals[label] += 1
         if self._ordinals[label] > MAX_SEEDS:
             return
         self._note_lines()
-        entry, arguments = (
-            Entry(frame, (self._test, label, self._ordinals[label]), is_inner),
-            _arguments_of(frame),
-        )
+        entry = Entry(frame, (self._test, label, self._ordinals[label]), is_inner)
+        arguments = _arguments_of(frame)
         entry.ran_before = self._has_reached
         entry.has_changed_caller = any(self._codes[id(each.f_code)][2] for each in self._products[:-1])
         self._entries.append(entry)
@@ -179,11 +170,8 @@ class Recorder:
         if not has_cells(code) and is_portable(own):
             with suppress(pickle.PickleError, AttributeError, TypeError):  # A class that is local to a test.
                 entry.arguments = pickle.dumps(own)
-        kind = entry.kind = (
-            id(code),
-            is_inner,
-            code.co_name == "__init__" and type(next(iter(arguments.values()), None)),
-        )
+        made = code.co_name == "__init__" and type(next(iter(arguments.values()), None))
+        kind = entry.kind = id(code), is_inner, made
         is_covered = entry.arguments and any(
             e.kind == kind and e.pid and e.arguments for e in (*self.kept, *self._entries)
         )

@@ -7,17 +7,17 @@ import random
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import date, timedelta
 from itertools import islice
 from typing import Any
 
 from .calls import TWICE
 from .comparison import FAILS_ON_THE_BASE, TOO_LONG, Comparer, Comparison
+from .guesses import in_place_of, measure, with_measure
 from .inputs import LIVE, STEPS, Node, Path, is_atom
 from .job import clock
-from .pool import Pool, is_number
+from .pool import Pool
 from .tracing import TRACE
-from .variations import around, as_type_of, interleaved, resized, simpler, variations
+from .variations import interleaved, simpler, variations
 
 MAX_INPUTS = 4000
 """For one recorded call."""
@@ -31,7 +31,6 @@ _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|DSN|_URL")
 _SECRETS = re.compile(
     "|".join([re.escape(v) for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7] or ["(?!)"])
 )
-_SIZED = (str, bytes, list, tuple, dict, set, frozenset)
 
 
 class Search:
@@ -58,11 +57,8 @@ class Search:
             if (seed is self.seeds[0] or clock() < self.end) and not self._try(seed, found):
                 self.left_out.append(seed)
         # The input that shows a bug may crash the base or take long, while those around it do not.
-        for seed in (
-            ()
-            if self.telling or not self.comparer.left_out.keys() <= {FAILS_ON_THE_BASE, TOO_LONG}
-            else self.left_out[:2]
-        ):
+        is_worth_it = not self.telling and self.comparer.left_out.keys() <= {FAILS_ON_THE_BASE, TOO_LONG}
+        for seed in self.left_out[:2] if is_worth_it else ():
             for path, value in islice(self._variations(seed), 40):
                 if clock() < self.end and not self.telling:
                     self._try(self.inputs.replaced(seed, path, value), found)
@@ -95,7 +91,8 @@ class Search:
             self.telling.append(comparison)
             self._queues.append((comparison, self._variations(given)))
             self._urgent += islice(self._guesses(comparison), 40)
-        if comparison.differences and comparison.kind not in self._kinds and len(self._kinds) < _MOST_KINDS:
+        has_room = len(self._kinds) < _MOST_KINDS * (1 + (comparison.crashes and not comparison.is_inner))
+        if comparison.differences and comparison.kind not in self._kinds and has_room:
             if not (self._kinds or comparison.is_inner or given in self.seeds):
                 self._stop_at = len(self._tried) + _AFTER_A_DIFFERENCE
             self._kinds.add(comparison.kind)
@@ -160,7 +157,7 @@ class Search:
 
         def for_pair(seen: Any, wanted: Any) -> Iterator[Node]:
             for path, value in parts:
-                for each in _in_place_of(value, seen, wanted):
+                for each in in_place_of(value, seen, wanted):
                     yield self.inputs.replaced(comparison.given, path, each)
 
         unique = {(mark, id(a), id(b)): (a, b) for mark, a, b in pairs[:60]}.values()
@@ -169,14 +166,14 @@ class Search:
     def _solutions(self, parent: Comparison, child: Comparison, path: Path) -> Iterator[Node]:
         """If moving a number narrows the gap in a comparison, moving it further may close it."""
         old, new = self.inputs.at(parent.given, path), self.inputs.at(child.given, path)
-        if type(old) is not type(new) or (before := _measure(old)) is None or (after := _measure(new)) is None:
+        if type(old) is not type(new) or (before := measure(old)) is None or (after := measure(new)) is None:
             return
         for mark, gap in child.gaps.items():
             first = parent.gaps.get(mark, gap)
             if gap and first != gap and before != after and (key := (id(parent), path, mark)) not in self._solved:
                 self._solved.add(key)
                 target = before - first * (after - before) / (gap - first)
-                yield from (self.inputs.replaced(parent.given, path, each) for each in _with_measure(old, target))
+                yield from (self.inputs.replaced(parent.given, path, each) for each in with_measure(old, target))
 
     def _shrunk(self, comparison: Comparison) -> Comparison:
         comparison = self.comparer.cut_after_its_step(comparison)
@@ -219,48 +216,3 @@ class Search:
                 yield inputs.replaced(given, path, was[0])
             if not (is_record or is_familiar):
                 yield from (inputs.replaced(given, path, each) for each in simpler(value))
-
-
-def _measure(value: Any) -> float | None:
-    if isinstance(value, (date, timedelta)):
-        since = value if isinstance(value, timedelta) else value - value.replace(2000, 1, 1)
-        return since.total_seconds()
-    return float(value) if is_number(value) else len(value) if type(value) in _SIZED else None
-
-
-def _with_measure(value: Any, target: float) -> Iterator[Any]:
-    if is_number(value):
-        yield from around(round(target, 9), value)
-    elif type(value) in _SIZED:
-        yield from (resized(value, round(target) + step) for step in (0, 1, -1) if value and abs(target) < 1e4)
-    elif abs(target) < 1e10:
-        yield value + timedelta(seconds=round(target - (_measure(value) or 0)))
-
-
-def _in_place_of(value: Any, seen: Any, wanted: Any) -> Iterator[Any]:
-    if type(wanted) in (list, tuple, set, frozenset, dict, range) and is_atom(seen):
-        members = sorted(wanted, key=repr) if isinstance(wanted, (set, frozenset)) else wanted
-        yield from (each for member in islice(members, 12) for each in _in_place_of(value, seen, member))
-        yield from _in_place_of(value, seen, wanted.stop) if type(wanted) is range else ()
-        if type(value) is type(wanted) is dict and value and value.keys() == wanted.keys():
-            yield {**value, seen: next(iter(value.values()))}
-        elif type(value) is type(wanted) is list and len(value) == len(wanted):
-            yield [*value, seen]
-    elif type(seen) is type(wanted) in (set, frozenset, list, tuple) and type(value) in (list, tuple, set):
-        if all(map(is_atom, (*value, *wanted))) and set(value) == set(seen):
-            yield type(value)(sorted(wanted, key=repr) if isinstance(wanted, (set, frozenset)) else wanted)
-    elif is_number(seen) and is_number(wanted):
-        if is_number(value) and value == seen:
-            yield from around(wanted, value)
-        elif type(value) in _SIZED and len(value) == seen and (value or type(value) is str):
-            yield from (resized(value, length) for length in as_type_of(1, around(wanted, 1)) if length >= 0)
-        if type(value) is str and type(seen) is int and str(seen) in value:
-            yield from (value.replace(str(seen), str(each), 1) for each in around(wanted, seen))
-    elif type(value) is type(seen) is type(wanted) and type(value) in (str, bytes):
-        start = value.lower().find(seen.lower()) if seen else -1
-        if start >= 0:
-            end = start + len(seen)
-            middles = (wanted, wanted + value[start:end], value[start:end] + wanted)
-            yield from (value[:start] + middle + value[end:] for middle in middles)
-    elif is_atom(value) and type(value) is type(seen) is type(wanted) and repr(value) == repr(seen):
-        yield wanted
