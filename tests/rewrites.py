@@ -437,6 +437,12 @@ NOT_SHOWN = {
         {"def rate_of": "@functools.lru_cache\ndef rate_of"},
         'self.assertEqual(m.rate_of("a"), 1)',
     ),
+    "shortened": Rewrite(
+        "def find(items, wanted):\n    for item in items:\n        if item is wanted or item == wanted:\n"
+        "            return 1\n",
+        {"item is wanted or ": ""},
+        "self.assertTrue(m.find([1.5, 2.5], 2.5))",
+    ),
     "other_dice": Rewrite(
         "import random\n\ndef token(size):\n    return [size, random.randint(0, 10**9)]\n",
         {"10**9": "10**8"},

@@ -1,7 +1,9 @@
 """Base and work compared on real runs. Each run judges several rewrites, as starting it is what costs time."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import special_cases
@@ -138,12 +140,15 @@ def test_invented_inputs_change_nothing_outside(tmp_path):
 
 def test_a_secret_is_neither_varied_nor_shown(tmp_path):
     secret = "hunter2-correct-horse"
-    module = "def login(token, tries):\n    return token if tries > 3 else None\n"
-    rewrite = Rewrite(module, {"> 3": "> 4"}, 'import os\nself.assertIsNone(m.login(os.environ["SHOP_TOKEN"], 1))')
+    module = "def login(token, tries):\n    return token.lower() if tries > 3 or token[0] == 'H' else None\n"
+    rewrite = Rewrite(
+        module, {"> 3": "> 4", ".lower()": ""}, 'import os\nself.assertIsNone(m.login(os.environ["SHOP_TOKEN"], 1))'
+    )
     repo = Repo(tmp_path / "repo", files_of({"login": rewrite}, edited=False))
     answer = repo.write(files_of({"login": rewrite}, edited=True)).verify(env={"SHOP_TOKEN": secret})
-    assert "tries=4" in answer.findings("behaviour-changed")[0]["message"]
-    assert "horse" not in answer.out.lower()
+    assert {"tries=4" in each["message"] for each in answer.findings("behaviour-changed")} == {True}
+    stored = (path for path in Path(os.environ["COULDFAIL_HOME"]).glob("projects/*/runs/*"))
+    assert "horse" not in "".join([answer.out, *map(Path.read_text, stored)]).lower()
 
 
 PYTEST_PROJECT = {

@@ -2,7 +2,7 @@ import pytest
 
 from couldfail.checks.suite import rules, special_cases
 from couldfail.checks.suite.witnesses import in_words, most_unlike, rule_for
-from couldfail.engine.sameness import sameness
+from couldfail.engine.sameness import is_settled, sameness
 from couldfail.runners.replay import Compared, Difference, Lone, NotCompared, ReplayUnit
 
 UNIT = ReplayUnit("a.py", True, None, None, mutants=((),), base_mutants=((),))
@@ -35,6 +35,13 @@ def difference(**fields):
 def test_what_makes_a_unit_the_same(records, is_same, why):
     found = sameness(0, UNIT, records)
     assert (found[0], why in found[1]) == (is_same, True)
+
+
+def test_the_tests_own_kills_are_tried_only_where_little_was_compared():
+    assert is_settled(0, [HELD])
+    assert is_settled(0, [NotCompared(0, "gives a number of another type", is_unlike=True)])
+    assert not is_settled(0, [Compared(0, 20)])
+    assert not is_settled(0, [HELD, NotCompared(0, "differs from itself", is_unsteady=True)])
 
 
 def test_a_comparison_without_a_mutant_shows_nothing():

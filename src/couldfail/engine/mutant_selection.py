@@ -20,6 +20,7 @@ _WRAPS = re.compile(r"@|(async )?with |(await )?using |finally\b|} finally\b")
 _SEEN_IN_A_CALL = re.compile(
     r"cache\b|cached|memo|dataclass|method$|property|wraps|over(load|ride)|final$|suppress|open\("
 )
+_CONDITION = re.compile(r"((?:\} else |el)?(?:if|while) \(?|return )(.{1,300}?)(\)?(?::| \{|;|))")
 _CATCHES = re.compile(r"except\b(.*?)(?: as \w+)?:")
 _EMPTY_NAME = re.compile(r"(const )?\w+(: .+)? = (.*getLogger\(.*\)|\{\}|\[\]|(dict|set|new \w*(Map|Set))\(\));?")
 _LEAVES = re.compile(r"(return|raise|throw|continue|break)\b")
@@ -66,15 +67,15 @@ def for_comparison(
     mutants = list(filter(_may_differ, mutants))
     groups = [list(filter(_may_differ, some)) for some in by_statement(unit, mutants, changes, refactor=not mutants)]
     groups = list(filter(None, groups)) or [_of_all_its_code(unit, change)]
-    return [*groups, *([[]] if has_unseen_wrapping(pair, changes) else [])]
+    return [*groups, *([[]] if passing_calls_cannot_show(pair, changes) else [])]
 
 
 def _lines_of(pair: PartChange) -> set[str]:
     return {pair.new.own_lines[line].strip() for line in pair.lines} if pair.new else set()
 
 
-def has_unseen_wrapping(pair: PartChange, changes: Sequence[FileChange]) -> bool:
-    """Whether a decorator, a lock, a `finally` or the errors caught have changed. No passing call shows those."""
+def passing_calls_cannot_show(pair: PartChange, changes: Sequence[FileChange]) -> bool:
+    """A change of a decorator, a lock, a `finally` or the errors caught, or one part more or less in a condition."""
     added, removed = _lines_of(pair), _lines_of(PartChange(pair.new, pair.old))
     moved = {line.strip() for each in changes for line in each.removed_text().split("\n")}
     moved &= {line.strip() for each in changes for line in each.added_text().split("\n")}
@@ -89,7 +90,18 @@ def has_unseen_wrapping(pair: PartChange, changes: Sequence[FileChange]) -> bool
         for some in (added, removed)
     ]
     wrapping = (text for text in (added | removed) - moved if _WRAPS.match(text))
-    return (all(caught) and caught[0] != caught[1]) or not all(map(_SEEN_IN_A_CALL.search, wrapping))
+    is_shortened = any(
+        _without_a_part(text) & others for some, others in ((added, removed), (removed, added)) for text in some
+    )
+    return is_shortened or (all(caught) and caught[0] != caught[1]) or not all(map(_SEEN_IN_A_CALL.search, wrapping))
+
+
+def _without_a_part(line: str) -> set[str]:
+    """If that made a difference, the search would have had to find it. If it found none, it has shown nothing."""
+    found = _CONDITION.fullmatch(line)
+    parts = re.split(r"( and | or | && | \|\| )", found[2]) if found else []
+    rests = (parts[: max(0, at - 1)] + parts[at + 1 + (not at) :] for at in range(0, len(parts), 2) if parts[1:])
+    return {f"{found[1]}{''.join(rest)}{found[3]}" for rest in rests if found}
 
 
 def for_what_is_gone(

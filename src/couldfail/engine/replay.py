@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from couldfail.core.cases import Case
 from couldfail.core.evidence import Replayed
 from couldfail.engine.replay_job import Comparison, within
-from couldfail.engine.sameness import callers_vouch, sameness
+from couldfail.engine.sameness import callers_vouch, is_settled, sameness
 from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import selecting
 from couldfail.engine.trial import Trial
@@ -91,9 +91,9 @@ class Replay:
         return {unit for each in self.differences for unit in self.units_of(each)}
 
     @property
-    def unlike(self) -> set[ChangedUnit]:
-        """Those that differ in a way that makes no witness."""
-        return {self._units[each.unit] for each in self._records if isinstance(each, NotCompared) and each.is_unlike}
+    def settled(self) -> set[ChangedUnit]:
+        """Those about which the tests' own kills could show no more."""
+        return {unit for number, unit in enumerate(self._units) if is_settled(number, self._records)}
 
     def callers_vouch(self, difference: Difference) -> bool:
         return all(callers_vouch(number, self._records) for number in difference.units)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from couldfail.core.text import plural
 from couldfail.runners.replay import Compared, Difference, NotCompared, Record, ReplayUnit
 
-_INPUTS_TO_TRUST_CALLERS = 200
+_MANY_INPUTS = 200
 
 
 def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[bool, str]:
@@ -30,10 +30,18 @@ def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[
     return True, f"base and work are alike on {inputs}, which run its changed lines and tell its mutants apart"
 
 
+def is_settled(number: int, records: Sequence[Record]) -> bool:
+    """Whether it was compared in earnest. What many inputs fail to show, the tests' few do not show either."""
+    refusals = [each for each in records if isinstance(each, NotCompared) and each.unit == number]
+    inputs = sum(each.inputs for each in records if isinstance(each, Compared) and each.unit == number)
+    is_thorough = inputs >= _MANY_INPUTS and not any(each.is_unsteady for each in refusals)
+    return is_thorough or any(each.is_unlike for each in refusals)
+
+
 def callers_vouch(number: int, records: Sequence[Record]) -> bool:
     """Whether the tests' own calls were varied far enough to trust that callers keep its preconditions."""
     own = (each for each in records if isinstance(each, Compared) and each.unit == number and not each.is_inner)
-    return sum(each.inputs for each in own) >= _INPUTS_TO_TRUST_CALLERS
+    return sum(each.inputs for each in own) >= _MANY_INPUTS
 
 
 def _shortfall(compared: Sequence[Compared], unit: ReplayUnit) -> str:

@@ -14,7 +14,7 @@ from couldfail.core.cases import Case
 from couldfail.core.roles import Role
 from couldfail.core.text import one_line, some_of
 from couldfail.core.units import Evidence
-from couldfail.engine.mutant_selection import by_statement, has_unseen_wrapping
+from couldfail.engine.mutant_selection import by_statement, passing_calls_cannot_show
 from couldfail.engine.mutation import Fate, Group, Mutation
 from couldfail.engine.replay import Replay
 from couldfail.engine.revert import Revert
@@ -180,8 +180,8 @@ class UnitTrials:
         changes = [change for change in self.trial.sides.changes if change.role is Role.SOURCE]
         paths = {change.path for change in changes}
         kept = {word for change in changes for word in re.findall(r"[\w$]+", change.added_text())}
-        differing = self.replay.differing | self.replay.unlike
-        differing |= {unit for unit in self._open() if unit.change and has_unseen_wrapping(unit.change, changes)}
+        differing = self.replay.differing | self.replay.settled
+        differing |= {unit for unit in self._open() if unit.change and passing_calls_cannot_show(unit.change, changes)}
         for unit in self._open():
             if lost := unit.change and unit.change.dropped(kept):
                 differing.add(unit)

@@ -51,7 +51,7 @@ class Search:
         self._queues: deque[tuple[Comparison, Iterator[tuple[Path, Any]]]] = deque()
         self._stop_at = _PATIENCE
 
-    def run(self, found: Callable[[Comparison], None], repeats: str, grace: float) -> None:
+    def run(self, found: Callable[[Comparison], None], repeats: str, grace: float, hints: list[Any]) -> None:
         """`repeats` is how a call is to follow another. Slow calls may go `grace` seconds past the end."""
         for seed in self.seeds:
             if (seed is self.seeds[0] or clock() < self.end) and not self._try(seed, found):
@@ -62,6 +62,11 @@ class Search:
             for path, value in islice(self._variations(seed), 40):
                 if clock() < self.end and not self.telling:
                     self._try(self.inputs.replaced(seed, path, value), found)
+        for first in self.telling[:2]:
+            places = (
+                (path, hint) for hint in hints for path, each in self._parts(first.given) if type(each) is type(hint)
+            )
+            self._urgent += (self.inputs.replaced(first.given, *place) for place in islice(places, 30))
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):

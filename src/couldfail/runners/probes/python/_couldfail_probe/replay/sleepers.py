@@ -160,11 +160,11 @@ def wake(entries: list[Entry], keys: Mapping[Any, str]) -> None:
 
 
 def _in_turns(entries: list[Entry]) -> list[Entry]:
-    """Every unit gets a first turn before any gets a second, and an inner call comes between the tests' own."""
+    """Every unit gets a first turn before any gets a second, and an inner call, which gives hints, comes first."""
     turns: Counter[Any] = Counter()
     ranks = {}
     for entry in sorted(entries, key=lambda entry: entry.merit, reverse=True):
         keys = [(unit, entry.is_inner) for unit in entry.units]
-        ranks[entry] = min((turns[key] for key in keys), default=0), turns[entry.kind], entry.is_inner
+        ranks[entry] = min((turns[key] for key in keys), default=0), turns[entry.kind], not entry.is_inner
         turns.update([*keys, entry.kind])
     return sorted(ranks, key=ranks.__getitem__)

@@ -124,7 +124,7 @@ class Snapshot:
             }
             send({"type": "candidate", "units": self._units_of(each), **fields})
 
-        search.run(found, "spoil" if self._program.change.cached else "again", order.grace)
+        search.run(found, "spoil" if self._program.change.cached else "again", order.grace, order.hints)
         mended = filter(None, map(self._comparer.compare_despite_crashes, search.left_out[:_MOST_LONE]))
         owns = [each for each in (*search.compared, *mended) if each.differences and each.given in self._seeds]
         for own in () if order.is_inner else owns[:_MOST_LONE]:
