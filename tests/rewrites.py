@@ -352,6 +352,11 @@ RIGHT = {
         {"    total = 0\n    for each in range(n + 1):\n        total += each\n": "    total = n * (n + 1) // 2\n"},
         "self.assertEqual(m.triangle(4), 10)",
     ),
+    "last_digits": Rewrite(
+        "def label(bytes_):\n    return f'{bytes_ / 1000 / 1000:.20f} MB'\n",
+        {"/ 1000 / 1000": "/ 1_000_000"},
+        "self.assertIn('MB', m.label(1234567))",
+    ),
     "logger": Rewrite(
         "import logging\n\ndef gross(net):\n    return net * 5 // 4\n",
         {"def gross(net):\n": 'log = logging.getLogger(__name__)\n\ndef gross(net):\n    log.debug("of %s", net)\n'},

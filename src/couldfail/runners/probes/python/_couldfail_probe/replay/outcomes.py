@@ -37,6 +37,7 @@ UNKNOWN = ("unknown", "", {})  # type: ignore[var-annotated]
 ABSENT = (VALUE, "nothing", {})  # type: ignore[var-annotated]
 _PLAIN = (type(None), bool, int, float, str, bytes)
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}|id=\\?'\d+")
+_LONG_FRACTION = re.compile(r"\d+\.\d{12,}")
 _CHANGING_HEADERS = ("date", "content-length", "etag", "set-cookie", "vary")
 
 
@@ -187,7 +188,12 @@ def _are_equal(base: Any, work: Any) -> bool:
         return True
     if {type(base), type(work)} in ({float}, {int, float}):
         return math.isclose(base, work, rel_tol=1e-9, abs_tol=1e-12)
-    return type(base) is type(work) in (str, bytes) and _ADDRESS.sub("", repr(base)) == _ADDRESS.sub("", repr(work))
+    return type(base) is type(work) in (str, bytes) and _without_noise(base) == _without_noise(work)
+
+
+def _without_noise(text: Any) -> str:
+    """A text may hold an address, or the last digits of a float."""
+    return _LONG_FRACTION.sub(lambda found: f"{float(found[0]):.9g}", _ADDRESS.sub("", repr(text)))
 
 
 def spelling(description: Any) -> str:

@@ -8,7 +8,7 @@ import sys
 from enum import Enum
 from typing import Any
 
-from .calls import HANGS, RETURNS, ROWS, TWICE, Call, Outcome, is_property
+from .calls import CRASHES, HANGS, RAISES, RETURNS, ROWS, TWICE, Call, Outcome, is_property
 from .comparison import Comparison
 from .inputs import LIVE, MADE, STEPS, Node, Path, split_arguments
 from .outcomes import ABSENT, ERROR, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
@@ -219,8 +219,11 @@ def _apart(base: Any, work: Any) -> tuple[str, str]:
     return brief("…" * bool(cut) + texts[0][cut:]), brief("…" * bool(cut) + texts[1][cut:])
 
 
-def _ending(outcome: Outcome) -> str:
+def _ending(outcome: Outcome, path: Path) -> str:
+    """Of an error's fields, it shows only one that differs."""
     result = outcome.parts["result"]
+    if outcome.ending in (RAISES, CRASHES):
+        result = (*result[:2], {key: each for key, each in result[2].items() if not key or f".{key}" in path})
     if outcome.ending == HANGS:
         return "does not end"
     return brief(("" if outcome.ending == RETURNS else "raises ") + spelling(result).replace("(...)", ""))
@@ -232,8 +235,8 @@ def described(call: Call, comparison: Comparison) -> dict[str, Any]:
     path = min(comparison.differences, key=lambda each: each[0][0] == "earlier")[0]
     fields: dict[str, Any] = {"call": call_in_words(call, comparison.given), "crashes": comparison.crashes}
     if path[0] == "result" and {base.ending, work.ending} != {RETURNS}:
+        fields.update(aspect="error", base=_ending(base, path), work=_ending(work, path))
         path = ("result",)
-        fields.update(aspect="error", base=_ending(base), work=_ending(work))
     else:
         root = path[: 2 if path[0] == "state" else 1]
         where, before = _descend(_at(base.parts, root), () if "mocks" in root[-1] else path[len(root) :])
