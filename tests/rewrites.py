@@ -202,6 +202,21 @@ WRONG = {
         {"number > 0": "number"},
         "self.assertEqual(m.digits(120), 3)",
     ),
+    "status": Rewrite(
+        """
+        class Refusal(Exception):
+            def __init__(self, status):
+                super().__init__("refused")
+                self.status = status
+
+        def enter(age):
+            if age < 18:
+                raise Refusal(403)
+            return age
+        """,
+        {"403": "400"},
+        "self.assertRaises(m.Refusal, m.enter, 7)",
+    ),
     "keywords": Rewrite(
         "def pay(bank, payer, payee):\n    bank.transfer(source=payer, target=payee)\n",
         {"source=payer, target=payee": "target=payer, source=payee"},

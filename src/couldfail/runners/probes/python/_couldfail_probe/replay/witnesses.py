@@ -263,7 +263,10 @@ def _pin(call: Call, given: Node, wanted: Outcome, other: Outcome, path: Path) -
     if wanted.ending != RETURNS:
         error = wanted.parts["result"]
         if other.ending != RETURNS and other.parts["result"][1] == error[1]:
-            return None  # Only its text or what it left behind differs.
+            if path[0] != "result":
+                return None  # Only what it printed or left behind differs.
+            field = next(key for key, each in error[2].items() if other.parts["result"][2].get(key) != each)
+            pin.update(subject=f"result.{field}" if field else "str(result)", expected=spelling(error[2][field]))
         pin["raises"] = script.class_named(error[1])
     elif path[0] == "printed":
         pin.update(printed=True, expected=repr(wanted.parts["printed"]))
