@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from types import SimpleNamespace
 
-SHORT_SEARCH = "TESTS_SHORT_SEARCH"
+SHORT_SEARCH = "COULDFAIL_TESTS_SHORT_SEARCH"
 PRELOADED = """
     agents.doctor agents.hook checks.command.check checks.delivery.ci checks.delivery.pushed checks.file.check
     checks.http.check claims.job claims.parser.reader claims.rules.suites cli.commands.task cli.commands.verify
@@ -54,7 +54,7 @@ def become(request, streams):
     os.umask(request["umask"])
     os.environ.clear()
     os.environ.update(request["env"])
-    if os.environ.pop(SHORT_SEARCH, None):
+    if os.environ.get(SHORT_SEARCH):
         # Most tests change `add` in passing, and a whole search for each would take CI minutes.
         job = import_module("couldfail.engine.replay_job")
         job.MAX_SEARCH_SECONDS = 0.06
