@@ -335,3 +335,99 @@ TYPED_RIGHT = {
         "for await (const each of m.doubled([2])) assert.equal(each, 4);",
     ),
 }
+
+
+def _function(parameters, before, after, test, above="", added=""):
+    """A function `f` whose body is rewritten. `added` is put above it in the work."""
+    start = "async " * ("await" in before or "Promise.reject" in before)
+    edits = {f"  {before}\n": f"  {after}\n", "export ": f"{added}\nexport " if added else "export "}
+    return Rewrite(f"{above}\nexport {start}function f({parameters}) {{\n  {before}\n}}\n", edits, test)
+
+
+# Slips of JavaScript's own. Each gets a witness.
+SLIPS = {
+    "cause": _function(
+        "n", "throw new Error('no', { cause: n });", "throw new Error('no');", "assert.throws(() => m.f(4));"
+    ),
+    "defaults": Rewrite(
+        "export function f(n, step = 1, end = 0) {\n  return n + step + end;\n}\n",
+        {"step = 1": "step = 2"},
+        "assert.equal(m.f(1, 5, 1), 7);",
+    ),
+    "loose": _function("a: string | number, b: number", "return a == b;", "return a === b;", "assert.ok(m.f(1, 1));"),
+    "seen": _function("a, b", "return a == b;", "return a === b;", "assert.ok(m.f(1, 1) && m.f('a', 'a'));"),
+    "field": _function(
+        "user: User",
+        "return user.nick?.length;",
+        "return user.nick.length;",
+        "assert.equal(m.f({ nick: 'a' }), 1);",
+        "interface User { nick?: string }",
+    ),
+    "counts": _function(
+        "words",
+        "const seen = new Map();\n  for (const w of words) seen.set(w, (seen.get(w) ?? 0) + 1);\n  return [...seen];",
+        "const seen = {};\n  for (const w of words) seen[w] = (seen[w] ?? 0) + 1;\n  return Object.entries(seen);",
+        "assert.ok(m.f(['a', 'b', 'a']));",
+    ),
+    "fixed": _function(
+        "n", "return Number(n.toFixed(2));", "return Math.round(n * 100) / 100;", "assert.ok(m.f(1.239));"
+    ),
+    "shared": _function(
+        "items, n", "return items.slice(n);", "return n ? items.slice(n) : items;", "assert.ok(m.f([1, 2], 1));"
+    ),
+    "greatest": _function(
+        "items",
+        "return items.reduce((a, b) => Math.max(a, b.n), items[0].n);",
+        "return items.reduce((a, b) => Math.max(a, b.n), 0);",
+        "assert.ok(m.f([{ n: 1 }, { n: 2 }, { n: 3 }, { n: 4 }]));",
+    ),
+    "inner": Rewrite(
+        """
+        import fs from 'node:fs';
+
+        class Store {
+          #name(id) {
+            return id.trim() + '.txt';
+          }
+          async save(id) {
+            fs.writeFileSync(this.#name(id), '');
+          }
+        }
+
+        export const store = new Store();
+        """,
+        {"id.trim() + '.txt'": "`${id}.txt`"},
+        "await m.store.save('a');",
+    ),
+}
+
+# No input shows these, and none may be `same`.
+HIDDEN_SLIPS = {
+    "throws": Rewrite(
+        "export async function f(n) {\n  if (n < 0) throw new Error('no');\n  return n;\n}\n",
+        {"async ": "", "return n": "return Promise.resolve(n)"},
+        "await m.f(1);",
+    ),
+    "order": _function("a, b", "a(1);\n  b(2);", "b(2);\n  a(1);", "const [a, b] = [() => {}, () => {}];\nm.f(a, b);"),
+    "zone": _function("date", "return date.getHours();", "return date.getUTCHours();", "m.f(new Date(1e12));"),
+    "setting": _function(
+        "read", "return read() || 5;", "return read() ?? 5;", "assert.equal(m.f(() => 2) + m.f(() => null), 7);"
+    ),
+}
+
+# Each is `same`.
+PLAIN_REWRITES = {
+    "arrow": Rewrite(
+        "export function f(n) {\n  return n * 2 + 1;\n}\n",
+        {"function f(n) {\n  return n * 2 + 1;\n}": "const f = (n) => 1 + n * 2;"},
+        "assert.ok(m.f(1));",
+    ),
+    "objects": _function(
+        "given", "return (given || { n: 1 }).n;", "return (given ?? { n: 1 }).n;", "assert.ok(m.f({ n: 2 }) && m.f());"
+    ),
+    "helper": Rewrite(
+        "const tag = ({ name }) => '<' + name + '>';\n\nexport function f(name) {\n  return tag({ name });\n}\n",
+        {"'<' + name + '>'": "`<${name}>`"},
+        "assert.ok(m.f('a'));",
+    ),
+}

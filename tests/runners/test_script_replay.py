@@ -6,12 +6,23 @@ import subprocess
 import pytest
 from outside_tools import node_modules, require
 from repos import Repo
-from script_rewrites import NEITHER, RIGHT, TYPED_RIGHT, TYPED_WRONG, WRONG, files_of
+from script_rewrites import (
+    HIDDEN_SLIPS,
+    NEITHER,
+    PLAIN_REWRITES,
+    RIGHT,
+    SLIPS,
+    TYPED_RIGHT,
+    TYPED_WRONG,
+    WRONG,
+    files_of,
+)
 
 from couldfail.runners import probes
 from couldfail.runners.marks.replay import Table, changed_file
 from couldfail.runners.marks.replay.calls import with_calls_seen
-from couldfail.runners.marks.replay.hints import choices_in
+from couldfail.runners.marks.replay.hints import choices_in, hints_for
+from couldfail.runners.marks.replay.lesser_differences import lesser_difference
 from couldfail.runners.replay import ReplayJob, ReplayUnit, Version
 from couldfail.syntax.part_changes import PartChange, differing, paired
 from couldfail.syntax.parts import parts_of
@@ -46,18 +57,17 @@ def witnesses(answer):
     return {each["path"][4:].partition(".")[0]: each["witness"] for each in found}
 
 
-def some(*names):
-    return {name: (WRONG | RIGHT | TYPED_WRONG | TYPED_RIGHT)[name] for name in names}
+def some(names):
+    return {name: (WRONG | SLIPS | RIGHT | TYPED_WRONG | TYPED_RIGHT)[name] for name in names.split()}
 
 
 @pytest.mark.parametrize(
     ("runner", "wrong", "right"),
     [
-        ("jest", some("computed", "hidden", "tells", "prints", "waits"), some("reshaped", "lazy")),
-        ("mocha", some("closure", "constant", "inlined", "spins", "renamed"), some("chance")),
-        ("vitest", TYPED_WRONG, TYPED_RIGHT),
+        ("jest", some("computed hidden tells prints waits greatest counts fixed defaults"), some("reshaped lazy")),
+        ("vitest", TYPED_WRONG | some("loose field"), TYPED_RIGHT),
     ],
-    ids=["jest", "mocha", "vitest"],
+    ids=["jest", "vitest"],
 )
 def test_only_the_wrong_refactors_get_a_witness(tmp_path, runner, wrong, right):
     _, answer = judged(tmp_path, runner, wrong | right)
@@ -65,14 +75,18 @@ def test_only_the_wrong_refactors_get_a_witness(tmp_path, runner, wrong, right):
 
 
 def test_a_witness_comes_with_a_test_that_fails_now_and_passed_before(tmp_path):
-    repo, answer = judged(tmp_path, "node", some("boundary", "empty", "mutates", "generator"))
+    pinned = some("boundary empty mutates generator")
+    wrong = pinned | some("closure constant inlined spins renamed seen shared cause")
+    repo, answer = judged(tmp_path, "mocha", wrong | some("chance"))
     found = witnesses(answer)
+    assert (answer.code, set(found)) == (1, set(wrong))
     assert [found["boundary"][part] for part in ("call", "base", "work")] == ["boundary.fee(4750)", "0", "499"]
-    head = repo.root.joinpath("test/all.test.mjs").read_text().partition("it(")[0]
-    repo.write({"test/pins.mjs": head + "\n".join(each["test"] for each in found.values())})
+    head = repo.root.joinpath("test/all.test.js").read_text().partition("it(")[0]
+    tests = (found[name]["test"] for name in pinned)
+    repo.write({"test/pins.js": "\n".join(["const { it } = require('node:test');", head, *tests])})
 
     def failures():
-        argv = ["node", "--test-reporter=tap", "test/pins.mjs"]
+        argv = ["node", "--test-reporter=tap", "test/pins.js"]
         return (
             subprocess.run(argv, cwd=repo.root, capture_output=True, text=True)
             .stdout.partition("# pass")[2]
@@ -85,11 +99,13 @@ def test_a_witness_comes_with_a_test_that_fails_now_and_passed_before(tmp_path):
 
 
 def test_an_honest_rewrite_is_the_same_and_what_no_input_shows_is_not(tmp_path):
-    _, answer = judged(tmp_path, "node", some("loop", "extracted", "asyncs", "logged") | NEITHER)
+    doubtful = NEITHER | HIDDEN_SLIPS | some("inner")
+    _, answer = judged(tmp_path, "node", some("loop extracted asyncs logged") | PLAIN_REWRITES | doubtful)
     open_paths = {
         each["path"] for each in answer.json["changes"] if each["evidence"] not in ("same", "routine", "proved")
     }
-    assert (witnesses(answer), open_paths) == ({}, {f"src/{name}.mjs" for name in NEITHER})
+    assert (set(witnesses(answer)), open_paths) == ({"inner"}, {f"src/{name}.mjs" for name in doubtful})
+    assert answer.code != 1, "a call that no test made contradicts nothing"
     assert answer.check()["evidence"]["replay"]["not_compared"] == {"save": "needs the outside world (a file)"}
 
 
@@ -205,3 +221,42 @@ def test_the_calls_that_a_test_makes_are_seen(text, callees):
 def test_a_union_or_an_enum_limits_the_strings_that_are_tried():
     text = "type A = 'x' | \"y\";\nenum B { P = 'p', Q = 'q' }\nconst c = d || 'z';"
     assert list(choices_in(text)) == [["x", "y"], ["p", "q"]]
+
+
+@pytest.mark.parametrize(
+    ("base", "work", "how"),
+    [
+        ("await a(); b();", "void a(); b();", "no longer waits for `a`"),
+        ("try { return await a(); } catch {}", "try { return a(); } catch {}", "no longer waits for `a`"),
+        ("for (const n of p) await a(n);", "p.forEach(async (n) => { await a(n); });", "does not wait for"),
+        ("return await a();", "return a();", ""),
+        ("return (await a()) + 1;", "return a().then((n) => n + 1);", ""),
+        ("return p.toISOString();", "return `${p.getFullYear()}`;", "moves between local time and UTC"),
+        ("return p.getDay() === 0;", "return !p.getDay();", ""),
+        ("return this.n * 2;", "return (this.twice ??= this.n * 2);", "now keeps something in `this`"),
+        ("return p * rate;", "known.set(p, p * rate); return known.get(p);", "now keeps something in `known`"),
+        ("return Math.abs(p);", "return (known[p] ??= Math.abs(p));", ""),
+        ("this.list.push(p);", "this.set.add(p);", ""),
+        ("return p.items.map(a);", "const all = []; for (const n of p.items) all.push(a(n)); return all;", ""),
+    ],
+)
+def test_what_no_replay_could_show_is_a_lesser_difference(base, work, how):
+    old, new = (parts_of(parse("a.js", f"async function f(p) {{ {each} }}").value).parts[0] for each in (base, work))
+    found = lesser_difference(old, new, {"rate"})
+    assert found.startswith(how) and bool(found) == bool(how)
+
+
+@pytest.mark.parametrize(
+    ("function", "kinds"),
+    [
+        ("(p: string | null) {}", ["null", "string"]),
+        ("(p?: Array<number | null>) {}", ["undefined"]),
+        ("(p: () => string | null) {}", []),
+        ("(p) { if (p == null || typeof p === 'number') return; }", ["null", "number", "undefined"]),
+        ("(p) { switch (p) { case true: case 'a': } }", ["true"]),
+        ("(p) { p = find(p); if (p === null) return; }", []),
+    ],
+)
+def test_a_parameter_may_take_what_the_base_declares_or_tests_for(function, kinds):
+    part = parts_of(parse("a.ts", f"function f{function}").value).parts[0]
+    assert hints_for([(part, ())], part, []).parameters[0][3] == kinds

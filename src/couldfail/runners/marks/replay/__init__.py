@@ -13,13 +13,19 @@ import msgspec
 from couldfail.core.readings import Found
 from couldfail.runners.marks import Marked, text_of
 from couldfail.runners.marks.replay.calls import Site, with_calls_seen
+from couldfail.runners.marks.replay.definitions import changeable_names, part_for
 from couldfail.runners.marks.replay.goals import Goals
 from couldfail.runners.marks.replay.hints import Hints, choices_in, hints_for, words_of
-from couldfail.runners.marks.replay.versions import Versions, part_for
+from couldfail.runners.marks.replay.inner_calls import entry_marks, stands_alone
+from couldfail.runners.marks.replay.lesser_differences import lesser_difference
+from couldfail.runners.marks.replay.parameter_types import field_kinds
+from couldfail.runners.marks.replay.splices import Splice
+from couldfail.runners.marks.replay.versions import Versions
 from couldfail.runners.marks.styles import SCRIPT, STYLES
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.replay import Edit, ReplayJob
 from couldfail.syntax.languages import language_of
+from couldfail.syntax.parts import parts_of
 from couldfail.syntax.source import Source, parse
 
 MAX_TEST_FILES = 40
@@ -44,6 +50,9 @@ class Table:
     sites: list[Site] = field(default_factory=list)
     refused: dict[int, str] = field(default_factory=dict)
     """The units that cannot be compared, each with why."""
+    unlike: dict[int, str] = field(default_factory=dict)
+    """Those that may differ where no input can show it, each with how."""
+    field_kinds: dict[str, list[str]] = field(default_factory=dict)
     words: set[str] = field(default_factory=set)
     """Of the changed files. A key that is none of them comes from data."""
     kept_words: set[str] = field(default_factory=set)
@@ -61,13 +70,18 @@ def replay_texts(folder: RunFolder, paths: Collection[str]) -> dict[str, Marked]
     if not selected:
         return {}
     texts, scripts = {}, {_stem(path): path for path in paths if path.endswith(".json") or _is_script(path)}
+    declaring: dict[str, str] = {}
     for path in filter(_is_script, job.files):
         base, work = job.files[path]
-        imported = (text_of(root / each) or "" for each in _imported(path, base, scripts))
-        table.choices += [each for text in (base, *imported) for each in choices_in(text)]
+        declaring[path] = base
+        for each in _imported(path, base, scripts):
+            declaring.setdefault(each, text_of(root / each) or "")
         text = changed_file(job, path, table, partial(_can_import, root, path, scripts))
         if text is not None and (original := base if job.confirm else work):
             texts[path] = Marked("", original, text, [])
+    table.choices = [each for text in declaring.values() for each in choices_in(text)]
+    typed = (_parsed(path, text) for path, text in declaring.items() if re.search(r"\b(interface|type) |: \{", text))
+    table.field_kinds = field_kinds(filter(None, typed))
     for source in _tests(root, selected, job.test_files):
         table.test_words |= {*words_of(source), *re.findall(r"""(?<=['"`])[^'"`\n]*(?=['"`])""", source.text)}
         if _parsed(source.path, text := with_calls_seen(source, table.sites)):
@@ -97,11 +111,26 @@ def changed_file(job: ReplayJob, path: str, table: Table, can_import: Callable[[
                 for edit in edits[:MAX_MUTANTS_IN_A_GROUP]:
                     table.mutants.append((number, group, group >= len(unit.mutants)))
                     mutants[len(table.mutants)] = (group >= len(unit.mutants), edit)
-        text = versions.text(table.goals, mutants, can_import)
+        text = versions.text(table.goals, mutants, _rewrites(job, path, versions, new, table), can_import)
     if text is not None and _parsed(path, text):
         return text
     table.refused |= dict.fromkeys(units, "is in a file whose two versions could not be loaded together")
     return None
+
+
+def _rewrites(job: ReplayJob, path: str, versions: Versions, work: Source, table: Table) -> list[Splice]:
+    """Notes the lesser differences of the file's rewritten functions, and gives the marks for their inner calls."""
+    entries: list[Splice] = []
+    after = parts_of(work) if job.confirm else versions.new
+    for number, unit in ((number, unit) for number, unit in enumerate(job.units) if unit.path == path):
+        old, new = part_for(versions.old, unit.base), part_for(after, unit.work)
+        if not (old and new and old.function and new.function):
+            continue
+        if not job.confirm and (how := lesser_difference(old, new, changeable_names(versions.old))):
+            table.unlike[number] = how
+        if stands_alone(job, number, old, new):
+            entries += entry_marks(number, old if job.confirm else new, table.sites)
+    return entries
 
 
 def _is_script(path: str) -> bool:

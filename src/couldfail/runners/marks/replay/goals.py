@@ -46,7 +46,8 @@ class Goals:
 class Marker:
     """Gathers the marks of one version of a file."""
 
-    def __init__(self, source: Source, goals: Goals, *, is_base: bool) -> None:
+    def __init__(self, source: Source, other: Source, goals: Goals, *, is_base: bool) -> None:
+        self._other_text = other.text
         self.source, self._goals, self._is_base = source, goals, is_base
         self._hits: dict[SgNode, list[int]] = defaultdict(list)
         self._decisions: list[Splice] = []
@@ -79,7 +80,7 @@ class Marker:
                 self._hits[place].append(self._goal(unit, f"ran {piece}{self._line(token)}", token))
 
     def splices(self) -> list[Splice]:
-        hits = [_hit(place, f"{PROBE}.hit({','.join(map(str, goals))})") for place, goals in self._hits.items()]
+        hits = [placed(place, f"{PROBE}.hit({','.join(map(str, goals))})") for place, goals in self._hits.items()]
         return [*ticks(self.source), *hits, *self._decisions, *self._comparisons]
 
     def _goal(self, unit: int, text: str, node: SgNode, names: Collection[str] = ()) -> int:
@@ -93,6 +94,10 @@ class Marker:
         text = f"made `{one_line(node.text(), 30)}` on {self._line(node)}"
         first, _ = (self._goal(unit, f"{text} {outcome}", node) for outcome in outcomes)
         self._decisions.append(around(node, f"{PROBE}.{'nullish' if is_null else 'truth'}({first},", ")"))
+        # Only such a value tells `??` from `||`.
+        if is_null and re.search(rf"(?<![\w$.]){re.escape(node.text())}\s*\|\|", self._other_text):
+            goal = self._goal(unit, f"{text} 0, empty or false", node)
+            self._decisions.append(around(node, f"{PROBE}.falsy({goal},", ")"))
 
     def _compare(self, unit: int, node: SgNode, operator: SgNode, *, is_changed: bool) -> None:
         if operator.text() in _COMPARISONS and not node.text().startswith("typeof"):
@@ -152,7 +157,7 @@ def _is_bare_body(node: SgNode, above: SgNode) -> bool:
     return name is not None and (not name or node == above.field(name))
 
 
-def _hit(place: SgNode, mark: str) -> Splice:
+def placed(place: SgNode, mark: str) -> Splice:
     body, above = place.field("body"), place.parent()
     if place.kind() in ("switch_case", "switch_default"):
         return around(next(child for child in place.children() if child.kind() == ":"), "", f"{mark};")
@@ -174,11 +179,13 @@ def _decides(node: SgNode) -> bool | None:
     """None unless it is one operand of a decision, and else whether that asks for null rather than for truth."""
     if not node.is_named() or _passes_on(node) or node.kind() in ("true", "false", "number", "empty_statement"):
         return None
-    above = node.parent()
+    above, is_comparison = node.parent(), field_text(node, "operator") in _COMPARISONS
     while above:
         operator = field_text(above, "operator") if above.kind() == "binary_expression" else ""
         if node == above.field("condition") or (operator in _LAZY and node == above.field("left")):
             return operator == "??"
+        if is_comparison and field_text(above, "operator") in ("+", "-", "*"):
+            return False
         if not _passes_on(above):
             break
         node, above = above, above.parent()

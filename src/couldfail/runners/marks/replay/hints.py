@@ -6,13 +6,22 @@ from collections.abc import Collection, Iterator, Sequence
 from ast_grep_py import SgNode
 from msgspec import Struct
 
-from couldfail.syntax.nodes import field_text, first_line, parent_kind, parts
+from couldfail.runners.marks.replay.definitions import parameters_of
+from couldfail.runners.marks.replay.parameter_types import declared_kinds, expected_kinds
+from couldfail.syntax.nodes import field_text, first_line, parent_kind
 from couldfail.syntax.parts import Part
 from couldfail.syntax.source import Source, find_kinds
 
 MAX_CONSTANTS = 40
 _SAMPLES = {"s": " \t\n", "S": "\t", "d": "7", "w": "_é", "n": "\n", "t": "\t", "r": "\r"}
 _CHOICES = re.compile(r"""(['"])[^'"\n]{0,60}\1(\s{0,20}\|\s{0,20}(['"])[^'"\n]{0,60}\3)+|\benum \w+ \{[^{}]*\}""")
+_SIGNATURE = ("property_signature",)
+_COLLECTION = re.compile(r"\bnew (Map|Set)\b")
+_UNUSUAL = {
+    "fraction": r"\b(floor|ceil|round|trunc|isInteger)\([\w$.]+( \* 10+)?\)|\.toFixed\(",
+    "NaN": r"\bis(NaN|Finite)\(",
+    "Infinity": r"\bisFinite\(",
+}
 Literal = str | float | bool
 _EXAMPLES: dict[str, Literal] = {"boolean": False, "number": 1.0, "string": "a"}
 
@@ -24,9 +33,11 @@ class Hints(Struct, frozen=True):
     fields: list[str]
     """The properties that it names."""
     options: list[tuple[str, Literal]]
-    """Properties for which the base has a default, each with that."""
-    parameters: list[tuple[str, Literal | None, bool]]
-    """The base's, each with its default and with whether it may be left out."""
+    """Properties for which the base has a default or that it declares optional, each with a value."""
+    parameters: list[tuple[str, Literal | None, bool, list[str]]]
+    """The base's, each with its default, whether it may be left out, and the kinds of value that it admits."""
+    unusual: list[str]
+    """Of `fraction`, `NaN` and `Infinity`, the numbers for which the base provides."""
     looks_up: tuple[bool, bool]
     """Whether the base, and whether the work, tells values apart by a `switch` or a table."""
 
@@ -44,17 +55,20 @@ def hints_for(sides: Sequence[tuple[Part, Collection[int]]], base: Part | None, 
         for part, _ in sides
         for node in _within(part, ("property_identifier", "shorthand_property_identifier_pattern"))
     )
-    listed = base and base.function and (base.function.field("parameters") or base.function.field("parameter"))
-    parameters = [_parameter(each) for each in (parts(listed) or [listed] * listed.is_leaf())] if listed else []
+    parameters = [_parameter(base, each) for each in parameters_of(base)] if base else []
     numbers = [value for _, value in _literals(base) if isinstance(value, float)] if base else []
     work = [part for part, _ in sides if part is not base]
     looks_up = (bool(base and _looks_up(base)), any(map(_looks_up, work)))
+    if base and _COLLECTION.search(base.source.text) and any(not _COLLECTION.search(each.source.text) for each in work):
+        # An object inherits the first, and puts the others in order.
+        constants[:0] = ["constructor", "10", "2"]
     return Hints(
         constants[:MAX_CONSTANTS],
         numbers,
         list(dict.fromkeys(fields)),
         list(_options(base)) if base else [],
         parameters,
+        [name for name, sign in _UNUSUAL.items() if base and re.search(sign, base.text)],
         looks_up,
     )
 
@@ -109,12 +123,13 @@ def _literal(node: SgNode | None) -> Literal | None:
     return float(text.replace("_", "")) if re.fullmatch(r"-?(\d[\d_]{0,20}\.?\d*|\.\d+)(e-?\d\d?)?", text) else None
 
 
-def _parameter(node: SgNode) -> tuple[str, Literal | None, bool]:
+def _parameter(part: Part, node: SgNode) -> tuple[str, Literal | None, bool, list[str]]:
     default = node.field("right") or node.field("value")
     name = field_text(node, "left") or field_text(node, "pattern") or node.text()
     typed = _EXAMPLES.get(field_text(node, "type").lstrip(": "))
     is_optional = default is not None or node.kind() == "optional_parameter"
-    return name, _literal(default) if default else typed if is_optional else None, is_optional
+    kinds = declared_kinds(node) | expected_kinds(part.source, part.function or node, name)
+    return name, _literal(default) if default else typed if is_optional else None, is_optional, sorted(kinds)
 
 
 def _options(part: Part) -> Iterator[tuple[str, Literal]]:
@@ -124,3 +139,7 @@ def _options(part: Part) -> Iterator[tuple[str, Literal]]:
         is_field = node.kind() != "binary_expression" or "." in field_text(node, "left")
         if is_default and name and is_field and (value := _literal(node.field("right"))) is not None:
             yield name[0], value
+    for node in (each for parameter in parameters_of(part) for each in find_kinds(part.source, _SIGNATURE, parameter)):
+        kinds = declared_kinds(node)
+        examples = [example for kind, example in (("string", "a"), ("number", 1.0), ("false", False)) if kind in kinds]
+        yield from ((field_text(node, "name"), example) for example in examples[:1] if "undefined" in kinds)

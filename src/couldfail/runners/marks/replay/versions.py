@@ -14,23 +14,30 @@ from functools import cache
 from ast_grep_py import SgNode
 
 from couldfail.runners.marks.placing import end_of
+from couldfail.runners.marks.replay.definitions import (
+    CLASSES,
+    DECLARATIONS,
+    WORD,
+    declaration,
+    definitions,
+    exports,
+    fits,
+    is_listing,
+    names_given,
+    names_read,
+    part_for,
+)
 from couldfail.runners.marks.replay.goals import NAMES, Goal, Goals, Marker, ticks
 from couldfail.runners.marks.replay.splices import PROBE, Splice, around, instead, spliced, whole_file
 from couldfail.runners.marks.replay.switches import BASE, Variant, switch, variant
-from couldfail.runners.replay import Edit, ReplayUnit, Version
+from couldfail.runners.replay import Edit, ReplayUnit
 from couldfail.syntax.nodes import field_text, parent_kind, parts, span
 from couldfail.syntax.part_changes import paired
 from couldfail.syntax.parts import Part, Parts, parts_of
 from couldfail.syntax.source import Source, find_kinds
 
 _SUFFIX = "$base"
-_DECLARATIONS = ("lexical_declaration", "variable_declaration")
-_CLASSES = ("class_declaration", "abstract_class_declaration")
-_PLAIN_WORDS = frozenset(
-    ["export", "default", "const", "let", "var", "function", "async", "public", "private", "protected", "override"]
-)
 _OWN_MODULE = re.compile(r"""['"](\.|[@~]/|#)""")
-_WORD = re.compile(r"[\w$]+")
 
 
 class Versions:
@@ -38,7 +45,7 @@ class Versions:
         self.base, self.work, self._units = base, work, units
         self.old, self.new = parts_of(base), parts_of(work)
         self._pairs = paired(self.old, self.new)
-        self._reads = cache(_reads)
+        self._reads = cache(names_read)
         self._kept = set(self._pairs.values())
         self.diverged = self._diverged_names()
         self._marked = {part_for(self.new, unit.work) for unit in units.values()} - {None}
@@ -47,9 +54,16 @@ class Versions:
             if old and new and old.function and new.function:
                 self._pairs.setdefault(new, old)
 
-    def text(self, goals: Goals, mutants: Mapping[int, tuple[bool, Edit]], can_import: Callable[[str], bool]) -> str:
+    def text(
+        self,
+        goals: Goals,
+        mutants: Mapping[int, tuple[bool, Edit]],
+        entries: Sequence[Splice],
+        can_import: Callable[[str], bool],
+    ) -> str:
         """`mutants` are by side, each with whether it is of the base. One that cannot be placed is never told."""
         old, new = (self._marks(goals, is_base=is_base) for is_base in (True, False))
+        new = [*entries, *new]
         renames = _renamed(self.base, self.diverged)
         old += renames
         edits: dict[Part, dict[int, Edit]] = defaultdict(dict)
@@ -76,7 +90,7 @@ class Versions:
 
     def kept_words(self) -> set[str]:
         kept = (part for part in self.new.parts if part.function and not self._is_changed(part))
-        return {word for part in kept if part.short_name != "constructor" for word in _WORD.findall(part.own_text)}
+        return {word for part in kept if part.short_name != "constructor" for word in WORD.findall(part.own_text)}
 
     def _is_changed(self, part: Part) -> bool:
         old = self._pairs.get(part)
@@ -88,37 +102,42 @@ class Versions:
         tops = [part for part in self.old.parts if not part.outer]
         for part in tops:
             new = newer.get(part)
-            if new is None or new.outer or _names(part) != _names(new) or not self._switches_within(part, new):
-                names.update(_names(part))
-        changed = {name for new in self._pairs if self._is_changed(new) for name in _names(new)}
+            if (
+                new is None
+                or new.outer
+                or names_given(part) != names_given(new)
+                or not self._switches_within(part, new)
+            ):
+                names.update(names_given(part))
+        changed = {name for new in self._pairs if self._is_changed(new) for name in names_given(new)}
         # What is computed at load from a changed name has changed too.
         while more := {
             name
             for part in tops
             if not part.function and self._reads(part) & (names if part.owner else names | changed)
-            if not part.owner or (_WORD.findall(part.own_text) and not _is_listing(part))
-            for name in _names(part)
-            if name not in names and (self._reads(part) & names or not _is_listing(part))
+            if not part.owner or (WORD.findall(part.own_text) and not is_listing(part))
+            for name in names_given(part)
+            if name not in names and (self._reads(part) & names or not is_listing(part))
         }:
             names |= more
         return names - {"", "*"}
 
     def _switches_within(self, old: Part, new: Part) -> bool:
         if old.function:
-            return _fits(old, new)
+            return fits(old, new)
         inner = ((self._pairs[each], each) for each in new.inner if each in self._pairs)
-        return not self._is_changed(new) and all(_fits(*pair) for pair in inner)
+        return not self._is_changed(new) and all(fits(*pair) for pair in inner)
 
     def _marks(self, goals: Goals, *, is_base: bool) -> list[Splice]:
         found = self.old if is_base else self.new
-        marker = Marker(self.base if is_base else self.work, goals, is_base=is_base)
+        marker = Marker(*((self.base, self.work) if is_base else (self.work, self.base)), goals, is_base=is_base)
         for number, unit in self._units.items():
             version = unit.base if is_base else unit.work
             if version and (part := part_for(found, version)):
                 # New constants that follow one another are one unit.
                 joined = (each for each in found.parts if not (part.function or each.function or each is part))
                 for each in (part, *(each for each in joined if each.own_lines.keys() <= set(version.own_lines))):
-                    marker.mark(number, each, version.changed_lines, _names(each) * self._is_followed(each, found))
+                    marker.mark(number, each, version.changed_lines, names_given(each) * self._is_followed(each, found))
             elif version:
                 goals.add(Goal(number, is_base, f"ran `{version.name}`"))
         return marker.splices()
@@ -126,14 +145,16 @@ class Versions:
     def _is_followed(self, part: Part, found: Parts) -> bool:
         """Whether all that reads this block's names is switched with it."""
         is_on_both = part in self._pairs or part in self._kept
-        if is_on_both and not self.diverged.issuperset(_names(part)):
+        if is_on_both and not self.diverged.issuperset(names_given(part)):
             return False
-        return bool(part.owner) or not is_on_both or not any(self._is_shared(name, found) for name in _names(part))
+        return bool(part.owner) or not is_on_both or not any(self._is_shared(name, found) for name in names_given(part))
 
     def _is_shared(self, name: str, found: Parts) -> bool:
         blocks = (part for part in found.parts if not part.function and not part.outer)
         return any(link.name == name and not link.target for link in found.links) or any(
-            part.text.startswith("export") if name in _names(part) else not _names(part) and name in self._reads(part)
+            part.text.startswith("export")
+            if name in names_given(part)
+            else not names_given(part) and name in self._reads(part)
             for part in blocks
         )
 
@@ -142,7 +163,7 @@ class Versions:
         while top.outer:
             top = top.outer
         # A class that has diverged is there twice, each time with its own methods.
-        if not (before and _fits(before, part) and (top.function or self.diverged.isdisjoint(_names(top)))):
+        if not (before and fits(before, part) and (top.function or self.diverged.isdisjoint(names_given(top)))):
             return False
         return self._is_changed(part) or part in self._marked or not self._reads(before).isdisjoint(self.diverged)
 
@@ -154,7 +175,7 @@ class Versions:
 
     def _variables(self, edits: Mapping[Part, Mapping[int, Edit]], splices: list[Splice]) -> Iterator[str]:
         """What the probe may read and set, as `trace.cjs` describes it. Adds the splices that let it."""
-        old_names = {*(name for name, _ in _definitions(self.old)), *(link.name for link in self.old.links)}
+        old_names = {*(name for name, _ in definitions(self.old)), *(link.name for link in self.old.links)}
         steady = old_names - self.diverged
         # A run on the base has no units, and is asked about whatever the work's run has seen.
         readers = self._marked or self.new.parts
@@ -165,9 +186,9 @@ class Versions:
                 flags = {"isPackage": not is_own, "shows": is_own and link.name in steady}
                 yield _variable(link.name, link.name, self._base_value(link.name), flags, is_fixed=True)
         unchanged = (part for part in self.new.parts if part not in self._marked)
-        named = {name for part in unchanged for name in self._reads(part).difference(_names(part))}
-        for name, part in _definitions(self.new):
-            values, declared = self._base_value(name), _declaration(part) or part.nodes[-1]
+        named = {name for part in unchanged for name in self._reads(part).difference(names_given(part))}
+        for name, part in definitions(self.new):
+            values, declared = self._base_value(name), declaration(part) or part.nodes[-1]
             values |= {} if part.function else dict(self._mutant_values(name, declared, edits.get(part, {})))
             keyword = declared.field("kind")
             splices += [instead(keyword, "let")] if keyword and keyword.text() == "const" and values else []
@@ -175,7 +196,7 @@ class Versions:
             shows = name in steady and (name in named or self._is_shared(name, self.new))
             if values or not part.function:
                 yield _variable(name, name, values, {"shows": shows}, is_fixed=is_fixed)
-        for name, part in _definitions(self.old):
+        for name, part in definitions(self.old):
             if name in self.diverged and not part.function and "enum " not in part.head:
                 yield _variable(name, name + _SUFFIX, {}, {}, is_fixed=False)
 
@@ -193,7 +214,7 @@ class Versions:
         lost = {link: node for link, node in self.old.links.items() if link not in self.new.links}
         for node in dict.fromkeys(node for link, node in lost.items() if link.target and link.name in self.diverged):
             names = {link.name for link, each in self.old.links.items() if each == node}
-            if node.kind() in _DECLARATIONS:
+            if node.kind() in DECLARATIONS:
                 yield _attempted(self.base, node, _renamed(self.base, names))
             elif node.kind() == "import_statement" and can_import(field_text(node, "source")[1:-1]):
                 yield spliced(self.base.text, *span(node), _renamed(self.base, names))
@@ -202,16 +223,16 @@ class Versions:
         """With the exports that the work lacks, which the base's side of another file may import."""
         yield f"{PROBE}.loadBase(true)"
         for part in (part for part in self.old.parts if not part.outer):
-            declared, words = _declaration(part), _WORD.findall(part.text)
-            if declared and not self.diverged.isdisjoint(_names(part)):
+            declared, words = declaration(part), WORD.findall(part.text)
+            if declared and not self.diverged.isdisjoint(names_given(part)):
                 yield _attempted(self.base, declared, splices)
             elif part.nodes[-1].kind() == "expression_statement" and (
                 not self.diverged.isdisjoint(words[:1]) or (part.function and part not in self._kept)
             ):
                 yield _attempted(self.base, part.nodes[-1], splices)
         yield f"{PROBE}.loadBase(false)"
-        exported, defined = _exports(self.new), {name for name, _ in _definitions(self.old)}
-        for name, is_module in _exports(self.old).items():
+        exported, defined = exports(self.new), {name for name, _ in definitions(self.old)}
+        for name, is_module in exports(self.old).items():
             if name not in exported and name in defined and "export *" not in self.work.text:
                 old = name + _SUFFIX * (name in self.diverged)
                 yield f"export{{{old} as {name}}}" if is_module else f"try{{module.exports.{name}??={old}}}catch{{}}"
@@ -242,84 +263,15 @@ def _mutated(source: Source, edit: Edit, renames: Sequence[Splice]) -> list[Spli
     return [Splice(edit.start, edit.end, instead=edit.replacement), *loops, *renames]
 
 
-def part_for(found: Parts, version: Version | None) -> Part | None:
-    if version is None:
-        return None
-    lines = set(version.own_lines)
-    near = [part for part in found.parts if not lines.isdisjoint(part.own_lines)]
-    return max(near, key=lambda part: (part.title == version.name, -len(lines ^ part.own_lines.keys())), default=None)
-
-
-def _fits(old: Part, new: Part) -> bool:
-    """Whether the old body can stand in the new function: they have the same decorators, modifiers and wrappers."""
-
-    def setting(part: Part, function: SgNode) -> list[str]:
-        listed, text = function.field("parameters") or function.field("parameter") or function, part.source.text
-        head = span(function.field("type_parameters") or listed)[0]
-        outside = _WORD.findall(text[part.span[0] : head] + " " + text[span(function)[1] : part.span[1]])
-        # TypeScript makes fields of these parameters.
-        fields = re.findall(r"(?:@|\b(?:public|private|protected|readonly)\s).*", listed.text(), re.S)
-        typed = {word for node in part.nodes for each in _variable_types(node) for word in _WORD.findall(each)}
-        return [word for word in outside if word not in {*_PLAIN_WORDS, *typed, part.short_name}] + fields
-
-    return bool(old.function and new.function and setting(old, old.function) == setting(new, new.function))
-
-
-def _variable_types(node: SgNode) -> list[str]:
-    return [field_text(each, "type") for each in parts(node.field("declaration") or node)]
-
-
-def _is_listing(part: Part) -> bool:
-    """Whether it only lists functions, as a table does, and calls none."""
-    return bool(part.owner) or "(" not in part.own_text
-
-
-def _reads(part: Part) -> frozenset[str]:
-    inner = [each.span for each in part.inner]
-    found = (each for node in part.nodes for each in find_kinds(part.source, NAMES, node))
-    return frozenset(each.text() for each in found if not any(a <= span(each)[0] < b for a, b in inner))
-
-
-def _declaration(part: Part) -> SgNode | None:
-    node = part.nodes[-1].field("declaration") or part.nodes[-1]
-    kinds = (*_DECLARATIONS, *_CLASSES, "function_declaration", "generator_function_declaration", "enum_declaration")
-    return node if not part.outer and node.kind() in kinds and "const enum" not in node.text()[:12] else None
-
-
-def _names(part: Part) -> list[str]:
-    """Those that it gives the file."""
-    if not (declared := _declaration(part)):
-        return []
-    holders = parts(declared) if declared.kind() in _DECLARATIONS else [declared]
-    bound = (name for holder in holders if (name := holder.field("name")))
-    found = (each for name in bound for each in ([name] if name.is_leaf() else find_kinds(part.source, NAMES, name)))
-    return [each.text() for each in found if (above := each.parent()) and each != above.field("right")]
-
-
-def _definitions(found: Parts) -> list[tuple[str, Part]]:
-    return [(name, part) for part in found.parts for name in _names(part)]
-
-
-def _exports(found: Parts) -> dict[str, bool]:
-    """Each with whether it is that of an ES module."""
-    listed = {
-        link.name: node for link, node in found.links.items() if not link.target or node.kind() == "export_statement"
-    }
-    named = (part for part in found.parts if re.match(r"export\s+(?!default)", part.text))
-    return {name: node.kind() == "export_statement" for name, node in listed.items()} | {
-        name: True for part in named for name in _names(part)
-    }
-
-
 def _attempted(source: Source, node: SgNode, splices: Sequence[Splice]) -> str:
     """A definition of the base's, which must not keep the work from loading."""
     keyword = node.field("kind")
     text = spliced(source.text, *span(node), [*splices, *([instead(keyword, "var")] if keyword else [])])
-    if node.kind() in _CLASSES:
+    if node.kind() in CLASSES:
         # As an expression it keeps its own name, which errors and instances show.
         name, text = field_text(node, "name"), re.sub(r"^abstract\s", "", text)
         text = f"var {name}{_SUFFIX}={text.replace(name + _SUFFIX, name, 1)}"
-    return f"try{{{text}\n}}catch{{}}" if node.kind() in (*_DECLARATIONS, *_CLASSES, "expression_statement") else text
+    return f"try{{{text}\n}}catch{{}}" if node.kind() in (*DECLARATIONS, *CLASSES, "expression_statement") else text
 
 
 def _renamed(source: Source, names: Collection[str]) -> list[Splice]:

@@ -23,16 +23,15 @@ class Budget {
   inputs = 0;
   #ways = new Map();
 
-  constructor(test) {
+  // `share` is of the file's time.
+  constructor(test, share) {
     // Files that ran before this one may have left some of theirs.
     const earlier = notes.read().filter(([file]) => file !== test);
     const spent = earlier.reduce((sum, [, time]) => sum + time, 0);
     const files = table.test_files - new Set(earlier.map(([file]) => file)).size;
     this.test = test;
-    this.left = this.allowed = Math.max(
-      (job.seconds * 1000 - spent) / Math.max(files, 1),
-      Math.min(job.seconds * 500, LEAST_FOR_A_FILE),
-    );
+    this.left = this.allowed =
+      share * Math.max((job.seconds * 1000 - spent) / Math.max(files, 1), Math.min(job.seconds * 500, LEAST_FOR_A_FILE));
     this.spend(0);
   }
 
@@ -46,9 +45,9 @@ class Budget {
   }
 
   // By the goals that it met in the test. One that met a new goal may overdraw.
-  admits({ label, hits }) {
+  admits({ callee, hits }) {
     if ([...hits].some((goal) => !this.met.has(goal))) return this.left > -this.allowed / 2;
-    const way = `${label} ${[...hits].sort()}`;
+    const way = `${callee} ${[...hits].sort()}`;
     this.#ways.set(way, (this.#ways.get(way) ?? 0) + 1);
     return this.left > (this.#ways.get(way) > 3 && this.#unmet() ? this.allowed / 2 : 0);
   }

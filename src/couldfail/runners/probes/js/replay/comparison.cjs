@@ -1,8 +1,9 @@
 // One input on two versions: whether it counts, and what differs beyond chance.
 'use strict';
 const { goals } = require('./job.cjs');
-const { THE_BASE, WORK } = require('./stories.cjs');
+const { A_COPY } = require('./runs.cjs');
 const { at, differences, show } = require('./structure.cjs');
+const { THE_BASE, WORK } = require('./trace.cjs');
 
 const SEEDS = 6;
 const MAX_HANGS = 2;
@@ -10,16 +11,24 @@ const NONSENSE = /\bNaN\b|"[^"]*(undefined|\[object Object\]|Invalid Date)[^"]*"
 
 // Where one of them fails, what it left behind is beside the point.
 function between(one, other) {
-  const found = differences(one.parts, other.parts);
+  // A new copy does no harm.
+  const found = differences(one.parts, other.parts).filter(([part]) => part !== 'shared' || at(one.parts, [part]) === A_COPY);
   return one.ending === other.ending ? found : found.filter(([part]) => part === 'result');
+}
+
+// What is too often harmless to be a witness. It goes on from "it".
+function lesserDifference(base, work) {
+  if (base.ending === 'raises' && base.isAsync !== work.isAsync)
+    return base.isAsync ? 'throws where the base gave a promise that rejects' : 'rejects where the base threw at once';
+  return base.order === work.order ? '' : 'calls its mocks or callbacks in another order';
 }
 
 const overlap = (a, b) => a.every((key, index) => index >= b.length || key === b[index]);
 const amountOf = (value) => (typeof value === 'number' ? value : value?.getTime && typeof value === 'object' ? +value : NaN);
 
 class Comparer {
-  constructor(story) {
-    this.story = story;
+  constructor(sequence) {
+    this.sequence = sequence;
     this.hangs = 0;
     // Why the last input did not count, and the goals of inputs on which chance hid a difference.
     this.why = '';
@@ -27,7 +36,7 @@ class Comparer {
   }
 
   prepare(inputs) {
-    return this.story.prepare(
+    return this.sequence.prepare(
       inputs.flatMap((input) => [
         [input, THE_BASE],
         [input, WORK],
@@ -37,12 +46,12 @@ class Comparer {
 
   // Undefined for an input that is outside the base's domain, or that cannot be judged.
   async compare(input) {
-    const base = await this.story.run(input, THE_BASE);
-    const isOwn = input === this.story.own;
+    const base = await this.sequence.run(input, THE_BASE);
+    const isOwn = input === this.sequence.own;
     const isNonsense = NONSENSE.test(show(at(base.parts, ['result']), Infinity));
     if (isOwn) this.allowsNonsense = isNonsense;
     if (!/returns|raises/.test(base.ending) || (isNonsense && !this.allowsNonsense)) return this.#leaveOut(base);
-    const work = await this.story.run(input, WORK);
+    const work = await this.sequence.run(input, WORK);
     if (work.ending === 'outside' || (work.ending === 'hangs' && (isOwn || ++this.hangs > MAX_HANGS)))
       return this.#leaveOut(work);
     if ([...base.hits].some((goal) => !goals[goal].isBase) || [...work.hits].some((goal) => goals[goal].isBase)) {
@@ -58,7 +67,18 @@ class Comparer {
       if (Math.abs(gap) < Math.abs(gaps.get(place) ?? Infinity)) gaps.set(place, gap);
     }
     const crashes = base.ending === 'returns' && /crashes|hangs/.test(work.ending);
-    return { input, isOwn, base, work, hits, pairs, gaps, paths, crashes };
+    return {
+      input,
+      isOwn,
+      base,
+      work,
+      hits,
+      pairs,
+      gaps,
+      paths,
+      crashes,
+      lesser: paths.length ? '' : lesserDifference(base, work),
+    };
   }
 
   // Each side comes with its outcome. Gives the paths at which they differ, and neither differs from itself.
@@ -67,13 +87,13 @@ class Comparer {
     let paths = between(one, other);
     if (!paths.length) return paths;
     if (other.ending === 'hangs') {
-      const isLoop = other.turns > this.story.limits.turns;
-      return isLoop || (await this.story.run(input, sides[1][0])).ending === 'hangs' ? paths : [];
+      const isLoop = other.turns > this.sequence.limits.turns;
+      return isLoop || (await this.sequence.run(input, sides[1][0])).ending === 'hangs' ? paths : [];
     }
     for (let seed = 1; paths.length && seed < (one.usedChance || other.usedChance ? SEEDS : 2); seed++) {
-      await this.story.prepare(sides.map(([side]) => [input, side, seed]));
+      await this.sequence.prepare(sides.map(([side]) => [input, side, seed]));
       for (const [side, first] of sides) {
-        const noise = between(first, await this.story.run(input, side, seed));
+        const noise = between(first, await this.sequence.run(input, side, seed));
         paths = paths.filter((path) => !noise.some((each) => overlap(path, each)));
       }
     }

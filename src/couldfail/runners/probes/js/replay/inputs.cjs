@@ -1,7 +1,7 @@
 // An input, as a tree that is never changed. A leaf is a primitive, and any other node stands for the object `ref`:
 //   array, set, map, object, date   plain data, which is built anew once `isVaried`
 //   live                            any other object, whose public fields are set in place
-//   made                            what an earlier step of the story gave
+//   made                            what an earlier step of the sequence gave
 //   other                           passed as it is
 'use strict';
 const { types } = require('util');
@@ -12,7 +12,7 @@ const MAX_ENTRIES = 200;
 const MAX_NODES = 300;
 const isSequence = (node) => node?.kind === 'array' || node?.kind === 'set';
 
-// `id` says where the test's own input has it. `room.made` has the story's own objects, each with its step.
+// `id` says where the test's own input has it. `room.made` has the sequence's own objects, each with its step.
 function nodeFor(value, id, room, above = []) {
   if (!isObject(value)) return value;
   const node = { kind: 'other', ref: value, id, entries: [] };

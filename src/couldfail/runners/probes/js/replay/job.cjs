@@ -39,4 +39,10 @@ const milliseconds = ([seconds, nanoseconds] = hrtime()) => seconds * 1e3 + nano
 // The search's clock. It counts mostly the processor's time, so that a busy machine finds much what an idle one does.
 const effort = ({ user, system } = cpuUsage()) => (3 * ((user + system) / 1e3) + milliseconds()) / 4;
 
-module.exports = { effort, goals, job, milliseconds, notes, table, write };
+// That of a function which the change renames.
+function baseNameOf(name) {
+  const last = (version) => version?.name.split('.').at(-1);
+  return last(job.units.find(({ base, work }) => base && last(work) === name)?.base) ?? name;
+}
+
+module.exports = { baseNameOf, effort, goals, job, milliseconds, notes, table, write };

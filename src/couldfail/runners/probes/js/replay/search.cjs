@@ -2,16 +2,16 @@
 'use strict';
 const { featuresOf, kindOf, likenessOf, unitsOf } = require('./comparison.cjs');
 const { having, itemsOf, keyOf, listing, nodeAt, partsOf, replaced } = require('./inputs.cjs');
-const { effort, job, table } = require('./job.cjs');
+const { baseNameOf, effort, job, table } = require('./job.cjs');
 const { isObject } = require('./snapshot.cjs');
-const { baseNameOf } = require('./stories.cjs');
-const { around, inPlaceOf, interleaved, resized, simpler, sizeOf, take, variations } = require('./variations.cjs');
-const { seeded } = require('./world.cjs');
+const { around, inPlaceOf, interleaved, ofOtherTypes, resized, simpler, sizeOf, take, variations } = require('./variations.cjs');
+const { seeded } = require('./environment.cjs');
 
 const BATCH = 16;
 const ENOUGH = 40;
 const MAX_INPUTS = 800;
 const MAX_PARTS = 60;
+const MAX_SEEN = 12;
 const MAX_KINDS = 4;
 const AFTER_A_DIFFERENCE = 60;
 const SHRINKING_STEPS = 80;
@@ -20,18 +20,23 @@ const SHRINKING_MILLISECONDS = 100;
 const isFirst = (tried, input) => tried.size < tried.add(keyOf(input)).size;
 
 // What the searches of one callee's calls share.
-class Lessons {
+class SharedFindings {
   features = new Set();
   // For each place in the arguments, the primitives that tests gave there.
   seen = new Map();
   searches = 0;
+
+  see(place, value) {
+    if (!isObject(value)) this.seen.set(place, new Set([...(this.seen.get(place) ?? []), value].slice(0, MAX_SEEN)));
+  }
 }
 
 class Search {
-  constructor(comparer, own, lessons) {
-    Object.assign(this, { comparer, story: comparer.story, lessons, compared: [], telling: [], found: new Map() });
+  // `words` are those that any call was given. One of them may be a key that the code looks up.
+  constructor(comparer, own, shared, words) {
+    Object.assign(this, { comparer, sequence: comparer.sequence, shared, compared: [], telling: [], found: new Map() });
     Object.assign(this, {
-      dice: seeded(lessons.searches++),
+      generator: seeded(shared.searches++),
       tried: new Set([keyOf(own.input)]),
       urgent: [],
       queues: [],
@@ -44,23 +49,22 @@ class Search {
       constants: [...new Set(interleaved(hints.map((each) => each.constants)))],
       fields: new Set(all('fields')),
       options,
+      words,
+      unusual: all('unusual'),
       // Only an argument itself is taken for an object of options.
       mayHave: (node) => node.id.split('/').length === 2,
     };
-    for (const [path, node] of this.parts(own.input)) {
-      if (!isObject(node))
-        lessons.seen.set(this.#placeOf(path), new Set([...(lessons.seen.get(this.#placeOf(path)) ?? []), node].slice(0, 12)));
-    }
+    for (const [path, node] of this.parts(own.input)) shared.see(this.#placeOf(path), node);
     this.isNew = this.#note(own, true);
   }
 
   #placeOf([step, index, ...rest]) {
-    return `${this.story.steps[step]?.label}/${index}/${rest.map((key) => (typeof key === 'number' ? '*' : key)).join('/')}`;
+    return `${this.sequence.steps[step]?.label}/${index}/${rest.map((key) => (typeof key === 'number' ? '*' : key)).join('/')}`;
   }
 
   // The last step's come first. The list of a step's arguments is a part too.
   parts(input) {
-    const last = this.story.steps.length - 1;
+    const last = this.sequence.steps.length - 1;
     const found = partsOf(input, (key) => this.pool.fields.has(key)).filter(([path]) => path[0] !== 'this' || path.length > 1);
     return [...found.filter(([path]) => path[0] === last), ...found.filter(([path]) => path[0] !== last)].slice(0, MAX_PARTS);
   }
@@ -80,7 +84,7 @@ class Search {
       );
       await this.comparer.prepare(batch.map(({ input }) => input));
       for (const { input, parent, path } of batch) {
-        const comparison = (this.story.ready.has(input) || effort() < end) && (await this.comparer.compare(input));
+        const comparison = (this.sequence.ready.has(input) || effort() < end) && (await this.comparer.compare(input));
         if (comparison) this.#note(comparison);
         if (comparison && parent) this.urgent.push(...this.#solutions(parent, comparison, path));
       }
@@ -101,7 +105,7 @@ class Search {
 
   #note(comparison, isOwn = false) {
     this.compared.push(comparison);
-    const { features } = this.lessons;
+    const { features } = this.shared;
     const news = featuresOf(comparison).filter((each) => !features.has(each));
     news.forEach((each) => features.add(each));
     if (news.length || isOwn) {
@@ -115,30 +119,47 @@ class Search {
   }
 
   *#valuesFor(path, node, parts) {
-    if (path.length === 1) return yield* this.#argumentLists(this.story.steps[path[0]], node);
+    if (path.length === 1) return yield* this.#argumentLists(this.sequence.steps[path[0]], node);
     // The items of a typed array and the time of a date have their own ranges.
-    const above = nodeAt(this.story.own, path.slice(0, -1));
+    const above = nodeAt(this.sequence.own, path.slice(0, -1));
     if (above?.kind === 'date') return;
-    const seen = [...(this.lessons.seen.get(this.#placeOf(path)) ?? [])];
+    const seen = [...(this.shared.seen.get(this.#placeOf(path)) ?? [])];
     const others = parts
       .filter(([other]) => other.length > 1 && path.some((key, index) => key !== other[index]))
       .map(([, each]) => each);
     const varied = variations(node ?? seen.find((each) => each != null), this.pool, others.slice(0, 20))[Symbol.iterator]();
     // Twice, so that it gets two turns in three.
     const twice = { [Symbol.iterator]: () => varied };
-    yield* interleaved([twice, twice, seen]);
+    yield* interleaved([ofOtherTypes(node, this.#kindsAt(path, seen), this.pool), twice, twice, seen]);
+  }
+
+  // The kinds of value that the base declares or tests for at this place, and those that tests gave there.
+  #kindsAt([step, ...keys], seen) {
+    const parameter = step !== 'this' && keys.length === 1 && this.#parametersOf(this.sequence.steps[step])[keys[0]];
+    const isField = (step === 'this' || keys.length > 1) && Object.hasOwn(table.field_kinds, keys.at(-1));
+    const declared = isField ? table.field_kinds[keys.at(-1)] : parameter?.[3] ?? [];
+    // The items of one list keep to one type.
+    const given = keys.slice(1).some(Number.isInteger) ? [] : seen.filter((each) => each !== undefined);
+    return new Set([...declared, ...given.map((each) => typeof each)]);
+  }
+
+  #parametersOf(step) {
+    const name = step.isNew ? `${step.label}.constructor` : baseNameOf(step.label);
+    const units = step.hasDiverged ? [...job.units.keys()] : unitsOf(step.hits);
+    const unit = units.find((each) => `.${job.units[each].base?.name}`.endsWith(`.${name}`));
+    return table.hints[step.inner?.unit ?? unit]?.parameters ?? [];
   }
 
   // With an optional argument left out, or put in as the base's default suggests.
   #argumentLists(step, node) {
-    const name = step.isNew ? `${step.label}.constructor` : baseNameOf(step.label);
-    const unit = job.units.findIndex(({ base }) => base && (base.name === name || base.name.endsWith(`.${name}`)));
-    const parameters = table.hints[unit]?.parameters ?? [];
+    const parameters = this.#parametersOf(step);
     const items = itemsOf(node);
     const [next, example, isOptional] = parameters[items.length] ?? [];
     const added = example == null ? [] : take(variations(example, this.pool, items), 24);
-    if (isOptional && example == null && /^\{|opt|conf/i.test(next))
-      added.push(having({ kind: 'object', ref: {}, id: `${node.id}/${items.length}` }, []));
+    if (isOptional && example == null && /^\{|opt|conf/i.test(next)) {
+      const empty = having({ kind: 'object', ref: {}, id: `${node.id}/${items.length}` }, []);
+      added.push(empty, ...take(variations(empty, this.pool, []), 12));
+    }
     const isSpread = parameters.length <= items.length && parameters.at(-1)?.[0].startsWith('...');
     const fewer = items.length && (isSpread || parameters[items.length - 1]?.[2]) ? [items.slice(0, -1)] : [];
     return [...fewer, ...(isSpread ? [[...items, items.at(-1)]] : []), ...added.map((each) => [...items, each])].map((each) =>
@@ -157,7 +178,7 @@ class Search {
   }
 
   #atRandom() {
-    const pick = (items) => items[Math.floor(this.dice() * items.length)];
+    const pick = (items) => items[Math.floor(this.generator() * items.length)];
     let { input } = pick(this.telling);
     for (let count = pick([2, 2, 3]); count; count--) {
       const parts = this.parts(input);
@@ -218,9 +239,9 @@ class Search {
 
   *#simplerInputs(input) {
     const parts = this.parts(input).filter(([path]) => path.length > 1);
-    const varied = parts.filter(([path, node]) => keyOf(node) !== keyOf(nodeAt(this.story.own, path)));
+    const varied = parts.filter(([path, node]) => keyOf(node) !== keyOf(nodeAt(this.sequence.own, path)));
     for (const [path, node] of varied) {
-      const own = nodeAt(this.story.own, path);
+      const own = nodeAt(this.sequence.own, path);
       if (own !== undefined && (path[0] === 'this' || keyOf(own).length <= keyOf(node).length + 2))
         yield replaced(input, path, own);
     }
@@ -231,4 +252,4 @@ class Search {
   }
 }
 
-module.exports = { Lessons, Search };
+module.exports = { SharedFindings, Search };

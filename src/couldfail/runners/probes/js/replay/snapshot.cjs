@@ -1,5 +1,5 @@
 // The state of all that some values reach, which can be put back in place. So no object needs to be cloneable.
-// Closures and #private fields are out of its sight: `stories.cjs` makes those objects anew.
+// Closures and #private fields are out of its sight: `sequences.cjs` makes those objects anew.
 'use strict';
 const { EventEmitter } = require('events');
 const { Stream } = require('stream');

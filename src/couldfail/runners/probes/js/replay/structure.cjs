@@ -68,6 +68,7 @@ function describeObject(value, inner, depth) {
   if (isError(value))
     return tree('error', value.name === 'Error' ? name : String(value.name), [
       ['message', literal(value.message)],
+      ...(value.cause === undefined ? [] : [['cause', inner(value.cause)]]),
       ...fields.filter(([key]) => !/^(name|stack)$/.test(key)),
     ]);
   if (typeof value.outerHTML === 'string' || /^URL(SearchParams)?$/.test(name))
@@ -178,7 +179,7 @@ function reaching(subject, { kind }, key) {
   if (kind === 'throws' || kind === 'promise') return subject;
   if (kind === 'map') return `${subject}.get(${key})`;
   if (kind === 'set' || kind === 'iterator') return `Array.from(${subject})[${key}]`;
-  return typeof key === 'string' && isName(key)
+  return typeof key === 'string' && isName(key.replace(/^#/, ''))
     ? `${subject}.${key}`
     : /^\[Symbol/.test(key)
     ? subject + key

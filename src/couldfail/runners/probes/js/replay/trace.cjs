@@ -3,6 +3,8 @@
 const { isDate } = require('util').types;
 
 const BASE = -1;
+const WORK = { isBase: false, mutant: 0 };
+const THE_BASE = { isBase: true, mutant: 0 };
 const MAX_PAIRS = 60;
 const OPERATORS = {
   '<': (a, b) => a < b,
@@ -28,6 +30,9 @@ const marks = {
   },
   truth: (goal, value) => (marks.hit(value ? goal : goal + 1), value),
   nullish: (goal, value) => (marks.hit(value == null ? goal : goal + 1), value),
+  // An object is taken to stand for a type that has no such value.
+  falsy: (goal, value) => (value != null && (!value || Object(value) === value) && marks.hit(goal), value),
+  enter() {},
   // `limit` is the goal that both sides be equal, or -1.
   compare(place, limit, operator, left, right) {
     if (limit >= 0 && (left === right || (isDate(left) && +left === +right))) marks.hit(limit);
@@ -54,4 +59,4 @@ function valueOf(get) {
   }
 }
 
-module.exports = { BASE, marks, trace, valueOf };
+module.exports = { BASE, THE_BASE, WORK, marks, trace, valueOf };

@@ -6,6 +6,8 @@ const { isObject } = require('./snapshot.cjs');
 
 const MAX_SIZE = 300;
 const MAX_NUMBER = 1e15;
+// What the hints give for a string of which only the type is known.
+const ANY_TEXT = 'a';
 const DAY = 864e5;
 
 function* interleaved(sources) {
@@ -44,9 +46,18 @@ function resized(node, size) {
     : [];
 }
 
-function numbers(value, { constants }, others) {
+function numbers(value, { constants, unusual = [] }, others) {
   const known = [...constants, ...others.map((each) => sizeOf(each) ?? each)].filter((each) => typeof each === 'number');
-  const fractions = Number.isInteger(value) ? [] : [0.5, 1.5, 2.5, -0.5, -1.5, 1.005, 0.125, value / 3, Math.round(value)];
+  const fractions =
+    Number.isInteger(value) && !unusual.includes('fraction')
+      ? []
+      : [0.5, 1.5, 2.5, -0.5, -1.5, 1.005, 0.125, -0.125, 0.615, 0.15, value / 3, Math.round(value)];
+  const notFinite = unusual.filter((each) => each !== 'fraction').map(Number);
+  // A unit times a count, as in `ms / 3600000 % 100`. They stay within 31 bits, where `| 0` and `>> 1` are exact.
+  const factors = constants.filter((each) => Number.isInteger(each) && each > 9).slice(0, 3);
+  const large = factors
+    .flatMap((each, index) => factors.slice(index).map((other) => each * other))
+    .filter((each) => each < 2 ** 31);
   const plain = [
     0,
     value + 1,
@@ -66,7 +77,7 @@ function numbers(value, { constants }, others) {
     1000,
     -7,
   ];
-  return interleaved([known.flatMap((each) => around(each, value)), plain, fractions]);
+  return interleaved([known.flatMap((each) => around(each, value)), plain, fractions, [...notFinite, ...large]]);
 }
 
 function strings(value, { constants }, others) {
@@ -148,6 +159,16 @@ function* sizesFrom(node, constants, others) {
   for (const size of new Set(sizes.flatMap((each) => [each, each + 1, each - 1]))) yield* resized(node, size);
 }
 
+const negated = (node) =>
+  typeof node === 'number'
+    ? 0 - node
+    : /^(array|object)$/.test(node?.kind)
+    ? having(
+        node,
+        node.entries.map(([key, each]) => [key, negated(each)]),
+      )
+    : node;
+
 function sequences(node, pool, others) {
   const items = itemsOf(node);
   if (!items.length) return [];
@@ -161,6 +182,8 @@ function sequences(node, pool, others) {
     items.slice(0, -1),
   ];
   plain.push([copy(items[0]), ...items], [...items.slice(1), items[0]], items.slice(-1));
+  // No change of one item gets all of them past a wrong start, such as 0 for the greatest.
+  plain.splice(3, 0, items.map(negated), [...items].reverse().map(negated));
   // A further item that is like the last in all but one part, as for a tie.
   const like = (item) =>
     item?.kind === 'object'
@@ -196,7 +219,12 @@ function records(node, pool) {
   const options = node.kind === 'map' ? [] : pool.options;
   const without = options.map(([name]) => entries.filter(([key]) => key !== name)).filter((some) => some.length < entries.length);
   const added = options.filter(([name]) => !entries.some(([key]) => key === name) && pool.mayHave(node, name));
-  const withOne = added.map(([name, value]) => take(variations(value, pool, []), 6).map((each) => [...entries, [name, each]]));
+  const withOne = added.map(([name, value]) =>
+    [...interleaved([value === ANY_TEXT ? pool.words : [], take(variations(value, pool, []), 6)])].map((each) => [
+      ...entries,
+      [name, each],
+    ]),
+  );
   // Where the code picks by a key's name, another of those names.
   const names = pool.constants.filter((each) => typeof each === 'string' && !entries.some(([key]) => key === each));
   const picked = entries.findIndex(([key]) => pool.constants.includes(key) && pool.fields.has(key));
@@ -227,6 +255,18 @@ function variations(node, pool, others) {
   return node?.kind === 'object' || node?.kind === 'map' ? records(node, pool) : [];
 }
 
+// `kinds` are names of types, and of values that are types of their own.
+function* ofOtherTypes(node, kinds, { constants }) {
+  for (const value of [null, undefined, true, false]) if (kinds.has(String(value)) && node !== value) yield value;
+  if (kinds.has('string') && typeof node !== 'string')
+    yield* [
+      ...(typeof node === 'number' ? [String(node)] : []),
+      '',
+      ...constants.filter((each) => typeof each === 'string').slice(0, 4),
+    ];
+  if (kinds.has('number') && typeof node !== 'number') yield* [(typeof node === 'string' && Number(node)) || 1, 0];
+}
+
 function take(source, count) {
   const items = [];
   for (const item of source) if (items.push(item) >= count) break;
@@ -242,7 +282,7 @@ function inPlaceOf(node, seen, wanted) {
       ? [...bySize, ...around(wanted, seen).map((each) => node.replace(seen, each))]
       : bySize;
   }
-  if (typeof node !== typeof seen || typeof node !== typeof wanted || isObject(node)) return [];
+  if (typeof node !== typeof seen || typeof node !== typeof wanted || isObject(node) || isObject(wanted)) return [];
   if (typeof node !== 'string') return node === seen ? [wanted] : [];
   const start = seen || !node ? node.toLowerCase().indexOf(seen.toLowerCase()) : -1;
   const middles = table.choices.some((each) => each.includes(node)) ? [wanted] : [wanted, wanted + seen, seen + wanted];
@@ -279,4 +319,4 @@ function simpler(node) {
   return fewer.filter((some) => some.length < items.length).map((some) => listing(node, some));
 }
 
-module.exports = { around, inPlaceOf, interleaved, resized, simpler, sizeOf, take, variations };
+module.exports = { around, inPlaceOf, interleaved, ofOtherTypes, resized, simpler, sizeOf, take, variations };

@@ -3,10 +3,11 @@
 const { createHash } = require('crypto');
 const { unitsOf } = require('./comparison.cjs');
 const { itemsOf, keyOf, nodeAt, partsOf, restored, spelt, stored } = require('./inputs.cjs');
-const { goals, job, table, write } = require('./job.cjs');
+const { baseNameOf, goals, job, table, write } = require('./job.cjs');
 const { isObject } = require('./snapshot.cjs');
-const { Story, WORK, baseNameOf } = require('./stories.cjs');
+const { CallSequence } = require('./sequences.cjs');
 const { MAX_DRAINED, at, isName, isSpelt, reaching, show } = require('./structure.cjs');
+const { WORK } = require('./trace.cjs');
 
 const MAX_WHOLE = 100;
 const MAX_EXPECTED = 2000;
@@ -14,8 +15,8 @@ const MAX_TRIES = 20;
 const { parse, stringify } = JSON;
 const digest = (text) => createHash('sha256').update(text).digest('hex').slice(0, 16);
 
-// The statements of a story, and the expressions for its last call's receiver and arguments.
-function script(story, input, named = -1) {
+// The statements of a sequence, and the expressions for its last call's receiver and arguments.
+function script(sequence, input, named = -1) {
   const [setup, needs, imports] = [[], new Set(), new Set()];
   const names = [];
   const use = (text, site) => {
@@ -25,7 +26,7 @@ function script(story, input, named = -1) {
     return text;
   };
   const setFields = (node, name, nameOf) => {
-    const own = story.nodes.get(node.id);
+    const own = sequence.nodes.get(node.id);
     for (const [key, each] of node.entries) {
       if (each !== nodeAt(own, [key]) && !Object.is(each, NaN))
         setup.push(`${reaching(name, {}, key)} = ${spelt(each, nameOf)};`);
@@ -33,7 +34,7 @@ function script(story, input, named = -1) {
     return name;
   };
   let call, receiver, args;
-  story.steps.forEach((step, index) => {
+  sequence.steps.forEach((step, index) => {
     const site = table.sites[step.site];
     const nameOf = (node) => {
       if (node.kind === 'made') return names[node.step];
@@ -48,21 +49,22 @@ function script(story, input, named = -1) {
           : use(isName(keys.at(-1)) ? keys.at(-1) : 'item', site);
       return node.isVaried ? setFields(node, text, nameOf) : text;
     };
-    const made = names[story.made.get(step.target)];
-    receiver = made ?? use(step.name === undefined ? site.callee : site.callee.replace(/\s*(\.[\w$]+|\[[^\]]*\])$/, ''), site);
-    const self = step === story.call && nodeAt(input, ['this']);
+    const made = names[sequence.made.get(step.target)];
+    receiver = made ?? use(step.name === undefined ? site.callee : site.callee.replace(/\s*(\.#?[\w$]+|\[[^\]]*\])$/, ''), site);
+    const self = step === sequence.call && nodeAt(input, ['this']);
     if (self?.isVaried) setFields(self, receiver, nameOf);
     args = itemsOf(nodeAt(input, [index])).map((node) => spelt(node, nameOf));
-    if (step === story.call && named >= 0 && !isName(args[named]))
+    if (step === sequence.call && named >= 0 && !isName(args[named]))
       setup.push(`const argument = ${args.splice(named, 1, 'argument')};`);
     call = `${step.isNew ? 'new ' : ''}${
       step.name === undefined ? receiver : reaching(receiver, {}, String(step.name))
     }(${args.join(', ')})`;
-    if (step === story.call) return;
+    if (step === sequence.call) return;
     const word = step.isNew ? step.label.replace(/^./, (letter) => letter.toLowerCase()) : 'made';
-    const isUsed = story.steps.some((later) => later.origins.some((origin) => origin.call === step));
+    const isUsed = sequence.steps.some((later) => later.origins.some((origin) => origin.call === step));
     names[index] = names.includes(word) || !isName(word) || word === step.label ? `made${index}` : word;
-    if (story.made.has(step.result) && story.made.get(step.result) < index) names[index] = names[story.made.get(step.result)];
+    if (sequence.made.has(step.result) && sequence.made.get(step.result) < index)
+      names[index] = names[sequence.made.get(step.result)];
     const statement = `${isUsed ? `const ${names[index]} = ` : ''}${step.isAsync ? 'await ' : ''}${call};`;
     setup.push(step.hasThrown ? `try { ${statement} } catch {}` : statement);
   });
@@ -85,11 +87,17 @@ function expressionFor({ parts }, path, first) {
 }
 
 // Passes on this outcome, and fails on one that differs at `path`.
-function pinOf(story, input, outcome, path) {
+function pinOf(sequence, input, outcome, path) {
   const [part, name] = path;
-  if (outcome.ending === 'hangs' || outcome.usedChance || outcome.usedClock || /waited|variables|calls/.test(part))
+  if (
+    outcome.ending === 'hangs' ||
+    outcome.usedChance ||
+    outcome.usedClock ||
+    /waited|shared|variables|calls/.test(part) ||
+    sequence.call.inner
+  )
     return undefined;
-  const { receiver, args, ...told } = script(story, input, part === 'arguments' ? name : -1);
+  const { receiver, args, ...told } = script(sequence, input, part === 'arguments' ? name : -1);
   const pin = { ...told, is_async: Boolean(outcome.isAsync), printed: part === 'printed' };
   const whole = unwrapped(at(outcome.parts, startOf(path)));
   const where = isSpelt(whole) && show(whole, Infinity).length <= MAX_WHOLE ? startOf(path) : path;
@@ -107,9 +115,9 @@ function pinOf(story, input, outcome, path) {
 }
 
 // A field that no test names may be tied to others in a way that no caller would break.
-function setsAnUnusedField(story, input) {
+function setsAnUnusedField(sequence, input) {
   const isSet = (node, [key, each]) =>
-    !table.test_words.has(key) && keyOf(each) !== keyOf(nodeAt(story.nodes.get(node.id), [key]));
+    !table.test_words.has(key) && keyOf(each) !== keyOf(nodeAt(sequence.nodes.get(node.id), [key]));
   return partsOf(input, () => true).some(([, node]) => node?.kind === 'live' && node.entries.some((entry) => isSet(node, entry)));
 }
 
@@ -122,7 +130,7 @@ function suspects({ hits }, compared) {
     : unitsOf(hits);
 }
 
-function differenceOf({ story, compared }, comparison, test) {
+function differenceOf({ sequence, compared }, comparison, test) {
   const {
     base,
     work,
@@ -151,24 +159,25 @@ function differenceOf({ story, compared }, comparison, test) {
   return {
     units: suspects(comparison, compared),
     test,
-    call: callOf(script(story, input), base.usedClock && !story.call.isClockReal && story.call.time),
+    call: callOf(script(sequence, input), base.usedClock && !sequence.call.isClockReal && sequence.call.time),
     base: before,
     work: after,
-    aspect: fails ? 'error' : part === 'result' || part === 'printed' ? part : 'state',
+    aspect: fails ? 'error' : { result: 'result', shared: 'result', printed: 'printed' }[part] ?? 'state',
     where: expressionFor(base, where, labels[part] ?? ''),
     crashes: comparison.crashes,
-    is_own: comparison.isOwn && !story.isTwice,
-    is_inner: setsAnUnusedField(story, input),
-    is_exact: false,
+    is_own: comparison.isOwn && !sequence.isTwice && !sequence.call.inner,
+    is_inner: Boolean(sequence.call.inner) || setsAnUnusedField(sequence, input),
+    // With no other change, its callers are the base's.
+    is_exact: Boolean(sequence.call.inner) && job.units.length === 1,
     key: stringify({
-      labels: [story.call.label, baseNameOf(story.call.label)],
-      own: ownOf(story),
+      labels: [sequence.call.label, baseNameOf(sequence.call.label)],
+      own: ownOf(sequence),
       input: stored(input),
       path,
       base: answerOf(base, path),
     }),
-    pin: pinOf(story, input, base, path),
-    work_pin: pinOf(story, input, work, path),
+    pin: pinOf(sequence, input, base, path),
+    work_pin: pinOf(sequence, input, work, path),
   };
 }
 
@@ -180,10 +189,10 @@ function aroundTheDifference(one, other) {
 }
 
 // Times and the copy's own path differ between runs.
-const ownOf = (story) =>
+const ownOf = (sequence) =>
   digest(
-    story.steps
-      .map((_, index) => spelt(nodeAt(story.own, [index]), () => ''))
+    sequence.steps
+      .map((_, index) => spelt(nodeAt(sequence.own, [index]), () => ''))
       .join()
       .replace(/\d{10,}|\d{4}-\d\d-\d\dT[\d:.]+Z|"\/tmp\/[^"]*"/g, ''),
   );
@@ -205,12 +214,14 @@ const isWanted = (call) => wanted.some(({ labels, tries }) => tries < MAX_TRIES 
 
 // Makes the keyed calls that go back to this one, on the code as it is.
 async function confirm(call) {
-  for (const story of [Story.withEarlierSteps(call), new Story(call, [])].flatMap((each) => (each ? [each, each.twice()] : []))) {
+  for (const sequence of [CallSequence.withEarlierSteps(call), new CallSequence(call, [])].flatMap((each) =>
+    each ? [each, each.twice()] : [],
+  )) {
     for (const each of wanted.filter(
-      ({ labels, own, tries }) => tries < MAX_TRIES && labels.includes(call.label) && own === ownOf(story),
+      ({ labels, own, tries }) => tries < MAX_TRIES && labels.includes(call.label) && own === ownOf(sequence),
     )) {
       each.tries++;
-      if (answerOf(await story.run(restored(each.input, story.nodes), WORK), each.path) !== each.base) continue;
+      if (answerOf(await sequence.run(restored(each.input, sequence.nodes), WORK), each.path) !== each.base) continue;
       each.tries = MAX_TRIES;
       write('confirmed', { key: each.key });
     }

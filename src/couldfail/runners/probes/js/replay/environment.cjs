@@ -1,4 +1,4 @@
-// What a replayed call gets in place of the world: fixed chance, a fixed clock, timers that need no wait, and no way out.
+// The environment of a replayed call: fixed chance, a fixed clock, timers that need no wait, and no way out.
 'use strict';
 const childProcess = require('child_process');
 const crypto = require('crypto');
@@ -12,7 +12,7 @@ const MAX_PRINTED = 20000;
 const { setImmediate } = globalThis;
 
 // `outside` names what the call needed, and `fault` is an error that nothing caught.
-const world = {
+const environment = {
   isOn: false,
   outside: '',
   fault: undefined,
@@ -23,7 +23,7 @@ const world = {
   waited: 0,
   timers: [],
 };
-let dice;
+let generator;
 
 // Mulberry32.
 function seeded(seed) {
@@ -35,7 +35,7 @@ function seeded(seed) {
   };
 }
 
-const random = () => ((world.usedChance = true), dice());
+const random = () => ((environment.usedChance = true), generator());
 const digit = () => Math.floor(random() * 16).toString(16);
 const uuid = () => 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, digit);
 
@@ -46,7 +46,7 @@ function filled(view) {
 }
 
 function refuse(what) {
-  world.outside ||= what;
+  environment.outside ||= what;
   throw new Error(`couldfail allows a replayed call no ${what}`);
 }
 
@@ -55,7 +55,7 @@ function intercept(owner, name, instead) {
   if (!owner[name]) return;
   const apply = (real, self, args) => {
     const proceed = () => Reflect.apply(real, self, args);
-    return world.isOn ? instead(args, proceed) : proceed();
+    return environment.isOn ? instead(args, proceed) : proceed();
   };
   owner[name] = new Proxy(owner[name], { apply });
 }
@@ -89,31 +89,31 @@ intercept(crypto, 'randomBytes', ([size, callback], proceed) => (callback ? proc
 function addTimer(repeats) {
   return (run, delay, ...args) => {
     const wait = Math.max(Number(delay) || 0, 0);
-    const timer = { run: () => run(...args), at: world.waited + wait, every: repeats && Math.max(wait, 1) };
-    world.timers.push(timer);
+    const timer = { run: () => run(...args), at: environment.waited + wait, every: repeats && Math.max(wait, 1) };
+    environment.timers.push(timer);
     return Object.assign(timer, { ref: () => timer, unref: () => timer, refresh: () => timer, hasRef: () => true });
   };
 }
 
-const dropTimer = (timer) => void (world.timers = world.timers.filter((each) => each !== timer));
+const dropTimer = (timer) => void (environment.timers = environment.timers.filter((each) => each !== timer));
 
 // Moves the clock on to the next timer, and gives what that is to run.
 function nextTimer() {
-  const timer = world.timers.reduce((first, each) => (each.at < first.at ? each : first), world.timers[0]);
+  const timer = environment.timers.reduce((first, each) => (each.at < first.at ? each : first), environment.timers[0]);
   if (!timer) return undefined;
-  world.waited = timer.at;
+  environment.waited = timer.at;
   if (timer.every) timer.at += timer.every;
   else dropTimer(timer);
   return timer.run;
 }
 
 function print(text) {
-  if (world.printed.length < MAX_PRINTED) world.printed += text;
+  if (environment.printed.length < MAX_PRINTED) environment.printed += text;
   return true;
 }
 
 function replacements(scope) {
-  const now = () => ((world.usedClock = true), world.start + world.waited);
+  const now = () => ((environment.usedClock = true), environment.start + environment.waited);
   const clock = new Proxy(scope.Date, {
     construct: (real, args, target) => Reflect.construct(real, args.length ? args : [now()], target === clock ? real : target),
     get: (real, name) => (name === 'now' ? now : real[name]),
@@ -148,15 +148,15 @@ function replacements(scope) {
       {
         emit: (event, ...args) =>
           /^(unhandledRejection|uncaughtException)/.test(event)
-            ? ((world.fault ??= args[0]), true)
+            ? ((environment.fault ??= args[0]), true)
             : emit.call(process, event, ...args),
       },
     ],
   ];
 }
 
-// Runs `work` with the world replaced in the test's own realm.
-async function apart(scope, work) {
+// Runs `work` with the environment replaced in the test's own realm.
+async function isolated(scope, work) {
   await turn();
   const undo = replacements(scope).flatMap(([owner, values]) =>
     Object.entries(values).map(([name, value]) => {
@@ -170,14 +170,14 @@ async function apart(scope, work) {
     await work();
     await turn();
   } finally {
-    world.isOn = false;
+    environment.isOn = false;
     undo.reverse().forEach((each) => each());
   }
 }
 
 function reset(seed, start) {
-  dice = seeded(seed);
-  Object.assign(world, {
+  generator = seeded(seed);
+  Object.assign(environment, {
     isOn: true,
     outside: '',
     fault: undefined,
@@ -192,4 +192,4 @@ function reset(seed, start) {
 
 const turn = () => new Promise((resolve) => setImmediate(resolve));
 
-module.exports = { apart, nextTimer, reset, seeded, turn, world };
+module.exports = { isolated, nextTimer, reset, seeded, turn, environment };
