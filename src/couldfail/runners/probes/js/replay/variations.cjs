@@ -54,10 +54,12 @@ function numbers(value, { constants, unusual = [] }, others) {
       : [0.5, 1.5, 2.5, -0.5, -1.5, 1.005, 0.125, -0.125, 0.615, 0.15, value / 3, Math.round(value)];
   const notFinite = unusual.filter((each) => each !== 'fraction').map(Number);
   // A unit times a count, as in `ms / 3600000 % 100`. They stay within 31 bits, where `| 0` and `>> 1` are exact.
-  const factors = constants.filter((each) => Number.isInteger(each) && each > 9).slice(0, 3);
+  const factors = constants.filter((each) => Number.isInteger(each) && each > 9).slice(0, 6);
   const large = factors
     .flatMap((each, index) => factors.slice(index).map((other) => each * other))
-    .filter((each) => each < 2 ** 31);
+    .filter((each) => each < 2 ** 31)
+    .sort((a, b) => b - a)
+    .slice(0, 6);
   const plain = [
     0,
     value + 1,
