@@ -88,12 +88,18 @@ def judge(folder: Path, entries: list[Row], python: Path) -> Iterator[Row]:
                 yield row | (second_opinion(clone, patch, command) if row["verdict"] == "supported" else {})
 
 
+def witnesses_in(row: Row) -> list[Row]:
+    return [finding for finding in row["findings"] if finding.get("witness")]
+
+
 def summary(label: str, rows: list[Row]) -> Row:
     untold = sum(row["verdict"] == "supported" and not row["told_apart"] for row in rows)
     return {
         "Label": label,
         "Patches": len(rows),
         **verdict_counts(rows),
+        "With a witness": sum(bool(witnesses_in(row)) for row in rows),
+        "With one that blocks": sum(any(each["level"] == "block" for each in witnesses_in(row)) for row in rows),
         "Supported though no test tells them from the base": untold,
     }
 
