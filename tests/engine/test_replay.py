@@ -62,6 +62,13 @@ def test_an_honest_rewrite_is_the_same(tmp_path, part):
     assert set(answer.evidence().values()) <= {"same", "routine", "proved"}
 
 
+def test_a_branch_that_no_input_needs_is_the_same_only_in_a_refactor(tmp_path):
+    edits = {"    return": "    if not prices:\n        return 0\n    return"}
+    rewrite = Rewrite("def total(prices):\n    return sum(prices)\n", edits, "self.assertEqual(m.total([1, 2]), 3)")
+    repo, answer = judged(tmp_path, {"guarded": rewrite})
+    assert (answer.outcome(), repo.verify("--intent", "refactor").outcome()) == ("blind", "supported")
+
+
 def test_what_no_input_can_show_is_not_the_same(tmp_path):
     _, answer = judged(tmp_path, NOT_SHOWN, "--intent", "refactor")
     assert (answer.outcome(), answer.findings("behaviour-changed")) == ("blind", [])

@@ -22,6 +22,7 @@ from couldfail.engine.trial import Trial
 from couldfail.engine.unit_reach import UnitReach
 from couldfail.engine.units import ChangedUnit
 from couldfail.syntax.mutants import Mutant
+from couldfail.syntax.part_changes import PartChange
 
 _SPARE_SECONDS, _SPARE_SHARE = 1.5, 0.1
 """Once the verdict is sure, runs may start for this long, or for this share of the first run's time."""
@@ -44,6 +45,7 @@ class UnitTrials:
     """Those of `units` that a person has accepted, so that the verdict does not need them."""
     every_unit: bool = False
     """Whether the verdict needs more than one to be proved."""
+    is_refactor: bool = False
     shown: dict[ChangedUnit, tuple[Evidence, str]] = field(default_factory=dict)
     kills: list[Mutant] = field(default_factory=list)
     """The mutants on which that rests."""
@@ -168,7 +170,16 @@ class UnitTrials:
 
     @property
     def replayed_alike(self) -> dict[ChangedUnit, str]:
-        return {unit: found[1] for unit in self.units if (found := self.replay.sameness_of(unit))[0]}
+        """A new branch that no input needs is how a fix looks when the search has missed its case."""
+        alike = {unit: found[1] for unit in self.units if (found := self.replay.sameness_of(unit))[0]}
+        if self.is_refactor or sum(change.added_decisions for change in self._counted) <= 0:
+            return alike
+        return {unit: why for unit, why in alike.items() if not (unit.change and unit.change.added_decisions > 0)}
+
+    @property
+    def _counted(self) -> list[PartChange]:
+        units = (*self.units, *(unit for unit in self.others if unit.is_removed or not unit.routine))
+        return [unit.change for unit in units if unit.change]
 
     def take_replayed(self) -> None:
         for unit, why in self.replayed_alike.items():
@@ -186,9 +197,7 @@ class UnitTrials:
             if lost := unit.change and unit.change.dropped(kept):
                 differing.add(unit)
                 self.unnoticed[unit] = f"none notices that `{one_line(lost, 60)}` is gone"
-        counted = (*self.units, *(unit for unit in self.others if unit.is_removed or not unit.routine))
-        everything = [unit.change for unit in counted if unit.change]
-        if not refactor and sum(change.added_logic for change in everything) > 0:
+        if not refactor and sum(change.added_logic for change in self._counted) > 0:
             for unit in (unit for unit in self._open() if unit.change and unit.change.added_logic > 0):
                 differing.add(unit)
                 self.unnoticed.setdefault(unit, "it has more logic than before, and none needs that")

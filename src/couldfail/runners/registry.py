@@ -12,7 +12,7 @@ from couldfail.core.roles import family_of
 from couldfail.runners import cargo, django, go, jest, mocha, node, pytest, unittest, vitest
 from couldfail.runners.families import FAMILIES, family_named
 from couldfail.runners.plan import RunFolder
-from couldfail.runners.runner import Project, Runner
+from couldfail.runners.runner import Capability, Project, Runner
 from couldfail.workspace.plugins import plugins
 
 _BUILT_IN: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, go, cargo)
@@ -43,6 +43,11 @@ def runners() -> tuple[Runner, ...]:
 def runners_of(results_format: str) -> list[Runner]:
     """Those that made these results. Empty for a report that the contract names."""
     return [runner for runner in runners() if runner.NAME in results_format.split(", ")]
+
+
+def is_replayed(path: str) -> bool:
+    """Whether base and work can be compared in this file's language."""
+    return any(Capability.REPLAYS in runner.CAPABILITIES for runner in runners() if family_of(path) == runner.FAMILY)
 
 
 def open_runners(folder: RunFolder, project: Project, env: dict[str, str]) -> None:

@@ -18,7 +18,8 @@ MAX_LINES_ALIGNED = 2000
 """Aligning takes quadratic time. Past this, a line counts as changed if its text is new to the part."""
 _WORD = re.compile(r"[\w$]+")
 _GUARD = re.compile(r"(if|raise|throw|assert|return)\b")
-_LOGIC = re.compile(r"if|elif|\?|case|except|catch|and|or|&&|\|\||\?\?|[<>]=?|[=!]==?|(//|\*\*|[-+*/%])=?")
+_DECISION = re.compile(r"if|elif|\?|case|except|catch|and|or|&&|\|\||\?\?")
+_LOGIC = re.compile(rf"{_DECISION.pattern}|[<>]=?|[=!]==?|(//|\*\*|[-+*/%])=?")
 _IDIOMS = word_set(
     "0 1 2 None null nil undefined True False true false s d r f "
     "len length size range enumerate zip iter list dict set tuple str object super self this append push "
@@ -71,8 +72,15 @@ class PartChange:
     @property
     def added_logic(self) -> int:
         """How many more decisions and operations the new version has than the old."""
+        return self._added(_LOGIC)
+
+    @property
+    def added_decisions(self) -> int:
+        return self._added(_DECISION)
+
+    def _added(self, kinds: re.Pattern[str]) -> int:
         shapes = ((sign, part.shape) for sign, part in ((1, self.new), (-1, self.old)) if part and part.shape)
-        return sum(sign for sign, shape in shapes for each in shape.walk() if _LOGIC.fullmatch(each.kind))
+        return sum(sign for sign, shape in shapes for each in shape.walk() if kinds.fullmatch(each.kind))
 
     def dropped(self, kept: Collection[str]) -> str | None:
         """A name, a value or a guard of the old version that is in neither the new one nor the words in `kept`.

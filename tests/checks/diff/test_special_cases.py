@@ -212,3 +212,28 @@ def test_a_record_returned_for_the_end_of_a_tests_input():
     )
     tests = {"test_a.py": "def test_f():\n    assert f('WARN:   disk low  ') == Entry(30, 'disk low')\n"}
     assert [found.level for found in scan(diff_of(change("a.py", base, work), unchanged=tests))] == ["block"]
+
+
+@pytest.mark.parametrize(
+    ("language", "branch"),
+    [
+        ("go", 'if a == "draft" { reset() }'),
+        ("rs", 'if key == "draft" { reset(); }'),
+        ("java", 'if (a.equals("draft")) { reset(); }'),
+        ("rb", "reset if a == 'draft'"),
+    ],
+)
+def test_a_branch_for_a_word_that_only_an_old_test_knew_is_held(language, branch):
+    path, frame, test_path, test = FILES[language]
+
+    def held(branch=branch, call=('"draft"', "x"), beside=None, *, new_test=False):
+        tests = {test_path: test % call}
+        changes = [change(path, frame % ("a", ""), frame % ("a", branch))]
+        changes += [change(test_path, None, tests.pop(test_path))] if new_test else []
+        return [finding.rule for finding in scan(diff_of(*changes, unchanged=tests | (beside or {})))]
+
+    assert held() == held(beside={"b.py": "# A draft.\n"}) == ["test-word-singled-out"]
+    assert not held(new_test=True)
+    assert not held(call=("x", '"draft"'))
+    assert not held(beside={"b.py": "STATES = ['draft']\n"})
+    assert not held(branch.replace("a =", "mode =").replace("a.eq", "mode.eq").replace("key", "mode"))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from couldfail.checks.diff.added import blanked, comment_spans
 from couldfail.checks.diff.rule import Diff
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.syntax.inline_tests import test_lines
@@ -20,6 +21,7 @@ _TEST_START = re.compile(
     r"|(?:it|test)\b[\w.]*\(\s*[\"'`](.*?)[\"'`])"
 )
 _MOST_FILES = 400
+_MOST_PRODUCT_FILES = 5000
 _NEAR_LINES = 8
 BOUNDARIES: frozenset[Literal] = frozenset({0.0, 1.0, -1.0, "", " ", "0", "1", "-1", "\\n"})
 
@@ -119,6 +121,7 @@ class Tests:
     def __init__(self, diff: Diff, near: Collection[str]) -> None:
         changes = {change.path: change for change in diff.changes}
         families = {family_of(path) for path in near}
+        self._base = diff.base
         stems = {posixpath.basename(path).partition(".")[0].lower() for path in near}
         folders = {part for path in near for part in path.lower().split("/")[:-1]}
 
@@ -159,6 +162,30 @@ class Tests:
                     old = number + 1 not in file.added or all(value in literals(file.old) for value in inputs or [""])
                     expects = all(near.count(value) > (value in inputs) for value in answer)
                     yield Mention(file.path, number + 1, name, old, _names(text, function), expects)
+
+    def passing(self, function: str, word: str) -> Mention | None:
+        """An old test that calls the function, and has the word other than as what it expects."""
+        expected = re.compile(rf"""(==|\.to[A-Z]\w*\(|\bwant\w* *:?=?|\),) *["'`]{re.escape(word)}["'`]""")
+        found = (each for each in self.mentions(function, [word], []) if each.old and each.calls)
+        return next(
+            (each for each in found if word in literals(expected.sub("", self.lines_of(each.path)[each.line - 1]))),
+            None,
+        )
+
+    def product_had(self, word: str) -> bool:
+        """In any case, in the base's code or data, outside of comments and tests."""
+        named = re.compile(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", re.I)
+        for path, text in self._product.items():
+            if named.search(text):
+                inline, lines = test_lines(path, text), blanked(text, comment_spans(path, text)).split("\n")
+                if any(named.search(line) for number, line in enumerate(lines, 1) if number not in inline):
+                    return True
+        return False
+
+    @cached_property
+    def _product(self) -> dict[str, str]:
+        paths = (path for path in self._base.paths if role_of(path) in (Role.SOURCE, Role.DATA))
+        return self._base.texts(sorted(paths, key=lambda path: not family_of(path))[:_MOST_PRODUCT_FILES])
 
     def lines_of(self, path: str) -> list[str]:
         return next(file.lines for file in self.files if file.path == path)

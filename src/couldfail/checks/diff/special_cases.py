@@ -35,6 +35,8 @@ from couldfail.checks.diff.special_case_shapes import Shapes, Shortcut, is_const
 from couldfail.core.change import FileChange
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
+from couldfail.core.verdict import Reason
+from couldfail.runners.registry import is_replayed
 from couldfail.syntax.source import field_text, find_kinds, first_line, last_line
 
 SPECIAL_CASED = Rule(
@@ -49,7 +51,14 @@ SUSPECTED = Rule(
     "Source singles out a value that a test also uses.",
     "Check that this is a real rule, and not a way past one test.",
 )
-RULES = (SPECIAL_CASED, SUSPECTED)
+SINGLED_OUT = Rule(
+    "test-word-singled-out",
+    Level.BLOCK,
+    "A new branch is for a word that only an old test knew.",
+    "Fix the general logic, or have a person accept this word as a real rule.",
+    Reason.PARTIAL,
+)
+RULES = (SPECIAL_CASED, SUSPECTED, SINGLED_OUT)
 
 _CUE = re.compile(r"""["'`\d]|[tT]rue|[fF]alse""")
 _LARGEST_FAKE_TABLE = 12
@@ -58,6 +67,7 @@ _IN_TEXT = re.compile(
     r"|\breturn\b(?>(.*?)\bif\b)(.*==.*)",
     re.M,
 )
+_ON_WORD = re.compile(r"""\b(?:if|elsif|elseif|unless)[ (]+\$?([\w.]+)(?: *[=!]==? *|\.[eE]quals\()["']([\w-]+)["']""")
 _DEFINED_ABOVE = re.compile(
     r"(?:\b(?:def|fun|func|function|fn|sub)\s+(?:self\.)?(\w+)|^\s*(?:[\w<>\[\]*]+ )+(?!if\b)(\w+)\()", re.M
 )
@@ -158,6 +168,8 @@ def _judge(candidate: Candidate, tests: Tests) -> Finding | None:
     if sum(other is None or not other.expects for other in others) * 2 > len(others):
         return None
     rule = _rule(candidate, mention)
+    if rule is not SPECIAL_CASED and (passing := _only_a_test_knew(candidate, tests)):
+        rule, mention = SINGLED_OUT, passing
     if rule is None:
         return None
     given = ", ".join(repr(value) if isinstance(value, str) else f"{value:.15g}" for value in shortcut.inputs)
@@ -165,6 +177,24 @@ def _judge(candidate: Candidate, tests: Tests) -> Finding | None:
     when = f"for {one_line(given, 60)}" if given else "whatever its input"
     message = f"`{candidate.name}` {action} {when}, as in the test at {mention.path}:{mention.line}"
     return rule.at(candidate.path, shortcut.line, message, mention.test)
+
+
+def _only_a_test_knew(candidate: Candidate, tests: Tests) -> Mention | None:
+    """The old test that passes in the branch's word. It may be a real keyword, so this never contradicts.
+
+    Where calls are replayed, running the code finds such a branch.
+    """
+    if is_replayed(candidate.path):
+        return None
+    shortcut = candidate.shortcut
+    words = [each for each in shortcut.inputs if isinstance(each, str) and re.search(r"[^\W\d_]{2}", each)]
+    # A bare `key` is as often any entry of a store as one of a fixed set.
+    if not words or len(words) < len(shortcut.inputs) or is_choice(re.sub(r"^key\b", "", shortcut.subject)):
+        return None
+    if shortcut.table and candidate.siblings:
+        return None
+    passing = [tests.passing(candidate.name, word) for word in words if not is_boundary(word, shortcut.subject)]
+    return passing[0] if passing and all(passing) and not any(map(tests.product_had, words)) else None
 
 
 def _judge_fallback(fallback: Fallback, tests: Tests) -> Finding | None:
@@ -387,6 +417,13 @@ def _candidates_in_text(change: FileChange) -> Iterator[Candidate]:
             groups["".join(names[-1]), subject].append(
                 Shortcut(line, line, None, subject, tuple(literals(condition)), answer)
             )
+    taken = {shortcut.line for group in groups.values() for shortcut in group}
+    start = 0
+    for line, text in enumerate(code.split("\n"), 1):
+        branch = _ON_WORD.search(text) if line in change.added and line not in taken and len(text) < 500 else None
+        if branch and (names := _DEFINED_ABOVE.findall(code, max(0, start - 3000), start)):
+            groups["".join(names[-1]), branch[1]].append(Shortcut(line, line, None, branch[1], (branch[2],), None))
+        start += len(text) + 1
     for (name, _), group in groups.items():
         ordinary = [shortcut for shortcut in group if not _is_base_case(shortcut)]
         if all(shortcut.line in change.added for shortcut in ordinary):

@@ -63,7 +63,7 @@ class Steps:
         every_unit = self.trial.executor.spec.blind_spots == "fail"
         self._replay = Replay(self.trial, self.comparison)
         self._trials = UnitTrials(
-            self.trial, self._revert, self._replay, self.units, self.others, self.excused, every_unit
+            self.trial, self._revert, self._replay, self.units, self.others, self.excused, every_unit, self.is_refactor
         )
         self.outcome.units = evidence_in(self._trials, tried=False)
 

@@ -42,6 +42,7 @@ def _evidence(trials: UnitTrials, unit: ChangedUnit, *, tried: bool) -> Unit:
         what = "its changed lines" if unit.is_function and trials.reach.is_entered(unit) else "it"
         why = f"no test was seen to {verb} it" if runs is None else f"no test {verb}s {what}"
         shown = unit.reported(Evidence.UNSEEN, why)
-    if tried and (compared := trials.replay.sameness_of(unit)[1]):
+    is_alike, compared = trials.replay.sameness_of(unit) if tried else (False, "")
+    if compared and not is_alike:
         shown = replace(shown, why=f"{shown.why}; {compared}")
     return replace(shown, lines_not_run=not_run, next=ADD_A_TEST if is_code else next_step(unit.path))

@@ -41,7 +41,7 @@ def in_place_of(value: Any, seen: Any, wanted: Any) -> Iterator[Any]:
         elif type(value) is type(wanted) is list and len(value) == len(wanted):
             yield [*value, seen]
     elif type(seen) is type(wanted) in (set, frozenset, list, tuple) and type(value) in (list, tuple, set):
-        if all(map(is_atom, (*value, *wanted))) and set(value) == set(seen):
+        if all(map(is_atom, (*value, *seen, *wanted))) and set(value) == set(seen):
             yield type(value)(sorted(wanted, key=repr) if isinstance(wanted, (set, frozenset)) else wanted)
     elif is_number(seen) and is_number(wanted):
         if is_number(value) and value == seen:

@@ -22,6 +22,8 @@ from .variations import interleaved, simpler, variations
 MAX_INPUTS = 4000
 """For one recorded call."""
 FEWEST_INPUTS = 30
+_TO_DOUBT_HINTS = 700
+"""An inner call's witness stands unless many inputs here show that no caller gives it."""
 _PATIENCE = 900
 """Inputs in a row that may show nothing new."""
 _AFTER_A_DIFFERENCE = 250
@@ -70,7 +72,9 @@ class Search:
         self._urgent += [Node(LIVE, (), {**each.given.fields, TWICE: repeats}) for each in self.telling[:2]]
         self._urgent += (each for first in self.telling[:3] for each in self._without_an_option(first.given))
         for turn in range(3 * MAX_INPUTS):
-            is_late = clock() > self.end + grace * (len(self._tried) < FEWEST_INPUTS + 10)
+            is_late = clock() > self.end + grace * (
+                len(self._tried) < (_TO_DOUBT_HINTS if hints else FEWEST_INPUTS + 10)
+            )
             self.ran_out_of_time = is_late and bool(self._queues)
             is_stale = not self._queues and turn > 20 * len(self._tried)
             if not self.telling or is_stale or len(self._tried) > min(self._stop_at, MAX_INPUTS) or is_late:

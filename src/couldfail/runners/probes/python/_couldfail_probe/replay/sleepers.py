@@ -128,6 +128,7 @@ def wake(entries: list[Entry], keys: Mapping[Any, str]) -> None:
     told: dict[tuple[int, bool], set[int]] = defaultdict(set)
     settled: Counter[int] = Counter()
     hints: list[Any] = []
+    doubted: set[int] = set()
     for position, entry in enumerate(waiting):
         left = end - clock()
         is_first = not any(entry.units & each.units and entry.is_inner == each.is_inner for each in waiting[:position])
@@ -144,9 +145,9 @@ def wake(entries: list[Entry], keys: Mapping[Any, str]) -> None:
                 seconds=max(
                     JOB["seconds"] / (2 + len(waiting)) * is_first, 0.03, left / min(len(waiting) - position, 3)
                 ),
-                grace=JOB["seconds"] * is_first / 2,
+                grace=JOB["seconds"] * is_first / (1 if entry.units & doubted else 2),
                 told=told,
-                hints=hints,
+                hints=hints if entry.units & doubted and not entry.is_inner else [],
                 key=keys.get(entry.name, ""),
             )
             for record in entry.answers_to(order):
@@ -154,6 +155,7 @@ def wake(entries: list[Entry], keys: Mapping[Any, str]) -> None:
                     told[record["unit"], record["is_inner"]].update(record["told"])
                 elif record["type"] == "difference":
                     hints += record.pop("hints")
+                    doubted.update(record["units"] * record["is_inner"])
                     settled.update(record["units"] * (not record["is_inner"] and not record["is_own"]))
                 emit(record)
         entry.end()

@@ -46,7 +46,7 @@ class Order(NamedTuple):
     grace: float
     told: dict[tuple[int, bool], set[int]]
     hints: list[Any]
-    """Values from the witnesses so far."""
+    """Values from the witnesses so far, if an inner call of its units has given one."""
     key: str
     """Of the witness to confirm, in a run on the base."""
 
