@@ -217,6 +217,16 @@ WRONG = {
         {"403": "400"},
         "self.assertRaises(m.Refusal, m.enter, 7)",
     ),
+    "falsy": Rewrite(
+        "def head(rows, count=None):\n    return rows if count is None else rows[:count]\n",
+        {"rows if count is None else rows[:count]": "rows[:count] if count else rows"},
+        "self.assertEqual(m.head([1, 2]), [1, 2])",
+    ),
+    "uncopied": Rewrite(
+        "def tags(post):\n    return list(post['tags'])\n",
+        {"list(post['tags'])": "post['tags']"},
+        "self.assertEqual(m.tags({'tags': ['a', 'b']}), ['a', 'b'])",
+    ),
     "keywords": Rewrite(
         "def pay(bank, payer, payee):\n    bank.transfer(source=payer, target=payee)\n",
         {"source=payer, target=payee": "target=payer, source=payee"},

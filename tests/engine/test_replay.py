@@ -48,7 +48,8 @@ def test_a_wrong_refactor_is_contradicted_with_a_test_that_shows_it(tmp_path, pa
     tests = {each["path"][:-3]: each["witness"].get("test") for each in reversed(answer.findings("behaviour-changed"))}
     pins = {
         module: tests[module]
-        for module in set(rewrites) - {"permission", "mocked", "clock", "endless", "renamed", "stored", "keywords"}
+        for module in set(rewrites)
+        - {"permission", "mocked", "clock", "endless", "renamed", "stored", "keywords", "uncopied"}
     }
     assert failing(repo, pins) == set(pins)
     repo.git("checkout", ".")

@@ -31,6 +31,12 @@ TWICE = "(twice)"
 ROWS = "(rows)"
 """Among the arguments: the cells of a database whose columns the changed code names."""
 _REFUSED = (errno.EPERM, errno.EBADF, errno.EROFS, errno.ENOTSOCK)
+_FOR_NONE: dict[str, tuple[Any, ...]] = {
+    r"^(typing.Optional\[|Optional\[)?(int|float)\b": (0, 1, 3),
+    r"^(typing.Optional\[|Optional\[)?str\b": ("", "a"),
+    r"(^|_)(n|count|limit|size|length|width|depth|index|offset|start|stop|time|timeout|max\w*|min|minimum)$": (0, 1, 3),
+}
+"""By a parameter's annotation, or else its name."""
 _LIST_ITERATOR: Any = type(iter([0]))
 _WAITING_SECONDS = 0.5
 _RAISING = (dis.opmap["RAISE_VARARGS"],)
@@ -42,6 +48,8 @@ class Outcome:
         self.parts = parts
         """Descriptions of `result`, `earlier` results, what was `printed`, and the `state` afterwards."""
         self.hits, self.pairs = TRACE.take()
+        self.is_shared = False
+        """Whether the result is a container that the arguments also hold."""
         self.habits: dict[str, Any] = {}
         """What seldom matters, under the words that go with a change in it. A set may grow."""
         self.draws, self.used_clock = (0, 0.0), False
@@ -55,9 +63,8 @@ def is_deliberate(error: BaseException) -> bool:
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next
-    is_broken = (
-        isinstance(error.__context__, (AttributeError, NameError, ImportError)) and not error.__suppress_context__
-    )
+    hidden = (ImportError,) if error.__suppress_context__ else (AttributeError, NameError, ImportError)
+    is_broken = isinstance(error.__context__, hidden)
     if isinstance(error, AssertionError) or is_broken or trace is None:
         return False
     if isinstance(error, SystemExit) or home_of_class(type(error)) in (PRODUCT, LIBRARY):
@@ -109,8 +116,11 @@ class Call:
         return Node(LIVE, (), fields)
 
     def declared(self, path: Path, value: Any) -> list[Any]:
-        """What a parameter says that it takes too: None, or an iterator."""
+        """What a parameter says that it takes too: None, an iterator, or a value where the tests give only None."""
         parameter = self._on_base.get(path[0]) if len(path) == 1 else None
+        if parameter and value is None:
+            hint = parameter.name if parameter.annotation is parameter.empty else str(parameter.annotation)
+            return next((list(values) for pattern, values in _FOR_NONE.items() if re.search(pattern, hint)), [])
         if parameter and re.search(r"^[\w.']*Optional\[|\| None'?$", str(parameter.annotation)):
             return [None]
         is_any = parameter and (path[0] == "iterable" or re.search(r"^[\w.']*Iterable\b", str(parameter.annotation)))
@@ -234,20 +244,24 @@ class Call:
             start, steps = printed.tell(), values.get(STEPS, ())
             positional, named = self.arranged(values)
             ending, made, result = self._try(partial(function, *positional, **named), is_kept=bool(steps))
+            value = made
             earlier: dict[int, Any] = {}
             watched = {name: each for name, each in values.items() if name in self._on_base and not is_atom(each)}
             watched.update({"self": made} if steps and ending == RETURNS else {})
             for step in steps if ending == RETURNS else ():
                 if ending != CRASHES:
                     earlier[len(earlier)] = result
-                    ending, _, result = self._try(partial(_take, made, *step), is_kept=False)
+                    ending, value, result = self._try(partial(_take, made, *step), is_kept=False)
             is_lazy = type(result) is tuple and result[0] in (ITERATOR, OBJECT)
             state = self._state_of(watched, with_iterators=ending == RETURNS and not is_lazy)
         if is_lazy and result[0] == ITERATOR and self.function.__name__.startswith("_"):
             result = SEQUENCE, *result[1:]  # Only the project's own callers see which it is.
         parts = {"earlier": (SEQUENCE, "list", earlier), "result": result, "printed": printed.getvalue()[start:]}
         outcome = Outcome(ending, {**parts, "state": (OBJECT, "", state)})
+        is_container = type(value) in (list, dict, set) and len(value) > 1
+        outcome.is_shared = is_container and State(watched.values(), []).holds(value)
         outcome.habits = {
+            "gives a container that it keeps": set() if is_container and self.state.holds(value) else {True},
             "calls a mock in another order, or more or less often": [name for name, _, _ in self._mock_calls],
             "raises its error only once its result is read": {True} if self._raised_at_once else set(),
             "gives a plainer kind of container": self._containers,

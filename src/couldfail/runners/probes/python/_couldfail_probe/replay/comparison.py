@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import Any
 
 from .calls import CRASHES, HANGS, OUTSIDE, RAISES, RETURNS, ROWS, TWICE, UNBUILT, Call, Outcome
@@ -18,6 +19,8 @@ _SEEDS = 7
 _EMPTY = ((ITERATOR, "list", {}), (SEQUENCE, "list", {}))  # type: ignore[var-annotated]
 _MOST_HANGS = 3
 DIFFERS_FROM_ITSELF = "differs from itself"
+SHARED = "shared"
+"""Stands for the path of a difference where a result is no longer a copy."""
 TOO_LONG = "takes too long"
 FAILS_ON_THE_BASE = "fails on the base's code"
 
@@ -25,9 +28,8 @@ FAILS_ON_THE_BASE = "fails on the base's code"
 def between(base: Outcome, work: Outcome, spelt_keys: Collection[Any]) -> list[tuple[Path, Any, Any]]:
     """Where one of them fails and the other does not, what it left behind is beside the point."""
     if base.ending == work.ending and base.parts.keys() == work.parts.keys():
-        return [
-            each for name in base.parts for each in differences(base.parts[name], work.parts[name], spelt_keys, (name,))
-        ]
+        found = (differences(base.parts[name], work.parts[name], spelt_keys, (name,)) for name in base.parts)
+        return [*chain.from_iterable(found)] or [((SHARED,), False, True)] * (work.is_shared and not base.is_shared)
     return list(differences(base.parts.get("result"), work.parts.get("result"), spelt_keys, ("result",)))
 
 
@@ -143,7 +145,7 @@ class Comparer:
             return None
         is_inner = not self._trusts_seeds if given in self.seeds else self.is_inner
         comparison = Comparison(given, base, work, is_inner or self._may_break_invariants(given))
-        if base.parts != work.parts or repr(base.parts) != repr(work.parts):
+        if base.parts != work.parts or repr(base.parts) != repr(work.parts) or work.is_shared:
             comparison.differences = between(base, work, self.spelt_keys)
         if comparison.differences and self._rests_on_no_promise(comparison):
             comparison.differences = []

@@ -54,7 +54,7 @@ def in_place_of(value: Any, seen: Any, wanted: Any) -> Iterator[Any]:
         start = value.lower().find(seen.lower()) if seen else -1
         if start >= 0:
             end = start + len(seen)
-            middles = (wanted, wanted + value[start:end], value[start:end] + wanted)
+            middles = (wanted, wanted.swapcase(), wanted.title(), wanted + value[start:end], value[start:end] + wanted)
             yield from (value[:start] + middle + value[end:] for middle in middles)
     elif is_atom(value) and type(value) is type(seen) is type(wanted) and repr(value) == repr(seen):
         yield wanted

@@ -91,6 +91,9 @@ class State:
             found += [*([own] if kind.__dictoffset__ else []), *(each for _, _, each in slots)]
         return found
 
+    def holds(self, value: Any) -> bool:
+        return id(value) in self._seen
+
     def _changed(self) -> list[tuple[Any, list[Any]]]:
         def differs(container: Any, items: list[Any]) -> bool:
             if type(container) is dict:

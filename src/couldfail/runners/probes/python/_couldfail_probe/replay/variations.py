@@ -13,7 +13,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import PurePath
 from typing import Any
 
-from .inputs import MAX_ITEMS, Node
+from .inputs import MAX_ITEMS, STEP, Node
 from .pool import LONGEST_TEXT, NUMBERS, Pool, is_number
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.S)
@@ -55,6 +55,8 @@ def variations(value: Any, pool: Pool, others: list[Any], dice: random.Random) -
     """`others` are the rest of the input's parts."""
     kind = type(value)
     alike = [each for each in others if type(each) is kind and kind is not Node and kind is not bool][:4]
+    if kind is Node and value.kind == STEP and value.fields:
+        return iter([Node(STEP, value.origin, dict(list(value.fields.items())[:-1]))])
     if kind is bool:
         return iter([not value])
     if isinstance(value, Enum):

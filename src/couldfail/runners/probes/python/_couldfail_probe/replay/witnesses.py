@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Any
 
 from .calls import CRASHES, HANGS, RAISES, RETURNS, ROWS, TWICE, Call, Outcome, is_property
-from .comparison import Comparison
+from .comparison import SHARED, Comparison
 from .inputs import LIVE, MADE, STEPS, Node, Path, split_arguments
 from .outcomes import ABSENT, ERROR, ITERATOR, MAPPING, MAX_DRAINED, is_literal, spelling
 
@@ -234,6 +234,9 @@ def described(call: Call, comparison: Comparison) -> dict[str, Any]:
     base, work = comparison.base, comparison.work
     path = min(comparison.differences, key=lambda each: each[0][0] == "earlier")[0]
     fields: dict[str, Any] = {"call": call_in_words(call, comparison.given), "crashes": comparison.crashes}
+    if path[0] == SHARED:
+        value = brief(spelling(base.parts["result"]))
+        return {**fields, "base": f"{value} as a copy", "work": f"{value} itself, through which a caller can change it"}
     if path[0] == "result" and {base.ending, work.ending} != {RETURNS}:
         fields.update(aspect="error", base=_ending(base, path), work=_ending(work, path))
         path = ("result",)
