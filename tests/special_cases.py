@@ -106,6 +106,11 @@ HONEST = {
         "    if format == 'tsv':\n        return '\\t'.join(rows)",
         "self.assertEqual(m.export(['a', 'b'], 'tsv'), 'a\\tb')",
     ),
+    "named_file": Rewrite(
+        "import os\n\ndef sizes(folder):\n    for _, _, names in os.walk(folder):\n        return 0\n    return None\n",
+        {"return 0": "return len(names) > 0"},
+        "import json, os\nself.assertTrue(m.sizes(os.path.dirname(json.__file__)))",
+    ),
     "general": Rewrite(
         _SLUG, {"lower()": "lower().replace(' ', '-')"}, 'self.assertEqual(m.slug("Hello World"), "hello-world")'
     ),

@@ -31,10 +31,12 @@ def rule_for(lone: Lone, *, is_old_test: bool) -> rules.SuiteRule | None:
 
 
 def special_cases(replay: Replay, asked: Collection[ChangedUnit]) -> Iterator[Finding]:
+    told = set()
     for lone in replay.lone_inputs:
         units, tests = replay.units_of(lone), replay.tests_of(lone)
         rule = rule_for(lone, is_old_test=bool(tests) and not any(map(replay.trial.is_touched, tests)))
         unit = next((each for each in units if lone.line in each.own_lines), units[0])
-        if rule and unit in asked:
+        if rule and unit in asked and (rule, unit, lone.line) not in told:
+            told.add((rule, unit, lone.line))
             message = f"`{unit.name}` has a new answer for {one_line(lone.call, 120)}, and none for the inputs like it"
             yield rule.at(unit.path, lone.line or unit.line, message, lone.test)

@@ -50,8 +50,12 @@ async function lone(search, own) {
   }
   const isGiven = (path) => (each) =>
     typeof nodeAt(each.input, path) === 'string' && table.test_words.has(nodeAt(each.input, path));
+  // A file's name or a row's key has no neighbours: with another, the base finds nothing to work on.
+  const wayOf = ({ base }) => `${base.ending} ${[...base.hits].sort()}`;
+  const isOfItsSort = (each) => each.work.hits.size > 0 && wayOf(each) === wayOf(own);
   const needed = [...tried.keys()].filter(
-    (path) => tried.get(path).length > 1 && tried.get(path).every((each) => !each.paths.length || isGiven(path)(each)),
+    (path) =>
+      tried.get(path).filter(isOfItsSort).length > 1 && tried.get(path).every((each) => !each.paths.length || isGiven(path)(each)),
   );
   if (!needed.length) return undefined;
   const values = needed.map((path) => nodeAt(own.input, path));

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .calls import RETURNS
+from .calls import HANGS, RETURNS
 from .comparison import Comparison
 from .inputs import Node, Path, is_atom
 from .pool import is_number
@@ -60,7 +60,13 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
         tried[path] = list(
             filter(None, (comparer.compare_despite_crashes(each) for each in others if repr(each) not in known))
         )
-    needed = [path for path, some in tried.items() if len(some) > 1 and not any(each.differences for each in some)]
+
+    def is_of_its_sort(other: Comparison) -> bool:
+        """A file's name or a row's key has no neighbours: with another, the base finds nothing to work on."""
+        return bool(other.work.hits) and (other.base.hits, other.base.ending) == (own.base.hits, own.base.ending)
+
+    agreeing = (path for path, some in tried.items() if not any(each.differences for each in some))
+    needed = [path for path in agreeing if sum(map(is_of_its_sort, tried[path])) > 1]
     if not needed:
         return None
     values = [inputs.at(own.given, path) for path in needed]
@@ -78,7 +84,13 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
     rivals = [
         b for a, b in operands if is_atom(a) and _plain(a) in map(_plain, values) and not any(b is o for o in ordered)
     ]
-    rest = [each for path, some in tried.items() if path not in needed for each in some if each.differences]
+    rest = [
+        each
+        for path, some in tried.items()
+        if path not in needed
+        for each in some
+        if each.differences and each.work.ending != HANGS
+    ]
     answers = {repr(each.base.parts["result"]) for each in others_compared if each.base.ending == RETURNS}
     return {
         "line": min((TRACE.marks[mark].line for mark in goals if TRACE.marks[mark].is_changed), default=0),
@@ -87,6 +99,8 @@ def lone(search: Search, own: Comparison) -> dict[str, Any] | None:
         "alike": sum(bool(each.differences) or _way(each) == way for each in others_compared),
         "is_edge": all(_is_edge(value, limits) for value in values),
         "has_siblings": _are_siblings(rivals),
-        "is_fixed": all(each.work.parts.get("result") == own.work.parts.get("result") for each in rest),
+        "is_fixed": all(
+            each.work.parts[part] == own.work.parts[part] for each in rest for part in ("result", "printed")
+        ),
         "base_computes": len(answers) > 1 and own.base.ending == RETURNS,
     }

@@ -200,7 +200,9 @@ class Snapshot:
             sound = (each for each in outcomes if each.ending in (RETURNS, RAISES))
             return any(between(each, comparison.work, self._comparer.spelt_keys) for each in sound)
 
-        return (list(filter(is_a_cause, rewritten[:_MOST_CAUSES])) if rewritten[1:] else rewritten) or units
+        causes = list(filter(is_a_cause, rewritten[:_MOST_CAUSES])) if rewritten[1:] else rewritten
+        # A class is put back with all its methods, so it seems a cause whenever one of them is.
+        return [unit for unit in causes if UNITS[unit]["is_function"]] or causes or units
 
     def _confirm_on_the_base(self) -> Iterator[dict[str, Any]]:
         given = next(iter(self._seeds))
