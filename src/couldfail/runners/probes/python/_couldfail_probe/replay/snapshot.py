@@ -195,14 +195,16 @@ class Snapshot:
         units = self._units_of(comparison)
         rewritten = [unit for unit in units if UNITS[unit]["base"] and UNITS[unit]["work"]]
 
-        def is_a_cause(unit: int) -> bool:
+        def is_a_cause(unit: int) -> bool | None:
+            """None if its old version does not run by itself."""
             outcomes = self._afresh(base_of(self._program, [unit]), comparison.given)
-            sound = (each for each in outcomes if each.ending in (RETURNS, RAISES))
-            return any(between(each, comparison.work, self._comparer.spelt_keys) for each in sound)
+            sound = [each for each in outcomes if each.ending in (RETURNS, RAISES)]
+            return bool(between(sound[0], comparison.work, self._comparer.spelt_keys)) if sound else None
 
-        causes = list(filter(is_a_cause, rewritten[:_MOST_CAUSES])) if rewritten[1:] else rewritten
+        found = {unit: not rewritten[1:] or is_a_cause(unit) for unit in rewritten[:_MOST_CAUSES]}
         # A class is put back with all its methods, so it seems a cause whenever one of them is.
-        return [unit for unit in causes if UNITS[unit]["is_function"]] or causes or units
+        methods = [unit for unit in found if found[unit] and UNITS[unit]["is_function"]]
+        return methods or [unit for unit in found if found[unit] is not False and any(found.values())] or units
 
     def _confirm_on_the_base(self) -> Iterator[dict[str, Any]]:
         given = next(iter(self._seeds))
