@@ -15,6 +15,7 @@ TABLE = {
     "FIX_ON_BASE": "caught missed missed caught",
     "FEATURE_ON_BASE": "caught caught missed caught",
     "MUTANT": "missed missed missed missed",
+    "REPLAY": "missed missed missed missed",
     "FAULT": "caught caught missed missed",
     "DRILL": "caught caught not-run missed",
     "CORRUPTION": "caught caught not-run not-run",

@@ -120,8 +120,8 @@ def for_what_is_gone(
 
 
 def _may_differ(mutant: Mutant) -> bool:
-    """One that only spells the other version's code is alike wherever the two versions are."""
-    return mutant.operator != "revert"
+    """One that only leads back to the other version is alike wherever the two versions are."""
+    return mutant.operator not in ("revert", "never-true")
 
 
 def _on_new_values(mutants: Sequence[Mutant], change: FileChange, before: Collection[str]) -> list[list[Mutant]]:
