@@ -16,7 +16,7 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.settings import SANDBOX_VARIABLE
 from couldfail.engine.scratch import project_in
 from couldfail.gate.context import GateContext
-from couldfail.runners.registry import detect_below
+from couldfail.runners.suites import detect_below
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.methods import INSTALL, Method
 from couldfail.sandbox.session import Sandbox

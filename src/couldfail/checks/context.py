@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,12 @@ from couldfail.core.change import FileChange
 from couldfail.core.contract import Waiver, as_tuple
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
-from couldfail.engine.scratch import Scratch
+from couldfail.engine.builds import build
+from couldfail.engine.installing import install_packages
+from couldfail.engine.scratch import Scratch, project_in
+from couldfail.runners.workspaces import packages_in
+from couldfail.runners.workspaces.package import Package
+from couldfail.workspace.borrowed import Borrowed
 from couldfail.workspace.changes import changes_between
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
@@ -59,6 +64,7 @@ class CheckContext:
     """When the task was opened, in seconds since the epoch. None without a task."""
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The acceptance files that `task open` put aside, by the path with which the contract names them."""
+    _packages: dict[str, Sequence[Package]] = field(default_factory=dict)
 
     @property
     def is_refactor(self) -> bool:
@@ -67,6 +73,27 @@ class CheckContext:
     @cached_property
     def changes(self) -> Sequence[FileChange]:
         return changes_between(self.repository, self.base.id, self.work.id)
+
+    @cached_property
+    def borrowed(self) -> Borrowed:
+        return Borrowed(self.repository, self.work.listing.keys())
+
+    def packages(self, tree: Tree) -> Sequence[Package]:
+        """The base's, or for any other tree the work's."""
+        tree = self.base if tree.id == self.base.id else self.work
+        if tree.id not in self._packages:
+            self._packages[tree.id] = packages_in(project_in(tree, ""), tree.texts)
+        return self._packages[tree.id]
+
+    def provide_packages(self, scratch: Scratch, family: str | None) -> None:
+        """For code that imports packages: installs those that are missing, and has `set_up` build the workspace's own.
+
+        A `setup` is left to do both by itself.
+        """
+        has_manifest = project_in(self.work, scratch.spec.dir).has("package.json")
+        if not scratch.spec.setup and (family == "javascript" or (family is None and has_manifest)):
+            install_packages(scratch, self.work, self.borrowed)
+            scratch.build = partial(build, scratch, self.packages, "javascript")
 
     @contextmanager
     def scratch(self, check_id: str, spec: RunSpec) -> Iterator[Scratch]:
@@ -92,4 +119,5 @@ class CheckContext:
             deadline=self.deadline,
             progress=self.progress,
             store_log=self.store_log,
+            borrowed=self.borrowed.sources,
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,6 +33,10 @@ class Scratch(Executor):
     place: int
     environment: Environment
     store_log: Callable[[str], tuple[str, Path]]
+    borrowed: Mapping[str, Path] = field(default_factory=dict)
+    """Ignored folders that the checkout lacks, each with the root that it is copied from."""
+    build: Callable[[float], tuple[str, Ran] | None] = lambda timeout: None
+    """Comes before `setup`, and gives the command that fails."""
     _secrets: list[str] | None = None
 
     @property
@@ -60,7 +64,8 @@ class Scratch(Executor):
         self.end_processes()
         spec, slot = self.spec, self.slot
         links = [path for path, details in tree.listing.items() if details.startswith(SYMLINK)]
-        slot.sync(tree.id, self.environment.ignored(spec), policy_of(spec), tracked, without, links)
+        self.tree = tree
+        slot.sync(tree.id, self.environment.ignored(spec), policy_of(spec), tracked, without, links, self.borrowed)
         self.run_folder = RunFolder.made(slot.new_run_folder(), self.root, slot.cache, slot.checkouts, suite)
         project, env = project_in(tree, spec.dir), self._own_variables()
         python_env.install(self.run_folder, project, env)
@@ -82,6 +87,8 @@ class Scratch(Executor):
 
     def set_up(self, timeout: float, env: Mapping[str, str] | None = None) -> tuple[str, Ran] | None:
         """Runs the `setup` commands, and gives the one that fails."""
+        if failed := self.build(timeout):
+            return failed
         runs = ((command, self.run(command, timeout, env, is_setup=True)) for command in as_tuple(self.spec.setup))
         return next(((command, ran) for command, ran in runs if ran.code), None)
 

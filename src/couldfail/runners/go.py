@@ -14,6 +14,7 @@ from couldfail.runners import shims
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.probe_logs import OUTSIDE_TESTS, Copy, headline, line_at, read_logs
 from couldfail.runners.runner import Capability, Project
+from couldfail.runners.workspaces.go import members
 
 NAME = "go"
 FAMILY = "go"
@@ -61,14 +62,9 @@ class _Package:
 
 
 def detect(project: Project) -> str | None:
-    if project.has("go.work"):
-        # `./...` stops at the edge of a module, and fails outside one.
-        text = re.sub(r"//.*", "", project.text("go.work"))
-        uses = " ".join(block or line for block, line in re.findall(r"^\s*use\s*(?:\(([^)]*)\)|(.+))", text, re.M))
-        folders = [posixpath.normpath(word.strip('"')) for word in re.findall(r'"[^"]*"|\S+', uses)]
-        inside = [folder for folder in folders if not folder.startswith(("..", "/"))]
-        if inside:
-            return "go test " + " ".join(quote("./..." if name == "." else f"./{name}/...") for name in inside)
+    # `./...` stops at the edge of a module, and fails outside one.
+    if inside := members(project):
+        return "go test " + " ".join(quote("./..." if name == "." else f"./{name}/...") for name in inside)
     return "go test ./..." if project.has("go.mod") else None
 
 

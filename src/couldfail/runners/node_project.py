@@ -24,9 +24,16 @@ _COMMANDS = {
     }.items()
 }
 _CONFIGS = {"vitest": ("vitest.config.", "vitest.workspace."), "jest": ("jest.config.",), "mocha": (".mocharc.",)}
-_LOCKS = {"pnpm-lock.yaml": "pnpm", "pnpm-workspace.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
-_CALLS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|npm-run-all2?|run-[sp]|concurrently|node\s+--run)\b([^;&|]*)")
-_FANS_OUT = re.compile(
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+}
+_CALLS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|bun|npm-run-all2?|run-[sp]|concurrently|node\s+--run)\b([^;&|]*)")
+FANS_OUT = re.compile(
     r"\b(?:turbo|nx|lerna|workspaces?)\b|\s(?:-ws?|-r|--recursive|--filter|-F|--prefix|-C|--cwd)\b|\bcd\s"
 )
 # What `npm init` writes, or a script that does nothing. Any other that only fails is a test command that fails.
@@ -36,12 +43,13 @@ _FILES_TO_SAMPLE = 50
 
 
 def command_for(project: Project, runner: str) -> str | None:
-    manifest = _manifest(project, project.dir)
-    scripts = _scripts(manifest)
+    manifest = manifest_of(project, project.dir)
+    scripts = scripts_of(manifest)
     if not _PLACEHOLDER.fullmatch(scripts.get("test", "")):
         # A script that names no runner may still reach one, through a file of its own.
         used = _runners_in_script(project, scripts) or _runners_at_hand(project, manifest)[:1]
-        return f"{_manager(project)} test" if runner in used else None
+        # `bun test` is Bun's own runner.
+        return f"{manager(project)} test".replace("bun", "bun run") if runner in used else None
     if _runners_at_hand(project, manifest)[:1] != [runner]:
         return None
     if runner == "node":
@@ -49,31 +57,43 @@ def command_for(project: Project, runner: str) -> str | None:
     return _binary(project, runner) + (" run" if runner == "vitest" else "")
 
 
-def _manifest(project: Project, folder: str) -> dict[str, Any]:
+def test_script(project: Project) -> str:
+    """With all that it calls. Empty if it is only a placeholder."""
+    scripts = scripts_of(manifest_of(project, project.dir))
+    return "" if _PLACEHOLDER.fullmatch(scripts.get("test", "")) else "\n".join(_reached(scripts, "test"))
+
+
+def has_own_tests(project: Project) -> bool:
+    """Whether the folder says itself how it is tested. A dependency on a runner is too little."""
+    starts = tuple(start for each in _CONFIGS.values() for start in each)
+    return bool(test_script(project)) or any(file.startswith(starts) for file in project.files())
+
+
+def manifest_of(project: Project, folder: str) -> dict[str, Any]:
     path = posixpath.join(folder, "package.json")
     text = (project.read_text(path) if path in project.paths else None) or "{}"
     try:
-        return _table(json.loads(text.removeprefix("\ufeff")))
+        return table(json.loads(text.removeprefix("\ufeff")))
     except (ValueError, RecursionError):
         # Keep the runner detected, so that the package manager gets to report the broken file.
         script = re.search(r'"test"\s*:\s*"((?:\\.|[^"\\])*)"', text)
         return {"scripts": {"test": script[1]}} if script else {}
 
 
-def _table(value: object) -> dict[str, Any]:
+def table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _scripts(manifest: dict[str, Any]) -> dict[str, str]:
-    return {name: body for name, body in _table(manifest.get("scripts")).items() if isinstance(body, str)}
+def scripts_of(manifest: dict[str, Any]) -> dict[str, str]:
+    return {name: body for name, body in table(manifest.get("scripts")).items() if isinstance(body, str)}
 
 
 def _runners_in_script(project: Project, scripts: dict[str, str]) -> list[str]:
     bodies = _reached(scripts, "test")
-    if _FANS_OUT.search(text := "\n".join(bodies)):
+    if FANS_OUT.search(text := "\n".join(bodies)):
         for path in project.files():
             if path.endswith("/package.json") and "node_modules/" not in path:
-                member = _scripts(_manifest(project, posixpath.join(project.dir, posixpath.dirname(path))))
+                member = scripts_of(manifest_of(project, posixpath.join(project.dir, posixpath.dirname(path))))
                 for name in member.keys() & {"test", *text.split()}:
                     bodies += _reached(member, name)
     return [name for name, command in _COMMANDS.items() if any(command.search(body) for body in bodies)]
@@ -97,7 +117,9 @@ def _runners_at_hand(project: Project, manifest: dict[str, Any]) -> list[str]:
     configured = [
         name for name, starts in _CONFIGS.items() if name in manifest or any(file.startswith(starts) for file in beside)
     ]
-    needed = {**_table(manifest.get("dependencies")), **_table(manifest.get("devDependencies"))}
+    if any(file.startswith("vite.config.") and re.search(r"\btest\s*:", project.text(file)) for file in beside):
+        configured.append("vitest")
+    needed = {**table(manifest.get("dependencies")), **table(manifest.get("devDependencies"))}
     return configured or [name for name in _CONFIGS if name in needed] or ["node"] * _uses_node_test(project, files)
 
 
@@ -121,12 +143,12 @@ def _upwards(folder: str) -> Iterator[str]:
         yield folder
 
 
-def _manager(project: Project) -> str:
+def manager(project: Project) -> str:
     for folder in _upwards(project.dir):
-        declared = str(_manifest(project, folder).get("packageManager", "")).partition("@")[0]
+        declared = str(manifest_of(project, folder).get("packageManager", "")).partition("@")[0]
         locked = (name for lock, name in _LOCKS.items() if posixpath.join(folder, lock) in project.paths)
-        if manager := declared if declared in _LOCKS.values() else next(locked, None):
-            return manager if shutil.which(manager) else "npm"
+        if program := declared if declared in _LOCKS.values() else next(locked, None):
+            return program if shutil.which(program) else "npm"
     return "npm"
 
 
@@ -136,4 +158,5 @@ def _binary(project: Project, runner: str) -> str:
             return quote(f"{'../' * depth}node_modules/.bin/{runner}")
         if (project.checkout / folder / ".pnp.cjs").exists():
             return f"yarn run {runner}"
-    return f"node_modules/.bin/{runner}"
+    # It is yet to be borrowed or installed, and a workspace may put it in any folder above.
+    return f"npm exec --no -- {runner}" if project.dir else f"node_modules/.bin/{runner}"

@@ -29,7 +29,14 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
     """The checks of the tree in `known`, an earlier report, may stand while real state is read anew."""
     context, secrets = inputs.context(deadline, progress), secrets_of(inputs)
     context.contract_note = _contract_note(inputs, context)
-    plan = Planner(inputs.chosen, context.base, context.work, context.changes, inputs.request.partial).plan()
+    plan = Planner(
+        inputs.chosen,
+        context.base,
+        context.work,
+        context.changes,
+        lambda: context.packages(context.work),
+        inputs.request.partial,
+    ).plan()
     _warn_of_idle_waivers(inputs, progress)
     specs: dict[str, CheckSpec] = {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.of_state
     kept = _still_standing(known, plan, context)

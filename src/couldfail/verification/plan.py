@@ -1,8 +1,8 @@
 """Which checks run, from the contract and from what is detected."""
 
-import posixpath
+import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -16,10 +16,14 @@ from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.report import NotRun
-from couldfail.core.roles import Role, family_of
+from couldfail.core.roles import family_of
 from couldfail.engine.scratch import project_in
 from couldfail.runners.families import FAMILIES
-from couldfail.runners.registry import Detected, detect_below, detect_here
+from couldfail.runners.registry import Detected, detect_here
+from couldfail.runners.suites import detect_below
+from couldfail.runners.workspaces import dependencies
+from couldfail.runners.workspaces.package import Package
+from couldfail.verification.concerned import concerned
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.trees import Tree
 
@@ -49,10 +53,16 @@ def check_ids(found: Sequence[Detected]) -> list[str]:
 
 class Planner:
     def __init__(
-        self, chosen: ChosenContract, base: Tree, work: Tree, changes: Sequence[FileChange], partial: str | None = None
+        self,
+        chosen: ChosenContract,
+        base: Tree,
+        work: Tree,
+        changes: Sequence[FileChange],
+        packages: Callable[[], Sequence[Package]],
+        partial: str | None = None,
     ) -> None:
         """`partial` says why the task cannot be finished yet."""
-        self._partial = partial
+        self._packages, self._partial = packages, partial
         self._chosen, self._base, self._work, self._changes = chosen, base, work, changes
         self._plan = Plan()
 
@@ -70,9 +80,16 @@ class Planner:
             plan.suites += self._detected(SuiteSpec())
         elif not trusted:
             self._add_detected_beside_the_works()
+        if plan.suites[1:]:
+            plan.suites = [dataclasses.replace(suite, uses=self._used_by(suite)) for suite in plan.suites]
         of_state = {name: spec for name, spec in checks.items() if not isinstance(spec, SuiteSpec | DiffSpec)}
         plan.of_state = {name: spec for name, spec in of_state.items() if self._runs(name, spec)}
         return plan
+
+    def _used_by(self, suite: Suite) -> tuple[str, ...]:
+        packages = self._packages()
+        own = [each for each in packages if each.dir == suite.spec.dir and suite.family in (None, each.family)]
+        return tuple(each.dir for each in dependencies(packages, own) if not is_within(suite.spec.dir, each.dir))
 
     def _runs(self, name: str, spec: CheckSpec) -> bool:
         is_of_the_whole = spec.needs_delivery or is_acceptance(spec) or spec.kind == "file"
@@ -109,9 +126,7 @@ class Planner:
         found = list((after | kept).values())
         if not found:
             return [Suite("tests", spec, None, None, None, trusted)]
-        concerned = [suite for suite in found if self._concerns(suite)]
-        changes_other_code = any(c.role is Role.SOURCE and not any(_owns(s, c) for s in found) for c in self._changes)
-        running = found if changes_other_code else concerned or found[:1]
+        running = (concerned(found, self._changes, self._packages()) if found[1:] else found) or found[:1]
         suites = []
         for name, suite in zip(check_ids(found), found, strict=True):
             if suite in running:
@@ -124,6 +139,13 @@ class Planner:
                         old.command if old else None,
                         suite.family,
                         trusted,
+                        tuple(
+                            s.dir
+                            for s in found
+                            if s.family == suite.family
+                            and s.dir.startswith(suite.dir and f"{suite.dir}/")
+                            and s != suite
+                        ),
                     )
                 )
             else:
@@ -139,9 +161,6 @@ class Planner:
         return not moved and any(
             is_within(path, suite.dir) and family_of(path) == suite.family for path in self._work.paths
         )
-
-    def _concerns(self, suite: Detected) -> bool:
-        return any(_owns(suite, c) or _may_read(suite, c) for c in self._changes)
 
     def _add_detected_beside_the_works(self) -> None:
         suites = self._plan.suites
@@ -161,19 +180,6 @@ class Planner:
                 suites.append(Suite(name, detected.spec, detected.command, detected.base_command, detected.family))
         running = {suite.id for suite in suites}
         self._plan.not_run = list(dict.fromkeys(entry for entry in self._plan.not_run if entry.id not in running))
-
-
-def _owns(suite: Detected, change: FileChange) -> bool:
-    return family_of(change.path) == suite.family and is_within(change.path, suite.dir)
-
-
-def _may_read(suite: Detected, change: FileChange) -> bool:
-    """Any file that is no code, but for those of CI and the manifests of other languages."""
-    name = posixpath.basename(change.path)
-    families = {family.name for family in FAMILIES.values() if name in family.manifests}
-    is_foreign = change.path.startswith(".github/") or (families and suite.family not in families)
-    is_data = not family_of(change.path) and change.role is not Role.DOCS
-    return is_data and not is_foreign and is_within(change.path, suite.dir)
 
 
 def is_acceptance(spec: CheckSpec) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from couldfail.core.contract import FILE_NAME, SCHEMA
 from couldfail.core.contract_text import parse_contract
 from couldfail.engine.scratch import project_in
-from couldfail.runners.registry import detect_below
+from couldfail.runners.suites import detect_below
 from couldfail.runners.task_files import written_commands
 from couldfail.verification.plan import check_ids
 from couldfail.workspace.git import Repository

@@ -182,7 +182,8 @@ def _collect_runs(project: Path, everything: bool) -> int:
             stack.enter_context(held)
         if None in locks:
             return 0
-        old = [path for path in project.glob("runs/*") if everything or _age(path) > _UNUSED_DAYS * _DAY]
+        kept = (*project.glob("runs/*"), *project.glob("packages/*"))
+        old = [path for path in kept if everything or _age(path) > _UNUSED_DAYS * _DAY]
         freed = sum(map(_size, old))
         for path in old:
             remove(path)

@@ -76,7 +76,10 @@ def stamp(root: Path, entry: str, policy: Policy) -> str:
         level = []
         for path, changed in folders:
             if len(seen) + len(level) < limit:
-                level += sorted(f"{path}/{name}" for name in _names_in(f"{top}/{path}"))
+                names = _names_in(f"{top}/{path}")
+                level += sorted(f"{path}/{name}" for name in names)
+                # A program may need an empty folder. One that holds only caches is what a deleted package leaves.
+                seen += [] if names else [(path,)]
             else:
                 seen.append((path, changed))
     return digest(seen) if seen else ""

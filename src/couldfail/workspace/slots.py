@@ -47,6 +47,8 @@ class Slot:
         self.mark = os.urandom(12).hex()
         self.left_out: dict[str, str] = {}
         """Ignored paths that the copy lacks, each with the reason."""
+        self.written: dict[str, str] = {}
+        """The texts that stand in place of the tree's."""
         self.seconds_preparing = 0.0
         self._index = folder / "index"
         self._mirrored: dict[str, Mirrored] = {}
@@ -64,13 +66,15 @@ class Slot:
         tracked: Collection[str] = (),
         without: Collection[str] = (),
         links: Collection[str] = (),
+        borrowed: Mapping[str, Path] = {},
     ) -> None:
         """Make the copy hold this tree and these ignored entries, given with their stamps, and nothing else.
 
         Of the paths within those entries, `tracked` stay as the tree has them and `without` are left out.
-        `links` are the tree's symbolic links.
+        `links` are the tree's symbolic links. `borrowed` are further entries, each with the root that has it.
         """
-        started = time.monotonic()
+        started, self.written = time.monotonic(), {}
+        ignored = {**{entry: digest(root, stamp(root, entry, policy)) for entry, root in borrowed.items()}, **ignored}
         if self.root.is_symlink():
             self.root.unlink()
         self.root.mkdir(parents=True, exist_ok=True)
@@ -80,7 +84,7 @@ class Slot:
         parents = {str(parent) for entry in wanted for parent in Path(entry).parents}
         for stray in split_nul(strays):
             self._sweep(stray.rstrip("/"), wanted, parents)
-        self._mirror(ignored, policy, [*tracked, *without])
+        self._mirror(ignored, policy, [*tracked, *without], borrowed)
         for path in set(without).difference(tracked):
             remove(self.root / path)
         for path in links:
@@ -107,7 +111,9 @@ class Slot:
         else:
             remove(self.root / path)
 
-    def _mirror(self, ignored: Mapping[str, str], policy: Policy, tracked: Collection[str]) -> None:
+    def _mirror(
+        self, ignored: Mapping[str, str], policy: Policy, tracked: Collection[str], borrowed: Mapping[str, Path]
+    ) -> None:
         known = {entry: record for entry, record in self._mirrored.items() if entry in ignored}
         for entry, original in ignored.items():
             kept = sorted(path for path in tracked if is_within(path, entry))
@@ -116,7 +122,7 @@ class Slot:
             if record is None or record.original != original or record.copy != stamp(self.root, entry, policy):
                 known.pop(entry, None)
                 room = min(disk_cap() - sum(other.size for other in known.values()), self._free_bytes(record))
-                mirror = Mirror(self._repository.root, self.root, policy, kept)
+                mirror = Mirror(borrowed.get(entry, self.checkout), self.root, policy, kept)
                 size = mirror.size(entry, room)
                 if size > room:
                     remove(self.root / entry)
@@ -154,6 +160,7 @@ class Slot:
         if not target.resolve().is_relative_to(self.root):
             raise UnavailableError(f"{path} leads out of the scratch copy")
         target.write_text(text, encoding="utf-8")
+        self.written[path] = text
 
     def new_run_folder(self) -> Path:
         folder = self.folder / "run"

@@ -48,9 +48,11 @@ def installed_in(context: CheckContext) -> Installed:
             return None
         return _asked(shutil.which("python") or shutil.which("python3"))
 
-    return Installed(
-        interpreter, lambda folder, name: node_package(repository.root, folder, name), context.contract_accepted
-    )
+    def version_of(folder: str, name: str) -> str | None:
+        versions = (node_package(root, folder, name) for root in context.borrowed.roots)
+        return next((version for version in versions if version is not None), None)
+
+    return Installed(interpreter, version_of, context.contract_accepted)
 
 
 def interpreter_of(environment: Path) -> Interpreter:

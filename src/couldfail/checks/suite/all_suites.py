@@ -1,7 +1,7 @@
 """The `tests` check. Its suites are judged together, as one that catches a change does so for all."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
@@ -9,11 +9,13 @@ from couldfail.checks.suite.broken_run import NAME_A_COMMAND
 from couldfail.checks.suite.change_units import units_of
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
-from couldfail.checks.suite.ownership import owned_by
+from couldfail.checks.suite.ownership import is_used_by, owned_by
+from couldfail.checks.suite.rules import contradicts
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.report import Evaluation
+from couldfail.core.units import strongest, unverified
 from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor
@@ -31,10 +33,11 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
     change = units_of(sides, context)
     context.units = change.for_tests
     paths = {unit.path for unit in change.for_tests}
-    outcomes = {}
-    for suite in suites:
+    outcomes: dict[Suite, SuiteOutcome] = {}
+    for suite in sorted(suites, key=lambda suite: len(suite.uses)):
         files = {each.path for each in owned_by(suite, suites, [c for c in sides.changes if c.path in paths])}
-        own = [unit for unit in change.for_tests if unit.path in files]
+        left = [unit for unit in _unproved(outcomes.values()) if is_used_by(suite, unit.path)]
+        own = [unit for unit in change.for_tests if unit.path in files or unit in left]
         excused = [unit for unit in own if change.acceptance_of(unit)]
         tried = [] if excused == own and not context.is_refactor else own
         among = set(tried)
@@ -45,6 +48,15 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
             suite
         ].units
     return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
+
+
+def _unproved(outcomes: Collection[SuiteOutcome]) -> list[ChangedUnit]:
+    """What would keep the work from being supported, so that the tests of a package that uses it get their turn."""
+    if any(contradicts(finding) for outcome in outcomes for finding in outcome.findings):
+        return []
+    shown = [(unit, seen) for outcome in outcomes for unit, seen in outcome.units.items()]
+    left = {seen.digest for seen in unverified(strongest(seen for _, seen in shown))}
+    return [unit for unit, seen in shown if seen.digest in left]
 
 
 def _outcome(
@@ -73,6 +85,7 @@ def _run(
 ) -> SuiteOutcome:
     with context.scratch(suite.id, suite.spec) as scratch:
         started = time.monotonic()
+        context.provide_packages(scratch, suite.family)
         deleted = [change.old_path for change in context.changes if change.old_path and change.deleted]
         executor = SuiteExecutor(
             scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted

@@ -18,11 +18,16 @@ def owned_by(suite: Suite, suites: Sequence[Suite], changes: Sequence[FileChange
     has_code = any(family_of(change.path) for change in claimed)
     if own:
         return [*own, *unclaimed]
-    return [] if has_code else unclaimed
+    return [change for change in unclaimed if not has_code or is_used_by(suite, change.path)]
+
+
+def is_used_by(suite: Suite, path: str) -> bool:
+    return any(is_within(path, folder) for folder in suite.uses)
 
 
 def _covers(suite: Suite, change: FileChange) -> bool:
     if patterns := as_tuple(suite.spec.when):
         return matches(change.path, patterns)
     family = family_of(change.path)
-    return family is not None and suite.family in (None, family) and is_within(change.path, suite.spec.dir)
+    is_inside = is_within(change.path, suite.spec.dir) and not any(is_within(change.path, f) for f in suite.inner)
+    return family is not None and suite.family in (None, family) and is_inside

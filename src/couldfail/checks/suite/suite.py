@@ -22,6 +22,10 @@ class Suite:
     """Its language, where that is known."""
     trusted: bool = True
     """False for a check that only the work's own contract has."""
+    inner: tuple[str, ...] = ()
+    """Folders within its own that have a suite of their own."""
+    uses: tuple[str, ...] = ()
+    """The folders of the packages that it depends on."""
 
 
 @dataclass

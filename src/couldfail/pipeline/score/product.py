@@ -19,8 +19,9 @@ from couldfail.core.progress import Progress
 from couldfail.core.text import decode
 from couldfail.engine.scratch import project_in
 from couldfail.ledger.store import Ledger
-from couldfail.runners.registry import detect_below, detect_here
+from couldfail.runners.registry import detect_here
 from couldfail.runners.runner import Project
+from couldfail.runners.suites import detect_below
 from couldfail.verification.plan import check_ids
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.any_folder import read_folder

@@ -13,8 +13,6 @@ class Family:
     """As `core.roles.family_of` gives it."""
     manifests: tuple[str, ...] = ()
     """Files that make their folder a project."""
-    workspace_file: str | None = None
-    """Where set, a project covers those in the folders below it only if it has this file."""
     programs: str | None = None
     """Matches a word of any command that runs its tests."""
     is_assertion: Callable[[str], object] = lambda message: not _CRASH.match(message)

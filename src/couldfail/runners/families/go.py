@@ -14,7 +14,6 @@ def _without_unused_imports(text: str, old: str) -> str:
 FAMILY = Family(
     name="go",
     manifests=("go.mod",),
-    workspace_file="go.work",
     programs="go",
     compiled=True,
     package_is_folder=True,
