@@ -1,40 +1,18 @@
-"""What `doctor` finds, and the tools with which a client's module looks for reasons why its hooks would be skipped."""
+"""The tools with which a client's module looks for reasons why its hooks would be skipped."""
 
 import json
 import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
-
-from msgspec import Struct
+from typing import Any
 
 from couldfail.agents.json_text import JsonText
 from couldfail.agents.settings import Handler, Settings, read_if_there
+from couldfail.core.diagnostics import Diagnostic, Level
 from couldfail.core.errors import UsageError
 from couldfail.core.text import decode
 from couldfail.workspace.git import Repository
-
-Level = Literal["ok", "note", "unknown", "fault"]
-
-
-class Diagnostic(Struct, frozen=True):
-    level: Level
-    rule: str
-    message: str
-    remedy: str | None = None
-
-
-def fault(rule: str, message: str, remedy: str) -> Diagnostic:
-    return Diagnostic("fault", rule, message, remedy)
-
-
-def unknown(rule: str, message: str, remedy: str) -> Diagnostic:
-    return Diagnostic("unknown", rule, message, remedy)
-
-
-def note(rule: str, message: str, remedy: str | None = None) -> Diagnostic:
-    return Diagnostic("note", rule, message, remedy)
 
 
 def reinstall(name: str) -> str:

@@ -8,23 +8,23 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.clients import CLIENTS, HOOK_NAMES
-from couldfail.agents.diagnostics import Diagnostic, fault, note, reinstall, unknown
+from couldfail.agents.diagnostics import reinstall
 from couldfail.agents.hook_checks import check_client, check_git
 from couldfail.agents.install import left_installed, stop_budget, working_contract
 from couldfail.core.contract import FILE_NAME, Contract, SuiteSpec
+from couldfail.core.diagnostics import Diagnostic, fault, note, unknown
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.progress import Progress
 from couldfail.core.settings import SANDBOX_VARIABLE
-from couldfail.engine.scratch import project_in
 from couldfail.gate.context import GateContext
-from couldfail.runners.suites import detect_below
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.methods import INSTALL, Method
 from couldfail.sandbox.session import Sandbox
+from couldfail.verification.survey import survey
 from couldfail.workspace.git import Repository
 from couldfail.workspace.process import MARK_VARIABLE
 from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import state_home
-from couldfail.workspace.trees import Tree
 
 
 class Diagnosis(Struct, frozen=True):
@@ -34,7 +34,7 @@ class Diagnosis(Struct, frozen=True):
     project: list[Diagnostic]
 
 
-def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
+def diagnose(folder: Path, asked: Sequence[str], suite_budget: float | None, progress: Progress) -> Diagnosis:
     repository = Repository(folder)
     project = list(_state(repository))
     budget, expected = Contract().stop_budget, set(asked)
@@ -45,7 +45,7 @@ def diagnose(folder: Path, asked: Sequence[str]) -> Diagnosis:
     try:
         if not any(finding.rule == "state-folder" for finding in project):
             expected = expected or left_installed(repository)
-            project += () if project else _contract(repository)
+            project += () if project else _contract(repository, suite_budget, progress)
     except (UsageError, UnavailableError, OSError) as error:
         project.append(unknown("project", f"the project could not be checked: {error}", "Run `couldfail verify`."))
     if not any(finding.rule == "state-folder" for finding in project):
@@ -98,7 +98,7 @@ def _sandbox(repository: Repository) -> Diagnostic:
     return Diagnostic("ok", "sandbox", f"runs are confined by {sandbox.description}")
 
 
-def _contract(repository: Repository) -> Iterator[Diagnostic]:
+def _contract(repository: Repository, budget: float | None, progress: Progress) -> Iterator[Diagnostic]:
     context, work = GateContext(repository, None), snapshot(repository)
     contract = working_contract(repository.root)
     try:
@@ -116,10 +116,7 @@ def _contract(repository: Repository) -> Iterator[Diagnostic]:
     suites = [spec for spec in contract.checks.values() if isinstance(spec, SuiteSpec)]
     if suites and all(spec.off for spec in suites):
         yield note("tests-off", f"{FILE_NAME} switches the tests off")
-    for folder in dict.fromkeys([spec.dir for spec in suites if not (spec.run or spec.off)] if suites else [""]):
-        if not detect_below(project_in(Tree(repository, work.content), folder)):
-            message = f"no test runner was detected in {folder or 'this repository'}, so no work can be verified"
-            yield fault("no-runner", message, f"Name the command as `run` in {FILE_NAME}; `couldfail init` writes one.")
+    yield from survey(repository, contract, budget, progress)
 
 
 def _broken_contract(error: UsageError) -> Diagnostic:

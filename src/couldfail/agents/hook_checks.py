@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.agents import git_hook
 from couldfail.agents.clients import Client
-from couldfail.agents.diagnostics import Diagnostic, HookInspection, fault, note, reinstall, unknown
+from couldfail.agents.diagnostics import HookInspection, reinstall
 from couldfail.agents.hook_simulation import LONGEST_SECONDS, HookCommand, simulate_push, simulate_stop
 from couldfail.agents.launcher import LauncherOwner, authorship, mentions_hook, this_program
 from couldfail.agents.settings import Handler, Settings
+from couldfail.core.diagnostics import Diagnostic, fault, note, unknown
 from couldfail.core.errors import UsageError
 from couldfail.core.text import some_of
 from couldfail.gate.events import Moment

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from couldfail.agents.clients import CLIENTS, Client
 from couldfail.agents.clients.base import CLAIM, TASK
-from couldfail.agents.diagnostics import Diagnostic, fault, reinstall
+from couldfail.agents.diagnostics import reinstall
 from couldfail.agents.launcher import ABSENT, LauncherOwner, authorship
+from couldfail.core.diagnostics import Diagnostic, fault
 from couldfail.core.errors import UnavailableError
 from couldfail.core.text import one_line
 from couldfail.gate.events import PREFIX, Moment

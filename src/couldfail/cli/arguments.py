@@ -68,11 +68,13 @@ def _init(commands: Commands) -> None:
     _agent_flag(init, "install this client's hooks, or git's pre-push hook")
     init.add_argument("--remove", action="store_true", help="with --agent, take the hooks out")
     init.add_argument("--dry-run", action="store_true", help="print it and write nothing")
+    init.add_argument("--budget", metavar="S", type=seconds, help="give the run of the tests at most S seconds")
 
 
 def _doctor(commands: Commands) -> None:
-    doctor = command(commands, "doctor", 'play a false "done" through the installed hooks, and check their setup')
+    doctor = command(commands, "doctor", 'run the tests once, and play a false "done" through the installed hooks')
     _agent_flag(doctor, "check only this one")
+    doctor.add_argument("--budget", metavar="S", type=seconds, help="give the run of the tests at most S seconds")
 
 
 def _hook(commands: Commands) -> None:

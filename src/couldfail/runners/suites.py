@@ -9,10 +9,9 @@ from shlex import quote
 from msgspec import structs
 
 from couldfail.core.globs import is_within
-from couldfail.core.roles import family_of
+from couldfail.core.roles import Role, family_of, role_of
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.node_project import test_script
-from couldfail.runners.python_tests import test_files
 from couldfail.runners.registry import Detected, detect_here
 from couldfail.runners.runner import Project
 from couldfail.runners.workspaces import ECOSYSTEMS, declared_members, folders_with, javascript
@@ -20,6 +19,7 @@ from couldfail.runners.workspaces import ECOSYSTEMS, declared_members, folders_w
 _MARKS_A_PROJECT = ("requirements.txt", *(name for family in FAMILIES.values() for name in family.manifests))
 _NOT_A_PROJECT = re.compile(r"(^|/)(examples?|docs?|tests?|benchmarks)(/|$)")
 _MAX_DEPTH = 3
+_TESTS = (Role.TEST, Role.SUPPORT)
 
 
 def detect_below(project: Project) -> list[Detected]:
@@ -65,10 +65,13 @@ def _beside(project: Project, suite: Detected, found: Sequence[Detected]) -> Det
     paths = {path: None for path in project.paths if not path.startswith(prefixes)}
     rest = replace(project, dir=suite.dir, paths=paths)
     own = next((each for each in detect_here(rest) if each.family == suite.family), None)
+    has_tests = any(family_of(path) == suite.family and role_of(path) in _TESTS for path in rest.files())
+    if suite.family == "javascript":
+        return suite if has_tests or test_script(rest) else None
     if own is None or own.runner != "pytest":
-        return own and (suite if own.runner == suite.runner != "unittest" else own)
+        return own
     ignored = "".join(f" --ignore={quote(posixpath.relpath(folder, suite.dir or '.'))}" for folder in inner)
-    return structs.replace(own, command=own.command + ignored) if test_files(rest) else None
+    return structs.replace(own, command=own.command + ignored) if has_tests else None
 
 
 def _without(project: Project, folders: list[str]) -> Project:

@@ -57,11 +57,11 @@ class Planner:
         chosen: ChosenContract,
         base: Tree,
         work: Tree,
-        changes: Sequence[FileChange],
+        changes: Sequence[FileChange] | None,
         packages: Callable[[], Sequence[Package]],
         partial: str | None = None,
     ) -> None:
-        """`partial` says why the task cannot be finished yet."""
+        """`partial` says why the task cannot be finished yet. With no `changes`, every check is planned."""
         self._packages, self._partial = packages, partial
         self._chosen, self._base, self._work, self._changes = chosen, base, work, changes
         self._plan = Plan()
@@ -126,7 +126,9 @@ class Planner:
         found = list((after | kept).values())
         if not found:
             return [Suite("tests", spec, None, None, None, trusted)]
-        running = (concerned(found, self._changes, self._packages()) if found[1:] else found) or found[:1]
+        running = found
+        if found[1:] and self._changes is not None:
+            running = concerned(found, self._changes, self._packages()) or found[:1]
         suites = []
         for name, suite in zip(check_ids(found), found, strict=True):
             if suite in running:
@@ -193,9 +195,9 @@ def disarmed(spec: _Spec) -> _Spec:
     return replace(spec, link=(), writable=(), network=False) if isinstance(spec, RunSpec) else spec
 
 
-def why_not_run(spec: CheckSpec, changes: Sequence[FileChange]) -> str | None:
-    patterns = as_tuple(spec.when)
-    paths = (path for change in changes for path in (change.path, change.old_path) if path)
+def why_not_run(spec: CheckSpec, changes: Sequence[FileChange] | None) -> str | None:
+    patterns = () if changes is None else as_tuple(spec.when)
+    paths = (path for change in changes or () for path in (change.path, change.old_path) if path)
     if spec.off:
         return f"off: {spec.off}"
     if patterns and not any(matches(path, patterns) for path in paths):

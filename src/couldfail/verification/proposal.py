@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, SCHEMA
 from couldfail.core.contract_text import parse_contract
+from couldfail.core.diagnostics import Diagnostic
 from couldfail.engine.scratch import project_in
 from couldfail.runners.suites import detect_below
 from couldfail.runners.task_files import written_commands
@@ -26,6 +27,8 @@ class Proposal(Struct, frozen=True):
     other_commands: dict[str, str]
     """Each with the file that it was found in."""
     text: str
+    project: list[Diagnostic] = []
+    """What one run of the suites showed."""
 
 
 def initialise(folder: Path, *, write: bool) -> Proposal:
@@ -37,7 +40,8 @@ def initialise(folder: Path, *, write: bool) -> Proposal:
     others = {
         command: file for command, file in written_commands(project).items() if (command, "") not in suites.values()
     }
-    text = _contract_text(suites, others)
+    is_workspace = len({suite.family for suite in found}) < len(found)
+    text = _contract_text(suites, others, is_workspace=is_workspace)
     path = repository.root / FILE_NAME
     existed = path.exists()
     if existed:
@@ -48,12 +52,16 @@ def initialise(folder: Path, *, write: bool) -> Proposal:
     return Proposal(str(path), write and not existed, existed, commands, others, text)
 
 
-def _contract_text(suites: dict[str, tuple[str, str]], others: dict[str, str]) -> str:
+def _contract_text(suites: dict[str, tuple[str, str]], others: dict[str, str], *, is_workspace: bool) -> str:
     lines = [
         "# The Definition of Done. `couldfail verify` judges work against the base's copy of this file.",
         f"schema = {SCHEMA}",
     ]
-    for position, (name, (command, folder)) in enumerate((suites or {"tests": ("", "")}).items()):
+    if is_workspace:
+        lines += ["", "[checks.tests]", "# With no `run`, a change gets those of these suites that it concerns:"]
+        lines += [f"# {_quoted(command)} in {_quoted(folder or '.')}" for command, folder in suites.values()]
+    named = {} if is_workspace else suites or {"tests": ("", "")}
+    for position, (name, (command, folder)) in enumerate(named.items()):
         lines += ["", f"[checks.{name if name.isascii() else _quoted(name)}]"]
         lines += ['kind = "tests"'] if name != "tests" else []
         lines += [f"dir = {_quoted(folder)}"] if folder else []

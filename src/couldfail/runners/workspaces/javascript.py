@@ -134,13 +134,12 @@ def runs_member(outer: Project, member: Project, runner: str) -> bool:
         return is_named or not _PICKS_SOME.search(script) or bool(re.search(r"[*!]", script))
     settings = [name for name in outer.files() if re.fullmatch(r"(vite|vitest|jest)\.(config|workspace)\.\w+", name)]
     texts = [*settings, *map(outer.text, settings), json.dumps(manifest_of(outer, outer.dir).get("jest"))]
-    return bool(re.search(r"""\b(projects|workspace)["']?\s*[:.,]""", "\n".join(texts))) or not _has_tests_outside(
-        outer
-    )
+    lists_projects = re.search(r"""\b(projects|workspace)["']?\s*[:.,]""", "\n".join(texts))
+    return bool(lists_projects or (script and not _has_tests_outside(outer)))
 
 
 def _has_tests_outside(outer: Project) -> bool:
-    """A root with no tests of its own is there to run those of its members."""
+    """A script at a root with no tests of its own is there to run those of its members."""
     files = outer.files()
     inner = {posixpath.dirname(path) for path in files if posixpath.basename(path) in MANIFESTS} - {""}
     tests = [*named_as_tests(files), *(path for path in files if path.startswith(("test/", "tests/", "__tests__/")))]
