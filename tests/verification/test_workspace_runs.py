@@ -12,7 +12,7 @@ LIB_TEST = HEAD + "const { price } = require('./src');\ntest('small', () => asse
 APP_TEST = HEAD + "const { price } = require('lib');\ntest('large', () => assert.equal(price(60), 0));\n"
 TEST = {"test": "node --test"}
 WORKSPACE = {
-    ".gitignore": "dist\n",
+    ".gitignore": "dist\nnode_modules\n",
     "package.json": json.dumps({"private": True, "workspaces": ["packages/*"]}),
     "packages/lib/package.json": json.dumps(
         {

@@ -1,6 +1,5 @@
 """Runs every suite once, as `verify` would, so that `init` and `doctor` can say what will be checked."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -65,12 +64,11 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
     try:
         with context.scratch(suite.id, suite.spec) as scratch:
             context.provide_packages(scratch, suite.family)
-            executor, started = SuiteExecutor(scratch, suite.spec, None), time.monotonic()
+            executor = SuiteExecutor(scratch, suite.spec, None)
             if unmet := executor.unmet_needs(context.work):
                 yield fault("cannot-run", f"{lead} needs {', '.join(unmet)}", _PROVIDE_IT)
                 return
             run = executor.run(SuiteJob("running the suite once", context.work, suite.command, as_user=True))
-            seconds = time.monotonic() - started - scratch.slot.seconds_preparing
             failures = "\n".join([*(f"{case.message}\n{case.detail}" for case in run.red[:20]), run.tail])
             copy_fault = lacking_in_copy(failures, context.repository.root, scratch.root, suite.spec.dir)
     except OutOfBudgetError:
@@ -79,12 +77,10 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
         gap = gap_for(error, context.store_log)
         yield fault("cannot-run", f"{lead} cannot run: {gap.summary}", gap.next)
     else:
-        yield from about_run(lead, run, seconds, stop_budget, copy_fault)
+        yield from about_run(lead, run, stop_budget, copy_fault)
 
 
-def about_run(
-    lead: str, run: SuiteRun, seconds: float, stop_budget: float, copy_fault: Gap | None
-) -> Iterator[Diagnostic]:
+def about_run(lead: str, run: SuiteRun, stop_budget: float, copy_fault: Gap | None) -> Iterator[Diagnostic]:
     counts, cause = count(run.cases), _cause(run, copy_fault)
     if is_broken(run) or not counts.passed:
         problem = run.results.incomplete or (f"no test passes ({counts})" if run.cases else "it finds no tests")
@@ -94,12 +90,12 @@ def about_run(
         message = "; ".join(filter(None, [f"{lead} cannot verify anything: {problem}", cause.summary]))
         yield fault("cannot-run", message, f"{cause.next} Its log: {run.log}")
         return
-    yield Diagnostic("ok", "suite", f"{lead}: {counts} in {seconds:.1f} s")
+    yield Diagnostic("ok", "suite", f"{lead}: {counts} in {run.seconds:.1f} s")
     if run.red:
         message = f"{plural(len(run.red), 'test')} failed, such as {one_line(run.red[0].id, 120)}; {cause.summary}"
         advice = f"While tests fail, less work can be verified. {cause.next} Its log: {run.log}"
         yield Diagnostic("fault" if copy_fault else "note", "failing-tests", message, advice)
-    if seconds > stop_budget:
+    if run.seconds > stop_budget:
         message = f"that is longer than a stop's {stop_budget:g} s, so a stop runs the affected tests first"
         yield note("slow-suite", message, "The rest goes on in the background. `stop_budget` sets the time.")
 
