@@ -15,7 +15,7 @@ PRELOADED = """
     checks.http.check claims.job claims.parser.reader claims.rules.suites cli.commands.task cli.commands.verify
     cli.dispatch forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest
     transcripts.formats.claude verification.checks checks.names.python.search checks.suite.all_suites cli.main
-    ledger.database ledger.stamps runners.marks verification.moved_tree
+    ledger.database ledger.stamps runners.marks verification.moved_tree verification.survey
 """
 
 

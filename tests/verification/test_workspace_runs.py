@@ -73,7 +73,8 @@ def test_a_checkout_without_packages_gets_them_installed_once_and_elsewhere(repo
 
 
 def test_an_install_that_fails_is_not_the_works_fault(repo):
-    project = repo({"package.json": json.dumps({"scripts": TEST}), "package-lock.json": "{", "a.test.js": HEAD})
+    manifest = json.dumps({"scripts": TEST, "dependencies": {"a": "file:a"}})
+    project = repo({"package.json": manifest, "package-lock.json": "{", "a.test.js": HEAD})
     answer = project.write({"a.js": PRICE}).verify()
     assert answer.outcome() == "unavailable" and "`npm ci --no-audit --no-fund` failed" in answer.check()["summary"]
 

@@ -1,6 +1,8 @@
 """Installs a project's locked packages, where neither its checkout nor another worktree has them."""
 
 import os
+import posixpath
+import re
 import shlex
 import shutil
 
@@ -15,13 +17,17 @@ from couldfail.workspace.state import remove
 from couldfail.workspace.trees import Tree
 
 MAX_INSTALL_SECONDS = 1200
+_NAMES_A_PACKAGE = re.compile(r'"(dependencies|devDependencies)"\s*:\s*\{\s*"')
 
 
 def install_packages(scratch: Scratch, work: Tree, borrowed: Borrowed) -> None:
     """For what is to run in the scratch copy's folder."""
     around = [each for each in borrowed.missing if is_within(scratch.spec.dir, each.folder)]
-    if around:
-        install = around[-1]
+    install = around[-1] if around else None
+    manifests = (
+        posixpath.join(posixpath.dirname(entry), "package.json") for entry in (install.entries if install else ())
+    )
+    if install and any(_NAMES_A_PACKAGE.search(text) for text in work.texts(manifests).values()):
         if not install.store.is_dir():
             _install(scratch, work, install)
         install.store.touch()

@@ -4,6 +4,7 @@ import filecmp
 import os
 import posixpath
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ INSTALLS = {
     "package-lock.json": "npm ci --no-audit --no-fund",
     "npm-shrinkwrap.json": "npm ci --no-audit --no-fund",
 }
+_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".tmp"})
 
 
 class Install(NamedTuple):
@@ -28,6 +30,11 @@ class Install(NamedTuple):
     """Where its result is kept, laid out as the repository is."""
     entries: list[str]
     """The folders that it may make."""
+
+
+def _is_installed(folder: Path) -> bool:
+    """A runner that is found further up may still leave its caches here."""
+    return folder.is_dir() and not _CACHES.issuperset(os.listdir(folder))
 
 
 class Borrowed:
@@ -46,6 +53,10 @@ class Borrowed:
         """Wherever installed packages are to be looked for, the checkout first."""
         return list(dict.fromkeys([self._repository.root, *self.sources.values()]))
 
+    @cached_property
+    def _worktrees(self) -> list[Path]:
+        return self._repository.worktrees()
+
     def _entries(self, folder: str) -> list[str]:
         return [posixpath.join(home, "node_modules") for home in self._homes if is_within(home, folder)]
 
@@ -57,20 +68,20 @@ class Borrowed:
             if not lock and any(is_within(home, folder) for folder in outer):
                 continue
             outer.append(home)
-            if not any(os.path.lexists(root / home / name) for name in ("node_modules", ".pnp.cjs")):
+            if not (_is_installed(root / home / "node_modules") or (root / home / ".pnp.cjs").exists()):
                 yield home, lock
 
     def _find(self, folder: str, lock: str | None) -> None:
         root, record = self._repository.root, posixpath.join(folder, lock or "package.json")
         if not (root / record).is_file():
             return
-        entries = [entry for entry in self._entries(folder) if not os.path.lexists(root / entry)]
-        others = [each for each in self._repository.worktrees() if (each / folder / "node_modules").is_dir()]
+        entries = [entry for entry in self._entries(folder) if not _is_installed(root / entry)]
+        others = [each for each in self._worktrees if _is_installed(each / folder / "node_modules")]
         alike = [each for each in others if (each / record).is_file() and filecmp.cmp(root / record, each / record)]
         store = self._repository.state / "packages" / digest(folder, (root / record).read_bytes(), entries)[:16]
         if source := next(iter(alike or ([store] if store.is_dir() else [] if lock else others)), None):
             self.take(source, entries)
-        elif lock:
+        elif lock and not any(_is_installed(above / "node_modules") for above in {*root.parents} - {*others}):
             self.missing.append(Install(folder, INSTALLS[lock], store, entries))
 
     def take(self, source: Path, entries: list[str]) -> None:
