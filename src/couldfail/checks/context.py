@@ -113,6 +113,7 @@ class CheckContext:
             check_id=check_id,
             spec=spec,
             slot=slot,
+            base=self.base,
             place=place,
             environment=self.environment,
             confinements=self.environment.confinements,

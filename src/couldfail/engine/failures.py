@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case, Status
 from couldfail.core.controls import Ending
+from couldfail.core.text import one_line
 from couldfail.engine.executor import Ran
 from couldfail.engine.missing_names import ControlSide, is_about_names, name_lacking
 from couldfail.engine.sides import Sides
@@ -23,6 +24,8 @@ NO_PROGRAM = re.compile(
 )
 KILLED = (-9, -15, 137)
 _NOT_FOUND = 127
+
+_TELLING_LINE = re.compile(r"^.*\b(\w*error|fail(ed|ure)?|not found|cannot|no module)\b.*$", re.I | re.M)
 
 
 class Failure(Struct, frozen=True):
@@ -53,3 +56,10 @@ def classify_command(ran: Ran, build: ControlSide | None = None, signature: str 
         return Failure(Ending.MISSING_PROGRAM, next(filter(None, found.groups())) if found else "a program")
     name = name_lacking(ran.printed, build, signature) if build else None
     return Failure(Ending.MISSING_NAME, name) if name else Failure(Ending.ASSERTION)
+
+
+def last_words(output: str) -> str:
+    """The last line that tells of an error, in brackets after a space. Empty if there is none."""
+    found = (each[0] for each in _TELLING_LINE.finditer(output[-6000:]))
+    lines = [line for line in found if not line.startswith(("npm ", "make:", "make[", "(Background on"))]
+    return f" ({one_line(lines[-1], 160)})" if lines else ""

@@ -10,6 +10,7 @@ from enum import StrEnum
 from couldfail.core import controls
 from couldfail.core.cases import Case
 from couldfail.core.controls import catches
+from couldfail.databases.migrators import is_migration
 from couldfail.engine.flakiness import STEADY_RUNS
 from couldfail.engine.suite_executor import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
@@ -155,6 +156,8 @@ class Mutation:
         while time.monotonic() < self._end:
             untried = (m for m in self.untried(groups) if m not in refused and m.operator != TRAP)
             batch = [mutant for mutant in untried if mutant.function and self.trial.first.is_of_its_family(mutant.path)]
+            # A fork comes after the migrations have run.
+            batch = [mutant for mutant in batch if not is_migration(mutant.path)]
             if not batch:
                 return
             refused |= self._fork(batch, groups)

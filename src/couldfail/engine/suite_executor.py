@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from couldfail.core.cases import Case, Results, count
-from couldfail.core.contract import SuiteSpec
+from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.core.secrets import mask
 from couldfail.engine.executor import Ran
+from couldfail.engine.failures import last_words
 from couldfail.engine.refused_tests import refused_tests
 from couldfail.engine.scratch import Scratch, project_in
 from couldfail.engine.suite_run import RunCache, SuiteRun, selecting
@@ -28,6 +29,7 @@ from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
 from couldfail.workspace.variables import inherited
 
+_SET_UP, _MIGRATION = "the set-up command", "the migration command"
 _UNSEALED = "needs a sandbox that can close the network, and there is none here"
 
 
@@ -67,12 +69,19 @@ class SuiteExecutor:
     """The likenesses of refusals that a green run has met too."""
     refused_controls: dict[str, Refusal] = field(default_factory=dict)
     """The tests that showed nothing on a broken state, as the sandbox refused them something."""
+    failed_setups: dict[str, str] = field(default_factory=dict)
+    """By step, what kept a state with some of the base's files from being set up."""
     _made: dict[str, SuiteRun] = field(default_factory=dict)
     _work: SuiteJob | None = None
 
     @property
     def narrows(self) -> bool:
         return self.spec.report is None
+
+    @property
+    def saw_outside_state(self) -> bool:
+        """Whether a run has started from a copy of the user's database, which may hold something else next time."""
+        return bool(self.scratch.databases and self.scratch.databases.saw_outside_state)
 
     def unmet_needs(self, tree: Tree) -> list[str]:
         env = inherited(self.spec.variables_passed_on()) | self.spec.variables_set()
@@ -120,6 +129,8 @@ class SuiteExecutor:
             if self.cache and not job.mutants and self._may_be_kept(run):
                 self.cache.put(self._key(identity), run)
         self._made[identity] = run
+        if run.setup_failed and self._work and job.tree.id != self._work.tree.id:
+            self.failed_setups[job.step] = f"{run.results.incomplete}{last_words(run.tail)}"
         self.scratch.confinements.add(run.confinement)
         if run.complete and not (run.red or run.exit_code or job.mutants or job.sealed):
             self.harmless |= {refusal.likeness for refusal in run.refusals}
@@ -144,6 +155,8 @@ class SuiteExecutor:
     def _may_be_kept(self, run: SuiteRun) -> bool:
         if not run.complete or run.refusals or any(missing_for(case) or case.failed_attempts for case in run.cases):
             return False
+        if self.saw_outside_state:
+            return False
         if any(isinstance(each, Difference) and each.key for each in run.replayed):
             return False  # A key holds the input as it is, secrets included.
         # A test's id may hold a secret, and cannot be masked while it still has to be matched.
@@ -151,7 +164,7 @@ class SuiteExecutor:
         return mask(ids, self.scratch.secrets()) == ids
 
     def _key(self, identity: str) -> str:
-        return digest(identity, self.spec, self.scratch.environment.fingerprint())
+        return digest(identity, self.spec, self.scratch.environment.fingerprint(), self.scratch.migration_command)
 
     def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch
@@ -159,7 +172,7 @@ class SuiteExecutor:
         tracked = [path for path in self.untracked_by_work if path in job.tree]
         scratch.prepare(job.tree, job.step, broken=not job.as_user, tracked=tracked, without=job.without, suite=request)
         for path, text in job.edits.items():
-            scratch.slot.write(path, text)
+            scratch.write(path, text)
         # A test that depends on the order of a set must not differ by chance between two runs, cached ones included.
         scratch.env.setdefault("PYTHONHASHSEED", str(int(digest(str(scratch.slot.folder.parent))[:6], 16) + 1))
         try:
@@ -178,8 +191,12 @@ class SuiteExecutor:
             masked_record(each, lambda text: mask(text, secrets)) for each in read_replay(folder.path / "replay")
         )
         replaying = max((each.seconds for each in replayed if isinstance(each, Ended)), default=0)
+        setup_failed = (problem or "").startswith((_SET_UP, _MIGRATION))
+        # A report that is there without a run of the tests is an old one.
+        reading = Absent() if setup_failed else self._read(job.tree)
         return SuiteRun(
-            results=_masked(_results(self._read(job.tree), ran, problem), secrets),
+            results=_masked(_results(reading, ran, problem), secrets),
+            setup_failed=setup_failed,
             exit_code=ran.code,
             seconds=max(0, ran.seconds - replaying),
             timed_out=ran.stopped == "time",
@@ -201,7 +218,8 @@ class SuiteExecutor:
             return Ran(1, "", "", 0.0, None), f"there is no folder {spec.dir}"
         # A test runner that set-up starts is not the suite.
         if failed := scratch.set_up(spec.timeout, {INSIDE_VARIABLE: "1"}):
-            return failed[1], f"the set-up command `{mask(failed[0])}` failed"
+            what = _SET_UP if failed[0] in as_tuple(spec.setup) else _MIGRATION
+            return failed[1], f"{what} `{mask(failed[0])}` failed"
         if job.sealed and not scratch.seal():
             return Ran(1, "", "", 0.0, None), _UNSEALED
         if spec.report == STDOUT:
@@ -240,7 +258,9 @@ def _results(reading: Reading[Results], ran: Ran, problem: str | None) -> Result
     else:
         nothing = f"the command exited with code {ran.code} and no test runner reported"
         results = Results(format="", cases=(), incomplete=nothing if isinstance(reading, Absent) else reading.why)
-    if ran.stopped:
+    if ran.stopped and problem:
+        problem += f" at its limit of {ran.stopped}"
+    elif ran.stopped:
         limit = f"time limit of {ran.seconds:.0f} s" if ran.stopped == "time" else "limit on output"
         problem = f"the run was stopped at its {limit}"
     elif ran.code < 0 or ran.code in (137, 143):

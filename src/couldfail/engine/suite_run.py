@@ -24,6 +24,8 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     exit_code: int
     seconds: float
     timed_out: bool = False
+    setup_failed: bool = False
+    """Or its migrations did. No test was then started."""
     whole: bool
     """Whether no selection narrowed it."""
     log: str

@@ -18,6 +18,7 @@ from couldfail.sandbox.access import Access, real
 from couldfail.sandbox.methods import Method, command_prefix, layout, methods
 from couldfail.sandbox.refusals import Refusal, told_in, user_could_write
 from couldfail.sandbox.scratch_home import scratch_home
+from couldfail.sandbox.supervisor.diversion import Diversion
 from couldfail.sandbox.supervisor.messages import receive, send
 from couldfail.sandbox.supervisor.rules import WRITABLE, is_within, mode_of
 from couldfail.workspace.process import MARK_VARIABLE, Finished, Piped, encoded, end_marked, hold_to_limits
@@ -39,6 +40,10 @@ class Sandbox:
         """The better methods, each with why it did not start."""
         self._codes: dict[int, int] = {}
         self._gone = self.is_sealed = False
+        self.diversion: Diversion | None = None
+        """For the commands that start from now on, if it `can_divert`."""
+        self.only_diverted = False
+        """Whether they may make no other connection."""
         for self.method in [only] if only else methods():
             try:
                 self._open(env)
@@ -103,7 +108,8 @@ class Sandbox:
         with suppress(BrokenPipeError, EOFError):
             send(self._supervisor.input, settings)
             if select.select([self._supervisor.output], [], [], _TO_START_SECONDS)[0]:
-                _, self.pid, self.guarded, self.is_sealed = receive(self._supervisor.output)
+                _, self.pid, self.guarded, self.is_sealed, is_recent = receive(self._supervisor.output)
+                self.can_divert: bool = self.guarded and is_recent
                 return
         raise UnavailableError(self._supervisor.end().complaint or "it gave no answer")
 
@@ -121,13 +127,20 @@ class Sandbox:
         guarded = [
             *(["write"] if self.method is not Method.OVERLAY or self.access.broken else []),
             *([] if network else ["network"]),
+            *(["undiverted"] if self.only_diverted else []),
         ]
         ports = [address[1] for address in map(address_of, self.access.hosts) if address]
         prefix = command_prefix(self.method, self._layout.places, network=network, ports=ports, sealed=self.is_sealed)
         words = [*prefix, *argv]
         variables = {encoded(name): encoded(value) for name, value in {**env, **self.variables}.items()}
         answer = self._ask(
-            "start", [*map(encoded, words)], os.path.abspath(cwd), variables, os.path.abspath(log), guarded
+            "start",
+            [*map(encoded, words)],
+            os.path.abspath(cwd),
+            variables,
+            os.path.abspath(log),
+            guarded,
+            self.diversion,
         )
         if answer is None or answer[0] != "started":
             why = answer[1] if answer else f"the sandbox has ended ({self._supervisor.end().complaint or 'killed'})"

@@ -17,6 +17,7 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.report import NotRun
 from couldfail.core.roles import family_of
+from couldfail.databases.plan import mode_of
 from couldfail.engine.scratch import project_in
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.registry import Detected, detect_here
@@ -192,6 +193,8 @@ def disarmed(spec: _Spec) -> _Spec:
     """As it counts in a contract that only the work has."""
     spec = replace(spec, off=None, no_control=None, required=spec.required or True, when=())
     # These would let the worker open the sandbox.
+    if isinstance(spec, RunSpec) and mode_of(spec) == "shared":
+        spec = replace(spec, database="migrated")
     return replace(spec, link=(), writable=(), network=False) if isinstance(spec, RunSpec) else spec
 
 

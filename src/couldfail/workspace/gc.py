@@ -32,6 +32,8 @@ class Collected(Struct):
     freed_bytes: int = 0
     kept_bytes: int = 0
     logs_removed: int = 0
+    databases_dropped: int = 0
+    servers_not_reached: list[str] = []
 
 
 class Stored(NamedTuple):

@@ -15,6 +15,7 @@ from couldfail.core.controls import Ending
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
+from couldfail.databases.plan import mode_of
 from couldfail.engine.executor import Ran
 from couldfail.engine.failures import classify_command
 from couldfail.engine.scratch import Scratch
@@ -77,8 +78,9 @@ class Runner:
             return Attempt(
                 Ending.NOT_STARTED, f"the folder {self.spec.dir} is missing", missing=self.spec.dir, in_setup=True
             )
-        for command in as_tuple(self.spec.setup) if commands is None else commands:
-            ran = self.shell(command, "setup")
+        unmigrated = mode_of(self.spec) == "migrated" and self.scratch.migrate(self.spec.timeout)
+        own = as_tuple(self.spec.setup) if commands is None else commands
+        for command, ran in [unmigrated] if unmigrated else ((each, self.shell(each, "setup")) for each in own):
             if ran.code:
                 failed = self.failure(ran)
                 why = f"its setup `{one_line(command, 60)}` {failed.why}"

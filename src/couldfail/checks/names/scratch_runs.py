@@ -39,7 +39,7 @@ class Runs:
     def holding(self, tree: Tree, spec: SuiteSpec) -> Iterator[Scratch]:
         with self.context.scratch("diff", spec) as scratch:
             # No test may ever have run this code, so it gets no more room than a broken state does.
-            scratch.prepare(tree, "looking for broken names", broken=True)
+            scratch.prepare(tree, "looking for broken names", broken=True, only_reads=True)
             if failed := scratch.set_up(spec.timeout):
                 raise UnavailableError(f"the set-up command `{failed[0]}` failed")
             yield scratch

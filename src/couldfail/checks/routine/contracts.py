@@ -16,7 +16,20 @@ _IMPLIED = {"tests": SuiteSpec(), "diff": DiffSpec()}
 _NEUTRAL = ("timeout", "exclusive", "needs", "copy", "on_supported", "on_gave_up", "board")
 _STRICTEST = {"mode": "block", "required": "true", "all_green": "true", "blind_spots": "fail", "network": "false"}
 _FLOORS = ("max_blocks", "stop_budget", "mutation_budget")
-_EXCUSES = ("off", "no_control", "when", "run", "report", "dir", "env", "setup", "writable", "link")
+_EXCUSES = (
+    "off",
+    "no_control",
+    "when",
+    "run",
+    "report",
+    "dir",
+    "env",
+    "setup",
+    "writable",
+    "link",
+    "database",
+    "migrate",
+)
 """Keys that may ask for less by being there at all. Any other key adds to what is asked."""
 
 

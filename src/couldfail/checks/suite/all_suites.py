@@ -102,6 +102,7 @@ def _run(
             context.intent,
             context.is_refactor,
         ).run()
+        outcome.saw_outside_state = executor.saw_outside_state
         total, preparing = time.monotonic() - started, scratch.slot.seconds_preparing
         outcome.details |= {
             "runs": executor.history,

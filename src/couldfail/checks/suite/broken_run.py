@@ -1,12 +1,11 @@
 """Step 2 for a run that did not reach its end, or whose exit code disagrees with its report."""
 
-import re
-
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.failing_tests import counterpart, failure_at, is_outside, newly_required
 from couldfail.core.report import Finding
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Gap, Reason
+from couldfail.engine.failures import last_words
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.engine.trial import Trial
 from couldfail.runners.infrastructure import missing_for, missing_in
@@ -16,7 +15,6 @@ NAME_A_COMMAND = (
     'Name the command in couldfail.toml: [checks.tests] with run = "…", and report = "…" for a runner that is not '
     "built in. `couldfail init` writes a first version."
 )
-_TELLING_LINE = re.compile(r"^.*\b(\w*error|fail(ed|ure)?|not found|cannot|no module)\b.*$", re.I | re.M)
 
 
 def is_broken(run: SuiteRun) -> bool:
@@ -37,6 +35,10 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
     base = trial.on_base(trial.scope, again=True)
     if refusal := first_new(first.refusals, trial.executor.harmless):
         return Gap(Reason.UNAVAILABLE, f"the tests may need {refusal.what}: {problem}", ALLOW_IT)
+    if base and base.setup_failed:
+        both = f"{problem}{_clue(first)}; " if not first.setup_failed else "here and "
+        summary = f"{both}on the base, {base.results.incomplete}{_clue(base)}"
+        return Gap(Reason.UNAVAILABLE, summary, f"{rules.NO_BASE.next} Its log: {base.log}")
     failures = [
         failure_at(rules.FAILED, trial, case, one_line(case.message) or "failed")
         for case in first.red
@@ -62,7 +64,4 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
 
 
 def _clue(run: SuiteRun) -> str:
-    lines = [
-        found[0] for found in _TELLING_LINE.finditer(run.tail) if not found[0].startswith(("npm ", "make:", "make["))
-    ]
-    return f" ({one_line(lines[-1], 160)})" if lines and run.exit_code else ""
+    return last_words(run.tail) if run.exit_code else ""

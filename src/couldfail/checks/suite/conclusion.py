@@ -101,7 +101,9 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
         tuple(outcome.findings),
         {"failures": to_builtins(failures)} | evidence_of(seen, CutShort(outcome.cut_short)) | outcome.details,
         executed=outcome.executed,
-        repeatable=not (unsettled or suite.spec.needed().ports or by_chance & tally.keys()),
+        repeatable=not (
+            unsettled or outcome.saw_outside_state or suite.spec.needed().ports or by_chance & tally.keys()
+        ),
         units=tuple(outcome.units.values()),
     )
 
@@ -113,7 +115,7 @@ def _in_brief(findings: Sequence[Finding]) -> str:
             dict.fromkeys(finding.message.removeprefix("needs ").partition(" (raised at")[0] for finding in findings)
         )
         return f"{plural(len(findings), 'test')} could not run without {some_of(needs)}"
-    if rule in (rules.UNFINISHED, rules.COMMAND_FAILED):
+    if rule in (rules.UNFINISHED, rules.COMMAND_FAILED, rules.NO_BASE):
         return findings[0].message
     more = f", and {len(findings) - 1} more" if len(findings) > 1 and not findings[0].witness else ""
     return f"{rule.summary[0].lower()}{rule.summary[1:]}{more}"

@@ -117,6 +117,9 @@ class Controls:
             return Control(
                 Outcome.MISSED, "a fix is claimed and no code changed", "revert", "Change the code that is at fault."
             )
+        if not (revert.seen or revert.only_new) and (failed := trial.executor.failed_setups):
+            step, problem = next(iter(failed.items()))
+            return Control(Outcome.NOT_RUN, f"{step}, {problem}", "revert", str(rules.NO_BASE.next))
         if revert.only_new or (revert.problem and not revert.seen):
             cause = one_line(revert.only_new[0].message if revert.only_new else str(revert.problem), 120)
             summary = f"with the change reverted they show only that something is new ({cause})"

@@ -95,6 +95,9 @@ class FailingTests:
             # On the base it may fail only because it ran without the tests before it.
             base = trial.on_base(None)
         self._base = base
+        if base and base.setup_failed:
+            # An old test may have been failing there. `about_set_up` says that this cannot be known.
+            self._red = [case for case in self._red if trial.is_touched(case)]
         excuses = {case.id: finding for case in self._red if (finding := self._excuse(case, base))}
         yield from (excuses | self._flaky_among_old(excuses)).values()
         yield from self._blame([case for case in self._red if case.id not in excuses])

@@ -54,6 +54,12 @@ INFRASTRUCTURE = SuiteRule(
     "Provide what is missing, then verify again.",
     Reason.UNAVAILABLE,
 )
+NO_BASE = SuiteRule(
+    "base-not-set-up",
+    "The set-up fails on the base, so the work cannot be compared with it",
+    "Make the set-up work on the base's files too, then verify again.",
+    Reason.UNAVAILABLE,
+)
 CANNOT_FAIL = SuiteRule(
     "tests-cannot-fail", "No new test checks anything", "Assert on what the code does.", Reason.BLIND
 )
@@ -129,6 +135,8 @@ BLIND_SPOT = SuiteRule("blind-spot", "No control could see a changed function or
 NOT_RUN = SuiteRule("line-not-run", "No test runs some of the changed lines")
 SURVIVED = SuiteRule("mutant-survived", "No test notices a small change to a new line")
 REMOTE_TRIED = SuiteRule("remote-tried", "The suite tried to push or fetch")
+NOT_SET_UP = SuiteRule("revert-not-set-up", "The set-up fails with the change reverted")
+NOT_MIGRATED = SuiteRule("database-not-migrated", "Migrations could not build the database")
 LEFT_OUT = SuiteRule("not-copied", "An ignored path is missing from the scratch copy")
 
 RULES = {rule.id: rule for rule in list(globals().values()) if isinstance(rule, SuiteRule)}

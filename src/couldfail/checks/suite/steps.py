@@ -13,6 +13,7 @@ from couldfail.checks.suite.control import Controls
 from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.ignored_source import ignored_source
 from couldfail.checks.suite.moved_tests import MovedTests
+from couldfail.checks.suite.set_up import about_set_up, lacks_the_base, unapplied_migrations
 from couldfail.checks.suite.skipped_tests import never_ran, passing_but_gone, quiet_now, silenced_by_code
 from couldfail.checks.suite.special_cases import special_cases
 from couldfail.checks.suite.suite import SuiteOutcome, not_observed
@@ -68,6 +69,14 @@ class Steps:
         self.outcome.units = evidence_in(self._trials, tried=False)
 
     def take(self) -> SuiteOutcome:
+        if gap := unapplied_migrations(self.trial):
+            return self._not_observed(gap)
+        outcome = self._take()
+        if outcome.observed:
+            self._add(about_set_up(self.trial))
+        return outcome
+
+    def _take(self) -> SuiteOutcome:
         trial, outcome = self.trial, self.outcome
         self._add(self._about_the_run())
         if is_broken(trial.first):
@@ -82,9 +91,11 @@ class Steps:
         self._add(FailingTests(trial).findings())
         if self._contradicted() or (self._blocking(rules.INFRASTRUCTURE) and not trial.passing):
             return outcome
+        if trial.executor.failed_setups:
+            return outcome
         moved_tests, revert = MovedTests(trial), self._revert
         self._compare_with_the_base(moved_tests, revert)
-        if self._contradicted() or self._blocking(rules.INFRASTRUCTURE):
+        if self._contradicted() or self._blocking(rules.INFRASTRUCTURE) or lacks_the_base(trial):
             return outcome
         if not outcome.executed:
             return self._nothing_ran()
@@ -125,6 +136,8 @@ class Steps:
     def _compare_with_the_base(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial = self.trial
         base_tests = run_base_tests(trial)
+        if trial.executor.failed_setups:
+            return
         if any(effect is not Effect.NONE for effect in trial.sides.effects.values()):
             wanted = {suspect.case.id for suspect in base_tests.suspects}
             if trial.code and not trial.executor.spec.no_control:

@@ -41,6 +41,7 @@ class SuiteOutcome:
     details: dict[str, Any] = field(default_factory=dict)
     """Evidence that only people read."""
     cut_short: bool = False
+    saw_outside_state: bool = False
     shown_by_old_test: bool = False
     """A test that was red is green now, and the new tests that did not run were only skipped."""
     observed: bool = True

@@ -2,12 +2,14 @@ from argparse import Namespace
 
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.text import plural
+from couldfail.databases import gc as databases
 from couldfail.ledger.storage import is_shared
 from couldfail.workspace.gc import collect, remove_logs
 
 
 def run(arguments: Namespace) -> int:
     totals = collect(everything=arguments.all)
+    totals.databases_dropped, totals.servers_not_reached = databases.collect(everything=arguments.all)
     if arguments.logs:
         totals.logs_removed = remove_logs(arguments.logs)
         if is_shared():
@@ -22,6 +24,10 @@ def run(arguments: Namespace) -> int:
             f"Removed {plural(totals.removed, 'slot')} and unused snapshots ({freed}). "
             f"Kept {totals.kept} ({kept} with snapshots); {totals.in_use} in use."
         )
+        if totals.databases_dropped:
+            print(f"Dropped {plural(totals.databases_dropped, 'throwaway database')}.")
+        for server in totals.servers_not_reached:
+            print(f"Could not log in to {server}, which may still have throwaway databases.")
         if arguments.logs:
             print(f"Removed {plural(totals.logs_removed, 'log')} older than {plural(arguments.logs, 'day')}.")
     return 0

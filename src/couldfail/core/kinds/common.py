@@ -1,6 +1,6 @@
 """What every kind of check has."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -49,6 +49,14 @@ class RunSpec(CheckSpec, frozen=True, kw_only=True):
         Meta(description="Paths outside the copy that every run may really write to."),
     ] = ()
     network: Annotated[bool, Meta(description="Whether old and broken code may reach beyond loopback too.")] = False
+    database: (
+        Annotated[
+            Literal["migrated", "copied", "shared"],
+            Meta(description="Whether a run gets a newly migrated database, a copy of yours, or yours itself."),
+        ]
+        | None
+    ) = None
+    migrate: Annotated[Text, Meta(description="The command that gives an empty database its schema.")] | None = None
 
     def variables_passed_on(self) -> tuple[str, ...]:
         return () if isinstance(self.env, dict) else self.env

@@ -5,7 +5,7 @@ import os
 import select
 import struct
 
-from couldfail.sandbox.supervisor import rules, seccomp
+from couldfail.sandbox.supervisor import diversion, rules, seccomp
 
 MAX_REFUSALS = 100
 _MAKES, _REMOVES, _CHANGES, _OPENS, _REPLACES, _LINKS_TO = range(6)
@@ -39,7 +39,7 @@ class Guard:
         """The outermost entries that commands made in shared folders."""
         self.refusals: dict[tuple[str, str], None] = {}
 
-    def serve(self, listener: int) -> None:
+    def serve(self, listener: int, guarded: list[str], diverted: diversion.Diversion | None) -> None:
         """Until every process under this filter has ended."""
         seccomp.answer_on_the_callers_processor(listener)
         waiting = select.poll()
@@ -47,10 +47,51 @@ class Guard:
         while waiting.poll()[0][1] & select.POLLIN:
             try:
                 question, thread, call, arguments = seccomp.next_question(listener)
+                if diverted and call == "connect":
+                    if self._diverts(listener, question, thread, arguments, diverted, "undiverted" in guarded):
+                        continue
+                    if "network" not in guarded:
+                        seccomp.answer(listener, question, 0)
+                        continue
                 seccomp.answer(listener, question, self._error_for(thread, call, arguments))
             except (FileNotFoundError, InterruptedError):
                 continue  # A signal took the caller away.
         os.close(listener)
+
+    def _diverts(
+        self,
+        listener: int,
+        question: int,
+        thread: int,
+        arguments: tuple[int, ...],
+        diverted: diversion.Diversion,
+        refuses_others: bool,
+    ) -> bool:
+        """Whether it has answered this `connect`."""
+        file = arguments[0] & 0xFFFFFFFF
+        try:
+            with open(f"/proc/{thread}/mem", "rb", buffering=0) as memory:
+                server = diversion.server_at(_read(memory.fileno(), arguments[1], arguments[2]), diverted[2])
+            if not diversion.is_stream(thread, file):
+                return False
+            if server and not server[1]:
+                server = os.path.realpath(os.path.join(f"/proc/{thread}/cwd", server[0])), 0
+        except (OSError, OverflowError):
+            server = None  # A wrong pointer, or a program that forbids inspection.
+        error, connection, flags = (
+            diversion.through_relay(diverted, server, thread, file) if server else (diversion.GO_DIRECT, None, 0)
+        )
+        if error == diversion.GO_DIRECT and not refuses_others:
+            return False
+        if connection is not None:
+            try:
+                seccomp.replace_file(listener, question, connection, file, flags)
+            except OSError as failure:
+                error = failure.errno or errno.ECONNREFUSED
+            finally:
+                os.close(connection)
+        seccomp.answer(listener, question, errno.ECONNREFUSED if error == diversion.GO_DIRECT else error, is_done=True)
+        return True
 
     def _error_for(self, thread: int, call: str, arguments: tuple[int, ...]) -> int:
         try:

@@ -42,7 +42,7 @@ class _Supervisor:
         if _ON_LINUX:
             kernel.adopt_orphans()
         _in_a_thread(self._reap)
-        send(1, "ready", os.getpid(), self._guard is not None, self._sealed)
+        send(1, "ready", os.getpid(), self._guard is not None, self._sealed, _ON_LINUX and _kernel() >= (5, 9))
         while True:
             request, *details = receive(0)
             with self._turn:
@@ -53,14 +53,14 @@ class _Supervisor:
                     send(1, "refusals", [refusals.popitem()[0] for _ in range(len(refusals))][::-1])
 
     def _start(
-        self, argv: list[bytes], cwd: str, env: dict[bytes, bytes], log: str, guarded: list[str]
+        self, argv: list[bytes], cwd: str, env: dict[bytes, bytes], log: str, guarded: list[str], diverted: Any
     ) -> tuple[Any, ...]:
         calls = tuple(
             name
             for kind in guarded
             if self._guard
             for name in (seccomp.FILE_CALLS if kind == "write" else seccomp.NETWORK_CALLS)
-        )
+        ) + (("connect",) if diverted else ())
 
         def confined_start() -> int:
             # Landlock and seccomp bind only the thread that asks, so the others can still see and clean up.
@@ -84,7 +84,7 @@ class _Supervisor:
             os.close(nothing)
             os.close(output)
         if self._guard and listeners:
-            _in_a_thread(self._guard.serve, listeners[0])
+            _in_a_thread(self._guard.serve, listeners[0], guarded, diverted)
         self._commands.add(pid)
         if self._has_children.locked():
             self._has_children.release()
@@ -119,13 +119,17 @@ def _can_guard() -> bool:
             if int(file.read()) > 1:
                 return False
     # Before Linux 5.5 a call could be refused, but not let through.
-    if tuple(int(part) for part in os.uname().release.replace("-", ".").split(".")[:2]) < (5, 5):
+    if _kernel() < (5, 5):
         return False
     try:
         os.close(_result_in_a_thread(lambda: seccomp.filter_thread(())))
     except OSError:
         return False
     return True
+
+
+def _kernel() -> tuple[int, ...]:
+    return tuple(int(part) for part in os.uname().release.replace("-", ".").split(".")[:2])
 
 
 def _can_seal() -> bool:

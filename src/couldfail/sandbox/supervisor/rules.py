@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 WRITABLE, SHARED, READ_ONLY = "writable", "shared", "read-only"
 """In a shared folder, such as /tmp, a run may add entries and must leave alone those that it found."""
 UNIX, IPV4, IPV6 = 1, 2, 10
-_IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
+IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
 _DNS = 53
 
 
@@ -34,7 +34,7 @@ def refused_address(address: bytes, hosts: Collection[bytes]) -> str | None:
     if family not in (IPV4, IPV6):
         return None
     port, host = int.from_bytes(address[2:4]), address[4:8] if family == IPV4 else address[8:24]
-    host = host.removeprefix(_IPV4_IN_IPV6) if len(host) == 16 else host
+    host = host.removeprefix(IPV4_IN_IPV6) if len(host) == 16 else host
     is_loopback = not any(host) or (host[0] == 127 if len(host) == 4 else int.from_bytes(host) == 1)
     # Hosts that are allowed by name have to be looked up.
     if is_loopback or host in hosts or (hosts and port == _DNS):

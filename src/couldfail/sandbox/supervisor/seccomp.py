@@ -63,8 +63,8 @@ _UNIX, _DATAGRAMS = 1, 2
 _SET_FILTER = 1
 # Without the second, older kernels slow filtered programs down to guard them against speculation.
 _NEW_LISTENER, _KEEP_SPECULATION, _IGNORE_SIGNALS = 8, 4, 32
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
-_GO_ON = _SAME_PROCESSOR = 1
+_RECEIVE, _SEND, _ADD_FILE, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_GO_ON = _SAME_PROCESSOR = _AT_THIS_NUMBER = 1
 
 
 def filter_thread(calls: tuple[str, ...]) -> int:
@@ -138,6 +138,11 @@ def next_question(listener: int) -> tuple[int, int, str, tuple[int, ...]]:
     return question, thread, NAMES[number], tuple(arguments)
 
 
-def answer(listener: int, question: int, error: int) -> None:
-    """With no error, the call goes ahead."""
-    ioctl(listener, _SEND, struct.pack("QqiI", question, 0, -error, 0 if error else _GO_ON))
+def answer(listener: int, question: int, error: int, *, is_done: bool = False) -> None:
+    """With no error, the call goes ahead, unless it has been done for the caller."""
+    ioctl(listener, _SEND, struct.pack("QqiI", question, 0, -error, 0 if error or is_done else _GO_ON))
+
+
+def replace_file(listener: int, question: int, ours: int, theirs: int, flags: int) -> None:
+    """In the thread that asks. Linux has this from 5.9."""
+    ioctl(listener, _ADD_FILE, struct.pack("QIIII", question, _AT_THIS_NUMBER, ours, theirs, flags & os.O_CLOEXEC))

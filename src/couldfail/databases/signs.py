@@ -1,0 +1,65 @@
+"""Whether a run could reach a database at all. Every check asks, so this reads and imports next to nothing."""
+
+import glob
+import os
+import re
+import socket
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+DEFAULT_PORT = 5432
+SOCKET_NAME = ".s.PGSQL."
+MAX_SETTINGS_BYTES = 256 * 2**10
+POSTGRES = re.compile(r'(?i)postgres|postgis|psycopg|asyncpg|pg8000|\bpsql\b|\bpgx\b|lib/pq|"pg(-[\w-]+)?"')
+SQLITE = re.compile(r"(?i)sqlite|libsql")
+_TOOLS = re.compile(r"(?i)alembic|flask.migrate|sqlalchemy|sqlmodel|prisma|knex|drizzle|sequelize")
+_NEARBY = re.compile(
+    r"\.env(\..+)?|pyproject\.toml|requirements.*\.(txt|in)|setup\.(py|cfg)|Pipfile|package\.json|go\.mod|Cargo\.toml"
+    r"|Gemfile|pom\.xml|build\.gradle(\.kts)?|alembic\.ini"
+)
+_MARKERS = ("alembic.ini", "manage.py")
+_SOCKET_FOLDERS = ("/run/postgresql", "/tmp")
+
+
+def folders_up_from(folder: str) -> list[str]:
+    """It and those above it, each empty or ending in a slash."""
+    return [f"{each}/".removeprefix("./") for each in (Path(folder), *Path(folder).parents)]
+
+
+def nearby_files(root: Path, folder: str) -> dict[str, str]:
+    """The manifests and `.env` files of the folder and of those above it, ignored ones included."""
+    places = [each for each in folders_up_from(folder) if (root / each).is_dir()]
+    paths = (each + name for each in places for name in sorted(os.listdir(root / each)) if _NEARBY.fullmatch(name))
+    return {path: text_of(root / path) for path in paths}
+
+
+def text_of(path: Path) -> str:
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return ""  # Nor can a run read it.
+    with path.open("rb") as file:
+        return file.read(MAX_SETTINGS_BYTES).decode(errors="surrogateescape")
+
+
+def hints_at_a_database(texts: Iterable[str], folder: str, paths: Collection[str]) -> bool:
+    text = "\n".join(texts)
+    marked = any(each + name in paths for each in folders_up_from(folder) for name in _MARKERS)
+    return marked or any(sign.search(text) for sign in (POSTGRES, SQLITE, _TOOLS))
+
+
+def usual_ports() -> set[int]:
+    """Those of the servers that run in the usual places. None of them is sent anything."""
+    names = (path for folder in _SOCKET_FOLDERS for path in _sockets_in(folder))
+    ports = {int(port) for name in names if (port := name.rpartition(".")[2]).isdigit()}
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", DEFAULT_PORT))
+        except OSError:
+            ports.add(DEFAULT_PORT)
+    return ports
+
+
+def _sockets_in(folder: str) -> list[str]:
+    # /tmp can be too large to list for every check.
+    pattern = f"{SOCKET_NAME}{DEFAULT_PORT if folder == '/tmp' else '*'}"
+    return glob.glob(f"{folder}/{pattern}")
