@@ -8,7 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
-from couldfail.databases.signs import DEFAULT_PORT, POSTGRES, SOCKET_NAME, SQLITE, nearby_files, text_of
+from couldfail.databases.signs import (
+    DEFAULT_PORT,
+    POSTGRES,
+    SOCKET_NAME,
+    SQLITE,
+    naming_variables,
+    nearby_files,
+    text_of,
+)
 
 MAX_SETTINGS_FILES = 40
 Server = tuple[str, int]
@@ -87,9 +95,9 @@ def settings_in(files: Mapping[str, str], env: Mapping[str, str]) -> Settings:
     texts = {path: text for path, text in files.items() if not _EXAMPLE.search(path)}
     dotenvs = {path: _variables_in(text, env) for path, text in texts.items() if is_dotenv(path)}
     texts |= {path: "\n".join(variables.values()) for path, variables in dotenvs.items()}
-    texts[""] = "\n".join([*env.values(), texts.get("", "")])
+    texts[""] = "\n".join([*naming_variables(env), texts.get("", "")])
     everything = "\n".join([*files.values(), texts[""]])
-    uses_postgres = bool(POSTGRES.search(everything)) or any(name.startswith(("PGHOST", "POSTGRES")) for name in env)
+    uses_postgres = bool(POSTGRES.search(everything))
     addresses = [address for path in sorted(texts) for address in _urls_in(texts[path], env)]
     for variables in (*dotenvs.values(), {}) if uses_postgres else ():
         addresses += _in_parts({**variables, **env})
@@ -99,7 +107,7 @@ def settings_in(files: Mapping[str, str], env: Mapping[str, str]) -> Settings:
             named[file] = (*named.get(file, ()), path)
     tests = [variables for path, variables in dotenvs.items() if re.search(r"\.env\.test", path)]
     for_tests = {name: value for variables in tests for name, value in variables.items() if name not in env}
-    uses_sqlite = bool(SQLITE.search(everything))
+    uses_sqlite = bool(named or SQLITE.search(everything))
     return Settings(tuple(dict.fromkeys(addresses)), named, for_tests, uses_postgres, uses_sqlite)
 
 

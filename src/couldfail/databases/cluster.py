@@ -63,8 +63,9 @@ class Cluster:
         """By the name that the run uses."""
         self.copied: list[str] = []
         self._keeper = self._first_session([*_MAINTENANCE, *filter(None, [fallback])])
-        ((self._is_super, may_create),) = self._keeper.ask(
-            "SELECT rolsuper, rolsuper OR rolcreatedb FROM pg_roles WHERE rolname = current_user"
+        ((self._is_super, may_create, self.identity),) = self._keeper.ask(
+            "SELECT rolsuper, rolsuper OR rolcreatedb, extract(epoch FROM pg_postmaster_start_time())"
+            " FROM pg_roles WHERE rolname = current_user"
         )
         self.may_create = may_create == "t"
 

@@ -39,16 +39,19 @@ def is_migration(path: str) -> bool:
 def detect(project: Project) -> Migrator | None:
     """In the folder, else in the nearest one above it."""
     for folder in folders_up_from(project.dir):
-        if found := next(_migrators_in(replace(project, dir=folder.rstrip("/"))), None):
+        if found := next(_migrators_in(replace(project, dir=folder.rstrip("/")), project.dir), None):
             return found
     return None
 
 
-def _migrators_in(project: Project) -> Iterator[Migrator]:
-    files, here, python = project.files(), project.dir, python_command(project)
+def _migrators_in(project: Project, start: str) -> Iterator[Migrator]:
+    here, python = project.dir, python_command(project)
 
     def has(pattern: str) -> bool:
-        return any(map(re.compile(pattern).fullmatch, files))
+        return any(map(re.compile(pattern).fullmatch, project.files()))
+
+    def script(name: str) -> str | None:
+        return next(filter(project.has, (f"{name}.{end}" for end in ("js", "ts", "cjs", "mjs", "json"))), None)
 
     if "django" in project.text("manage.py").lower():
         yield Migrator(f"{python} manage.py migrate --noinput", here, by_tests=True)
@@ -56,7 +59,10 @@ def _migrators_in(project: Project) -> Iterator[Migrator]:
         yield Migrator(f"{python} -m flask db upgrade", here)
     if project.has("alembic.ini") or "[tool.alembic]" in project.text("pyproject.toml"):
         yield Migrator(f"{python} -m alembic upgrade head", here)
-    for folder in (posixpath.dirname(path) for path in files if re.fullmatch(r"(\w+/){1,2}alembic\.ini", path)):
+    inner = (posixpath.relpath(path, here or ".") for path in project.paths if path.endswith("/alembic.ini"))
+    for folder in (
+        posixpath.dirname(path) for path in inner if here == start and re.fullmatch(r"(\w+/){1,2}alembic\.ini", path)
+    ):
         # One with a manifest is another project's.
         if not role_of(f"{folder}/env.py").test_side and not any(project.has(f"{folder}/{n}") for n in _MANIFESTS):
             yield Migrator(f"{python} -m alembic upgrade head", posixpath.join(here, folder))
@@ -64,19 +70,19 @@ def _migrators_in(project: Project) -> Iterator[Migrator]:
     if '"prisma"' in package and has(r"(prisma/(schema/)?)?[^/]+\.prisma|prisma\.config\.\w+"):
         is_pushed = not has(r"(.+/)?migrations/[^/]+/migration\.sql")
         yield Migrator("prisma db push" if is_pushed else "prisma migrate deploy", here, reads_code=is_pushed)
-    if has(r"drizzle\.config\.\w+"):
+    if script("drizzle.config"):
         is_pushed = not has(r".+/(meta/_journal\.json|migration\.sql)")
         yield Migrator("drizzle-kit push --force" if is_pushed else "drizzle-kit migrate", here, reads_code=is_pushed)
-    if has(r"knexfile\.\w+"):
+    if knexfile := script("knexfile"):
         # A knexfile need not have settings for tests.
-        has_test = any(re.search(r"\btest\W? *:", project.text(name)) for name in files if name.startswith("knexfile."))
+        has_test = re.search(r"\btest\W? *:", project.text(knexfile))
         yield Migrator(f"knex migrate:latest --env {'test' if has_test else 'development'}", here)
     if '"sequelize-cli"' in package:
         yield Migrator("sequelize-cli db:migrate", here)
     if '"node-pg-migrate"' in package:
         yield Migrator("node-pg-migrate up", here)
-    if script := re.search(r'"((db:)?migrate(:up|:latest)?|migration:run)"\s*:', package):
-        yield Migrator(f"npm run {script[1]}", here, reads_code=True)
+    if own := re.search(r'"((db:)?migrate(:up|:latest)?|migration:run)"\s*:', package):
+        yield Migrator(f"npm run {own[1]}", here, reads_code=True)
 
 
 def inputs_of(migrator: Migrator, paths: Collection[str], read: Callable[[list[str]], Mapping[str, str]]) -> list[str]:

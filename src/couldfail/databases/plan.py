@@ -7,10 +7,11 @@ from typing import Literal
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import RunSpec
+from couldfail.core.kinds.http import HttpSpec
+from couldfail.databases.signs import OF_A_DATABASE
 
 Mode = Literal["migrated", "copied", "shared"]
 _RUNS_TESTS = re.compile(r"test|\bspec\b|jest|mocha|\btox\b|\bnox\b")
-_OF_A_DATABASE = re.compile(r"DATABASE|(^|_)DB|^PG|POSTGRES")
 
 
 def mode_of(spec: RunSpec) -> Mode:
@@ -19,12 +20,12 @@ def mode_of(spec: RunSpec) -> Mode:
         return spec.database or "migrated"
     if _has_one_per_slot(spec.variables_set()):
         return "shared"
-    is_plain = isinstance(spec, CommandSpec) and not (spec.acceptance or _RUNS_TESTS.search(spec.run))
-    return "copied" if is_plain else "migrated"
+    runs_tests = isinstance(spec, CommandSpec) and (spec.acceptance or _RUNS_TESTS.search(spec.run))
+    return "migrated" if runs_tests or isinstance(spec, SuiteSpec | HttpSpec) else "copied"
 
 
 def _has_one_per_slot(env: Mapping[str, str]) -> bool:
-    return any("COULDFAIL_SLOT" in value and _OF_A_DATABASE.search(name) for name, value in env.items())
+    return any("COULDFAIL_SLOT" in value and OF_A_DATABASE.search(name) for name, value in env.items())
 
 
 def commands_of(spec: RunSpec) -> str:

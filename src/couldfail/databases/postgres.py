@@ -3,7 +3,6 @@
 import getpass
 import os
 import threading
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -24,7 +23,7 @@ _LISTENING = "0A"
 
 class Postgres:
     def __init__(self, checkout: Path, folder: str) -> None:
-        self._checkout, self._folder, self._since = checkout, folder, time.time()
+        self._checkout, self._folder = checkout, folder
         self.addresses: list[Address] = []
         self.is_expected = False
         """Whether the project uses PostgreSQL, so that any port may be its server's."""
@@ -46,15 +45,15 @@ class Postgres:
     def diversion(self) -> Diversion:
         sure = usual_ports() | {DEFAULT_PORT}
         ports = sure | {address.port for address in self.addresses} | (self._listening if self.is_expected else set())
-        self.relay = self.relay or Relay(self, sure, self._since)
+        self.relay = self.relay or Relay(self, sure)
         return self.relay.port, self.relay.token, sorted(ports)
 
     @property
     def was_reached(self) -> bool:
         return any(cluster.known for cluster in self._clusters.values())
 
-    def answering(self) -> list[Address]:
-        return [address for address in self.addresses if any(map(_answers, address.servers))]
+    def answering(self) -> Address | None:
+        return next((address for address in self.addresses if any(map(_answers, address.servers))), None)
 
     def own(self, server: Server, login: Login, database: str) -> str:
         with self._turn:
@@ -97,9 +96,12 @@ class Postgres:
         return cluster and self._taken(cluster)
 
     def _taken(self, cluster: Cluster) -> Cluster:
-        self._clusters[cluster.server], self._logins[cluster.server] = cluster, cluster.login
+        """One server may be reached at several addresses."""
+        if same := next((each for each in self._clusters.values() if each.identity == cluster.identity), None):
+            cluster.close()
+        self._clusters[cluster.server], self._logins[cluster.server] = same or cluster, cluster.login
         note_server(cluster.server, cluster.login.user, self._checkout, self._folder)
-        return cluster
+        return same or cluster
 
     def has_templates(self, key: str, servers: Iterable[Server]) -> bool:
         """If so, the run's databases come from them."""
@@ -115,7 +117,7 @@ class Postgres:
         self.source = Source(prefix := f"{TEMPLATE}{key}_" if key else f"{RUN}{self._token}_template_")
         with self._turn:
             try:
-                for cluster in self._clusters.values():
+                for cluster in set(self._clusters.values()):
                     cluster.keep_as(prefix)
                 return [server for server, cluster in self._clusters.items() if cluster.names(prefix)]
             except (OSError, ServerError) as error:
@@ -125,8 +127,8 @@ class Postgres:
         if self.relay:
             self.relay.close()
             self.relay = None
-        while self._clusters:
-            cluster = self._clusters.popitem()[1]
+        clusters, self._clusters = set(self._clusters.values()), {}
+        for cluster in clusters:
             # The server has gone, or refuses. What is left there goes with the next run, or with `gc`.
             with suppress(OSError, ServerError):
                 cluster.sweep()

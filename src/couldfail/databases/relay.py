@@ -35,9 +35,8 @@ class Names(Protocol):
 
 
 class Relay:
-    def __init__(self, names: Names, surely_postgres: Collection[int], since: float) -> None:
-        """A socket that was made after the time `since` belongs to a server of the run's own."""
-        self._names, self._surely_postgres, self._since = names, surely_postgres, since
+    def __init__(self, names: Names, surely_postgres: Collection[int]) -> None:
+        self._names, self._surely_postgres = names, surely_postgres
         self.token = os.urandom(TOKEN_BYTES)
         self.only_postgres = False
         self._trouble: str | None = None
@@ -90,13 +89,15 @@ class Relay:
 
     def _reach(self, client: socket.socket, server: Server) -> socket.socket | None:
         """Answers the supervisor, which gives the command the error that it would have had."""
-        if not server[1] and (not os.path.exists(server[0]) or os.lstat(server[0]).st_ctime > self._since):
-            client.sendall(bytes([GO_DIRECT]))
-            return None
         try:
             upstream = wire.connect(server)
         except OSError as error:
-            client.sendall(bytes([error.errno or errno.ETIMEDOUT]))
+            # A socket that the run has made under an overlay is not there for us.
+            client.sendall(bytes([GO_DIRECT if error.errno == errno.ENOENT else error.errno or errno.ETIMEDOUT]))
+            return None
+        if not server[1] and _is_the_runs_own(upstream):
+            upstream.close()
+            client.sendall(bytes([GO_DIRECT]))
             return None
         client.sendall(b"\0")
         return upstream
@@ -213,6 +214,17 @@ class _Requests:
 
 def _value(text: str) -> bytes:
     return struct.pack("!I", len(data := wire.encoded(text))) + data
+
+
+def _is_the_runs_own(upstream: socket.socket) -> bool:
+    """Whether the server behind this Unix socket was started in a sandbox."""
+    import psutil
+
+    pid = struct.unpack("3i", upstream.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+    try:
+        return os.getpid() in (parent.pid for parent in psutil.Process(pid).parents())
+    except psutil.Error:
+        return False  # It is in another container.
 
 
 def _is_postgres(client: socket.socket) -> bool:

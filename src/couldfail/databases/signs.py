@@ -4,14 +4,15 @@ import glob
 import os
 import re
 import socket
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 DEFAULT_PORT = 5432
 SOCKET_NAME = ".s.PGSQL."
 MAX_SETTINGS_BYTES = 256 * 2**10
-POSTGRES = re.compile(r'(?i)postgres|postgis|psycopg|asyncpg|pg8000|\bpsql\b|\bpgx\b|lib/pq|"pg(-[\w-]+)?"')
-SQLITE = re.compile(r"(?i)sqlite|libsql")
+POSTGRES = re.compile(r'(?i)postgres|postgis|psycopg|asyncpg|PGDATABASE|pg8000|\bpsql\b|\bpgx\b|lib/pq|"pg(-[\w-]+)?"')
+SQLITE = re.compile(r"(?i)sqlite|libsql|\.db3?$", re.M)
+OF_A_DATABASE = re.compile(r"DATABASE|SQLITE|(^|_)DB(_|$)|^PG(HOST|PORT)|POSTGRES")
 _TOOLS = re.compile(r"(?i)alembic|flask.migrate|sqlalchemy|sqlmodel|prisma|knex|drizzle|sequelize")
 _NEARBY = re.compile(
     r"\.env(\..+)?|pyproject\.toml|requirements.*\.(txt|in)|setup\.(py|cfg)|Pipfile|package\.json|go\.mod|Cargo\.toml"
@@ -38,6 +39,11 @@ def text_of(path: Path) -> str:
         return ""  # Nor can a run read it.
     with path.open("rb") as file:
         return file.read(MAX_SETTINGS_BYTES).decode(errors="surrogateescape")
+
+
+def naming_variables(env: Mapping[str, str]) -> list[str]:
+    """Not those such as PATH, which may lead to PostgreSQL on a machine whose projects do not use it."""
+    return [f"{name}={value}" for name, value in env.items() if "://" in value or OF_A_DATABASE.search(name)]
 
 
 def hints_at_a_database(texts: Iterable[str], folder: str, paths: Collection[str]) -> bool:

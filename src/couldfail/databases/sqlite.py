@@ -1,9 +1,10 @@
 """SQLite files in a scratch copy: bringing in those from outside, and keeping those that migrations made."""
 
+import errno
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from couldfail.core.errors import UnavailableError
@@ -15,6 +16,7 @@ from couldfail.workspace.slots import Slot
 from couldfail.workspace.state import digest, remove
 
 MAX_SEARCHED_FOLDERS = 2000
+MAX_COPIED_BYTES = 2 * 2**30
 OUTSIDE = "databases"
 """The folder of a run in which it has its copies of files from outside the checkout."""
 _PARTS = ("", "-wal", "-journal")
@@ -26,7 +28,7 @@ def brought_in(files: Mapping[str, tuple[str, ...]], slot: Slot, run: Path, env:
     left = []
     for file, places in files.items():
         path = Path(file)
-        if path.is_relative_to(slot.folder) or not path.parent.is_dir():
+        if path.is_relative_to(slot.folder) or not path.parent.is_dir() or path.parent == path.parent.parent:
             continue
         if path.is_relative_to(slot.checkout):
             mine = slot.root / path.relative_to(slot.checkout)
@@ -42,7 +44,7 @@ def brought_in(files: Mapping[str, tuple[str, ...]], slot: Slot, run: Path, env:
                 spelt = str(mine).replace("%", "%%") if place.endswith(".ini") else str(mine)
                 remove(slot.root / place)  # It may be a link to the user's own.
                 (slot.root / place).write_bytes(os.fsencode(whole.sub(lambda _: spelt, text)))  # noqa: B023
-            else:
+            elif path.exists():
                 left.append(file)
     return left
 
@@ -52,6 +54,8 @@ def copy(source: Path, target: Path) -> None:
     discard(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
+        if source.exists() and source.stat().st_size > MAX_COPIED_BYTES:
+            raise OSError(errno.EFBIG, "it is too large")
         for part in (part for part in _PARTS if os.path.exists(f"{source}{part}")):
             shutil.copyfile(f"{source}{part}", f"{target}{part}")
     except OSError as error:
@@ -70,12 +74,17 @@ def files_in(slot: Slot, run: Path, folder: str, tracked: Collection[str]) -> li
     return [path for path in own if os.path.relpath(path, slot.root) not in tracked]
 
 
+def first_within(places: Iterable[Path]) -> Path | None:
+    inside = (file for place in places for file in (_below(place) if place.is_dir() else [place]))
+    return next((file for file in inside if _NAME.fullmatch(file.name)), None)
+
+
 def _below(*tops: Path) -> Iterator[Path]:
     folders = list(dict.fromkeys(tops))
     for number, folder in enumerate(folders):
         if number == MAX_SEARCHED_FOLDERS:
             return
-        for entry in list(os.scandir(folder)):
+        for entry in list(os.scandir(folder)) if os.access(folder, os.R_OK) else ():
             if not entry.is_dir(follow_symlinks=False):
                 yield from [Path(entry.path)] if _NAME.fullmatch(entry.name) else []
             elif entry.name != ".git" and not is_dependency(entry.name) and Path(entry.path) not in tops:

@@ -7,7 +7,9 @@ _GAP = r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)"
 _NAME = r'"(?:[^"]|"")+"|[^\W\d][\w$]*'
 _QUOTED = r"""\bE'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'|--[^\n]*|/\*.*?\*/|"(?:[^"]|"")*+\""""
 _NAMING = re.compile(
-    rf"(?P<lead>\b(?:CREATE|DROP|ALTER|COMMENT{_GAP}+ON|ON){_GAP}+DATABASE\b(?:{_GAP}+IF{_GAP}+EXISTS\b)?{_GAP}*)"
+    # Only at the start of a statement, as a table or a column may be called `database` too.
+    rf"(?P<lead>(?:^|;|\b(?:BEGIN|THEN|ELSE|LOOP)\b){_GAP}*+(?:CREATE|DROP|ALTER|(?:COMMENT|GRANT|REVOKE)\b[\w\s,]*?\bON)"
+    rf"{_GAP}+DATABASE\b(?:{_GAP}+IF{_GAP}+EXISTS\b)?{_GAP}*)"
     rf"(?P<name>{_NAME})|{_QUOTED}",
     re.I | re.S,
 )

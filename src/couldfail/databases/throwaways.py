@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.common import RunSpec
 from couldfail.databases import sqlite
@@ -66,7 +67,8 @@ class Throwaways:
 
     @property
     def saw_outside_state(self) -> bool:
-        return bool(self.postgres.copied or self.unmigrated or self.on_copies or self.settings.files)
+        outside = (file for file in self.settings.files if not Path(file).is_relative_to(self.slot.folder))
+        return bool(self.postgres.copied or self.unmigrated or self.on_copies or any(map(os.path.exists, outside)))
 
     @property
     def was_reached(self) -> bool:
@@ -86,9 +88,7 @@ class Throwaways:
         if sandbox.can_divert:
             sandbox.diversion = self.postgres.diversion()
         elif exposed := self.postgres.answering():
-            raise UnavailableError(
-                f"the sandbox ({sandbox.description}) cannot keep runs from {exposed[0]}; {_OPT_OUT}"
-            )
+            raise UnavailableError(f"the sandbox ({sandbox.description}) cannot keep runs from {exposed}; {_OPT_OUT}")
         if self._named_in_code and sandbox.method is Method.NONE:
             raise UnavailableError(f"with no sandbox, nothing keeps runs from {self._named_in_code[0]}; {_OPT_OUT}")
 
@@ -104,11 +104,16 @@ class Throwaways:
         if migrator.by_tests and for_tests:
             self.postgres.source = Source(migrates_itself=True)
             return False
-        is_elsewhere = bool(settings.addresses) and not settings.local
-        is_here = settings.uses_sqlite or (settings.uses_postgres and not is_elsewhere)
         if self.spec.migrate and not sandbox.can_divert:
             raise UnavailableError(f"the sandbox ({sandbox.description}) cannot keep `migrate` from your database")
-        return sandbox.can_divert and (is_here or bool(self.spec.migrate))
+        # With no address in sight, only the command itself can tell.
+        is_here = settings.uses_sqlite or (self.postgres.answering() if settings.addresses else settings.uses_postgres)
+        if not (sandbox.can_divert and (is_here or self.spec.migrate)):
+            return False
+        opened = (self.slot.checkout / os.path.expandvars(os.path.expanduser(p)) for p in as_tuple(self.spec.writable))
+        if settings.uses_sqlite and (shared := sqlite.first_within([*self.slot.linked(), *opened])):
+            self.unmigrated = f"migrations could reach {shared} through `link` or `writable`, and were not run"
+        return not self.unmigrated
 
     def key(self, migrator: Migrator, edited: Mapping[str, object]) -> str | None:
         """Of all that decides the schema. None if the run has edited any of that."""

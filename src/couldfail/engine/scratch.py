@@ -15,7 +15,7 @@ from couldfail.core.kinds.common import RunSpec
 from couldfail.core.secrets import mask
 from couldfail.databases.migrators import detect
 from couldfail.databases.plan import commands_of, mode_of
-from couldfail.databases.signs import hints_at_a_database, nearby_files, usual_ports
+from couldfail.databases.signs import hints_at_a_database, naming_variables, nearby_files, usual_ports
 from couldfail.engine import migration
 from couldfail.engine.confinement import access_for, sealed
 from couldfail.engine.executor import Executor, Ran
@@ -106,7 +106,7 @@ class Scratch(Executor):
         if self.base is None or mode_of(spec) == "shared":
             return
         if not (self.databases and self.databases.is_hinted):
-            texts = [*nearby_files(self.root, spec.dir).values(), *env, *env.values(), commands_of(spec)]
+            texts = [*nearby_files(self.root, spec.dir).values(), *naming_variables(env), commands_of(spec)]
             if (
                 is_hinted := bool(spec.migrate) or hints_at_a_database(texts, spec.dir, self.base.listing)
             ) or usual_ports():

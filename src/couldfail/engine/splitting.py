@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
+from couldfail.databases.migrators import is_migration
 from couldfail.engine.dead_code import DeadCode, is_found_by_frameworks
 from couldfail.engine.moves import Moves, SplitFile
 from couldfail.engine.related_tests import module_name
@@ -153,6 +154,8 @@ class _Splitter:
             return None if is_the_same else replace(unit, routine=_COSMETIC, is_inert=True)
         if new in moves.parts or (old and old.shape != new.shape and moves.are_alike(old, new)):
             return replace(unit, routine=_MOVED)
+        if new.function and new.title in ("down", "downgrade", "exports.down") and is_migration(unit.path):
+            return replace(unit, routine="the way back of a migration, which cannot sensibly be tested here")
         what = each.sides_differ_only_in(lambda source, line: why_untestable(source, line, self._host))
         return replace(unit, routine=f"{what}, which cannot sensibly be tested here") if what else unit
 

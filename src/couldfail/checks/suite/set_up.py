@@ -13,8 +13,10 @@ _NAME_IT = "Repair it, or name the right command in `migrate`."
 
 
 def unapplied_migrations(trial: Trial) -> Gap | None:
-    """Tests on a schema without the work's migrations say nothing about the work, whether they pass or fail."""
+    """A failure on a schema without the work's migrations says nothing about the work. A `setup` may apply them."""
     databases = trial.executor.scratch.databases
+    if trial.executor.spec.setup or not (trial.first.red or trial.first.exit_code):
+        return None
     if databases and databases.unmigrated and any(is_migration(change.path) for change in trial.sides.code):
         return Gap(Reason.UNAVAILABLE, f"the changed migrations could not be applied: {databases.unmigrated}", _NAME_IT)
     return None
@@ -32,4 +34,4 @@ def about_set_up(trial: Trial) -> Iterator[Finding]:
         where = step if is_revert or step.startswith("on ") else f"for {step}"
         yield (rules.NOT_SET_UP if is_revert else rules.NO_BASE).at(None, None, f"{where}, {problem}")
     if (databases := executor.scratch.databases) and (why := databases.unmigrated or databases.on_copies):
-        yield rules.NOT_MIGRATED.at(None, None, f"{why}, so runs started from a copy of your database")
+        yield rules.NOT_MIGRATED.at(None, None, f"{why}, so runs started from your database as it is")
