@@ -99,7 +99,7 @@ def test_each_side_has_its_own_schema_and_the_users_rows_stay(repo, server):
     """Only code has the address, the user's database is ahead of the base, and their own server is connected."""
     connect = f"def connect():\n    return psycopg.connect(port={server.port}, **LOGIN)\n"
     login = {"host": "127.0.0.1", "user": "shop", "password": PASSWORD, "dbname": "shop"}
-    files = {"db.py": f"import psycopg\n\nLOGIN = {login}\n\n\n{connect}", "requirements.txt": "psycopg\n"}
+    files = {"db.py": f"import psycopg\n\nLOGIN = {login}\n\n\n{connect}"}
     project = repo(SHOP | files).write(NOTE)
     with psycopg.connect(address(server)):
         answer = project.verify()

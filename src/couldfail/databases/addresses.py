@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, unquote
 
 from couldfail.databases.signs import (
     DEFAULT_PORT,
+    OTHERS,
     POSTGRES,
     SOCKET_NAME,
     SQLITE,
@@ -75,6 +76,7 @@ class Settings:
     """What `.env.test` sets."""
     uses_postgres: bool = False
     uses_sqlite: bool = False
+    uses_another: bool = False
 
     @property
     def local(self) -> list[Address]:
@@ -108,7 +110,9 @@ def settings_in(files: Mapping[str, str], env: Mapping[str, str]) -> Settings:
     tests = [variables for path, variables in dotenvs.items() if re.search(r"\.env\.test", path)]
     for_tests = {name: value for variables in tests for name, value in variables.items() if name not in env}
     uses_sqlite = bool(named or SQLITE.search(everything))
-    return Settings(tuple(dict.fromkeys(addresses)), named, for_tests, uses_postgres, uses_sqlite)
+    return Settings(
+        tuple(dict.fromkeys(addresses)), named, for_tests, uses_postgres, uses_sqlite, bool(OTHERS.search(everything))
+    )
 
 
 def is_dotenv(path: str) -> bool:

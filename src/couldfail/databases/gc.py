@@ -21,14 +21,14 @@ def collect(*, everything: bool) -> tuple[int, list[str]]:
     ages = {path: time.time() - path.stat().st_mtime for path in notes().glob("[0-9a-f]*")}
     places = {path: msgspec.json.decode(path.read_bytes(), type=Used) for path in ages}
     in_use = {used.server for path, used in places.items() if ages[path] < _UNUSED_SECONDS and not everything}
-    dropped, missed = 0, []
+    dropped, reached = 0, set()
     for path, used in places.items():
         count = _collect_at(used, with_templates=used.server not in in_use)
         dropped += count or 0
-        missed += [shown(used.server)] if count is None else []
+        reached |= set() if count is None else {used.server}
         if used.server not in in_use and (count is not None or ages[path] > 2 * _UNUSED_SECONDS):
             path.unlink(missing_ok=True)
-    return dropped, list(dict.fromkeys(missed))
+    return dropped, sorted({shown(used.server) for used in places.values() if used.server not in reached})
 
 
 def _collect_at(used: Used, *, with_templates: bool) -> int | None:

@@ -11,13 +11,11 @@ from couldfail.runners.python_env import python_command
 from couldfail.runners.runner import Project
 
 _IN_A_FOLDER = re.compile(r"(^|/)(migrations?|migrate|alembic|drizzle|prisma)/")
-_BESIDE = re.compile(
+_BESIDE = (
     r"(^|/)(alembic\.ini|knexfile\.\w+|(drizzle|prisma)\.config\.\w+|\.sequelizerc|\.env.*|package\.json|pyproject\.toml"
     r"|[^/]*[.-]lock(\.\w+)?|[^/]*\.(prisma|db3?|sqlite3?))$"
 )
-_IMPORTED = re.compile(
-    r"""^\s*(?:from|import) +([\w.]+)(?![^\n]*["'])|(?:from|require\(|import\() *["']([.@~#$])""", re.M
-)
+_IMPORTED = r"""^\s*(?:from|import) +([\w.]+)(?![^\n]*["'])|(?:from|require\(|import\() *["']([.@~#$])"""
 _MANIFESTS = ("pyproject.toml", "package.json", "setup.py", "requirements.txt")
 
 
@@ -94,9 +92,9 @@ def inputs_of(migrator: Migrator, paths: Collection[str], read: Callable[[list[s
         imported = {
             (python or script).partition(".")[0]
             for text in texts.values()
-            for python, script in _IMPORTED.findall(text)
+            for python, script in re.findall(_IMPORTED, text, re.M)
         }
         own = {"", *"@~#$", *(part.removesuffix(".py") for p in paths if p.endswith(".py") for part in p.split("/"))}
         if imported.isdisjoint(own - {"alembic", "django", "typing", "sqlalchemy"}):
-            return [*migrations, *filter(_BESIDE.search, paths)]
+            return [*migrations, *filter(re.compile(_BESIDE).search, paths)]
     return [path for path in paths if not (role_of(path).test_side or role_of(path) is Role.DOCS)]

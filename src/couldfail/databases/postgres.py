@@ -22,11 +22,11 @@ _LISTENING = "0A"
 
 
 class Postgres:
-    def __init__(self, checkout: Path, folder: str) -> None:
+    def __init__(self, checkout: Path, folder: str, *, is_expected: bool) -> None:
         self._checkout, self._folder = checkout, folder
         self.addresses: list[Address] = []
-        self.is_expected = False
-        """Whether the project uses PostgreSQL, so that any port may be its server's."""
+        self._is_expected = is_expected
+        """Whether the project uses a database, so that any port may be its server's."""
         self.source = Source()
         self.copied: set[str] = set()
         """The user's databases whose content a run has seen."""
@@ -44,7 +44,7 @@ class Postgres:
 
     def diversion(self) -> Diversion:
         sure = usual_ports() | {DEFAULT_PORT}
-        ports = sure | {address.port for address in self.addresses} | (self._listening if self.is_expected else set())
+        ports = sure | {address.port for address in self.addresses} | (self._listening if self._is_expected else set())
         self.relay = self.relay or Relay(self, sure)
         return self.relay.port, self.relay.token, sorted(ports)
 

@@ -24,6 +24,7 @@ from couldfail.databases.statements import MAY_NAME_ONE, redirected
 from couldfail.sandbox.supervisor.diversion import GO_DIRECT, TOKEN_BYTES
 
 _CANCEL, _TLS, _GSS = 80877102, 80877103, 80877104
+_TLS_AT_ONCE = b"\x16"
 _LONGEST_START = 10_000
 _CHUNK = 2**18
 
@@ -108,7 +109,10 @@ class Relay:
             waiting.register(each, select.POLLIN)
         speaks_first = client.fileno() in dict(waiting.poll())
         if not (speaks_first and _is_postgres(client)):
-            if not (self.only_postgres or not server[1] or server[1] in self._surely_postgres):
+            is_postgres = not server[1] or server[1] in self._surely_postgres
+            if is_postgres and speaks_first and client.recv(1, socket.MSG_PEEK) == _TLS_AT_ONCE:
+                self._wanted_tls.add(server)
+            elif not self.only_postgres:
                 _splice(client, upstream, lambda: client.recv(_CHUNK))
             return
         version, start = self._start_of(client, server)

@@ -1,6 +1,5 @@
 """Whether a run could reach a database at all. Every check asks, so this reads and imports next to nothing."""
 
-import glob
 import os
 import re
 import socket
@@ -12,6 +11,7 @@ SOCKET_NAME = ".s.PGSQL."
 MAX_SETTINGS_BYTES = 256 * 2**10
 POSTGRES = re.compile(r'(?i)postgres|postgis|psycopg|asyncpg|PGDATABASE|pg8000|\bpsql\b|\bpgx\b|lib/pq|"pg(-[\w-]+)?"')
 SQLITE = re.compile(r"(?i)sqlite|libsql|\.db3?$", re.M)
+OTHERS = re.compile(r"(?i)mysql|mariadb|mssql|oracle|mongo")
 OF_A_DATABASE = re.compile(r"DATABASE|SQLITE|(^|_)DB(_|$)|^PG(HOST|PORT)|POSTGRES")
 _TOOLS = re.compile(r"(?i)alembic|flask.migrate|sqlalchemy|sqlmodel|prisma|knex|drizzle|sequelize")
 _NEARBY = re.compile(
@@ -19,7 +19,7 @@ _NEARBY = re.compile(
     r"|Gemfile|pom\.xml|build\.gradle(\.kts)?|alembic\.ini"
 )
 _MARKERS = ("alembic.ini", "manage.py")
-_SOCKET_FOLDERS = ("/run/postgresql", "/tmp")
+_MAX_SOCKETS_BYTES = 2**23
 
 
 def folders_up_from(folder: str) -> list[str]:
@@ -34,11 +34,11 @@ def nearby_files(root: Path, folder: str) -> dict[str, str]:
     return {path: text_of(root / path) for path in paths}
 
 
-def text_of(path: Path) -> str:
+def text_of(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
     if not path.is_file() or not os.access(path, os.R_OK):
         return ""  # Nor can a run read it.
     with path.open("rb") as file:
-        return file.read(MAX_SETTINGS_BYTES).decode(errors="surrogateescape")
+        return file.read(limit).decode(errors="surrogateescape")
 
 
 def naming_variables(env: Mapping[str, str]) -> list[str]:
@@ -53,9 +53,9 @@ def hints_at_a_database(texts: Iterable[str], folder: str, paths: Collection[str
 
 
 def usual_ports() -> set[int]:
-    """Those of the servers that run in the usual places. None of them is sent anything."""
-    names = (path for folder in _SOCKET_FOLDERS for path in _sockets_in(folder))
-    ports = {int(port) for name in names if (port := name.rpartition(".")[2]).isdigit()}
+    """Those of the servers that have a socket here, and the default one if it is taken. Nothing is sent to any."""
+    sockets = text_of(Path("/proc/net/unix"), _MAX_SOCKETS_BYTES)
+    ports = {int(port) for port in re.findall(rf"{re.escape(SOCKET_NAME)}(\d{{1,5}})$", sockets, re.M)}
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -63,9 +63,3 @@ def usual_ports() -> set[int]:
         except OSError:
             ports.add(DEFAULT_PORT)
     return ports
-
-
-def _sockets_in(folder: str) -> list[str]:
-    # /tmp can be too large to list for every check.
-    pattern = f"{SOCKET_NAME}{DEFAULT_PORT if folder == '/tmp' else '*'}"
-    return glob.glob(f"{folder}/{pattern}")

@@ -22,11 +22,11 @@ def describe_database(tree: Tree, spec: RunSpec) -> str | None:
         found = f"the SQLite database {next(iter(settings.files))}"
     elif settings.addresses and not settings.uses_sqlite:
         return f"{settings.addresses[0]} is not on this machine: only the work's own run reaches it, as your own does"
-    elif migrator and (settings.uses_sqlite or settings.uses_postgres):
+    elif migrator and (settings.uses_sqlite or settings.uses_postgres or not settings.uses_another):
         kinds = [
             name for name, used in (("SQLite", settings.uses_sqlite), ("PostgreSQL", settings.uses_postgres)) if used
         ]
-        found = f"your local {' or '.join(kinds)} database"
+        found = f"your local {' or '.join(kinds or ('SQLite', 'PostgreSQL'))} database"
     else:
         return None
     if (mode := mode_of(spec)) == "shared":

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -59,7 +59,7 @@ class Throwaways:
     _set_aside: list[Path] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.postgres = Postgres(self.slot.checkout, self.spec.dir)
+        self.postgres = Postgres(self.slot.checkout, self.spec.dir, is_expected=self.is_hinted)
 
     @cached_property
     def migrator(self) -> Migrator | None:
@@ -80,7 +80,6 @@ class Throwaways:
         if self.is_hinted:
             self.settings = read_settings(self.slot.root, self.spec.dir, tree.paths, env, commands_of(self.spec))
             self.postgres.addresses = self.settings.local
-            self.postgres.is_expected |= self.settings.uses_postgres
             self._named_in_code = sqlite.brought_in(self.settings.files, self.slot, run, env)
 
     def guard(self, sandbox: Sandbox) -> None:
@@ -107,13 +106,21 @@ class Throwaways:
         if self.spec.migrate and not sandbox.can_divert:
             raise UnavailableError(f"the sandbox ({sandbox.description}) cannot keep `migrate` from your database")
         # With no address in sight, only the command itself can tell.
-        is_here = settings.uses_sqlite or (self.postgres.answering() if settings.addresses else settings.uses_postgres)
+        may_be_here = settings.uses_postgres or not settings.uses_another
+        is_here = (
+            settings.uses_sqlite or (self.postgres.answering() if settings.addresses else may_be_here) or self._files()
+        )
         if not (sandbox.can_divert and (is_here or self.spec.migrate)):
             return False
         opened = (self.slot.checkout / os.path.expandvars(os.path.expanduser(p)) for p in as_tuple(self.spec.writable))
-        if settings.uses_sqlite and (shared := sqlite.first_within([*self.slot.linked(), *opened])):
+        if shared := sqlite.first_within([*self.slot.linked(), *opened]):
             self.unmigrated = f"migrations could reach {shared} through `link` or `writable`, and were not run"
         return not self.unmigrated
+
+    def has_left_its_tool(self) -> bool:
+        """Whether this state migrates by another command than the base, or by none."""
+        own = replace(self.base, paths=self._tree.listing.keys(), read_text=self._tree.text)
+        return migrator_for(self.spec, own) != self.migrator
 
     def key(self, migrator: Migrator, edited: Mapping[str, object]) -> str | None:
         """Of all that decides the schema. None if the run has edited any of that."""

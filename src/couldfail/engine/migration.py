@@ -21,14 +21,18 @@ def migrate(
     failed = _attempt(scratch, databases, migrator, timeout, env)
     if failed is None or databases.has_migrated:
         return failed
-    with scratch.on_the_base():
+    command = f"the migration command `{mask(migrator.command)}`"
+    with scratch.excursion():
+        if databases.has_left_its_tool() or scratch.base is None:
+            scratch.doubts, databases.unmigrated = doubts, f"the work no longer has {command}"
+            return None
+        scratch.prepare(scratch.base, "migrating on the base", broken=True)
         on_base = _attempt(scratch, databases, migrator, timeout, env)
         had_a_database = databases.was_reached
     if on_base is None:
         return failed
     scratch.doubts = doubts
     clue = last_words(mask(on_base.output, scratch.secrets()))
-    command = f"the migration command `{mask(migrator.command)}`"
     # The first migration may build on what is already there, such as an extension or an older schema.
     if had_a_database and not databases.on_copies:
         databases.on_copies = f"on the base, {command} fails on an empty database{clue}"

@@ -152,11 +152,9 @@ class Scratch(Executor):
             self.databases.postgres.end_run()
 
     @contextmanager
-    def on_the_base(self) -> Iterator[None]:
-        """Afterwards the copy is again as `prepare`, `write` and `put` had made it."""
+    def excursion(self) -> Iterator[None]:
+        """Afterwards the copy is again as `prepare`, `write` and `put` had made it before."""
         again, edited, env = self._prepare_again, self.edited, self.env
-        if self.base:
-            self.prepare(self.base, "migrating on the base", broken=True)
         yield
         again()
         for edit in edited.values():
@@ -178,8 +176,10 @@ class Scratch(Executor):
         """Migrates the run's database and runs the `setup` commands. Gives the command that fails."""
         if failed := self.build(timeout):
             return failed
-        if mode_of(self.spec) == "migrated" and (
-            failed := self.migrate(timeout, env, for_tests=isinstance(self.spec, SuiteSpec))
+        if (
+            mode_of(self.spec) == "migrated"
+            and not self._only_reads
+            and (failed := self.migrate(timeout, env, for_tests=isinstance(self.spec, SuiteSpec)))
         ):
             return failed
         runs = ((command, self.run(command, timeout, env, is_setup=True)) for command in as_tuple(self.spec.setup))
@@ -190,7 +190,7 @@ class Scratch(Executor):
     ) -> tuple[str, Ran] | None:
         """Once for each `prepare`. Gives the migration command if it fails here and has worked on another state."""
         databases = self.databases
-        if self.is_migrated or self._only_reads or not (databases and databases.migrator):
+        if self.is_migrated or not (databases and databases.migrator):
             return None
         if not databases.wants_migration(self.sandbox, for_tests=for_tests):
             return None
