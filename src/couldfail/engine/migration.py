@@ -27,7 +27,8 @@ def migrate(
             scratch.doubts, databases.unmigrated = doubts, f"the work no longer has {command}"
             return None
         scratch.prepare(scratch.base, "migrating on the base", broken=True)
-        on_base = _attempt(scratch, databases, migrator, timeout, env)
+        unbuilt = scratch.build_again()
+        on_base = unbuilt[1] if unbuilt else _attempt(scratch, databases, migrator, timeout, env)
         had_a_database = databases.was_reached
     if on_base is None:
         return failed

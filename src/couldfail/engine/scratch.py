@@ -56,6 +56,8 @@ class Scratch(Executor):
     """Whether this run has a throwaway database with the schema of its own tree. `set_up` and `migrate` see to it."""
     edited: dict[str, Callable[[], None]] = field(default_factory=dict)
     """The files that differ from the tree's, each with what made it so."""
+    build_again: Callable[[], tuple[str, Ran] | None] = lambda: None
+    """Does for the present state what `set_up` last did before migrating."""
     _is_guarded: bool = False
     _secrets: list[str] | None = None
 
@@ -160,6 +162,7 @@ class Scratch(Executor):
         for edit in edited.values():
             edit()
         self.env = env
+        self.build_again()
 
     def _own_variables(self) -> dict[str, str]:
         env = relocated(inherited(self.spec.variables_passed_on()), self.slot.checkout, self.root)
@@ -174,7 +177,8 @@ class Scratch(Executor):
 
     def set_up(self, timeout: float, env: Mapping[str, str] | None = None) -> tuple[str, Ran] | None:
         """Migrates the run's database and runs the `setup` commands. Gives the command that fails."""
-        if failed := self.build(timeout):
+        self.build_again = partial(self.build, timeout)
+        if failed := self.build_again():
             return failed
         if (
             mode_of(self.spec) == "migrated"

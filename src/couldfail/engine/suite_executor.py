@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from couldfail.core.cases import Case, Results, count
-from couldfail.core.contract import SuiteSpec, as_tuple
+from couldfail.core.contract import SuiteSpec
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.core.secrets import mask
 from couldfail.engine.executor import Ran
@@ -218,7 +218,7 @@ class SuiteExecutor:
             return Ran(1, "", "", 0.0, None), f"there is no folder {spec.dir}"
         # A test runner that set-up starts is not the suite.
         if failed := scratch.set_up(spec.timeout, {INSIDE_VARIABLE: "1"}):
-            what = _SET_UP if failed[0] in as_tuple(spec.setup) else _MIGRATION
+            what = _MIGRATION if failed[0] == scratch.migration_command else _SET_UP
             return failed[1], f"{what} `{mask(failed[0])}` failed"
         if job.sealed and not scratch.seal():
             return Ran(1, "", "", 0.0, None), _UNSEALED
