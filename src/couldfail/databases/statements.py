@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 
 _GAP = r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)"
 _NAME = r'"(?:[^"]|"")+"|[^\W\d][\w$]*'
-_QUOTED = r"""\bE'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'|--[^\n]*|/\*.*?\*/|"(?:[^"]|"")*+\""""
+_QUOTED = r"""\bE'(?>(?:[^'\\]|\\.|'')*)'|'(?>(?:[^']|'')*)'|--[^\n]*|/\*.*?\*/|"(?>(?:[^"]|"")*)\""""
 _NAMING = re.compile(
     # Only at the start of a statement, as a table or a column may be called `database` too.
-    rf"(?P<lead>(?:^|;|\b(?:BEGIN|THEN|ELSE|LOOP)\b){_GAP}*+(?:CREATE|DROP|ALTER|(?:COMMENT|GRANT|REVOKE)\b[\w\s,]*?\bON)"
+    rf"(?P<lead>(?:^|;|\b(?:BEGIN|THEN|ELSE|LOOP)\b)(?>{_GAP}*)(?:CREATE|DROP|ALTER|(?:COMMENT|GRANT|REVOKE)\b[\w\s,]*?\bON)"
     rf"{_GAP}+DATABASE\b(?:{_GAP}+IF{_GAP}+EXISTS\b)?{_GAP}*)"
     rf"(?P<name>{_NAME})|{_QUOTED}",
     re.I | re.S,
 )
-_WHOLE = re.compile(rf"{_GAP}*+(CREATE|ALTER){_GAP}+DATABASE\b", re.I)
+_WHOLE = re.compile(rf"(?>{_GAP}*)(CREATE|ALTER){_GAP}+DATABASE\b", re.I)
 _SECOND = re.compile(
     rf"(?P<lead>\b(?:TEMPLATE\b{_GAP}*=?|RENAME{_GAP}+TO\b){_GAP}*)(?P<name>{_NAME}|'[^']+')|{_QUOTED}", re.I | re.S
 )
