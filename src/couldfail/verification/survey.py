@@ -16,6 +16,7 @@ from couldfail.core.progress import Progress
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Gap, Reason
+from couldfail.databases.summary import describe_database
 from couldfail.engine.copy_faults import lacking_in_copy
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun
@@ -61,6 +62,8 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
         yield fault("no-runner", message, NAME_A_COMMAND)
         return
     lead = f"{suite.id}: `{suite.command}`{where}"
+    if database := describe_database(context.work, suite.spec):
+        yield Diagnostic("ok", "database", f"{suite.id}: {database}")
     try:
         with context.scratch(suite.id, suite.spec) as scratch:
             context.provide_packages(scratch, suite.family)
