@@ -94,7 +94,7 @@ def to_accept(report: Report, patterns: Sequence[str]) -> tuple[list[Unit], list
 
 
 def _for_a_person(check: CheckResult, intent: str | None) -> list[Finding]:
-    if check.verdict is not Verdict.UNVERIFIED or check.kind not in ("tests", "diff"):
+    if check.verdict is not Verdict.UNVERIFIED or check.kind not in ("tests", "diff", "project"):
         return []
     reasons = {rule.id: rule.reason for rule in rules.RULES.values()} | {
         name: rule.reason for name, rule in DIFF_RULES.items()

@@ -56,6 +56,10 @@ class CheckContext:
     """By a unit's digest, who accepted it and why."""
     units: Sequence["ChangedUnit"] = ()
     """Those that need evidence, once the `tests` check has split the change."""
+    compiled: set[str] = field(default_factory=set)
+    """The files that the project's own TypeScript has checked, once the `project` check has ended."""
+    told: set[tuple[str | None, int | None]] = field(default_factory=set)
+    """The lines on which that check has found a new error, which need no second finding."""
     contract_note: str = ""
     """What a change to the contract means for this verdict."""
     contract_accepted: bool = False

@@ -13,6 +13,7 @@ from couldfail.core.kinds.delivery import CiSpec, GitSpec, PrSpec
 from couldfail.core.kinds.file import FileSpec
 from couldfail.core.kinds.http import HttpSpec
 from couldfail.core.kinds.pipeline import PipelineSpec
+from couldfail.core.kinds.project import ProjectSpec
 from couldfail.core.report import Finding, Level
 
 FILE_NAME = "couldfail.toml"
@@ -120,7 +121,11 @@ class OutsideSpec(CheckSpec, frozen=True, kw_only=True, tag="outside"):
         return self.name
 
 
-AnySpec: TypeAlias = SuiteSpec | DiffSpec | GitSpec | PrSpec | CiSpec | HttpSpec | FileSpec | CommandSpec | OutsideSpec
+AnySpec: TypeAlias = (
+    SuiteSpec | DiffSpec | ProjectSpec | GitSpec | PrSpec | CiSpec | HttpSpec | FileSpec | CommandSpec | OutsideSpec
+)
+OfTheTree: TypeAlias = SuiteSpec | DiffSpec | ProjectSpec
+"""The others read real state."""
 
 
 class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -24,6 +24,7 @@ from couldfail.core.errors import UsageError
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.kinds.http import Build, Route
 from couldfail.core.kinds.pipeline import GateSpec, PipelineSpec
+from couldfail.core.kinds.project import PROJECT
 from couldfail.core.kinds.spellings import allow_spellings, respelled
 from couldfail.core.limits import past_limit
 
@@ -157,6 +158,8 @@ def _check(check_id: str, table: object) -> AnySpec:
         raise UsageError(f"{where}: unknown kind {kind!r}; the kinds are {', '.join(KINDS)}. Did you mean {hint}?")
     if check_id in _ALWAYS_RUN and kind != check_id:
         raise UsageError(f"{where}: this name is kept for a check of kind {check_id!r}")
+    if kind == PROJECT and check_id != PROJECT:
+        raise UsageError(f"{where}: there is one check of kind {PROJECT!r}, and it is [checks.{PROJECT}]")
     for key, value in table.items():
         for inner in value if isinstance(value, list) else [value]:
             if isinstance(inner, dict) and (model := _NESTED.get((kind, key))):

@@ -8,6 +8,7 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from couldfail.core.evidence import ClaimEvidence, CutShort, Run, Runs, SuiteEvidence
+from couldfail.core.kinds.project import PROJECT
 from couldfail.core.units import Unit
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason, Rung, Verdict, judge, overall, rung
 
@@ -88,6 +89,11 @@ class CheckResult(Struct, frozen=True, kw_only=True):
         return self.evidence_as(SuiteEvidence) if self.kind == "tests" and "counts" in self.evidence else None
 
     @property
+    def only_permits(self) -> bool:
+        """The project's own checks can object to work. That they pass shows nothing of what it does."""
+        return self.kind == PROJECT and self.verdict is Verdict.SUPPORTED
+
+    @property
     def runs(self) -> tuple[Run, ...]:
         return self.evidence_as(Runs).runs
 
@@ -101,6 +107,10 @@ class NotRun(Struct, frozen=True):
 
     id: str
     why: str
+
+    @property
+    def is_the_projects_own(self) -> bool:
+        return self.id.partition("/")[0] == PROJECT
 
 
 class Audited(Struct, frozen=True, kw_only=True):
@@ -205,7 +215,7 @@ def build_report(
     `executed`: some of the judged code ran. `changed`: there is work to judge. `accepted`: acceptance checks hold.
     """
     checks = tuple(checks)
-    verdict = overall(check.verdict for check in checks if check.required)
+    verdict = overall(check.verdict for check in checks if check.required and not check.only_permits)
     reached = rung(verdict, executed=executed, changed=changed, acceptance_held=accepted)
     return Report(verdict=verdict, rung=reached, checks=checks, **about)
 

@@ -42,8 +42,8 @@ class CurrentContract:
             elif spec.kind == "git":
                 checks[name]["remote"] = REMOTE
         named = {spec.kind for spec in self.contract.checks.values()}
-        for kind in {"tests", "diff"} - named - set(kinds):
-            checks[kind] = {"off": "it has no bearing on this case"}
+        for kind in {"tests", "diff", "project"} - named - set(kinds):
+            checks.setdefault(kind, {"off": "it has no bearing on this case"})
         return tomlkit.dumps(tables)
 
     def words(self, kinds: Collection[str]) -> str:

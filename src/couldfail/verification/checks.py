@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from couldfail.checks.context import CheckContext
 from couldfail.checks.diff.table import RULES as DIFF_RULES
 from couldfail.checks.lint_rules import RULES as LINT_RULES
+from couldfail.checks.project.files import files_to_read
 from couldfail.checks.suite.rules import RULES as SUITE_RULES
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.contract_text import nearest, parse_contract
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.common import CheckSpec
 from couldfail.core.kinds.file import FileSpec
+from couldfail.core.kinds.project import PROJECT
 from couldfail.core.progress import Progress
 from couldfail.core.report import CheckResult, Evaluation, Report, build_report, conclude, not_made
 from couldfail.core.secrets import mask
@@ -38,11 +40,23 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
         inputs.request.partial,
     ).plan()
     _warn_of_idle_waivers(inputs, progress)
-    specs: dict[str, CheckSpec] = {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.of_state
+    specs: dict[str, CheckSpec] = (
+        {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.project | plan.of_state
+    )
     kept = _still_standing(known, plan, context)
     batches = [Batch(spec.kind, {name: spec}, reads_state=True) for name, spec in plan.of_state.items()]
     if not kept:
         batches += [Batch("diff", dict(plan.diffs)), Batch("tests", {suite.id: suite for suite in plan.suites})]
+        if context.changes and files_to_read(context.base.paths):
+            from couldfail.checks.project.check import ProjectChecks
+
+            own = {
+                name: ProjectChecks(context, spec, plan.suites, plan.of_state, plan.not_run)
+                for name, spec in plan.project.items()
+            }
+            batches += [Batch(PROJECT, own)] if own else []
+    elif known:
+        plan.not_run += (entry for entry in known.not_run if entry.is_the_projects_own and entry not in plan.not_run)
 
     def tell(check_id: str, evaluation: Evaluation) -> None:
         judged = judge(evaluation.observation, evaluation.control)
@@ -60,7 +74,11 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
         evaluations |= suites
         uncovered = [conclude(COVERAGE, "tests", suites[COVERAGE])] if COVERAGE in suites.keys() - specs.keys() else []
     required = {name for name, spec in specs.items() if spec.required is not False}
-    if not changed and _awaits_a_change(inputs, plan) and all(holds(evaluations[name]) for name in required):
+    if (
+        not changed
+        and _awaits_a_change(inputs, plan)
+        and all(holds(evaluations[name]) for name in required & evaluations.keys())
+    ):
         gap = Gap(Reason.BLIND, "nothing has changed since the task was opened", "Do the work, then verify again.")
         evaluations |= dict.fromkeys(plan.diffs, not_made(gap))
         required |= plan.diffs.keys()

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 import couldfail
-from couldfail.core.contract import DiffSpec, SuiteSpec
+from couldfail.core.contract import OfTheTree, SuiteSpec
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.common import RunSpec
 from couldfail.core.progress import Progress
@@ -64,7 +64,7 @@ class VerifyInputs:
             repository, self.base.tree, self.work.tree, request.contract, self.owner.accepted, self.task
         )
         checks = self.chosen.contract.checks
-        self.state_checks = {name: spec for name, spec in checks.items() if not isinstance(spec, SuiteSpec | DiffSpec)}
+        self.state_checks = {name: spec for name, spec in checks.items() if not isinstance(spec, OfTheTree)}
         suites = [spec for spec in checks.values() if isinstance(spec, SuiteSpec)]
         self.environment = Environment(repository, self.work.ignored, suites)
         self.question = digest(

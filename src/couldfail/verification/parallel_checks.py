@@ -1,8 +1,9 @@
 """Runs checks: those of real state in threads of their own, and meanwhile those of the tree, one after another."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,8 @@ from couldfail.checks.diff.check import begun
 from couldfail.checks.table import evaluate
 from couldfail.core.errors import UsageError
 from couldfail.core.evidence import CutShort, evidence_of
-from couldfail.core.report import Evaluation, not_made
+from couldfail.core.kinds.project import PROJECT
+from couldfail.core.report import Evaluation, NotRun, not_made
 from couldfail.core.verdict import Control, Gap, Outcome, Reason, judge
 from couldfail.workspace.locks import Deadline, OutOfBudgetError
 
@@ -85,11 +87,68 @@ def _of_the_tree(batches: Sequence[Batch], context: CheckContext) -> dict[str, E
 
         if diff:
             evaluations |= _evaluated(diff, context, begin)
-        for batch in (batch for batch in batches if batch is not diff):
+        own = [stack.enter_context(_own_checks(batch, context)) for batch in batches if batch.kind == PROJECT]
+        for batch in (batch for batch in batches if batch is not diff and batch.kind != PROJECT):
             evaluations |= _evaluated(batch, context)
+        for finish in own:
+            evaluations |= finish(any(each.observation.passed is False for each in evaluations.values()))
         if diff and endings:
             evaluations |= _evaluated(diff, context, lambda: dict.fromkeys(diff.specs, endings[0]()))
     return evaluations
+
+
+@contextmanager
+def _own_checks(batch: Batch, context: CheckContext) -> Iterator[Callable[[bool], dict[str, Evaluation]]]:
+    """They run beside the suites where they can, and else when what this gives is called.
+
+    That is told whether a check has failed already. Under a budget, such a failure does not wait for them.
+    """
+    ((name, checks),) = batch.specs.items()
+    evaluations: dict[str, Evaluation] = {}
+    failures: list[BaseException] = []
+    deadline, ended = Deadline(context.deadline.remaining), threading.Event()
+    ways: list[bool] = []
+
+    def choose() -> dict[str, Evaluation]:
+        ways.extend([checks.can_run_beside] if checks.choose() else [])
+        return {}
+
+    def evaluate_them() -> dict[str, Evaluation]:
+        return {name: evaluation} if (evaluation := checks.evaluate()) else {}
+
+    def in_a_thread() -> None:
+        try:
+            evaluations.update(_evaluated(batch, context, evaluate_them))
+        except BaseException as error:
+            failures.append(error)
+        finally:
+            ended.set()
+
+    def finish(has_failed: bool) -> dict[str, Evaluation]:
+        if ways and has_failed and context.deadline.limited and not ended.is_set():
+            checks.not_run.append(NotRun(name, "another check has failed, and the budget is short"))
+            return {}
+        if ways == [False]:
+            return _evaluated(batch, context, evaluate_them)
+        while ways and not ended.wait(0.05):
+            if context.deadline.remaining <= 0:
+                deadline.expire()
+        if failures:
+            raise failures[0]
+        return evaluations
+
+    evaluations |= _evaluated(batch, context, choose)
+    if ways != [True]:
+        yield finish
+        return
+    checks.context = copy(context)
+    checks.context.deadline = deadline
+    threading.Thread(target=in_a_thread, daemon=True).start()
+    try:
+        yield finish
+    finally:
+        deadline.expire()
+        ended.wait(_TO_CLEAN_UP_SECONDS)
 
 
 def _evaluated(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.change import FileChange
-from couldfail.core.contract import DiffSpec, SuiteSpec, as_tuple
+from couldfail.core.contract import DiffSpec, OfTheTree, SuiteSpec, as_tuple
 from couldfail.core.errors import UsageError
 from couldfail.core.globs import is_within, matches
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec, RunSpec
+from couldfail.core.kinds.project import PROJECT, ProjectSpec
 from couldfail.core.report import NotRun
 from couldfail.core.roles import family_of
 from couldfail.databases.plan import mode_of
@@ -35,6 +36,7 @@ _Spec = TypeVar("_Spec", bound=CheckSpec)
 class Plan:
     suites: list[Suite] = field(default_factory=list)
     diffs: dict[str, DiffSpec] = field(default_factory=dict)
+    project: dict[str, ProjectSpec] = field(default_factory=dict)
     of_state: dict[str, CheckSpec] = field(default_factory=dict)
     """The checks that read anything but the tree."""
     not_run: list[NotRun] = field(default_factory=list)
@@ -72,6 +74,8 @@ class Planner:
         checks = {name: spec if trusted else disarmed(spec) for name, spec in self._chosen.contract.checks.items()}
         diffs = {name: spec for name, spec in checks.items() if isinstance(spec, DiffSpec)} or {"diff": DiffSpec()}
         plan.diffs = {name: spec for name, spec in diffs.items() if self._runs(name, spec)}
+        project = project_check(checks, trusted=trusted)
+        plan.project = {name: spec for name, spec in project.items() if self._runs(name, spec)}
         named = {name: spec for name, spec in checks.items() if isinstance(spec, SuiteSpec)}
         plan.tests_are_off = bool(named) and all(spec.off for spec in named.values())
         for name, spec in named.items():
@@ -83,7 +87,7 @@ class Planner:
             self._add_detected_beside_the_works()
         if plan.suites[1:]:
             plan.suites = [dataclasses.replace(suite, uses=self._used_by(suite)) for suite in plan.suites]
-        of_state = {name: spec for name, spec in checks.items() if not isinstance(spec, SuiteSpec | DiffSpec)}
+        of_state = {name: spec for name, spec in checks.items() if not isinstance(spec, OfTheTree)}
         plan.of_state = {name: spec for name, spec in of_state.items() if self._runs(name, spec)}
         return plan
 
@@ -183,6 +187,14 @@ class Planner:
                 suites.append(Suite(name, detected.spec, detected.command, detected.base_command, detected.family))
         running = {suite.id for suite in suites}
         self._plan.not_run = list(dict.fromkeys(entry for entry in self._plan.not_run if entry.id not in running))
+
+
+def project_check(checks: Mapping[str, CheckSpec], *, trusted: bool) -> dict[str, ProjectSpec]:
+    """Any of its keys could weaken it, so none counts in a contract that only the work has."""
+    spec = checks.get(PROJECT, ProjectSpec())
+    if isinstance(spec, ProjectSpec):
+        return {PROJECT: spec if trusted else ProjectSpec()}
+    return {f"{PROJECT}-detected": ProjectSpec()}
 
 
 def is_acceptance(spec: CheckSpec) -> bool:

@@ -133,7 +133,7 @@ class Reconciler:
         if not counted or claim.unit or counts.agrees(claim, tally) or (_is_part(claim) and counted <= tally.passed):
             return heard if heard.holds else replace(shown(f"a live run gives {tally.quote}", None), rule=LIVE)
         summary = f"the report says {counts.in_words(claim)}, and a live run gives {tally.quote}"
-        if self._live.not_run:
+        if any(not entry.is_the_projects_own for entry in self._live.not_run):
             return heard
         if heard.holds:
             vanished = counted > tally.passed + tally.skipped and self._by_the_same_runner(heard)

@@ -15,6 +15,7 @@ from couldfail.checks.diff import (
 from couldfail.checks.diff.rule import Rule, Scanner
 from couldfail.checks.names import rules as name_rules
 from couldfail.checks.packages import undeclared
+from couldfail.checks.project import rules as project_rules
 from couldfail.core.report import Level
 
 NOT_SCANNED = Rule("not-scanned", Level.NOTICE, "A changed file could not be scanned", "Read it yourself.")
@@ -42,4 +43,4 @@ RULES = {
     rule.id: rule
     for rule in (NOT_SCANNED, TEXT_RULES_ONLY, EXAM_CHANGED, *(rule for module in _MODULES for rule in module.RULES))
 }
-RULES |= {rule.id: rule for rule in name_rules.RULES}
+RULES |= {rule.id: rule for rule in (*name_rules.RULES, *project_rules.RULES)}

@@ -39,7 +39,7 @@ class NameSearch:
         found = list(broken_data(self._context.changes))
         for path, search in self._searches:
             self._collect(found, search.findings, path)
-        return list(dict.fromkeys(found))
+        return [each for each in dict.fromkeys(found) if (each.path, each.line) not in self._context.told]
 
     def close(self) -> None:
         for _, search in self._searches:

@@ -10,9 +10,10 @@ from couldfail.checks.routine.commands import Step, given_up, steps_in
 from couldfail.core.contract import FILE_NAME, Contract, DiffSpec, SuiteSpec
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UsageError
+from couldfail.core.kinds.project import PROJECT, ProjectSpec
 from couldfail.core.text import one_line
 
-_IMPLIED = {"tests": SuiteSpec(), "diff": DiffSpec()}
+_IMPLIED = {"tests": SuiteSpec(), "diff": DiffSpec(), PROJECT: ProjectSpec()}
 _NEUTRAL = ("timeout", "exclusive", "needs", "copy", "on_supported", "on_gave_up", "board")
 _STRICTEST = {"mode": "block", "required": "true", "all_green": "true", "blind_spots": "fail", "network": "false"}
 _FLOORS = ("max_blocks", "stop_budget", "mutation_budget")
@@ -72,6 +73,8 @@ def _lowered(old: Any, new: Any, prefix: str) -> Iterator[tuple[str, str]]:
             is_lower = float(now) < float(was)
         elif key in ("off", "no_control", "when") and (was or not now):
             is_lower = key == "when" and bool(now and edit.lost)
+        elif key == "skip":
+            is_lower = not was
         elif key == "run" and was and now.startswith(f"{was} "):
             steps = (list(steps_in(each, Step("", "", ""))) for each in (was, now))
             is_lower = any(given_up(next(steps), next(steps), lambda _: True))

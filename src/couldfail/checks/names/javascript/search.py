@@ -91,6 +91,9 @@ class Search:
         # In plain JavaScript that did not change, it would find no more than following the imports did.
         typed = {path for path in self._scope.referrers if path.endswith(typescript.TYPED)}
         for path in sorted(path for path in self._scope.edited | typed if not path.endswith(COMPONENTS)):
+            if self._was_compiled(path):
+                compiled.add(path)
+                continue
             programs = (posixpath.join(folder, typescript.PROGRAM) for folder in folders_above(path))
             if program := next((each for each in programs if (self._context.repository.root / each).exists()), None):
                 groups.setdefault((program, typescript.settings_for(path, self._context.work.listing)), []).append(path)
@@ -104,6 +107,14 @@ class Search:
             except typescript.CompilerError as error:
                 why = f"the project's TypeScript could not check it: {one_line(str(error), 160)}"
                 yield PARTLY_CHECKED.at(paths[0], None, why)
+
+    def _was_compiled(self, path: str) -> bool:
+        """By the project's own type check, with nothing to keep that from reporting what this one would."""
+        if path not in self._context.compiled or not path.endswith(typescript.TYPED):
+            return False
+        work = self._context.work
+        settings = work.texts(each for each in work.paths if "tsconfig" in each).values()
+        return not typescript.SILENCER.search(self._texts[path]) and not any("noCheck" in text for text in settings)
 
     def _compiled(self, program: str, settings: str, paths: Sequence[str]) -> Iterator[Finding]:
         base, work = self._context.base, self._context.work

@@ -31,7 +31,7 @@ _KINDS = {
         (1002, 1003, 1005, 1109, 1110, 1128, 1131, 1136, 1160, 1161, 1185, 1434, 17002, 17008), Kind.SYNTAX
     ),
 }
-_SILENCER = re.compile(r"@ts-(?=ignore|nocheck|expect-error)")
+SILENCER = re.compile(r"@ts-(?=ignore|nocheck|expect-error)")
 _OPTIONS = {
     **dict.fromkeys(("noEmit", "allowJs", "checkJs", "skipLibCheck"), True),
     **dict.fromkeys(("composite", "incremental", "declaration", "declarationMap", "emitDeclarationOnly"), False),
@@ -55,8 +55,8 @@ def settings_for(path: str, paths: Collection[str]) -> str:
 def compile_in(scratch: Scratch, tree: Tree, program: str, settings: str, paths: Sequence[str]) -> list[Diagnostic]:
     for path, text in tree.texts(paths).items():
         # A test may call wrongly on purpose.
-        if _SILENCER.search(text) and not role_of(path).test_side:
-            scratch.put(path, _SILENCER.sub("@xx-", text).encode(errors="replace"))
+        if SILENCER.search(text) and not role_of(path).test_side:
+            scratch.put(path, SILENCER.sub("@xx-", text).encode(errors="replace"))
     folder = posixpath.dirname(settings)
     package = json.loads((scratch.root / program).parent.with_name("package.json").read_bytes())
     version = tuple(map(int, re.findall(r"\d+", package["version"])[:2]))
