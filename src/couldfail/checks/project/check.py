@@ -32,10 +32,12 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec
 from couldfail.core.kinds.project import PROJECT, ProjectSpec
 from couldfail.core.report import Evaluation, Finding, Level, NotRun
+from couldfail.core.roles import Role
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.engine.scratch import project_in
 from couldfail.runners.python_env import local_environment, python_command
+from couldfail.runners.workspaces import dependents
 from couldfail.workspace.ignored import is_dependency
 from couldfail.workspace.locks import OutOfBudgetError
 from couldfail.workspace.trees import Tree
@@ -97,8 +99,14 @@ class ProjectChecks:
                 self._chosen.append(check)
         return bool(self._chosen)
 
-    def _dependents(self, found: Sequence[Check]) -> list[str]:
-        return []
+    def _dependents(self, found: Sequence[Check]) -> list[tuple[str, str]]:
+        """The folder and family of each of the packages that use a changed one."""
+        if not any(check.dir for check in found):
+            return []
+        changes = (c for c in self.context.changes if not c.role.test_side and c.role is not Role.DOCS)
+        paths = {path for change in changes for path in (change.path, change.old_path) if path}
+        users = dependents(self.context.packages(self.context.work), paths) if paths else ()
+        return [(package.dir, package.family) for package in users]
 
     @property
     def can_run_beside(self) -> bool:
@@ -114,7 +122,7 @@ class ProjectChecks:
         """None if nothing could run."""
         gaps: list[Gap] = []
         try:
-            for spec, checks in groupby(self._chosen, key=self._spec_for):
+            for (spec, _), checks in groupby(self._chosen, key=lambda check: (self._spec_for(check), check.family)):
                 with ExitStack() as stack:
                     self._in_one_copy(list(checks), Runs(self.context, spec, stack, self._history))
         except OutOfBudgetError:

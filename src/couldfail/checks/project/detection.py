@@ -16,7 +16,7 @@ from couldfail.checks.project.tools import BY_NAME, JAVASCRIPT, PYTHON, TOOLS, K
 from couldfail.checks.routine.deployments import deploys
 from couldfail.core.globs import is_within
 from couldfail.core.roles import family_of, role_of
-from couldfail.runners.node_project import _manager
+from couldfail.runners.node_project import manager
 from couldfail.runners.runner import Project
 
 DJANGO, ALEMBIC = "django", "alembic"
@@ -83,7 +83,7 @@ def detect(project: Project) -> list[Check]:
     for path in paths:
         if posixpath.basename(path) == MANIFEST:
             found += _of_package(project, posixpath.dirname(path))
-    found.sort(key=lambda check: (check.dir, list(Kind).index(check.kind)))
+    found.sort(key=lambda check: (check.dir, check.family != PYTHON, list(Kind).index(check.kind)))
     seen, named = Counter[str](), []
     for check in found:
         name = re.sub(r"[^\w-]+", "-", f"{check.name}-{check.dir}").strip("-")
@@ -220,8 +220,8 @@ def _of_package(project: Project, folder: str) -> list[Check]:
         if kind is not Kind.BUILD and any(tool_for(step.words) for step in steps):
             found |= {(c.dir, *c.words): c for c in _calls_of_tools(steps, source) if c.name not in known}
         elif name not in ("check", "types", "type", "ts") and any(not step.tolerated for step in steps):
-            manager = _manager(Project(project.checkout, folder, project.paths, project.read_text))
-            words = (manager, "run", name)
+            program = manager(Project(project.checkout, folder, project.paths, project.read_text))
+            words = (program, "run", name)
             found[words] = Check(
                 name=name,
                 kind=kind,

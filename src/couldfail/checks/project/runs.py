@@ -21,6 +21,7 @@ from couldfail.checks.project.diagnostics import MAX_DIAGNOSTICS, Diagnostic, di
 from couldfail.checks.project.rulings import Answer
 from couldfail.checks.project.scripts import joined
 from couldfail.checks.project.tools import Kind
+from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.project import PROJECT, ProjectSpec
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
@@ -42,6 +43,7 @@ class Runs:
         self._context, self._spec, self._stack, self._history = context, spec, stack, history
         self._scratch: Scratch | None = None
         self._holding: str | None = None
+        self._not_installed = ""
 
     def answer(self, check: Check, tree: Tree, step: str) -> Answer:
         context = self._context
@@ -66,7 +68,14 @@ class Runs:
         return answer
 
     def _made(self, check: Check, tree: Tree, step: str) -> Answer:
-        scratch = self._scratch = self._scratch or self._stack.enter_context(self._context.scratch(PROJECT, self._spec))
+        if (scratch := self._scratch) is None:
+            scratch = self._scratch = self._stack.enter_context(self._context.scratch(PROJECT, self._spec))
+            try:
+                self._context.provide_packages(scratch, check.family)
+            except UnavailableError as error:
+                self._not_installed = one_line(str(error))
+        if self._not_installed:
+            return Answer(trouble=self._not_installed, is_missing=True)
         if is_new := self._holding != tree.id:
             self._holding = None
             # Nobody asked for this run, and a build may upload what it makes, so the work too gets loopback only.

@@ -26,12 +26,12 @@ _NEEDS_TYPES = re.compile(r"projectService|[tT]ype-?[cC]hecked|\bproject\s*:|tsc
 
 
 def concerned(
-    checks: Sequence[Check], changes: Sequence[FileChange], base: Project, dependents: Collection[str] = ()
+    checks: Sequence[Check], changes: Sequence[FileChange], base: Project, dependents: Collection[tuple[str, str]] = ()
 ) -> list[Check]:
-    """`dependents` are the folders of the packages that use a changed one."""
+    """`dependents` are the folder and family of the packages that use a changed one."""
     chosen = [check for check in checks if any(_concerns(check, each, checks, base) for each in changes)]
-    for folder in dependents:
-        own = [check for check in checks if check.dir == folder and not check.refusal]
+    for place in dependents:
+        own = [check for check in checks if (check.dir, check.family) == place and not check.refusal]
         # Where nothing checks types, only the build can notice that an import has gone.
         chosen += [check for check in own if check.checks_types] or [c for c in own if c.kind is Kind.BUILD]
     return [check for check in checks if check in chosen]
