@@ -73,6 +73,8 @@ def rule_on(check: Check, work: Answer, base: Answer, changes: Sequence[FileChan
             if base_finished
             else Ruling(not_run=f"{name} {work.trouble}, and fails on the base too")
         )
+    if not check.script and base.diagnostics and not (base.passed or base.trouble or work.diagnostics):
+        return Ruling((rules.UNFINISHED.at(check.source, None, f"{name} gives up, and not on the base: {work.excerpt}"),))
     errors = [each for each in work.diagnostics if not each.is_warning]
     text = " ".join([check.command, *(step.text for step in check.script)])
     counted = work.diagnostics if _FAILS_ON_WARNINGS.search(text) or (check.tool and not errors) else errors
