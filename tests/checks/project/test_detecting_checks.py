@@ -20,7 +20,9 @@ def project(files):
 
 
 def found(files):
-    return [f"{c.dir}: " * bool(c.dir) + (f"never: {c.refusal}" if c.refusal else c.command) for c in detect(project(files))]
+    return [
+        f"{c.dir}: " * bool(c.dir) + (f"never: {c.refusal}" if c.refusal else c.command) for c in detect(project(files))
+    ]
 
 
 def workflow(*steps, **job):
@@ -29,7 +31,9 @@ def workflow(*steps, **job):
 
 
 def hooks(*each, **top):
-    return {".pre-commit-config.yaml": json.dumps({"repos": [{"hooks": each}], **top})[1:-1].replace("}], \"ex", "}]\n\"ex")}
+    return {
+        ".pre-commit-config.yaml": json.dumps({"repos": [{"hooks": each}], **top})[1:-1].replace('}], "ex', '}]\n"ex')
+    }
 
 
 def package(folder="", **scripts):
@@ -44,7 +48,10 @@ def package(folder="", **scripts):
         ({"mypy.ini": "[mypy]\nfiles = app\n"}, ["mypy --no-pretty"]),
         ({"setup.cfg": "[flake8]\n", "examples/a/ruff.toml": "a = 1"}, ["flake8 --format default"]),
         ({"pyproject.toml": "[tool.black]\n[tool.isort]\n[tool.typos]\n"}, []),
-        (workflow("pip install mypy\nuv run python -m mypy --strict app") | {"mypy.ini": "[mypy]"}, ["mypy --no-pretty --strict app"]),
+        (
+            workflow("pip install mypy\nuv run python -m mypy --strict app") | {"mypy.ini": "[mypy]"},
+            ["mypy --no-pretty --strict app"],
+        ),
         (workflow("mypy app", "mypy tests", "mypy app"), ["mypy --no-pretty app", "mypy --no-pretty tests"]),
         (workflow("mypy app") | {"pyrightconfig.json": "{}"}, ["mypy --no-pretty app"]),
         (workflow("mypy app || true") | {"mypy.ini": "[mypy]"}, []),
@@ -56,16 +63,28 @@ def package(folder="", **scripts):
         (workflow("mypy .", defaults={"run": {"working-directory": "./app"}}), ["app: mypy --no-pretty ."]),
         (workflow("docker compose run web mypy app"), ["mypy --no-pretty app"]),
         (workflow("make ci") | {"Makefile": "SRC = app\nci: a\na:\n\t@black --check $(SRC)\n"}, ["black --check app"]),
-        (workflow("go vet ./...", "cargo clippy -- -D warnings"), ["go vet ./...", "cargo clippy --message-format short -- -D warnings"]),
-        ({"Makefile": "lint:\n\truff check app\n\truff format --check\nformat:\n\tblack .\nlint-fix:\n\tflake8\n"}, [f"{RUFF} app"]),
-        ({"Makefile": "lint:\n\tmake lint\n\tcd app && mypy .\n\tflake8 *.py\n"}, ["flake8 --format default *.py", "app: mypy --no-pretty ."]),
+        (
+            workflow("go vet ./...", "cargo clippy -- -D warnings"),
+            ["go vet ./...", "cargo clippy --message-format short -- -D warnings"],
+        ),
+        (
+            {"Makefile": "lint:\n\truff check app\n\truff format --check\nformat:\n\tblack .\nlint-fix:\n\tflake8\n"},
+            [f"{RUFF} app"],
+        ),
+        (
+            {"Makefile": "lint:\n\tmake lint\n\tcd app && mypy .\n\tflake8 *.py\n"},
+            ["flake8 --format default *.py", "app: mypy --no-pretty ."],
+        ),
         ({"api/scripts/lint.sh": 'FILES="a b"\nmypy $FILES "$@"\n'}, ["api: mypy --no-pretty a b"]),
         (workflow("mypy api/a") | {"api/scripts/lint.sh": "mypy a", "api/a/b.py": ""}, ["mypy --no-pretty api/a"]),
         ({"tox.ini": "[testenv:lint]\ncommands =\n  flake8 {posargs}\n  - mypy app\n"}, ["flake8 --format default"]),
         (hooks({"id": "ruff", "args": ["--fix"]}, {"id": "black", "stages": ["manual"]}), [f"{RUFF} --force-exclude"]),
         ({CI: "jobs: [mypy", "ruff.toml": "a = 1"}, [RUFF]),
         ({"manage.py": "import django"}, []),
-        ({"manage.py": "import django", "app/migrations/__init__.py": ""}, ["python manage.py makemigrations --check --dry-run --noinput"]),
+        (
+            {"manage.py": "import django", "app/migrations/__init__.py": ""},
+            ["python manage.py makemigrations --check --dry-run --noinput"],
+        ),
         ({"api/alembic.ini": ""}, ["api: alembic check"]),
     ],
 )
@@ -77,9 +96,15 @@ def test_python_go_and_rust(files, commands):
     ("files", "commands"),
     [
         (package(test="jest", start="node ."), []),
-        (package(typecheck="tsc --noEmit", lint="eslint . --fix && prettier -w ."), ["tsc --noEmit", "eslint .", "prettier --check ."]),
+        (
+            package(typecheck="tsc --noEmit", lint="eslint . --fix && prettier -w ."),
+            ["tsc --noEmit", "eslint .", "prettier --check ."],
+        ),
         (package(lint='eslint "src/**/*.ts" -f json'), ["eslint 'src/**/*.ts'"]),
-        (package(lint="run-p lint:*", **{"lint:js": "eslint .", "lint:x": "oxlint"}), ["eslint .", "oxlint --format github"]),
+        (
+            package(lint="run-p lint:*", **{"lint:js": "eslint .", "lint:x": "oxlint"}),
+            ["eslint .", "oxlint --format github"],
+        ),
         (package(check="pnpm run a --max-warnings 0", a="eslint ."), ["eslint . --max-warnings 0"]),
         (package(lint="yarn eslint src"), ["eslint src"]),
         (package(lint="eslint . || true", typecheck="tsc --watch"), []),
@@ -91,9 +116,17 @@ def test_python_go_and_rust(files, commands):
         (package() | {"tsconfig.json": "{}", "App.vue": ""}, []),
         ({"package.json": "{}", "tsconfig.json": "{}"}, []),
         (package(build="tsc -b && vite build") | {"tsconfig.json": "{}"}, ["npm run build"]),
-        (package(build="turbo build", typecheck="pnpm -r typecheck") | {"tsconfig.json": "{}"} | package("a/", build="tsup"), ["a: npm run build"]),
+        (
+            package(build="turbo build", typecheck="pnpm -r typecheck")
+            | {"tsconfig.json": "{}"}
+            | package("a/", build="tsup"),
+            ["a: npm run build"],
+        ),
         (package(build="./all.sh") | {"all.sh": "pnpm --filter a build"}, []),
-        (package(build="prisma migrate deploy && next build") | {"tsconfig.json": "{}"}, ["tsc --noEmit", "never: `prisma migrate deploy` changes a database"]),
+        (
+            package(build="prisma migrate deploy && next build") | {"tsconfig.json": "{}"},
+            ["tsc --noEmit", "never: `prisma migrate deploy` changes a database"],
+        ),
         (package(build="tsx db/migrate.ts && next build"), ["never: `tsx db/migrate.ts` changes a database"]),
         (package(build="vite build", postbuild="wrangler deploy"), ["never: `wrangler deploy` deploys"]),
         (package(build="wrangler deploy --dry-run"), ["npm run build"]),
@@ -109,7 +142,11 @@ def test_javascript(files, commands):
 
 MIXED = (
     CODE
-    | {"manage.py": "import django", "app/migrations/__init__.py": "", "Makefile": "lint:\n\truff check app\n\tmypy app\n"}
+    | {
+        "manage.py": "import django",
+        "app/migrations/__init__.py": "",
+        "Makefile": "lint:\n\truff check app\n\tmypy app\n",
+    }
     | package("web/", typecheck="tsc --noEmit", lint="eslint .", build="vite build")
     | {"web/a.ts": "", "web/a.svg": "", "web/eslint.config.js": "export default []"}
 )
@@ -144,7 +181,11 @@ def test_a_dependent_has_its_types_checked_and_else_is_built():
 @pytest.mark.parametrize(
     ("files", "edits", "commands"),
     [
-        ({}, {"web/a.ts": "a", "web/b.ts": "b"}, ("eslint --no-warn-ignored ./a.ts ./b.ts", "eslint --no-warn-ignored ./a.ts")),
+        (
+            {},
+            {"web/a.ts": "a", "web/b.ts": "b"},
+            ("eslint --no-warn-ignored ./a.ts ./b.ts", "eslint --no-warn-ignored ./a.ts"),
+        ),
         ({}, {"web/a.ts": None}, ("eslint .", "eslint .")),
         ({}, {"web/eslint.config.js": "a"}, ("eslint .", "eslint .")),
         ({"web/eslint.config.js": "projectService: true"}, {"web/a.ts": "a"}, ("eslint .", "eslint .")),

@@ -21,6 +21,7 @@ def located(path):
     ("printed", "expected"),
     [
         ("a b.ts(3,7): error TS2322: Type 'a' is bad.\n  More.", ("a b.ts", 3, "TS2322", False)),
+        ("../lib/x.d.ts(5,4): error TS2307: No module.", ("../lib/x.d.ts", 5, "TS2307", False)),
         ("a b.ts:3:7 - error TS2322: Type 'a' is bad.", ("a b.ts", 3, "TS2322", False)),
         ('a.py:3: error: Bad "x"  [arg-type]\na.py:3: note: See here', ("a.py", 3, "arg-type", False)),
         ("a.py:3:12: error[invalid-return-type] Return type does not match", ("a.py", 3, "invalid-return-type", False)),
@@ -67,7 +68,9 @@ def errors(files):
 
 
 def code(files):
-    return {path: text and "\n".join(line.partition("# ")[0] for line in text.split("\n")) for path, text in files.items()}
+    return {
+        path: text and "\n".join(line.partition("# ")[0] for line in text.split("\n")) for path, text in files.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,8 @@ def fails(*diagnostics, **rest):
         ("", fails(OLD, NEW), fails(OLD), ["lint-error"]),
         ("", fails(OLD), fails(OLD), ["old-errors"]),
         ("", CRASHES, PASSES, ["lint-error"]),
-        ("", CRASHES, CRASHES, ["old-errors"]),
+        ("", CRASHES, CRASHES, []),
+        ("", fails(OLD, stops_early=True), fails(OLD, stops_early=True), []),
         ("", CRASHES, fails(OLD), ["check-unfinished"]),
         ("", HANGS, PASSES, ["check-unfinished"]),
         ("", HANGS, fails(OLD), ["check-unfinished"]),

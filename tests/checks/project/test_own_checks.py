@@ -20,26 +20,31 @@ def not_run(answer):
 
 def test_a_linter_counts_only_what_is_new_and_proves_nothing(repo):
     require("ruff")
-    makefile = "lint:\n\truff check --fix --select F .\n\tpylint calc.py\n"
+    makefile = "lint:\n\truff check --fix --select F .\n"
     old = "import os\n"
     project = repo(UNIT | {"calc.py": old + UNIT["calc.py"], "Makefile": makefile})
     fixed = f"# Sums.\n{old}{UNIT_FIX['calc.py']}"
     honest = project.write(UNIT_FIX | {"calc.py": fixed}).verify()
     assert (honest.code, len(honest.findings("old-errors"))) == (0, 1), honest
-    assert honest.check("project")["evidence"]["ran"][0] == "ruff"
+    assert honest.check("project")["evidence"]["ran"] == ["ruff"]
 
     blind = project.write({"test_calc.py": UNIT["test_calc.py"]}).verify()
     assert (blind.code, blind.outcome("project"), blind.json["rung"]) == (3, "supported", "ran"), blind
 
-    # Neither the work's Makefile nor a contract of its own takes the exam away.
-    edits = {"calc.py": f"{fixed}import sys\n", "couldfail.toml": '[checks.project]\noff = "no"\n'}
-    sloppy = project.write(UNIT_FIX | edits).verify()
-    assert (sloppy.code, blocking(sloppy)) == (1, [("lint-error", "calc.py", 9)]), sloppy
-    assert [run["cached"] for run in sloppy.check("project")["evidence"]["runs"] if run["id"] == "ruff"] == [False, True]
-    loosened = project.write({"Makefile": makefile.replace("F .", "F test_calc.py")}).verify()
-    assert (loosened.code, blocking(loosened)) == (3, [("check-weakened", "calc.py", 9)]), loosened
-    silenced = project.write({"Makefile": makefile, "ruff.toml": '[lint.per-file-ignores]\n"calc.py" = ["F"]\n'}).verify()
-    assert silenced.code == 3, silenced
+
+def test_the_work_cannot_take_its_exam_away(repo, tmp_path):
+    require("ruff")
+    settings = "[tool.ruff.lint]\nselect = ['T20']\n"
+    project = repo({"a.py": "", "b.py": "", "Makefile": "lint:\n\truff check .\n", "pyproject.toml": settings})
+    sloppy = project.write({"a.py": "print()\n", "couldfail.toml": '[checks.project]\noff = "no"\n'}).verify()
+    assert (sloppy.code, blocking(sloppy)) == (1, [("lint-error", "a.py", 1)]), sloppy
+
+    (tmp_path / "contract.toml").write_text(NO_TESTS)
+    project.write({"couldfail.toml": None})
+    for edit in ({"ruff.toml": "line-length = 99\n"}, {"ruff.toml": None, "Makefile": "lint:\n\truff check b.py\n"}):
+        loosened = project.write(edit).verify("--contract", tmp_path / "contract.toml")
+        assert (loosened.code, blocking(loosened)) == (3, [("check-weakened", "a.py", 1)]), loosened
+    assert loosened.check("project")["evidence"]["runs"][-1]["cached"]
 
 
 def test_the_contract_skips_waives_and_pays_once(repo, tmp_path):
@@ -61,7 +66,11 @@ def test_the_contract_skips_waives_and_pays_once(repo, tmp_path):
 
 def test_mypy_sees_an_edit_of_the_same_size_in_a_caller(repo):
     require("mypy")
-    files = {"pkg/__init__.py": "", "pkg/a.py": "def f() -> int:\n    return 111\n", "pkg/b.py": "from pkg.a import f\n\nn: int = f()\n"}
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/a.py": "def f() -> int:\n    return 111\n",
+        "pkg/b.py": "from pkg.a import f\n\nn: int = f()\n",
+    }
     project = repo(files | {"mypy.ini": "[mypy]\n", "couldfail.toml": NO_TESTS})
     answer = project.write({"pkg/a.py": "def f() -> str:\n    return '1'\n"}).verify()
     assert blocking(answer) == [("type-error", "pkg/b.py", 3)], answer
@@ -87,9 +96,12 @@ def test_typescript_in_a_dependent_and_a_build_that_the_work_empties(repo):
             "app/main.ts": "import { size } from '../lib/index'\nsize(1)\n",
         }
     ).install(node_modules("typescript"))
-    edits = {"lib/index.ts": "export function size(a: number, b: number) { return a + b }\n", "lib/data.js": "let a; let a\n"}
+    edits = {
+        "lib/index.ts": "export function size(a: number, b: number) { return a + b }\n",
+        "lib/data.js": "let a; let a\n",
+    }
     answer = project.write(edits | {"lib/package.json": manifest("lib", build="true", lint="eslint .")}).verify()
-    assert blocking(answer) == [("type-error", "app/main.ts", 2), ("check-weakened", "lib/data.js", 1)], answer
+    assert blocking(answer) == [("type-error", "app/main.ts", 2), ("check-weakened", "lib/package.json", None)], answer
     assert not answer.findings("likely-broken")
     assert not_run(answer) == {"project/eslint-lib": "eslint is not installed"}
 

@@ -34,7 +34,10 @@ _OF_THE_SCHEMA = re.compile(
     r"|.*\] Detected (?!sequence)(?P<alembic>.+)"
     r"|.*(?P<heads>Multiple head revisions) .*"
 )
-_HALTS = re.compile(r"errors prevented further checking|error TS(1\d{3}|5\d{3}|2688|6053|18003):")
+_HALTS = re.compile(
+    r"errors prevented further checking"
+    r"|error TS(100[235]|1109|1110|1128|1131|1136|116[01]|1185|1434|1700[28]|5(?!097)[01]\d\d|2688|6053|18003):"
+)
 
 
 class Diagnostic(Struct, frozen=True):
@@ -60,6 +63,8 @@ def diagnostics_in(printed: str, locate: Callable[[str], str | None]) -> Iterato
             file = _FILE.fullmatch(text) or file
             continue
         level, path = (parts.get("level") or "").lower(), locate(parts["path"])
+        # Unlike a traceback, an error of TypeScript in an installed package is one of the check's own.
+        path = path or (parts["path"] if re.match(r"TS\d+: ", parts.get("message") or "") else None)
         if path is None or level in ("note", "notice", "info", "information", "help"):
             continue
         message = parts.get("message") or "it is not formatted"

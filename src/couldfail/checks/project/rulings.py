@@ -74,7 +74,9 @@ def rule_on(check: Check, work: Answer, base: Answer, changes: Sequence[FileChan
             else Ruling(not_run=f"{name} {work.trouble}, and fails on the base too")
         )
     if not check.script and base.diagnostics and not (base.passed or base.trouble or work.diagnostics):
-        return Ruling((rules.UNFINISHED.at(check.source, None, f"{name} gives up, and not on the base: {work.excerpt}"),))
+        return Ruling(
+            (rules.UNFINISHED.at(check.source, None, f"{name} gives up, and not on the base: {work.excerpt}"),)
+        )
     errors = [each for each in work.diagnostics if not each.is_warning]
     text = " ".join([check.command, *(step.text for step in check.script)])
     counted = work.diagnostics if _FAILS_ON_WARNINGS.search(text) or (check.tool and not errors) else errors
@@ -96,12 +98,9 @@ def rule_on(check: Check, work: Answer, base: Answer, changes: Sequence[FileChan
         return Ruling(
             tuple(replace(each, next=f"{rule.next} `{one_line(_typed(check), 120)}` shows them.") for each in found)
         )
-    old = (
-        f"has {plural(len(counted), 'old error')}"
-        if base_finished and counted
-        else f"fails on the base too, and nothing could be compared: {work.excerpt}"
-    )
-    return Ruling((rules.OLD_ERRORS.at(check.source, None, f"{name} {old}"),))
+    if work.stops_early or not counted:
+        return Ruling(not_run=f"{name} does not get through on the base either: {work.excerpt}")
+    return Ruling((rules.OLD_ERRORS.at(check.source, None, f"{name} has {plural(len(counted), 'old error')}"),))
 
 
 def _typed(check: Check) -> str:

@@ -29,7 +29,7 @@ def concerned(
     checks: Sequence[Check], changes: Sequence[FileChange], base: Project, dependents: Collection[tuple[str, str]] = ()
 ) -> list[Check]:
     """`dependents` are the folder and family of the packages that use a changed one."""
-    chosen = [check for check in checks if any(_concerns(check, each, checks, base) for each in changes)]
+    chosen = [check for check in checks if _concerns(check, changes, checks, base)]
     for place in dependents:
         own = [check for check in checks if (check.dir, check.family) == place and not check.refusal]
         # Where nothing checks types, only the build can notice that an import has gone.
@@ -37,25 +37,24 @@ def concerned(
     return [check for check in checks if check in chosen]
 
 
-def _concerns(check: Check, change: FileChange, checks: Sequence[Check], base: Project) -> bool:
-    is_gone = change.deleted or change.old_path not in (None, change.path)
-    for path in {change.path, change.old_path or change.path}:
-        if _sets_up(check, path):
-            return True
-        if not is_within(path, check.dir) or not _reads(check, path, is_gone=is_gone):
-            continue
-        inner = (each for each in checks if each.dir != check.dir and is_within(each.dir, check.dir))
-        if check.kind is Kind.BUILD and any(each.name == check.name and is_within(path, each.dir) for each in inner):
-            continue
-        # A type checker follows imports beyond what it is told to read, but the product imports no test.
-        must_be_named = check.family != JAVASCRIPT and (check.kind is Kind.LINT or role_of(path).test_side)
-        targets = targets_of(check, base.paths) if must_be_named else ()
-        if not targets or any(is_within(path, target) for target in targets):
-            return True
-    return False
+def _concerns(check: Check, changes: Sequence[FileChange], checks: Sequence[Check], base: Project) -> bool:
+    gone = {change.old_path for change in changes if change.deleted or change.old_path != change.path}
+    paths = {path for change in changes for path in (change.path, change.old_path) if path}
+    if any(sets_up(check, path) for path in paths):
+        return True
+    read = [path for path in paths if is_within(path, check.dir) and _reads(check, path, is_gone=path in gone)]
+    if check.kind is Kind.BUILD:
+        inner = [c.dir for c in checks if c.kind is Kind.BUILD and c.dir != check.dir and is_within(c.dir, check.dir)]
+        return any(not any(is_within(path, folder) for folder in inner) for path in read)
+    if not read or check.family == JAVASCRIPT:
+        return bool(read)
+    # A type checker follows imports beyond what it is told to read, but the product imports no test.
+    if check.kind is not Kind.LINT and not all(role_of(path).test_side for path in read):
+        return True
+    return any(is_within(path, target) for target in targets_of(check, base.paths) or [check.dir] for path in read)
 
 
-def _sets_up(check: Check, path: str) -> bool:
+def sets_up(check: Check, path: str) -> bool:
     folder, name = posixpath.split(path)
     if check.kind is Kind.MIGRATIONS:
         return path == check.source
@@ -130,7 +129,7 @@ def _linted_one_by_one(check: Check, changes: Sequence[FileChange], base: Projec
     if check.name != "eslint" or any(re.match(r"-c$|--(config|ext)", word) for word in check.words):
         return None
     settings = [text for path in _settings_above(check.dir) if (text := text_of(base, path))]
-    is_wide = any(c.deleted or c.old_path not in (None, c.path) or _sets_up(check, c.path) for c in changes)
+    is_wide = any(c.deleted or c.old_path not in (None, c.path) or sets_up(check, c.path) for c in changes)
     if is_wide or not settings or any(map(_NEEDS_TYPES.search, settings)):
         return None
     is_legacy = ("ESLINT_USE_FLAT_CONFIG", "false") in check.env
