@@ -85,7 +85,9 @@ def rule_on(check: Check, work: Answer, base: Answer, changes: Sequence[FileChan
     if not base.passed and (not base_finished or base.stops_early or (check.script and not check.checks_types)):
         new = on_added_lines(new, changes)
     found = [
-        rule.at(each.path, each.line or None, f"{check.name}: {one_line(each.message, 300)}")
+        (rules.TYPE_ERROR if each.code.startswith("TS") else rule).at(
+            each.path, each.line or None, f"{check.name}: {one_line(each.message, 300)}"
+        )
         if each.path
         else rule.at(*_place_of(each.message, check, changes), one_line(each.message, 300))
         for each in new[:MAX_FINDINGS]
@@ -96,7 +98,7 @@ def rule_on(check: Check, work: Answer, base: Answer, changes: Sequence[FileChan
         ]
     if found:
         return Ruling(
-            tuple(replace(each, next=f"{rule.next} `{one_line(_typed(check), 120)}` shows them.") for each in found)
+            tuple(replace(each, next=f"{each.next} `{one_line(_typed(check), 120)}` shows them.") for each in found)
         )
     if work.stops_early or not counted:
         return Ruling(not_run=f"{name} does not get through on the base either: {work.excerpt}")
