@@ -86,6 +86,7 @@ def package(folder="", **scripts):
             ["python manage.py makemigrations --check --dry-run --noinput"],
         ),
         ({"api/alembic.ini": ""}, ["api: alembic check"]),
+        ({"migrations/alembic.ini": "", "migrations/env.py": "current_app"}, ["python -m flask db check"]),
     ],
 )
 def test_python_go_and_rust(files, commands):

@@ -107,7 +107,9 @@ def targets_of(check: Check, paths: Iterable[str]) -> list[str]:
 def _migrations(project: Project, paths: Sequence[str]) -> Iterator[Check]:
     for path in paths:
         folder, name = posixpath.split(path)
-        if name == "alembic.ini":
+        if name == "alembic.ini" and "current_app" in text_of(project, joined(folder, "env.py")):
+            tool, words, folder = ALEMBIC, "python -m flask db check", posixpath.dirname(folder)
+        elif name == "alembic.ini":
             tool, words = ALEMBIC, "alembic check"
         elif (
             name == "manage.py"

@@ -92,7 +92,7 @@ class Runs:
 
     def _without_set_up(self, check: Check, tree: Tree, scratch: Scratch, command: str, ran: Ran) -> Answer:
         answer = _answer(check, tree, scratch, ran)
-        is_its_own = check.name == ALEMBIC and ALEMBIC in command
+        is_its_own = check.name == ALEMBIC and "upgrade" in command
         return answer if is_its_own else replace(answer, trouble=f"lacks its set-up, as `{mask(command)}` fails")
 
     def _run(self, check: Check, tree: Tree, scratch: Scratch) -> Answer:
@@ -110,7 +110,9 @@ class Runs:
         if check.name == "mypy":
             self._date_by_content(tree, scratch.root)
         if check.name == ALEMBIC and not getattr(scratch, "is_migrated", False):
-            return _by_heads(check, tree, scratch, scratch.run("alembic heads", self._spec.timeout, env))
+            return _by_heads(
+                check, tree, scratch, scratch.run(f"{shlex.join(check.words[:-1])} heads", self._spec.timeout, env)
+            )
         command = programs.with_cache(check, cache).command
         if programs.is_plug_and_play(check, scratch.root) and not check.script:
             command = f"yarn exec {shlex.quote(command)}"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from couldfail.checks.project.detection import Check, targets_of
+from couldfail.checks.project.detection import ALEMBIC, Check, targets_of
 from couldfail.checks.project.scripts import MANIFEST, joined, text_of
 from couldfail.checks.project.tools import JAVASCRIPT, Kind
 from couldfail.checks.routine.tools import COMPILER, tool_of_file
@@ -21,6 +21,7 @@ _STYLES = (".css", ".scss", ".sass", ".less", ".styl", ".pcss")
 _BUNDLED = (*_STYLES, ".json", ".astro", ".mdx", ".graphql", "index.html")
 _MANIFESTS = {"python": ("pyproject.toml", "setup.cfg", "tox.ini"), JAVASCRIPT: (MANIFEST,)}
 _MANIFESTS |= {"go": ("go.mod",), "rust": ("Cargo.toml",)}
+_MARK_A_PROJECT = ("pyproject.toml", "setup.py", "requirements.txt")
 _FLAT_SETTINGS = tuple(f"eslint.config.{suffix}" for suffix in ("js", "mjs", "cjs", "ts", "mts", "cts"))
 _NEEDS_TYPES = re.compile(r"projectService|[tT]ype-?[cC]hecked|\bproject\s*:|tsconfigPath")
 
@@ -42,7 +43,10 @@ def _concerns(check: Check, changes: Sequence[FileChange], checks: Sequence[Chec
     paths = {path for change in changes for path in (change.path, change.old_path) if path}
     if any(sets_up(check, path) for path in paths):
         return True
-    read = [path for path in paths if is_within(path, check.dir) and _reads(check, path, is_gone=path in gone)]
+    # Alembic's settings may lie apart from the models.
+    is_apart = check.name == ALEMBIC and not any(joined(check.dir, name) in base.paths for name in _MARK_A_PROJECT)
+    home = "" if is_apart else check.dir
+    read = [path for path in paths if is_within(path, home) and _reads(check, path, is_gone=path in gone)]
     if check.kind is Kind.BUILD:
         inner = [c.dir for c in checks if c.kind is Kind.BUILD and c.dir != check.dir and is_within(c.dir, check.dir)]
         return any(not any(is_within(path, folder) for folder in inner) for path in read)

@@ -57,5 +57,5 @@ def _is_among(check: Check, steps: Sequence[Step]) -> bool:
         return {step.words for step in check.script} <= {step.words for step in steps}
     if check.tool:
         return any(tool_for(step.words) is check.tool for step in steps)
-    telling = ("makemigrations", "--check") if check.name == DJANGO else check.words
+    telling = ("makemigrations", "--check") if check.name == DJANGO else check.words[-2:]
     return any(set(telling) <= set(step.text.split()) for step in steps)
