@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from outside_tools import node_modules, require
 from repos import UNIT, UNIT_FIX
 
@@ -107,7 +106,7 @@ def test_typescript_in_a_dependent_and_a_build_that_the_work_empties(repo):
 
 
 def test_a_model_without_its_migration(repo):
-    pytest.importorskip("django")
+    require("django-admin")
     model = "from django.db import models\n\n\nclass Item(models.Model):\n    id = models.AutoField(primary_key=True)\n"
     first = (
         "from django.db import migrations, models\n\n\nclass Migration(migrations.Migration):\n    operations = "
@@ -127,3 +126,32 @@ def test_a_model_without_its_migration(repo):
     )
     answer = project.write({"shop/models.py": f"{model}    size = models.IntegerField()\n"}).verify()
     assert (answer.code, blocking(answer)) == (1, [("migration-drift", "shop/models.py", 6)]), answer
+
+
+ALEMBIC_ENV = """
+from alembic import context
+from sqlalchemy import create_engine
+
+from models import tables
+
+with create_engine(context.config.get_main_option("sqlalchemy.url")).begin() as connection:
+    context.configure(connection=connection, target_metadata=tables)
+    context.run_migrations()
+"""
+
+
+def test_alembic_compares_the_models_with_a_throwaway_database(repo):
+    require("alembic")
+    models = "from sqlalchemy import *\n\ntables = MetaData()\n"
+    project = repo(
+        {
+            "couldfail.toml": NO_TESTS,
+            "alembic.ini": "[alembic]\nscript_location = db\nprepend_sys_path = .\nsqlalchemy.url = sqlite:///app.db\n",
+            "db/env.py": ALEMBIC_ENV,
+            "db/versions/a.py": "revision, down_revision = 'a', None\n\n\ndef upgrade():\n    pass\n",
+            "models.py": models,
+        }
+    ).write({"models.py": f"{models}Table('item', tables, Column('id', Integer))\n"})
+    answer = project.verify()
+    assert (answer.code, blocking(answer)) == (1, [("migration-drift", "models.py", 4)]), answer
+    assert not (project.root / "app.db").exists()

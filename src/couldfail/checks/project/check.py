@@ -10,7 +10,7 @@ from typing import Any
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.project import rules
-from couldfail.checks.project.detection import Check, detect
+from couldfail.checks.project.detection import ALEMBIC, Check, detect
 from couldfail.checks.project.exams import Exam, exam_for
 from couldfail.checks.project.files import files_to_read
 from couldfail.checks.project.programs import why_missing
@@ -127,8 +127,16 @@ class ProjectChecks:
 
     def _in_one_copy(self, checks: Sequence[Check], runs: Runs) -> None:
         """The work comes first for all of them, as changing sides means setting up again."""
-        context, failed = self.context, []
+        context, told = self.context, len(self._findings)
+        failed: list[tuple[Check, Exam, Answer, Answer | None]] = []
+        runs.only_reads = not any(check.script or check.name == ALEMBIC for check in checks)
         for check in checks:
+            if check.kind is Kind.BUILD:
+                while failed:
+                    self._settle(*failed.pop(0), runs)
+                if any(each.level is Level.BLOCK and each.rule not in _REASONS for each in self._findings[told:]):
+                    self._leave(check, "its package has new errors to fix first")
+                    continue
             exam = exam_for(check, context.base, context.work, context.changes, lambda: self._of_the_work)
             answer = runs.answer(self._narrowed(exam.check)[0], exam.tree, "work")
             if answer.is_missing:

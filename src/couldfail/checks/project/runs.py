@@ -44,6 +44,8 @@ class Runs:
         self._scratch: Scratch | None = None
         self._holding: str | None = None
         self._not_installed = ""
+        self.only_reads = False
+        """Whether none of the checks can write to a database."""
 
     def answer(self, check: Check, tree: Tree, step: str) -> Answer:
         context = self._context
@@ -79,7 +81,7 @@ class Runs:
         if is_new := self._holding != tree.id:
             self._holding = None
             # Nobody asked for this run, and a build may upload what it makes, so the work too gets loopback only.
-            scratch.prepare(tree, step, broken=True)
+            scratch.prepare(tree, step, broken=True, only_reads=self.only_reads)
         else:
             scratch.progress.step(f"{PROJECT}: {step}")
         if not scratch.folder.is_dir():
@@ -109,10 +111,9 @@ class Runs:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [scratch.env.get("PYTHONPATH"), env.get("PYTHONPATH"), *own]))
         if check.name == "mypy":
             self._date_by_content(tree, scratch.root)
-        if check.name == ALEMBIC and not getattr(scratch, "is_migrated", False):
-            return _by_heads(
-                check, tree, scratch, scratch.run(f"{shlex.join(check.words[:-1])} heads", self._spec.timeout, env)
-            )
+        if check.name == ALEMBIC and not scratch.is_migrated:
+            heads = scratch.run(f"{shlex.join(check.words[:-1])} heads", self._spec.timeout, env)
+            return _by_heads(check, tree, scratch, heads)
         command = programs.with_cache(check, cache).command
         if programs.is_plug_and_play(check, scratch.root) and not check.script:
             command = f"yarn exec {shlex.quote(command)}"

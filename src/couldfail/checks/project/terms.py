@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Mapping, Sequence
 
-from couldfail.checks.project.detection import DJANGO, Check
+from couldfail.checks.project.detection import ALEMBIC, DJANGO, Check
 from couldfail.checks.project.scripts import Step, steps_in
 from couldfail.checks.project.tools import tool_for
 from couldfail.checks.suite.suite import Suite
@@ -13,6 +13,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec
 from couldfail.core.kinds.project import ProjectSpec
+from couldfail.databases.plan import mode_of
 from couldfail.runners.runner import Project
 
 
@@ -28,7 +29,12 @@ def spec_for(check: Check, own: ProjectSpec, suites: Sequence[Suite]) -> Project
     suite = max(near, key=lambda spec: len(spec.dir), default=SuiteSpec())
     home = shlex.quote(posixpath.relpath((not own.setup and suite.dir) or ".", check.dir or "."))
     setup = as_tuple(own.setup or suite.setup)
+    is_shared = mode_of(own if own.database else suite) == "shared"
+    # Only Alembic needs the schema of its own side, which takes time to make.
+    migrates = check.name == ALEMBIC and not is_shared
     return ProjectSpec(
+        database="migrated" if migrates else "shared" if is_shared else "copied",
+        migrate=(own.migrate or suite.migrate) if migrates else None,
         dir=check.dir,
         timeout=own.timeout,
         network=own.network,
