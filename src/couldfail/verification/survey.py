@@ -1,5 +1,6 @@
 """Runs every suite once, as `verify` would, so that `init` and `doctor` can say what will be checked."""
 
+from couldfail.checks.project.check import listing
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -52,7 +53,7 @@ def survey(repository: Repository, contract: Contract, budget: float | None, pro
         )
         plan = Planner(ChosenContract(contract, "flag"), tree, tree, None, lambda: context.packages(tree)).plan()
         tried = [each for suite in plan.suites for each in _tried(suite, context, contract.stop_budget)]
-    return [*tried, *_others(plan), *untested(plan.suites, tree.paths)]
+    return [*tried, *_others(plan, tree), *untested(plan.suites, tree.paths)]
 
 
 def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[Diagnostic]:
@@ -115,7 +116,13 @@ def _cause(run: SuiteRun, copy_fault: Gap | None) -> Gap:
     return Gap(Reason.UNAVAILABLE, one_line(said, 200), advice)
 
 
-def _others(plan: Plan) -> Iterator[Diagnostic]:
+def _others(plan: Plan, tree: Tree) -> Iterator[Diagnostic]:
+    own = [each for spec in plan.project.values() for each in listing(tree, spec)]
+    for folder in dict.fromkeys(check.dir for check, why in own if not why):
+        commands = ", ".join(f"`{check.command}`" for check, why in own if check.dir == folder and not why)
+        message = f"project: {commands}{folder and f' in {folder}'}, which run where a change concerns them"
+        yield Diagnostic("ok", "check", message)
+    yield from (note("not-checked", f"project/{check.id} will not run: {why}") for check, why in own if why)
     for name, spec in plan.of_state.items():
         yield Diagnostic("ok", "check", f"{name}: a `{spec.kind}` check, which was not tried now")
     for each in plan.not_run:
