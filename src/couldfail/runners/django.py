@@ -7,6 +7,7 @@ from couldfail.runners.plan import RunFolder
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_tests import written_for_pytest
 from couldfail.runners.runner import Capability, Project
+from couldfail.runners.script_variables import script_variables
 
 NAME = "django"
 FAMILY = "python"
@@ -25,7 +26,7 @@ open_session = python_env.open_session
 def detect(project: Project) -> str | None:
     if "django" not in project.text("manage.py").lower() or written_for_pytest(project):
         return None
-    return f"{python_command(project)} manage.py test --noinput"
+    return f"{script_variables(project, 'manage.py test')}{python_command(project)} manage.py test --noinput"
 
 
 def read(folder: RunFolder) -> Reading[Results]:

@@ -10,6 +10,7 @@ from couldfail.runners.python_env import only_as_a_program, python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import configures_pytest, test_files, written_for_pytest
 from couldfail.runners.runner import Capability, Project
+from couldfail.runners.script_variables import script_variables
 
 NAME = "pytest"
 FAMILY = "python"
@@ -36,7 +37,8 @@ def detect(project: Project) -> str | None:
         project
     )
     arguments = " -o python_files='test.py tests.py test_*.py *_test.py'" if named else ""
-    return f"{'pytest' if only_as_a_program(project, 'pytest') else f'{python_command(project)} -m pytest'}{arguments}"
+    program = "pytest" if only_as_a_program(project, "pytest") else f"{python_command(project)} -m pytest"
+    return f"{script_variables(project, 'pytest')}{program}{arguments}"
 
 
 def read(folder: RunFolder) -> Reading[Results]:

@@ -1,11 +1,11 @@
 """Runs every suite once, as `verify` would, so that `init` and `doctor` can say what will be checked."""
 
-from couldfail.checks.project.check import listing
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
+from couldfail.checks.project.check import listing
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.cases import count
@@ -120,7 +120,7 @@ def _others(plan: Plan, tree: Tree) -> Iterator[Diagnostic]:
     own = [each for spec in plan.project.values() for each in listing(tree, spec)]
     for folder in dict.fromkeys(check.dir for check, why in own if not why):
         commands = ", ".join(f"`{check.command}`" for check, why in own if check.dir == folder and not why)
-        message = f"project: {commands}{folder and f' in {folder}'}, which run where a change concerns them"
+        message = f"project: where a change concerns it{folder and f', in {folder}'}: {commands}"
         yield Diagnostic("ok", "check", message)
     yield from (note("not-checked", f"project/{check.id} will not run: {why}") for check, why in own if why)
     for name, spec in plan.of_state.items():

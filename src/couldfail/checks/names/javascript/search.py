@@ -71,9 +71,8 @@ class Search:
                 yield rule.at(change.path, line, f"it does not parse: {refusal or 'its brackets do not match'}")
 
     def _is_installed(self, path: str) -> bool:
-        root = self._context.repository.root
-        above = root.parents if path.startswith("node_modules/") else ()
-        return any((folder / path).exists() for folder in (root, *above))
+        above = self._context.repository.root.parents if path.startswith("node_modules/") else ()
+        return any((folder / path).exists() for folder in (*self._context.borrowed.roots, *above))
 
     def _refusal_by_node(self, change: FileChange) -> str | None:
         """Empty if Node takes the file as a script or as a module, and None if it cannot say."""
@@ -95,7 +94,10 @@ class Search:
                 compiled.add(path)
                 continue
             programs = (posixpath.join(folder, typescript.PROGRAM) for folder in folders_above(path))
-            if program := next((each for each in programs if (self._context.repository.root / each).exists()), None):
+            if program := next(
+                (each for each in programs if any((root / each).exists() for root in self._context.borrowed.roots)),
+                None,
+            ):
                 groups.setdefault((program, typescript.settings_for(path, self._context.work.listing)), []).append(path)
         ordered = sorted(groups.items(), key=lambda group: self._scope.edited.isdisjoint(group[1]))
         for _, paths in ordered[MAX_COMPILED_PROJECTS:]:
