@@ -1,8 +1,8 @@
-"""What a file is for, told from its path."""
+"""What a file is for, told from its path, and for browser tests from its text."""
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 
@@ -36,7 +36,8 @@ _SUFFIXES = {
 _FAMILY = {f".{suffix}": family for family, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 _TEST_NAME = re.compile(
-    r"(test_.*|.*_tests?|tests?)\.py|.*[._-](test|spec|test-d)\.[cm]?[jt]sx?|test(-.*)?\.[cm]?[jt]s|.*_test\.go|tests\.rs"
+    r"((e2e_)?test_.*|.*_tests?|tests?)\.py|.*[._-](test|spec|test-d)\.[cm]?[jt]sx?|test(-.*)?\.[cm]?[jt]s|.*_test\.go"
+    r"|tests\.rs"
     r"|.*_(spec|test)\.(rb|exs|dart|sh|c|cc|cpp)|test_.*\.(rb|sh|c|cc|cpp)|.*\.(t|bats)"
 )
 _MAY_BE_A_TEST = re.compile(r"[tT]est|spec|IT\.|\.t$|\.bats$")
@@ -44,11 +45,21 @@ _TEST_CLASS_NAME = re.compile(r"(Test[A-Z].*|.*(Tests?|IT))\.(java|kt|scala|groo
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|testdata|__snapshots__|__fixtures__|e2e|(unit|integration)[_-]?tests?|[^/]+\.Tests)/"
     r"|^(spec|testing|t)/"
+    r"|(^|/)(tests?[_-](e2e|playwright|browser|ui)|(e2e|playwright|browser|ui)[_-](tests?|specs)|[^/]+\.[jt]sx?-snapshots"
+    r"|cypress/(e2e|integration|component|support|fixtures|plugins|snapshots))/|^apps/[\w-]+-e2e/"
 )
 _HARNESS = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|\.coveragerc"
     r"|(jest|vitest)[.-](config|setup|workspace)[^/]*|setup-?[tT]ests?\.[^/]+|tests?[.-]setup\.[^/]+"
+    r"|(playwright|cypress)([.-][\w.-]+)?\.config(\.[\w-]+)?\.[cm]?[jt]s|cypress(\.env)?\.json|(wdio|nightwatch)\.conf\.\w+"
     r"|\.mocharc[^/]*|\.rspec|phpunit\.xml[^/]*|run_?tests\.(py|sh)|__mocks__/.*)$"
+)
+_IMPORTS_PLAYWRIGHT = re.compile(r"""(from|require\()\s*['"](@playwright/test|playwright/test)['"]""")
+_TOP_LEVEL_TEST = re.compile(r"""^(test|setup|describe|it|context)(\.\w+)*\(\s*['"`]""", re.M)
+_EXPORTS = re.compile(r"^export\b|\bexports\b", re.M)
+_BROWSER_HELPER = re.compile(
+    r"(^|/)(playwright|page[_-]?objects?|poms?|pages|fixtures)/|(^|[/.-])(po|pom|page|fixtures?|setup|teardown)\.\w+$",
+    re.I,
 )
 _PROSE_SUFFIXES = frozenset({"", ".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc"})
 _PROSE_NAME = re.compile(
@@ -67,6 +78,28 @@ def family_of(path: str) -> str | None:
 def named_as_tests(paths: Iterable[str]) -> list[str]:
     """Those whose role is `TEST`, found quickly among very many."""
     return [path for path in filter(_MAY_BE_A_TEST.search, paths) if role_of(path) is Role.TEST]
+
+
+def role_with_text(path: str, texts: Sequence[str]) -> Role:
+    """Browser tests go by many names, which a product may use too. Each version of the file has to be one."""
+    role = role_of(path)
+    if role not in (Role.SOURCE, Role.SUPPORT) or family_of(path) != "javascript" or not texts:
+        return role
+
+    def of_one(text: str) -> Role:
+        imports = _IMPORTS_PLAYWRIGHT.search(text)
+        is_named = re.search(r"\.(cy|e2e|pw)\.\w+$", path)
+        if (imports or is_named) and _TOP_LEVEL_TEST.search(text) and not _EXPORTS.search(text):
+            return Role.TEST
+        # A library of helpers for Playwright has them as its product.
+        return (
+            Role.SUPPORT
+            if imports and _BROWSER_HELPER.search(path) and not re.search("(^|/)(src|lib)/", path)
+            else role
+        )
+
+    roles = set(map(of_one, texts))
+    return roles.pop() if len(roles) == 1 else role
 
 
 def role_of(path: str) -> Role:

@@ -17,6 +17,7 @@ from couldfail.engine.refused_tests import refused_tests
 from couldfail.engine.scratch import Scratch, project_in
 from couldfail.engine.suite_run import RunCache, SuiteRun, selecting
 from couldfail.runners import python_env
+from couldfail.runners.browser_runs import BROWSER_VARIABLE, OPENED, BrowserUse, Part, settings_for
 from couldfail.runners.infrastructure import missing_for, unmet
 from couldfail.runners.named_report import STDOUT, read_named, report_files
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selection
@@ -64,6 +65,7 @@ class SuiteExecutor:
     """Whether runs from the cache are passed over."""
     untracked_by_work: Collection[str] = ()
     """Files of the base that the work lacks. The checkout may still have them, ignored."""
+    browser: BrowserUse | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
     harmless: set[str] = field(default_factory=set)
     """The likenesses of refusals that a green run has met too."""
@@ -82,6 +84,10 @@ class SuiteExecutor:
     def saw_outside_state(self) -> bool:
         """Whether a run has started from a copy of the user's database, which may hold something else next time."""
         return bool(self.scratch.databases and self.scratch.databases.saw_outside_state)
+
+    @property
+    def in_browser(self) -> bool:
+        return self.browser is not None and self.browser.part is Part.ALL
 
     def unmet_needs(self, tree: Tree) -> list[str]:
         env = inherited(self.spec.variables_passed_on()) | self.spec.variables_set()
@@ -114,6 +120,7 @@ class SuiteExecutor:
 
     def _run(self, job: SuiteJob, *, again: bool = False) -> SuiteRun:
         job = job if self.narrows else replace(job, select=None, repeat=None)
+        job = replace(job, repeat=None) if self.in_browser else job
         what: tuple[object, ...]
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
         what = (*what, "sealed") if job.sealed else what
@@ -164,7 +171,7 @@ class SuiteExecutor:
         return mask(ids, self.scratch.secrets()) == ids
 
     def _key(self, identity: str) -> str:
-        return digest(identity, self.spec, self.scratch.environment.fingerprint(), self.scratch.migration_command)
+        return digest(identity, self.spec, self.browser, self.scratch.environment.fingerprint(), self.scratch.migration_command)
 
     def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch
@@ -175,6 +182,11 @@ class SuiteExecutor:
             scratch.write(path, text)
         # A test that depends on the order of a set must not differ by chance between two runs, cached ones included.
         scratch.env.setdefault("PYTHONHASHSEED", str(int(digest(str(scratch.slot.folder.parent))[:6], 16) + 1))
+        if self.browser:
+            is_first, is_mutant = job == self._work, bool(job.edits and job.select)
+            scratch.env[BROWSER_VARIABLE] = settings_for(
+                self.browser, self.spec, as_user=job.as_user, is_first=is_first, is_mutant=is_mutant
+            )
         try:
             ran, problem = self._execute(job)
             confinement = scratch.sandbox.description
@@ -210,6 +222,8 @@ class SuiteExecutor:
             replayed=_not_compared(job) if problem == _UNSEALED else replayed,
             confinement=confinement,
             refusals=ran.refusals,
+            in_browser=self.in_browser,
+            opened_browser=self.in_browser or (folder.path / OPENED).exists(),
         )
 
     def _execute(self, job: SuiteJob) -> tuple[Ran, str | None]:

@@ -40,6 +40,10 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     refusals: tuple[Refusal, ...] = ()
     refused: dict[str, Refusal] = {}
     """The tests that may have failed only for one of them, by id. A broken state's run has them in no other field."""
+    in_browser: bool = False
+    """Whether it is of a browser suite. Those are too slow for what a runner can do beyond running them."""
+    opened_browser: bool = False
+    """Whether some of its tests did. No probe sees what runs there."""
 
     @property
     def complete(self) -> bool:
@@ -55,7 +59,7 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
 
     def can(self, capability: Capability) -> bool:
         made_by = runners_of(self.results.format)
-        return len(made_by) == 1 and capability in made_by[0].CAPABILITIES
+        return not self.in_browser and len(made_by) == 1 and capability in made_by[0].CAPABILITIES
 
     def is_of_its_family(self, path: str) -> bool:
         return any(family_of(path) == runner.FAMILY for runner in runners_of(self.results.format))

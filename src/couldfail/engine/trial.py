@@ -27,6 +27,9 @@ from couldfail.syntax.side_effects import without_side_effects
 from couldfail.syntax.testcases.definitions import TestDef
 
 _REPEATING_SECONDS = 2
+_WAITING_SECONDS = 150
+"""For tests in a browser, which fail only when they have waited for long enough."""
+_STEADY_IN_BROWSER = 3
 
 
 @dataclass
@@ -159,7 +162,13 @@ class Trial:
             + 4 * max(0.0, self.first.seconds - in_tests)
             + 5 * chosen
             + _REPEATING_SECONDS * self.first.can(Capability.REPEATS)
+            + _WAITING_SECONDS * self.first.opened_browser
         )
+
+    @property
+    def steady_runs(self) -> int:
+        """For a test that fails on the work. Each run of a browser suite starts a server, and waits for the failure."""
+        return _STEADY_IN_BROWSER if self.first.in_browser else STEADY_RUNS
 
     def confirmed(self, cases: Sequence[Case], broken: SuiteJob, run: SuiteRun) -> list[Case]:
         """Of the tests that failed in this run of a broken state, those that pass once more on the work.

@@ -35,7 +35,7 @@ class UnitReach:
     def _unrecorded(self, unit: ChangedUnit) -> bool | None:
         """A file of another kind can still be read by a child process, which the tests would have to name."""
         first = self.trial.first
-        is_foreign = not first.is_of_its_family(unit.path)
+        is_foreign = not (first.is_of_its_family(unit.path) or first.opened_browser)
         sees = first.can(Capability.RECORDS_REACH if unit.has_grammar else Capability.RECORDS_READS)
         return False if is_foreign and sees and not self.trial.tests_name(unit.path) else None
 
@@ -53,7 +53,7 @@ class UnitReach:
             return not self.trial.never_runs(unit.path, 0)
         if unit.is_function and (who := self._who(unit)) is not None:
             return not who.isdisjoint((case.id, case.file, ""))
-        if unit.routine and not unit.has_grammar:
+        if unit.routine and not unit.has_grammar and not self.trial.first.opened_browser:
             # Runners read manifests as they start, which ties those to no test.
             return not {case.id, case.file}.isdisjoint(self.trial.first.reach.get(unit.path, FileReach()).readers)
         return self.runs(unit) is not False

@@ -30,6 +30,8 @@ _LONGEST_SPARE_START = 3.0
 """A runner that takes longer to start has to fit into that time."""
 _WITNESSES = 6
 _CASES_TRACED = 200
+_MUTANTS_IN_BROWSER = 2
+"""For each unit that is to be proved, as every one costs a start of the server."""
 
 
 @dataclass
@@ -96,20 +98,23 @@ class UnitTrials:
         # A child process may have used what no record shows.
         if unexplained := [case for reached, case in self._causes().items() if not reached]:
             groups |= {u: Group([u.put_back], unexplained) for u in self.units if u.put_back and u not in groups}
-        groups |= {unit: Group(self._mutants[unit]) for unit in witnesses if unit.is_new and unit.is_code}
+        few = slice(_MUTANTS_IN_BROWSER if self.trial.first.in_browser else None)
+        groups |= {unit: Group(self._mutants[unit][few]) for unit in witnesses if unit.is_new and unit.is_code}
         groups = {unit: group for unit, group in groups.items() if unit not in self.replay.untold_renames}
         self._try(groups)
         # The old version may only have crashed on new names around it. Then it is judged as new code is.
         undecided = (unit for unit in self._open() if unit not in self._cleared and not unit.is_new and witnesses[unit])
-        self._try({unit: Group(self._mutants[unit], witnesses[unit]) for unit in undecided if unit.is_code})
-        self._eliminate(together=not self.has_proof)
+        self._try({unit: Group(self._mutants[unit][few], witnesses[unit]) for unit in undecided if unit.is_code})
+        # With no record of what a page used, a unit that was not tried is no more than a suspect.
+        is_cut_short = self.trial.first.opened_browser and self.mutation.untried(self.needed)
+        self._eliminate(together=not (self.has_proof or is_cut_short))
 
     def _try(self, groups: dict[ChangedUnit, Group]) -> None:
         groups = {unit: group for unit, group in groups.items() if group.mutants}
         if not groups:
             return
         # A unit that behaves differently stands against the verdict until it is proved.
-        is_urgent = self.every_unit or not self.replay.differing.isdisjoint(groups)
+        is_urgent = self.every_unit or self.trial.first.in_browser or not self.replay.differing.isdisjoint(groups)
         if self.has_proof and not is_urgent:
             self._spare_until = self._spare_until or time.monotonic() + self._spare
             self.mutation.run(list(groups.values()), min(self._end, self._spare_until))
@@ -234,7 +239,7 @@ class UnitTrials:
 
     def find_out_what_runs(self) -> None:
         """Where the runner recorded nothing, a unit runs if breaking it makes a test fail."""
-        unknown = (unit for unit in self._open() if unit.trap and self.runs(unit) is None)
+        unknown = (unit for unit in self._open() if unit.trap and not unit.routine and self.runs(unit) is None)
         groups = [Group([trap]) for trap in dict.fromkeys(unit.trap for unit in unknown) if trap]
         self.needed += groups
         self.mutation.run(groups, self._end)
@@ -244,6 +249,7 @@ class UnitTrials:
         """Those on which the verdict depends, and for which the budget for mutants did not last."""
         untried = set(self.mutation.untried(self.needed))
         left = (unit for unit in self._open() if self.every_unit or not self.has_proof or self.runs(unit) is None)
+        left = (unit for unit in left if not unit.routine)
         return [u for u in left if untried and not untried.isdisjoint((u.trap, u.put_back, *self._mutants[u]))]
 
     def runs(self, unit: ChangedUnit) -> bool | None:
@@ -252,9 +258,12 @@ class UnitTrials:
         tried = (unit.put_back, *(self._mutants[unit] if "_mutants" in vars(self) else ()))
         if any(self.mutation.fates.get(mutant) in (Fate.KILLED, Fate.CRASHED) for mutant in tried if mutant):
             return True
+        fate = self.mutation.fates.get(unit.trap) if unit.trap else None
+        if self.trial.first.in_browser:
+            # That a build fails does not show that any page uses it.
+            return True if fate is Fate.CRASHED else None
         if unit.trap is None:
             return unit.is_code and self.trial.first.is_of_its_family(unit.path)
-        fate = self.mutation.fates.get(unit.trap)
         # A file that is garbage keeps the tests from loading. A function that fails must still compile.
         return None if fate is None else fate is Fate.CRASHED or (fate is Fate.INVALID and not unit.is_function)
 

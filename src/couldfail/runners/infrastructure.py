@@ -25,6 +25,11 @@ _SIGNS = [
         (REFUSAL, "a git remote, which a scratch copy does not have"),
         (r'server at "([^"]+)".*?, port (\d+) failed: Connection refused', "a service at {0}:{1} (connection refused)"),
         (r'server on socket "([^"]+)" failed: (?:No such file|Connection refused)', "a service at {0} (no connection)"),
+        (
+            r"net::ERR_(?:CONNECTION_REFUSED|NAME_NOT_RESOLVED) at \w+://([^/\s]+)",
+            "a server at {0}, started by the run",
+        ),
+        (r"Executable doesn't exist at|a screenshot by another Chromium", "Playwright's own Chromium"),
         (r"ECONNREFUSED ([\w.:\[\]]+)", "a service at {0} (connection refused)"),
         (r"dial tcp (\S+): connect: connection refused", "a service at {0} (connection refused)"),
         (r"host='([^']+)', port=(\d+)\).*[Cc]onnection refused", "a service at {0}:{1} (connection refused)"),

@@ -19,9 +19,10 @@ from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.core.units import Evidence
 from couldfail.core.verdict import Gap, Reason, Verdict, judge
+from couldfail.verification.browser_plan import plan_with_browsers, set_aside
 from couldfail.verification.inputs import VerifyInputs, secrets_of
 from couldfail.verification.parallel_checks import Batch, run_checks
-from couldfail.verification.plan import Plan, Planner, is_acceptance
+from couldfail.verification.plan import Plan, is_acceptance
 from couldfail.verification.unit_verdicts import COVERAGE, holds, with_units
 from couldfail.workspace.locks import Deadline
 from couldfail.workspace.masked_report import presentable
@@ -31,14 +32,7 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
     """The checks of the tree in `known`, an earlier report, may stand while real state is read anew."""
     context, secrets = inputs.context(deadline, progress), secrets_of(inputs)
     context.contract_note = _contract_note(inputs, context)
-    plan = Planner(
-        inputs.chosen,
-        context.base,
-        context.work,
-        context.changes,
-        lambda: context.packages(context.work),
-        inputs.request.partial,
-    ).plan()
+    plan = plan_with_browsers(inputs.chosen, context, inputs.request.partial)
     _warn_of_idle_waivers(inputs, progress)
     specs: dict[str, CheckSpec] = (
         {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.project | plan.of_state
@@ -63,12 +57,14 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
         progress.result(f"{check_id}: {judged.verdict}: {one_line(mask(judged.summary, secrets))}")
 
     evaluations = run_checks(batches, context, tell)
+    set_aside(plan, evaluations)
     accepting = _accepting(evaluations, plan.of_state) if context.trusted else None
     changed = bool(context.changes) or any(
         _is_produced(evaluations[name], spec, context) for name, spec in plan.of_state.items()
     )
     if kept:
         changes, uncovered = list(known.changes if known else ()), []
+        plan.not_run = list(dict.fromkeys([*plan.not_run, *(known.not_run if known else ())]))
     else:
         suites, changes = with_units(plan, evaluations, context, accepting)
         evaluations |= suites

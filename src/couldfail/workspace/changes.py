@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from couldfail.core.change import FileChange
-from couldfail.core.roles import role_of
+from couldfail.core.roles import role_of, role_with_text
 from couldfail.core.text import decode, is_binary
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.trees import GITLINK, MAX_TEXT_BYTES, SYMLINK, read_blobs
@@ -38,7 +38,7 @@ def changes_between(repository: Repository, base: str, work: str) -> list[FileCh
             FileChange(
                 path=path,
                 old_path=old.path if old else None,
-                role=role_of(path),
+                role=role_with_text(path, [text for text, side in zip(texts, (old, new), strict=True) if side]),
                 deleted=new is None,
                 old=texts[0],
                 new=texts[1],

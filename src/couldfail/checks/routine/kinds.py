@@ -53,6 +53,10 @@ def kind_of(change: FileChange, work: Product) -> Routine | None:
     return kinds[0] if all(kinds) else None
 
 
+def is_asset(path: str) -> bool:
+    return any(re.fullmatch(pattern, path.lower()) for pattern in _ASSETS.values())
+
+
 def _kind(path: str, change: FileChange, work: Product) -> Routine | None:
     lower, name = path.lower(), posixpath.basename(path)
     if why := next((why for why, pattern in _SETTINGS.items() if re.fullmatch(pattern, lower)), None):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
+from couldfail.checks.suite.browser import BrowserCheck
 from couldfail.checks.suite.change_units import units_of
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
@@ -27,7 +28,7 @@ Units = Sequence[ChangedUnit]
 
 
 def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[str, Evaluation]:
-    suites = list(specs.values())
+    suites = [suite for suite in specs.values() if not suite.browser]
     commands = [command for suite in suites for command in (suite.command, suite.base_command) if command]
     sides = Sides(context.base, context.work, context.changes, commands)
     change = units_of(sides, context)
@@ -47,6 +48,9 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
         outcomes[suite].units = {unit: change.untried(unit, "the tests did not run") for unit in rest} | outcomes[
             suite
         ].units
+    for suite in specs.values():
+        if suite.browser:
+            outcomes[suite] = BrowserCheck(suite, suite.browser, dict(outcomes), change, context).judge(_outcome)
     return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
 
 
@@ -88,7 +92,7 @@ def _run(
         context.provide_packages(scratch, suite.family)
         deleted = [change.old_path for change in context.changes if change.old_path and change.deleted]
         executor = SuiteExecutor(
-            scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted
+            scratch, suite.spec, RunCache(context.repository.state / "runs"), context.fresh, deleted, suite.use
         )
         outcome = SuiteCheck(
             suite,

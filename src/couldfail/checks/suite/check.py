@@ -19,6 +19,7 @@ from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.test_definitions import Catalogue, edited_tests
 from couldfail.engine.trial import Trial
 from couldfail.engine.units import ChangedUnit
+from couldfail.runners import playwright
 from couldfail.runners.families import family_for
 from couldfail.runners.plan import Selection
 from couldfail.runners.registry import runners, runners_of
@@ -89,7 +90,7 @@ class SuiteCheck:
     def _judge(self, scope: Selection | None) -> SuiteOutcome:
         lines: dict[str, set[int]] = defaultdict(set)
         for unit in (*self.units, *self.others):
-            if unit.path in self.sides.work:
+            if unit.path in self.sides.work and self._can_watch(unit.path):
                 lines[unit.path] |= unit.own_lines if unit.is_code else set()
         watch = {path: tuple(sorted(lines[path])) for path in sorted(lines)}
         job = SuiteJob(
@@ -129,8 +130,15 @@ class SuiteCheck:
         )
         return self._steps.take()
 
+    def _can_watch(self, path: str) -> bool:
+        """For a browser suite, a bundler and a server read much that no page uses. Templates are read when needed."""
+        in_process = self.suite.family != playwright.FAMILY and (
+            family_of(path) == self.suite.family or "templates/" in path
+        )
+        return in_process or not self.executor.in_browser
+
     def _comparison_of(self, family: str) -> Comparison | None:
-        if self.suite.spec.no_control or not (self.units and self.executor.narrows):
+        if self.suite.spec.no_control or self.executor.in_browser or not (self.units and self.executor.narrows):
             return None
         return comparison_of((*self.units, *self.others), self.sides, family, thorough=self.is_refactor)
 
@@ -143,7 +151,7 @@ class SuiteCheck:
         return within(comparison.job, self.executor.scratch.deadline.remaining)
 
     def _affected(self) -> Selection | None:
-        if not self.executor.scratch.deadline.limited or not self.executor.narrows:
+        if not self.executor.scratch.deadline.limited or not self.executor.narrows or self.executor.in_browser:
             return None
         candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
         inline = [change.path for change in self.code if family_for(change.path).tests_in_source]

@@ -18,6 +18,8 @@ from couldfail.sandbox.refusals import ALLOW_IT
 from couldfail.syntax.mutants import PUT_BACK, TRAP
 
 _SURVIVORS_SHOWN = 10
+_QUICK_IN_BROWSER = 20
+"""Seconds. In a slower browser suite, only new and edited tests are tried on the old code."""
 NO_BEHAVIOUR = Control(Outcome.NOT_NEEDED, "the change adds no behaviour for this suite to notice")
 
 
@@ -49,7 +51,8 @@ class Controls:
             units.prove()
         if self._wants_revert() and not (mutants_count and units.has_proof):
             self._revert_the_rest()
-        if mutants_count and not (revert.caught or units.has_proof):
+        may_compare = units.is_refactor or not trial.first.in_browser
+        if mutants_count and may_compare and not (revert.caught or units.has_proof):
             units.compare(refactor=self.intent == "refactor")
         if revert.caught:
             units.prove()
@@ -76,7 +79,14 @@ class Controls:
         is_most = trial.scope is None and len(rest) * 2 > len(trial.passing)
         self.revert.attempt(None if is_most else rest)
 
+    @property
+    def _is_too_slow(self) -> bool:
+        first = self.trial.first
+        return first.in_browser and first.seconds > _QUICK_IN_BROWSER and self.intent != "fix"
+
     def _wants_revert(self) -> bool:
+        if self._is_too_slow:
+            return False
         needs_an_old_test = self.intent == "fix" and self.old_failures and not self.revert.turned_green
         return not self.revert.caught or needs_an_old_test
 
@@ -131,7 +141,7 @@ class Controls:
             )
             return Control(Outcome.NOT_RUN, summary, "revert", "Make the suite run to its end on the old code too.")
         elif not revert.seen:
-            summary, advice = "none of them reaches the change", ADD_A_TEST
+            summary, advice = f"none of them {'is new' if self._is_too_slow else 'reaches the change'}", ADD_A_TEST
         else:
             summary, advice = "they pass just as well with the change reverted", ADD_A_TEST
         tried = [mutant for mutant in mutation.fates if mutant.operator not in (PUT_BACK, TRAP)]

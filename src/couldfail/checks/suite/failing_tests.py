@@ -146,7 +146,7 @@ class FailingTests:
     def _flaky_among_old(self, excuses: Mapping[str, Finding]) -> dict[str, Finding]:
         """A flaky test may happen to fail on both sides. As an old failure it would keep mutants from counting."""
         old = [case for case in self._red if case.id in excuses and excuses[case.id].rule == rules.OLD_FAILURE.id]
-        if len(old) > _OLD_FAILURES_RETRIED:
+        if len(old) > _OLD_FAILURES_RETRIED or self._trial.first.in_browser:
             return {}
         doubtful = [
             c for c in old if not c.whole_file and not ((was := counterpart(self._base, c)) and was.alike_repeats)
@@ -194,7 +194,7 @@ class FailingTests:
 
     def _judged(self, case: Case, alone: Sample) -> Finding:
         trial = self._trial
-        for runs in (STEADY_RUNS - 1, SEARCH_RUNS):
+        for runs in (trial.steady_runs - 1, SEARCH_RUNS):
             is_doubtful = runs < STEADY_RUNS or alone.passes or case in trial.flaky
             if is_doubtful and not alone.mixed and alone.runs < runs and not trial.is_touched(case):
                 alone += self._on_work([case], runs - alone.runs)[case.id]
@@ -205,7 +205,7 @@ class FailingTests:
             return self._excuse(case, trial.on_base(trial.scope)) or self._failed(case, "; it passes when run alone")
         if alone.mixed:
             return self._flaky(case, alone + _FIRST)
-        if self._on_base(case, STEADY_RUNS).failures:
+        if self._on_base(case, trial.steady_runs).failures:
             alone += self._on_work([case], SEARCH_RUNS)[case.id]
             if alone.mixed:
                 return self._flaky(case, alone + _FIRST)

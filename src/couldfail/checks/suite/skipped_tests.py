@@ -1,5 +1,6 @@
 """Tests that ran on the base and do not run now, and new ones that never ran."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -31,6 +32,10 @@ def quiet_now(trial: Trial) -> tuple[list[Case], list[str]]:
         if path not in heard and is_within(path, trial.executor.spec.dir)
         if (family_of(path) in families or not families) and not family_for(path).compiled
     ]
+    if trial.first.in_browser:
+        # The other test files of its folder are another suite's.
+        folders = {posixpath.dirname(file) for file in heard if file}
+        silent = [path for path in silent if posixpath.dirname(path) in folders]
     return skipped, silent[:_SILENT_FILES_TRIED]
 
 

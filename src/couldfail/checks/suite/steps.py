@@ -9,6 +9,7 @@ from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import run_base_tests
 from couldfail.checks.suite.bent_tests import BentTests
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken, judge_broken
+from couldfail.checks.suite.browser_failures import as_notices, cannot_run, left_out
 from couldfail.checks.suite.control import Controls
 from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.ignored_source import ignored_source
@@ -56,7 +57,7 @@ class Steps:
         first = self.trial.first
         counts = count(first.cases)
         self.outcome = SuiteOutcome(
-            str(counts),
+            str(counts) + left_out(first),
             seen=SuiteEvidence(runner=first.results.format, counts=counts, failures=Failures()),
             executed=any(case.executed for case in (*first.cases, *first.results.unfinished)),
         )
@@ -89,6 +90,10 @@ class Steps:
                 return self._not_observed(Gap(Reason.UNAVAILABLE, judged[0].message, "Make the suite run to its end."))
             return outcome
         self._add(FailingTests(trial).findings())
+        if trial.first.in_browser and not self._contradicted():
+            if gap := cannot_run(trial.first, outcome.findings):
+                return self._not_observed(gap)
+            outcome.findings = as_notices(outcome.findings) if self._is_extra else outcome.findings
         if self._contradicted() or (self._blocking(rules.INFRASTRUCTURE) and not trial.passing):
             return outcome
         if trial.executor.failed_setups:
@@ -110,6 +115,10 @@ class Steps:
             self._add(ignored_source(trial))
         outcome.seen = outcome.seen and replace(outcome.seen, replay=self._replay.evidence())
         return outcome
+
+    @property
+    def _is_extra(self) -> bool:
+        return bool(self.trial.executor.browser and self.trial.executor.browser.is_extra)
 
     def _rule_for(self, difference: Difference) -> rules.SuiteRule | None:
         replay = self._replay
@@ -154,6 +163,7 @@ class Steps:
     def _control(self, moved_tests: MovedTests, revert: Revert) -> None:
         trial, outcome, spec = self.trial, self.outcome, self.trial.executor.spec
         old_failures = [f for f in outcome.findings if f.rule == rules.OLD_FAILURE.id and not f.waived]
+        old_failures = [] if self._is_extra else old_failures
         mutation = self._trials.mutation
         controls = Controls(trial, revert, self._trials, self.intent, bool(old_failures))
         if spec.no_control:

@@ -9,6 +9,8 @@ from couldfail.core.report import Finding
 from couldfail.core.units import Unit
 from couldfail.core.verdict import Control, Gap, Outcome
 from couldfail.engine.units import ChangedUnit
+from couldfail.runners.browser_runs import BrowserUse
+from couldfail.runners.browser_suites import BrowserSuite
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,11 @@ class Suite:
     """Folders within its own that have a suite of their own."""
     uses: tuple[str, ...] = ()
     """The folders of the packages that it depends on."""
+    browser: BrowserSuite | None = None
+    """Set for a browser suite."""
+    use: BrowserUse | None = None
+    is_optional: bool = False
+    """Whether the verdict can do without it, if it cannot run."""
 
 
 @dataclass
@@ -44,6 +51,8 @@ class SuiteOutcome:
     saw_outside_state: bool = False
     shown_by_old_test: bool = False
     """A test that was red is green now, and the new tests that did not run were only skipped."""
+    is_provisional: bool = False
+    """Another suite, which could not run, may yet add to it."""
     observed: bool = True
     executed: bool = False
     units: dict[ChangedUnit, Unit] = field(default_factory=dict)

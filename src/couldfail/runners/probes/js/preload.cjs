@@ -46,7 +46,19 @@ function importsNodeTest(script) {
   return fs.statSync(script).isFile() && /['"]node:test['"]/.test(fs.readFileSync(script, 'utf8'));
 }
 
+// Python's Playwright starts the same script.
+function attachToPlaywright() {
+  const script = mainScript();
+  const [command] = /\/(@playwright\/[\w-]+|playwright(-core|\/driver\/package)?)\/cli\.js$/.test(script) ? process.argv.slice(2) : [];
+  // A browser has been found already, and a download would be lost with the sandbox.
+  if (/^install(-deps)?$/.test(command)) process.exit(0);
+  if (command === 'run-driver') require('./browser.cjs').guardRequests();
+  else if (process.env.COULDFAIL_PLAYWRIGHT) require('./playwright.cjs').attachToChild();
+  else if (command === 'test' && !process.env.COULDFAIL_INSIDE) require('./playwright.cjs').attach(script);
+}
+
 function attach() {
+  if (process.env.COULDFAIL_BROWSER) attachToPlaywright();
   if (process.env.COULDFAIL_NODE_LOG) return require('./node_file.cjs').attachToChild();
   if (process.env.COULDFAIL_INSIDE) return;
   if (process.execArgv.includes('--test')) return require('./node_runner.cjs').attach();

@@ -72,6 +72,10 @@ def pytest_configure(config: Any) -> None:
     if _SELECTION is not None:
         option.tbstyle = "line"
     config.pluginmanager.register(Narrower(config), "couldfail-narrower")
+    if "COULDFAIL_BROWSER" in os.environ:
+        from .browser import Patience
+
+        config.pluginmanager.register(Patience())
     if plan.PLAN["replay"]:
         config.pluginmanager.register(Replayer(config), "couldfail-replayer")
     if plan.PLAN["mutants"] and _events:

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
-class _UnittestWatcher:
-    """Hooks unittest's runner if it gets imported, without importing it."""
+class _ImportWatcher:
+    """Hands a module to the `install` of one of ours if it gets imported, without importing it."""
+
+    def __init__(self, name: str, hook: str) -> None:
+        self._name, self._hook = name, hook
 
     def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if name != "unittest.runner":
+        if name != self._name:
             return None
         from importlib.machinery import PathFinder
 
@@ -26,10 +29,9 @@ class _UnittestWatcher:
             execute = spec.loader.exec_module
 
             def execute_and_hook(module: ModuleType) -> None:
-                from . import unittest_hook
-
+                hook = __import__(f"{__package__}.{self._hook}", fromlist=["install"])
                 execute(module)
-                unittest_hook.install(module)
+                hook.install(module)
 
             spec.loader.exec_module = execute_and_hook  # type: ignore[method-assign]
         return spec
@@ -50,6 +52,8 @@ def start() -> None:
     finder.install()
     compiler.install()
     reach.install()
+    if "COULDFAIL_BROWSER" in os.environ:
+        sys.meta_path.insert(0, _ImportWatcher("playwright._impl._browser_type", "browser"))  # type: ignore[arg-type]
     if plan.PLAN["report"] and plan.INSIDE not in os.environ:
         plan.set_plugin(True)
-        sys.meta_path.insert(0, _UnittestWatcher())  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _ImportWatcher("unittest.runner", "unittest_hook"))  # type: ignore[arg-type]
