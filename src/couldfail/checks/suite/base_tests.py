@@ -104,7 +104,7 @@ def _selection(trial: Trial) -> Selection | None:
     """None for the whole suite, and empty where the base's tests are the work's."""
     files: set[str] = set()
     for change in trial.sides.tests:
-        if not _concerns(trial, change):
+        if not _concerns(trial, change) or (trial.first.in_browser and _only_adds_tests(trial, change)):
             continue
         if change.role is Role.TEST or _holds_tests(trial, change):
             if change.old_path:
@@ -125,6 +125,15 @@ def _concerns(trial: Trial, change: FileChange) -> bool:
     if change.role is Role.TEST:
         return is_within(change.path, trial.executor.spec.dir) and (family in families or not families)
     return family in families or family in (None, "other") or not families
+
+
+def _only_adds_tests(trial: Trial, change: FileChange) -> bool:
+    """The old tests of such a file have just run as they were, and in a browser it is dear to run them again."""
+    spans = (set(range(test.start, test.end + 1)) for test in trial.edited if test.path == change.path)
+    beside = change.added.difference(*(span for span in spans if span <= change.added))
+    lines = change.new.split("\n")
+    is_plain = change.old_path == change.path and not (change.removed or change.unread or ".only" in change.new)
+    return is_plain and not any(lines[number - 1].strip() for number in beside)
 
 
 def _test_files(trial: Trial) -> set[str]:

@@ -26,7 +26,7 @@ from couldfail.workspace.state import digest, write_atomically
 SET_ASIDE = "set_aside"
 """The key of a suite's evidence that says why it is only listed as not run."""
 REMEMBERED_SECONDS = 86_400
-_WORTH_REMEMBERING_SECONDS = 10
+_PORT_TAKEN = r"port \d+ is taken"
 _NO_PAGE = re.compile(
     r"(^|/)(\.[^/]+|scripts?|bin|deploy(ment)?s?|k8s|helm|terraform|ansible)/|(^|/)(\.|docker|(gnu)?makefile|justfile)[^/]*$"
     r"|\.(sh|bash|ps1|bat|tf|nix|service|dockerfile)$"
@@ -85,16 +85,15 @@ class BrowserCheck:
             return outcome
         if outcome.observed or outcome.cut_short:
             return self._lent(outcome)
-        why = f"{outcome.summary}. {outcome.gaps[0].next}"
-        self._advise(f"The suite `{self.suite.id}` could show it, and was not run.")
-        return self._set_aside(why) if self.suite.is_optional else outcome
+        self._advise(outcome.summary)
+        return self._set_aside(f"{outcome.summary}. {outcome.gaps[0].next}") if self.suite.is_optional else outcome
 
     @staticmethod
     def _why_untried(outcome: SuiteOutcome) -> str:
         return "no page shows it" if outcome.observed else "the tests did not run"
 
     def _run(self, run: Run) -> SuiteOutcome:
-        units, context, started = self._to_try(), self.context, time.monotonic()
+        units, context = self._to_try(), self.context
         others = [unit for unit in self.change.units if not (unit.is_inert or unit in units)]
         excused = [unit for unit in units if self.change.acceptance_of(unit)]
         # Where another suite has shown the fix, this one need not.
@@ -103,11 +102,7 @@ class BrowserCheck:
         if not outcome.observed and outcome.gaps[0].reason is Reason.UNAVAILABLE:
             gap = outcome.gaps[0]
             outcome.gaps[0] = structs.replace(gap, next=_remedy(gap.summary, self.suite.id) or gap.next)
-            if (
-                self.suite.is_optional
-                and not self._is_edited
-                and time.monotonic() - started > _WORTH_REMEMBERING_SECONDS
-            ):
+            if self.suite.is_optional and not (self._is_edited or re.search(_PORT_TAKEN, gap.summary)):
                 write_atomically(self._note, outcome.summary.encode())
         # A stylesheet that no test notices is as harmless as it was.
         outcome.units = {u: seen for u, seen in outcome.units.items() if not (u.routine and seen.evidence.is_open)}
@@ -134,7 +129,9 @@ class BrowserCheck:
 
     def _lent(self, outcome: SuiteOutcome) -> SuiteOutcome:
         """Its evidence goes to the suites that answer for those units. What it does not show is not held against it."""
-        for other in () if any(map(rules.contradicts, outcome.findings)) else self.earlier.values():
+        if any(map(rules.contradicts, outcome.findings)):
+            return replace(outcome, units={})
+        for other in self.earlier.values():
             for unit in other.units.keys() & outcome.units.keys():
                 other.units[unit] = strongest([other.units[unit], outcome.units[unit]])[0]
         outcome.units = {}
@@ -146,13 +143,15 @@ class BrowserCheck:
             outcome.findings = [finding for finding in outcome.findings if finding.rule != rules.CANNOT_FAIL.id]
         return outcome
 
-    def _advise(self, advice: str) -> None:
+    def _advise(self, why: str) -> None:
+        advice = f"The suite `{self.suite.id}` could show it, but was not run: {why}."
         for outcome in self.earlier.values():
+            # The answer may be another once the suite can run.
+            outcome.is_provisional |= bool(re.search(_PORT_TAKEN, why))
             for unit in (unit for unit in self._shown if unit in outcome.units):
                 shown = outcome.units[unit]
-                if shown.evidence is Evidence.UNSEEN and shown.next:
+                if shown.evidence.is_open and shown.next:
                     outcome.units[unit] = structs.replace(shown, next=f"{shown.next} {advice}")
-                    # The answer may be another once the suite can run.
                     outcome.is_provisional |= self.found.command is not None
 
     def _set_aside(self, why: str) -> SuiteOutcome:
@@ -165,7 +164,7 @@ class BrowserCheck:
         return context.repository.state / "runs" / f"browser-{key}"
 
     def _remembered(self) -> str | None:
-        """To learn again that a suite cannot run would cost every verify a minute."""
+        """To learn again that a suite cannot run could cost every verify a minute."""
         if self.context.fresh or self._is_edited or not self.suite.is_optional or not self._note.exists():
             return None
         is_recent = time.time() - self._note.stat().st_mtime < REMEMBERED_SECONDS
@@ -176,7 +175,7 @@ _SETTLED = (Evidence.PROVED, Evidence.SAME)
 _LEFT_TO_OTHERS = structs.replace(NO_BEHAVIOUR, summary="other suites answer for the change")
 _REMEDIES = {
     r"no Chromium|Playwright's own Chromium": "Run `playwright install chromium`, or install Chromium or Chrome.",
-    r"port \d+ is taken": "Stop that server, then verify again.",
+    _PORT_TAKEN: "Stop that server, then verify again.",
     r"start no server|nothing builds|a server at|in a container|does not serve": (
         "Have `webServer` in its settings, or `setup` under [checks.{id}] in the contract, start all that it needs."
     ),

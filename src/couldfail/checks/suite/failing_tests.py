@@ -205,7 +205,7 @@ class FailingTests:
             return self._excuse(case, trial.on_base(trial.scope)) or self._failed(case, "; it passes when run alone")
         if alone.mixed:
             return self._flaky(case, alone + _FIRST)
-        if self._on_base(case, trial.steady_runs).failures:
+        if self._on_base(case, 1 if trial.first.in_browser else STEADY_RUNS).failures:
             alone += self._on_work([case], SEARCH_RUNS)[case.id]
             if alone.mixed:
                 return self._flaky(case, alone + _FIRST)
