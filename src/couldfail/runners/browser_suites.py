@@ -10,7 +10,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.runners import django, pytest
-from couldfail.runners.node_project import _binary, _manager, _manifest, _reached, _scripts, _upwards
+from couldfail.runners.node_project import _binary, _reached, _upwards, manager, manifest_of, scripts_of
 from couldfail.runners.python_env import python_command
 from couldfail.runners.runner import Project
 
@@ -107,13 +107,13 @@ def with_ids(suites: list[BrowserSuite]) -> list[BrowserSuite]:
 
 
 def runs_only_playwright(project: Project, command: str) -> bool:
-    scripts = _scripts(_manifest(project, project.dir))
+    scripts = scripts_of(manifest_of(project, project.dir))
     text = "\n".join(_reached({**scripts, " ": command}, " "))
     return bool(_RUNS_PLAYWRIGHT.search(text)) and not _OTHER_RUNNER.search(text)
 
 
 def builds(project: Project, command: str) -> bool:
-    scripts = _scripts(_manifest(project, project.dir))
+    scripts = scripts_of(manifest_of(project, project.dir))
     return any(_BUILDS.search(body) for body in _reached({**scripts, " ": command}, " "))
 
 
@@ -144,7 +144,7 @@ def _playwright(project: Project, path: str, *, is_default: bool) -> BrowserSuit
     settings, text = posixpath.relpath(path, project.dir or "."), project.read_text(path) or ""
     plain = f"{_binary(project, 'playwright')} test" + ("" if is_default else f" -c {quote(settings)}")
     script = _script_for(project, settings, is_default=is_default)
-    command = f"{_manager(project)} run {quote(script)}" if script else plain
+    command = f"{manager(project)} run {quote(script)}" if script else plain
     folders = (posixpath.normpath(posixpath.join(posixpath.dirname(path), each)) for each in _TEST_DIR.findall(text))
     has_product = any(role_of(file) is Role.SOURCE and "/" in file for file in project.files())
     return BrowserSuite(
@@ -162,7 +162,7 @@ def _playwright(project: Project, path: str, *, is_default: bool) -> BrowserSuit
 
 def _script_for(project: Project, settings: str, *, is_default: bool) -> str | None:
     """One that runs this suite and no other, unattended. Any but a usual name may be meant for a deployed site."""
-    scripts = _scripts(_manifest(project, project.dir))
+    scripts = scripts_of(manifest_of(project, project.dir))
     for name in (name for name in (*_SCRIPT_NAMES, "test:integration", "e2e:test") if name in scripts):
         text = "\n".join(_reached(scripts, name))
         run = _RUNS_PLAYWRIGHT.search(text)
@@ -198,8 +198,8 @@ def _python_suite(project: Project, folder: str, tests: list[str]) -> BrowserSui
         command = f"{python} -m pytest {quote(inner)}{options}"
     if not (django.detect(project) or pytest.detect(project)) and "unittest" in project.text(f"{inner}/{tests[0]}"):
         command = f"{python} -m unittest discover -s {quote(inner)} -p {quote(pattern or 'test*.py')}"
-    if "build" in _scripts(_manifest(project, project.dir)):
-        command = f"{_manager(project)} run build && {command}"
+    if "build" in scripts_of(manifest_of(project, project.dir)):
+        command = f"{manager(project)} run build && {command}"
     target = _make_target(project.text("Makefile"), posixpath.basename(folder))
     settings = "\n".join(map(project.text, ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")))
     return BrowserSuite(

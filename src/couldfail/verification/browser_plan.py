@@ -8,6 +8,7 @@ from msgspec import structs
 from couldfail.checks.context import CheckContext
 from couldfail.checks.suite.browser import SET_ASIDE
 from couldfail.checks.suite.suite import Suite
+from couldfail.core.change import FileChange
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.globs import is_within
@@ -31,7 +32,10 @@ def browser_suites(tree: Tree) -> list[BrowserSuite]:
     return found
 
 
-def plan_with_browsers(chosen: ChosenContract, context: CheckContext, partial: str | None) -> Plan:
+def plan_with_browsers(
+    chosen: ChosenContract, context: CheckContext, changes: Sequence[FileChange] | None, partial: str | None = None
+) -> Plan:
+    """The last two are as for `Planner`."""
     pairs = _paired(browser_suites(context.base), browser_suites(context.work))
     checks, ids = chosen.contract.checks, {found.id for found, _ in pairs if not found.is_collected}
     # A check with such an id gives that suite its terms, and leaves the detection of the others as it is.
@@ -39,25 +43,28 @@ def plan_with_browsers(chosen: ChosenContract, context: CheckContext, partial: s
         name: spec for name, spec in checks.items() if name in ids and isinstance(spec, SuiteSpec) and not spec.report
     }
     rest = structs.replace(chosen.contract, checks={name: spec for name, spec in checks.items() if name not in terms})
-    plan = Planner(structs.replace(chosen, contract=rest), context.base, context.work, context.changes, partial).plan()
+    base, work = context.base, context.work
+    plan = Planner(
+        structs.replace(chosen, contract=rest), base, work, changes, lambda: context.packages(work), partial
+    ).plan()
     if not pairs:
         return plan
     chromium, added = _chromium(), []
     for found, base_command in pairs:
         spec = terms.get(found.id) if chosen.trusted else None
-        same = [suite for suite in plan.suites if _is_the_same(suite, found, context.work)]
-        named = next((suite for suite in same if suite.spec.run and suite.trusted), None)
+        same = [suite for suite in plan.suites if _is_the_same(suite, found, work)]
+        named = next((suite for suite in same if suite.id in checks and suite.trusted), None)
         if found.is_collected:
             plan.suites = [_with_use(suite, found, BrowserUse(Part.SOME, chromium)) for suite in plan.suites]
         elif (named and named.spec.report) or (found.id in checks and found.id not in terms):
             continue
-        elif why := why_not_run(spec, context.changes) if spec else "the tests are off" * plan.tests_are_off:
+        elif why := why_not_run(spec, changes) if spec else "the tests are off" * plan.tests_are_off:
             plan.not_run.append(NotRun(found.id, why))
         else:
             plan.suites = [_with_use(s, found, BrowserUse(Part.NONE)) for s in plan.suites if s not in same]
             found = replace(found, id=named.id) if named else found
-            added.append(_suite(found, base_command, named.spec if named else spec, chromium, context.work))
-    plan.suites = _together([suite for suite in plan.suites if suite.command or not added], added)
+            added.append(_suite(found, base_command, named.spec if named else spec, chromium, work))
+    plan.suites = _together([s for s in plan.suites if s.command or s.id in checks or not added], added)
     return plan
 
 
@@ -79,9 +86,13 @@ def _paired(before: Sequence[BrowserSuite], after: Sequence[BrowserSuite]) -> li
 
 
 def _is_the_same(suite: Suite, found: BrowserSuite, work: Tree) -> bool:
-    if not suite.command or suite.spec.dir != found.dir or found.tool != "Playwright":
+    if suite.spec.dir != found.dir or found.tool != "Playwright":
         return False
-    return suite.command == found.command or runs_only_playwright(project_in(work, found.dir), suite.command)
+    return (
+        not suite.command
+        or suite.command == found.command
+        or runs_only_playwright(project_in(work, found.dir), suite.command)
+    )
 
 
 def _with_use(suite: Suite, found: BrowserSuite, use: BrowserUse) -> Suite:

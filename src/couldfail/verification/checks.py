@@ -32,7 +32,7 @@ def judge_inputs(inputs: VerifyInputs, known: Report | None, deadline: Deadline,
     """The checks of the tree in `known`, an earlier report, may stand while real state is read anew."""
     context, secrets = inputs.context(deadline, progress), secrets_of(inputs)
     context.contract_note = _contract_note(inputs, context)
-    plan = plan_with_browsers(inputs.chosen, context, inputs.request.partial)
+    plan = plan_with_browsers(inputs.chosen, context, context.changes, inputs.request.partial)
     _warn_of_idle_waivers(inputs, progress)
     specs: dict[str, CheckSpec] = (
         {suite.id: suite.spec for suite in plan.suites} | plan.diffs | plan.project | plan.of_state

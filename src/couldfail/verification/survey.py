@@ -7,6 +7,7 @@ from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.project.check import listing
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken
+from couldfail.checks.suite.browser import remedy_for
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.cases import count
 from couldfail.core.contract import Contract, SuiteSpec
@@ -25,7 +26,8 @@ from couldfail.ledger.store import Ledger
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.infrastructure import missing_for, missing_in
 from couldfail.sandbox.refusals import ALLOW_IT, named_by
-from couldfail.verification.plan import Plan, Planner
+from couldfail.verification.browser_plan import plan_with_browsers
+from couldfail.verification.plan import Plan
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
@@ -51,13 +53,21 @@ def survey(repository: Repository, contract: Contract, budget: float | None, pro
             progress=progress,
             store_log=ledger.store_log,
         )
-        plan = Planner(ChosenContract(contract, "flag"), tree, tree, None, lambda: context.packages(tree)).plan()
+        plan = plan_with_browsers(ChosenContract(contract, "flag"), context, None)
         tried = [each for suite in plan.suites for each in _tried(suite, context, contract.stop_budget)]
     return [*tried, *_others(plan, tree), *untested(plan.suites, tree.paths)]
 
 
 def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[Diagnostic]:
     where = f" in {suite.spec.dir}" if suite.spec.dir else ""
+    if suite.browser and (why := suite.browser.why_not):
+        say = note if suite.is_optional else fault
+        yield say("not-checked", f"{suite.id}{where} will not run: {why}", remedy_for(why, suite.id))
+        return
+    if suite.is_optional:
+        message = f"{suite.id}: `{suite.command}`{where} runs for changes that a page shows, and was not tried now"
+        yield Diagnostic("ok", "check", message)
+        return
     if suite.command is None:
         message = f"no test runner was detected{where or ' in this repository'}, so no work can be verified"
         yield fault("no-runner", message, NAME_A_COMMAND)
@@ -68,7 +78,7 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
     try:
         with context.scratch(suite.id, suite.spec) as scratch:
             context.provide_packages(scratch, suite.family)
-            executor = SuiteExecutor(scratch, suite.spec, None)
+            executor = SuiteExecutor(scratch, suite.spec, None, browser=suite.use)
             if unmet := executor.unmet_needs(context.work):
                 yield fault("cannot-run", f"{lead} needs {', '.join(unmet)}", _PROVIDE_IT)
                 return

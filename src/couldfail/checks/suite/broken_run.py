@@ -8,6 +8,7 @@ from couldfail.core.verdict import Gap, Reason
 from couldfail.engine.failures import last_words
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.engine.trial import Trial
+from couldfail.runners import playwright
 from couldfail.runners.infrastructure import missing_for, missing_in
 from couldfail.sandbox.refusals import ALLOW_IT, first_new, named_by
 
@@ -64,4 +65,6 @@ def judge_broken(trial: Trial) -> list[Finding] | Gap:
 
 
 def _clue(run: SuiteRun) -> str:
+    if run.results.format == playwright.NAME and not run.complete:
+        return ""  # Its probe has said why.
     return last_words(run.tail) if run.exit_code else ""

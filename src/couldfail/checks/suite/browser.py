@@ -17,7 +17,7 @@ from couldfail.checks.suite.control import NO_BEHAVIOUR
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.roles import Role
 from couldfail.core.units import Evidence, strongest, unverified
-from couldfail.core.verdict import Gap, Reason
+from couldfail.core.verdict import Gap, Outcome, Reason
 from couldfail.engine.sides import Sides
 from couldfail.engine.units import ChangedUnit
 from couldfail.runners.browser_suites import BrowserSuite
@@ -76,7 +76,7 @@ class BrowserCheck:
         if any(rules.contradicts(finding) for outcome in self.earlier.values() for finding in outcome.findings):
             return self._set_aside("other tests already fail")
         if why := self.found.why_not or self._remembered():
-            outcome = not_observed(Gap(Reason.UNAVAILABLE, why, _remedy(why, self.suite.id)))
+            outcome = not_observed(Gap(Reason.UNAVAILABLE, why, remedy_for(why, self.suite.id)))
         else:
             outcome = self._run(run)
         if not self.earlier:
@@ -101,7 +101,7 @@ class BrowserCheck:
         outcome = run(self.suite, units, others, excused, self._sides, context)
         if not outcome.observed and outcome.gaps[0].reason is Reason.UNAVAILABLE:
             gap = outcome.gaps[0]
-            outcome.gaps[0] = structs.replace(gap, next=_remedy(gap.summary, self.suite.id) or gap.next)
+            outcome.gaps[0] = structs.replace(gap, next=remedy_for(gap.summary, self.suite.id) or gap.next)
             if self.suite.is_optional and not (self._is_edited or re.search(_PORT_TAKEN, gap.summary)):
                 write_atomically(self._note, outcome.summary.encode())
         # A stylesheet that no test notices is as harmless as it was.
@@ -134,6 +134,15 @@ class BrowserCheck:
         for other in self.earlier.values():
             for unit in other.units.keys() & outcome.units.keys():
                 other.units[unit] = strongest([other.units[unit], outcome.units[unit]])[0]
+            is_proved = any(shown.evidence is Evidence.PROVED for shown in other.units.values())
+            if (
+                is_proved
+                and outcome.control.caught
+                and other.control.outcome is Outcome.NOT_RUN
+                and other.control.method
+            ):
+                # Its own controls ran out of time, and are no longer needed.
+                other.control = structs.replace(other.control, outcome=Outcome.MISSED)
         outcome.units = {}
         if not outcome.cut_short:
             outcome.gaps = []
@@ -183,5 +192,5 @@ _REMEDIES = {
 }
 
 
-def _remedy(why: str, check_id: str) -> str:
+def remedy_for(why: str, check_id: str) -> str:
     return next((text.format(id=check_id) for sign, text in _REMEDIES.items() if re.search(sign, why)), "")

@@ -14,23 +14,43 @@ SETTINGS = json.loads(os.environ["COULDFAIL_BROWSER"])
 _NO_BROWSER = re.compile(r"xecutable doesn't exist|distribution '.*' is not found")
 
 
-def install(module: ModuleType) -> None:
+def install(api: ModuleType) -> None:
+    guard = _guarded_async if "async" in api.__name__ else _guarded
     for name in ("launch", "launch_persistent_context"):
-        setattr(module.BrowserType, name, _guarded(getattr(module.BrowserType, name)))
+        setattr(api.BrowserType, name, guard(getattr(api.BrowserType, name)))
+
+
+def _own(browser: Any, options: dict[str, Any]) -> dict[str, Any]:
+    plan.append("browser-opened", "")
+    if browser.name != "chromium":
+        return options
+    return {**options, "args": [*(options.get("args") or ()), SETTINGS["flag"]], "headless": True}
+
+
+def _lent(browser: Any, options: dict[str, Any], error: Exception) -> dict[str, Any]:
+    if browser.name != "chromium" or not _NO_BROWSER.search(str(error)):
+        raise error
+    return {**_own(browser, options), "channel": None, "executable_path": SETTINGS["chromium"]}
 
 
 def _guarded(launch: Any) -> Any:
-    async def guarded(self: Any, *args: Any, **options: Any) -> Any:
-        plan.append("browser-opened", "")
-        if self.name != "chromium":
-            return await launch(self, *args, **options)
-        options.update(args=[*(options.get("args") or ()), SETTINGS["flag"]], headless=True)
+    def guarded(self: Any, *args: Any, **options: Any) -> Any:
         try:
-            return await launch(self, *args, **options)
+            return launch(self, *args, **_own(self, options))
         except Exception as error:
-            if not _NO_BROWSER.search(str(error)):
-                raise
-        return await launch(self, *args, **{**options, "channel": None, "executablePath": SETTINGS["chromium"]})
+            lent = _lent(self, options, error)
+        return launch(self, *args, **lent)
+
+    return guarded
+
+
+def _guarded_async(launch: Any) -> Any:
+    async def guarded(self: Any, *args: Any, **options: Any) -> Any:
+        try:
+            return await launch(self, *args, **_own(self, options))
+        except Exception as error:
+            lent = _lent(self, options, error)
+        return await launch(self, *args, **lent)
 
     return guarded
 

@@ -53,7 +53,8 @@ def start() -> None:
     compiler.install()
     reach.install()
     if "COULDFAIL_BROWSER" in os.environ:
-        sys.meta_path.insert(0, _ImportWatcher("playwright._impl._browser_type", "browser"))  # type: ignore[arg-type]
+        for api in ("playwright.sync_api", "playwright.async_api"):
+            sys.meta_path.insert(0, _ImportWatcher(api, "browser"))  # type: ignore[arg-type]
     if plan.PLAN["report"] and plan.INSIDE not in os.environ:
         plan.set_plugin(True)
         sys.meta_path.insert(0, _ImportWatcher("unittest.runner", "unittest_hook"))  # type: ignore[arg-type]
