@@ -6,6 +6,9 @@ from msgspec import Struct, to_builtins
 
 from couldfail.core.cases import Counts
 
+IS_EXTRA = "extra"
+"""The key that marks a browser suite which passed beside others. "The tests pass" is seldom said of it."""
+
 
 class Failures(Struct, frozen=True):
     product: int = 0

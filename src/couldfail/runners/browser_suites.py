@@ -2,9 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from shlex import quote
+
+from msgspec import structs
 
 from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
@@ -66,7 +68,18 @@ class BrowserSuite:
     plain_command: str | None = None
     """For a tree that no longer has the script."""
 
-    def holds(self, change: FileChange) -> bool:
+    recipe: str = ""
+    """The scripts or the Makefile's rules that its command runs."""
+    is_rewritten: bool = False
+    """Whether the base has another recipe. The file that holds it then counts among the suite's settings."""
+
+    def as_seen(self, changes: Iterable[FileChange]) -> list[FileChange]:
+        """Without the changes to other suites' tests, each of which would cost it a run."""
+        recipe = posixpath.join(self.dir, "package.json" if self.family == "javascript" else "Makefile")
+        own = (change for change in changes if not change.role.test_side or self._holds(change))
+        return [structs.replace(c, role=Role.HARNESS) if self.is_rewritten and c.path == recipe else c for c in own]
+
+    def _holds(self, change: FileChange) -> bool:
         """Whether this change is to its tests, their helpers or its settings."""
         path = change.path
         if change.role is Role.HARNESS and is_within(path, self.dir):
@@ -157,6 +170,7 @@ def _playwright(project: Project, path: str, *, is_default: bool) -> BrowserSuit
         is_confined=has_product
         and not _LOOKS_OUTSIDE.search(text + project.text("package.json").partition("pendencies")[0]),
         plain_command=plain,
+        recipe="\n".join(_reached(scripts_of(manifest_of(project, project.dir)), script or "")),
     )
 
 
@@ -200,7 +214,7 @@ def _python_suite(project: Project, folder: str, tests: list[str]) -> BrowserSui
         command = f"{python} -m unittest discover -s {quote(inner)} -p {quote(pattern or 'test*.py')}"
     if "build" in scripts_of(manifest_of(project, project.dir)):
         command = f"{manager(project)} run build && {command}"
-    target = _make_target(project.text("Makefile"), posixpath.basename(folder))
+    target, recipe = _make_target(project.text("Makefile"), posixpath.basename(folder))
     settings = "\n".join(map(project.text, ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")))
     return BrowserSuite(
         "Playwright",
@@ -210,6 +224,7 @@ def _python_suite(project: Project, folder: str, tests: list[str]) -> BrowserSui
         folders=(folder,),
         is_collected=not pattern and not is_left_out(inner, settings),
         plain_command=command,
+        recipe=recipe,
     )
 
 
@@ -223,8 +238,8 @@ def is_left_out(folder: str, settings: str) -> bool:
     return bool(roots) and not any(root == "." or "*" in root or is_within(folder, root) for root in roots)
 
 
-def _make_target(makefile: str, folder: str) -> str | None:
-    """The project's own way to build and then run these tests."""
+def _make_target(makefile: str, folder: str) -> tuple[str, str]:
+    """The project's own way to build and then run these tests, with its rules. Both are empty if it has none."""
     rules = {rule[1]: rule[0] for rule in _MAKE_RULE.finditer(makefile)}
     for name, rule in rules.items():
         recipe = rule.partition("\n")[2]
@@ -232,5 +247,5 @@ def _make_target(makefile: str, folder: str) -> str | None:
             whole = "".join(rules.get(word, "") for word in re.findall(r"[\w-]+", rule))
             is_unattended = not re.search(r"--(headed|ignore|base-url)|PWDEBUG|\bmigrate\b", whole)
             if is_unattended and not _IN_A_CONTAINER.search(whole):
-                return name
-    return None
+                return name, whole
+    return "", ""

@@ -54,15 +54,16 @@ def plan_with_browsers(
         spec = terms.get(found.id) if chosen.trusted else None
         same = [suite for suite in plan.suites if _is_the_same(suite, found, work)]
         named = next((suite for suite in same if suite.id in checks and suite.trusted), None)
+        is_taken = found.id in checks and found.id not in terms
         if found.is_collected:
             plan.suites = [_with_use(suite, found, BrowserUse(Part.SOME, chromium)) for suite in plan.suites]
-        elif (named and named.spec.report) or (found.id in checks and found.id not in terms):
+        elif (named and named.spec.report) or (is_taken and chosen.trusted and checks[found.id].kind == "tests"):
             continue
         elif why := why_not_run(spec, changes) if spec else "the tests are off" * plan.tests_are_off:
             plan.not_run.append(NotRun(found.id, why))
         else:
             plan.suites = [_with_use(s, found, BrowserUse(Part.NONE)) for s in plan.suites if s not in same]
-            found = replace(found, id=named.id) if named else found
+            found = replace(found, id=named.id if named else found.id + "-detected" * is_taken)
             added.append(_suite(found, base_command, named.spec if named else spec, chromium, work))
     plan.suites = _together([s for s in plan.suites if s.command or s.id in checks or not added], added)
     return plan
@@ -82,7 +83,10 @@ def _paired(before: Sequence[BrowserSuite], after: Sequence[BrowserSuite]) -> li
     moved = {(tool, family) for tool, _, family in new.keys() - old.keys()}
     hidden = [s for key, s in old.items() if key not in new and s.command and (s.tool, s.family) not in moved]
     suites = with_ids([*after, *(replace(suite, command=suite.plain_command) for suite in hidden)])
-    return [(s, was.command if (was := old.get((s.tool, s.dir, s.family))) else None) for s in suites]
+    pairs = ((suite, old.get((suite.tool, suite.dir, suite.family))) for suite in suites)
+    return [
+        (replace(now, is_rewritten=was.recipe != now.recipe), was.command) if was else (now, None) for now, was in pairs
+    ]
 
 
 def _is_the_same(suite: Suite, found: BrowserSuite, work: Tree) -> bool:
@@ -119,7 +123,7 @@ def _suite(
 def _together(ordinary: list[Suite], browsers: list[Suite]) -> list[Suite]:
     """With no other tests, the first browser suite answers for the change."""
     browsers.sort(key=lambda suite: bool(suite.browser and suite.browser.why_not))
-    first = [] if ordinary else [replace(suite, is_optional=False) for suite in browsers[:1]]
+    first = [] if any(suite.trusted for suite in ordinary) else [replace(suite, is_optional=False) for suite in browsers[:1]]
     extra = (replace(s, use=s.use and structs.replace(s.use, is_extra=True)) for s in browsers[len(first) :])
     return [*ordinary, *first, *extra]
 

@@ -16,6 +16,7 @@ from couldfail.claims.rules import counts, files
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core import witnesses
 from couldfail.core.evidence import SuiteEvidence
+from couldfail.core.evidence import IS_EXTRA
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
 from couldfail.core.verdict import Outcome, Reason, Verdict
@@ -120,8 +121,9 @@ class Reconciler:
         suites = self._suites
         if not suites:
             return heard
-        tally = _tally(self._seen)
-        if any(suite.failures.product or suite.failures.old for suite in self._seen):
+        meant = [check.suite for check in suites if check.suite and not check.evidence.get(IS_EXTRA)]
+        tally = _tally(meant)
+        if any(suite.failures.product or suite.failures.old for suite in meant):
             return self._by_red_suite(claim, heard, tally)
         ran_to_the_end = all(
             check.verdict is not Verdict.CONTRADICTED and check.reason in (None, Reason.BLIND, Reason.PARTIAL)
@@ -133,7 +135,7 @@ class Reconciler:
         if not counted or claim.unit or counts.agrees(claim, tally) or (_is_part(claim) and counted <= tally.passed):
             return heard if heard.holds else replace(shown(f"a live run gives {tally.quote}", None), rule=LIVE)
         summary = f"the report says {counts.in_words(claim)}, and a live run gives {tally.quote}"
-        if any(not entry.is_the_projects_own for entry in self._live.not_run):
+        if any(not entry.is_the_projects_own for entry in self._live.not_run) or len(meant) < len(suites):
             return heard
         if heard.holds:
             vanished = counted > tally.passed + tally.skipped and self._by_the_same_runner(heard)

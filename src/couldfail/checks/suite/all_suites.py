@@ -50,7 +50,8 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
         ].units
     for suite in specs.values():
         if suite.browser:
-            outcomes[suite] = BrowserCheck(suite, suite.browser, dict(outcomes), change, context).judge(_outcome)
+            earlier = {other: outcome for other, outcome in outcomes.items() if other.trusted}
+            outcomes[suite] = BrowserCheck(suite, suite.browser, earlier, change, context).judge(_outcome)
     return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
 
 

@@ -11,12 +11,14 @@ from msgspec import structs
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.routine.kinds import is_asset
+from couldfail.checks.routine.next_steps import next_step
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.change_units import ChangeUnits
 from couldfail.checks.suite.control import NO_BEHAVIOUR
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
+from couldfail.core.evidence import IS_EXTRA
 from couldfail.core.roles import Role
-from couldfail.core.units import Evidence, strongest, unverified
+from couldfail.core.units import Evidence, Unit, strongest, unverified
 from couldfail.core.verdict import Gap, Outcome, Reason
 from couldfail.engine.sides import Sides
 from couldfail.engine.units import ChangedUnit
@@ -53,9 +55,7 @@ class BrowserCheck:
 
     @cached_property
     def _sides(self) -> Sides:
-        """Without the changes to other suites' tests, each of which would cost it a run."""
-        changes = [c for c in self.context.changes if not c.role.test_side or self.found.holds(c)]
-        return Sides(self.context.base, self.context.work, changes, ())
+        return Sides(self.context.base, self.context.work, self.found.as_seen(self.context.changes), ())
 
     @cached_property
     def _shown(self) -> list[ChangedUnit]:
@@ -80,17 +80,16 @@ class BrowserCheck:
         else:
             outcome = self._run(run)
         if not self.earlier:
-            untried = {unit: self.change.untried(unit, self._why_untried(outcome)) for unit in self.change.units}
-            outcome.units = untried | outcome.units
+            outcome.units = {unit: self._untried(unit, outcome) for unit in self.change.units} | outcome.units
             return outcome
         if outcome.observed or outcome.cut_short:
             return self._lent(outcome)
         self._advise(outcome.summary)
         return self._set_aside(f"{outcome.summary}. {outcome.gaps[0].next}") if self.suite.is_optional else outcome
 
-    @staticmethod
-    def _why_untried(outcome: SuiteOutcome) -> str:
-        return "no page shows it" if outcome.observed else "the tests did not run"
+    def _untried(self, unit: ChangedUnit, outcome: SuiteOutcome) -> Unit:
+        shown = self.change.untried(unit, "no page shows it" if outcome.observed else "the tests did not run")
+        return structs.replace(shown, next=shown.next or next_step(unit.path))
 
     def _run(self, run: Run) -> SuiteOutcome:
         units, context = self._to_try(), self.context
@@ -144,6 +143,7 @@ class BrowserCheck:
                 # Its own controls ran out of time, and are no longer needed.
                 other.control = structs.replace(other.control, outcome=Outcome.MISSED)
         outcome.units = {}
+        outcome.details[IS_EXTRA] = True
         if not outcome.cut_short:
             outcome.gaps = []
             outcome.control = outcome.control if outcome.control.caught else _LEFT_TO_OTHERS
