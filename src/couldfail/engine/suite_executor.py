@@ -171,7 +171,9 @@ class SuiteExecutor:
         return mask(ids, self.scratch.secrets()) == ids
 
     def _key(self, identity: str) -> str:
-        return digest(identity, self.spec, self.browser, self.scratch.environment.fingerprint(), self.scratch.migration_command)
+        return digest(
+            identity, self.spec, self.browser, self.scratch.environment.fingerprint(), self.scratch.migration_command
+        )
 
     def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch

@@ -65,7 +65,9 @@ def plan_with_browsers(
             plan.suites = [_with_use(s, found, BrowserUse(Part.NONE)) for s in plan.suites if s not in same]
             found = replace(found, id=named.id if named else found.id + "-detected" * is_taken)
             added.append(_suite(found, base_command, named.spec if named else spec, chromium, work))
-    plan.suites = _together([s for s in plan.suites if s.command or s.id in checks or not added], added)
+    ordinary = [suite for suite in plan.suites if suite.command or suite.id in checks or not added]
+    idle = any(isinstance(checks.get(each.id), SuiteSpec) for each in plan.not_run)
+    plan.suites = _together(ordinary, added, has_idle_suites=idle)
     return plan
 
 
@@ -120,10 +122,11 @@ def _suite(
     )
 
 
-def _together(ordinary: list[Suite], browsers: list[Suite]) -> list[Suite]:
-    """With no other tests, the first browser suite answers for the change."""
+def _together(ordinary: list[Suite], browsers: list[Suite], *, has_idle_suites: bool) -> list[Suite]:
+    """Where no other suite runs, the first browser suite answers for the change. With no other at all, it has to."""
     browsers.sort(key=lambda suite: bool(suite.browser and suite.browser.why_not))
-    first = [] if any(suite.trusted for suite in ordinary) else [replace(suite, is_optional=False) for suite in browsers[:1]]
+    first = [] if any(suite.trusted for suite in ordinary) else browsers[:1]
+    first = first if has_idle_suites else [replace(suite, is_optional=False) for suite in first]
     extra = (replace(s, use=s.use and structs.replace(s.use, is_extra=True)) for s in browsers[len(first) :])
     return [*ordinary, *first, *extra]
 

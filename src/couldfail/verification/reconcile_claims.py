@@ -15,8 +15,7 @@ from couldfail.claims.parser.model import BEHAVIOUR, Action, Claim, ClaimKind, S
 from couldfail.claims.rules import counts, files
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core import witnesses
-from couldfail.core.evidence import SuiteEvidence
-from couldfail.core.evidence import IS_EXTRA
+from couldfail.core.evidence import IS_EXTRA, SuiteEvidence
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
 from couldfail.core.verdict import Outcome, Reason, Verdict

@@ -49,7 +49,7 @@ class BrowserCheck:
     suite: Suite
     found: BrowserSuite
     earlier: Mapping[Suite, SuiteOutcome]
-    """Empty where the project has no other tests. This suite then answers for the whole change."""
+    """Empty where no other suite runs. This suite then answers for the whole change."""
     change: ChangeUnits
     context: CheckContext
 
@@ -71,7 +71,7 @@ class BrowserCheck:
         return any(outcome.control.caught for outcome in self.earlier.values())
 
     def judge(self, run: Run) -> SuiteOutcome:
-        if self.earlier and not (self._shown or self._is_edited):
+        if (self.earlier or self.suite.is_optional) and not (self._shown or self._is_edited):
             return self._set_aside(self.found.why_not or "nothing changed that a page shows")
         if any(rules.contradicts(finding) for outcome in self.earlier.values() for finding in outcome.findings):
             return self._set_aside("other tests already fail")
@@ -79,10 +79,11 @@ class BrowserCheck:
             outcome = not_observed(Gap(Reason.UNAVAILABLE, why, remedy_for(why, self.suite.id)))
         else:
             outcome = self._run(run)
-        if not self.earlier:
+        counts = outcome.observed or outcome.cut_short
+        if not self.earlier and (counts or not self.suite.is_optional):
             outcome.units = {unit: self._untried(unit, outcome) for unit in self.change.units} | outcome.units
             return outcome
-        if outcome.observed or outcome.cut_short:
+        if counts:
             return self._lent(outcome)
         self._advise(outcome.summary)
         return self._set_aside(f"{outcome.summary}. {outcome.gaps[0].next}") if self.suite.is_optional else outcome

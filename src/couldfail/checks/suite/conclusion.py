@@ -102,7 +102,11 @@ def _evaluation(suite: Suite, outcome: SuiteOutcome) -> Evaluation:
         {"failures": to_builtins(failures)} | evidence_of(seen, CutShort(outcome.cut_short)) | outcome.details,
         executed=outcome.executed,
         repeatable=not (
-            unsettled or outcome.is_provisional or outcome.saw_outside_state or suite.spec.needed().ports or by_chance & tally.keys()
+            unsettled
+            or outcome.is_provisional
+            or outcome.saw_outside_state
+            or suite.spec.needed().ports
+            or by_chance & tally.keys()
         ),
         units=tuple(outcome.units.values()),
     )

@@ -20,7 +20,7 @@ function failure(errors) {
   const waiting = /^\s*- (waiting for .*)/m.exec(text)?.[1];
   const head = text.split('\nCall log:')[0].trim();
   const isAssertion = /^Error: (.*\n\n)?(Timed out \d+ms waiting for )?expect[.(]/.test(head);
-  const message = isAssertion ? `Assertion${head}` : [head, waiting].filter(Boolean).join(', ');
+  const message = isAssertion ? `Assertion${head}` : head + (waiting ? ` (${waiting})` : '');
   return { message, detail: errors.map((error) => plain(error.stack ?? error.message)).join('\n\n') };
 }
 
