@@ -80,7 +80,7 @@ def test_a_stylesheet_is_proved_on_a_fresh_build(repo, packages, port):
     answer = project.verify("--intent", "fix")
     assert (answer.code, answer.evidence()) == (0, {"public/site.css": "proved"}), answer
     assert answer.check("browser")["summary"] == "1 passed in Chromium (not run: firefox)"
-    assert answer.steps("browser")[:3] == ["on the work", "with the change reverted", "confirming on the work"]
+    assert answer.steps("browser") == ["on the work", "with the change reverted", "confirming on the work"]
 
 
 def test_suites_that_cannot_run_are_named_and_spoil_nothing(repo, packages):

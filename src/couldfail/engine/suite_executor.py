@@ -17,7 +17,7 @@ from couldfail.engine.refused_tests import refused_tests
 from couldfail.engine.scratch import Scratch, project_in
 from couldfail.engine.suite_run import RunCache, SuiteRun, selecting
 from couldfail.runners import python_env
-from couldfail.runners.browser_runs import BROWSER_VARIABLE, OPENED, BrowserUse, Part, settings_for
+from couldfail.runners.browser_runs import BROWSER_VARIABLE, OPENED, BrowserUse, Part, settings_for, without_habits
 from couldfail.runners.infrastructure import missing_for, unmet
 from couldfail.runners.named_report import STDOUT, read_named, report_files
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selection
@@ -223,7 +223,7 @@ class SuiteExecutor:
             mutants=read_mutants(folder) if job.mutants else (),
             replayed=_not_compared(job) if problem == _UNSEALED else replayed,
             confinement=confinement,
-            refusals=ran.refusals,
+            refusals=without_habits(ran.refusals) if self.browser else ran.refusals,
             in_browser=self.in_browser,
             opened_browser=self.in_browser or (folder.path / OPENED).exists(),
         )

@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -12,12 +13,14 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case
 from couldfail.core.contract import SuiteSpec, address_of
+from couldfail.sandbox.refusals import Refusal
 
 BROWSER_VARIABLE = "COULDFAIL_BROWSER"
 OPENED = "browser-opened"
 """A file in the run's folder, once a test has started a browser."""
 GIVE_UP_FAILURES, GIVE_UP_SECONDS = 3, 20
 """A test in a browser fails by waiting. So a run ends once so many have failed, and have taken so long together."""
+_HABITS = re.compile(r"^\[2001:4860:4860:[0:]*:8888\]:443$|/dconf(/user)?$")
 
 
 class Part(StrEnum):
@@ -72,6 +75,11 @@ def resolver_rules(taken: Collection[int], hosts: Sequence[str] | None) -> str:
         rules += [f"MAP {host} {host}" for host in dict.fromkeys(("127.0.0.1", "0.0.0.0", *hosts))]
         rules.append("MAP * ~NOTFOUND")
     return ",".join(rules)
+
+
+def without_habits(refusals: Iterable[Refusal]) -> tuple[Refusal, ...]:
+    """Chromium looks for a route to the IPv6 network, and opens the desktop's settings. It needs neither."""
+    return tuple(each for each in refusals if not _HABITS.search(each.target))
 
 
 def gave_up(red: Sequence[Case]) -> bool:
