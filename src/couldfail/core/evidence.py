@@ -6,9 +6,6 @@ from msgspec import Struct, to_builtins
 
 from couldfail.core.cases import Counts
 
-IS_EXTRA = "extra"
-"""The key that marks a browser suite which passed beside others. "The tests pass" is seldom said of it."""
-
 
 class Failures(Struct, frozen=True):
     product: int = 0
@@ -61,6 +58,15 @@ class Runs(Struct, frozen=True):
 class CutShort(Struct, frozen=True, omit_defaults=True):
     cut_short: bool = False
     """The budget ran out, so more time could change the verdict."""
+
+
+class Standing(Struct, frozen=True, omit_defaults=True):
+    """Of a browser suite."""
+
+    extra: bool = False
+    """It passed beside other suites. "The tests pass" is seldom said of it."""
+    set_aside: str = ""
+    """Why it is only listed as not run."""
 
 
 class Artefact(Struct, frozen=True):

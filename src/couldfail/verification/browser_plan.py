@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from msgspec import structs
+from msgspec import convert, structs
 
 from couldfail.checks.context import CheckContext
-from couldfail.checks.suite.browser import SET_ASIDE
 from couldfail.checks.suite.suite import Suite
 from couldfail.core.change import FileChange
 from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.errors import UnavailableError
+from couldfail.core.evidence import Standing
 from couldfail.core.globs import is_within
 from couldfail.core.report import Evaluation, NotRun
 from couldfail.engine.scratch import project_in
@@ -73,7 +73,7 @@ def plan_with_browsers(
 
 def set_aside(plan: Plan, evaluations: dict[str, Evaluation]) -> None:
     for suite in [suite for suite in plan.suites if suite.browser and suite.id in evaluations]:
-        if why := evaluations[suite.id].evidence.get(SET_ASIDE):
+        if why := convert(evaluations[suite.id].evidence, Standing).set_aside:
             plan.suites.remove(suite)
             plan.not_run.append(NotRun(suite.id, why))
             del evaluations[suite.id]
@@ -92,7 +92,7 @@ def _paired(before: Sequence[BrowserSuite], after: Sequence[BrowserSuite]) -> li
 
 
 def _is_the_same(suite: Suite, found: BrowserSuite, work: Tree) -> bool:
-    if suite.spec.dir != found.dir or found.tool != "Playwright":
+    if suite.spec.dir not in (found.dir, found.dir if suite.command else "") or found.tool != "Playwright":
         return False
     return (
         not suite.command

@@ -15,7 +15,7 @@ from couldfail.claims.parser.model import BEHAVIOUR, Action, Claim, ClaimKind, S
 from couldfail.claims.rules import counts, files
 from couldfail.claims.rules.fixes import is_about_behaviour
 from couldfail.core import witnesses
-from couldfail.core.evidence import IS_EXTRA, SuiteEvidence
+from couldfail.core.evidence import Standing, SuiteEvidence
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import plural
 from couldfail.core.verdict import Outcome, Reason, Verdict
@@ -120,7 +120,7 @@ class Reconciler:
         suites = self._suites
         if not suites:
             return heard
-        meant = [check.suite for check in suites if check.suite and not check.evidence.get(IS_EXTRA)]
+        meant = [check.suite for check in suites if check.suite and not check.evidence_as(Standing).extra]
         tally = _tally(meant)
         if any(suite.failures.product or suite.failures.old for suite in meant):
             return self._by_red_suite(claim, heard, tally)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from couldfail.checks.context import CheckContext
 from couldfail.checks.crashes import gap_for
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND
-from couldfail.checks.suite.browser import SET_ASIDE, BrowserCheck
+from couldfail.checks.suite.browser import BrowserCheck, is_set_aside
 from couldfail.checks.suite.change_units import units_of
 from couldfail.checks.suite.check import SuiteCheck, out_of_budget
 from couldfail.checks.suite.conclusion import evaluations
@@ -50,9 +50,7 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
         ].units
     for suite in specs.values():
         if suite.browser:
-            earlier = {
-                other: seen for other, seen in outcomes.items() if other.trusted and SET_ASIDE not in seen.details
-            }
+            earlier = {other: seen for other, seen in outcomes.items() if other.trusted and not is_set_aside(seen)}
             outcomes[suite] = BrowserCheck(suite, suite.browser, earlier, change, context).judge(_outcome)
     return evaluations(outcomes, change, context.waivers, changed=bool(context.changes))
 

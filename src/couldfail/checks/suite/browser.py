@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import convert, structs
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.routine.kinds import is_asset
@@ -16,7 +16,7 @@ from couldfail.checks.suite import rules
 from couldfail.checks.suite.change_units import ChangeUnits
 from couldfail.checks.suite.control import NO_BEHAVIOUR
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.core.evidence import IS_EXTRA
+from couldfail.core.evidence import Standing, evidence_of
 from couldfail.core.roles import Role
 from couldfail.core.units import Evidence, Unit, strongest, unverified
 from couldfail.core.verdict import Gap, Outcome, Reason
@@ -25,8 +25,6 @@ from couldfail.engine.units import ChangedUnit
 from couldfail.runners.browser_suites import BrowserSuite
 from couldfail.workspace.state import digest, write_atomically
 
-SET_ASIDE = "set_aside"
-"""The key of a suite's evidence that says why it is only listed as not run."""
 REMEMBERED_SECONDS = 86_400
 _PORT_TAKEN = r"port \d+ is taken"
 _NO_PAGE = re.compile(
@@ -36,6 +34,10 @@ _NO_PAGE = re.compile(
 
 Units = Sequence[ChangedUnit]
 Run = Callable[[Suite, Units, Units, Units, Sides, CheckContext], SuiteOutcome]
+
+
+def is_set_aside(outcome: SuiteOutcome) -> bool:
+    return bool(convert(outcome.details, Standing).set_aside)
 
 
 def a_page_could_show(unit: ChangedUnit) -> bool:
@@ -144,7 +146,7 @@ class BrowserCheck:
                 # Its own controls ran out of time, and are no longer needed.
                 other.control = structs.replace(other.control, outcome=Outcome.MISSED)
         outcome.units = {}
-        outcome.details[IS_EXTRA] = True
+        outcome.details |= evidence_of(Standing(extra=True))
         if not outcome.cut_short:
             outcome.gaps = []
             outcome.control = outcome.control if outcome.control.caught else _LEFT_TO_OTHERS
@@ -165,7 +167,7 @@ class BrowserCheck:
                     outcome.is_provisional |= self.found.command is not None
 
     def _set_aside(self, why: str) -> SuiteOutcome:
-        return SuiteOutcome(why, observed=False, details={SET_ASIDE: why.strip()})
+        return SuiteOutcome(why, observed=False, details=evidence_of(Standing(set_aside=why.strip())))
 
     @property
     def _note(self) -> Path:
