@@ -53,6 +53,12 @@ def test_a_dependent_runs_on_a_fresh_build_and_may_bring_the_proof(repo):
     assert (project.root / "packages/lib/dist/src.js").read_text() == PRICE
 
 
+def test_a_dependencys_build_hides_nothing_of_what_the_tests_reach(repo):
+    answer = workspace(repo).write({"packages/app/more.js": PRICE}).verify()
+    assert answer.evidence() == {"price": "unseen"}, answer
+    assert answer.steps("tests-packages-app") == ["on the work", "with the change reverted"]
+
+
 def test_a_worktree_inside_the_checkout_borrows_its_packages_but_not_its_code(repo):
     project = workspace(repo).write({"packages/lib/dist/src.js": PRICE})
     project.git("worktree", "add", "-q", ".claude/worktrees/one")

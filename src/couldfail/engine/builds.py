@@ -1,9 +1,10 @@
 """Builds the packages that a suite imports as output, from the code that the copy holds."""
 
+import json
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from couldfail.core.globs import is_within
@@ -33,9 +34,15 @@ def build(
     tree = scratch.tree
     packages = [package for package in packages_of(tree) if package.family == family]
     built = to_build(packages, scratch.spec.dir)
+    watched: dict[str, list[str]] = {}
     for package in (package for package in built if (scratch.root / package.dir).is_dir()):
+        inputs = _inputs(tree, packages, package)
+        watched |= {output: [*inputs.keys() & scratch.run_folder.plan.watch] for output in package.outputs}
+        written = {path: text for path, text in scratch.slot.written.items() if path in inputs}
         folder, kept = scratch.root / package.dir, scratch.slot.cache / "builds" / digest(package.dir)[:16]
-        entry = kept / digest(package.build, *_inputs(scratch, tree, packages, package))
+        entry = kept / digest(
+            package.build, inputs, written, scratch.spec.variables_set(), scratch.environment.fingerprint()
+        )
         for output in package.outputs:
             scratch.put(output, None)
         if entry.is_dir():
@@ -52,6 +59,9 @@ def build(
         draft.rename(entry)
         for old in sorted(kept.iterdir(), key=lambda each: -each.stat().st_mtime_ns)[MAX_KEPT_BUILDS:]:
             remove(old)
+    if watched:
+        # A test that loads the output runs no mark, so the probe has to know which files that leaves in doubt.
+        (scratch.run_folder.path / "builds.json").write_text(json.dumps(watched))
     for package in (package for package in packages if package.dir == scratch.spec.dir):
         for command in (each for each in package.before_tests if each != package.build or package not in built):
             if (ran := scratch.run(command, timeout, {INSIDE_VARIABLE: "1"}, is_setup=True)).code:
@@ -59,15 +69,12 @@ def build(
     return None
 
 
-def _inputs(scratch: Scratch, tree: Tree, packages: Sequence[Package], package: Package) -> Iterator[object]:
-    """All but tests, and the files of packages that it does not use."""
+def _inputs(tree: Tree, packages: Sequence[Package], package: Package) -> dict[str, str]:
+    """The tree's entries, but for tests and the files of packages that it does not use."""
     used = {"", package.dir, *(each.dir for each in dependencies(packages, [package]))}
     homes = {"", *(each.dir for each in packages)}
-    yield scratch.environment.fingerprint()
-    yield scratch.spec.variables_set()
-    for path, details in tree.listing.items():
-        if nearest(path, homes) in used and role_of(path) is not Role.TEST:
-            yield path, details, scratch.slot.written.get(path)
+    listed = tree.listing.items()
+    return {path: entry for path, entry in listed if nearest(path, homes) in used and role_of(path) is not Role.TEST}
 
 
 def _files(folder: Path) -> dict[str, int]:

@@ -11,6 +11,7 @@ from couldfail.core.diagnostics import Diagnostic
 from couldfail.engine.scratch import project_in
 from couldfail.runners.suites import detect_below
 from couldfail.runners.task_files import written_commands
+from couldfail.verification.browser_plan import browser_suites
 from couldfail.verification.plan import check_ids
 from couldfail.workspace.git import Repository
 from couldfail.workspace.reading import contract_text
@@ -34,14 +35,17 @@ class Proposal(Struct, frozen=True):
 def initialise(folder: Path, *, write: bool) -> Proposal:
     """An existing contract is checked and never overwritten."""
     repository = Repository(folder)
-    project = project_in(Tree(repository, snapshot(repository).content), "")
+    tree = Tree(repository, snapshot(repository).content)
+    project = project_in(tree, "")
     found = detect_below(project)
     suites = {name: (suite.command, suite.dir) for name, suite in zip(check_ids(found), found, strict=True)}
     others = {
         command: file for command, file in written_commands(project).items() if (command, "") not in suites.values()
     }
     is_workspace = len({suite.family for suite in found}) < len(found)
-    text = _contract_text(suites, others, is_workspace=is_workspace)
+    browsers = {} if found else {each.id: (each.command, each.dir) for each in browser_suites(tree) if each.command}
+    suites |= browsers
+    text = _contract_text(suites, others, stay_detected=is_workspace or bool(browsers))
     path = repository.root / FILE_NAME
     existed = path.exists()
     if existed:
@@ -52,15 +56,15 @@ def initialise(folder: Path, *, write: bool) -> Proposal:
     return Proposal(str(path), write and not existed, existed, commands, others, text)
 
 
-def _contract_text(suites: dict[str, tuple[str, str]], others: dict[str, str], *, is_workspace: bool) -> str:
+def _contract_text(suites: dict[str, tuple[str, str]], others: dict[str, str], *, stay_detected: bool) -> str:
     lines = [
         "# The Definition of Done. `couldfail verify` judges work against the base's copy of this file.",
         f"schema = {SCHEMA}",
     ]
-    if is_workspace:
+    if stay_detected:
         lines += ["", "[checks.tests]", "# With no `run`, a change gets those of these suites that it concerns:"]
         lines += [f"# {_quoted(command)} in {_quoted(folder or '.')}" for command, folder in suites.values()]
-    named = {} if is_workspace else suites or {"tests": ("", "")}
+    named = {} if stay_detected else suites or {"tests": ("", "")}
     for position, (name, (command, folder)) in enumerate(named.items()):
         lines += ["", f"[checks.{name if name.isascii() else _quoted(name)}]"]
         lines += ['kind = "tests"'] if name != "tests" else []

@@ -15,6 +15,7 @@ from couldfail.checks.suite.rules import contradicts
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.contract import as_tuple
 from couldfail.core.errors import UsageError
+from couldfail.core.globs import is_within
 from couldfail.core.report import Evaluation
 from couldfail.core.units import strongest, unverified
 from couldfail.core.verdict import Gap, Reason
@@ -38,6 +39,8 @@ def check_together(specs: Mapping[str, Suite], context: CheckContext) -> dict[st
     for suite in sorted(suites, key=lambda suite: len(suite.uses)):
         files = {each.path for each in owned_by(suite, suites, [c for c in sides.changes if c.path in paths])}
         left = [unit for unit in _unproved(outcomes.values()) if is_used_by(suite, unit.path)]
+        if left and not _may_show_more(suite, outcomes.values(), context):
+            left = []
         own = [unit for unit in change.for_tests if unit.path in files or unit in left]
         excused = [unit for unit in own if change.acceptance_of(unit)]
         tried = [] if excused == own and not context.is_refactor else own
@@ -62,6 +65,15 @@ def _unproved(outcomes: Collection[SuiteOutcome]) -> list[ChangedUnit]:
     shown = [(unit, seen) for outcome in outcomes for unit, seen in outcome.units.items()]
     left = {seen.digest for seen in unverified(strongest(seen for _, seen in shown))}
     return [unit for unit, seen in shown if seen.digest in left]
+
+
+def _may_show_more(suite: Suite, outcomes: Collection[SuiteOutcome], context: CheckContext) -> bool:
+    """Where every trial needs a build, old tests are not asked for the only proof. They rarely have it."""
+    return (
+        not any(package.build for package in context.packages(context.work) if package.dir in suite.uses)
+        or any(change.role.test_side and is_within(change.path, suite.spec.dir) for change in context.changes)
+        or any(outcome.control.caught for outcome in outcomes)
+    )
 
 
 def _outcome(

@@ -30,6 +30,8 @@ const watched = Object.keys({ ...plan.watch, ...marked });
 const names = new Set(watched.map((name) => path.basename(name)));
 const replay = fs.existsSync(path.join(folder, 'replay-table.json')) && require('./replay/hooks.cjs');
 const sources = readFileSync(path.join(folder, 'sources'));
+const buildsFile = path.join(folder, 'builds.json');
+const builds = fs.existsSync(buildsFile) ? JSON.parse(readFileSync(buildsFile, 'utf8')) : {};
 const written = new Set();
 const loaded = new Set();
 const recorders = {};
@@ -95,7 +97,7 @@ function load(file, content) {
   // Node may run its loaders in a thread of their own. Only `expectLoaded` reads this record.
   if (!isMainThread && !name.includes('node_modules/')) note('served', name);
   if (!watched.includes(name)) {
-    if (isNew && mayBeBuilt(name)) doubt();
+    if (isNew && mayBeBuilt(name)) doubt(sourcesOf(name));
   } else if (!SCRIPT.test(name)) {
     if (mode()) note('read', name, who());
     else doubt([name]);
@@ -114,6 +116,12 @@ function mayBeBuilt(name) {
   if (name.startsWith('../')) return mode() && !path.resolve(root, name).startsWith(__dirname);
   const stem = (each) => each.replace(SCRIPT, '').replace(/(^|\/)(src|lib|cjs|esm?)\//, '$1');
   return BUILT.test(name) || !sources.includes(`\n${name}\n`) || watched.some((each) => stem(each) === stem(name));
+}
+
+// Unknown, unless couldfail has built it.
+function sourcesOf(name) {
+  const [, inputs] = Object.entries(builds).find(([output]) => `${name}/`.startsWith(`${output}/`)) || [];
+  return inputs && watched.filter((each) => inputs.includes(each));
 }
 
 function callers() {
@@ -141,7 +149,7 @@ function opened(target, [flags]) {
   const name = relative(file);
   const isTool = TOOLS.test(by.file);
   if (!watched.includes(name)) {
-    if (!isTool && !name.startsWith('../') && mayBeBuilt(name) && fs.existsSync(file)) doubt();
+    if (!isTool && !name.startsWith('../') && mayBeBuilt(name) && fs.existsSync(file)) doubt(sourcesOf(name));
     return;
   }
   if (!isTool) note('read', name, who());
