@@ -2,7 +2,7 @@
 
 import pytest
 from outside_tools import require
-from repos import BUGGY, CALC, NOT_REPLAYED, TEST_DOUBLE
+from repos import BUGGY, CALC, NOT_REPLAYED, TEST_DOUBLE, UNIT
 
 pytestmark = pytest.mark.usefixtures("no_collector")
 
@@ -196,3 +196,10 @@ def test_a_function_that_runs_only_at_import_is_mutated_before_it_runs(repo):
     test = "import boxes\n\nSIZES = boxes.sizes(3)\n\n\ndef test_sizes():\n    assert SIZES == [2, 3, 5]\n"
     answer = repo({"calc.py": BUGGY}).write({"boxes.py": sizes, "test_boxes.py": test}).verify()
     assert (answer.outcome(), answer.check()["control"].get("method")) == ("supported", "mutation"), answer
+
+
+def test_a_mutant_that_is_the_base_is_not_run_again(repo):
+    project = repo(UNIT | {"calc.py": f"SIZES = (1,)\n{BUGGY}"})
+    answer = project.write({"calc.py": f"SIZES = [1]\n{BUGGY}"}).verify()
+    assert answer.outcome() == "blind" and "SIZES = (1,)" in answer.json["changes"][0]["why"], answer
+    assert not [step for step in answer.steps() if "mutated" in step]

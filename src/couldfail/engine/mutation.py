@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from couldfail.core import controls
-from couldfail.core.cases import Case
+from couldfail.core.cases import Case, Status
 from couldfail.core.controls import catches
 from couldfail.databases.migrators import is_migration
 from couldfail.engine.flakiness import STEADY_RUNS
@@ -49,6 +49,8 @@ class Mutation:
     """Those that could do harm on a machine with no sandbox."""
     base_failures: Mapping[str, Case] = field(default_factory=dict)
     """By id, how tests fail on the base's code. Failing in that way kills a unit's old version."""
+    on_base: Mapping[str, Case] = field(default_factory=dict)
+    """By id, the tests that have run on the base's code. A mutant that gives that very code needs no run."""
     _groups: dict[Mutant, Group] = field(default_factory=dict)
     _end: float = 0.0
     _after_a_kill: float = math.inf
@@ -231,11 +233,12 @@ class Mutation:
 
     def _try_plainly(self, mutant: Mutant, tests: list[Case]) -> None:
         trial = self.trial
-        if not tests:
+        edits = {mutant.path: apply(self._source_of(mutant.path), mutant)}
+        is_the_base = edits == {change.old_path: change.old for change in trial.sides.code}
+        if all(is_the_base and (seen := self.on_base.get(case.id)) and seen.status is Status.PASSED for case in tests):
             self.fates[mutant] = Fate.SURVIVED
             return
         select = None if len(tests) == len(trial.passing) and trial.scope is None else selecting(tests)
-        edits = {mutant.path: apply(self._source_of(mutant.path), mutant)}
         how = {PUT_BACK: "put back", TRAP: "broken"}.get(mutant.operator, "mutated")
         job = SuiteJob(
             f"with {mutant.path}:{mutant.line} {how}",

@@ -61,7 +61,7 @@ class UnitTrials:
     _spare_until: float | None = None
 
     def __post_init__(self) -> None:
-        self.reach, self.mutation = UnitReach(self.trial), Mutation(self.trial)
+        self.reach, self.mutation = UnitReach(self.trial), Mutation(self.trial, on_base=self.revert.seen)
 
     @cached_property
     def _end(self) -> float:
