@@ -32,10 +32,10 @@ def new_namespace():
     return missing(f"the right to make a network namespace ({tried.stderr.strip()})") if tried.returncode else words
 
 
-def node_modules(package):
+def node_modules(package, installed_as=None):
     """A `node_modules` folder that holds this package and its dependencies. Copy it; do not write to it."""
     require("node")
-    folder = TOOLS / "js" / package / "node_modules"
+    folder = TOOLS / "js" / (installed_as or package) / "node_modules"
     return folder if (folder / package).is_dir() else missing(f"the npm package {package}")
 
 

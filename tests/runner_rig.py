@@ -15,7 +15,6 @@ from unittest import mock
 from outside_tools import node_modules
 
 from couldfail.core.readings import Found
-from couldfail.runners import shims
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, ProbePlan, RunFolder
 from couldfail.runners.reach import read_reach
 from couldfail.runners.runner import Project
@@ -81,8 +80,8 @@ class Rig:
         env = {name: value for name, value in os.environ.items() if name not in (INSIDE_VARIABLE, "CI")}
         env[RUN_VARIABLE] = str(path)
         with mock.patch.object(tempfile, "tempdir", str(self.folder)):
-            shims.open_session(folder, project(dict.fromkeys(self.written, "")), env)
-        with (path / "log").open("wb") as log:
+            self.runner.open_session(folder, project(dict.fromkeys(self.written, "")), env)
+        with (path / "output-1").open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             child = subprocess.Popen(["sh", "-c", command], cwd=self.root, env=env, start_new_session=True, **streams)
         try:
@@ -90,7 +89,7 @@ class Rig:
         finally:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
-        code, output = child.wait(), (path / "log").read_text(errors="replace")
+        code, output = child.wait(), (path / "output-1").read_text(errors="replace")
         return Run(code, output, self.runner.read(folder), read_reach(folder))
 
     def _wait(self, child, folder, kill_when):

@@ -1,8 +1,12 @@
 import pytest
+from build_samples import put_on_path, tool_folder
 from outside_tools import require
 from runner_rig import Rig, as_noted, as_recorded, project
 
 from couldfail.runners import cargo
+from couldfail.runners.families.rust import FAMILY
+
+OWN_REPORT = '[profile.ci.junit]\npath = "own.xml"\n'
 
 
 def manifest(name, more=""):
@@ -175,3 +179,43 @@ def test_marks_that_do_not_compile_give_way_to_a_plain_run(rig):
     run = rig.run("cargo test --lib", watch=rig.watching("src/lib.rs"))
     assert (run.code, list(run.statuses.values())) == (0, ["passed"]), run.output
     assert (run.reach["src/lib.rs"].loaded, run.reach["src/lib.rs"].lines) == (True, {})
+
+
+@pytest.fixture
+def nextest(rig, monkeypatch):
+    put_on_path(monkeypatch, tool_folder("conda/cargo-nextest", "cargo-nextest"))
+    return rig
+
+
+def test_nextest_is_detected_with_the_doc_tests_that_it_leaves_out(nextest):
+    files = {"Cargo.toml": manifest("a"), ".config/nextest.toml": ""}
+    assert cargo.detect(project(files)) == "cargo nextest run"
+    assert "; cargo test --doc" in cargo.detect(project(files | {"src/lib.rs": ""}))
+
+
+def test_nextest_runs_to_its_end_and_tells_of_retries(nextest):
+    tests = """
+        #[test] fn a_fails() { assert_eq!(shop::total(), 3); }
+        #[test] fn flaky() { assert!(std::fs::create_dir("tried").is_err()); }
+        #[test] #[ignore] fn later() {}
+        #[test] fn leaves() { std::process::abort() }
+    """
+    source = "pub fn total() -> u8 {\n    2\n}\n#[test] fn inner() {}\n"
+    settings = "[profile.default]\nretries = 1\nfail-fast = true\ntest-threads = 1\n"
+    nextest.write({"src/lib.rs": source, "tests/cart.rs": tests, ".config/nextest.toml": settings})
+    run = nextest.run("cargo nextest run --fail-fast", watch={"src/lib.rs": (2,)})
+    assert run.statuses == {
+        "src/lib.rs::inner": "passed",
+        "tests/cart.rs::a_fails": "failed",
+        "tests/cart.rs::flaky": "passed",
+        "tests/cart.rs::later": "skipped",
+        "tests/cart.rs::leaves": "failed",
+    }
+    assert (run.cases["tests/cart.rs::flaky"].failed_attempts, run.results.incomplete) == (1, None)
+    assert run.cases["tests/cart.rs::a_fails"].message.startswith("assertion `left == right` failed")
+    assert not FAMILY.is_assertion(run.cases["tests/cart.rs::leaves"].message)
+    assert as_recorded(run.reach["src/lib.rs"]) == {2: True}
+
+    nextest.write({"tests/cart.rs": "#[test] fn new() { shop::absent(); }", ".config/nextest.toml": OWN_REPORT})
+    run = nextest.run("cargo nextest run -P ci", select={"src/lib.rs": None, "tests/cart.rs": None})
+    assert run.statuses == {"src/lib.rs::inner": "passed", "tests/cart.rs": "error"}

@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from outside_tools import node_modules
 from runner_rig import Rig
 
 from couldfail.runners import mocha
@@ -9,6 +12,16 @@ MOCHA = "node_modules/.bin/mocha"
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     return Rig(tmp_path_factory.mktemp("mocha"), mocha, "mocha")
+
+
+def test_mocha_12(tmp_path):
+    rig = Rig(tmp_path, mocha)
+    shutil.copytree(node_modules("mocha", "mocha12"), rig.root / "node_modules", symlinks=True)
+    rig.write({"test/a.js": "it('x', () => {});\nit('y', () => { throw 1; });", "test/b.js": "throw new Error('no');"})
+    for flags in ("--bail", "--expose-gc"):
+        run = rig.run(f"{MOCHA} {flags}")
+        assert run.statuses == {"test/a.js::x": "passed", "test/a.js::y": "failed", "test/b.js": "error"}
+        assert run.results.incomplete is None
 
 
 @pytest.fixture

@@ -113,6 +113,10 @@ def test_both_ways(repo, name):
     project = repo(sample.files)
     if sample.package:
         project.install(node_modules(sample.package))
+    both_ways(project, sample)
+
+
+def both_ways(project, sample):
     with_test = {**sample.files, sample.tests: sample.files[sample.tests] + sample.new_test}
 
     def judged(files, expression):

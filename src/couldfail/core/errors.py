@@ -7,3 +7,7 @@ class UsageError(Exception):
 
 class UnavailableError(Exception):
     """Something needed for a verdict could not be read, written or run. Exit code 3."""
+
+
+class ProbeCrashError(UnavailableError):
+    """What couldfail loads into a test run has crashed there."""

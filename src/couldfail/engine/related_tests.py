@@ -1,5 +1,6 @@
 """Which tests are likely to notice a change, so that they can run first."""
 
+import math
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -7,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
 from couldfail.runners.families import family_for
-from couldfail.syntax.functions import Function, changed_functions
+from couldfail.syntax.functions import Function, changed_functions, functions
 from couldfail.syntax.source import parse
 from couldfail.workspace.trees import Tree
 
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "mod", "lib", "main"})
 _WORD = re.compile(r"\w+")
+MAX_SEARCHED_NAMES = 200
 
 
 def functions_of(change: FileChange) -> list[Function]:
@@ -40,3 +42,51 @@ def related_files(changes: Sequence[FileChange], test_files: Iterable[str], tree
         beside = path in paths or subject in modules or posixpath.dirname(path) in packages
         scores[path] = 3 * beside + 2 * (not names.isdisjoint(words)) + (not module_words.isdisjoint(words))
     return sorted((path for path in scores if scores[path]), key=lambda path: -scores[path])
+
+
+def likeliest_files(changes: Sequence[FileChange], test_files: Iterable[str], tree: Tree) -> list[str]:
+    """For a large suite, where hundreds of files have some word of a change. A word counts by how rare it is there."""
+    texts = tree.texts(test_files)
+    scores = {path: 100.0 * any(change.path == path for change in changes) for path in texts}
+
+    def credit(counts: dict[str, float], weight: float) -> None:
+        for path, count in counts.items():
+            scores[path] += weight * count * math.log((1 + len(texts)) / len(counts))
+
+    names: dict[str, float] = {}
+    for change in changes:
+        for name, weight in _names_of(change).items():
+            names[name] = max(weight, names.get(name, 0))
+    for name in sorted(names, key=lambda name: -names[name])[:MAX_SEARCHED_NAMES]:
+        word = re.compile(rf"{re.escape(name)}(?![a-z0-9])")
+        found = {path: len(word.findall(text)) for path, text in texts.items() if name in text}
+        credit({path: 1 + math.log10(count) for path, count in found.items() if count}, names[name])
+    in_paths = {path: _path_words(path) for path in texts}
+    for part in {part for change in changes for part in _path_words(change.path)}:
+        is_subject = any(part in _path_words(module_name(change.path)) for change in changes)
+        credit({path: 1 for path, words in in_paths.items() if part in words}, 1.5 if is_subject else 0.75)
+    return sorted((path for path in scores if scores[path] > 0.5), key=lambda path: (-scores[path], len(texts[path])))
+
+
+def _path_words(path: str) -> set[str]:
+    words = re.findall(r"[A-Z]?[a-z]+", posixpath.splitext(path)[0])
+    return {word.lower().removesuffix("s") for word in words} - {"test", "src", "init"}
+
+
+def _names_of(change: FileChange) -> dict[str, float]:
+    """With their weights: its module, the changed functions and their classes, and their callers in the same file."""
+    folder, name = posixpath.split(change.path)
+    names = {f"{posixpath.basename(folder)}.{module_name(change.path)}": 0.75, module_name(change.path): 0.5, name: 0.5}
+    reading = parse(change.path, change.new)
+    if not isinstance(reading, Found):
+        return names
+    lines = change.new.split("\n")
+    changed = changed_functions(reading.value, change.added or {min(line, len(lines)) for line in change.removed})
+    own = {word for function in changed for word in _WORD.findall(function.qualified) if not word.startswith("__")}
+    called = own & {function.name for function in changed}
+    for function in functions(reading.value) if called else ():
+        if not called.isdisjoint(_WORD.findall("\n".join(lines[function.start - 1 : function.end]))):
+            names |= {word: 0.4 for word in _WORD.findall(function.qualified) if not word.startswith("__")}
+    # Outside functions, a changed line mostly starts with the name that it sets.
+    own = own or {found[0] for line in change.added if (found := _WORD.search("".join(lines[line - 1 : line])))}
+    return names | dict.fromkeys(own, 1.0)

@@ -9,8 +9,10 @@ import msgspec
 
 from couldfail.core.cases import Case, Results, count
 from couldfail.core.contract import SuiteSpec
+from couldfail.core.errors import ProbeCrashError
 from couldfail.core.readings import Absent, Found, Reading
 from couldfail.core.secrets import mask
+from couldfail.core.text import one_line
 from couldfail.engine.executor import Ran
 from couldfail.engine.failures import last_words
 from couldfail.engine.refused_tests import refused_tests
@@ -21,10 +23,12 @@ from couldfail.runners.browser_runs import BROWSER_VARIABLE, OPENED, BrowserUse,
 from couldfail.runners.infrastructure import missing_for, unmet
 from couldfail.runners.named_report import STDOUT, read_named, report_files
 from couldfail.runners.plan import INSIDE_VARIABLE, RUN_VARIABLE, Request, Selection
+from couldfail.runners.probe_crashes import probe_crash
 from couldfail.runners.python_events import read_installed, read_mutants
 from couldfail.runners.reach import read_reach
-from couldfail.runners.registry import read_probes
+from couldfail.runners.registry import read_probes, runners_of
 from couldfail.runners.replay import Difference, Ended, NotCompared, ReplayJob, masked_record, read_replay
+from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
@@ -54,6 +58,8 @@ class SuiteJob:
     replay: ReplayJob | None = None
     sealed: bool = False
     """The run itself makes calls with invented inputs, so it gets no network at all and no write that lasts."""
+    may_be_cut: bool = False
+    """Its timeout is a share of the budget, so reaching it shows no hang."""
 
 
 @dataclass
@@ -75,6 +81,7 @@ class SuiteExecutor:
     """By step, what kept a state with some of the base's files from being set up."""
     _made: dict[str, SuiteRun] = field(default_factory=dict)
     _work: SuiteJob | None = None
+    _has_installed: bool = False
 
     @property
     def narrows(self) -> bool:
@@ -124,6 +131,7 @@ class SuiteExecutor:
         what: tuple[object, ...]
         what = (job.tree.id, job.command, job.watch, job.edits, sorted(job.without), job.mutants, job.as_user)
         what = (*what, "sealed") if job.sealed else what
+        what = (*what, "may be cut") if job.may_be_cut else what
         identity, of_whole = digest(what, job.replay, job.select), digest(what, job.replay, None)
         if not again and (made := self._made.get(identity) or self._made.get(of_whole)):
             return made
@@ -166,6 +174,8 @@ class SuiteExecutor:
             return False
         if any(isinstance(each, Difference) and each.key for each in run.replayed):
             return False  # A key holds the input as it is, secrets included.
+        if (self.scratch.run_folder.path / python_env.MADE_ENVIRONMENTS).exists():
+            return False  # Later runs need them, and may be made in another slot.
         # A test's id may hold a secret, and cannot be masked while it still has to be matched.
         ids = "\n".join(case.id for case in run.cases)
         return mask(ids, self.scratch.secrets()) == ids
@@ -177,7 +187,9 @@ class SuiteExecutor:
 
     def _make(self, job: SuiteJob) -> SuiteRun:
         scratch = self.scratch
-        request = Request(job.select, self.narrows, dict(job.watch), job.mutants, job.repeat, job.replay)
+        # If the work could not install, the base has to try too, or it would pass where the work cannot.
+        installs = not self._has_installed
+        request = Request(job.select, self.narrows, dict(job.watch), job.mutants, job.repeat, job.replay, installs)
         tracked = [path for path in self.untracked_by_work if path in job.tree]
         scratch.prepare(job.tree, job.step, broken=not job.as_user, tracked=tracked, without=job.without, suite=request)
         for path, text in job.edits.items():
@@ -200,6 +212,10 @@ class SuiteExecutor:
         own = str(scratch.slot.folder)
         scratch.environment.note_installed(path for path in read_installed(folder) if not path.startswith(own))
         output = mask(ran.output, secrets)
+        if crash := probe_crash(folder, ran.output if ran.code else ""):
+            kept, _ = scratch.keep(f"{crash}\n\n{ran.output}")
+            error = one_line(mask(crash, secrets).partition("\n")[0], 120)
+            raise ProbeCrashError(f"couldfail's own probe crashed, which is no fault of the work: {error}; see {kept}")
         log_sha256, log = scratch.store_log(output)
         replayed = tuple(
             masked_record(each, lambda text: mask(text, secrets)) for each in read_replay(folder.path / "replay")
@@ -208,10 +224,12 @@ class SuiteExecutor:
         setup_failed = (problem or "").startswith((_SET_UP, _MIGRATION))
         # A report that is there without a run of the tests is an old one.
         reading = Absent() if setup_failed else self._read(job.tree)
+        results = _masked(_results(reading, ran, problem), secrets)
+        self._has_installed |= job.as_user and bool(results.cases)
         return SuiteRun(
-            results=_masked(_results(reading, ran, problem), secrets),
+            results=results,
+            exit_code=ran.code or _hidden_exit_code(results),
             setup_failed=setup_failed,
-            exit_code=ran.code,
             seconds=max(0, ran.seconds - replaying),
             timed_out=ran.stopped == "time",
             whole=job.select is None,
@@ -252,6 +270,11 @@ class SuiteExecutor:
             return read_probes(folder)
         files = [folder.path / "stdout"] if spec.report == STDOUT else report_files(root, spec.dir, spec.report)
         return read_named(files, spec.report, root, spec.dir, tree.listing)
+
+
+def _hidden_exit_code(results: Results) -> int:
+    ignores = any(Capability.IGNORES_FAILURES in runner.CAPABILITIES for runner in runners_of(results.format))
+    return int(ignores and any(case.red for case in results.cases))
 
 
 def _not_compared(job: SuiteJob) -> tuple[NotCompared, ...]:

@@ -1,11 +1,13 @@
-"""`cargo test`."""
+"""`cargo test` and `cargo nextest run`."""
 
 import posixpath
 import re
+import shutil
 from collections import Counter
 from dataclasses import dataclass, field
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.readings import Reading
@@ -37,13 +39,20 @@ _FAILED_BINARY = re.compile(r"^error: (?:doc)?test failed", re.M)
 
 
 class CargoEvent(Struct):
-    """One of the launcher's: launch, workspace, binary, compile-error, output, record, exit, end."""
+    """One of the launcher's: launch, workspace, binary, compile-error, output, record, exit, end.
+
+    For nextest there are also case, and short for a report that lacks tests.
+    """
 
     event: str
     path: str = ""
     text: str = ""
     code: int = 0
     recorded: bool = False
+    name: str = ""
+    status: Status = Status.SKIPPED
+    seconds: float = 0.0
+    attempts: int = 0
 
 
 @dataclass
@@ -59,7 +68,13 @@ def detect(project: Project) -> str | None:
     if not project.has("Cargo.toml"):
         return None
     workspace = re.search(r"^\s*\[workspace[.\]]", project.text("Cargo.toml"), re.M)
-    return "cargo test --workspace" if workspace else "cargo test"
+    flags = " --workspace" if workspace else ""
+    if not (project.has(".config/nextest.toml") and shutil.which("cargo-nextest")):
+        return f"cargo test{flags}"
+    # nextest leaves out doc tests.
+    if not (project.has("src/lib.rs") or (workspace and any(path.endswith("/src/lib.rs") for path in project.files()))):
+        return f"cargo nextest run{flags}"
+    return f"s=0; cargo nextest run{flags} || s=1; cargo test --doc{flags} || s=1; exit $s"
 
 
 def read(folder: RunFolder) -> Reading[Results]:
@@ -83,6 +98,12 @@ class _Run:
         for section in self._sections():
             self._read_section(section)
         self._read_compile_errors()
+        for event in self.events:
+            if event.event == "case":
+                case = self._case(_Section(self.copy.relative(event.path)), event.name, event.status, event.text)
+                self.cases.append(replace(case, seconds=event.seconds, failed_attempts=event.attempts))
+            elif event.event == "short":
+                self.incomplete = event.text
         if not any(event.event == "end" for event in self.events):
             self.incomplete = self.incomplete or "cargo test stopped before the end of its run"
         failed = any(event.code for event in self.events)

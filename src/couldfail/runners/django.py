@@ -6,20 +6,12 @@ from couldfail.runners import python_env
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_tests import written_for_pytest
-from couldfail.runners.runner import Capability, Project
+from couldfail.runners.runner import Project
 from couldfail.runners.script_variables import script_variables
 
 NAME = "django"
 FAMILY = "python"
-CAPABILITIES = frozenset(
-    {
-        Capability.RECORDS_REACH,
-        Capability.RECORDS_READS,
-        Capability.REPEATS,
-        Capability.REPLAYS,
-        Capability.REPLAYS_IN_FORKS,
-    }
-)
+CAPABILITIES = python_env.CAPABILITIES
 open_session = python_env.open_session
 
 

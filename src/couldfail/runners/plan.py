@@ -15,6 +15,9 @@ RUN_VARIABLE = "COULDFAIL_RUN"
 INSIDE_VARIABLE = "COULDFAIL_INSIDE"
 """Set by the probe that reports on a runner, so that runners which its tests start are left alone."""
 
+LARGE_SUITE_FILES = 100
+"""With more test files than this, loading or running them all is avoided at some cost."""
+
 Selection = dict[str, tuple[str, ...] | None]
 """Test files, relative to the repository's root, each with the `Case.name`s to run or None for all of its tests."""
 
@@ -40,6 +43,8 @@ class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
     """`failing` or `all`: the tests to run several times over."""
     replay: str | None = None
     """A file with a `ReplayJob`."""
+    installs: bool = True
+    """False once the work's own run has filled the environments of tox and nox. They are then used as they are."""
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -51,6 +56,7 @@ class Request(msgspec.Struct, frozen=True):
     mutants: dict[str, Any] | None = None
     repeat: str | None = None
     replay: ReplayJob | None = None
+    installs: bool = True
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,7 @@ class RunFolder:
             mutants=str(path / "mutants.json") if request.mutants else None,
             repeat=request.repeat,
             replay=str(path / "replay.json") if request.replay else None,
+            installs=request.installs,
         )
         folder = cls(path, plan)
         folder.write_plan()

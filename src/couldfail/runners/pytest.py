@@ -14,16 +14,7 @@ from couldfail.runners.script_variables import script_variables
 
 NAME = "pytest"
 FAMILY = "python"
-CAPABILITIES = frozenset(
-    {
-        Capability.RECORDS_REACH,
-        Capability.RECORDS_READS,
-        Capability.REPEATS,
-        Capability.REPLAYS,
-        Capability.REPLAYS_IN_FORKS,
-        Capability.FORKS_MUTANTS,
-    }
-)
+CAPABILITIES = python_env.CAPABILITIES | {Capability.FORKS_MUTANTS}
 open_session = python_env.open_session
 
 

@@ -8,15 +8,27 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from couldfail.core.roles import Role, role_of
-from couldfail.runners.plan import RunFolder
-from couldfail.runners.runner import Project
+from couldfail.core.roles import Role, named_as_tests, role_of
+from couldfail.runners.plan import LARGE_SUITE_FILES, RunFolder
+from couldfail.runners.runner import Capability, Project
 from couldfail.workspace.ignored import is_environment
 from couldfail.workspace.process import capture
 
 PROBES = Path(__file__).parent / "probes" / "python"
+CAPABILITIES = frozenset(
+    {
+        Capability.RECORDS_REACH,
+        Capability.RECORDS_READS,
+        Capability.REPEATS,
+        Capability.REPLAYS,
+        Capability.REPLAYS_IN_FORKS,
+    }
+)
+"""What the probe does under every Python runner."""
+MADE_ENVIRONMENTS = "environments"
+"""A file that the probe leaves in the folder of a run in which tox or nox may have installed something."""
 _ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
-_SHIMMED = ("python", "python3", "pytest", "py.test", "coverage", "django-admin", "uv", "poetry")
+_SHIMMED = ("python", "python3", "pytest", "py.test", "coverage", "django-admin", "uv", "poetry", "tox", "nox")
 _MANIFESTS = ("/pyproject.toml", "/setup.py", "/setup.cfg")
 
 
@@ -72,6 +84,8 @@ def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
         "checkouts": sorted(plan.checkouts, key=len, reverse=True),
         "modules": {os.path.join(plan.root, root).rstrip("/"): names for root, names in _modules(project).items()},
         "select": selection,
+        "loads_selection_only": selection is not None and len(named_as_tests(project.files())) > LARGE_SUITE_FILES,
+        "installs": plan.installs,
         "watch": plan.watch,
         "repeat": plan.repeat,
         "mutants": plan.mutants,
@@ -109,9 +123,18 @@ def _write_shims(folder: Path, env: dict[str, str]) -> None:
             restore = (
                 f"case $PYTHONPATH in {probes}*) ;; *) export PYTHONPATH={probes}${{PYTHONPATH:+:$PYTHONPATH}} ;; esac"
             )
-            shim.write_bytes(os.fsencode(f'#!/bin/sh\n{restore}\n{leave}\nexec {shlex.quote(real)} "$@"\n'))
+            shim.write_bytes(os.fsencode(f'#!/bin/sh\n{restore}\n{leave}\nexec {_start_of(real)} "$@"\n'))
             shim.chmod(0o755)
     env["PATH"] = os.pathsep.join([str(folder), path])
+
+
+def _start_of(program: str) -> str:
+    """pipx has its programs ignore PYTHONPATH."""
+    if os.path.basename(program) in ("tox", "nox"):
+        with open(program, "rb") as file:
+            if isolated := re.fullmatch(rb"#!(/\S*python[\d.]*) -[EI]\n", file.readline(1000)):
+                return shlex.join([os.fsdecode(isolated[1]), program])
+    return shlex.quote(program)
 
 
 def poetry_environment(project: Project, cache: Path, env: dict[str, str]) -> Path | None:

@@ -21,11 +21,14 @@ def configures_pytest(project: Project) -> bool:
     return any(map(project.has, _OWN_FILES)) or any(text in project.text(name) for name, text in _SECTIONS.items())
 
 
+def is_set_up_for_pytest(project: Project) -> bool:
+    has_conftest = any(path.endswith("conftest.py") for path in project.files())
+    return configures_pytest(project) or (has_conftest and bool(test_files(project)))
+
+
 def written_for_pytest(project: Project) -> bool:
-    if configures_pytest(project):
+    if is_set_up_for_pytest(project):
         return True
     files = test_files(project)
-    if files and any(path.endswith("conftest.py") for path in project.files()):
-        return True
     style = re.compile(r"^(async def test|def test|import pytest|from pytest|class Test\w*(\(\))?:)", re.M)
     return any(style.search(project.text(path)) for path in files[:_FILES_SAMPLED])

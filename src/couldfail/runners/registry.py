@@ -6,12 +6,28 @@ from couldfail.core.cases import Results, merged
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.roles import family_of
-from couldfail.runners import cargo, django, go, jest, mocha, node, playwright, pytest, unittest, vitest
+from couldfail.runners import (
+    cargo,
+    django,
+    go,
+    gradle,
+    jest,
+    maven,
+    mocha,
+    node,
+    playwright,
+    pytest,
+    python_script,
+    tox_nox,
+    unittest,
+    vitest,
+)
 from couldfail.runners.plan import RunFolder
 from couldfail.runners.runner import Capability, Project, Runner
 from couldfail.workspace.plugins import plugins
 
-_BUILT_IN: tuple[Runner, ...] = (django, pytest, unittest, vitest, jest, mocha, node, playwright, go, cargo)
+_BUILT_IN: tuple[Runner, ...] = (tox_nox, django, python_script, pytest, unittest, vitest, jest, mocha, node)
+_BUILT_IN += (playwright, go, cargo, maven, gradle)
 _MEMBERS = ("NAME", "FAMILY", "CAPABILITIES", "detect", "open_session", "read")
 
 

@@ -54,6 +54,8 @@ class Capability(Enum):
     """Given a `ReplayJob`, a run of some tests compares base and work on their calls. That run is sealed."""
     REPLAYS_IN_FORKS = auto()
     """It does so at the end of any run, in forks that it seals itself."""
+    IGNORES_FAILURES = auto()
+    """It goes on after a failure only by ignoring it, so its exit code does not show failed tests."""
 
 
 class Runner(Protocol):

@@ -111,7 +111,7 @@ def _launch(program: str) -> str:
     return f"""\
 if {_ACTIVE}; then
   for word do
-    case "$word" in test|t) exec {launcher} {program} "$real" "$@" ;; esac
+    case "$word" in test|t|nextest) exec {launcher} {program} "$real" "$@" ;; esac
   done
 fi
 """

@@ -10,19 +10,11 @@ from couldfail.runners.plan import RunFolder
 from couldfail.runners.python_env import python_command
 from couldfail.runners.python_events import read_results
 from couldfail.runners.python_tests import test_files
-from couldfail.runners.runner import Capability, Project
+from couldfail.runners.runner import Project
 
 NAME = "unittest"
 FAMILY = "python"
-CAPABILITIES = frozenset(
-    {
-        Capability.RECORDS_REACH,
-        Capability.RECORDS_READS,
-        Capability.REPEATS,
-        Capability.REPLAYS,
-        Capability.REPLAYS_IN_FORKS,
-    }
-)
+CAPABILITIES = python_env.CAPABILITIES
 open_session = python_env.open_session
 _MAX_STARTS = 6
 

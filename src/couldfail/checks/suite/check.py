@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from couldfail.checks.suite import rules
+from couldfail.checks.suite.large_suite import scope_in
 from couldfail.checks.suite.steps import Steps
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.contract import Waiver
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, named_as_tests
 from couldfail.core.verdict import Gap, Reason
-from couldfail.engine.related_tests import related_files
+from couldfail.engine.related_tests import likeliest_files, related_files
 from couldfail.engine.replay_job import Comparison, comparison_of, within
 from couldfail.engine.sides import Sides
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
@@ -21,7 +22,7 @@ from couldfail.engine.trial import Trial
 from couldfail.engine.units import ChangedUnit
 from couldfail.runners import playwright
 from couldfail.runners.families import family_for
-from couldfail.runners.plan import Selection
+from couldfail.runners.plan import LARGE_SUITE_FILES, Selection
 from couldfail.runners.registry import runners, runners_of
 from couldfail.runners.replay import Ended, ReplayJob
 from couldfail.runners.runner import Capability
@@ -87,18 +88,20 @@ class SuiteCheck:
         outcome.gaps.insert(0, Gap(Reason.INSUFFICIENT, f"{tests}; the budget ran out before {rest}", _MORE_TIME))
         return outcome
 
-    def _judge(self, scope: Selection | None) -> SuiteOutcome:
+    def _watched(self) -> dict[str, tuple[int, ...]]:
         lines: dict[str, set[int]] = defaultdict(set)
         for unit in (*self.units, *self.others):
             if unit.path in self.sides.work and self._can_watch(unit.path):
                 lines[unit.path] |= unit.own_lines if unit.is_code else set()
-        watch = {path: tuple(sorted(lines[path])) for path in sorted(lines)}
+        return {path: tuple(sorted(lines[path])) for path in sorted(lines)}
+
+    def _judge(self, scope: Selection | None) -> SuiteOutcome:
         job = SuiteJob(
             "on the work" if scope is None else "the affected tests",
             self.sides.work,
             self.command,
             scope,
-            watch=watch,
+            watch=self._watched(),
             as_user=True,
             replay=self._job_for_forks(),
         )
@@ -155,8 +158,14 @@ class SuiteCheck:
             return None
         candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
         inline = [change.path for change in self.code if family_for(change.path).tests_in_source]
-        files = related_files(self.code, [*candidates, *inline], self.sides.work)[:_AFFECTED_FILES]
-        return dict.fromkeys([*(change.path for change in self._changed), *files])
+        edited, sides = [change.path for change in self._changed], self.sides
+        if len(candidates) <= LARGE_SUITE_FILES:
+            files = related_files(self.code, [*candidates, *inline], sides.work)[:_AFFECTED_FILES]
+            return dict.fromkeys([*edited, *files])
+        ranked = likeliest_files(self.code, [*candidates, *inline], sides.work)
+        work = SuiteJob("the likeliest tests", sides.work, self.command, watch=self._watched(), as_user=True)
+        base = SuiteJob("on the base", sides.base, self.suite.base_command) if self.suite.base_command else None
+        return scope_in(self.executor, work, base, edited, ranked)
 
     def _may_hold_tests(self, path: str) -> bool:
         family = family_of(path)

@@ -2,4 +2,10 @@
 
 from couldfail.runners.families.family import Family
 
-FAMILY = Family(name="java", programs=r"mvnw?|gradlew?", package_is_folder=True)
+FAMILY = Family(
+    name="java",
+    manifests=("pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
+    programs=r"mvnw?|gradlew?",
+    compiled=True,
+    package_is_folder=True,
+)

@@ -1,5 +1,6 @@
 // Wraps the two steps of mocha's command line, and listens to its runner beside the project's reporter.
 'use strict';
+const { existsSync } = require('fs');
 const path = require('path');
 const { pathToFileURL } = require('url');
 const { failure, logFatalErrors, plan, reach, selected, start } = require('./session.cjs');
@@ -8,7 +9,8 @@ const lines = new WeakMap();
 let log;
 
 function attach(mochaFolder) {
-  const helpers = require(path.join(mochaFolder, 'lib/cli/run-helpers'));
+  const stem = path.join(mochaFolder, 'lib/cli/run-helpers');
+  const helpers = require(existsSync(`${stem}.cjs`) ? `${stem}.cjs` : stem);
   const { handleRequires, runMocha } = helpers;
   // The first process may only start a second one with node's flags, so the log opens as late as this.
   const begin = () => log || logFatalErrors((log = start('mocha')));

@@ -72,6 +72,12 @@ function attach() {
   watchForJest();
 }
 
-if (process.env.COULDFAIL_RUN) require('./loaded.cjs');
-if (process.env.COULDFAIL_RUN && fs.existsSync(path.join(process.env.COULDFAIL_RUN, 'marks.json'))) require('./reach.cjs');
-if (process.env.COULDFAIL_RUN && require('worker_threads').isMainThread) attach();
+const folder = process.env.COULDFAIL_RUN;
+try {
+  if (folder) require('./loaded.cjs');
+  if (folder && fs.existsSync(path.join(folder, 'marks.json'))) require('./reach.cjs');
+  if (folder && require('worker_threads').isMainThread) attach();
+} catch (error) {
+  fs.appendFileSync(path.join(folder, 'crash'), `${String(error).split('\n')[0]}\n${error?.stack}\n`);
+  throw error;
+}

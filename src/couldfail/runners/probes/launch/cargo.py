@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from couldfail.runners.probes.launch.session import Session, ask, become, relay,
 _GLOBAL_WITH_VALUE = ("--color", "--config", "-C", "-Z")
 
 
-def _without(words: list[str], switches: tuple[str, ...], options: tuple[str, ...]) -> list[str]:
+def without(words: list[str], switches: tuple[str, ...], options: tuple[str, ...]) -> list[str]:
     return [
         word
         for before, word in zip(["", *words], words, strict=False)
@@ -32,33 +33,32 @@ def _subcommand(arguments: list[str]) -> int | None:
 def main(real: str, arguments: list[str]) -> int:
     position = _subcommand(arguments)
     only_looks = {"--no-run", "--list", "--help", "-h"} & set(arguments)
+    if position is not None and arguments[position] == "nextest" and not only_looks:
+        from couldfail.runners.probes.launch import nextest
+
+        return nextest.main([real, *arguments[:position]], arguments[position + 1 :])
     if position is None or arguments[position] not in ("test", "t") or only_looks:
         become([real, *arguments])
     session = Session("cargo")
     rest = arguments[position + 1 :]
     split = rest.index("--") if "--" in rest else len(rest)
     cargo = [real, *arguments[:position]]
-    flags = ["--no-fail-fast", *_without(rest[:split], ("--no-fail-fast",), ("--target-dir",))]
-    harness = _without(rest[split + 1 :], ("--fail-fast",), ())
-    marks = Marks(session, ".rs")
-    measures = "instrument-coverage" in os.environ.get("RUSTFLAGS", "") + os.environ.get("CARGO_ENCODED_RUSTFLAGS", "")
-    if not session.report or measures or values(flags, "--target") or "CARGO_BUILD_TARGET" in os.environ:
-        marks.drop()
+    flags = ["--no-fail-fast", *without(rest[:split], ("--no-fail-fast",), ("--target-dir",))]
+    harness = without(rest[split + 1 :], ("--fail-fast",), ())
+    marks = marks_for(session, flags)
     if not session.report:
         become([*cargo, "test", *flags, "--", *harness])
 
     session.log(event="launch")
     quiet = ("-q", "--quiet", "-v", "-vv", "--verbose")
-    cargo = _without(cargo, quiet, ("--color",))
-    flags = [*_without(flags, quiet, ("--color", "--message-format")), "--message-format=json"]
+    cargo = without(cargo, quiet, ("--color",))
+    flags = [*without(flags, quiet, ("--color", "--message-format")), "--message-format=json"]
     uncaptured = ("--nocapture", "--no-capture", "--show-output")
-    harness = _without(harness, (*quiet, *uncaptured), ("--color", "--format", "--logfile"))
+    harness = without(harness, (*quiet, *uncaptured), ("--color", "--format", "--logfile"))
     os.environ.update(CARGO_TERM_COLOR="never", CARGO_TERM_QUIET="false", CARGO_TERM_VERBOSE="false")
     os.environ["RUST_TEST_NOCAPTURE"] = "0"
 
-    manifest = [f"--manifest-path={path}" for path in values(flags, "--manifest-path")]
-    described = ask([*cargo, "metadata", "--no-deps", "--format-version=1", *manifest])
-    workspace: dict[str, Any] = json.loads(described) if described else {}
+    workspace = workspace_of(cargo, flags)
     packages = packages_of(workspace, flags)
     recorded = bool(workspace) and _can_record(cargo, flags, workspace)
     session.log(event="workspace", path=workspace.get("workspace_root", os.getcwd()), recorded=recorded)
@@ -67,10 +67,26 @@ def main(real: str, arguments: list[str]) -> int:
         runs = narrowed(packages, flags, [os.path.join(session.root, path) for path in session.select])
     # One run for each selected target, as cargo runs nothing once any of them fails to compile.
     commands = [[*cargo, "test", *flags, *run, "--", *harness] for run in runs]
-    code = max((_run_marked(session, marks, command, recorded) for command in commands), default=0)
+    code = max(
+        (run_marked(session, marks, partial(_run, session, command, recorded)) for command in commands), default=0
+    )
     marks.record()
     session.log(event="end")
     return code
+
+
+def marks_for(session: Session, flags: list[str]) -> Marks:
+    marks = Marks(session, ".rs")
+    measures = "instrument-coverage" in os.environ.get("RUSTFLAGS", "") + os.environ.get("CARGO_ENCODED_RUSTFLAGS", "")
+    if not session.report or measures or values(flags, "--target") or "CARGO_BUILD_TARGET" in os.environ:
+        marks.drop()
+    return marks
+
+
+def workspace_of(cargo: list[str], flags: list[str]) -> dict[str, Any]:
+    manifest = [f"--manifest-path={path}" for path in values(flags, "--manifest-path")]
+    described = ask([*cargo, "metadata", "--no-deps", "--format-version=1", *manifest])
+    return dict(json.loads(described)) if described else {}
 
 
 def _can_record(cargo: list[str], flags: list[str], workspace: dict[str, Any]) -> bool:
@@ -91,10 +107,10 @@ def _can_record(cargo: list[str], flags: list[str], workspace: dict[str, Any]) -
     return "--logfile" in (ask(["rustdoc", *toolchain, "--test", os.devnull, "--test-args=--help"]) or "")
 
 
-def _run_marked(session: Session, marks: Marks, command: list[str], recorded: bool) -> int:
-    """Cargo has no overlay, so the marks stand in the copy's files for as long as it builds."""
+def run_marked(session: Session, marks: Marks, run: Callable[[Callable[[bool], None]], int]) -> int:
+    """Cargo has no overlay, so the marks stand in the copy's files until `run` says whether it has built."""
     if not marks.texts():
-        return _run(session, command, recorded)
+        return run(lambda success: None)
     built, position = False, session.position()
 
     def on_built(success: bool) -> None:
@@ -109,7 +125,7 @@ def _run_marked(session: Session, marks: Marks, command: list[str], recorded: bo
     for path, text in marks.texts().items():
         path.write_bytes(text)
     try:
-        code = _run(session, command, recorded, on_built)
+        code = run(on_built)
     finally:
         for path, text in marks.texts("original").items():
             path.write_bytes(text)
@@ -118,12 +134,10 @@ def _run_marked(session: Session, marks: Marks, command: list[str], recorded: bo
     show("couldfail: building again, without the marks that show which lines the tests reach\n", error=True)
     session.rewind(position)
     marks.drop()
-    return _run(session, command, recorded)
+    return run(lambda success: None)
 
 
-def _run(
-    session: Session, command: list[str], recorded: bool, on_built: Callable[[bool], None] = lambda success: None
-) -> int:
+def _run(session: Session, command: list[str], recorded: bool, on_built: Callable[[bool], None]) -> int:
     building = True
 
     def on_output(line: str) -> None:

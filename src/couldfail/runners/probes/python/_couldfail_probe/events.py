@@ -10,7 +10,7 @@ from json import dumps
 from types import TracebackType
 from typing import Any
 
-from . import plan
+from . import crashes, plan
 
 _FRAMES_KEPT = 30
 
@@ -41,6 +41,7 @@ def tidy(text: str, limit: int = 4000) -> str:
 
 def describe(error: BaseException, trace: TracebackType | None) -> dict[str, str]:
     """The message, and the project's own frames with the deepest first."""
+    crashes.record_if_ours(error)
     frames = [(plan.relative(frame.f_code.co_filename), line, frame) for frame, line in traceback.walk_tb(trace)]
     own = [f"{path}:{line} in {frame.f_code.co_name}" for path, line, frame in frames if path and _is_own(path)][::-1]
     if isinstance(error, SyntaxError) and error.filename and plan.relative(error.filename):

@@ -96,6 +96,14 @@ def _come_before_installed_copies() -> None:
         sys.meta_path.append(_BuiltParts(shadowed))
 
 
+def _is_in_probe(error: Any) -> bool:
+    """Whether it may be, told without an import."""
+    trace = getattr(getattr(error, "__cause__", None) or error, "__traceback__", None)
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    return trace is not None and trace.tb_frame.f_globals.get("__package__") in (__package__, "pluggy")
+
+
 def _note_what_is_read() -> None:
     """Files outside the tree, on which a cached result depends. Python tells its audit hooks of each one."""
     ours = (FOLDER + os.sep, PLAN["cache"] + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
@@ -122,6 +130,10 @@ def _note_what_is_read() -> None:
             reach.note_loaded(getattr(args[0], "co_filename", None))
         elif event == "import":
             note(args[1])  # Set only for a compiled extension, which Python does not open itself.
+        elif event == "sys.excepthook" and _is_in_probe(args[2]):
+            from . import crashes
+
+            crashes.record_if_ours(args[2])
 
     for module in list(sys.modules.values()):
         note(getattr(module, "__file__", None))

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import compiler, plan, reach, repeats
+from . import compiler, crashes, plan, reach, repeats
 from .events import Events, describe, tidy
 
 _SELECTION = plan.PLAN["select"]
@@ -56,6 +56,10 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     if _events and cause:
         file = plan.relative(str(outcome.excinfo[1].path))
         _events.emit("case", file=file, name="", status="error", **describe(cause, cause.__traceback__))
+
+
+def pytest_internalerror(excinfo: Any) -> None:
+    crashes.record_if_ours(excinfo.value)
 
 
 @pytest.hookimpl(tryfirst=True)

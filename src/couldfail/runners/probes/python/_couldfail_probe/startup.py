@@ -11,29 +11,49 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 
-class _ImportWatcher:
-    """Hands a module to the `install` of one of ours if it gets imported, without importing it."""
+_MANAGERS = ("tox", "nox")
+_RUNNERS = {"unittest.runner": "TextTestRunner", "nose2.runner": "PluggableTestRunner"}
 
-    def __init__(self, name: str, hook: str) -> None:
-        self._name, self._hook = name, hook
+
+def _hook(module: ModuleType) -> None:
+    if module.__name__ in _RUNNERS:
+        from . import unittest_hook
+
+        unittest_hook.install(getattr(module, _RUNNERS[module.__name__]))
+    elif module.__name__ in _MANAGERS:
+        from . import environments
+
+        environments.install(module.__name__)
+    else:
+        from . import browser
+
+        browser.install(module)
+
+
+class _Watcher:
+    """Hooks these modules if they get imported, without importing them."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
 
     def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if name != self._name:
+        if name not in self._names:
             return None
         from importlib.machinery import PathFinder
 
         spec = PathFinder.find_spec(name, path)
         if spec and spec.loader:
-            execute = spec.loader.exec_module
+            loader: Any = spec.loader
+            execute = loader.exec_module
 
             def execute_and_hook(module: ModuleType) -> None:
-                hook = __import__(f"{__package__}.{self._hook}", fromlist=["install"])
                 execute(module)
-                hook.install(module)
+                _hook(module)
 
-            spec.loader.exec_module = execute_and_hook  # type: ignore[method-assign]
+            loader.exec_module = execute_and_hook
         return spec
 
 
@@ -49,12 +69,29 @@ class _PipWatcher:
 def start() -> None:
     if "COULDFAIL_READ_ONLY" in os.environ and os.path.realpath(sys.prefix) == os.environ["COULDFAIL_READ_ONLY"]:
         sys.meta_path.insert(0, _PipWatcher())  # type: ignore[arg-type]
+    arguments = getattr(sys, "argv", [""])
+    # For `-m`, the module stands just before the other arguments.
+    program = os.path.basename([*arguments, *getattr(sys, "orig_argv", ())][-len(arguments)])
+    if program in _MANAGERS and plan.INSIDE not in os.environ:
+        # They use libraries such as pluggy, and must not run on the copy's version of one.
+        sys.meta_path.insert(0, _Watcher([program]))  # type: ignore[arg-type]
+        return
     finder.install()
     compiler.install()
     reach.install()
     if "COULDFAIL_BROWSER" in os.environ:
-        for api in ("playwright.sync_api", "playwright.async_api"):
-            sys.meta_path.insert(0, _ImportWatcher(api, "browser"))  # type: ignore[arg-type]
-    if plan.PLAN["report"] and plan.INSIDE not in os.environ:
+        sys.meta_path.insert(0, _Watcher(["playwright.sync_api", "playwright.async_api"]))  # type: ignore[arg-type]
+    if plan.INSIDE in os.environ:
+        return
+    watched = list(_MANAGERS) if program in ("-m", "noxfile.py") else []
+    if plan.PLAN["report"]:
         plan.set_plugin(True)
-        sys.meta_path.insert(0, _ImportWatcher("unittest.runner", "unittest_hook"))  # type: ignore[arg-type]
+        watched += _RUNNERS
+        if plan.PLAN["select"] is not None:
+            # Django would clone its database for each worker, though a selection runs in one process.
+            os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
+        if plan.PLAN["loads_selection_only"] and program.replace("_", "") == "runtests.py":
+            from . import discovery
+
+            discovery.narrow_listings(os.path.abspath(sys.argv[0]))
+    sys.meta_path.insert(0, _Watcher(watched))  # type: ignore[arg-type]

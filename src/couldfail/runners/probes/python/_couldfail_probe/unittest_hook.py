@@ -1,4 +1,4 @@
-"""Reports each test that unittest's text runner runs. Django's runner is built on it."""
+"""Reports each test that unittest's text runner runs. Django's runner is built on it, and nose2's is like it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from . import plan, reach, repeats
@@ -15,8 +16,12 @@ from .events import Events, describe, describe_text, tidy
 _clock = time.perf_counter
 
 
-def install(runner_module: Any) -> None:
-    plain_run = runner_module.TextTestRunner.run
+def install(kind: Any) -> None:
+    plain_run = kind.run
+    if plan.PLAN["loads_selection_only"] and kind.__module__ == "unittest.runner":
+        from . import discovery
+
+        discovery.narrow_loader(__import__("unittest.loader").loader.TestLoader)
 
     def run(runner: Any, suite: Any) -> Any:
         if plan.INSIDE in os.environ:
@@ -24,13 +29,17 @@ def install(runner_module: Any) -> None:
         plan.set_plugin(False)
         events = Events("unittest")
         if plan.PLAN["select"] is not None and hasattr(suite, "subsuites"):
-            # Django's parallel suite cannot report a failure unless tblib is installed, and a selection is small.
+            # A selection is small, and only one process can repeat and replay its tests.
             suite = sys.modules["unittest"].TestSuite(suite.subsuites)
         _narrow(suite)
         tests = list(_tests_in(suite))
-        recorder = _Recorder(events, tests)
+        recorder = _Recorder(events, tests, is_parallel=hasattr(suite, "subsuites"))
+        if hasattr(suite, "subsuites") and hasattr(suite, "runner_class"):
+            from .django_workers import make_runner
+
+            suite.runner_class = partial(make_runner, suite.runner_class, _identify)
         if plan.PLAN["repeat"] and not hasattr(suite, "subsuites"):
-            _repeat_in(suite, events)
+            _repeat_in(suite, events, recorder)
         make_result = runner._makeResult
         runner.failfast = suite.failfast = False
         runner._makeResult = lambda: recorder.attach(make_result())
@@ -40,7 +49,7 @@ def install(runner_module: Any) -> None:
         events.finish()
         return result
 
-    runner_module.TextTestRunner.run = run
+    kind.run = run
 
 
 def _tests_in(suite: Any) -> Iterator[Any]:
@@ -59,26 +68,22 @@ def _narrow(suite: Any) -> None:
     suite._tests[:] = [test for test in suite._tests if hasattr(test, "_tests") or plan.is_selected(*_identify(test))]
 
 
-def _repeat_in(suite: Any, events: Events) -> None:
+def _repeat_in(suite: Any, events: Events, recorder: _Recorder) -> None:
     """Has each test, once it has ended and while its class is still set up, run new instances of itself."""
     unittest, wanted = sys.modules["unittest"], repeats.Repeats()
-
-    def faults(result: Any) -> int:
-        return len(result.failures) + len(result.errors)
 
     def fails_anew(test: Any) -> bool:
         result = unittest.TestResult()
         type(test)(test._testMethodName)(result)
-        return bool(faults(result))
+        return bool(result.failures or result.errors)
 
     class Repeating(unittest.TestSuite):  # type: ignore[misc,name-defined]
         def run(self, result: Any, debug: bool = False) -> Any:
-            test, before, started = self._tests[0], faults(result), _clock()
-            ran = result.testsRun
+            test, started = self._tests[0], _clock()
+            recorder.last_status = None
             super().run(result)
-            failed = faults(result) > before
-            is_wanted = result.testsRun > ran and wanted.wants(failed, _clock() - started)
-            if is_wanted:
+            failed = recorder.last_status in ("failed", "error")
+            if recorder.last_status and wanted.wants(failed, _clock() - started):
                 alike = all(fails_anew(test) == failed for _ in range(repeats.TIMES))
                 file, name = _identify(test)
                 events.emit("repeated", file=file, name=name, alike_repeats=repeats.TIMES * alike)
@@ -124,14 +129,25 @@ def _module_file(name: str) -> str:
     return next((found for path in candidates if os.path.exists(path) and (found := plan.relative(path))), name)
 
 
+def _is_stand_in(test: Any) -> bool:
+    """For a module that failed to import or skipped itself."""
+    return type(test).__module__ in ("unittest.loader", "nose2.loader")
+
+
 def _identify(test: Any) -> tuple[str, str]:
     kind = type(test)
-    if kind.__module__ == "unittest.loader":
-        # Stands for a module that failed to import or skipped itself.
+    if _is_stand_in(test):
         return _module_file(test._testMethodName), ""
     if doctest := getattr(test, "_dt_test", None):
         return plan.relative(doctest.filename or "") or doctest.name, doctest.name
-    return _module_file(kind.__module__), f"{kind.__qualname__}::{getattr(test, '_testMethodName', test)}"
+    name = f"{kind.__qualname__}::{getattr(test, '_testMethodName', test)}"
+    if "nose2" in sys.modules:
+        if "<locals>" in kind.__qualname__:
+            # It wraps a function or a plain class's method.
+            name = str(getattr(test, "_funcName", None) or getattr(test, "_name", None) or test.id())
+            name = name.replace(f"{kind.__module__}.", "", 1).replace(".", "::")
+        name = re.sub(r"(?s):(\d+)\n.*", r"[\1]", name)
+    return _module_file(kind.__module__), name
 
 
 def _line(test: Any, file: str) -> int | None:
@@ -141,11 +157,12 @@ def _line(test: Any, file: str) -> int | None:
 
 
 class _Recorder:
-    def __init__(self, events: Events, tests: list[Any]) -> None:
-        self._events = events
+    def __init__(self, events: Events, tests: list[Any], is_parallel: bool) -> None:
+        self._events, self._is_parallel = events, is_parallel
         self._waiting = {_identify(test): f"{type(test).__module__}.{type(test).__qualname__}" for test in tests}
         self._case: dict[str, Any] | None = None
         self._started = 0.0
+        self.last_status: str | None = None
         self.seconds: dict[str, float] = {}
         events.emit("collected", tests=list(self._waiting))
 
@@ -161,6 +178,8 @@ class _Recorder:
             "addExpectedFailure": lambda test, _: self._note(test, "skipped", message="expected to fail"),
             "addUnexpectedSuccess": lambda test: self._note(test, "failed", message="passed, though expected to fail"),
         }
+        if self._is_parallel and hasattr(result, "addDuration"):
+            hooks["addDuration"] = lambda test, seconds: setattr(self, "_started", _clock() - seconds)
         for name, hook in hooks.items():
             setattr(result, name, _both(hook, getattr(result, name)))
         return result
@@ -174,6 +193,7 @@ class _Recorder:
 
     def _end(self, test: Any) -> None:
         if self._case is not None:
+            self.last_status = self._case.get("status", "skipped")
             self._events.emit("case", **{"status": "skipped", **self._case}, seconds=_clock() - self._started)
             self.seconds["::".join(_identify(test))] = _clock() - self._started
         self._waiting.pop(_identify(test), None)
@@ -181,8 +201,8 @@ class _Recorder:
         reach.REACH.begin("")
 
     def _failed(self, test: Any, status: str, raised: Any) -> None:
-        failure = describe(raised[1], raised[2])
-        if type(test).__module__ == "unittest.loader":
+        failure = getattr(raised[1], "__dict__", {}).get("couldfail_failure") or describe(raised[1], raised[2])
+        if _is_stand_in(test):
             failure = describe_text(str(raised[1]))
         self._note(test, status, **failure)
 
@@ -202,7 +222,9 @@ class _Recorder:
             return
         # Outside any test: a class's or module's set-up, which decides for the tests that it keeps from running.
         scope = re.fullmatch(r"setUp\w+ \((.*)\)", str(test))
-        covered = [key for key, owner in self._waiting.items() if scope and f"{owner}.".startswith(f"{scope[1]}.")]
+        # Django's workers lay it on the class's last test.
+        group = scope[1] if scope else self._is_parallel and f"{type(test).__module__}.{type(test).__qualname__}"
+        covered = [key for key, owner in self._waiting.items() if group and f"{owner}.".startswith(f"{group}.")]
         alone = _identify(test) if hasattr(test, "_testMethodName") else ("", str(test))
         for file, name in covered or [alone]:
             self._waiting.pop((file, name), None)

@@ -1,0 +1,54 @@
+"""Under a budget, looks through a suite too large to run for a test that the work breaks, the likeliest first."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from couldfail.checks.suite.failing_tests import counterpart
+from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.runners.plan import Selection
+
+MAX_SEARCHED_FILES = 64
+_FIRST_BATCH = 3
+_SHARE = 0.7
+"""Of the budget. The rest is for confirming a failure, or for the controls."""
+_FAILURES_JUDGED = 20
+_FILES_JUDGED = 3
+
+
+def scope_in(
+    executor: SuiteExecutor, work: SuiteJob, base: SuiteJob | None, edited: Sequence[str], ranked: Sequence[str]
+) -> Selection:
+    """The tests that fail and do not on the base. Without any, the edited files and a few that reach the change."""
+    deadline = executor.scratch.deadline
+    reserve = deadline.remaining * (1 - _SHARE)
+    waiting = [path for path in ranked if path not in edited][:MAX_SEARCHED_FILES]
+    runs: list[SuiteRun] = []
+    size, batch = _FIRST_BATCH, list(edited)
+    while (waiting or batch) and (left := deadline.remaining - reserve) > 1:
+        batch, waiting, size = [*batch, *waiting[:size]], waiting[size:], size * 3
+        # One slow file must not use up the time of those after it.
+        limit = math.ceil(left * 2 / 3 if waiting else left)
+        runs.append(run := executor.run(replace(work, select=dict.fromkeys(batch), timeout=limit, may_be_cut=True)))
+        if (red := run.red[:_FAILURES_JUDGED]) and (failing := selecting(red)):
+            before = executor.run(replace(base, select=failing, repeat="all")) if base else None
+            if any(not ((old := counterpart(before, case)) and old.red) for case in red):
+                return failing
+        heard = {case.file for case in (*run.cases, *run.results.unfinished)}
+        batch = [path for path in batch if path not in heard] if run.timed_out and heard else []
+    return dict.fromkeys([*edited, *(_quickest_reaching(runs) or ranked[:1])])
+
+
+def _quickest_reaching(runs: Sequence[SuiteRun]) -> list[str]:
+    seconds: Counter[str] = Counter()
+    reaching = set()
+    for run in runs:
+        who = {each for file in run.reach.values() for some in (*file.lines.values(), file.readers) for each in some}
+        cut = {case.file for case in (*run.results.unfinished, *run.cases[-1:]) if not run.complete}
+        for case in run.cases:
+            if case.file and case.file not in cut:
+                seconds[case.file] += round(case.seconds * 1000)
+                reaching |= {case.file} if {case.id, case.file} & who else set()
+    return sorted(reaching, key=lambda file: (seconds[file], file))[:_FILES_JUDGED] or list(seconds)[:1]
