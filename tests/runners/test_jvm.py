@@ -8,7 +8,7 @@ from couldfail.core.readings import Absent
 from couldfail.runners import gradle, maven
 from couldfail.runners.families.java import FAMILY
 from couldfail.runners.plan import ProbePlan, RunFolder
-from couldfail.runners.registry import detect_below
+from couldfail.runners.suites import detect_below
 
 TESTED = {CALC: "", CALC_TEST: "", CART_TEST: ""}
 

@@ -124,7 +124,7 @@ class Absent(unittest.TestCase):
 
 def test_a_budget_finds_a_regression_without_loading_a_large_suite(repo):
     files = {"calc.py": BUGGY, "tests/runtests.py": SCRIPT, "tests/heavy/__init__.py": "raise SystemExit('loaded')"}
-    files |= {f"tests/heavy/test_{number}.py": "" for number in range(101)}
+    files |= {f"tests/heavy/test_{number}.py": "" for number in range(400)}
     files |= {
         "tests/sums/__init__.py": "",
         "tests/sums/tests.py": UNIT_DOUBLE,

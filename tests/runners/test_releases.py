@@ -39,7 +39,7 @@ RELEASES = {
     "pytest": ("pip", "pytest", "pytest==6.2.5"),
     "django": ("pip", "django", "django==3.2.25"),
     "nose2": ("pip", "nose2", "nose2==0.12.0"),
-    "tox": ("pip", "tox", "tox==4.0.19"),
+    "tox": ("pip", "tox", "tox==4.11.4"),
     "nox": ("pip", "nox", "nox==2022.11.21"),
     "jest": ("npm", "jest@latest", "jest@27"),
     "vitest": ("npm", "vitest@latest", "vitest@1"),

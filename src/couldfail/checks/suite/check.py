@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from couldfail.checks.suite import rules
-from couldfail.checks.suite.large_suite import scope_in
+from couldfail.checks.suite.large_suite import is_too_large, note_seconds, scope_in
 from couldfail.checks.suite.steps import Steps
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.contract import Waiver
@@ -22,7 +22,7 @@ from couldfail.engine.trial import Trial
 from couldfail.engine.units import ChangedUnit
 from couldfail.runners import playwright
 from couldfail.runners.families import family_for
-from couldfail.runners.plan import LARGE_SUITE_FILES, Selection
+from couldfail.runners.plan import Selection
 from couldfail.runners.registry import runners, runners_of
 from couldfail.runners.replay import Ended, ReplayJob
 from couldfail.runners.runner import Capability
@@ -105,7 +105,11 @@ class SuiteCheck:
             as_user=True,
             replay=self._job_for_forks(),
         )
+        if scope is None:
+            note_seconds(self.executor.scratch, None)
         first = self.executor.run(job)
+        if scope is None:
+            note_seconds(self.executor.scratch, first)
         if any(isinstance(each, Ended) for each in first.replayed) and (first.red or first.exit_code):
             # Tests that ran a second time may have upset what ends the session.
             first = self.executor.run(replace(job, replay=None), again=True)
@@ -159,7 +163,7 @@ class SuiteCheck:
         candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
         inline = [change.path for change in self.code if family_for(change.path).tests_in_source]
         edited, sides = [change.path for change in self._changed], self.sides
-        if len(candidates) <= LARGE_SUITE_FILES:
+        if not is_too_large(self.executor.scratch, len(candidates)):
             files = related_files(self.code, [*candidates, *inline], sides.work)[:_AFFECTED_FILES]
             return dict.fromkeys([*edited, *files])
         ranked = likeliest_files(self.code, [*candidates, *inline], sides.work)

@@ -4,11 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from couldfail.checks.suite.failing_tests import counterpart
+from couldfail.engine.scratch import Scratch
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
-from couldfail.runners.plan import Selection
+from couldfail.runners.plan import LARGE_SUITE_FILES, Selection
+from couldfail.workspace.state import digest
 
 MAX_SEARCHED_FILES = 64
 _FIRST_BATCH = 3
@@ -16,6 +19,27 @@ _SHARE = 0.7
 """Of the budget. The rest is for confirming a failure, or for the controls."""
 _FAILURES_JUDGED = 20
 _FILES_JUDGED = 3
+_SECONDS_A_FILE = 0.25
+"""The guess for a suite that has never been started."""
+
+
+def _note(scratch: Scratch) -> Path:
+    return scratch.slot.cache / f"seconds-{digest(scratch.check_id)[:16]}"
+
+
+def note_seconds(scratch: Scratch, whole: SuiteRun | None) -> None:
+    """None as the whole suite starts, since the budget may never let it end."""
+    _note(scratch).write_text(str(whole.seconds if whole else math.inf))
+
+
+def is_too_large(scratch: Scratch, files: int) -> bool:
+    """Where the whole suite fits into the budget, a search would only add to the wait."""
+    if files <= LARGE_SUITE_FILES:
+        return False
+    try:
+        return 2 * float(_note(scratch).read_text()) > scratch.deadline.remaining
+    except (FileNotFoundError, ValueError):
+        return files * _SECONDS_A_FILE > scratch.deadline.remaining
 
 
 def scope_in(
