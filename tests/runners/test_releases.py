@@ -18,12 +18,20 @@ from build_samples import (
 )
 from outside_tools import require
 from repos import UNIT, UNIT_ADD
-from runners.test_verify_with_each_runner import PROJECTS, Project, both_ways
+from runners.test_verify_with_each_runner import COMMON, PROJECTS, REQUIRES, Project, both_ways
+from runners.test_verify_with_each_runner import package as manifest
 
 FOLDER = os.environ.get("COULDFAIL_RELEASES", "")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="COULDFAIL_RELEASES is not set")
 
+MOCHA = "const assert = require('assert');\n" + REQUIRES + "it('double', () => assert.equal(calc.double(4), 8));\n"
 SAMPLES = PROJECTS | {
+    "mocha": Project(
+        {**manifest("mocha calc.test.js"), **COMMON, "calc.test.js": MOCHA},
+        "calc.js",
+        "calc.test.js",
+        "it('add', () => {\n  assert.equal(calc.add(2, 3), 5);\n});\n",
+    ),
     "nose2": Project(UNIT | {"requirements.txt": "nose2\n"}, "calc.py", "test_calc.py", UNIT_ADD),
     **{
         name: Project(
