@@ -2,7 +2,7 @@
 
 import pytest
 from gate_rig import AS_A_PERSON, Agent
-from repos import CALC, CALC_FIX, FIXED, NOT_REPLAYED, UNIT, UNIT_DOUBLE, UNIT_FIX
+from repos import BUGGY, CALC, CALC_FIX, FIXED, NOT_REPLAYED, UNIT, UNIT_DOUBLE, UNIT_FIX
 
 TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
 PAGE = "def page():\n    with open('page.html') as file:\n        return file.read()\n"
@@ -207,3 +207,10 @@ def test_work_left_unproved_in_an_earlier_turn_stays_listed_and_is_not_asked_for
     assert accept(agent.project).code == 0
     agent.prompt("Is it done?")
     assert agent.stop("Done.").certified
+
+
+@pytest.mark.parametrize(("beside", "evidence"), [({}, {"double": "unseen"}), ({"web/test/test_a.py": ""}, {})])
+def test_tools_that_a_package_ships_for_its_users_tests_are_product_code(repo, beside, evidence):
+    shipped = {"web/__init__.py": "", "web/test/__init__.py": "", "web/test/client.py": BUGGY}
+    answer = repo(UNIT | shipped | beside).write({"web/test/client.py": BUGGY.replace("2", "3")}).verify()
+    assert answer.evidence() == evidence and (answer.code or not evidence), answer

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 
 
@@ -100,6 +100,19 @@ def role_with_text(path: str, texts: Sequence[str]) -> Role:
 
     roles = set(map(of_one, texts))
     return roles.pop() if len(roles) == 1 else role
+
+
+def shipped_folder(path: str) -> str | None:
+    """The package around a Python file's `test` folder. That may hold tools for its users' tests, as `django/test` does."""
+    package, found, _ = path.partition("/test/")
+    is_candidate = found and path.endswith(".py") and role_of(path) is Role.SUPPORT
+    return package if is_candidate and role_of(f"{package}/a.py") is Role.SOURCE else None
+
+
+def is_shipped(package: str, paths: Collection[str]) -> bool:
+    """Whether that folder is a part of the package, with no test of its own."""
+    inside = (path for path in paths if path.startswith(f"{package}/test/"))
+    return {f"{package}/__init__.py", f"{package}/test/__init__.py"} <= {*paths} and not named_as_tests(inside)
 
 
 def role_of(path: str) -> Role:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from couldfail.core.change import FileChange
-from couldfail.core.roles import role_of, role_with_text
+from couldfail.core.roles import Role, is_shipped, role_of, role_with_text, shipped_folder
 from couldfail.core.text import decode, is_binary
 from couldfail.workspace.git import Repository, split_nul
-from couldfail.workspace.trees import GITLINK, MAX_TEXT_BYTES, SYMLINK, read_blobs
+from couldfail.workspace.trees import GITLINK, MAX_TEXT_BYTES, SYMLINK, Tree, read_blobs
 
 _NO_FILE = "000000"
 _MARKERS = re.compile(rb"^(?:diff --git a/(\d+) |@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.M)
@@ -28,17 +28,21 @@ def changes_between(repository: Repository, base: str, work: str) -> list[FileCh
     unread = [_why_unread(old, blobs) or _why_unread(new, blobs) for old, new in pairs]
     edited = {n: (old, new) for n, (old, new) in enumerate(pairs) if old and new and not unread[n]}
     lines = _changed_lines(repository, edited, blobs)
+    candidates = {package for pair in pairs for side in pair if side and (package := shipped_folder(side.path))}
+    on_base = Tree(repository, base).listing if candidates else {}
+    shipped = {package for package in candidates if is_shipped(package, on_base)}
     changes = []
     for number, (old, new) in enumerate(pairs):
         texts = [decode(blobs[side.object_id]) if side and not unread[number] else "" for side in (old, new)]
         whole = [range(1, len(text.removesuffix("\n").split("\n")) + 1) if text else () for text in texts]
         removed, added = lines.get(number, ((), ())) if number in edited else whole
         path = next(side.path for side in (new, old) if side)
+        role = role_with_text(path, [text for text, side in zip(texts, (old, new), strict=True) if side])
         changes.append(
             FileChange(
                 path=path,
                 old_path=old.path if old else None,
-                role=role_with_text(path, [text for text, side in zip(texts, (old, new), strict=True) if side]),
+                role=Role.SOURCE if shipped_folder(path) in shipped else role,
                 deleted=new is None,
                 old=texts[0],
                 new=texts[1],

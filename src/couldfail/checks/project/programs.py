@@ -13,6 +13,8 @@ from couldfail.core.text import decode
 
 _PLAIN_OUTPUT = {"NO_COLOR": "1", "RUFF_NO_CACHE": "true", "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0"}
 _NO_TELEMETRY = {f"{tool}_TELEMETRY_DISABLED": "1" for tool in ("NEXT", "NUXT", "ASTRO", "GATSBY", "TURBO")}
+# A download that the sandbox refuses would be tried again for many minutes.
+_NO_RETRIES = {"npm_config_fetch_retries": "0", "YARN_HTTP_RETRY": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0"}
 _INCREMENTAL = frozenset({"-b", "--build", "--incremental", "-i", "--tsBuildInfoFile"})
 
 
@@ -55,7 +57,7 @@ def why_missing(check: Check, root: Path, environment: Path | None, path: str) -
 def variables(check: Check, cache: Path) -> dict[str, str]:
     """`cache` is the check's own, and outlives the run."""
     own = {"MYPY_CACHE_DIR": str(cache), **({"CARGO_TARGET_DIR": str(cache)} if check.name == "clippy" else {})}
-    return _PLAIN_OUTPUT | _NO_TELEMETRY | dict(check.env) | own
+    return _PLAIN_OUTPUT | _NO_TELEMETRY | _NO_RETRIES | dict(check.env) | own
 
 
 def with_cache(check: Check, cache: Path) -> Check:
