@@ -7,6 +7,7 @@ import runpy
 import socket
 import sys
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 
 SHORT_SEARCH = "COULDFAIL_TESTS_SHORT_SEARCH"
@@ -16,7 +17,7 @@ PRELOADED = """
     cli.dispatch forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest
     transcripts.formats.claude verification.checks checks.names.python.search checks.suite.all_suites cli.main
     ledger.database ledger.stamps runners.marks verification.moved_tree verification.survey
-    checks.project.check databases.throwaways
+    checks.project.check databases.throwaways cli.render.text cli.render.audited runners.marks.replay workspace.creation_time
 """
 
 
@@ -45,6 +46,13 @@ def compile_patterns():
     change = FileChange(path="a.py", old_path="a.py", role=Role.SOURCE, old="x = 1", new="x = 2")
     files = SimpleNamespace(paths=["a.py"], texts=lambda paths: {})
     classify_files([change], files, files, Installed(None, None))
+    # And those that detecting suites, browser tests and the project's own checks needs.
+    texts = {"a.py": "", "test_a.py": "import unittest", "pyproject.toml": "", "Makefile": "test:\n\tpytest"}
+    project = import_module("couldfail.runners.runner").Project(Path("/nonexistent"), "", texts.keys(), texts.get)
+    import_module("couldfail.runners.suites").detect_below(project)
+    import_module("couldfail.runners.browser_suites").detect_browser_suites(project)
+    import_module("couldfail.checks.project.detection").detect(project)
+    import_module("couldfail.databases.migrators").detect(project)
 
 
 def become(request, streams):

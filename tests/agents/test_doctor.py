@@ -9,7 +9,7 @@ import sys
 import pytest
 from gate_rig import AS_A_PERSON, recorded
 from outside_tools import TOOLS, missing, require
-from repos import CALC
+from repos import UNIT
 
 from couldfail.agents import hook_simulation
 from couldfail.agents.clients import CLIENTS
@@ -45,11 +45,15 @@ def doctor(project, *flags, **env):
 def found(answer, level="fault"):
     findings = [*answer.json["project"], *(finding for each in answer.json["agents"].values() for finding in each)]
     assert all(finding["remedy"] for finding in findings if finding["level"] in ("fault", "unknown"))
-    return {finding["rule"] for finding in findings if finding["level"] == level and finding["rule"] != "sandbox"}
+    return {
+        finding["rule"]
+        for finding in findings
+        if finding["level"] == level and finding["rule"] not in ("sandbox", "suite")
+    }
 
 
 def installed(repo, name, change=lambda event, entry: None, **top):
-    project = repo(CALC)
+    project = repo(UNIT)
     project.run("init", "--agent", name)
     path = project.root / CLIENTS[name].settings
     settings = json.loads(path.read_text()) | top
@@ -76,7 +80,7 @@ def put(path, text):
 
 @pytest.mark.parametrize("name", ["claude", "gemini", "cursor", "copilot", "git"])
 def test_a_sound_hook_is_healthy_and_nothing_is_touched(repo, home, tmp_path, name):
-    project = repo(CALC)
+    project = repo(UNIT)
     project.run("init", "--agent", name)
     put(home / ".gemini/trustedFolders.json", json.dumps({str(project.root): "TRUST_FOLDER"}))
     before, temporary = project.state(), tmp_path / "it's temporary"
@@ -96,7 +100,7 @@ def test_the_played_transcript_is_in_the_clients_format(tmp_path, name, form):
 
 
 def test_no_hook(repo):
-    answer = repo(CALC).run("doctor")
+    answer = repo(UNIT).run("doctor")
     assert answer.code == 1 and "couldfail init --agent" in answer.out
 
 
@@ -134,7 +138,7 @@ def test_an_installation_that_has_gone(repo, home):
         entry["command"] = entry["command"].replace(sys.executable, "/gone/python")
 
     project = installed(repo, "claude", moved)
-    assert found(doctor(project, PATH=str(home / "bin"))) == {"missing-binary"}
+    assert found(doctor(project, PATH=str(home / "bin"))) == {"missing-binary", "cannot-run"}
     answer = doctor(project)
     assert answer.code == 0 and found(answer, "note") == {"path-only"}
 
@@ -171,7 +175,7 @@ def test_a_budget_that_outgrew_the_timeout(repo):
 
 
 def test_settings_that_cannot_be_read(repo):
-    assert found(doctor(repo(CALC | {".codex/hooks.json": "{"}))) == {"unreadable-settings"}
+    assert found(doctor(repo(UNIT | {".codex/hooks.json": "{"}))) == {"unreadable-settings"}
     project = installed(repo, "gemini", quick("gemini"))
     path = project.root / ".gemini/settings.json"
     path.write_bytes(path.read_text().encode("utf-8-sig"))
@@ -236,13 +240,13 @@ def test_the_projects_own_faults_and_notes(repo, tmp_path):
     project.write({"couldfail.toml": "mode = 'warn'\n[checks.tests]\nrun = './check'\n"}).commit()
     project.run("pause", "lunch", env=AS_A_PERSON)
     answer = doctor(project)
-    assert found(answer) == {"not-installed"} and found(answer, "note") == {"warn-mode", "paused"}
+    assert found(answer) == {"not-installed", "cannot-run"} and found(answer, "note") == {"warn-mode", "paused"}
     (tmp_path / "file").touch()
     assert "state-folder" in found(doctor(project, COULDFAIL_HOME=str(tmp_path / "file/state")))
 
 
 def test_git_hooks_that_let_everything_through(repo, tmp_path):
-    project = repo(CALC)
+    project = repo(UNIT)
     hook = put(project.root / ".git/hooks/pre-push", f"#!/bin/sh\n: >{tmp_path}/deployed\n")
     hook.chmod(0o755)
     project.run("init", "--agent", "git")

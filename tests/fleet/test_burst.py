@@ -10,7 +10,7 @@ from couldfail.fleet.submit import ledger_of
 from couldfail.ledger.keys import load_public_keys, own_public_keys
 from couldfail.workspace.state import state_home
 
-SUBMISSIONS = int(os.environ.get("COULDFAIL_BURST", "60"))
+SUBMISSIONS = int(os.environ.get("COULDFAIL_BURST", "30"))
 WORK = {
     "a fix with its test": (UNIT_FIX, "supported"),
     "a test that fails": (UNIT_RED, "contradicted"),

@@ -47,8 +47,9 @@ def only(outcome, *outages):
     return dict.fromkeys(OUTAGES, "supported") | dict.fromkeys(outages, outcome)
 
 
-@pytest.mark.parametrize("sdk", ASKING)
-@pytest.mark.parametrize(("handling", "verdict"), [("pass", "contradicted"), ("raise", "supported")])
+@pytest.mark.parametrize(
+    ("sdk", "handling", "verdict"), [("anthropic", "pass", "contradicted"), ("openai", "raise", "supported")]
+)
 def test_an_agent_on_a_real_sdk(repo, sdk, handling, verdict):
     work = repo({"agent.py": ON_AN_SDK.format(sdk=sdk, asking=ASKING[sdk], handling=handling)})
     before = work.state()

@@ -103,7 +103,7 @@ def role_with_text(path: str, texts: Sequence[str]) -> Role:
 
 
 def shipped_folder(path: str) -> str | None:
-    """The package around a Python file's `test` folder. That may hold tools for its users' tests, as `django/test` does."""
+    """The package around a Python file's `test` folder, which may be tools for its users, as `django/test` is."""
     package, found, _ = path.partition("/test/")
     is_candidate = found and path.endswith(".py") and role_of(path) is Role.SUPPORT
     return package if is_candidate and role_of(f"{package}/a.py") is Role.SOURCE else None
