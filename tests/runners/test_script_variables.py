@@ -13,6 +13,7 @@ from couldfail.runners import pytest as runner
             {"Makefile": "test-slow:\n\tSLOW=1 pytest\ntest: deps\n\t@SETTINGS=a.b CI=1 uv run pytest\n"},
             "SETTINGS=a.b ",
         ),
+        ({"Makefile": "test:\n\tdocker compose run -e DB_HOST=db web pytest\n"}, ""),
         ({"Makefile": "test:\n\tpytest\ne2e:\n\tE2E=1 pytest\n"}, ""),
         ({"scripts/test.sh": "PYTEST_ADDOPTS=-x A=$(id) B=1;rm pytest"}, ""),
     ],

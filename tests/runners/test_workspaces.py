@@ -6,9 +6,12 @@ from runner_rig import project
 from couldfail.core.change import FileChange
 from couldfail.core.roles import role_of
 from couldfail.engine.builds import to_build
-from couldfail.runners.suites import detect_below
-from couldfail.runners.workspaces import dependents, packages_in
+from couldfail.runners.suites import detect_below, outlives
+from couldfail.runners.workspaces import dependents, packages_in, with_former
 from couldfail.verification.concerned import concerned
+from couldfail.verification.plan import check_ids
+from couldfail.workspace.borrowed import Borrowed
+from couldfail.workspace.git import Repository
 
 TEST = "def test_a():\n    assert 1\n"
 PROJECT = '[project]\nname = "{}"\ndependencies = [{}]\n'
@@ -170,3 +173,106 @@ def test_a_change_concerns_its_package_and_those_that_use_it(path, suites):
     change = FileChange(path=path, old_path=path, role=role_of(path))
     chosen = concerned(detect_below(project(CHAIN)), [change], packages(CHAIN))
     assert " ".join(suite.dir.rpartition("/")[2] for suite in chosen) == suites
+
+
+OWN_TESTS = PAIR | {"test/all.js": ""}
+WEB = {"apps/web/package.json": member("web")}
+
+
+@pytest.mark.parametrize(
+    ("files", "folders"),
+    [
+        (root("mocha -r ts-node/register") | OWN_TESTS, ["", *EACH]),
+        (root("pnpm -r build && vitest run") | OWN_TESTS, ["", *EACH]),
+        (root("pnpm -r build && pnpm -r test && vitest run") | OWN_TESTS, [""]),
+        (root("vitest") | PAIR | WEB | {"vitest.config.ts": "projects: ['./packages/*']"}, ["", "apps/web"]),
+        (root("jest") | PAIR | WEB | {"jest.config.js": "projects: ['<rootDir>/apps/*/jest.config.js']"}, ["", *EACH]),
+        (root("jest") | OWN_TESTS | {"jest.config.js": "import 'x'\nprojects: all()"}, [""]),
+        (
+            root("turbo test") | PAIR | {"packages/templates/package.json": member("mail")},
+            [*EACH, "packages/templates"],
+        ),
+        (root("turbo test") | PAIR | {"packages/lib/templates/a/package.json": member("a")}, EACH),
+        (
+            root("lerna run test")
+            | PAIR
+            | {"lerna.json": {"packages": ["a/b/c/*"]}, "a/b/c/d/package.json": member("d")},
+            ["a/b/c/d", *EACH],
+        ),
+    ],
+)
+def test_no_member_is_left_to_a_root_that_does_not_run_it(files, folders):
+    assert [suite.dir for suite in detect_below(project(files))] == folders
+
+
+def test_a_suite_is_concerned_by_those_inside_it():
+    files = {"pytest.ini": "[pytest]\ntestpaths = tests\n", "tests/test_r.py": TEST} | LIBS
+    change = FileChange(path="libs/a/a.py", old_path=None, role=role_of("a.py"))
+    assert [suite.dir for suite in concerned(detect_below(project(files)), [change], packages(files))] == ["", "libs/a"]
+
+
+@pytest.mark.parametrize(
+    ("base", "edits", "kept"),
+    [
+        (root("vitest") | OWN_TESTS, {"packages/app/package.json": member("app", test=None)}, ["packages/app"]),
+        (root() | PAIR, root("vitest run packages/lib"), EACH),
+        (root("turbo test") | PAIR, root("turbo test --filter=!app"), EACH),
+        (root("vitest") | PAIR | {"all.test.js": ""}, root(), [""]),
+        (root("vitest") | PAIR, root("turbo test"), []),
+        (
+            root() | PAIR,
+            root("vitest") | {f"{folder}/package.json": member(folder, test=None) for folder in EACH},
+            [],
+        ),
+    ],
+)
+def test_a_suite_that_the_work_hides_is_kept(base, edits, kept):
+    code = {f"{folder}/a.test.js": "" for folder in EACH}
+    sides = project(base | code), project(base | code | edits)
+    before, after = map(detect_below, sides)
+    gone = [suite for suite in before if suite.dir not in [each.dir for each in after]]
+    assert gone and [suite.dir for suite in gone if outlives(suite, after, *sides)] == kept
+
+
+def test_what_used_a_package_on_the_base_still_depends_on_it():
+    base = {"a/setup.py": "", "a/one.py": "", "b/setup.py": "", "b/m.py": "import one"}
+    work = {path.replace("one", "two"): text for path, text in base.items()}
+    assert [each.dir for each in dependents(with_former(packages(work), packages(base)), ["a/one.py"])] == ["b"]
+
+
+def test_a_build_that_the_work_removes_is_still_needed_while_its_output_is():
+    def built(**manifest):
+        work = packages(CHAIN | {"packages/core/package.json": member("core", **manifest)})
+        return [each.dir for each in to_build(with_former(work, packages(CHAIN)), "packages/app")]
+
+    assert built(exports=BUILT["exports"]) == ["packages/core", "packages/mid"]
+    assert built() == ["packages/mid"]
+
+
+def test_a_manifest_inside_a_package_does_not_hide_it_from_its_dependents():
+    files = root() | PAIR | {"packages/lib/i.js": "import './esm/a.js'", "packages/lib/esm/package.json": {}}
+    assert sorted(each.dir for each in dependents(packages(files), ["packages/lib/esm/a.js"])) == EACH
+
+
+@pytest.mark.parametrize("entry", [".", "", "./*", "node_modules/.prisma/client"])
+def test_neither_the_whole_copy_nor_its_packages_are_taken_for_output(entry):
+    files = {"package.json": member("lib", scripts={"build": "x"}, exports=entry), "a/package.json": member("a", "lib")}
+    assert [each.outputs for each in packages(files)] == [(), ()]
+
+
+def test_a_library_is_not_built_for_examples_that_have_no_tests():
+    files = {"package.json": member("lib", **BUILT), "examples/a/package.json": member("a", "lib")}
+    assert to_build(packages(files), "") == []
+    assert to_build(packages(files), "examples/a") == to_build(packages(files | {"examples/a/a.test.js": ""}), "") != []
+
+
+def test_folders_whose_names_are_alike_get_different_ids():
+    found = detect_below(project({f"{folder}/package.json": member(folder) for folder in ("a/b", "a-b")}))
+    assert len(set(check_ids(found))) == 2
+
+
+def test_a_folder_with_its_own_packages_needs_none_of_the_roots(repo):
+    files = {f"{folder}{name}": "{}" for folder in ("", "web/") for name in ("package.json", "package-lock.json")}
+    made = repo(files).write({"web/node_modules/a/index.js": ""})
+    borrowed = Borrowed(Repository(made.root), files)
+    assert borrowed.install_for("web") is None and borrowed.install_for("api").folder == ""

@@ -14,7 +14,7 @@ from couldfail.core.progress import Progress
 from couldfail.engine.builds import build
 from couldfail.engine.installing import install_packages
 from couldfail.engine.scratch import Scratch, project_in
-from couldfail.runners.workspaces import packages_in
+from couldfail.runners.workspaces import may_lose_links, packages_in, with_former
 from couldfail.runners.workspaces.package import Package
 from couldfail.workspace.borrowed import Borrowed
 from couldfail.workspace.changes import changes_between
@@ -86,7 +86,9 @@ class CheckContext:
         """The base's, or for any other tree the work's."""
         tree = self.base if tree.id == self.base.id else self.work
         if tree.id not in self._packages:
-            self._packages[tree.id] = packages_in(project_in(tree, ""), tree.texts)
+            found = packages_in(project_in(tree, ""), tree.texts)
+            is_in_doubt = tree is not self.base and may_lose_links(self.changes)
+            self._packages[tree.id] = with_former(found, self.packages(self.base)) if is_in_doubt else found
         return self._packages[tree.id]
 
     def provide_packages(self, scratch: Scratch, family: str | None) -> None:

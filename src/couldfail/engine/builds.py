@@ -23,7 +23,7 @@ MAX_KEPT_BUILDS = 8
 def to_build(packages: Sequence[Package], folder: str) -> list[Package]:
     """In order, for what runs in this folder."""
     home = nearest(folder, {package.dir for package in packages})
-    users = [package for package in packages if package.dir == home or is_within(package.dir, folder)]
+    users = [each for each in packages if each.dir == home or (is_within(each.dir, folder) and not each.is_showcase)]
     return [package for package in dependencies(packages, users) if package.build]
 
 

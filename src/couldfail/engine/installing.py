@@ -7,7 +7,6 @@ import shlex
 import shutil
 
 from couldfail.core.errors import UnavailableError
-from couldfail.core.globs import is_within
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
 from couldfail.engine.scratch import Scratch
@@ -22,8 +21,7 @@ _NAMES_A_PACKAGE = re.compile(r'"(dependencies|devDependencies)"\s*:\s*\{\s*"')
 
 def install_packages(scratch: Scratch, work: Tree, borrowed: Borrowed) -> None:
     """For what is to run in the scratch copy's folder."""
-    around = [each for each in borrowed.missing if is_within(scratch.spec.dir, each.folder)]
-    install = around[-1] if around else None
+    install = borrowed.install_for(scratch.spec.dir)
     manifests = (
         posixpath.join(posixpath.dirname(entry), "package.json") for entry in (install.entries if install else ())
     )

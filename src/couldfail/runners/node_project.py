@@ -34,7 +34,8 @@ _LOCKS = {
 }
 _CALLS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|bun|npm-run-all2?|run-[sp]|concurrently|node\s+--run)\b([^;&|]*)")
 FANS_OUT = re.compile(
-    r"\b(?:turbo|nx|lerna|workspaces?)\b|\s(?:-ws?|-r|--recursive|--filter|-F|--prefix|-C|--cwd)\b|\bcd\s"
+    r"\b(?:turbo|nx|lerna|workspaces?)\b|\bcd\s"
+    r"|\b(?:npm|pnpm|yarn|bun)\b[^;&|\n]*\s(?:-ws?|-r|--recursive|--filter|-F|--prefix|-C|--cwd)\b"
 )
 # What `npm init` writes, or a script that does nothing. Any other that only fails is a test command that fails.
 _PLACEHOLDER = re.compile(r"\s*(?:echo\b[^;&|]*(?:(?:&&|;)\s*exit [01])?|exit 0|true|:)?\s*")

@@ -24,6 +24,8 @@ def script_variables(project: Project, runner: str) -> str:
         for line in (line.strip() for line in text.replace("\\\n", " ").split("\n")):
             if line.startswith("export "):
                 exported.append(line)
+            elif re.search(r"\b(docker|podman)\b", line):
+                continue  # Its variables describe a container.
             elif (
                 not line.startswith("#") and (call := re.search(rf"\b{runner}(\s|$)", line)) and " install " not in line
             ):

@@ -9,7 +9,7 @@ from shlex import quote
 from msgspec import structs
 
 from couldfail.core.globs import is_within
-from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.roles import Role, family_of, named_as_tests, role_of
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.node_project import test_script
 from couldfail.runners.registry import Detected, detect_here
@@ -34,16 +34,30 @@ def detect_below(project: Project) -> list[Detected]:
     found: list[Detected] = []
     for suite in (*outermost, *below):
         above = [each for each in found if each.family == suite.family and is_within(suite.dir, each.dir)]
-        if not any(_runs(project, outer, suite) for outer in above) and not _hands_on(project, suite, below, folders):
+        is_run = any(_runs(outer, project, suite, project) for outer in above)
+        if not is_run and not _hands_on(project, suite, below, folders):
             found.append(suite)
     found = [kept for suite in found if (kept := _beside(project, suite, found))]
     families = {suite.family for suite in found}
     return [*found, *(suite for suite in detect_here(project) if suite.family not in families)]
 
 
-def _runs(project: Project, outer: Detected, inner: Detected) -> bool:
+def outlives(suite: Detected, after: Sequence[Detected], base: Project, work: Project) -> bool:
+    """Whether a suite of the base still has to run, though it is not among those detected on the work."""
+    own = [path for path in work.paths if is_within(path, suite.dir) and family_of(path) == suite.family]
+    others = [each for each in after if each.family == suite.family]
+    if own and (above := [each for each in others if is_within(suite.dir, each.dir)]):
+        # That a command further out now runs it is only the work's word.
+        can_run = suite in detect_here(replace(work, dir=suite.dir))
+        return can_run or not any(_runs(outer, work, suite, base) for outer in above)
+    if inner := tuple(f"{each.dir}/" for each in others if is_within(each.dir, suite.dir)):
+        return any(not path.startswith(inner) for path in named_as_tests(own))
+    return bool(own)
+
+
+def _runs(outer: Detected, of_outer: Project, inner: Detected, of_inner: Project) -> bool:
     ecosystem = ECOSYSTEMS.get(outer.family)
-    places = replace(project, dir=outer.dir), replace(project, dir=inner.dir)
+    places = replace(of_outer, dir=outer.dir), replace(of_inner, dir=inner.dir)
     return ecosystem is None or ecosystem.runs_member(*places, outer.runner)
 
 

@@ -26,6 +26,8 @@ def concerned(found: Sequence[Detected], changes: Sequence[FileChange], packages
             reached |= {suite for suite in around if _may_read(suite, path)}
         if role not in (Role.TEST, Role.DOCS):
             users = {_suite_at(user.dir, user.family, found) for user in dependents(packages, [path])}
+            # Tests further out reach into a folder in ways that no manifest tells of.
+            users |= {suite for suite in found if is_within(path, suite.dir)}
             reached |= {suite for suite in users if suite and _may_read(suite, path)}
         if role is Role.SOURCE and not any(reached):
             return list(found)

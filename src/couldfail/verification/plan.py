@@ -17,12 +17,11 @@ from couldfail.core.kinds.command import CommandSpec
 from couldfail.core.kinds.common import CheckSpec, RunSpec
 from couldfail.core.kinds.project import PROJECT, ProjectSpec
 from couldfail.core.report import NotRun
-from couldfail.core.roles import family_of
 from couldfail.databases.plan import mode_of
 from couldfail.engine.scratch import project_in
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.registry import Detected, detect_here
-from couldfail.runners.suites import detect_below
+from couldfail.runners.suites import detect_below, outlives
 from couldfail.runners.workspaces import dependencies
 from couldfail.runners.workspaces.package import Package
 from couldfail.verification.concerned import concerned
@@ -48,6 +47,7 @@ def check_ids(found: Sequence[Detected]) -> list[str]:
     names = [
         name if names.count(name) == 1 else f"{name}-{suite.runner}" for name, suite in zip(names, found, strict=True)
     ]
+    names = [f"{name}-{names[:at].count(name) + 1}" if name in names[:at] else name for at, name in enumerate(names)]
     return [
         "tests" if position == 0 and (len(found) == 1 or not found[0].dir) else f"tests-{name}"
         for position, name in enumerate(names)
@@ -93,8 +93,10 @@ class Planner:
 
     def _used_by(self, suite: Suite) -> tuple[str, ...]:
         packages = self._packages()
-        own = [each for each in packages if each.dir == suite.spec.dir and suite.family in (None, each.family)]
-        return tuple(each.dir for each in dependencies(packages, own) if not is_within(suite.spec.dir, each.dir))
+        folders = (suite.spec.dir, *suite.inner)
+        own = [each for each in packages if each.dir in folders and suite.family in (None, each.family)]
+        used = (each.dir for each in dependencies(packages, own) if not is_within(suite.spec.dir, each.dir))
+        return tuple(dict.fromkeys((*used, *suite.inner)))
 
     def _runs(self, name: str, spec: CheckSpec) -> bool:
         is_of_the_whole = spec.needs_delivery or is_acceptance(spec) or spec.kind == "file"
@@ -124,10 +126,9 @@ class Planner:
 
     def _detected(self, spec: SuiteSpec, *, trusted: bool = True) -> list[Suite]:
         """A suite that the work hid from detection is still the base's suite."""
-        before, after = (
-            {(s.dir, s.family): s for s in detect_below(project_in(tree, ""))} for tree in (self._base, self._work)
-        )
-        kept = {key: suite for key, suite in before.items() if key not in after and self._outlives(suite, after)}
+        sides = project_in(self._base, ""), project_in(self._work, "")
+        before, after = ({(s.dir, s.family): s for s in detect_below(side)} for side in sides)
+        kept = {key: s for key, s in before.items() if key not in after and outlives(s, [*after.values()], *sides)}
         found = list((after | kept).values())
         if not found:
             return [Suite("tests", spec, None, None, None, trusted)]
@@ -158,16 +159,6 @@ class Planner:
             else:
                 self._plan.not_run.append(NotRun(name, f"nothing changed that `{suite.command}` covers"))
         return suites
-
-    def _outlives(self, suite: Detected, after: dict[tuple[str, str], Detected]) -> bool:
-        """False where its code has gone too, or now belongs to a suite in another folder."""
-        moved = any(
-            family == suite.family and (is_within(folder, suite.dir) or is_within(suite.dir, folder))
-            for folder, family in after
-        )
-        return not moved and any(
-            is_within(path, suite.dir) and family_of(path) == suite.family for path in self._work.paths
-        )
 
     def _add_detected_beside_the_works(self) -> None:
         suites = self._plan.suites

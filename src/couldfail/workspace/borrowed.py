@@ -45,6 +45,7 @@ class Borrowed:
         self.sources: dict[str, Path] = {}
         """Each folder to copy, with the root that it is copied from."""
         self.missing: list[Install] = []
+        self._units: list[str] = []
         for folder, lock in self._lacking():
             self._find(folder, lock)
 
@@ -52,6 +53,11 @@ class Borrowed:
     def roots(self) -> list[Path]:
         """Wherever installed packages are to be looked for, the checkout first."""
         return list(dict.fromkeys([self._repository.root, *self.sources.values()]))
+
+    def install_for(self, folder: str) -> Install | None:
+        """Only the nearest folder in which one would install counts, as a root may hold nothing but tools."""
+        unit = max((each for each in self._units if is_within(folder, each)), key=len, default=None)
+        return next((each for each in self.missing if each.folder == unit), None)
 
     @cached_property
     def _worktrees(self) -> list[Path]:
@@ -62,7 +68,7 @@ class Borrowed:
 
     def _lacking(self) -> Iterator[tuple[str, str | None]]:
         """The folders in which one would install, each with its lock file."""
-        root, outer = self._repository.root, list[str]()
+        root, outer = self._repository.root, self._units
         for home in self._homes:
             lock = next((name for name in INSTALLS if posixpath.join(home, name) in self._paths), None)
             if not lock and any(is_within(home, folder) for folder in outer):

@@ -173,6 +173,18 @@ def test_what_a_change_concerns(edits, ids):
     assert [check.id for check in concerned(detect(base), diff_between(MIXED, edits).changes, base)] == ids.split()
 
 
+def test_a_member_is_checked_whatever_it_is_called():
+    files = package("apps/docs/", typecheck="tsc") | package("docs/", typecheck="tsc")
+    assert found(files | package("apps/web/examples/", typecheck="tsc")) == ["apps/docs: tsc"]
+
+
+def test_typescript_outside_every_package_concerns_their_type_checks():
+    files = package("client/", typecheck="tsc", lint="eslint .") | package("server/", typecheck="tsc")
+    base = project(files)
+    for path, ids in (("shared/a.ts", ["tsc-client", "tsc-server"]), ("server/a.ts", ["tsc-server"]), ("a.js", [])):
+        assert [check.id for check in concerned(detect(base), diff_between(files, {path: "a"}).changes, base)] == ids
+
+
 def test_a_dependent_has_its_types_checked_and_else_is_built():
     base = project(MIXED | package("site/", lint="eslint .", build="vite build"))
     users = [("web", "javascript"), ("site", "javascript")]

@@ -77,15 +77,18 @@ def test_mypy_sees_an_edit_of_the_same_size_in_a_caller(repo):
 
 def test_typescript_in_a_dependent_and_a_build_that_the_work_empties(repo):
     require("npm")
-    settings = json.dumps({"compilerOptions": {"lib": ["es5"], "types": [], "skipLibCheck": True}})
+    options = {"lib": ["es5"], "types": [], "skipLibCheck": True}
+    settings = json.dumps({"compilerOptions": options, "include": ["*.ts", ".next/types/*.ts"]})
 
     def manifest(name, **scripts):
         return json.dumps({"name": name, "scripts": scripts})
 
     project = repo(
         {
-            ".gitignore": "node_modules\n",
+            ".gitignore": "node_modules\n.next\n",
             "couldfail.toml": NO_TESTS,
+            "app/page.ts": "export const a = 1\n",
+            "app/.next/types/validator.ts": "import { a } from '../../page'\n",
             "package.json": json.dumps({"workspaces": ["lib", "app"]}),
             "lib/package.json": manifest("lib", build="node --check data.js", lint="eslint ."),
             "lib/data.js": "",
@@ -98,6 +101,7 @@ def test_typescript_in_a_dependent_and_a_build_that_the_work_empties(repo):
     edits = {
         "lib/index.ts": "export function size(a: number, b: number) { return a + b }\n",
         "lib/data.js": "let a; let a\n",
+        "app/page.ts": None,
     }
     answer = project.write(edits | {"lib/package.json": manifest("lib", build="true", lint="eslint .")}).verify()
     assert blocking(answer) == [("type-error", "app/main.ts", 2), ("check-weakened", "lib/package.json", None)], answer

@@ -13,6 +13,8 @@ _NOT_A_PROJECT = re.compile(
     r"(^|/)(node_modules|vendor|third_party|examples?|samples?|demos?|playgrounds?|docs?|_*fixtures_*|testdata|_*tests?_*"
     r"|templates?|benchmarks?|\.(?!github|circleci|gitlab|gitea|forgejo|buildkite|woodpecker)\w+)/|\{\{"
 )
+_OF_A_MEMBER = re.compile(r"(apps|packages|libs)/[\w-]+/[^/]+")
+"""A workspace's member is a project whatever it is called, as `apps/docs` is."""
 SETTINGS = re.compile(
     r"pyproject\.toml|setup\.cfg|tox\.ini|\.?(mypy\.ini|ruff\.toml|pylintrc)|\.flake8|ty\.toml|pyrightconfig\.json"
 )
@@ -32,5 +34,5 @@ def files_to_read(paths: Iterable[str]) -> list[str]:
         for path in paths
         if path.count("/") <= MAX_FOLDER_DEPTH
         and ((name := path.rpartition("/")[2]) in _MARKS or SETTINGS.fullmatch(name) or is_source(path))
-        and not _NOT_A_PROJECT.search(path)
+        and (not _NOT_A_PROJECT.search(path) or _OF_A_MEMBER.fullmatch(path))
     ]

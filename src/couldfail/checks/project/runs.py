@@ -33,6 +33,8 @@ from couldfail.workspace.trees import Tree
 
 _CUT = re.compile(r"^\[\d+ bytes left out\]$", re.M)
 _LISTED = re.compile(r"^/.*\.(?:[cm]?[jt]sx?|json)\n", re.M)
+# What Next.js last generated in the checkout imports each page that there was then, so a removed one would be an error.
+_ROUTE_CHECKS = tuple(f".next/{mode}types/{name}" for mode in ("", "dev/") for name in ("app", "validator.ts"))
 
 
 class Runs:
@@ -111,6 +113,10 @@ class Runs:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [scratch.env.get("PYTHONPATH"), env.get("PYTHONPATH"), *own]))
         if check.name == "mypy":
             self._date_by_content(tree, scratch.root)
+        if check.checks_types:
+            for stale in (joined(check.dir, each) for each in _ROUTE_CHECKS):
+                if stale not in tree:
+                    scratch.put(stale, None)
         if check.name == ALEMBIC and not scratch.is_migrated:
             heads = scratch.run(f"{shlex.join(check.words[:-1])} heads", self._spec.timeout, env)
             return _by_heads(check, tree, scratch, heads)

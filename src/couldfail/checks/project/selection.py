@@ -14,6 +14,7 @@ from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.runners.runner import Project
+from couldfail.runners.workspaces.package import folders_up
 
 MAX_NAMED_FILES = 200
 
@@ -31,11 +32,19 @@ def concerned(
 ) -> list[Check]:
     """`dependents` are the folder and family of the packages that use a changed one."""
     chosen = [check for check in checks if _concerns(check, changes, checks, base)]
+    if any(_is_shared(path, base) for change in changes for path in (change.path, change.old_path) if path):
+        chosen += [check for check in checks if check.family == JAVASCRIPT and check.checks_types]
     for place in dependents:
         own = [check for check in checks if (check.dir, check.family) == place and not check.refusal]
         # Where nothing checks types, only the build can notice that an import has gone.
         chosen += [check for check in own if check.checks_types] or [c for c in own if c.kind is Kind.BUILD]
     return [check for check in checks if check in chosen]
+
+
+def _is_shared(path: str, base: Project) -> bool:
+    """TypeScript outside every package, as in `shared` beside `client` and `server`, is there for them to import."""
+    is_typed = path.endswith((".ts", ".tsx", ".mts", ".cts")) and role_of(path) is Role.SOURCE
+    return is_typed and not any(joined(folder, MANIFEST) in base.paths for folder in folders_up(path))
 
 
 def _concerns(check: Check, changes: Sequence[FileChange], checks: Sequence[Check], base: Project) -> bool:

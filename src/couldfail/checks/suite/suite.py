@@ -27,7 +27,7 @@ class Suite:
     inner: tuple[str, ...] = ()
     """Folders within its own that have a suite of their own."""
     uses: tuple[str, ...] = ()
-    """The folders of the packages that it depends on."""
+    """The folders of the packages that it depends on, and those of `inner`."""
     browser: BrowserSuite | None = None
     """Set for a browser suite."""
     use: BrowserUse | None = None

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from couldfail.core.change import FileChange
 from couldfail.core.globs import is_within, matches
 from couldfail.core.roles import family_of, role_of
 from couldfail.runners.runner import Project
@@ -15,12 +16,14 @@ from couldfail.runners.workspaces.package import Ecosystem, Package, Texts, near
 
 ECOSYSTEMS: dict[str, Ecosystem] = {"javascript": javascript, "python": python, "go": go, "rust": rust}
 _SAMPLE = re.compile(r"(^|/)(node_modules|vendor|third_party|_*fixtures?_*|testdata|templates?)(/|$)")
+_MEMBER_OF_TEMPLATES = re.compile(r"(apps|packages|libs)/templates?")
+_SHOWCASE = re.compile(r"(^|/)(examples?|samples?|demos?|playgrounds?|docs?|website|site|bench(marks?)?)(/|$)")
 
 
 def folders_with(project: Project, manifests: Iterable[str]) -> list[str]:
     endings = tuple(f"/{name}" for name in manifests)
     folders = {posixpath.dirname(path) for path in project.paths if f"/{path}".endswith(endings)}
-    return sorted(folder for folder in folders if not _SAMPLE.search(folder))
+    return sorted(folder for folder in folders if not _SAMPLE.search(folder) or _MEMBER_OF_TEMPLATES.fullmatch(folder))
 
 
 def declared_members(project: Project) -> Iterator[str]:
@@ -59,15 +62,38 @@ def packages_in(project: Project, texts: Texts) -> list[Package]:
             if (user := nearest(path, packages)) is not None:
                 for target in set(ecosystem.IMPORT.findall(text)):
                     needs[user] |= _used(path, target, packages[user], packages, providers)
-        found += [structs.replace(package, needs=tuple(sorted(needs[package.dir]))) for package in packages.values()]
+        tested = {nearest(path, packages) for path in sources if role_of(path).test_side}
+        for folder, package in packages.items():
+            is_showcase = bool(_SHOWCASE.search(folder)) and folder not in tested
+            found.append(structs.replace(package, needs=tuple(sorted(needs[folder])), is_showcase=is_showcase))
     return found
+
+
+def may_lose_links(changes: Iterable[FileChange]) -> bool:
+    """Whether a package may no longer be found by those that use it, or have lost its build."""
+    names = {"tsconfig.json", "tsconfig.base.json", *(name for each in ECOSYSTEMS.values() for name in each.MANIFESTS)}
+    return any(
+        posixpath.basename(c.path) in names or (family_of(c.old_path or "") and (c.deleted or c.old_path != c.path))
+        for c in changes
+    )
+
+
+def with_former(work: Sequence[Package], base: Sequence[Package]) -> list[Package]:
+    """The work's packages, with the base's links too: a name that has gone breaks the very ones that still use it."""
+    found = {(each.family, each.dir): each for each in work}
+    for old in base:
+        new = found.get((old.family, old.dir)) or structs.replace(old, build=None, outputs=(), before_tests=())
+        # Without its build, the output in the checkout would be tested in place of the work.
+        build = new.build or (old.build if new.outputs else None)
+        found[old.family, old.dir] = structs.replace(new, needs=tuple(sorted({*new.needs, *old.needs})), build=build)
+    return list(found.values())
 
 
 def _used(
     path: str, target: str, user: Package, folders: Collection[str], providers: Mapping[str, set[str]]
 ) -> set[str]:
     """The folders that one import leads into. A package uses itself only if its tests import what it builds."""
-    if target.startswith(".."):
+    if target.startswith(("..", "./")):
         place = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
         used = set() if place.startswith("..") else {nearest(place, folders)}
         is_output = place == user.dir or any(is_within(place, output) for output in user.outputs)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from shlex import quote
 
+from couldfail.core.globs import matches
 from couldfail.core.roles import family_of, named_as_tests
 from couldfail.runners import node_project
 from couldfail.runners.node_project import manifest_of, scripts_of, table
@@ -27,6 +28,8 @@ _HOW_NOT_WHAT = re.compile(
     r"(?: +--(?:all|affected|if-present|parallel|stream|continue|no-bail|no-cache|concurrency|workspace-concurrency"
     r"|output-style|output-logs|ui)(?:[ =][\w%]+)?)*"
 )
+_PREPARES = re.compile(r"\b(?:build|compile|generate|codegen|lint|type-?check|check-types)\b")
+_TESTS = re.compile(r"test|spec|jest|mocha|\bcd ")
 _PICKS_SOME = re.compile(
     r"\s(?:--filter|-F|--prefix|-C|--cwd|-w|--workspace|--scope|--projects?|-p)[ =]|\b(?:cd|workspace) "
 )
@@ -49,7 +52,7 @@ def packages(project: Project, folders: Collection[str]) -> Iterator[Package]:
             tuple(filter(None, [name, *(alias for alias, home in aliases if home == folder)])),
             tuple(each for key in _DEPENDS for each in table(manifest.get(key))),
             build and _run(own, build),
-            outputs if build else (),
+            outputs,
             tuple(_run(own, script) for script in _before_tests(own, name) if script in scripts),
         )
 
@@ -70,7 +73,8 @@ def _entries(manifest: dict[str, object]) -> Iterator[str]:
 
 def _is_built(project: Project, entry: str, tracked: Collection[str]) -> bool:
     endings = ("", ".js", ".ts", ".tsx", ".mjs", ".cjs", ".json")
-    return not entry.startswith(("/", "..")) and not any(f"{entry}{ending}" in tracked for ending in endings)
+    is_elsewhere = entry == "." or entry.startswith(("/", "..")) or "node_modules" in entry.split("/")
+    return not is_elsewhere and not any(f"{entry}{ending}" in tracked for ending in endings)
 
 
 def _outermost_untracked(path: str, tracked: Collection[str]) -> str:
@@ -111,7 +115,9 @@ def members(project: Project) -> list[str]:
     by_pnpm = (
         re.findall(r"""(?:^\s*-|[\[,])\s*["']?([^\s"',\]]+)""", re.sub("#.*", "", listed[1]), re.M) if listed else []
     )
-    return [*(map(str, named) if isinstance(named, list) else ()), *by_pnpm, *["**"] * project.has("nx.json")]
+    by_lerna = re.findall(r'"([^"]+)"', "".join(re.findall(r'"packages"\s*:\s*\[([^\]]*)', project.text("lerna.json"))))
+    by_npm = map(str, named) if isinstance(named, list) else ()
+    return [*by_npm, *by_pnpm, *by_lerna, *["**"] * project.has("nx.json")]
 
 
 def only_calls_members(project: Project) -> bool:
@@ -127,15 +133,28 @@ def only_calls_members(project: Project) -> bool:
 def runs_member(outer: Project, member: Project, runner: str) -> bool:
     if not node_project.has_own_tests(member):
         return True
-    script = node_project.test_script(outer)
+    commands = re.split(r"&&|;|\n", whole := node_project.test_script(outer))
+    script = "\n".join(each for each in commands if not _PREPARES.search(each) or _TESTS.search(each))
     if node_project.FANS_OUT.search(script):
         words = {posixpath.basename(member.dir), str(manifest_of(member, member.dir).get("name", member.dir))}
         is_named = any(re.search(rf"(?<![\w!-]){re.escape(word)}(?![\w-])", script) for word in words)
         return is_named or not _PICKS_SOME.search(script) or bool(re.search(r"[*!]", script))
     settings = [name for name in outer.files() if re.fullmatch(r"(vite|vitest|jest)\.(config|workspace)\.\w+", name)]
     texts = [*settings, *map(outer.text, settings), json.dumps(manifest_of(outer, outer.dir).get("jest"))]
-    lists_projects = re.search(r"""\b(projects|workspace)["']?\s*[:.,]""", "\n".join(texts))
-    return bool(lists_projects or (script and not _has_tests_outside(outer)))
+    if re.search(r"""\b(projects|workspace)["']?\s*[:.,]""", text := "\n".join(texts)):
+        return _is_listed(outer, member, text)
+    return bool(whole and not _has_tests_outside(outer))
+
+
+def _is_listed(outer: Project, member: Project, settings: str) -> bool:
+    """Settings that lead to no member at all compute their list, which is then taken to be complete."""
+    paths = [path.split("/") for path in re.findall(r"""["'`](?:<rootDir>/|\./)?([^"'`\s]{1,200})["'`]""", settings)]
+
+    def is_named(folder: str) -> bool:
+        return matches(folder, {"/".join(path[: folder.count("/") + 1]) for path in paths})
+
+    inner = {posixpath.dirname(path) for path in outer.files() if path.endswith("/package.json")}
+    return is_named(posixpath.relpath(member.dir, outer.dir or ".")) or not any(map(is_named, inner))
 
 
 def _has_tests_outside(outer: Project) -> bool:

@@ -21,19 +21,21 @@ class Package(Struct, frozen=True):
     declared: tuple[str, ...] = ()
     """The names of all that its manifest depends on."""
     build: str | None = None
-    """Set where others import it from files that git does not track. It runs in the package's folder."""
+    """Makes its `outputs`. It runs in the package's folder."""
     outputs: tuple[str, ...] = ()
-    """Those files or their folders, from the repository's root."""
+    """The files or folders that others import and git does not track, from the repository's root."""
     before_tests: tuple[str, ...] = ()
     """Its commands that have to come before its own tests."""
     needs: tuple[str, ...] = ()
     """The folders of the packages that it uses directly."""
+    is_showcase: bool = False
+    """An example or a site of docs with no tests, which no suite further out loads."""
 
 
 class Ecosystem(Protocol):
     MANIFESTS: tuple[str, ...]
     IMPORT: re.Pattern[str]
-    """Its first group is what a source file or manifest refers to: a name, or a path that starts with `../`."""
+    """Its first group is what a source file or manifest refers to: a name, or a path that starts with `./` or `../`."""
 
     def packages(self, project: Project, folders: Collection[str]) -> Iterable[Package]:
         """Of the folders with a manifest. `needs` is filled in later."""
