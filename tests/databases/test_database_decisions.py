@@ -71,6 +71,10 @@ def test_a_library_shows_no_sign_of_a_database():
             "SELECT 1 FROM pg_database WHERE datname IN ('t', 'u')",
             "SELECT 1 FROM pg_database WHERE datname IN ('<t>', 'u')",
         ),
+        (
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'app' AND state <> 'idle'",
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '<app>' AND state <> 'idle'",
+        ),
         ("INSERT INTO a VALUES ('it''s; DROP DATABASE app', E'\\' drop database app')", None),
         ("SELECT * FROM a JOIN database ON database.id = a.id JOIN b ON database IS NULL", None),
         ("ALTER TABLE a ALTER database TYPE text", None),
@@ -112,6 +116,9 @@ def test_which_connections_are_diverted():
         ),
         ({"drizzle.config.ts": "", "out/meta/_journal.json": ""}, "", ("drizzle-kit migrate", "")),
         ({"knexfile.js": "test: {}"}, "", ("knex migrate:latest --env test", "")),
+        ({"package.json": '"sequelize-cli": "6"'}, "", ("sequelize-cli db:migrate", "")),
+        ({"api/package.json": '"node-pg-migrate": "8"'}, "api", ("node-pg-migrate up", "api")),
+        ({"package.json": '"sequelize": "6"'}, "", None),
         ({"package.json": '"db:migrate": "tsx m.ts"'}, "", ("npm run db:migrate", "")),
     ],
 )
@@ -134,6 +141,29 @@ def test_a_migration_that_loads_the_projects_code_depends_on_it(text, reads_code
     files = {"app/alembic/1.py": text, "app/alembic/env.py": "import app", "app/models.py": "", "tests/test_a.py": ""}
     inputs = inputs_of(Migrator("x", ""), files, lambda paths: {path: files[path] for path in paths})
     assert inputs == list(files)[: 2 + reads_code]
+
+
+@pytest.mark.parametrize("reads_code", [False, True])
+@pytest.mark.parametrize(
+    "path", ["db/versions/a1_x.py", "sql/next.sql", "db/20240101_x.js", "migrations/007_ab_test.py"]
+)
+def test_a_template_depends_on_migrations_in_any_folder(path, reads_code):
+    files = ["src/prisma/client.ts", "tests/test_a.py", path]
+    inputs = inputs_of(Migrator("x", "", reads_code=reads_code), files, lambda paths: dict.fromkeys(paths, ""))
+    assert inputs == [files[0], path]
+
+
+@pytest.mark.parametrize(
+    ("text", "hosts"),
+    [
+        ("URL=postgres://u:p@db.shop.invalid/app", ["db.shop.invalid"]),
+        ("URL=mysql://u:p.q@r@localhost:3306/app", ["localhost"]),
+        ("URL=mongodb+srv://u:p@a.shop.invalid/app", ["a.shop.invalid"]),
+        ("A=postgres://localhost/app\nB=postgres://db/app\nC=mysql://u:p@q.r@db/app\n# D=mysql://localhost/app", []),
+    ],
+)
+def test_databases_that_get_no_throwaway(text, hosts):
+    assert list(settings_in({".env": text, ".env.production": "U=mysql://live.invalid/a"}, {}).shared_hosts) == hosts
 
 
 def test_modes():

@@ -32,6 +32,10 @@ _URL = re.compile(
     r"(?P<host>\[[\da-f:]+\]|[\w.%-]*)(?::(?P<port>\d{1,5}))?(?:/(?P<name>[\w.%-]*))?(?:\?(?P<query>[^\s\"'`]*))?"
     r"(?![^\s\"'`,;)])"
 )
+_OTHER_URL = re.compile(
+    r"\b(?:mysql2?|mariadb|mongodb|mssql|sqlserver|libsql|prisma)(?:\+\w+)?://"
+    r"(?:[^\s\"']*@)?(?![^\s\"']*@)(localhost\b|[\w-]+(?:\.[\w-]+)+)"
+)
 _PART = re.compile(
     r"(\w*?(?:POSTGRES(?:QL)?|PG|DB|DATABASE))_{0,2}(HOST|SERVER|PORT|USER(?:NAME)?|PASS(?:WORD)?|DB|NAME|DATABASE)"
 )
@@ -77,6 +81,8 @@ class Settings:
     uses_postgres: bool = False
     uses_sqlite: bool = False
     uses_another: bool = False
+    shared_hosts: tuple[str, ...] = ()
+    """Those of the databases for which a run gets no throwaway: on another machine, or of another kind."""
 
     @property
     def local(self) -> list[Address]:
@@ -110,8 +116,12 @@ def settings_in(files: Mapping[str, str], env: Mapping[str, str]) -> Settings:
     tests = [variables for path, variables in dotenvs.items() if re.search(r"\.env\.test", path)]
     for_tests = {name: value for variables in tests for name, value in variables.items() if name not in env}
     uses_sqlite = bool(named or SQLITE.search(everything))
+    # A name with no dot is a container's, and leads nowhere from here.
+    hosts = [address.host for address in addresses if "." in address.host and not address.is_local]
+    hosts += (host for text in texts.values() for host in _OTHER_URL.findall(text))
+    uses_another = bool(OTHERS.search(everything))
     return Settings(
-        tuple(dict.fromkeys(addresses)), named, for_tests, uses_postgres, uses_sqlite, bool(OTHERS.search(everything))
+        tuple(dict.fromkeys(addresses)), named, for_tests, uses_postgres, uses_sqlite, uses_another, tuple(hosts)
     )
 
 

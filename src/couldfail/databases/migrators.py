@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from couldfail.core.roles import Role, role_of
+from couldfail.core.roles import Role, family_of, role_of
 from couldfail.databases.signs import folders_up_from
 from couldfail.runners.python_env import python_command
 from couldfail.runners.runner import Project
@@ -15,6 +15,8 @@ _BESIDE = (
     r"(^|/)(alembic\.ini|knexfile\.\w+|(drizzle|prisma)\.config\.\w+|\.sequelizerc|\.env.*|package\.json|pyproject\.toml"
     r"|[^/]*[.-]lock(\.\w+)?|[^/]*\.(prisma|db3?|sqlite3?))$"
 )
+_LIKE_ONE = re.compile(r"\.sql$|(^|/)(versions/[^/]+|\d{3,}[_-][^/]*|meta/_journal\.json)$")
+"""A tool's settings may put migrations into any folder, and `0007_ab_test.py` is no test."""
 _IMPORTED = r"""^\s*(?:from|import) +([\w.]+)(?![^\n]*["'])|(?:from|require\(|import\() *["']([.@~#$])"""
 _MANIFESTS = ("pyproject.toml", "package.json", "setup.py", "requirements.txt")
 
@@ -87,8 +89,9 @@ def inputs_of(migrator: Migrator, paths: Collection[str], read: Callable[[list[s
     """The files on which the schema depends: all but tests and docs, if a migration loads the project's code."""
     migrations = [path for path in paths if is_migration(path)]
     if migrations and not migrator.reads_code:
+        migrations += (path for path in paths if _LIKE_ONE.search(path) and not is_migration(path))
         # Alembic's env.py always imports the models, which an upgrade does not use.
-        texts = read([path for path in migrations if role_of(path) is Role.SOURCE and not path.endswith("/env.py")])
+        texts = read([path for path in migrations if family_of(path) and not path.endswith("/env.py")])
         imported = {
             (python or script).partition(".")[0]
             for text in texts.values()
@@ -97,4 +100,4 @@ def inputs_of(migrator: Migrator, paths: Collection[str], read: Callable[[list[s
         own = {"", *"@~#$", *(part.removesuffix(".py") for p in paths if p.endswith(".py") for part in p.split("/"))}
         if imported.isdisjoint(own - {"alembic", "django", "typing", "sqlalchemy"}):
             return [*migrations, *filter(re.compile(_BESIDE).search, paths)]
-    return [path for path in paths if not (role_of(path).test_side or role_of(path) is Role.DOCS)]
+    return [p for p in paths if _LIKE_ONE.search(p) or not (role_of(p).test_side or role_of(p) is Role.DOCS)]

@@ -43,8 +43,8 @@ class Postgres:
         return {int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == _LISTENING} - _OTHER_SERVICES
 
     def diversion(self) -> Diversion:
-        sure = usual_ports() | {DEFAULT_PORT}
-        ports = sure | {address.port for address in self.addresses} | (self._listening if self._is_expected else set())
+        sure = usual_ports() | {DEFAULT_PORT} | {address.port for address in self.addresses}
+        ports = sure | (self._listening if self._is_expected else set())
         self.relay = self.relay or Relay(self, sure)
         return self.relay.port, self.relay.token, sorted(ports)
 

@@ -35,6 +35,9 @@ def redirected(statement: str, own: Callable[[str], str], known: Mapping[str, st
     statement = _NAMING.sub(replaced, statement)
     if _WHOLE.match(statement):
         return _SECOND.sub(replaced, statement)
+    if "pg_terminate_backend" in statement.lower():
+        # It comes before a DROP, so the name is not yet known, and the connections would be the user's.
+        known = {**known, **{name: own(name) for name in re.findall(r"(?i)\bdatname\s*=\s*'([^']+)'", statement)}}
     if "datname" in statement.lower():
         return re.sub(r"'([^']*)'", lambda found: f"'{known.get(found[1], found[1])}'", statement)
     return statement
