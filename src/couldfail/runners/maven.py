@@ -28,6 +28,12 @@ _REPORTS = ("*/surefire-reports*/TEST-*.xml", "*/failsafe-reports*/TEST-*.xml", 
 _STARTED = re.compile(r"^\[INFO\] Scanning for projects|^\[ERROR\] Failed to execute goal", re.M)
 _FORK_DIED = re.compile(r"^\[ERROR\] .*(forked VM terminated|There was a timeout|an error in the forked process)", re.M)
 _GOAL_FAILED = re.compile(r"^\[ERROR\] (Failed to execute goal .*)", re.M)
+_TESTS_FAILED = re.compile(
+    r"^\[ERROR\] (There are test failures|Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(, Flakes: \d+)?$)"
+    r"|^\*\*\* \d+ TESTS? FAILED",
+    re.M,
+)
+_TIME = re.compile(r"^\[?\d[\d:.,TZ +-]*\]? (?:\[main\] )?(?=\[(?:ERROR|INFO)\] )", re.M)
 _MODULE_SKIPPED = re.compile(r"^\[INFO\] (.+?) \.* ?SKIPPED$", re.M)
 
 
@@ -76,6 +82,7 @@ def read(folder: RunFolder) -> Reading[Results]:
         ]
     except (OSError, ValueError) as error:
         return Unreadable(f"could not read what Maven reported: {error}")
+    build.output = _TIME.sub("", build.output)
     if not (reports or _STARTED.search(build.output)):
         return Absent()
     cases: list[Case] = []
@@ -85,7 +92,11 @@ def read(folder: RunFolder) -> Reading[Results]:
             return Unreadable(f"could not read {file.name}: {getattr(reading, 'why', 'it is gone')}")
         cases += [build.located(module, _with_repeats(case)) for case in reading.value.cases]
     errors = build.compile_errors() if _GOAL_FAILED.search(build.output) else []
-    return Found(build.results(cases, errors, why_incomplete(build.output, compiles=not errors)))
+    incomplete = why_incomplete(build.output, compiles=not errors)
+    # Maven has been told to ignore failures, so its exit code does not give away one whose report lies elsewhere.
+    if _TESTS_FAILED.search(build.output) and not any(case.red for case in cases):
+        incomplete = incomplete or "Maven says that tests failed, and none of Surefire's or Failsafe's reports has them"
+    return Found(build.results(cases, errors, incomplete))
 
 
 def _with_repeats(case: Case) -> Case:
