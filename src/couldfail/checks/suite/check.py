@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from couldfail.checks.suite import rules
-from couldfail.checks.suite.large_suite import is_too_large, note_seconds, scope_in
+from couldfail.checks.suite.large_suite import is_too_large, note_seconds, scope_in, what_remains
 from couldfail.checks.suite.steps import Steps
 from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
 from couldfail.core.contract import Waiver
@@ -32,8 +32,8 @@ _AFFECTED_FILES = 12
 _MORE_TIME = "Verify again with a larger --budget or none. After --detach, `couldfail log` will have the whole verdict."
 
 
-def out_of_budget() -> SuiteOutcome:
-    return not_observed(Gap(Reason.INSUFFICIENT, "the budget ran out before the tests had run", _MORE_TIME))
+def out_of_budget(remains: str = "") -> SuiteOutcome:
+    return not_observed(Gap(Reason.INSUFFICIENT, f"the budget ran out before the tests had run{remains}", _MORE_TIME))
 
 
 @dataclass
@@ -59,6 +59,9 @@ class SuiteCheck:
         self._changed = [c for c in self.sides.tests if c.role is not Role.HARNESS and self._may_hold_tests(c.path)]
         self._edited = edited_tests(self._changed, self._base, self._work)
         self._steps: Steps | None = None
+        self._files: list[str] = []
+        """Under a budget, those with tests, the likeliest to notice the change first."""
+        self._done: set[str] = set()
         self._comparison = cache(self._comparison_of)
 
     def run(self) -> SuiteOutcome:
@@ -81,9 +84,10 @@ class SuiteCheck:
             return latest
         whole_ran = self._steps is not None and self._steps.trial.scope is None
         outcome = latest if whole_ran or affected is None else affected
+        remains = "" if whole_ran else what_remains(self._files, self._done)
         if outcome is None or not outcome.observed:
-            return out_of_budget()
-        rest = "its controls had ended" if whole_ran else "the rest of the suite had run"
+            return out_of_budget(remains)
+        rest = "its controls had ended" if whole_ran else f"the rest of the suite had run{remains}"
         tests = outcome.summary if whole_ran else f"{outcome.summary} of the affected tests"
         outcome.gaps.insert(0, Gap(Reason.INSUFFICIENT, f"{tests}; the budget ran out before {rest}", _MORE_TIME))
         return outcome
@@ -110,6 +114,8 @@ class SuiteCheck:
         first = self.executor.run(job)
         if scope is None:
             note_seconds(self.executor.scratch, first)
+        elif first.complete:
+            self._done.update(path for path, names in scope.items() if names is None)
         if any(isinstance(each, Ended) for each in first.replayed) and (first.red or first.exit_code):
             # Tests that ran a second time may have upset what ends the session.
             first = self.executor.run(replace(job, replay=None), again=True)
@@ -165,11 +171,13 @@ class SuiteCheck:
         edited, sides = [change.path for change in self._changed], self.sides
         if not is_too_large(self.executor.scratch, len(candidates)):
             files = related_files(self.code, [*candidates, *inline], sides.work)[:_AFFECTED_FILES]
+            self._files = list(dict.fromkeys([*files, *candidates]))
             return dict.fromkeys([*edited, *files])
         ranked = likeliest_files(self.code, [*candidates, *inline], sides.work)
+        self._files = list(dict.fromkeys([*ranked, *candidates]))
         work = SuiteJob("the likeliest tests", sides.work, self.command, watch=self._watched(), as_user=True)
         base = SuiteJob("on the base", sides.base, self.suite.base_command) if self.suite.base_command else None
-        return scope_in(self.executor, work, base, edited, ranked)
+        return scope_in(self.executor, work, base, edited, ranked, self._done)
 
     def _may_hold_tests(self, path: str) -> bool:
         family = family_of(path)

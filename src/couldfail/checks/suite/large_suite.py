@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from couldfail.checks.suite.failing_tests import counterpart
+from couldfail.core.text import plural, some_of
 from couldfail.engine.scratch import Scratch
 from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
@@ -43,9 +44,17 @@ def is_too_large(scratch: Scratch, files: int) -> bool:
 
 
 def scope_in(
-    executor: SuiteExecutor, work: SuiteJob, base: SuiteJob | None, edited: Sequence[str], ranked: Sequence[str]
+    executor: SuiteExecutor,
+    work: SuiteJob,
+    base: SuiteJob | None,
+    edited: Sequence[str],
+    ranked: Sequence[str],
+    done: set[str],
 ) -> Selection:
-    """The tests that fail and do not on the base. Without any, the edited files and a few that reach the change."""
+    """The tests that fail and do not on the base. Without any, the edited files and a few that reach the change.
+
+    `done` gets the files that have run to their end.
+    """
     deadline = executor.scratch.deadline
     reserve = deadline.remaining * (1 - _SHARE)
     waiting = [path for path in ranked if path not in edited][:MAX_SEARCHED_FILES]
@@ -56,6 +65,7 @@ def scope_in(
         # One slow file must not use up the time of those after it.
         limit = math.ceil(left * 2 / 3 if waiting else left)
         runs.append(run := executor.run(replace(work, select=dict.fromkeys(batch), timeout=limit, may_be_cut=True)))
+        done.update(batch if run.complete else {case.file for case in run.cases if case.file} - _cut_in(run))
         if (red := run.red[:_FAILURES_JUDGED]) and (failing := selecting(red)):
             before = executor.run(replace(base, select=failing, repeat="all")) if base else None
             if any(not ((old := counterpart(before, case)) and old.red) for case in red):
@@ -65,12 +75,24 @@ def scope_in(
     return dict.fromkeys([*edited, *(_quickest_reaching(runs) or ranked[:1])])
 
 
+def what_remains(files: Sequence[str], done: Collection[str]) -> str:
+    """For the end of a sentence. `files` are all of the suite's, the likeliest to notice the change first."""
+    left = [path for path in files if path not in done]
+    if not left:
+        return ""
+    return f"; still to run: {some_of(left)} ({len(left)} of {plural(len(files), 'test file')})"
+
+
+def _cut_in(run: SuiteRun) -> set[str]:
+    return {case.file for case in (*run.results.unfinished, *run.cases[-1:]) if case.file and not run.complete}
+
+
 def _quickest_reaching(runs: Sequence[SuiteRun]) -> list[str]:
     seconds: Counter[str] = Counter()
     reaching = set()
     for run in runs:
         who = {each for file in run.reach.values() for some in (*file.lines.values(), file.readers) for each in some}
-        cut = {case.file for case in (*run.results.unfinished, *run.cases[-1:]) if not run.complete}
+        cut = _cut_in(run)
         for case in run.cases:
             if case.file and case.file not in cut:
                 seconds[case.file] += round(case.seconds * 1000)
