@@ -1,15 +1,21 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from repos import UNIT, UNIT_FIX
 
+from couldfail.checks.suite.browser import is_lasting, is_tooling
 from couldfail.checks.suite.browser_failures import cannot_run
+from couldfail.checks.suite.failing_tests import FailingTests
 from couldfail.checks.suite.rules import INFRASTRUCTURE, OLD_FAILURE
+from couldfail.checks.suite.suite import SuiteOutcome
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.roles import Role, role_of, role_with_text
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.runners.browser_suites import detect_browser_suites, is_left_out
 from couldfail.runners.runner import Project
+from couldfail.sandbox.refusals import Refusal
 
 SPEC = "import { test } from '@playwright/test';\ntest('opens', async ({ page }) => {});\n"
 HELPER = "import type { Page } from '@playwright/test';\nexport class Login {}\n"
@@ -126,3 +132,48 @@ def test_a_run_that_gave_up_or_has_no_pass_shows_nothing(passed, seconds, rule, 
     results = Results(format="playwright", cases=tuple(cases))
     run = SuiteRun(results=results, exit_code=1, seconds=1, whole=True, log="", log_sha256="", tail="", confinement="")
     assert bool(cannot_run(run, [rule.at(None, None, "fails", "f0")])) is is_gap
+
+
+def test_a_folders_name_does_not_hide_a_page():
+    pages = ["src/scripts/menu.js", "web/pages/deployments/index.tsx", "static/scripts/a.js", "ui/DockerPanel.tsx"]
+    tools = ["scripts/release.js", "web/scripts/src/a.js", ".github/a.yml", "app/Dockerfile", "src/scripts/a.sh"]
+    assert list(filter(is_tooling, pages + tools)) == tools
+
+
+@pytest.mark.parametrize(
+    ("why", "on_base", "lasts"),
+    [
+        ("a.spec.ts::logs in needs a server at localhost:8000, started by the run", [1], True),
+        ("the tests may need to write to /srv/a", [0], False),
+        ("couldfail's own probe crashed", [], False),
+        ("a.spec.ts::opens needs Playwright's own Chromium", [1], False),
+        ("the tests need a service at 127.0.0.1:5432 (connection refused)", [1], False),
+        ("the tests need the package left-pad", [1], False),
+    ],
+)
+def test_only_what_the_next_work_would_meet_is_remembered(why, on_base, lasts):
+    runs = [{"step": "on the base", "exit_code": code, "incomplete": None} for code in on_base]
+    assert is_lasting(SuiteOutcome(why, details={"runs": runs})) is lasts
+
+
+def test_a_missing_backend_is_named_and_not_what_the_base_was_refused():
+    case = Case(name="a", status=Status.FAILED, message="Error: net::ERR_CONNECTION_REFUSED at http://localhost:8000/")
+    trial = Mock(first=Mock(red=[case], refused={}), is_touched=lambda case: False)
+    trial.work.places.return_value, trial.work.failing_line.return_value = [], 1
+    base = Mock(cases=(), results=Results(format="", cases=()), refused={case.id: Refusal("network")})
+    assert FailingTests(trial)._excuse(case, base).message.startswith("needs a server at localhost:8000")
+
+
+def test_a_suite_is_kept_from_a_database_that_gets_no_throwaway(repo, tmp_path):
+    url = "DATABASE_URL=mysql://shop:pw-of-the-shop@localhost/shop\n"
+    (tmp_path / "ms-playwright/chromium-1").mkdir(parents=True)
+    env = {"PLAYWRIGHT_BROWSERS_PATH": str(tmp_path / "ms-playwright")}
+    project = repo(UNIT | package(e2e="playwright test") | {".gitignore": ".env\n"}).write(UNIT_FIX | {".env": url})
+    answer = project.verify(env=env)
+    (entry,) = answer.json["not_run"]
+    assert answer.code == 0 and "the database at localhost" in entry["why"] and "[checks.browser]" in entry["why"], (
+        answer
+    )
+    assert "pw-of" not in answer.out
+    hiding = project.write({".env": "", ".env.local": url}).verify(env=env)
+    assert hiding.outcome("browser") == "unavailable", hiding

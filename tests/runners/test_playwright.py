@@ -125,7 +125,12 @@ def test_the_probe(tmp_path, packages, chromium, port):
               expect('data').toBe('shown');
             }});
         """
-        rig.write(site(port) | {"e2e/home.spec.ts": tests, "e2e/other.spec.ts": "throw new Error('loaded');"})
+        # The server's folder is not there until the build has run.
+        server = {"command": f"cd dist && cd .. && node server.js {port}", "port": port}
+        rig.write(
+            site(port, webServer=server)
+            | {"e2e/home.spec.ts": tests, "e2e/other.spec.ts": "throw new Error('loaded');"}
+        )
         names = ("flaky > at first", "snapshot", "known", "backend")
         ran = run("-x -u", select={"e2e/home.spec.ts": names})
     cases = {case.name: case for case in ran.results.cases}

@@ -13,12 +13,14 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.evidence import Standing
 from couldfail.core.globs import is_within
 from couldfail.core.report import Evaluation, NotRun
+from couldfail.databases.addresses import read_settings
 from couldfail.engine.scratch import project_in
 from couldfail.runners.browser_runs import BrowserUse, Part, has_download
 from couldfail.runners.browser_suites import BrowserSuite, builds, detect_browser_suites, runs_only_playwright, with_ids
 from couldfail.verification.plan import Plan, Planner, why_not_run
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.trees import Tree
+from couldfail.workspace.variables import inherited
 
 _PORTS = "the browser tests' ports"
 _NO_CHROMIUM = "there is no Chromium"
@@ -64,7 +66,8 @@ def plan_with_browsers(
         else:
             plan.suites = [_with_use(s, found, BrowserUse(Part.NONE)) for s in plan.suites if s not in same]
             found = replace(found, id=named.id if named else found.id + "-detected" * is_taken)
-            added.append(_suite(found, base_command, named.spec if named else spec, chromium, work))
+            suite = _suite(found, base_command, named.spec if named else spec, chromium, work)
+            added.append(_kept_from_data(suite, found, context) if suite.is_optional and found.command else suite)
     ordinary = [suite for suite in plan.suites if suite.command or suite.id in checks or not added]
     idle = any(isinstance(checks.get(each.id), SuiteSpec) for each in plan.not_run)
     plan.suites = _together(ordinary, added, has_idle_suites=idle)
@@ -120,6 +123,17 @@ def _suite(
     return Suite(
         found.id, spec, found.command, base_command, found.family, browser=found, use=use, is_optional=not terms
     )
+
+
+def _kept_from_data(suite: Suite, found: BrowserSuite, context: CheckContext) -> Suite:
+    """Its server uses the development database, and its script may reset that. Nobody has asked for this run."""
+    hosts = read_settings(context.repository.root, found.dir, (), inherited()).shared_hosts
+    if found.why_not or not hosts:
+        return suite
+    why = f"its server could write to the database at {hosts[0]}, for which a run gets no throwaway"
+    # The work does not get rid of the suite by naming such a database.
+    is_the_works = all(any(host in c.new and host not in c.old for c in context.changes) for host in hosts)
+    return replace(suite, browser=replace(found, why_not=why), is_optional=not is_the_works)
 
 
 def _together(ordinary: list[Suite], browsers: list[Suite], *, has_idle_suites: bool) -> list[Suite]:

@@ -27,9 +27,15 @@ from couldfail.workspace.state import digest, write_atomically
 
 REMEMBERED_SECONDS = 86_400
 _PORT_TAKEN = r"port \d+ is taken"
+_MAY_PASS = re.compile(
+    rf"{_PORT_TAKEN}|Chromium|Docker daemon|credentials|(?i:connection refused)|ECONNREFUSED|no connection|time limit"
+    r"|needs? the (program|package|database|role)\b"
+)
+"""Causes that a person can take away with no change to the project."""
+_TOOLING = re.compile(r"(^|/)(\.[^/]+|scripts?|bin|deploy(ment)?s?|k8s|helm|terraform|ansible)/")
+_SERVED = re.compile(r"(^|/)(src|app|pages|routes|views|components|templates|public|static|assets|www|wwwroot)(/|$)")
 _NO_PAGE = re.compile(
-    r"(^|/)(\.[^/]+|scripts?|bin|deploy(ment)?s?|k8s|helm|terraform|ansible)/|(^|/)(\.|docker|(gnu)?makefile|justfile)[^/]*$"
-    r"|\.(sh|bash|ps1|bat|tf|nix|service|dockerfile)$"
+    r"(^|/)(\.|dockerfile|docker-compose|(gnu)?makefile|justfile)[^/]*$|\.(sh|bash|ps1|bat|tf|nix|service|dockerfile)$"
 )
 
 Units = Sequence[ChangedUnit]
@@ -43,7 +49,19 @@ def is_set_aside(outcome: SuiteOutcome) -> bool:
 def a_page_could_show(unit: ChangedUnit) -> bool:
     if unit.routine:
         return is_asset(unit.path) and not unit.is_inert
-    return not _NO_PAGE.search(unit.path.lower())
+    return not is_tooling(unit.path)
+
+
+def is_tooling(path: str) -> bool:
+    """`scripts/release.js` is, and `src/scripts/menu.js` or `pages/deployments/index.tsx` is not."""
+    folder = _TOOLING.search(path := path.lower())
+    return bool(_NO_PAGE.search(path) or (folder and not _SERVED.search(path[: folder.start()])))
+
+
+def is_lasting(outcome: SuiteOutcome) -> bool:
+    """Whether the next work would find that the suite cannot run, too. Only a run on the base can show that."""
+    on_base = (run for run in outcome.details.get("runs", ()) if run["step"] == "on the base")
+    return any(run["exit_code"] or run["incomplete"] for run in on_base) and not _MAY_PASS.search(outcome.summary)
 
 
 @dataclass
@@ -104,7 +122,7 @@ class BrowserCheck:
         if not outcome.observed and outcome.gaps[0].reason is Reason.UNAVAILABLE:
             gap = outcome.gaps[0]
             outcome.gaps[0] = structs.replace(gap, next=remedy_for(gap.summary, self.suite.id) or gap.next)
-            if self.suite.is_optional and not (self._is_edited or re.search(_PORT_TAKEN, gap.summary)):
+            if self.suite.is_optional and not self._is_edited and is_lasting(outcome):
                 write_atomically(self._note, outcome.summary.encode())
         # A stylesheet that no test notices is as harmless as it was.
         outcome.units = {u: seen for u, seen in outcome.units.items() if not (u.routine and seen.evidence.is_open)}
@@ -159,7 +177,7 @@ class BrowserCheck:
         advice = f"The suite `{self.suite.id}` could show it, but was not run: {why}."
         for outcome in self.earlier.values():
             # The answer may be another once the suite can run.
-            outcome.is_provisional |= bool(re.search(_PORT_TAKEN, why))
+            outcome.is_provisional |= not self.found.why_not and bool(_MAY_PASS.search(why))
             for unit in (unit for unit in self._shown if unit in outcome.units):
                 shown = outcome.units[unit]
                 if shown.evidence.is_open and shown.next:
@@ -191,6 +209,7 @@ _REMEDIES = {
     r"start no server|nothing builds|a server at|in a container|does not serve": (
         "Have `webServer` in its settings, or `setup` under [checks.{id}] in the contract, start all that it needs."
     ),
+    r"could write to the database": 'If it may, add [checks.{id}] with kind = "tests" to the contract.',
     r"does not run|only if the contract": "Run it yourself, or name it in the contract with `run` and `report`.",
 }
 

@@ -116,9 +116,12 @@ class FailingTests:
         trial = self._trial
         before = counterpart(base, case)
         passed_before = before is not None and before.status is Status.PASSED
+        missing = missing_for(case)
         if refusal := self._refusal_behind(case, base):
-            return failure_at(rules.INFRASTRUCTURE, trial, case, f"needs {refusal.what}")
-        if missing := missing_for(case):
+            # What only the base was refused is not why the test fails on the work.
+            cause = missing if missing and not missing.package and case.id not in trial.first.refused else refusal
+            return failure_at(rules.INFRASTRUCTURE, trial, case, f"needs {cause.what}")
+        if missing:
             also = before is not None and missing_for(before) == missing
             if newly_required(trial, missing) or (not passed_before and is_outside(trial, missing, on_base_too=also)):
                 return failure_at(rules.INFRASTRUCTURE, trial, case, f"needs {missing.what}")

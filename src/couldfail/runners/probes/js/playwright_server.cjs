@@ -36,6 +36,8 @@ function expanded(command, scripts, depth = 0) {
 
 // What git ignores was copied from the checkout, and was built from whatever that held at the time.
 function removeStaleOutput(folder) {
+  // The build may be what makes the server's folder. One outside the copy is not ours to clear.
+  if (!fs.existsSync(folder) || !(fs.realpathSync(folder) + path.sep).startsWith(root + path.sep)) return;
   for (const name of fs.readdirSync(folder).filter((each) => OUTPUT.test(each))) {
     if (spawnSync('git', ['check-ignore', '-q', name], { cwd: folder }).status === 0) fs.rmSync(path.join(folder, name), { recursive: true });
   }
