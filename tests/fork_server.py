@@ -17,7 +17,8 @@ PRELOADED = """
     cli.dispatch forges.github gate.hooks gate.stop_reader ledger.receipts results.console.runners.pytest
     transcripts.formats.claude verification.checks checks.names.python.search checks.suite.all_suites cli.main
     ledger.database ledger.stamps runners.marks verification.moved_tree verification.survey
-    checks.project.check databases.throwaways cli.render.text cli.render.audited runners.marks.replay workspace.creation_time
+    checks.project.check databases.throwaways cli.render.text cli.render.audited runners.marks.replay
+    workspace.creation_time
 """
 
 

@@ -19,7 +19,7 @@ from couldfail.workspace.state import state_home
 
 def verify(request: Request, progress: Progress, join: Callable[[Report, Repository], Report] | None = None) -> Report:
     """`join` adds checks that are never cached. The joined report is then the newest in the ledger."""
-    deadline = Deadline(request.budget)
+    deadline = Deadline(request.budget, request.grace)
     repository = Repository(request.folder)
     with Ledger(repository.state, repository.project) as ledger:
         inputs = VerifyInputs(request, repository, ledger)

@@ -30,6 +30,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """Why this is only a step on the way, so that checks of the finished task are left out and `anchor` holds."""
     fresh: bool = False
     budget: float | None = None
+    grace: float = 0
+    """Seconds beyond the budget that may go into telling a failure that was seen from an old one."""
     detach: bool = False
     transcript: Path | None = None
     """For a run that goes on in the background to join."""

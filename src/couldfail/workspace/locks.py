@@ -18,8 +18,20 @@ class OutOfBudgetError(Exception):
 
 
 class Deadline:
-    def __init__(self, seconds: float | None = None) -> None:
+    def __init__(self, seconds: float | None = None, grace: float = 0) -> None:
         self._end = math.inf if seconds is None else time.monotonic() + seconds
+        self._grace = grace
+
+    @contextmanager
+    def with_grace(self) -> Iterator[None]:
+        """For finding out whether a failure that was seen is the work's. Nothing else is worth a longer wait."""
+        grace, self._grace = self._grace, 0
+        self._end += grace
+        try:
+            yield
+        finally:
+            self._end -= grace
+            self._grace = grace
 
     @property
     def remaining(self) -> float:

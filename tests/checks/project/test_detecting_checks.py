@@ -173,6 +173,11 @@ def test_what_a_change_concerns(edits, ids):
     assert [check.id for check in concerned(detect(base), diff_between(MIXED, edits).changes, base)] == ids.split()
 
 
+def test_types_are_checked_where_a_task_runner_has_no_member_to_hand_them_to():
+    files = {"package.json": json.dumps({"scripts": {"build": "nx build"}, "devDependencies": {"typescript": "5"}})}
+    assert found(files | {"tsconfig.json": "{}"}) == ["tsc --noEmit"]
+
+
 def test_a_member_is_checked_whatever_it_is_called():
     files = package("apps/docs/", typecheck="tsc") | package("docs/", typecheck="tsc")
     assert found(files | package("apps/web/examples/", typecheck="tsc")) == ["apps/docs: tsc"]

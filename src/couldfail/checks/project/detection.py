@@ -216,7 +216,7 @@ def _of_package(project: Project, folder: str) -> list[Check]:
             continue
         steps = [s for s in steps_in(project, f"npm run {name}", folder) if not _DOES_NOTHING.match(s.text)]
         if any(step.fans_out for step in steps):
-            is_delegated |= kind is not Kind.LINT
+            is_delegated |= kind is not Kind.LINT and _has_members(project, folder)
             steps = [step for step in steps if tool_for(step.words) and kind is not Kind.BUILD]
         known = {check.name for check in found.values()}
         if kind is not Kind.BUILD and any(tool_for(step.words) for step in steps):
@@ -242,6 +242,12 @@ def _of_package(project: Project, folder: str) -> list[Check]:
         call = ("tsc", "-b") if '"references"' in settings else ("tsc", "--noEmit")
         checks.append(_from_step(Step(call, folder), BY_NAME["tsc"], joined(folder, "tsconfig.json")))
     return checks
+
+
+def _has_members(project: Project, folder: str) -> bool:
+    """Without any, a call such as `nx build` hands the types to no package that has a check of its own."""
+    manifests = (path for path in files_to_read(project.paths) if posixpath.basename(path) == MANIFEST)
+    return any(is_within(path, folder) and path != joined(folder, MANIFEST) for path in manifests)
 
 
 def _has_components(project: Project, folder: str) -> bool:
