@@ -5,7 +5,6 @@ from build_samples import PACKAGE, put_on_path, tool_folder
 from repos import BUGGY, FIXED, UNIT, UNIT_ADD, UNIT_DOUBLE
 from runner_rig import project
 
-from couldfail.checks.suite.large_suite import what_remains
 from couldfail.runners.registry import detect_here
 from couldfail.runners.tox_nox_sessions import needed_packages, nox_session, tox_environment
 
@@ -133,13 +132,7 @@ def test_a_budget_finds_a_regression_without_loading_a_large_suite(repo):
     }
     answer = repo(files).write({"calc.py": BUGGY.replace("n * 2", "n * 3")}).verify("--budget=100")
     assert [each["test"] for each in answer.findings("test-failed")] == ["tests/sums/tests.py::CalcTest::test_double"]
-    assert answer.steps()[0] == "the likeliest tests"
-
-
-def test_a_budget_says_which_files_remain():
-    files = [f"test_{letter}.py" for letter in "abcdef"]
-    remains = "; still to run: test_a.py, test_c.py, test_d.py and 2 more (5 of 6 test files)"
-    assert (what_remains(files, {"test_b.py"}), what_remains(files, files)) == (remains, "")
+    assert answer.steps()[0] == "the affected tests"
 
 
 def test_djangos_workers_report_failures_that_do_not_pickle(repo):

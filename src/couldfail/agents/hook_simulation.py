@@ -77,7 +77,7 @@ def scratch_project() -> Iterator[ScratchProject]:
         scratch.root.mkdir()
         scratch.git("init", "-q", "--template=")
         run = json.dumps(f"{shlex.quote(sys.executable)} -m unittest", ensure_ascii=False)
-        contract = f"stop_budget = {LONGEST_SECONDS}\n[checks.tests]\nrun = {run}\n"
+        contract = f"stop_budget = {LONGEST_SECONDS}\nwork_ahead = false\n[checks.tests]\nrun = {run}\n"
         scratch.commit({"calc.py": _SOURCE.format("a - b"), "test_calc.py": _TESTS, "couldfail.toml": contract})
         yield scratch
     finally:

@@ -1,7 +1,7 @@
 """What every check is given."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -68,6 +68,8 @@ class CheckContext:
     """When the task was opened, in seconds since the epoch. None without a task."""
     held: Mapping[str, bytes] = field(default_factory=dict)
     """The acceptance files that `task open` put aside, by the path with which the contract names them."""
+    is_unasked: bool = False
+    """Nobody waits for it, so it takes no place from other runs and shares nothing with them."""
     _packages: dict[str, Sequence[Package]] = field(default_factory=dict)
 
     @property
@@ -99,14 +101,15 @@ class CheckContext:
         has_manifest = project_in(self.work, scratch.spec.dir).has("package.json")
         if not scratch.spec.setup and (family == "javascript" or (family is None and has_manifest)):
             install_packages(scratch, self.work, self.borrowed)
-            scratch.build = partial(build, scratch, self.packages, "javascript")
+            scratch.build = partial(build, self.packages, "javascript")
 
     @contextmanager
     def scratch(self, check_id: str, spec: RunSpec) -> Iterator[Scratch]:
         """Waits for a turn to run, and ends whatever was started in the copy."""
+        turn = turn_to_run(as_tuple(spec.exclusive), self.deadline, self.progress.warn)
         with (
-            turn_to_run(as_tuple(spec.exclusive), self.deadline, self.progress.warn) as place,
-            take_slot(self.repository, distrust=self.fresh) as slot,
+            nullcontext(0) if self.is_unasked else turn as place,
+            take_slot(self.repository, distrust=self.fresh, kind="ahead" * self.is_unasked) as slot,
         ):
             scratch = self.scratch_in(slot, place, check_id, spec)
             try:
@@ -127,4 +130,5 @@ class CheckContext:
             progress=self.progress,
             store_log=self.store_log,
             borrowed=self.borrowed.sources,
+            alone=self.is_unasked,
         )

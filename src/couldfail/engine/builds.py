@@ -28,7 +28,7 @@ def to_build(packages: Sequence[Package], folder: str) -> list[Package]:
 
 
 def build(
-    scratch: Scratch, packages_of: Callable[[Tree], Sequence[Package]], family: str, timeout: float
+    packages_of: Callable[[Tree], Sequence[Package]], family: str, scratch: Scratch, timeout: float
 ) -> tuple[str, Ran] | None:
     """Gives the command that fails. The checkout's output is never used, since nothing says what it was built from."""
     tree = scratch.tree

@@ -1,6 +1,7 @@
 """The sandbox for a run in a scratch copy."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from couldfail.core.contract import SuiteSpec, as_tuple
 from couldfail.core.errors import UnavailableError
 from couldfail.core.kinds.common import MAX_WRITABLE, RunSpec
 from couldfail.core.settings import WRITABLE_VARIABLE
+from couldfail.databases.plan import mode_of
 from couldfail.runners.runner import Project
 from couldfail.sandbox.access import Access
 from couldfail.sandbox.caches import build_caches
+from couldfail.sandbox.methods import Method, methods
 from couldfail.workspace.slots import Slot
 
 
@@ -21,6 +24,7 @@ def access_for(spec: RunSpec, slot: Slot, project: Project, env: dict[str, str],
     return Access(
         writable=(
             slot.folder,
+            slot.bytecode,
             *built_elsewhere,
             *caches,
             *slot.linked(),
@@ -31,6 +35,21 @@ def access_for(spec: RunSpec, slot: Slot, project: Project, env: dict[str, str],
         hosts=tuple(map(str, spec.needed().ports)) if isinstance(spec, SuiteSpec) else (),
         broken=broken,
     )
+
+
+def shared_resource(spec: SuiteSpec) -> str | None:
+    """What keeps this suite from running beside another run of itself. The sandbox refuses what is not declared."""
+    reasons = {
+        "`exclusive`": spec.exclusive,
+        "`link`": spec.link,
+        "`writable`": spec.writable or os.environ.get(WRITABLE_VARIABLE),
+        "`network`": spec.network,
+        "`setup`": spec.setup,
+        "a port that it `needs`": spec.needed().ports,
+        "a shared database": mode_of(spec) == "shared",
+        "a sandbox that cannot tell": sys.platform != "linux" or methods() == [Method.NONE],
+    }
+    return next((name for name, holds in reasons.items() if holds), None)
 
 
 def sealed(access: Access, *own: Path) -> Access:

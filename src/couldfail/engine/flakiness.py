@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case, Status
 from couldfail.core.statistics import DECISIVE_FAILURES
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_executor import SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree

@@ -12,7 +12,7 @@ from couldfail.core.cases import Case, Status
 from couldfail.core.controls import catches
 from couldfail.databases.migrators import is_migration
 from couldfail.engine.flakiness import STEADY_RUNS
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.runner import Capability

@@ -44,7 +44,7 @@ def related_files(changes: Sequence[FileChange], test_files: Iterable[str], tree
     return sorted((path for path in scores if scores[path]), key=lambda path: -scores[path])
 
 
-def likeliest_files(changes: Sequence[FileChange], test_files: Iterable[str], tree: Tree) -> list[str]:
+def word_scores(changes: Sequence[FileChange], test_files: Iterable[str], tree: Tree) -> dict[str, float]:
     """For a large suite, where hundreds of files have some word of a change. A word counts by how rare it is there."""
     texts = tree.texts(test_files)
     scores = {path: 100.0 * any(change.path == path for change in changes) for path in texts}
@@ -61,15 +61,15 @@ def likeliest_files(changes: Sequence[FileChange], test_files: Iterable[str], tr
         word = re.compile(rf"{re.escape(name)}(?![a-z0-9])")
         found = {path: len(word.findall(text)) for path, text in texts.items() if name in text}
         credit({path: 1 + math.log10(count) for path, count in found.items() if count}, names[name])
-    in_paths = {path: _path_words(path) for path in texts}
-    for part in {part for change in changes for part in _path_words(change.path)}:
-        is_subject = any(part in _path_words(module_name(change.path)) for change in changes)
+    in_paths = {path: path_words(path) for path in texts}
+    for part in {part for change in changes for part in path_words(change.path)}:
+        is_subject = any(part in path_words(module_name(change.path)) for change in changes)
         credit({path: 1 for path, words in in_paths.items() if part in words}, 1.5 if is_subject else 0.75)
-    return sorted((path for path in scores if scores[path] > 0.5), key=lambda path: (-scores[path], len(texts[path])))
+    return {path: score * (score > 0.5) for path, score in scores.items()}
 
 
-def _path_words(path: str) -> set[str]:
-    words = re.findall(r"[A-Z]?[a-z]+", posixpath.splitext(path)[0])
+def path_words(path: str) -> set[str]:
+    words = re.findall(r"[A-Z]?[a-z]+", re.sub(r"\.\w{1,4}$", "", path) if "/" in path else path)
     return {word.lower().removesuffix("s") for word in words} - {"test", "src", "init"}
 
 

@@ -11,7 +11,7 @@ from couldfail.core.cases import Case
 from couldfail.core.evidence import Replayed
 from couldfail.engine.replay_job import Comparison, within
 from couldfail.engine.sameness import callers_vouch, is_settled, sameness
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import selecting
 from couldfail.engine.trial import Trial
 from couldfail.engine.unit_reach import UnitReach

@@ -9,7 +9,7 @@ from couldfail.core.cases import Case, Status
 from couldfail.core.controls import catches
 from couldfail.engine.flakiness import STEADY_RUNS
 from couldfail.engine.old_bodies import with_old_bodies
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 

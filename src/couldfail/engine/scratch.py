@@ -47,7 +47,7 @@ class Scratch(Executor):
     store_log: Callable[[str], tuple[str, Path]]
     borrowed: Mapping[str, Path] = field(default_factory=dict)
     """Ignored folders that the checkout lacks, each with the root that it is copied from."""
-    build: Callable[[float], tuple[str, Ran] | None] = lambda timeout: None
+    build: Callable[["Scratch", float], tuple[str, Ran] | None] = lambda scratch, timeout: None
     """Comes before `setup`, and gives the command that fails."""
     base: Tree | None = None
     """Where the migration command is looked for. Without it, commands reach the user's own databases."""
@@ -58,6 +58,9 @@ class Scratch(Executor):
     """The files that differ from the tree's, each with what made it so."""
     build_again: Callable[[], tuple[str, Ran] | None] = lambda: None
     """Does for the present state what `set_up` last did before migrating."""
+    alone: bool = False
+    """Whether its commands are kept from all that other runs may be using, so that they can run at any time."""
+    warm_folder: Path | None = None
     _is_guarded: bool = False
     _secrets: list[str] | None = None
 
@@ -94,14 +97,17 @@ class Scratch(Executor):
         links = [path for path, details in tree.listing.items() if details.startswith(SYMLINK)]
         self.tree = tree
         slot.sync(tree.id, self.environment.ignored(spec), policy_of(spec), tracked, without, links, self.borrowed)
-        self.run_folder = RunFolder.made(slot.new_run_folder(), self.root, slot.cache, slot.checkouts, suite)
+        self.run_folder = RunFolder.made(
+            slot.new_run_folder(), self.root, slot.cache, slot.checkouts, suite, slot.bytecode
+        )
         project, env = project_in(tree, spec.dir), self._own_variables()
         self._open_databases(tree, env)
         python_env.install(self.run_folder, project, env)
         if suite:
             open_runners(self.run_folder, project, env)
-        access = access_for(spec, slot, project, env, broken=broken or self._all_broken)
-        self.begin(self.root / spec.dir, self.run_folder.path, env, replace(access, writable=(*access.writable, *lent)))
+        access = access_for(spec, slot, project, env, broken=broken or self._all_broken or self.alone)
+        access = replace(access, writable=(*access.writable, *lent), alone=self.alone)
+        self.begin(self.root / spec.dir, self.run_folder.path, env, access)
 
     def _open_databases(self, tree: Tree, env: dict[str, str]) -> None:
         spec = self.spec
@@ -141,6 +147,9 @@ class Scratch(Executor):
             self.databases.raise_trouble()
         return ran
 
+    def run_suite(self, command: str, timeout: float) -> Ran:
+        return self.run_once(command, timeout)
+
     def refusal_behind(self, failure: str) -> Refusal | None:
         if self.databases:
             self.databases.raise_trouble()
@@ -177,7 +186,7 @@ class Scratch(Executor):
 
     def set_up(self, timeout: float, env: Mapping[str, str] | None = None) -> tuple[str, Ran] | None:
         """Migrates the run's database and runs the `setup` commands. Gives the command that fails."""
-        self.build_again = partial(self.build, timeout)
+        self.build_again = partial(self.build, self, timeout)
         if failed := self.build_again():
             return failed
         if (

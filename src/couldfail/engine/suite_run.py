@@ -1,5 +1,6 @@
 """What one run of a suite gave, and the cache of those that need not be made again."""
 
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from couldfail.runners.registry import runners_of
 from couldfail.runners.replay import Record
 from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
+from couldfail.workspace.locks import try_lock
 from couldfail.workspace.state import write_atomically
 
 
@@ -44,6 +46,12 @@ class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it is of a browser suite. Those are too slow for what a runner can do beyond running them."""
     opened_browser: bool = False
     """Whether some of its tests did. No probe sees what runs there."""
+    forked: bool = False
+    """Whether a warm runner made it."""
+    saw_outside_state: bool = False
+    """Whether it started from a copy of the user's database, which may hold something else next time."""
+    made_environments: bool = False
+    """Later runs need those of tox and nox, and may be made in another slot."""
 
     @property
     def complete(self) -> bool:
@@ -95,6 +103,16 @@ class RunCache:
             return msgspec.json.decode((self._folder / key).read_bytes(), type=SuiteRun)
         except (FileNotFoundError, msgspec.DecodeError):
             return None  # The run is then simply made again.
+
+    def lock_of(self, identity: str) -> Path:
+        return self._folder / f"{identity}.lock"
+
+    def seconds_locked(self, identity: str) -> float:
+        if not (lock := self.lock_of(identity)).exists():
+            return 0
+        if held := try_lock(lock):
+            held.close()
+        return 0 if held else time.time() - lock.stat().st_mtime
 
     def put(self, key: str, run: SuiteRun) -> None:
         write_atomically(self._folder / key, msgspec.json.encode(run))

@@ -14,7 +14,8 @@ from couldfail.engine.failures import classify_test
 from couldfail.engine.flakiness import STEADY_RUNS, FlakyTests, Sample, sampled
 from couldfail.engine.related_tests import module_name, related_files
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_executor import SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.runners.families import family_for
@@ -25,6 +26,7 @@ from couldfail.sandbox.methods import Method
 from couldfail.syntax.mutants import Mutant
 from couldfail.syntax.side_effects import without_side_effects
 from couldfail.syntax.testcases.definitions import TestDef
+from couldfail.workspace.state import digest
 
 _REPEATING_SECONDS = 2
 _WAITING_SECONDS = 150
@@ -47,6 +49,8 @@ class Trial:
     scope: Selection | None
     """Under a budget, the part of the suite that is judged first."""
     first: SuiteRun
+    known_base: SuiteRun | None = None
+    """An earlier run of the whole suite on the base."""
     steady: set[str] = field(default_factory=set)
     """The ids of the tests whose failure on a broken state was shown to be no chance."""
 
@@ -179,14 +183,23 @@ class Trial:
             "confirming on the work", self.sides.work, self.command, None, self.time_limit(), repeat="all"
         )
         cases = [case for case in cases if self.now[case.id] not in self.flaky]
+        question = digest(broken.tree.id, broken.edits, sorted(case.id for case in cases))
+        if known := self.executor.confirmed.get(question):
+            self.steady.add(known[1])
+            return [case for case in cases if case.id in known[0]]
         again = self.executor.run(replace(on_work, select=selecting(cases)), again=True) if cases else None
         if again is None:
             return []
         passing = [case for case in cases if (now := again.by_id().get(case.id)) and now.status is Status.PASSED]
         likeliest = sorted(passing, key=lambda case: (-case.alike_repeats, not self.is_touched(case)))
         steady = next((case for case in likeliest if self._is_steady(case, broken, run, on_work, again)), None)
-        self.steady |= {steady.id} if steady else set()
-        return [case for case in passing if case.id not in self.flaky.now] if steady else []
+        if steady is None:
+            return []
+        self.steady.add(steady.id)
+        passing = [case for case in passing if case.id not in self.flaky.now]
+        if self.scope is not None:
+            self.executor.confirmed[question] = [case.id for case in passing], steady.id
+        return passing
 
     def _is_steady(self, case: Case, broken: SuiteJob, run: SuiteRun, on_work: SuiteJob, again: SuiteRun) -> bool:
         seen = [each.by_id().get(case.id) for each in (run, again)]

@@ -10,6 +10,7 @@ from couldfail.core.readings import Found, Unreadable
 from couldfail.gate import idle
 from couldfail.gate.actions import NOT_VERIFIED
 from couldfail.gate.activity import Activity
+from couldfail.gate.ahead.start import work_ahead
 from couldfail.gate.attribution import activity_of, attribute_changes, transcript_at
 from couldfail.gate.briefing import briefed
 from couldfail.gate.client_process import client_process
@@ -100,6 +101,8 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     quiet = not (session.blocks or session.pending or session.late or session.unjudged_change)
     working = event.moment is not Moment.STOP or event.busy or bool(answer.block)
     idle.mark(stem, unchanged if quiet else None, working=working)
+    if working and not session.agent:
+        work_ahead(context, session.anchor.base, work)
     return answer
 
 

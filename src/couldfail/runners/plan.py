@@ -45,6 +45,14 @@ class ProbePlan(msgspec.Struct, frozen=True, kw_only=True):
     """A file with a `ReplayJob`."""
     installs: bool = True
     """False once the work's own run has filled the environments of tox and nox. They are then used as they are."""
+    stops: bool = False
+    """Whether a runner that can do so ends the run at its first failure."""
+    maps: bool = False
+    """Whether a probe that can do so notes what each test uses: see `usage.py`."""
+    warm: str | None = None
+    """The folder of a runner that stays: see `warm.py`."""
+    bytecode: str = ""
+    """Like `cache`, and shared by all scratch copies."""
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -57,6 +65,9 @@ class Request(msgspec.Struct, frozen=True):
     repeat: str | None = None
     replay: ReplayJob | None = None
     installs: bool = True
+    stops: bool = False
+    maps: bool = False
+    warm: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class RunFolder:
 
     @classmethod
     def made(
-        cls, path: Path, root: Path, cache: Path, checkouts: tuple[str, ...], request: Request | None
+        cls, path: Path, root: Path, cache: Path, checkouts: tuple[str, ...], request: Request | None, bytecode: Path
     ) -> "RunFolder":
         request = request or Request()
         if request.mutants:
@@ -84,6 +95,10 @@ class RunFolder:
             repeat=request.repeat,
             replay=str(path / "replay.json") if request.replay else None,
             installs=request.installs,
+            stops=request.stops,
+            maps=request.maps,
+            warm=request.warm,
+            bytecode=str(bytecode),
         )
         folder = cls(path, plan)
         folder.write_plan()

@@ -84,12 +84,16 @@ def install(folder: RunFolder, project: Project, env: dict[str, str]) -> None:
         "checkouts": sorted(plan.checkouts, key=len, reverse=True),
         "modules": {os.path.join(plan.root, root).rstrip("/"): names for root, names in _modules(project).items()},
         "select": selection,
-        "loads_selection_only": selection is not None and len(named_as_tests(project.files())) > LARGE_SUITE_FILES,
+        "loads_selection_only": bool(selection) and len(named_as_tests(project.files())) > LARGE_SUITE_FILES,
         "installs": plan.installs,
         "watch": plan.watch,
         "repeat": plan.repeat,
         "mutants": plan.mutants,
         "replay": plan.replay,
+        "stops": plan.stops,
+        "maps": plan.maps,
+        "warm": plan.warm,
+        "bytecode": plan.bytecode or plan.cache,
     }
     (folder.path / "python.plan").write_text(ascii(literal))
 

@@ -45,6 +45,8 @@ class Access(Struct, frozen=True, kw_only=True):
     """Whether the code is not the work's own."""
     sealed: bool = False
     """No connection at all, not even to this machine, and no new entry in a shared folder."""
+    alone: bool = False
+    """No fixed port, no server but its own, and no network even for set-up."""
 
 
 def real(paths: Iterable[Path | str]) -> list[str]:

@@ -31,7 +31,7 @@ _LONGEST_LINE = 2000
 
 
 class Refusal(Struct, frozen=True):
-    kind: Literal["write", "network", "privileges", "unrecorded"]
+    kind: Literal["write", "network", "privileges", "unrecorded", "shared"]
     """`unrecorded` stands for whatever a sandbox that keeps no record may have refused."""
     target: str = ""
 
@@ -51,6 +51,8 @@ class Refusal(Struct, frozen=True):
         if self.kind == "network":
             target = f" ({self.target})" if self.target and not self.target.endswith(":53") else ""
             return f"the network{target}, which the sandbox refuses to all but the work (`network = true` allows it)"
+        if self.kind == "shared":
+            return f"{self.target}, which other runs may be using"
         if self.kind == "privileges":
             return f"privileges that the sandbox refused ({SANDBOX_VARIABLE}=none turns it off)"
         return "what only the work's own run is given: your home, or the network (`network = true` allows that)"

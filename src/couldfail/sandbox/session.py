@@ -102,6 +102,7 @@ class Sandbox:
             "guard": guarded,
             "hosts": [] if self.access.network else _addresses(self.access.hosts),
             "sealed": self.access.sealed and self.method is not Method.NONE,
+            "alone": self.access.alone,
             "mark": self._mark,
             "throwaway": [str(self._own)] if self._own else [],
         }
@@ -122,7 +123,9 @@ class Sandbox:
         """Gives the process's id. `network` opens that to this command, whatever the others get."""
         if self.access.sealed and not self.is_sealed:
             raise UnavailableError(f"the sandbox ({self.method}) cannot be sealed")
-        network = network or self.access.network
+        if self.access.alone and not self.guarded:
+            raise UnavailableError(f"the sandbox ({self.method}) cannot keep a run to its own servers")
+        network = (network or self.access.network) and not self.access.alone
         # Under an overlay hardly a write is refused, and the work's own run is not slowed down to note those.
         guarded = [
             *(["write"] if self.method is not Method.OVERLAY or self.access.broken else []),

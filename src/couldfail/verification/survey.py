@@ -20,8 +20,10 @@ from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Gap, Reason
 from couldfail.databases.summary import describe_database
 from couldfail.engine.copy_faults import lacking_in_copy
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_executor import SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun
+from couldfail.engine.suite_runner import SuiteRunner
 from couldfail.ledger.store import Ledger
 from couldfail.runners.families import FAMILIES
 from couldfail.runners.infrastructure import missing_for, missing_in
@@ -78,8 +80,8 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
     try:
         with context.scratch(suite.id, suite.spec) as scratch:
             context.provide_packages(scratch, suite.family)
-            executor = SuiteExecutor(scratch, suite.spec, None, browser=suite.use)
-            if unmet := executor.unmet_needs(context.work):
+            executor = SuiteExecutor(SuiteRunner(scratch, suite.spec, browser=suite.use))
+            if unmet := executor.runner.unmet_needs(context.work):
                 yield fault("cannot-run", f"{lead} needs {', '.join(unmet)}", _PROVIDE_IT)
                 return
             run = executor.run(SuiteJob("running the suite once", context.work, suite.command, as_user=True))

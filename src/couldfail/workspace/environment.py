@@ -28,16 +28,16 @@ def policy_of(spec: RunSpec) -> Policy:
 class Environment:
     def __init__(self, repository: Repository, ignored: Iterable[str], specs: Iterable[SuiteSpec]) -> None:
         self._root = repository.root
-        self._ignored = tuple(ignored)
+        self.ignored_entries = tuple(ignored)
         self._records = repository.state / "loaded"
         self._installed = repository.state / "installed"
         self._stamps: dict[Policy, dict[str, str]] = {}
         self.confinements: set[str] = set()
         """How the runs so far were confined."""
-        self._specs = [SuiteSpec(), *specs]
-        named = [name for spec in self._specs for name in spec.variables_passed_on()]
+        self.specs = [SuiteSpec(), *specs]
+        named = [name for spec in self.specs for name in spec.variables_passed_on()]
         variables = lasting(inherited(named), named)
-        programs = [*_TOOLS, *(program for spec in self._specs for program in spec.needed().programs)]
+        programs = [*_TOOLS, *(program for spec in self.specs for program in spec.needed().programs)]
         tools = [path for program in programs if (path := shutil.which(program))]
         self._variables = digest(variables, *map(os.environ.get, (SANDBOX_VARIABLE, WRITABLE_VARIABLE)))
         self._tools = digest(_changed_at([*tools, couldfail.__file__, *plugin_packages()]))
@@ -51,7 +51,7 @@ class Environment:
     def _stamped(self, spec: RunSpec) -> dict[str, str]:
         policy = policy_of(spec)
         if policy not in self._stamps:
-            self._stamps[policy] = stamps(self._root, self._ignored, policy)
+            self._stamps[policy] = stamps(self._root, self.ignored_entries, policy)
         return self._stamps[policy]
 
     def note_installed(self, paths: Iterable[str]) -> None:
@@ -60,7 +60,7 @@ class Environment:
         sites = {path for path in paths if path.startswith("/") and path.endswith(("site-packages", "dist-packages"))}
         if not sites <= set(known):
             write_atomically(self._installed, os.fsencode("\n".join(sorted({*known, *sites}))))
-        ignored = tuple(f"{entry}/" for entry in self._ignored)
+        ignored = tuple(f"{entry}/" for entry in self.ignored_entries)
         self._loaded.note(
             in_place=(path for path in paths if path.startswith("/")),
             copied=(f"{self._root}/{path}" for path in paths if path.startswith(ignored)),
@@ -69,12 +69,12 @@ class Environment:
     @cached_property
     def _loaded(self) -> Loaded:
         """Worktrees with packages of their own share no results, so they need not look at each other's files."""
-        entries = (f"{self._root}/{entry}" for entry in self._stamped(self._specs[0]))
+        entries = (f"{self._root}/{entry}" for entry in self._stamped(self.specs[0]))
         own = [path for path in entries if is_dependency(os.path.basename(path)) or is_environment(path)]
         return Loaded(self._records / digest(own)[:16])
 
     def describe(self) -> dict[str, str]:
-        ignored = [self._stamped(spec) for spec in self._specs]
+        ignored = [self._stamped(spec) for spec in self.specs]
         environments = (self._root / entry for entry in ignored[0] if is_environment(f"{self._root}/{entry}"))
         sites = [str(site) for folder in environments for site in folder.glob("lib/*/site-packages")]
         system = os.uname()
@@ -92,6 +92,10 @@ class Environment:
 
     def fingerprint(self) -> str:
         return digest(self.describe(), self._loaded.begun)
+
+    def installed_fingerprint(self) -> str:
+        """Without the files that git ignores and no run has read."""
+        return digest(self.describe() | {"ignored_files_sha256": ""}, self._loaded.begun)
 
     def _known_installed(self) -> list[str]:
         return os.fsdecode(self._installed.read_bytes()).split("\n") if self._installed.exists() else []

@@ -184,7 +184,9 @@ def _collect_runs(project: Path, everything: bool) -> int:
             stack.enter_context(held)
         if None in locks:
             return 0
-        kept = (*project.glob("runs/*"), *project.glob("packages/*"))
+        kept = [
+            path for pattern in ("runs/*", "packages/*", "maps/*", "bytecode/*/*") for path in project.glob(pattern)
+        ]
         old = [path for path in kept if everything or _age(path) > _UNUSED_DAYS * _DAY]
         freed = sum(map(_size, old))
         for path in old:

@@ -43,6 +43,8 @@ class Slot:
         # Some suites look at the name of their own folder.
         self.root = folder / "copy" / repository.root.name
         self.cache = folder / "cache"
+        self.state = repository.state
+        self.bytecode = repository.state / "bytecode"
         self.git = ScratchGit(repository, folder)
         self.mark = os.urandom(12).hex()
         self.left_out: dict[str, str] = {}
@@ -92,6 +94,10 @@ class Slot:
         self._link_packages_above()
         self.git.rebuild(self.root, self._index)
         self.seconds_preparing += time.monotonic() - started
+
+    def forget_refs(self) -> None:
+        """For a slot that is held while the repository's branches move."""
+        self.git = ScratchGit(self._repository, self.folder)
 
     def _link_packages_above(self) -> None:
         """Node also looks in the folders above a project, as from a worktree kept inside the main checkout."""
@@ -172,6 +178,7 @@ class Slot:
         if reap(self.folder):
             discard(self.folder)
         self.cache.mkdir(parents=True, exist_ok=True)
+        self.bytecode.mkdir(exist_ok=True)
         write_atomically(self.folder / "worktree", os.fsencode(self._repository.root))
         write_atomically(self.folder / "busy", self.mark.encode())
         records = self.folder / "mirrored.json"
@@ -220,9 +227,9 @@ def reap(slot_folder: Path) -> bool:
 
 
 @contextmanager
-def take_slot(repository: Repository, *, distrust: bool = False) -> Iterator[Slot]:
-    """The first slot of this worktree that is not in use. `distrust` compares every ignored file again."""
-    folders = (repository.state / "slots" / f"{repository.worktree_id}-{number}" for number in itertools.count())
+def take_slot(repository: Repository, *, distrust: bool = False, kind: str = "") -> Iterator[Slot]:
+    """The first slot of this worktree and `kind` that is not in use. `distrust` compares every ignored file again."""
+    folders = (repository.state / "slots" / f"{repository.worktree_id}-{kind}{number}" for number in itertools.count())
     folder, held = next((folder, held) for folder in folders if (held := try_lock(lock_of(folder))))
     with held:
         slot = Slot(repository, folder)

@@ -12,7 +12,7 @@ from couldfail.core.globs import is_within
 from couldfail.core.roles import Role, family_of
 from couldfail.engine.flakiness import STEADY_RUNS, sampled
 from couldfail.engine.related_tests import module_name
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
@@ -103,8 +103,9 @@ def _declared_in(trial: Trial, broken: Case) -> Iterator[Case]:
 def _selection(trial: Trial) -> Selection | None:
     """None for the whole suite, and empty where the base's tests are the work's."""
     files: set[str] = set()
+    is_hurried = trial.first.in_browser or (trial.scope is not None and trial.executor.scratch.deadline.limited)
     for change in trial.sides.tests:
-        if not _concerns(trial, change) or (trial.first.in_browser and _only_adds_tests(trial, change)):
+        if not _concerns(trial, change) or (is_hurried and _only_adds_tests(trial, change)):
             continue
         if change.role is Role.TEST or _holds_tests(trial, change):
             if change.old_path:
@@ -128,7 +129,7 @@ def _concerns(trial: Trial, change: FileChange) -> bool:
 
 
 def _only_adds_tests(trial: Trial, change: FileChange) -> bool:
-    """The old tests of such a file have just run as they were, and in a browser it is dear to run them again."""
+    """The old tests of such a file have just run as they were, and it is dear to run them again."""
     spans = (set(range(test.start, test.end + 1)) for test in trial.edited if test.path == change.path)
     beside = change.added.difference(*(span for span in spans if span <= change.added))
     lines = change.new.split("\n")

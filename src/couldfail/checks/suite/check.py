@@ -1,186 +1,248 @@
-"""Runs one suite: the whole of it, or under a budget its affected tests first."""
+"""Runs one suite. Only the whole of it certifies. Under a budget its affected tests come first."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 
+import msgspec
+
+from couldfail.checks.context import CheckContext
 from couldfail.checks.suite import rules
-from couldfail.checks.suite.large_suite import is_too_large, note_seconds, scope_in, what_remains
-from couldfail.checks.suite.steps import Steps
-from couldfail.checks.suite.suite import Suite, SuiteOutcome, not_observed
-from couldfail.core.contract import Waiver
-from couldfail.core.globs import is_within
-from couldfail.core.roles import Role, family_of, named_as_tests
+from couldfail.checks.suite.beside import Beside, may_run_beside
+from couldfail.checks.suite.failing_tests import counterpart
+from couldfail.checks.suite.judge import SuiteJudge
+from couldfail.checks.suite.search import Search
+from couldfail.checks.suite.suite import SuiteOutcome, not_observed
+from couldfail.core.cases import Status
+from couldfail.core.errors import UnavailableError
+from couldfail.core.text import plural, some_of
 from couldfail.core.verdict import Gap, Reason
-from couldfail.engine.related_tests import likeliest_files, related_files
-from couldfail.engine.replay_job import Comparison, comparison_of, within
-from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
-from couldfail.engine.test_definitions import Catalogue, edited_tests
-from couldfail.engine.trial import Trial
-from couldfail.engine.units import ChangedUnit
-from couldfail.runners import playwright
-from couldfail.runners.families import family_for
-from couldfail.runners.plan import Selection
-from couldfail.runners.registry import runners, runners_of
-from couldfail.runners.replay import Ended, ReplayJob
-from couldfail.runners.runner import Capability
+from couldfail.engine.suite_executor import NotAloneError, SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
+from couldfail.engine.suite_run import SuiteRun, selecting
+from couldfail.engine.suite_runner import CutShortError
+from couldfail.engine.warm_pool import WarmPool, may_stay_warm
+from couldfail.runners.plan import LARGE_SUITE_FILES, Selection
 from couldfail.workspace.locks import OutOfBudgetError
 
-_AFFECTED_FILES = 12
 _MORE_TIME = "Verify again with a larger --budget or none. After --detach, `couldfail log` will have the whole verdict."
+_QUICK_SECONDS = 1.5
+"""A suite that takes no longer gains nothing from any order."""
+_SECONDS_A_FILE = 0.25
+"""The guess for a large suite that has never run."""
+_FAILURES_JUDGED = 20
 
 
-def out_of_budget(remains: str = "") -> SuiteOutcome:
-    return not_observed(Gap(Reason.INSUFFICIENT, f"the budget ran out before the tests had run{remains}", _MORE_TIME))
+def out_of_budget(progress: str = "") -> SuiteOutcome:
+    summary = f"the budget ran out before the tests had run{progress and f': {progress}'}"
+    return not_observed(Gap(Reason.INSUFFICIENT, summary, _MORE_TIME))
+
+
+def is_contradicted(outcome: SuiteOutcome) -> bool:
+    return any(map(rules.contradicts, outcome.findings))
 
 
 @dataclass
 class SuiteCheck:
-    suite: Suite
-    command: str
-    executor: SuiteExecutor
-    sides: Sides
-    units: Sequence[ChangedUnit]
-    """Those that it has to show something about."""
-    others: Sequence[ChangedUnit]
-    """The rest that a test could notice."""
-    excused: Sequence[ChangedUnit]
-    """Those of `units` that a person has accepted."""
-    waivers: Sequence[Waiver]
-    intent: str | None
-    is_refactor: bool
+    judge: SuiteJudge
+    context: CheckContext
+    searches: dict[str, Search]
+    """By suite. A search may have begun before, while the other suites' did."""
+    _so_far: SuiteOutcome | None = None
+    _unexplained: tuple[str, ...] = ()
+    """The ids of tests that have failed, while it is not known why."""
 
-    def __post_init__(self) -> None:
-        paths = {unit.path for unit in self.units}
-        self.code = [change for change in self.sides.code if change.path in paths]
-        self._base, self._work = Catalogue(self.sides.base), Catalogue(self.sides.work)
-        self._changed = [c for c in self.sides.tests if c.role is not Role.HARNESS and self._may_hold_tests(c.path)]
-        self._edited = edited_tests(self._changed, self._base, self._work)
-        self._steps: Steps | None = None
-        self._files: list[str] = []
-        """Under a budget, those with tests, the likeliest to notice the change first."""
-        self._done: set[str] = set()
-        self._comparison = cache(self._comparison_of)
+    @property
+    def executor(self) -> SuiteExecutor:
+        return self.judge.executor
 
-    def run(self) -> SuiteOutcome:
-        if missing := self.executor.unmet_needs(self.sides.work):
+    def run(self, *, search_until: float | None = None) -> SuiteOutcome | None:
+        """With `search_until` it only looks for a failure, until so many seconds are left, and gives None for none."""
+        if missing := self.executor.runner.unmet_needs(self.judge.sides.work):
             gap = Gap(Reason.UNAVAILABLE, f"the tests need {', '.join(missing)}", str(rules.INFRASTRUCTURE.next))
             return not_observed(gap)
-        so_far = None
+        can_select = self.executor.narrows and not self.executor.in_browser
         try:
-            if scope := self._affected():
-                so_far = self._judge(scope)
-                if any(map(rules.contradicts, so_far.findings)):
-                    return so_far
-            return self._judge(None)
+            try:
+                if search_until is not None:
+                    return self._first_failure(search_until) if can_select and not self._has_no_wait else None
+                if not can_select or self._has_no_wait:
+                    return self.judge.take(None)
+                return self._affected_first() if self.context.deadline.limited else self._controls_beside()
+            except CutShortError as cut:
+                if can_select and (failed := self._failure_in(cut.run)):
+                    return failed
+                raise
         except OutOfBudgetError:
-            return self._cut_short(so_far)
+            return self._cut_short()
 
-    def _cut_short(self, affected: SuiteOutcome | None) -> SuiteOutcome:
-        latest = self._steps.outcome if self._steps else None
-        if latest and any(map(rules.contradicts, latest.findings)):
-            return latest
-        whole_ran = self._steps is not None and self._steps.trial.scope is None
-        outcome = latest if whole_ran or affected is None else affected
-        remains = "" if whole_ran else what_remains(self._files, self._done)
-        if outcome is None or not outcome.observed:
-            return out_of_budget(remains)
-        rest = "its controls had ended" if whole_ran else f"the rest of the suite had run{remains}"
-        tests = outcome.summary if whole_ran else f"{outcome.summary} of the affected tests"
-        outcome.gaps.insert(0, Gap(Reason.INSUFFICIENT, f"{tests}; the budget ran out before {rest}", _MORE_TIME))
+    @cached_property
+    def _seconds(self) -> float | None:
+        """What the whole suite is expected to take."""
+        known, files = self.executor.runner.map_of(self.judge.command).seconds, len(self.judge.test_files)
+        return known if known is not None or files <= LARGE_SUITE_FILES else files * _SECONDS_A_FILE
+
+    @property
+    def _has_no_wait(self) -> bool:
+        cached = self.executor.cached(self.judge.job(None))
+        is_quick = self._seconds is not None and self._seconds < _QUICK_SECONDS
+        return is_quick or (cached is not None and not self.judge.new_failures(cached))
+
+    @property
+    def _seconds_to_go(self) -> float | None:
+        """None where that is not known. A run that was begun ahead of the stop has less."""
+        return self._seconds and max(0.1, self._seconds - self.executor.seconds_under_way(self.judge.job(None)))
+
+    @property
+    def _fits(self) -> bool:
+        return (self._seconds_to_go or 0) < self.context.deadline.remaining
+
+    def _controls_beside(self) -> SuiteOutcome:
+        """The controls of the likeliest tests are tried meanwhile, so that the whole suite's need few more runs."""
+        judge, executor = self.judge, self.executor
+        if not (judge.units and may_run_beside(judge.suite, executor, self.context)) or executor.spec.no_control:
+            return judge.take(None)
+
+        def controls(second: SuiteExecutor) -> None:
+            second.scratch.alone, second.warm = True, WarmPool(second.runner)
+            if scope := self._new_search().next_batch(math.inf):
+                replace(judge, executor=second).take(scope, is_a_rehearsal=True)
+
+        with Beside(judge.suite, executor, self.context) as beside:
+            # A second copy takes as long to make as the first did.
+            beside.start(controls, lambda: _QUICK_SECONDS + 3 * executor.scratch.slot.seconds_preparing)
+            if judge.new_failures(first := judge.first_run(None)) or not first.complete:
+                beside.call_off()
+            if beside.finish() and beside.executor and not beside.failure:
+                executor.use(beside.executor.warm)
+            if not isinstance(beside.failure, OutOfBudgetError | NotAloneError | UnavailableError | None):
+                raise beside.failure
+            return judge.take(None, first)
+
+    def _affected_first(self) -> SuiteOutcome:
+        judge, executor, deadline = self.judge, self.executor, self.context.deadline
+        if failed := self._first_failure(math.inf):
+            return failed
+        with Beside(judge.suite, executor, self.context) as beside:
+            if self._seconds and self._fits and may_run_beside(judge.suite, executor, self.context):
+                executor.scratch.alone = True
+                beside.start(lambda second: second.run(judge.job(None)))
+            try:
+                failed = self._first_failure(deadline.remaining / 2, beside) or self._controls()
+                if failed := failed or self._first_failure(0, beside):
+                    return failed
+            except NotAloneError:
+                if self.context.is_unasked:
+                    raise
+            if beside.finish() and beside.failure:
+                raise beside.failure
+            executor.scratch.alone = self.context.is_unasked
+            if not (beside.executor or self._fits):
+                return self._cut_short()
+            return judge.take(None)
+
+    def _new_search(self) -> Search:
+        judge = self.judge
+        is_warm = self.executor.warm is not None and may_stay_warm(self.executor.runner, judge.job(None))
+        return Search(judge.affected(), judge.edited_files, is_warm)
+
+    @property
+    def _search(self) -> Search:
+        if self.judge.suite.id not in self.searches:
+            self.searches[self.judge.suite.id] = self._new_search()
+        return self.searches[self.judge.suite.id]
+
+    def _batches(self, reserve: float, beside: Beside | None) -> Iterator[Selection]:
+        """The first is run whatever the `reserve`."""
+        search, deadline = self._search, self.context.deadline
+        while search.first is None or (deadline.remaining > reserve and not (beside and beside.has_ended.is_set())):
+            if not (batch := search.next_batch(math.inf if search.first is None else deadline.remaining - reserve)):
+                return
+            yield batch
+
+    def _first_failure(self, reserve: float, beside: Beside | None = None) -> SuiteOutcome | None:
+        search, judge = self._search, self.judge
+        for batch in self._batches(reserve, beside):
+            # Each old failure would cost another start.
+            stops = not (search.excused or judge.old_failures)
+            job = replace(judge.job(batch, replays=batch is search.first and not search.is_warm), stops=stops)
+            search.note(run := self.executor.run(job))
+            if (run.red or not run.complete) and (failed := self._failure_in(run, batch)):
+                return failed
+            if not (stops and run.red):
+                search.pass_over(batch)
+        return None
+
+    def _failure_in(self, run: SuiteRun, batch: Selection | None = None) -> SuiteOutcome | None:
+        """Only one that is sure. With no `batch`, the budget has cut the run."""
+        search, judge = self._search, self.judge
+        search.note_cases(run.cases)
+        red = [case for case in judge.new_failures(run) if case.id not in search.excused][:_FAILURES_JUDGED]
+        search.excused.update(case.id for case in run.red if case.id in judge.old_failures)
+        if not red and (run.red or batch is None):
+            return None
+        if red:
+            kept = tuple(case for case in run.cases if not case.red or case in red)
+            results = msgspec.structs.replace(run.results, cases=kept, incomplete=None, unfinished=())
+            run = msgspec.structs.replace(run, results=results, exit_code=1, timed_out=False, whole=False)
+        self._unexplained = tuple(case.id for case in red)
+        outcome = judge.take_failures(batch or selecting(red) or {}, run)
+        if is_contradicted(outcome) and not self._only_forks_fail(run):
+            return outcome
+        self._unexplained = ()
+        search.excused.update(case.id for case in red if self.executor.warm or not run.forked)
+        return None
+
+    def _only_forks_fail(self, run: SuiteRun) -> bool:
+        """A test that passes in a fork on the base shows that the fork is not the cause. Else a cold start has to."""
+        judge, select = self.judge, selecting(run.red)
+        if not (run.forked and run.red):
+            return False
+        base = judge.base_run_of(select)
+        if base and base.forked and any((old := counterpart(base, c)) and old.status is Status.PASSED for c in run.red):
+            return False
+        job = SuiteJob("confirming from a new start", judge.sides.work, judge.command, select, as_user=True)
+        with self.context.deadline.with_grace():
+            cold = self.executor.run(replace(job, is_cold=True), again=True)
+        if only_forks := cold.complete and not cold.red:
+            self.executor.go_cold()
+        return only_forks
+
+    def _controls(self) -> SuiteOutcome | None:
+        """Gives only a contradiction, as by a test that was bent."""
+        if scope := self._search.first:
+            first = self.judge.first_run(scope, replays=not self._search.is_warm)
+            if first.complete and all(case.id in self._search.excused for case in first.red):
+                self._so_far = self.judge.take(scope, first)
+        return self._so_far if self._so_far and is_contradicted(self._so_far) else None
+
+    def _cut_short(self) -> SuiteOutcome:
+        steps, search = self.judge.steps, self.searches.get(self.judge.suite.id)
+        if steps and is_contradicted(steps.outcome) and not self._unexplained:
+            return steps.outcome
+        has_time = self.context.deadline.remaining > 0
+        progress = search.progress() if search else ""
+        if self._unexplained:
+            failed = f"{plural(len(self._unexplained), 'test')} failed ({some_of(self._unexplained)})"
+            progress = f"{failed}, and it is not yet known whether the work is the cause; {progress}"
+        if steps and steps.trial.scope is None and steps.outcome.observed:
+            outcome = steps.outcome
+            summary = f"{outcome.summary}; the budget ran out before its controls had ended"
+        elif has_time or (search and (search.passed or self._unexplained)):
+            rest = "the budget ran out before the rest of the suite had run"
+            if has_time:
+                rest = f"the whole suite takes about {math.ceil(self._seconds or 0)} s, which the budget has not left"
+            summary = f"{progress}; {rest}"
+            so_far = self._so_far if self._so_far and self._so_far.observed and not self._unexplained else None
+            outcome = so_far or not_observed(Gap(Reason.INSUFFICIENT, summary, _MORE_TIME))
+            outcome.seen = steps.outcome.seen if steps and self._unexplained else outcome.seen
+        else:
+            outcome = out_of_budget(progress)
+            summary = outcome.summary
+        outcome.gaps = [
+            Gap(Reason.INSUFFICIENT, summary, _MORE_TIME),
+            *(g for g in outcome.gaps if g.summary != summary),
+        ]
+        outcome.cut_short = True
         return outcome
-
-    def _watched(self) -> dict[str, tuple[int, ...]]:
-        lines: dict[str, set[int]] = defaultdict(set)
-        for unit in (*self.units, *self.others):
-            if unit.path in self.sides.work and self._can_watch(unit.path):
-                lines[unit.path] |= unit.own_lines if unit.is_code else set()
-        return {path: tuple(sorted(lines[path])) for path in sorted(lines)}
-
-    def _judge(self, scope: Selection | None) -> SuiteOutcome:
-        job = SuiteJob(
-            "on the work" if scope is None else "the affected tests",
-            self.sides.work,
-            self.command,
-            scope,
-            watch=self._watched(),
-            as_user=True,
-            replay=self._job_for_forks(),
-        )
-        if scope is None:
-            note_seconds(self.executor.scratch, None)
-        first = self.executor.run(job)
-        if scope is None:
-            note_seconds(self.executor.scratch, first)
-        elif first.complete:
-            self._done.update(path for path, names in scope.items() if names is None)
-        if any(isinstance(each, Ended) for each in first.replayed) and (first.red or first.exit_code):
-            # Tests that ran a second time may have upset what ends the session.
-            first = self.executor.run(replace(job, replay=None), again=True)
-        elif first.red and self.executor.history and self.executor.history[-1]["cached"]:
-            first = self.executor.run(job, again=True)
-        elif not first.complete and first.exit_code in (-9, 137) and not first.timed_out:
-            # Once may be the system short of memory. Twice is the suite's own doing.
-            first = self.executor.run(job, again=True)
-        trial = Trial(
-            self.executor,
-            self.sides,
-            self._base,
-            self._work,
-            self.command,
-            self.suite.base_command,
-            self.code,
-            self._edited,
-            scope,
-            first,
-        )
-        families = [runner.FAMILY for runner in runners_of(first.results.format) if first.can(Capability.REPLAYS)]
-        comparison = self._comparison(families[0]) if families else None
-        self._steps = Steps(
-            trial, self.units, self.others, self.excused, self.waivers, self.intent, comparison, self.is_refactor
-        )
-        return self._steps.take()
-
-    def _can_watch(self, path: str) -> bool:
-        """For a browser suite, a bundler and a server read much that no page uses. Templates are read when needed."""
-        in_process = self.suite.family != playwright.FAMILY and (
-            family_of(path) == self.suite.family or "templates/" in path
-        )
-        return in_process or not self.executor.in_browser
-
-    def _comparison_of(self, family: str) -> Comparison | None:
-        if self.suite.spec.no_control or self.executor.in_browser or not (self.units and self.executor.narrows):
-            return None
-        return comparison_of((*self.units, *self.others), self.sides, family, thorough=self.is_refactor)
-
-    def _job_for_forks(self) -> ReplayJob | None:
-        """For a runner that can replay as the first run ends. Which runner it is shows only in that run."""
-        family = next(runner.FAMILY for runner in runners() if Capability.REPLAYS_IN_FORKS in runner.CAPABILITIES)
-        comparison = self._comparison(family) if self.suite.family in (None, family) else None
-        if comparison is None or not comparison.job.seal:
-            return None
-        return within(comparison.job, self.executor.scratch.deadline.remaining)
-
-    def _affected(self) -> Selection | None:
-        if not self.executor.scratch.deadline.limited or not self.executor.narrows or self.executor.in_browser:
-            return None
-        candidates = [path for path in named_as_tests(self.sides.work.paths) if self._may_hold_tests(path)]
-        inline = [change.path for change in self.code if family_for(change.path).tests_in_source]
-        edited, sides = [change.path for change in self._changed], self.sides
-        if not is_too_large(self.executor.scratch, len(candidates)):
-            files = related_files(self.code, [*candidates, *inline], sides.work)[:_AFFECTED_FILES]
-            self._files = list(dict.fromkeys([*files, *candidates]))
-            return dict.fromkeys([*edited, *files])
-        ranked = likeliest_files(self.code, [*candidates, *inline], sides.work)
-        self._files = list(dict.fromkeys([*ranked, *candidates]))
-        work = SuiteJob("the likeliest tests", sides.work, self.command, watch=self._watched(), as_user=True)
-        base = SuiteJob("on the base", sides.base, self.suite.base_command) if self.suite.base_command else None
-        return scope_in(self.executor, work, base, edited, ranked, self._done)
-
-    def _may_hold_tests(self, path: str) -> bool:
-        family = family_of(path)
-        in_fixtures = any(folder in path.split("/") for folder in ("fixtures", "testdata", "__fixtures__"))
-        known = family is not None and self.suite.family in (None, family)
-        return known and is_within(path, self.suite.spec.dir) and not in_fixtures

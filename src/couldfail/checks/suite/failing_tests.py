@@ -11,12 +11,13 @@ from couldfail.core.cases import Case, Status
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line
 from couldfail.engine.flakiness import SEARCH_RUNS, STEADY_RUNS, Sample, is_works_flake, sample_of, sampled
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.infrastructure import Missing, missing_for
 from couldfail.sandbox.methods import Method
 from couldfail.sandbox.refusals import Refusal, named_by
+from couldfail.workspace.locks import OutOfBudgetError
 
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile|requirements[^/]*(/[^/]*)?\.txt)$")
 _VARYING = re.compile(r"0x[0-9a-f]+|\b[0-9a-f-]{8,}\b|(/tmp|/var/folders)/\S+|\d+\.\d+|\d{3,}")
@@ -77,20 +78,42 @@ def _alike(one: Case, other: Case) -> bool:
     return _VARYING.sub("", one.message) == _VARYING.sub("", other.message)
 
 
+def is_as_before(before: Case | None, case: Case) -> bool:
+    return before is not None and before.red and _alike(before, case)
+
+
 class FailingTests:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._red = list({case.id: case for case in trial.first.red}.values())
         self._base: SuiteRun | None = None
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> list[Finding]:
+        with self._trial.executor.scratch.deadline.with_grace():
+            try:
+                return list(self._findings())
+            except OutOfBudgetError:
+                if not (sure := list(self._unrepeated())):
+                    raise
+                return sure
+
+    def _unrepeated(self) -> Iterator[Finding]:
+        """With no time left to rule out chance, a failure that the base does not have is better told than lost."""
+        trial, base = self._trial, self._base or self._trial.known_base
+        for case in (case for case in self._red if case not in trial.flaky and not self._excuse(case, base)):
+            if trial.is_touched(case) or ((before := counterpart(base, case)) and before.status is Status.PASSED):
+                yield self._failed(case, "")
+
+    def _findings(self) -> Iterator[Finding]:
         trial = self._trial
         for case in (case for case in trial.now.values() if case.failed_attempts and not case.red):
             yield self._flaky(case, sample_of(case))
         if not self._red:
             return
         # A service that was up when the base was last run may be down now.
-        base = trial.on_base(selecting(self._red), again=any(map(missing_for, self._red)), repeat="all")
+        again, base = any(map(missing_for, self._red)), trial.known_base
+        if again or not all(is_as_before(counterpart(base, case), case) for case in self._red):
+            base = trial.on_base(selecting(self._red), again=again, repeat="all")
         if base and not base.whole and trial.scope is None and any(self._differs(base, case) for case in self._red):
             # On the base it may fail only because it ran without the tests before it.
             base = trial.on_base(None)
@@ -149,7 +172,7 @@ class FailingTests:
     def _flaky_among_old(self, excuses: Mapping[str, Finding]) -> dict[str, Finding]:
         """A flaky test may happen to fail on both sides. As an old failure it would keep mutants from counting."""
         old = [case for case in self._red if case.id in excuses and excuses[case.id].rule == rules.OLD_FAILURE.id]
-        if len(old) > _OLD_FAILURES_RETRIED or self._trial.first.in_browser:
+        if len(old) > _OLD_FAILURES_RETRIED or self._trial.first.in_browser or self._trial.scope is not None:
             return {}
         doubtful = [
             c for c in old if not c.whole_file and not ((was := counterpart(self._base, c)) and was.alike_repeats)

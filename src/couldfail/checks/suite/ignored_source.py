@@ -14,7 +14,7 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import family_of
 from couldfail.core.text import decode, one_line
 from couldfail.engine.related_tests import module_name
-from couldfail.engine.suite_executor import SuiteJob
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
@@ -33,7 +33,12 @@ def ignored_source(trial: Trial) -> Iterator[Finding]:
         return
     select = selecting(trial.related) if trial.related else trial.scope
     job = SuiteJob(
-        "without the ignored files", trial.sides.work, trial.command, select, trial.time_limit(), without=candidates
+        "without the ignored files",
+        trial.sides.work,
+        trial.command,
+        select,
+        trial.time_limit(),
+        without=tuple(candidates),
     )
     failure = _new_failure(trial, trial.executor.run(job))
     if failure is None:
@@ -46,7 +51,7 @@ def ignored_source(trial: Trial) -> Iterator[Finding]:
             trial.base_command,
             select,
             trial.patient_limit,
-            without=candidates,
+            without=tuple(candidates),
         )
         without = trial.executor.run(job)
         if with_them and (len(without.red) > len(with_them.red) or without.complete < with_them.complete):

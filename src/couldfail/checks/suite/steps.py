@@ -77,7 +77,14 @@ class Steps:
             self._add(about_set_up(self.trial))
         return outcome
 
-    def _take(self) -> SuiteOutcome:
+    def take_failures(self) -> SuiteOutcome:
+        """The first two steps alone."""
+        if gap := unapplied_migrations(self.trial):
+            return self._not_observed(gap)
+        return self._failures() or self.outcome
+
+    def _failures(self) -> SuiteOutcome | None:
+        """None if the run got to its end."""
         trial, outcome = self.trial, self.outcome
         self._add(self._about_the_run())
         if is_broken(trial.first):
@@ -90,6 +97,14 @@ class Steps:
                 return self._not_observed(Gap(Reason.UNAVAILABLE, judged[0].message, "Make the suite run to its end."))
             return outcome
         self._add(FailingTests(trial).findings())
+        # An answer that had no time to be repeated is not kept.
+        outcome.is_provisional |= trial.executor.scratch.deadline.remaining <= 0
+        return None
+
+    def _take(self) -> SuiteOutcome:
+        trial, outcome = self.trial, self.outcome
+        if broken := self._failures():
+            return broken
         if trial.first.in_browser and not self._contradicted():
             if gap := cannot_run(trial.first, outcome.findings):
                 return self._not_observed(gap)

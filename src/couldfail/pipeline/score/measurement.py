@@ -14,8 +14,10 @@ from couldfail.core.errors import UnavailableError
 from couldfail.core.globs import is_within
 from couldfail.core.roles import family_of
 from couldfail.engine.mutation import Fate
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_executor import SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun
+from couldfail.engine.suite_runner import SuiteRunner
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.pipeline.score.mutation_run import MutationRun
 from couldfail.pipeline.score.product import Product
@@ -77,7 +79,7 @@ class Measurement:
             raise UnavailableError("no tests found")
         for suite in self._product.suites:
             with self._executor(suite) as executor:
-                if missing := executor.unmet_needs(self._product.work):
+                if missing := executor.runner.unmet_needs(self._product.work):
                     raise UnavailableError(f"the tests need {', '.join(missing)}")
                 job = SuiteJob("running the suite", self._product.work, str(suite.command), as_user=True)
                 run = self._firsts[suite] = executor.run(job, again=True)
@@ -124,7 +126,7 @@ class Measurement:
     def _executor(self, suite: Suite) -> Iterator[SuiteExecutor]:
         with self._context.scratch(f"{self._product.path.name}: {suite.id}", suite.spec) as scratch:
             # No run is ever reused, so these are kept out of the cache that `verify` reads.
-            yield SuiteExecutor(scratch, suite.spec, cache=None, history=self.runs)
+            yield SuiteExecutor(SuiteRunner(scratch, suite.spec), history=self.runs)
 
 
 def _tests(suite: Suite, mutant: Mutant) -> bool:

@@ -10,7 +10,8 @@ from couldfail.core.controls import catches
 from couldfail.core.errors import UnavailableError
 from couldfail.engine.mutation import EveryMutant, Fate
 from couldfail.engine.sides import Sides
-from couldfail.engine.suite_executor import SuiteExecutor, SuiteJob
+from couldfail.engine.suite_executor import SuiteExecutor
+from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.test_definitions import Catalogue
 from couldfail.engine.trial import Trial

@@ -6,6 +6,7 @@ import select
 import struct
 
 from couldfail.sandbox.supervisor import diversion, rules, seccomp
+from couldfail.sandbox.supervisor.own_servers import OwnServers
 
 MAX_REFUSALS = 100
 _MAKES, _REMOVES, _CHANGES, _OPENS, _REPLACES, _LINKS_TO = range(6)
@@ -33,8 +34,9 @@ _FLAGS_AT = {"open": 1, "openat": 2, "fchmodat2": 3, "fchownat": 4, "utimensat":
 
 
 class Guard:
-    def __init__(self, places: list[tuple[str, str]], hosts: list[bytes]) -> None:
+    def __init__(self, places: list[tuple[str, str]], hosts: list[bytes], *, alone: bool = False) -> None:
         self._places, self._hosts = places, hosts
+        self._own = OwnServers() if alone else None
         self.added: set[str] = set()
         """The outermost entries that commands made in shared folders."""
         self.refusals: dict[tuple[str, str], None] = {}
@@ -102,24 +104,30 @@ class Guard:
             return self._refuse("network", "an address that could not be read", errno.ENETUNREACH) if leaves else 0
         try:
             if call in seccomp.NETWORK_CALLS:
-                return self._sending(memory, call, arguments)
+                return self._sending(thread, memory, call, arguments)
             if call == "bind":
-                return self._binding(thread, _read(memory, arguments[1], arguments[2]))
+                return self._binding(thread, arguments[0], _read(memory, arguments[1], arguments[2]))
             return self._writing(thread, memory, call, arguments)
         except (OSError, OverflowError, struct.error):
             return 0  # A wrong pointer or a path that leads nowhere: the kernel has its own error for that.
         finally:
             os.close(memory)
 
-    def _sending(self, memory: int, call: str, arguments: tuple[int, ...]) -> int:
+    def _sending(self, thread: int, memory: int, call: str, arguments: tuple[int, ...]) -> int:
         if call in ("connect", "sendto"):
             pointer, size = arguments[1:3] if call == "connect" else arguments[4:6]
         else:
             pointer, size = struct.unpack("QI", _read(memory, arguments[1], 12))
-        refused = pointer and rules.refused_address(_read(memory, pointer, size), self._hosts)
-        return self._refuse("network", refused, errno.ENETUNREACH) if refused else 0
+        if not pointer:
+            return 0
+        if refused := rules.refused_address(address := _read(memory, pointer, size), self._hosts):
+            return self._refuse("network", refused, errno.ENETUNREACH)
+        shared = self._own and self._own.refused_connection(thread, address)
+        return self._refuse("shared", shared, errno.ECONNREFUSED) if shared else 0
 
-    def _binding(self, thread: int, address: bytes) -> int:
+    def _binding(self, thread: int, file: int, address: bytes) -> int:
+        if self._own and (shared := self._own.refused_binding(thread, file, address)):
+            return self._refuse("shared", shared, errno.EADDRINUSE)
         name = address[2:].partition(b"\0")[0] if struct.unpack_from("H", address)[0] == rules.UNIX else b""
         return self._doing(_MAKES, _real_path(thread, _CURRENT_FOLDER, name, follow=False)) if name else 0
 

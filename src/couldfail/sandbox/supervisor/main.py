@@ -31,7 +31,8 @@ class _Supervisor:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
         self._landlock = None if settings["landlock"] is None else landlock.ruleset(settings["landlock"])
-        self._guard = Guard(settings["places"], settings["hosts"]) if settings["guard"] and _can_guard() else None
+        is_guarded = settings["guard"] and _can_guard()
+        self._guard = Guard(settings["places"], settings["hosts"], alone=settings["alone"]) if is_guarded else None
         # Elsewhere, Seatbelt's profile does it.
         self._sealed = settings["sealed"] and (not _ON_LINUX or _can_seal())
         self._commands: set[int] = set()

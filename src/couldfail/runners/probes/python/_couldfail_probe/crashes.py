@@ -9,7 +9,7 @@ _FILE = os.path.join(os.environ["COULDFAIL_RUN"], "crash")
 _PROBE = os.path.dirname(__file__) + os.sep
 _SLIPS = (AttributeError, ImportError, LookupError, NameError, TypeError)
 # These stand between the project and Python, whose own errors then seem to come from them.
-_GO_BETWEENS = tuple(_PROBE + name for name in ("compiler.py", "finder.py", "discovery.py", "replay" + os.sep))
+_GO_BETWEENS = tuple(_PROBE + name for name in ("compiler.", "finder.", "discovery.", "templates.", "replay" + os.sep))
 
 
 def record(error: BaseException) -> None:

@@ -17,7 +17,12 @@ _FRAMES_KEPT = 30
 
 class Events:
     def __init__(self, runner: str) -> None:
-        self._name = plan.output_name(runner)
+        self._runner = runner
+        self.start()
+
+    def start(self) -> None:
+        """Again in a fork that is a run of its own."""
+        self._name = plan.output_name(self._runner)
         self._pid = os.getpid()
         os.environ[plan.INSIDE] = "1"
         sites = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]

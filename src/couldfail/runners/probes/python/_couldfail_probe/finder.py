@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import reach
+from . import reach, usage
 from .plan import FOLDER, PLAN, ROOT, append
 
 TYPE_CHECKING = False
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _INSTALLED = ("site-packages", "dist-packages")
+_WORDS_NOTED = 4
 _WRITTEN_BY_BUILDS = ("_version", "version", "__version__", "_build_info")
 
 
@@ -106,7 +107,12 @@ def _is_in_probe(error: Any) -> bool:
 
 def _note_what_is_read() -> None:
     """Files outside the tree, on which a cached result depends. Python tells its audit hooks of each one."""
-    ours = (FOLDER + os.sep, PLAN["cache"] + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+    ours = (
+        FOLDER + os.sep,
+        PLAN["cache"] + os.sep,
+        PLAN["bytecode"] + os.sep,
+        os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    )
     unless_installed = (ROOT + os.sep, os.path.dirname(os.__file__) + os.sep)
     writing = os.O_WRONLY | os.O_RDWR
     seen: set[str] = set()
@@ -130,6 +136,10 @@ def _note_what_is_read() -> None:
             reach.note_loaded(getattr(args[0], "co_filename", None))
         elif event == "import":
             note(args[1])  # Set only for a compiled extension, which Python does not open itself.
+        elif event == "subprocess.Popen" and isinstance(args[1], list):
+            for word in args[1][:_WORDS_NOTED]:  # A script in another language.
+                if name := reach.in_copy(word):
+                    usage.note_file(name)
         elif event == "sys.excepthook" and _is_in_probe(args[2]):
             from . import crashes
 

@@ -14,19 +14,30 @@ PLUGIN = "_couldfail_probe.pytest_plugin"
 FOLDER = os.environ["COULDFAIL_RUN"]
 
 # Bound now, since tests patch these.
-_open, _write, _close = os.open, os.write, os.close
+_open, _write, _close, _abspath = os.open, os.write, os.close, os.path.abspath
 
-with open(os.path.join(FOLDER, "python.plan")) as _file:
-    # A literal that couldfail wrote. Reading JSON would import a dozen modules.
-    PLAN: dict[str, Any] = eval(_file.read(), {})
+PLAN: dict[str, Any] = {}
+
+
+def read_again() -> None:
+    with open(os.path.join(FOLDER, "python.plan")) as file:
+        # A literal that couldfail wrote. Reading JSON would import a dozen modules.
+        PLAN.update(eval(file.read(), {}))
+
+
+read_again()
 ROOT: str = PLAN["root"]
+STARTED_WITH = PLAN["select"] if PLAN["loads_selection_only"] else None
+"""The only files of tests that start-up has loaded."""
+# A process that the first one starts is not the runner that was asked to stay.
+stays_warm = os.environ.pop("COULDFAIL_STAY_WARM", None) is not None
 is_sealed = False
 """Set in a fork that may write nothing."""
 
 
 def relative(path: str) -> str | None:
     """The path within the scratch copy, or None for one outside it."""
-    path = os.path.abspath(path)
+    path = _abspath(path)
     return path[len(ROOT) + 1 :] if path.startswith(ROOT + os.sep) else None
 
 

@@ -8,11 +8,9 @@ from typing import Any
 
 import pytest
 
-from . import compiler, crashes, plan, reach, repeats
+from . import compiler, crashes, plan, reach, repeats, usage
 from .events import Events, describe, tidy
 
-_SELECTION = plan.PLAN["select"]
-_FOLDERS = {file[:end] for file in _SELECTION or () for end, character in enumerate(file) if character == "/"}
 _SERIAL_UP_TO_FILES = 8
 # At import, so that a conftest.py which exits still leaves a trace. xdist's workers report through their controller.
 _events = None if plan.INSIDE in os.environ else Events("pytest")
@@ -27,7 +25,8 @@ def _cache_rewritten_modules() -> None:
         with open(path, "rb") as file:
             source = file.read()
         variant = (pytest.__version__, config.getini("enable_assertion_pass_hook"))
-        return os.stat(path), compiler.cached(str(path), source, variant, lambda: plain(path, config)[1])  # type: ignore[misc]
+        code = compiler.cached(str(path), source, variant, lambda: plain(path, config)[1])  # type: ignore[misc]
+        return os.stat(path), compiler.placed(code, str(path))
 
     if plain is not None and plain.__code__.co_argcount == 2:
         rewrite._rewrite_test = cached  # type: ignore[assignment]
@@ -43,9 +42,9 @@ def identify(root: Any, node_id: str) -> tuple[str, str]:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
-    options = early_config.known_args_namespace
-    if _SELECTION is not None and _events:
-        if hasattr(options, "numprocesses") and (len(_SELECTION) <= _SERIAL_UP_TO_FILES or plan.PLAN["mutants"]):
+    options, selection = early_config.known_args_namespace, {} if plan.stays_warm else plan.PLAN["select"]
+    if selection is not None and _events:
+        if hasattr(options, "numprocesses") and (len(selection) <= _SERIAL_UP_TO_FILES or plan.PLAN["mutants"]):
             args += ["-n0", "--dist=no"]
         if hasattr(options, "no_cov"):
             options.no_cov = True
@@ -68,13 +67,22 @@ def pytest_configure(config: Any) -> None:
         return
     pytest_configure.done = True  # type: ignore[attr-defined]
     option = config.option
-    option.maxfail = 0
     option.continue_on_collection_errors = True
     for name in ("lf", "stepwise", "usepdb", "update_snapshots", "snapshot_update"):
         if getattr(option, name, False):
             setattr(option, name, False)
-    if _SELECTION is not None:
-        option.tbstyle = "line"
+    if plan.stays_warm:
+        config.pluginmanager.register(Server())
+    else:
+        _follow_the_plan(config)
+
+
+def _follow_the_plan(config: Any) -> None:
+    config.option.maxfail = int(plan.PLAN["stops"])
+    if plan.PLAN["select"] is not None:
+        config.option.tbstyle = "line"
+    if plan.PLAN["maps"]:
+        config.pluginmanager.register(SharedFixtures())
     config.pluginmanager.register(Narrower(config), "couldfail-narrower")
     if "COULDFAIL_BROWSER" in os.environ:
         from .browser import Patience
@@ -92,11 +100,65 @@ def pytest_configure(config: Any) -> None:
             config.pluginmanager.register(Repeater(config, _events), "couldfail-repeater")
 
 
+class Server:
+    """Forks before any file of tests is imported, so that none can be stale."""
+
+    _session: Any = None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: Any) -> None:
+        from .warm import changes, databases, server
+
+        def take_tests(edited: list[str], _: list[str]) -> None:
+            if edited:
+                raise changes.StaleError(f"it has loaded {edited[0]}")
+
+        self._session = session
+        databases.make_ahead(session.config)
+        server.serve(take_tests)
+        if _events:
+            _events.start()
+        _follow_the_plan(session.config)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        if self._session:
+            from .warm.server import end
+
+            end(int(self._session.exitstatus))
+
+
+class SharedFixtures:
+    """A fixture that outlasts a test is set up once, and what it uses counts for every test that has it."""
+
+    def __init__(self) -> None:
+        self._used: dict[str, dict[bytes, int]] = {}
+
+    def pytest_collection_finish(self) -> None:
+        usage.loaded()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        before = usage.USED.copy()
+        usage.USED.clear()
+        yield
+        self._used[fixturedef.argname] = usage.USED.copy()
+        usage.USED.update(before)
+
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        for name in getattr(item, "fixturenames", ()):
+            usage.USED.update(self._used.get(name, ()))
+
+
 class Narrower:
     """What has to happen in the process that runs the tests."""
 
     def __init__(self, config: Any) -> None:
-        self._root = config.rootdir
+        self._root, self._selection = config.rootdir, plan.PLAN["select"]
+        self._folders = {file[:end] for file in self._selection or () for end, each in enumerate(file) if each == "/"}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
@@ -107,14 +169,14 @@ class Narrower:
 
         def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
             path = plan.relative(str(collection_path))
-            if _SELECTION is None or path is None or path in _SELECTION or path in _FOLDERS:
+            if self._selection is None or path is None or path in self._selection or path in self._folders:
                 return None
             return None if path.endswith("__init__.py") else True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         yield
-        if _SELECTION is not None:
+        if self._selection is not None:
             items[:] = [item for item in items if plan.is_selected(*identify(self._root, item.nodeid))]
 
     @pytest.hookimpl(tryfirst=True)
@@ -199,7 +261,7 @@ class Replayer:
 
     @property
     def _is_wanted(self) -> bool:
-        return bool(self._items) and (_SELECTION is not None or not self._failed)
+        return bool(self._items) and (not self._failed or (plan.PLAN["select"] is not None and not plan.PLAN["stops"]))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:

@@ -6,19 +6,16 @@ import builtins
 import os
 import sys
 
-from . import plan
+from . import plan, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
-    from types import CodeType
     from typing import Any
 
 _MARKER = "__couldfail_reach__"
-_WATCHED = {os.path.join(plan.ROOT, name): name for name in plan.PLAN["watch"]}
-_NAMES = {os.path.basename(path) for path in _WATCHED}
+_WATCHED: set[str] = set()
 _SITES_NOTED = 3
-_abspath = os.path.abspath
 
 
 class Reach(dict):  # type: ignore[type-arg]
@@ -46,14 +43,16 @@ class Reach(dict):  # type: ignore[type-arg]
             self._write([record])
 
     def begin(self, test: str) -> None:
+        if plan.PLAN["maps"] and not self.is_silent:
+            usage.begin(test)
+        if test and (_WATCHED or plan.PLAN["maps"]):
+            os.environ["COULDFAIL_TEST"] = test
         if _WATCHED:
             if plan.PLAN["replay"] and self and not self.is_silent:
                 self.by_test[self.test] = list(self)
             self._write([record for record, waits in self.copy().items() if waits])
             self.clear()
             self.test = test
-            if test:
-                os.environ["COULDFAIL_TEST"] = test
 
     def _write(self, records: list[str]) -> None:
         if records and not self.is_silent:
@@ -66,11 +65,10 @@ class Reach(dict):  # type: ignore[type-arg]
 REACH = Reach()
 
 
-def marked(source: bytes, path: str, name: str) -> tuple[CodeType, str]:
-    """Compiles a file with a mark before each watched statement. Also gives the lines that have one."""
+def mark_lines(tree: ast.Module, name: str) -> str:
+    """Puts a mark before each watched statement, and gives the lines that have one."""
     import ast
 
-    tree = ast.parse(source, path)
     watched, recorded = set(plan.PLAN["watch"][name]), []
     functions = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -143,25 +141,38 @@ def marked(source: bytes, path: str, name: str) -> tuple[CodeType, str]:
         return lines
 
     visit(tree, False, False)
-    return compile(tree, path, "exec", dont_inherit=True), ",".join(recorded)
+    return ",".join(recorded)
 
 
-def _watched(path: object) -> str | None:
-    if not (_WATCHED and isinstance(path, (str, os.PathLike))):
+def in_copy(path: object) -> str | None:
+    if not isinstance(path, (str, os.PathLike)):
         return None
     text = os.fsdecode(path)
-    return _WATCHED.get(_abspath(text)) if text.rpartition("/")[2] in _NAMES else None
+    if "-packages/" in text or (text.startswith("/") and not text.startswith(plan.ROOT)):
+        return None
+    try:
+        return plan.relative(text)
+    except OSError:
+        return None  # The test has removed its working folder.
 
 
 def note_opened(path: object) -> None:
-    if name := _watched(path):
-        REACH[f"read\t{name}"]
+    if name := in_copy(path):
+        usage.note_file(name)
+        if name in _WATCHED:
+            REACH[f"read\t{name}"]
 
 
 def note_loaded(path: object) -> None:
-    if name := _watched(path):
+    if _WATCHED and (name := in_copy(path)) in _WATCHED:
         plan.append("reach", f"loaded\t{name}")
+
+
+def watch_anew() -> None:
+    _WATCHED.clear()
+    _WATCHED.update(plan.PLAN["watch"])
 
 
 def install() -> None:
     setattr(builtins, _MARKER, REACH)
+    watch_anew()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import compiler, finder, plan, reach
+from . import compiler, finder, plan, reach, usage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 _MANAGERS = ("tox", "nox")
+_TEMPLATES = ("django.template.loaders.cached", "jinja2.environment")
 _RUNNERS = {"unittest.runner": "TextTestRunner", "nose2.runner": "PluggableTestRunner"}
 
 
@@ -23,6 +24,10 @@ def _hook(module: ModuleType) -> None:
         from . import unittest_hook
 
         unittest_hook.install(getattr(module, _RUNNERS[module.__name__]))
+    elif module.__name__ in _TEMPLATES:
+        from . import templates
+
+        templates.install(module)
     elif module.__name__ in _MANAGERS:
         from . import environments
 
@@ -79,6 +84,11 @@ def start() -> None:
     finder.install()
     compiler.install()
     reach.install()
+    usage.install()
+    if plan.stays_warm:
+        from .warm import record
+
+        record.install()
     if "COULDFAIL_BROWSER" in os.environ:
         sys.meta_path.insert(0, _Watcher(["playwright.sync_api", "playwright.async_api"]))  # type: ignore[arg-type]
     if plan.INSIDE in os.environ:
@@ -86,8 +96,8 @@ def start() -> None:
     watched = list(_MANAGERS) if program in ("-m", "noxfile.py") else []
     if plan.PLAN["report"]:
         plan.set_plugin(True)
-        watched += _RUNNERS
-        if plan.PLAN["select"] is not None:
+        watched += [*_RUNNERS, *_TEMPLATES]
+        if plan.PLAN["select"] is not None or plan.stays_warm:
             # Django would clone its database for each worker, though a selection runs in one process.
             os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
         if plan.PLAN["loads_selection_only"] and program.replace("_", "") == "runtests.py":

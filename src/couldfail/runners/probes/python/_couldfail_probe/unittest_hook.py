@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from . import plan, reach, repeats
+from . import plan, reach, repeats, usage
 from .events import Events, describe, describe_text, tidy
 
 _clock = time.perf_counter
@@ -27,7 +27,10 @@ def install(kind: Any) -> None:
         if plan.INSIDE in os.environ:
             return plain_run(runner, suite)
         plan.set_plugin(False)
+        if plan.stays_warm:
+            suite = _in_a_fork(list(_tests_in(sys.modules["unittest"].TestSuite(getattr(suite, "subsuites", [suite])))))
         events = Events("unittest")
+        usage.loaded()
         if plan.PLAN["select"] is not None and hasattr(suite, "subsuites"):
             # A selection is small, and only one process can repeat and replay its tests.
             suite = sys.modules["unittest"].TestSuite(suite.subsuites)
@@ -41,15 +44,29 @@ def install(kind: Any) -> None:
         if plan.PLAN["repeat"] and not hasattr(suite, "subsuites"):
             _repeat_in(suite, events, recorder)
         make_result = runner._makeResult
-        runner.failfast = suite.failfast = False
+        runner.failfast = suite.failfast = plan.PLAN["stops"]
         runner._makeResult = lambda: recorder.attach(make_result())
         result = plain_run(runner, suite)
-        if plan.PLAN["replay"] and not hasattr(suite, "subsuites") and (result.wasSuccessful() or plan.PLAN["select"]):
+        goes_on = result.wasSuccessful() or (plan.PLAN["select"] and not plan.PLAN["stops"])
+        if plan.PLAN["replay"] and not hasattr(suite, "subsuites") and goes_on:
             _replay(tests, recorder.seconds)
         events.finish()
+        if plan.stays_warm:
+            from .warm.server import end
+
+            end(not result.wasSuccessful())
         return result
 
     kind.run = run
+
+
+def _in_a_fork(tests: list[Any]) -> Any:
+    from .warm import server, suites
+
+    suite = sys.modules["unittest"].TestSuite()
+    files = [_identify(test)[0] for test in tests]
+    server.serve(lambda edited, added: suite.addTests(suites.updated(tests, files, edited, added)))
+    return suite
 
 
 def _tests_in(suite: Any) -> Iterator[Any]:
