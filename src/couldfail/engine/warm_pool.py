@@ -45,6 +45,8 @@ class WarmPool:
     """With their commands, the last used first."""
     why_not: str = ""
     """The last refusal."""
+    _unstarted: set[tuple[str, str]] = field(default_factory=set)
+    """The trees and commands with which a runner did not get ready."""
 
     def run(self, job: SuiteJob) -> SuiteRun | None:
         same = [process for command, process in self.processes if command == job.command]
@@ -78,6 +80,8 @@ class WarmPool:
         if why := self.cold.map_of(job.command).obstacle(NOT_WARM):
             self.why_not = why
             return None
+        if (job.tree.id, job.command) in self._unstarted:
+            return None
         self.processes.insert(0, (job.command, process := WarmProcess.like(self.cold.scratch)))
         try:
             is_ready = self._is_started(process, job)
@@ -87,6 +91,7 @@ class WarmPool:
             self._end(process)
             raise
         if not is_ready:
+            self._unstarted.add((job.tree.id, job.command))
             self._end(process)
             return None
         while len(self.processes) > MAX_PROCESSES or self.memory_bytes > memory_cap():

@@ -188,8 +188,9 @@ class SuiteCheck:
             run = msgspec.structs.replace(run, results=results, exit_code=1, timed_out=False, whole=False)
         self._unexplained = tuple(case.id for case in red)
         outcome = judge.take_failures(batch or selecting(red) or {}, run)
-        if is_contradicted(outcome) and not self._only_forks_fail(run):
-            return outcome
+        with self.context.deadline.with_grace():
+            if is_contradicted(outcome) and not self._only_forks_fail(run):
+                return outcome
         self._unexplained = ()
         search.excused.update(case.id for case in red if self.executor.warm or not run.forked)
         return None
@@ -199,12 +200,12 @@ class SuiteCheck:
         judge, select = self.judge, selecting(run.red)
         if not (run.forked and run.red):
             return False
-        base = judge.base_run_of(select)
+        if (base := judge.base_run_of(select)) and not base.forked:
+            base = judge.base_run_of(select, again=True)
         if base and base.forked and any((old := counterpart(base, c)) and old.status is Status.PASSED for c in run.red):
             return False
         job = SuiteJob("confirming from a new start", judge.sides.work, judge.command, select, as_user=True)
-        with self.context.deadline.with_grace():
-            cold = self.executor.run(replace(job, is_cold=True), again=True)
+        cold = self.executor.run(replace(job, is_cold=True), again=True)
         if only_forks := cold.complete and not cold.red:
             self.executor.go_cold()
         return only_forks

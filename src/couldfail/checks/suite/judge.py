@@ -82,8 +82,8 @@ class SuiteJudge:
     def new_failures(self, run: SuiteRun) -> list[Case]:
         return [case for case in run.red if not is_as_before(self.old_failures.get(case.id), case)]
 
-    def base_run_of(self, select: Selection | None) -> SuiteRun | None:
-        return self.steps.trial.on_base(select, repeat="all") if self.steps else None
+    def base_run_of(self, select: Selection | None, *, again: bool = False) -> SuiteRun | None:
+        return self.steps.trial.on_base(select, again=again, repeat="all") if self.steps else None
 
     def job(self, scope: Selection | None, *, replays: bool = True) -> SuiteJob:
         return SuiteJob(

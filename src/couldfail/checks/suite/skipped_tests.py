@@ -12,6 +12,8 @@ from couldfail.core.report import Finding
 from couldfail.core.roles import family_of, named_as_tests
 from couldfail.core.text import one_line
 from couldfail.engine.revert import Revert
+from couldfail.engine.suite_job import SuiteJob
+from couldfail.engine.suite_run import selecting
 from couldfail.engine.trial import Trial
 from couldfail.runners.families import family_for
 from couldfail.syntax.testcases.definitions import TestDef
@@ -59,9 +61,20 @@ def silenced_by_code(trial: Trial, revert: Revert, moved_tests: MovedTests) -> I
             continue
         if test and (test in trial.edited or (now is None and _ran(moved_tests, test))):
             continue
+        if not case.red and _skips_only_among_others(trial, now):
+            continue
         told.add(test or case.id)
         rule, before = (rules.SILENCED, "fails") if case.red else (rules.WENT_QUIET, "passes")
         yield rule.at(case.file, case.line, f"{before} on the base's code, and the new code {_how(now)}", case.id)
+
+
+def _skips_only_among_others(trial: Trial, now: Case | None) -> bool:
+    """The other side ran it with few tests before it, which may be all that differs."""
+    if now is None or trial.is_touched(now) or (select := selecting([now])) is None or not trial.executor.narrows:
+        return False
+    job = SuiteJob("a skipped test alone", trial.sides.work, trial.command, select, trial.time_limit())
+    alone = trial.executor.run(job).by_id().get(now.id)
+    return alone is not None and alone.status is Status.PASSED
 
 
 def passing_but_gone(trial: Trial, gone: Iterable[Case], moved_tests: MovedTests) -> Iterator[Finding]:
@@ -70,6 +83,8 @@ def passing_but_gone(trial: Trial, gone: Iterable[Case], moved_tests: MovedTests
         old, now = trial.base.definition(case), trial.now.get(case.id)
         new = old and moved_tests.successor(old)
         if (old or case.id) in told or _did_not_load(trial, case) or (new and now is None and _ran(moved_tests, new)):
+            continue
+        if _skips_only_among_others(trial, now):
             continue
         told.add(old or case.id)
         if now or new or (old and moved_tests.disguise(old)):

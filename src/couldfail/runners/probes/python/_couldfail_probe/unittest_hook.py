@@ -242,10 +242,17 @@ class _Recorder:
         # Django's workers lay it on the class's last test.
         group = scope[1] if scope else self._is_parallel and f"{type(test).__module__}.{type(test).__qualname__}"
         covered = [key for key, owner in self._waiting.items() if group and f"{owner}.".startswith(f"{group}.")]
-        alone = _identify(test) if hasattr(test, "_testMethodName") else ("", str(test))
+        alone = _identify(test) if hasattr(test, "_testMethodName") else _outside_tests(str(test))
         for file, name in covered or [alone]:
             self._waiting.pop((file, name), None)
             self._events.emit("case", file=file, name=name, status=status, **fields)
+
+
+def _outside_tests(title: str) -> tuple[str, str]:
+    """For `tearDownClass (shop.tests.Cart)` and the like. A name in brackets selects its whole file."""
+    owner = title.partition("(")[2].rstrip(")")
+    module = next((name for name in (owner, owner.rpartition(".")[0]) if name in sys.modules), None)
+    return (_module_file(module), f"({title})") if module else ("", title)
 
 
 def _both(ours: Any, theirs: Any) -> Any:

@@ -9,7 +9,7 @@ from .. import plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
+    from types import CodeType, FrameType
     from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -32,7 +32,7 @@ class Record:
         if event == "open" and not isinstance(args[0], int):
             if args[2] & _WRITING:
                 self._writes(args[0])
-            elif not self.is_in_a_run and not sys._getframe(1).f_code.co_filename.endswith("_bootstrap_external>"):
+            elif not self.is_in_a_run and not _is_importing(sys._getframe().f_back):
                 self._reads(args[0])
         elif event in ("os.mkdir", "os.rename"):
             self._writes(args[event == "os.rename"])
@@ -55,6 +55,10 @@ class Record:
                 plan.append("written", f"{'changed' if os.path.lexists(path) else 'made'}\t{path}")
             except OSError:
                 pass  # Raising would change what the test does.
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    return frame is not None and frame.f_code.co_filename.endswith("_bootstrap_external>")
 
 
 RECORD = Record()
