@@ -77,7 +77,7 @@ def receive(stream: IO[bytes], kind: type[_Message], tree_of: Callable[[str], Tr
         return tree_of and tree_of(name)
 
     line = stream.readline(MAX_MESSAGE_BYTES)
-    return msgspec.convert(json.loads(line), kind, dec_hook=as_tree) if line.endswith(b"\n") else None
+    return msgspec.convert(json.loads(line), kind, dec_hook=as_tree, str_keys=True) if line.endswith(b"\n") else None
 
 
 @dataclass

@@ -117,12 +117,14 @@ def _checked(
             judge = SuiteJudge(
                 suite, command, executor, sides, units, others, excused, waivers, intent, context.is_refactor
             )
-            if (outcome := SuiteCheck(judge, context, searches).run(search_until=search_until)) is None:
+            check = SuiteCheck(judge, context, searches)
+            if (outcome := check.run(search_until=search_until)) is None:
                 return None
             outcome.saw_outside_state = executor.saw_outside_state
             total, preparing = time.monotonic() - started, executor.scratch.slot.seconds_preparing
             seconds = {"total": round(total, 3), "preparing": round(preparing, 3)}
             outcome.details |= {"runs": executor.history, "seconds": seconds}
+            outcome.details |= {"affected_ended": check.affected_ended} if check.affected_ended else {}
     except OutOfBudgetError:
         outcome = out_of_budget()
     except (UsageError, NotAloneError):

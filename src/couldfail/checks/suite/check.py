@@ -1,6 +1,7 @@
 """Runs one suite. Only the whole of it certifies. Under a budget its affected tests come first."""
 
 import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,6 +50,8 @@ class SuiteCheck:
     context: CheckContext
     searches: dict[str, Search]
     """By suite. A search may have begun before, while the other suites' did."""
+    affected_ended: float | None = None
+    """When all affected tests and their controls had run, in seconds since the epoch."""
     _so_far: SuiteOutcome | None = None
     _unexplained: tuple[str, ...] = ()
     """The ids of tests that have failed, while it is not known why."""
@@ -132,6 +135,7 @@ class SuiteCheck:
                 failed = self._first_failure(deadline.remaining / 2, beside) or self._controls()
                 if failed := failed or self._first_failure(0, beside):
                     return failed
+                self.affected_ended = None if self._search.has_more else time.time()
             except NotAloneError:
                 if self.context.is_unasked:
                     raise

@@ -42,6 +42,10 @@ class Search:
             self._waiting.popleft()
         return None
 
+    @property
+    def has_more(self) -> bool:
+        return self._peek() is not None
+
     def _fill(self) -> bool:
         if candidate := next(self.candidates, None):
             self._waiting.append(candidate)
