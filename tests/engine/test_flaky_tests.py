@@ -2,7 +2,7 @@
 
 import pytest
 from outside_tools import require
-from repos import BUGGY, FIXED, UNIT, UNIT_ADD, UNIT_DOUBLE, UNIT_RED
+from repos import BUGGY, FIXED, UNIT, UNIT_ADD, UNIT_DOUBLE, UNIT_FIX, UNIT_RED
 
 from couldfail.engine.flakiness import Sample, is_works_flake
 
@@ -143,3 +143,22 @@ def test_a_test_that_fails_only_after_another_is_not_flaky(repo):
     fixed = leaking.replace("items=[]):", "items=None):\n    items = items or []")
     answer = repo({"cart.py": leaking, "test_cart.py": tests}).write({"cart.py": fixed}).verify("--intent", "fix")
     assert answer.outcome() == "supported", answer
+
+
+SKIPS_AFTER_OTHERS = """
+import unittest
+import calc
+
+
+class Later(unittest.TestCase):
+    def test_only_alone(self):
+        if hasattr(calc, "WAS_USED"):
+            self.skipTest("another test has left state behind")
+"""
+
+
+def test_a_test_that_skips_only_among_others_was_not_silenced_by_the_work(repo):
+    uses = UNIT_DOUBLE + "        calc.WAS_USED = True\n"
+    project = repo(UNIT | {"test_calc.py": uses, "test_later.py": SKIPS_AFTER_OTHERS})
+    answer = project.write(UNIT_FIX | {"test_calc.py": uses + UNIT_ADD}).verify()
+    assert answer.code == 0 and "a skipped test alone" in answer.steps(), answer

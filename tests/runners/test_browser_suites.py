@@ -13,7 +13,7 @@ from couldfail.checks.suite.suite import SuiteOutcome
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.roles import Role, role_of, role_with_text
 from couldfail.engine.suite_run import SuiteRun
-from couldfail.runners.browser_suites import detect_browser_suites, is_left_out
+from couldfail.runners.browser_suites import apart_from, detect_browser_suites, is_left_out
 from couldfail.runners.runner import Project
 from couldfail.sandbox.refusals import Refusal
 
@@ -177,3 +177,10 @@ def test_a_suite_is_kept_from_a_database_that_gets_no_throwaway(repo, tmp_path):
     assert "pw-of" not in answer.out
     hiding = project.write({".env": "", ".env.local": url}).verify(env=env)
     assert hiding.outcome("browser") == "unavailable", hiding
+
+
+def test_one_applications_suite_does_not_serve_another_that_has_its_own():
+    files = {f"apps/{name}/{file}": "{}" for name in "abc" for file in ("package.json", "playwright.config.ts")}
+    suites = detect_browser_suites(project(files))
+    suite = apart_from(suites[0], suites, uses=["apps/c"])
+    assert [suite.may_serve(f"{folder}/x.tsx") for folder in ("apps/a", "apps/b", "apps/c", "lib")] == [1, 0, 1, 1]

@@ -52,7 +52,7 @@ def outermost_functions(path: str, text: str) -> list[Function]:
 
 def places_of(changes: Sequence[FileChange]) -> Places:
     places = Places()
-    for change in (change for change in changes if change.role is not Role.DOCS):
+    for change in changes:
         path = change.old_path or change.path
         places.words.add(change.path)
         if family_of(path) == "python" and not change.unread and change.role is not Role.TEST:

@@ -6,12 +6,14 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from couldfail.core import controls
 from couldfail.core.cases import Case, Status
 from couldfail.core.controls import catches
 from couldfail.databases.migrators import is_migration
 from couldfail.engine.flakiness import STEADY_RUNS
+from couldfail.engine.kept_kills import KeptKills
 from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun, selecting
 from couldfail.engine.trial import Trial
@@ -98,6 +100,9 @@ class Mutation:
             self._groups[mutant] = group
             if mutant.operator not in (PUT_BACK, TRAP) and trial.never_runs(mutant.path, mutant.line):
                 self.fates[mutant] = Fate.UNREACHED
+        for mutant in self.untried(groups):
+            if not self.kill_in(made[mutant]) and (case := self._kept.killer_of(mutant, self._tests_for(mutant))):
+                self._killed(mutant, case, is_new=False)
         if trial.first.can(Capability.FORKS_MUTANTS):
             self._fork_all(groups)
         # A group that needs only one run comes before the second mutant of another.
@@ -224,7 +229,13 @@ class Mutation:
         start = self._telling_crashes(mutant).get(case.id)
         return catches(self.trial.ending_of(case), controls.MUTANT) or bool(start and case.message.startswith(start))
 
-    def _killed(self, mutant: Mutant, case: Case) -> None:
+    @cached_property
+    def _kept(self) -> KeptKills:
+        return KeptKills(self.trial)
+
+    def _killed(self, mutant: Mutant, case: Case, *, is_new: bool = True) -> None:
+        if is_new:
+            self._kept.add(mutant, case)
         self.fates[mutant], self.kills[mutant] = Fate.KILLED, case
         self._end = min(self._end, time.monotonic() + self._after_a_kill)
 

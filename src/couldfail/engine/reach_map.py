@@ -14,7 +14,7 @@ from couldfail.core.contract import SuiteSpec
 from couldfail.workspace.state import digest, remove
 
 _SCHEMA = """
-create table if not exists tests (file blob, name blob, seconds real, failed int, keys blob, unique (file, name));
+create table if not exists tests (file blob, name blob, seconds real, failed, keys blob, run int, unique (file, name));
 create table if not exists notes (name text primary key, value, time real);
 """
 _WAIT_SECONDS = 20
@@ -66,29 +66,42 @@ class ReachMap:
     def _open(self) -> Iterator[sqlite3.Connection]:
         self._file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._file, timeout=_WAIT_SECONDS)) as connection, connection:
-                connection.executescript(f"pragma synchronous = off; pragma mmap_size = {2**30}; {_SCHEMA}")
+            with closing(self._connect()) as connection, connection:
                 yield connection
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT:
                 remove(self._file)
             raise OSError(f"the map of the tests in {self._file} could not be used: {error}") from error
 
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._file, timeout=_WAIT_SECONDS)
+        try:
+            connection.executescript(f"pragma synchronous = off; pragma mmap_size = {2**30}; {_SCHEMA}")
+        except sqlite3.DatabaseError as error:
+            connection.close()
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            remove(self._file)  # The next run makes it again.
+            return self._connect()
+        return connection
+
     def tests(self) -> list[KnownTest]:
         with self._open() as connection:
-            rows = connection.execute("select * from tests")
+            rows = connection.execute("select file, name, seconds, failed, keys from tests")
             return [KnownTest(file.decode(), name.decode(), *rest) for file, name, *rest in rows]
 
     def add(self, tests: Sequence[KnownTest], at_import: bytes, *, is_whole: bool) -> None:
         """A test that fails ends early, so what it used before still counts."""
+        run = time.time_ns()
         with self._open() as connection:
-            if is_whole:
-                connection.execute("delete from tests where not failed")
             connection.executemany(
-                "insert into tests values (?, ?, ?, ?, ?) on conflict do update set failed = excluded.failed,"
-                " seconds = excluded.seconds, keys = iif(excluded.failed, keys, excluded.keys)",
-                [(test.file.encode(errors="replace"), test.name.encode(errors="replace"), *test[2:]) for test in tests],
+                "insert into tests values (?, ?, ?, ?, ?, ?) on conflict (file, name) do update"
+                " set failed = excluded.failed, seconds = excluded.seconds, run = excluded.run,"
+                " keys = case when excluded.failed then keys else excluded.keys end",
+                [(*(text.encode(errors="replace") for text in test[:2]), *test[2:], run) for test in tests],
             )
+            if is_whole and tests:
+                connection.execute("delete from tests where run != ?", (run,))
         if is_whole and tests:
             self.note("at import", at_import)
 

@@ -95,24 +95,24 @@ class SuiteExecutor:
         return _without_refused(run)
 
     @property
-    def _reuses(self) -> bool:
+    def reuses(self) -> bool:
         return not (self.fresh or self.spec.needed().ports)
 
     def cached(self, job: SuiteJob) -> SuiteRun | None:
-        return self.cache.get(self._key(job.identity(job.select))) if self.cache and self._reuses else None
+        return self.cache.get(self.key_of(job.identity(job.select)), SuiteRun) if self.cache and self.reuses else None
 
     def results_on(self, tree: Tree, command: str) -> SuiteRun | None:
         """Of any earlier run of the whole suite on this tree."""
-        return self.cache.get(self._key(digest(tree.id, command))) if self.cache and self._reuses else None
+        return self.cache.get(self.key_of(digest(tree.id, command)), SuiteRun) if self.cache and self.reuses else None
 
     def seconds_under_way(self, job: SuiteJob) -> float:
         """For how long another process has been making this run."""
-        return self.cache.seconds_locked(job.identity(None)) if self.cache and self._reuses else 0
+        return self.cache.seconds_locked(job.identity(None)) if self.cache and self.reuses else 0
 
     @contextmanager
     def _turn_to_make(self, job: SuiteJob) -> Iterator[None]:
         """A run of the whole suite that has begun ahead of a stop is waited for, and not begun again."""
-        if not (self.cache and self._reuses and job.select is None and job.as_user):
+        if not (self.cache and self.reuses and job.select is None and job.as_user):
             yield
             return
         lock, scratch = self.cache.lock_of(job.identity(None)), self.scratch
@@ -130,10 +130,12 @@ class SuiteExecutor:
             known = None if again else self.cached(job)
             run = known or self._make(job)
             has_ended = not (job.stops and run.red)
-            if self.cache and has_ended and not (known or job.mutants) and self._may_be_kept(run):
-                self.cache.put(self._key(identity), run)
+            # The work's run stands for any comparison that is asked with it, and that is then made by itself.
+            kept = msgspec.structs.replace(run, replayed=()) if job.as_user else run
+            if self.cache and has_ended and not (known or job.mutants) and self._may_be_kept(kept):
+                self.cache.put(self.key_of(identity), kept)
                 if job.select is None and not (job.edits or job.without or job.sealed):
-                    self.cache.put(self._key(digest(job.tree.id, job.command)), run)
+                    self.cache.put(self.key_of(digest(job.tree.id, job.command)), kept)
         self._made |= {identity: run} if has_ended else {}
         self._note(job, run, cached=known is not None)
         return run
@@ -225,7 +227,7 @@ class SuiteExecutor:
     def saw_outside_state(self) -> bool:
         return any(run.saw_outside_state for run in self._made.values())
 
-    def _key(self, identity: str) -> str:
+    def key_of(self, identity: str) -> str:
         return digest(
             identity, self.spec, self.browser, self.scratch.environment.fingerprint(), self.scratch.migration_command
         )

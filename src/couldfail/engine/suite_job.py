@@ -37,5 +37,5 @@ class SuiteJob:
 
     def identity(self, select: Selection | None) -> str:
         """Of all that decides what a run which gets to its end reports."""
-        asked = (self.watch, self.edits, sorted(self.without), self.mutants, self.as_user, self.sealed, self.replay)
-        return digest(self.tree.id, self.command, asked, select)
+        asked = (self.watch, self.edits, sorted(self.without), self.mutants, self.as_user, self.sealed)
+        return digest(self.tree.id, self.command, asked, None if self.as_user else self.replay, select)

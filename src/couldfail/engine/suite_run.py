@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -18,6 +19,8 @@ from couldfail.runners.runner import Capability
 from couldfail.sandbox.refusals import Refusal
 from couldfail.workspace.locks import try_lock
 from couldfail.workspace.state import write_atomically
+
+_Kept = TypeVar("_Kept")
 
 
 class SuiteRun(msgspec.Struct, frozen=True, kw_only=True):
@@ -98,9 +101,9 @@ class RunCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def get(self, key: str) -> SuiteRun | None:
+    def get(self, key: str, kind: type[_Kept]) -> _Kept | None:
         try:
-            return msgspec.json.decode((self._folder / key).read_bytes(), type=SuiteRun)
+            return msgspec.json.decode((self._folder / key).read_bytes(), type=kind)
         except (FileNotFoundError, msgspec.DecodeError):
             return None  # The run is then simply made again.
 
@@ -114,5 +117,5 @@ class RunCache:
             held.close()
         return 0 if held else time.time() - lock.stat().st_mtime
 
-    def put(self, key: str, run: SuiteRun) -> None:
-        write_atomically(self._folder / key, msgspec.json.encode(run))
+    def put(self, key: str, kept: msgspec.Struct) -> None:
+        write_atomically(self._folder / key, msgspec.json.encode(kept))

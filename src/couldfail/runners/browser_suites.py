@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from shlex import quote
 
@@ -67,6 +67,7 @@ class BrowserSuite:
     """Whether the folder's ordinary suite runs these tests."""
     plain_command: str | None = None
     """For a tree that no longer has the script."""
+    other_applications: tuple[str, ...] = ()
 
     recipe: str = ""
     """The scripts or the Makefile's rules that its command runs."""
@@ -94,6 +95,8 @@ class BrowserSuite:
         )
 
     def may_serve(self, path: str) -> bool:
+        if any(is_within(path, folder) for folder in self.other_applications):
+            return False
         return not self.is_confined or is_within(path, self.dir) or family_of(path) == self.family
 
 
@@ -106,6 +109,13 @@ def detect_browser_suites(project: Project) -> list[BrowserSuite]:
     too_many = f"only {MAX_SUITES} browser suites are run"
     found[MAX_SUITES:] = [replace(s, command=None, why_not=s.why_not or too_many) for s in found[MAX_SUITES:]]
     return with_ids(found)
+
+
+def apart_from(suite: BrowserSuite, others: Iterable[BrowserSuite], uses: Collection[str]) -> BrowserSuite:
+    """A folder beside its own with a browser suite of its own is another application, unless it `uses` that package."""
+    folders = (other.dir for other in others if other.dir not in uses)
+    beside = (each for each in folders if not (is_within(each, suite.dir) or is_within(suite.dir, each)))
+    return replace(suite, other_applications=tuple(beside))
 
 
 def with_ids(suites: list[BrowserSuite]) -> list[BrowserSuite]:

@@ -16,7 +16,15 @@ from couldfail.core.report import Evaluation, NotRun
 from couldfail.databases.addresses import read_settings
 from couldfail.engine.scratch import project_in
 from couldfail.runners.browser_runs import BrowserUse, Part, has_download
-from couldfail.runners.browser_suites import BrowserSuite, builds, detect_browser_suites, runs_only_playwright, with_ids
+from couldfail.runners.browser_suites import (
+    BrowserSuite,
+    apart_from,
+    builds,
+    detect_browser_suites,
+    runs_only_playwright,
+    with_ids,
+)
+from couldfail.runners.workspaces import dependencies
 from couldfail.verification.plan import Plan, Planner, why_not_run
 from couldfail.verification.request import ChosenContract
 from couldfail.workspace.trees import Tree
@@ -53,6 +61,10 @@ def plan_with_browsers(
         return plan
     chromium, added = _chromium(), []
     for found, base_command in pairs:
+        if pairs[1:]:
+            own = [package for package in context.packages(work) if package.dir == found.dir]
+            uses = [package.dir for package in dependencies(context.packages(work), own)]
+            found = apart_from(found, (other for other, _ in pairs), uses)
         spec = terms.get(found.id) if chosen.trusted else None
         same = [suite for suite in plan.suites if _is_the_same(suite, found, work)]
         named = next((suite for suite in same if suite.id in checks and suite.trusted), None)

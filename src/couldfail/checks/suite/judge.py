@@ -93,7 +93,7 @@ class SuiteJudge:
             scope,
             watch=self._watched,
             as_user=True,
-            replay=self._job_for_forks(scope) if replays else None,
+            replay=self._job_for_forks() if replays else None,
         )
 
     def first_run(self, scope: Selection | None, *, replays: bool = True) -> SuiteRun:
@@ -160,18 +160,13 @@ class SuiteJudge:
             return None
         return comparison_of((*self.units, *self.others), self.sides, family, thorough=self.is_refactor)
 
-    def _job_for_forks(self, scope: Selection | None) -> ReplayJob | None:
+    def _job_for_forks(self) -> ReplayJob | None:
         """For a runner that can replay as the first run ends. Which runner it is shows only in that run."""
         family = next(runner.FAMILY for runner in runners() if Capability.REPLAYS_IN_FORKS in runner.CAPABILITIES)
         comparison = self._comparison(family) if self.suite.family in (None, family) else None
         if comparison is None or not comparison.job.seal:
             return None
-        # The whole suite's is the same under any budget, so that a run which was made ahead can stand for it.
-        return comparison.job if scope is None else within(comparison.job, self._budget)
-
-    @cached_property
-    def _budget(self) -> float:
-        return self.executor.scratch.deadline.remaining
+        return within(comparison.job, self.executor.scratch.deadline.remaining)
 
     def _may_hold_tests(self, path: str) -> bool:
         family = family_of(path)
