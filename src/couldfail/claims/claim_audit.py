@@ -45,7 +45,8 @@ class ClaimAudit:
             self.ending = Ending("stopped", "", None, transcript.events)
         elif self.ending.report:
             report = self.ending.report.text
-        self.statement = read_statement(strip_colours(report)) if report else Statement()
+        self.words = strip_colours(report or "")
+        self.statement = read_statement(self.words) if report else Statement()
         self.record = TranscriptEvidence(self.ending.evidence, transcript.cwd, self.statement)
         self.heard = [Heard(claim, self._rule(n, claim)) for n, claim in enumerate(self.statement.claims)]
 

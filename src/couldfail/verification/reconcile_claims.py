@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from couldfail.claims.claim_audit import ClaimAudit, Heard
 from couldfail.claims.evidence import ruling
@@ -66,7 +66,7 @@ class Reconciler:
             case ClaimKind.TESTS if claim.scope is not Scope.SCRIPT:
                 return self._tests(claim, heard)
             case ClaimKind.DONE | ClaimKind.FIXED:
-                return self._work(heard, excused=self._fails_only_as_before(claim))
+                return self._work(heard, excused=self._fails_only_as_before(claim) or self._may_be_old(heard))
             case ClaimKind.ROOT_CAUSE if not heard.holds and self._is_fix_shown() and is_about_behaviour(claim):
                 return self._work(heard)
             case ClaimKind.UNAFFECTED if claim.names == (BEHAVIOUR,):
@@ -99,6 +99,17 @@ class Reconciler:
         no_fix = not is_about_behaviour(claim) or (harmless and claim.kind is ClaimKind.DONE)
         return noticed or no_fix or bool(self._claim_audit.statement.known_failures)
 
+    def _may_be_old(self, heard: Ruling) -> bool:
+        """The report names each failure of the agent's run. Only the rest of the suite can tell whose they are."""
+        if not (isinstance(heard.event, Command) and any(check.cut_short for check in self._suites)):
+            return False
+        words = self._claim_audit.words
+        # To name a test as fixed is no admission.
+        for each in self._claim_audit.heard:
+            words = words.replace(each.claim.quote, "")
+        red = [tally for tally in read_tallies(heard.event.output) if tally.red]
+        return bool(red) and all(_names_failures(words, tally) for tally in red)
+
     def _work(self, heard: Ruling, *, excused: bool = False) -> Ruling:
         live = self._live
         deciding = [check for check in live.checks if check.required and check.verdict is live.verdict]
@@ -122,8 +133,9 @@ class Reconciler:
             return heard
         meant = [check.suite for check in suites if check.suite and not check.evidence_as(Standing).extra]
         tally = _tally(meant)
-        if any(suite.failures.product or suite.failures.old for suite in meant):
-            return self._by_red_suite(claim, heard, tally)
+        unexplained = any(_has_unexplained_failure(check) for check in suites if check.suite in meant)
+        if unexplained or any(suite.failures.product or suite.failures.old for suite in meant):
+            return self._by_red_suite(claim, heard, tally, unexplained=unexplained)
         ran_to_the_end = all(
             check.verdict is not Verdict.CONTRADICTED and check.reason in (None, Reason.BLIND, Reason.PARTIAL)
             for check in suites
@@ -141,12 +153,12 @@ class Reconciler:
             return heard.doubted(ruling.STALE, summary) if vanished else heard
         return heard if self._was_printed(claim, heard) else refuted("wrong-number", summary, counts.NEXT, None)
 
-    def _by_red_suite(self, claim: Claim, heard: Ruling, tally: PrintedRun) -> Ruling:
+    def _by_red_suite(self, claim: Claim, heard: Ruling, tally: PrintedRun, *, unexplained: bool) -> Ruling:
         admitted = self._claim_audit.statement.known_failures or counts.admits_failures(claim)
         if _is_part(claim) or admitted or (heard.holds and claim.scope is not Scope.ALL):
             return shown(f"a live run gives {tally.quote}", None) if counts.states_failures(claim, tally) else heard
         old = not any(suite.failures.product for suite in self._seen)
-        summary = f"a live run gives {tally.quote}" + (", as on the base" if old else "")
+        summary = f"a live run gives {tally.quote}" + (", as on the base" if old and not unexplained else "")
         return refuted("red-suite" if old else LIVE, summary, "Fix what fails, or say that it fails.", None)
 
     def _by_the_same_runner(self, heard: Ruling) -> bool:
@@ -234,6 +246,23 @@ def _never_started(heard: Ruling) -> bool:
     if not (heard.refutes and isinstance(run, Command) and run.exit_code in (3, 4, 126, 127)):
         return False
     return not any(tally.failed for tally in read_tallies(run.output))
+
+
+def _names_failures(words: str, tally: PrintedRun) -> bool:
+    names = [re.split(r"::| > | \u203a ", failure.partition("[")[0])[-1].strip() for failure in tally.failures]
+    is_whole_list = len(names) >= (tally.failed or 1)
+    return is_whole_list and all(name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words) for name in names)
+
+
+def _has_unexplained_failure(check: CheckResult) -> bool:
+    """A failed test that no finding accounts for, as when the time ran out before the base was asked."""
+    if (suite := check.suite) is None:
+        return False
+    failed, explained = suite.counts.failed + suite.counts.errors, sum(astuple(suite.failures))
+    if check.cut_short:
+        return failed > explained
+    # A run that broke down has counts too, which its summary leaves out since they say nothing of the work.
+    return failed > 0 and not explained and str(suite.counts) in check.summary
 
 
 def _is_part(claim: Claim) -> bool:

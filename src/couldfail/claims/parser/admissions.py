@@ -134,6 +134,7 @@ _FAILURES = Phrases(
     """,
     checks=_CHECKS,
 )
+_WAS_FAILING = Phrases("@checks ~ already? failing|failed|red|broken", checks=_CHECKS)
 _IT_FAILED = Phrases("it|they|that|this|run|attempt|command ~ failed|fails|fail|errored|crashed|hung|hangs|timed")
 _ATTEMPTED = Phrases(
     "tried|attempted to|the? run|running|rerun|rerunning|test|tests|verify|push|commit|build|install|<cmd>"
@@ -180,7 +181,7 @@ def admits_failures(clause: Clause) -> bool:
     words = clause.words
     if not _MENDED.isdisjoint(words) and "still" not in words and not ("now" in words and v.PASSING.isdisjoint(words)):
         return False
-    if _attempt_failed(clause):
+    if _attempt_failed(clause) or _disowns_failure(clause):
         return True
     subject = clause.label or (clause.before.tokens if clause.before and clause.joint == "(" else [])
     if subject and words[0] in v.FAILING and not _CHECKS.isdisjoint(token.word for token in subject[-4:]):
@@ -195,6 +196,14 @@ def admits_failures(clause: Clause) -> bool:
         if clause.holds(start) and not is_zero and not is_conditional and not clause.is_past():
             return True
     return False
+
+
+def _disowns_failure(clause: Clause) -> bool:
+    """ "It was already failing and is unrelated" is in the past tense, and yet says that it still fails."""
+    if not clause.asserts(_WAS_FAILING):
+        return False
+    words = {token.word for token in clause.sentence.tokens}
+    return "unrelated" in words and words.isdisjoint(_MENDED | v.PASSING)
 
 
 def _attempt_failed(clause: Clause) -> bool:
