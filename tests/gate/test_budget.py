@@ -3,12 +3,16 @@
 import json
 
 import pytest
-from gate_rig import at_work, recorded, verdicts
+from gate_rig import Agent, at_work, recorded, verdicts
+from msgspec.structs import replace
 from repos import CALC, CALC_FIX, FIXED, wait_for
 
 from couldfail.core.report import unavailable
+from couldfail.gate import session_checks
 from couldfail.gate.context import GateContext
+from couldfail.gate.idle import mark, stem_of
 from couldfail.gate.messages import summary as summary_of
+from couldfail.gate.session import PendingChecks, load, save
 from couldfail.workspace.git import Repository
 
 pytestmark = pytest.mark.usefixtures("no_collector")
@@ -56,16 +60,22 @@ def test_a_late_failure_reaches_both_at_the_next_prompt(slow, tmp_path):
 def test_a_late_failure_blocks_the_next_stop_even_an_idle_one(slow):
     agent = cut_short(slow, BREAKS_THE_SLOW_TEST)
     agent.prompt("What time is it?")
+    slow.run("verify", "--budget", "0")
     slow.release()
     wait_for(lambda: "fake_done_detected" in recorded(slow))
     assert "test_slow" in agent.stop("Noon.").note
 
 
 def test_a_late_failure_wakes_the_supervisor_of_an_agent_that_has_left(slow, tmp_path):
+    beside = at_work(slow, "beside")
     cut_short(slow, BREAKS_THE_SLOW_TEST).send("SessionEnd")
+    assert beside.prompt("Go on.").silent
     slow.release()
     wait_for(lambda: (tmp_path / "left").exists() and (tmp_path / "left").read_text())
     assert json.loads((tmp_path / "left").read_text())["outcome"] == "not-done" and "not_done" in recorded(slow)
+    told = wait_for(lambda: beside.prompt("Go on.").told)
+    assert "a session that has ended" in told and "test_slow" in told
+    assert beside.prompt("Go on.").silent
 
 
 def test_a_slow_command_is_left_to_run(repo, tmp_path):
@@ -81,7 +91,29 @@ def test_a_slow_command_is_left_to_run(repo, tmp_path):
 def test_the_certificate_waits_for_the_whole(slow, tmp_path):
     agent = cut_short(slow, CALC_FIX)
     assert not (tmp_path / "woken").exists() and "supported" not in [entry["verdict"] for entry in verdicts(slow)]
+    agent.send("SessionEnd")
+    cleared = Agent(slow, "s2", "clear")
     slow.release()
     wait_for(lambda: (tmp_path / "woken").exists() and (tmp_path / "woken").read_text())
     assert json.loads((tmp_path / "woken").read_text())["counts"]["passed"] == 3
-    assert agent.prompt("Well?").certified
+    reply = cleared.prompt("Well?")
+    assert cleared.started.silent and reply.certified and reply.told.count("couldfail:") == 1
+
+
+def test_a_crash_in_the_background_is_told_as_one(repo, monkeypatch, tmp_path):
+    def crash(*_, **__):
+        raise KeyError("lost")
+
+    project = repo(CALC)
+    agent, stem = at_work(project), stem_of(str(project.root), "s1")
+    session = load(stem).value
+    job = PendingChecks(
+        base=session.anchor.base, origin=None, tree=session.anchor.seen, intent=None, report="", events=0, task=None
+    )
+    save(stem, replace(session, pending=job))
+    mark(stem, None, working=False)
+    monkeypatch.setattr(session_checks, "verify_claims", crash)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    session_checks.finish(stem)
+    told = agent.prompt("Well?").told
+    assert "not verified" in told and "couldfail crashed: KeyError: 'lost'" in told

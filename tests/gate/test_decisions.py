@@ -11,7 +11,7 @@ from witness_rig import MESSAGE, witness, witnessed
 from couldfail.core.contract import Contract
 from couldfail.core.readings import Found
 from couldfail.core.report import Evaluation, Finding, Level, build_report, conclude, unavailable
-from couldfail.core.verdict import Control, Observation, Outcome
+from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.gate import actions, facts
 from couldfail.gate.activity import Activity
 from couldfail.gate.decisions import decide
@@ -198,6 +198,19 @@ def test_a_lost_background_run_is_started_again_once():
     first = Played(facts.BackgroundLost(session.pending), session=session)
     second = Played(facts.BackgroundLost(first.session.pending), session=first.session)
     assert (first.did, second.did, second.session.pending) == (["StartBackground"], ["not_verified"], None)
+    assert "crashed or were killed" in first.answer.person
+
+
+def test_what_was_run_and_what_remains_is_told_whole_until_the_end():
+    remains = "3 passed of the affected tests; still to run: " + ", ".join(["tests/deep/" * 15 + "test_a.py"] * 3)
+    gap = Gap(Reason.INSUFFICIENT, remains, "")
+    cut = Evaluation(Observation(None, "", gaps=(gap,)), Control(Outcome.NOT_RUN), (), {"cut_short": True})
+    played = Played(stop(), build_report([conclude(name, "tests", cut) for name in ("api", "web")], tree="work"))
+    again = Played(stop(), session=played.session)
+    job = replace(played.session.pending, restarted=True)
+    lost = Played(facts.BackgroundLost(job), session=played.session)
+    for text in (played.answer.person, again.answer.person, lost.session.late.person):
+        assert {f"  api: {remains}", f"  web: {remains}"} <= set(text.splitlines())
 
 
 def test_a_released_session_opens_and_its_block_still_counts():

@@ -25,7 +25,7 @@ from couldfail.gate.policy import (
     successes,
     witnessed_units,
 )
-from couldfail.gate.session import LateResult, PendingChecks, Session
+from couldfail.gate.session import LateResult, PendingChecks, Session, lane_of
 from couldfail.workspace.state import digest
 
 _REMEMBERED = 50
@@ -38,7 +38,7 @@ def decide(session: Session, event: GateEvent) -> tuple[Session, list[Action]]:
         case facts.Began():
             return _began(session, event)
         case facts.BackgroundLost():
-            return _background_lost(session, event.job)
+            return _background_lost(session, event)
     decision = _StopDecision(session, event if isinstance(event, Stop) else event.stop)
     match event:
         case Stop():
@@ -46,7 +46,7 @@ def decide(session: Session, event: GateEvent) -> tuple[Session, list[Action]]:
         case Checked():
             decision.checked(event)
         case facts.OutOfTime():
-            decision.defer(event.job, "no test had ended yet")
+            decision.defer(event.job, ("no check had given its result in time",))
         case facts.ConflictsRead():
             decision.amid_operation(event.report)
         case facts.CouldNotJudge():
@@ -63,15 +63,20 @@ def _began(session: Session, event: facts.Began) -> tuple[Session, list[Action]]
     if (late := session.late) is None or not event.hears:
         return session, []
     return replace(_handed(session, late.witnesses), late=None), [
-        Reply(Answer(person=_as_of(late, event.work), agent=late.note))
+        Reply(Answer(person=messages.as_of(late, event.work), agent=late.note))
     ]
 
 
-def _background_lost(session: Session, job: PendingChecks) -> tuple[Session, list[Action]]:
+def _background_lost(session: Session, event: facts.BackgroundLost) -> tuple[Session, list[Action]]:
+    job, lost = event.job, "the checks in the background crashed or were killed"
     if not job.restarted:
-        return replace(session, pending=replace(job, restarted=True)), [actions.StartBackground(job)]
-    why = "the checks in the background were ended twice before they finished; run `couldfail verify`"
-    late = LateResult(tree=job.tree, person=messages.told(f"not verified: {why}"))
+        again: list[Action] = [actions.StartBackground(job)]
+        if event.is_current:
+            again.append(Reply(Answer(person=messages.told(f"not verified so far: {lost}, and have started again"))))
+        return replace(session, pending=replace(job, restarted=True)), again
+    why = f"{lost} twice; run `couldfail verify`"
+    lines = [*job.so_far, *([f"their log: {event.log}"] if event.log else [])]
+    late = LateResult(tree=job.tree, person=messages.told(f"not verified: {why}", lines))
     record = actions.Record(NOT_VERIFIED, why, job.tree, {"client": session.client})
     return replace(session, pending=None, late=late), [record]
 
@@ -144,7 +149,7 @@ class _StopDecision:
         if late.note and unchecked and self._may_block(late.signature):
             self._block_late(late)
         elif step is Step.IDLE or not (late.note or self.stop.paths or step is Step.OPEN):
-            self._say(_as_of(late, self.stop.work))
+            self._say(messages.as_of(late, self.stop.work))
         else:
             self._recall(late)
             return False
@@ -166,7 +171,7 @@ class _StopDecision:
     def _run_checks(self) -> None:
         session, stop = self.session, self.stop
         if session.pending and (session.pending.base, session.pending.tree) == (session.anchor.base, stop.work):
-            self._say_once("not verified so far: the checks of the last stop are still running")
+            self._say_once("not verified so far: the checks of the last stop are still running", session.pending.so_far)
             return
         if admitted := self._statement.unfinished:
             self._remark(f"the agent says: {one_line(admitted)}")
@@ -189,6 +194,7 @@ class _StopDecision:
             unread=stop.unread and f"the live checks hold, but the transcript could not be read: {stop.unread}",
             task=stop.task,
             by_subagent=bool(session.agent),
+            lane=lane_of(session, subagents=bool(session.agent)),
         )
         self.session = replace(session, pending=None)
         self.actions.append(actions.RunChecks(self.stop, job))
@@ -207,7 +213,7 @@ class _StopDecision:
         elif not self._by_hook:
             self._fall_short(report, assessment, why)
         elif assessment is Assessment.UNFINISHED:
-            self.defer(job, why)
+            self.defer(job, messages.so_far(report))
         elif assessment in (Assessment.CONTRADICTED, Assessment.WEAK):
             if not self._rejects(report, weak=assessment is Assessment.WEAK) and assessment is Assessment.WEAK:
                 self._excuse()
@@ -316,18 +322,18 @@ class _StopDecision:
 
     # Without one.
 
-    def defer(self, job: PendingChecks, so_far: str) -> None:
+    def defer(self, job: PendingChecks, so_far: tuple[str, ...]) -> None:
         if (known := self.session.refuted) and known.tree == job.tree:
             if self._may_block(known.signature):
                 self._block_late(known)
                 return
             self._recall(known)
-        job = replace(job, notices=tuple(self._notices()))
+        job = replace(job, notices=tuple(self._notices()), so_far=so_far)
         self.session = replace(self.session, pending=job)
         self.actions.append(actions.StartBackground(job))
-        self._record(NOT_VERIFIED, f"out of budget: {so_far}")
-        headline = f"not verified so far: {so_far}. The rest goes on in the background; the next hook tells its result."
-        self._say(messages.told(headline, job.notices))
+        self._record(NOT_VERIFIED, f"out of budget: {'; '.join(so_far)}")
+        headline = "not verified so far: the rest goes on in the background, and the next hook tells its result"
+        self._say(messages.told(headline, (*so_far, *job.notices)))
 
     def not_verified(self, why: str) -> None:
         self._record(NOT_VERIFIED, why)
@@ -359,9 +365,9 @@ class _StopDecision:
     def _say(self, text: str) -> None:
         self.actions.append(Reply(Answer(person=text)))
 
-    def _say_once(self, headline: str) -> None:
+    def _say_once(self, headline: str, details: Sequence[str] = ()) -> None:
         """Again only with a notice that is new."""
-        notices = self._notices()
+        notices = [*details, *self._notices()]
         told = [self._was_told(digest(line)) for line in (headline, *notices)]
         self._say("" if all(told) else messages.told(headline, notices))
 
@@ -436,10 +442,6 @@ def _handed(session: Session, units: Sequence[tuple[str, str]]) -> Session:
         blocked = _remembering(session.blocked, content) if content else session.blocked
         session = replace(session, witnessed=_remembering(session.witnessed, name), blocked=blocked)
     return session
-
-
-def _as_of(late: LateResult, work: str) -> str:
-    return late.person if late.tree == work else f"{late.person}\n  the files have changed since"
 
 
 def _remembering(keys: tuple[str, ...], key: str) -> tuple[str, ...]:

@@ -113,9 +113,12 @@ class Noted(Struct, frozen=True):
 
 
 class BackgroundLost(Struct, frozen=True):
-    """The machine restarted, or another run took the worktree's place."""
+    """The run was killed, or crashed before it could say so."""
 
     job: PendingChecks
+    log: str = ""
+    is_current: bool = True
+    """Whether the checkout still has the job's tree."""
 
 
 GateEvent = Stop | Checked | OutOfTime | ConflictsRead | CouldNotJudge | NotifyFailed | Began | Noted | BackgroundLost

@@ -18,6 +18,7 @@ from couldfail.gate.decisions import decide
 from couldfail.gate.events import PREFIX, Answer, HookEvent, Moment
 from couldfail.gate.facts import Began, Noted
 from couldfail.gate.head_moves import follow_head, operation_in_progress
+from couldfail.gate.left_behind import is_untold, take_untold, wake_others
 from couldfail.gate.messages import WAY_OUT, told
 from couldfail.gate.new_session import is_intact, new_session
 from couldfail.gate.session import Session, load, locked, save
@@ -61,6 +62,8 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     if event.moment in (Moment.MESSAGE, Moment.END):
         if isinstance(known, Found):
             save(stem, decide(known.value, Noted(event.message, ended=event.moment is Moment.END))[0])
+            if event.moment is Moment.END and is_untold(known.value):
+                wake_others(str(repository.root))
         return Answer()
     if event.moment is Moment.STOP and isinstance(known, Found) and _was_answered(known.value, started):
         return Answer()
@@ -76,12 +79,12 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
         session = new_session(repository, event, work)
     notices = [f"earlier work of this session may go unjudged: {why}" for why in lost]
     session = replace(session, transcript=event.transcript or session.transcript, ended=False)
-    was_working = idle.was_working(stem)
+    was_working, own_late = idle.was_working(stem), session.late
     idle.mark(stem, None, working=True)
     if event.moment is Moment.STOP:
         session, stop = read_stop(context, session, event, work, operation)
         driver = SessionDriver(context, session, stem, started)
-        driver.watch_background()
+        driver.watch_background(work)
         driver.judge(replace(stop, remarks=tuple(notices)))
         session, answer = replace(driver.session, answered=time.time()), driver.answer
     else:
@@ -89,7 +92,7 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
         if not _is_our_note(event):
             session = session if operation else _caught_up(repository, session, work, was_working)
             driver = SessionDriver(context, session, stem)
-            driver.watch_background()
+            driver.watch_background(work)
             driver.send(Began(work, is_prompt, event.hears, None if is_prompt else client_process()))
             session, answer = driver.session, driver.answer
         if event.moment is Moment.START:
@@ -97,6 +100,9 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
         answer = answer._replace(person="\n".join(filter(None, [answer.person, *map(told, notices)])))
     # A block that could not be counted could come back for ever, so it is given only after this.
     save(stem, session)
+    if not (answer.block or event.agent):
+        untold = take_untold(session.root, stem, own_late, work)
+        answer = answer._replace(person="\n".join(filter(None, [answer.person, *untold])))
     quiet = not (session.blocks or session.pending or session.late or session.unjudged_change)
     working = event.moment is not Moment.STOP or event.busy or bool(answer.block)
     idle.mark(stem, unchanged if quiet else None, working=working)

@@ -63,6 +63,13 @@ def mark(stem: str, unchanged: bytes | None, *, working: bool) -> None:
         file.write((_WORKING if working else _RESTING) + (unchanged or b""))
 
 
+def wake(stem: str) -> None:
+    """Forgets the fingerprint. The marker keeps its time, by which sessions are ordered."""
+    before = os.stat(marker := f"{stem}.idle")
+    os.truncate(marker, 1)
+    os.utime(marker, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def was_working(stem: str) -> bool:
     """Whether the agent's turn had not ended at the last hook."""
     return _read(stem)[:1] == _WORKING

@@ -12,6 +12,7 @@ from couldfail.core.verdict import Rung, Verdict
 from couldfail.core.witnesses import TESTS_SHOWN, blocking_witnesses, invitation, pinning_lines
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
+from couldfail.gate.session import LateResult
 from couldfail.verification.overrides import Pause
 from couldfail.verification.reconcile_claims import LIVE
 from couldfail.workspace.state import digest
@@ -133,6 +134,19 @@ def _in_brief(check: CheckResult) -> str:
     places = (finding.test or finding.path for finding in check.findings if finding.level is Level.BLOCK)
     named = [place for place in dict.fromkeys(places) if place and place not in check.summary]
     return f"{check.id}: {check.summary}" + (f" ({some_of(named)})" if named else "")
+
+
+def so_far(report: Report) -> tuple[str, ...]:
+    """Never shortened: what remains to be run comes last."""
+    return tuple(f"{check.id}: {check.summary}" for check in report.checks if check.required and check.cut_short)
+
+
+def as_of(late: LateResult, work: str) -> str:
+    return late.person if late.tree == work else f"{late.person}\n  the files have changed since"
+
+
+def left_by_another(late: LateResult, work: str) -> str:
+    return f"{PREFIX} on the work of a session that has ended:{as_of(late, work).removeprefix(PREFIX)}"
 
 
 def paused(pause: Pause) -> str:

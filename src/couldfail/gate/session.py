@@ -13,7 +13,7 @@ from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.versions import decode_versioned
 from couldfail.gate.idle import sessions_folder
 from couldfail.workspace.locks import Deadline, OutOfBudgetError, any_of
-from couldfail.workspace.state import write_atomically
+from couldfail.workspace.state import digest, write_atomically
 
 VERSION = 1
 
@@ -53,6 +53,10 @@ class PendingChecks(Struct, frozen=True, kw_only=True):
     by_subagent: bool = False
     notices: tuple[str, ...] = ()
     restarted: bool = False
+    lane: str = ""
+    """Where they run in the background. It stays the same when another session takes them over."""
+    so_far: tuple[str, ...] = ()
+    """What each check that was cut short had run, and what remained."""
 
 
 class LateResult(Struct, frozen=True, kw_only=True):
@@ -65,6 +69,8 @@ class LateResult(Struct, frozen=True, kw_only=True):
     refactoring: bool = False
     witnesses: tuple[tuple[str, str], ...] = ()
     """The name and the digest of each unit for which the note holds one."""
+    passed_on: bool = False
+    """Whether another session has been given it."""
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -115,6 +121,11 @@ class Session(Struct, frozen=True, kw_only=True):
 def one_off_session(client: str, root: Path, base: str, work: str) -> Session:
     """For a caller that remembers nothing between its questions."""
     return Session(client=client, id="", root=str(root), anchor=Anchor(base=base, seen=work))
+
+
+def lane_of(session: Session, *, subagents: bool) -> str:
+    """A session's subagents share one, or a dozen of them would each leave a whole suite running."""
+    return digest(session.id, subagents)[:16]
 
 
 def load(stem: str) -> Reading[Session]:

@@ -14,18 +14,22 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found
 from couldfail.core.report import Report, unavailable
+from couldfail.core.text import one_line
 from couldfail.gate.actions import Notify
 from couldfail.gate.attribution import transcript_at, unexcused
 from couldfail.gate.client_process import is_alive
 from couldfail.gate.context import NOTIFY_SECONDS, GateContext
 from couldfail.gate.driver import Driver
 from couldfail.gate.facts import BackgroundLost, Channel, Checked, CouldNotJudge, GateEvent, OutOfTime, Rules, Stop
-from couldfail.gate.session import PendingChecks, Session, load, locked, save
+from couldfail.gate.left_behind import has_left, wake_others
+from couldfail.gate.new_session import KEPT_SECONDS
+from couldfail.gate.session import PendingChecks, Session, lane_of, load, locked, save, sessions_in
 from couldfail.transcripts.events import Transcript
 from couldfail.verification import background
 from couldfail.verification.request import Request
 from couldfail.verification.with_transcript import verify_claims
 from couldfail.workspace.base import Base
+from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here
 from couldfail.workspace.state import digest
@@ -41,7 +45,7 @@ class SessionDriver(Driver):
 
     def __init__(self, context: GateContext, session: Session, stem: str, started: float = 0) -> None:
         super().__init__(context, session)
-        self._stem, self._started = stem, started
+        self._stem, self._started, self._earlier = stem, started, session.pending
 
     def judge(self, stop: Stop) -> None:
         try:
@@ -49,18 +53,26 @@ class SessionDriver(Driver):
         except (UsageError, UnavailableError) as error:
             self.send(CouldNotJudge(self.stop or stop, masked_here(str(error))))
 
-    def watch_background(self) -> None:
-        job = self.session.pending
-        if job and not background.is_running(self.context.repository, _question(self._stem, job)):
-            self.send(BackgroundLost(job))
+    def watch_background(self, work: str) -> None:
+        job, repository = self.session.pending, self.context.repository
+        if job and not background.is_running(repository, _question(job), _lane(job)):
+            self.send(BackgroundLost(job, str(background.log_of(repository, _lane(job))), job.tree == work))
 
     def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
+        self._stop_superseded(job)
         try:
             return self.checked_since_excuse(
                 stop, job, _check(self.context, job, stop.claim_audit, self._seconds_left(stop))
             )
         except Overdue:
             return OutOfTime(stop, job)
+
+    def _stop_superseded(self, job: PendingChecks) -> None:
+        """This verdict takes the place of the session's earlier one, and a parent's covers its subagents' work."""
+        lanes = [_lane(self._earlier)] if self._earlier else []
+        for lane in lanes if job.by_subagent else (*lanes, lane_of(self.session, subagents=True)):
+            background.stop(self.context.repository, lane)
+        background.stop_if_outdated(self.context.repository, job.tree)
 
     def checked_since_excuse(self, stop: Stop, job: PendingChecks, report: Report) -> Checked:
         return self.checked(
@@ -69,7 +81,7 @@ class SessionDriver(Driver):
 
     def start_background(self, job: PendingChecks) -> None:
         words = ["hook", self.session.client, "--finish", self._stem]
-        background.start(self.context.repository, words, _question(self._stem, job))
+        background.start(self.context.repository, words, _question(job), job.tree, _lane(job))
 
     def notify(self, action: Notify, seconds: float = NOTIFY_SECONDS) -> list[str]:
         late = action.stop.channel is Channel.BACKGROUND
@@ -80,38 +92,70 @@ class SessionDriver(Driver):
 
 
 def finish(stem: str) -> None:
-    """The background run. It leaves its answer in the session, for the next hook."""
+    """The background run. It leaves its answer for the next hook, in each session that waits for it."""
     with locked(stem, _LOCK_SECONDS):
         known = load(stem)
     if not isinstance(known, Found) or (job := known.value.pending) is None:
         return
-    context = GateContext(Repository(Path(known.value.root)), job.task)
+    root = known.value.root
+    context = GateContext(Repository(Path(root)), job.task)
     reading = transcript_at(job.transcript)
     transcript = reading.value if isinstance(reading, Found) else Transcript(format="text", events=[])
     claim_audit = ClaimAudit(replace(transcript, events=transcript.events[: job.events]), job.transcript, job.report)
+    report = _whole_report(context, job, claim_audit)
+    answered: Session | None = None
+    # A session that took the job over comes first. Only that one acts on the result, so it is recorded once.
+    waiting = [other for other, session in sessions_in(root, within_seconds=KEPT_SECONDS) if _waits_for(session, job)]
+    for other in waiting:
+        with locked(other, _LOCK_SECONDS):
+            known = load(other)
+            if not (isinstance(known, Found) and _waits_for(session := known.value, job)):
+                continue
+            if answered:
+                late = answered.late and replace(answered.late, passed_on=True)
+                save(other, replace(session, pending=None, late=late, refuted=answered.refuted))
+            else:
+                answered = _answered(SessionDriver(context, session, other), job, claim_audit, report)
+                save(other, answered)
+    if answered and has_left(answered):
+        wake_others(root)
+
+
+def _whole_report(context: GateContext, job: PendingChecks, claim_audit: ClaimAudit) -> Report:
     try:
-        report = _check(context, job, claim_audit)
-    except (UsageError, UnavailableError) as error:
-        report = unavailable(str(error))
-    with locked(stem, _LOCK_SECONDS):
-        known = load(stem)
-        if isinstance(known, Found) and _question(stem, known.value.pending) == _question(stem, job):
-            stop = Stop(
-                channel=Channel.BACKGROUND,
-                work=job.tree,
-                claim_audit=claim_audit,
-                said=job.report,
-                client_alive=is_alive(known.value.process),
-                remarks=job.notices,
-                rules=Rules(contract=context.settings(job.base, job.tree)),
-            )
-            driver = SessionDriver(context, known.value, stem)
-            driver.send(driver.checked_since_excuse(stop, job, report))
-            save(stem, driver.session)
+        return _check(context, job, claim_audit)
+    except (UsageError, UnavailableError, OSError) as error:
+        return unavailable(masked_here(str(error)))
+    except Exception as error:
+        what = f"{type(error).__name__}: {one_line(masked_here(str(error)))}"
+        return unavailable(f"couldfail crashed: {what}; {keep_traceback(error)}")
 
 
-def _question(stem: str, job: PendingChecks | None) -> str:
-    return digest(stem, job and (job.base, job.tree))
+def _answered(driver: SessionDriver, job: PendingChecks, claim_audit: ClaimAudit, report: Report) -> Session:
+    stop = Stop(
+        channel=Channel.BACKGROUND,
+        work=job.tree,
+        claim_audit=claim_audit,
+        said=job.report,
+        client_alive=is_alive(driver.session.process),
+        remarks=job.notices,
+        rules=Rules(contract=driver.context.settings(job.base, job.tree)),
+    )
+    driver.send(driver.checked_since_excuse(stop, job, report))
+    return driver.session
+
+
+def _waits_for(session: Session, job: PendingChecks) -> bool:
+    return session.pending is not None and _question(session.pending) == _question(job)
+
+
+def _question(job: PendingChecks) -> str:
+    return digest(job.lane, job.base, job.tree, job.transcript)
+
+
+def _lane(job: PendingChecks) -> str:
+    """A job from an earlier release names none."""
+    return job.lane or _question(job)[:16]
 
 
 class Overdue(BaseException):

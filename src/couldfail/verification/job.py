@@ -62,7 +62,8 @@ def _judge(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progr
     from couldfail.verification import background
     from couldfail.verification.checks import judge_inputs
 
-    background.stop_if_outdated(inputs.repository, inputs.question)
+    if not inputs.request.work:
+        background.stop_if_outdated(inputs.repository, inputs.work.tree)
     return judge_inputs(inputs, known, deadline, progress)
 
 
@@ -82,9 +83,8 @@ def _afterwards(inputs: VerifyInputs, report: Report, deadline: Deadline, progre
     from couldfail.workspace.gc import collect_when_due, collect_when_grown
 
     if inputs.request.detach and any(check.cut_short for check in report.checks):
-        background.start(
-            inputs.repository, background.arguments_for(inputs.repository, inputs.request), inputs.question
-        )
+        arguments = background.arguments_for(inputs.repository, inputs.request)
+        background.start(inputs.repository, arguments, inputs.question, inputs.work.tree)
         progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
     elif not deadline.limited:
         collect_when_due()
