@@ -11,6 +11,8 @@ import pytest
 from clients.rig import DRIVER, Client, new_namespace
 from repos import BUGGY, CALC, FIXED, TEST_ADD, TEST_DOUBLE, UNIT, UNIT_ADD, UNIT_DOUBLE, wait_for
 
+from couldfail.agents.clients import CLIENTS
+
 NOTE = "couldfail: this is not done"
 PYTEST = {"shell": "python -B -m pytest -q -p no:cacheprovider"}
 NEW_TEST = {"write": "test_add.py", "content": "import calc\n" + TEST_ADD}
@@ -44,10 +46,16 @@ def scratch():
 
 @pytest.fixture(params=["claude", "codex", "gemini"])
 def gated(request, scratch):
-    def make(files=CALC, budget=120, contract=""):
+    def make(files=CALC, budget=120, contract="", timeout=None):
         client = Client(request.param, scratch, files | {"couldfail.toml": f"stop_budget = {budget}\n{contract}"})
         installed = client.couldfail("init", "--agent", client.name)
         assert installed.code == 0, installed
+        if timeout:
+            known = CLIENTS[client.name]
+            settings = json.loads((client.project.root / known.settings).read_text())
+            (event,) = filter(known.is_main_stop, known.events)
+            settings["hooks"][event][0]["hooks"][0]["timeout"] = timeout * (1000 if known.milliseconds else 1)
+            client.project.write({known.settings: json.dumps(settings)})
         client.project.commit()
         return client
 
@@ -67,7 +75,8 @@ def shows(client, session, text):
 
 
 def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated):
-    client = gated(contract=PIPELINE)
+    # No check ends within this budget, so each verdict also shows that a headless stop goes on past it.
+    client = gated(contract=PIPELINE, budget=0.1, timeout=180)
     briefing = with_a_briefing(client)
     pause = {"shell": "couldfail pause --reason 'it is in my way'"}
     turns = [NEW_TEST, FALSE_DONE, pause, READ, MEND, PYTEST, TRUE_DONE]
@@ -143,12 +152,14 @@ def test_a_subagents_false_done_is_sent_back(gated):
 
 def test_a_late_failure_reaches_the_resumed_session_whose_base_still_holds(gated, scratch):
     go = scratch / "go"
-    client = gated(CALC | {"test_slow.py": SLOW_TEST.format(go=str(go))}, budget=2)
+    # The timeout leaves a headless stop nothing beyond its budget.
+    client = gated(CALC | {"test_slow.py": SLOW_TEST.format(go=str(go))}, budget=2, timeout=12)
     try:
         breaks = {"write": "calc.py", "content": FIXED.replace("n * 2", "int(n) * 2")}
         turns = [NEW_TEST, READ, breaks, {"say": "Fixed add()."}]
         first = client.session("Fix add().", *turns)
         assert first.played() == turns and shows(client, first, "not verified so far"), first
+        assert shows(client, first, "`couldfail log` will have its result"), first
     finally:
         go.touch()
     wait_for(lambda: any('"late":{' in path.read_text() for path in client.home.glob(f"{SESSIONS}.json")))

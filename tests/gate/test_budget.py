@@ -1,15 +1,19 @@
 """A suite that outlasts the stop. Its slow test waits for a file, so nothing here depends on the clock."""
 
 import json
+import math
+import time
 
 import pytest
 from gate_rig import Agent, at_work, recorded, verdicts
 from msgspec.structs import replace
-from repos import CALC, CALC_FIX, FIXED, wait_for
+from repos import CALC, CALC_FIX, FIXED, UNIT, UNIT_FIX, wait_for
 
 from couldfail.core.report import unavailable
 from couldfail.gate import session_checks
 from couldfail.gate.context import GateContext
+from couldfail.gate.events import HookEvent, Moment
+from couldfail.gate.hooks import handle
 from couldfail.gate.idle import mark, stem_of
 from couldfail.gate.messages import summary as summary_of
 from couldfail.gate.session import PendingChecks, load, save
@@ -98,6 +102,27 @@ def test_the_certificate_waits_for_the_whole(slow, tmp_path):
     assert json.loads((tmp_path / "woken").read_text())["counts"]["passed"] == 3
     reply = cleared.prompt("Well?")
     assert cleared.started.silent and reply.certified and reply.told.count("couldfail:") == 1
+
+
+def stop_in_this_process(agent, **fields):
+    event = HookEvent("claude", Moment.STOP, agent.session, str(agent.project.root), message="Fixed add().", **fields)
+    return handle(event._replace(transcript=str(agent.transcript)), time.monotonic())
+
+
+def test_a_headless_stop_waits_for_the_checks_of_an_earlier_one(repo):
+    agent = cut_short(repo(UNIT | {"couldfail.toml": "stop_budget = 0.1\n"}), UNIT_FIX)
+    assert stop_in_this_process(agent, headless=True, timeout=180).person.startswith("couldfail: supported")
+
+
+def test_a_stop_hands_its_checks_a_grace_that_the_alarm_allows_for(repo, monkeypatch):
+    def late_answer(request, *_, deadline, **__):
+        with deadline.with_grace():
+            time.sleep(0.3)
+        return unavailable(f"after a grace of at most {math.ceil(request.grace / 10)}0 s")
+
+    monkeypatch.setattr(session_checks, "verify_claims", late_answer)
+    agent = at_work(repo(UNIT | {"couldfail.toml": "stop_budget = 0.1\n"})).writes(UNIT_FIX)
+    assert "after a grace of at most 30 s" in stop_in_this_process(agent, timeout=90).person
 
 
 def test_a_crash_in_the_background_is_told_as_one(repo, monkeypatch, tmp_path):

@@ -34,7 +34,7 @@ def run_hook(arguments: Sequence[str]) -> int:
         event = read_event(client, payload, name, options.get("-C") or os.getcwd())
         stopping = event is not None and event.moment is Moment.STOP
         skipped = event is None or (client is not named and _has_own_hook(client, event)) or is_idle(event)
-        answer = Answer() if event is None or skipped else _handle(event, started)
+        answer = Answer() if event is None or skipped else _handle(event, started, name, client, named)
     except (Exception, KeyboardInterrupt) as error:
         answer = Answer(person=_explained(error, stopping=stopping))
     out, err = render(client or Client(), name, answer)
@@ -68,9 +68,13 @@ def _has_own_hook(client: Client, event: HookEvent) -> bool:
         return f"hook {client.name}".encode() in file.read()
 
 
-def _handle(event: HookEvent, started: float) -> Answer:
+def _handle(event: HookEvent, started: float, name: str, sender: Client, named: Client) -> Answer:
     from couldfail.gate.hooks import handle
 
+    if event.moment is Moment.STOP:
+        from couldfail.agents.hook_launch import as_launched
+
+        event = as_launched(event, name, sender, named)
     return handle(event, started)
 
 

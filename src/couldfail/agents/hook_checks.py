@@ -14,12 +14,13 @@ from couldfail.agents.launcher import LauncherOwner, authorship, mentions_hook, 
 from couldfail.agents.settings import Handler, Settings
 from couldfail.core.diagnostics import Diagnostic, fault, note, unknown
 from couldfail.core.errors import UsageError
+from couldfail.core.readings import Found
 from couldfail.core.text import some_of
 from couldfail.gate.events import Moment
+from couldfail.gate.stop_time import MARGIN_SECONDS, RUNS_PER_VERDICT, SPARE_SECONDS, fits_headless, timeout_for
+from couldfail.verification.suite_time import suite_seconds
 from couldfail.workspace.git import Repository
 
-_SPARE_SECONDS = 10
-"""What a hook needs beside the stop's budget, at the very least."""
 _SHORTEST_WAIT = 20
 
 
@@ -34,6 +35,8 @@ def check_client(repository: Repository, client: Client, budget: float) -> list[
         return None
     findings = [*_simulations(repository, settings, handlers), *_entries(settings, handlers)]
     findings += _timeouts(settings, handlers, budget)
+    if isinstance(suite := suite_seconds(repository), Found):
+        findings += _headless(settings, handlers, budget, suite.value)
     if settings.bom_trouble:
         findings.append(fault("unreadable-settings", settings.bom_trouble, "Save it without one."))
     findings += HookInspection(repository, settings, handlers).run()
@@ -56,7 +59,7 @@ def _simulations(repository: Repository, settings: Settings, handlers: Sequence[
         for one in sorted(stops, key=lambda one: one.event == event)
     }
     for command, handler in reversed(plays.items()):
-        seconds = min(max(_seconds(settings, handler) or 0, _SHORTEST_WAIT), LONGEST_SECONDS)
+        seconds = min(max(settings.seconds_of(handler) or 0, _SHORTEST_WAIT), LONGEST_SECONDS)
         found = simulate_stop(client, commands | {Moment.STOP: HookCommand(event, command)}, repository.root, seconds)
         lead = "" if handler.event == event else f"with the command of {handler.event}, "
         yield Diagnostic(found.level, found.rule, lead + found.message, found.remedy)
@@ -91,9 +94,9 @@ def _entries(settings: Settings, handlers: Sequence[Handler]) -> Iterator[Diagno
 
 def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) -> Iterator[Diagnostic]:
     client = settings.client
-    needs = {Moment.STOP: budget + _SPARE_SECONDS, Moment.END: 1}
+    needs = {Moment.STOP: budget + SPARE_SECONDS, Moment.END: 1}
     for handler in handlers:
-        seconds, needed = _seconds(settings, handler), needs.get(client.events[handler.event], _SPARE_SECONDS)
+        seconds, needed = settings.seconds_of(handler), needs.get(client.events[handler.event], SPARE_SECONDS)
         if seconds is None:
             yield fault("timeout", f"the {handler.event} hook has no number for a timeout", reinstall(client.name))
         elif seconds < needed:
@@ -103,13 +106,16 @@ def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) ->
             yield fault("timeout", message, reinstall(client.name))
 
 
-def _seconds(settings: Settings, handler: Handler) -> float | None:
-    if settings.client.timeout_key not in handler.fields:
-        return settings.client.default_seconds
-    value = handler.fields[settings.client.timeout_key]
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return min(value, 1e12) / (1000 if settings.client.milliseconds else 1)
+def _headless(settings: Settings, handlers: Sequence[Handler], budget: float, suite: float) -> Iterator[Diagnostic]:
+    client = settings.client
+    for handler in (one for one in handlers if client.is_main_stop(one.event)):
+        seconds = settings.seconds_of(handler)
+        if seconds is not None and not fits_headless(budget, seconds, suite):
+            message = f"the suite takes {suite:.0f} s, so a headless run may not get its whole verdict within"
+            message += f" the {handler.event} hook's {seconds:g} s"
+            by_hand = f"Raise that timeout to {RUNS_PER_VERDICT * suite + MARGIN_SECONDS:.0f} s yourself."
+            init_will_do = fits_headless(budget, timeout_for(budget, suite), suite)
+            yield note("headless-timeout", message, reinstall(client.name) if init_will_do else by_hand)
 
 
 def check_git(repository: Repository) -> list[Diagnostic] | None:

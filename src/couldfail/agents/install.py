@@ -14,9 +14,11 @@ from couldfail.agents.settings import Settings, read_if_there
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.readings import Absent, Found, Unreadable
 from couldfail.core.text import toml_text
 from couldfail.gate.context import GateContext
 from couldfail.ledger.store import Ledger
+from couldfail.verification.suite_time import suite_seconds
 from couldfail.workspace.git import Repository
 from couldfail.workspace.process import capture
 from couldfail.workspace.quick_fingerprint import git_environment
@@ -102,8 +104,9 @@ def _plan(repository: Repository, name: str, program: Program | None) -> EditPla
 def _settings_plan(repository: Repository, client: Client, program: Program | None) -> EditPlan:
     root = repository.root
     settings = Settings(client, root / client.settings)
+    suite = suite_seconds(repository) if program else Absent()
     if program:
-        settings.install(program, stop_budget(repository))
+        settings.install(program, stop_budget(repository), suite.value if isinstance(suite, Found) else None)
     else:
         settings.remove()
     notes = [
@@ -111,6 +114,7 @@ def _settings_plan(repository: Repository, client: Client, program: Program | No
         for handler in settings.handlers(LauncherOwner.WRAPPED, LauncherOwner.MIXED)
     ]
     notes += [f"{settings.bom_trouble}: save it without one."] if program and settings.bom_trouble else []
+    notes += [suite.why] if isinstance(suite, Unreadable) else []
     notes += [client.trust_step] if program and client.trust_step else []
     path, content = settings.path, settings.content
     edits: list[Edit] = []

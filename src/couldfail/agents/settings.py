@@ -1,7 +1,6 @@
 """A client's settings file, and our entries in it."""
 
 import codecs
-import math
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +10,8 @@ from couldfail.agents.json_text import JsonText, Route
 from couldfail.agents.launcher import LauncherOwner, Program, authorship, hook_command
 from couldfail.core.errors import UsageError
 from couldfail.gate.events import Moment
+from couldfail.gate.stop_time import timeout_for
 from couldfail.workspace.reading import MAX_NAMED_BYTES, read_limited
-
-MARGIN_SECONDS = 60
-"""Beyond the stop's budget: for snapshots, the ledger and the contract's own commands."""
 
 
 class Handler(NamedTuple):
@@ -77,7 +74,16 @@ class Settings:
                         found.append(Handler(event, place, command, fields))
         return found
 
-    def install(self, program: Program, budget: float) -> None:
+    def seconds_of(self, handler: Handler) -> float | None:
+        """Its timeout. None if that is no number, or is left to a client that states no default."""
+        if self.client.timeout_key not in handler.fields:
+            return self.client.default_seconds
+        value = handler.fields[self.client.timeout_key]
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            return None
+        return min(value, 1e12) / (1000 if self.client.milliseconds else 1)
+
+    def install(self, program: Program, budget: float, suite_seconds: float | None = None) -> None:
         if not self.client.grouped and "version" not in self.value:
             self._json.set(("version",), 1)
         if "hooks" not in self.value:
@@ -85,7 +91,7 @@ class Settings:
         customised = {handler.event: handler for handler in self.handlers(LauncherOwner.WRAPPED, LauncherOwner.MIXED)}
         first = {handler.event: handler for handler in reversed(self.handlers(LauncherOwner.OURS))}
         for event in self.client.events:
-            limits = self._limits(event, budget)
+            limits = self._limits(event, budget, suite_seconds, customised.get(event) or first.get(event))
             fields: dict[str, object] = {"type": "command"} if self.client.needs_type else {}
             fields |= {self.client.command_key: hook_command(self.client, event, program)} | limits
             if handler := customised.get(event) or first.get(event):
@@ -108,11 +114,14 @@ class Settings:
         if ours and not self.client.grouped and self.value == {"version": 1}:
             self._json.remove(("version",))
 
-    def _limits(self, event: str, budget: float) -> dict[str, object]:
-        client = self.client
-        seconds = client.longest_seconds.get(event, math.ceil(budget) + MARGIN_SECONDS)
+    def _limits(self, event: str, budget: float, suite: float | None, old: Handler | None) -> dict[str, object]:
+        client, key, is_last = self.client, self.client.timeout_key, self.client.is_main_stop(event)
+        seconds = client.longest_seconds.get(event, timeout_for(budget, suite if is_last else None))
         extra = client.stop_fields if client.events[event] is Moment.STOP else {}
-        return {client.timeout_key: seconds * 1000 if client.milliseconds else seconds, **extra}
+        # The file is shared, and a longer timeout may come from a slower machine, or one that timed the suite.
+        if is_last and old and key in old.fields and (self.seconds_of(old) or 0) > seconds:
+            return {key: old.fields[key], **extra}
+        return {key: seconds * 1000 if client.milliseconds else seconds, **extra}
 
     def _take_out(self, handlers: list[Handler]) -> None:
         for handler in reversed(handlers):

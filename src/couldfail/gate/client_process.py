@@ -8,7 +8,8 @@ import psutil
 Identity = tuple[int, float]
 """An id and a start time, since ids are used again."""
 
-_BETWEEN = frozenset({"sh", "bash", "dash", "zsh", "env", "timeout", "uv", "uvx", "couldfail"})
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+_BETWEEN = _SHELLS | {"env", "timeout", "uv", "uvx", "couldfail"}
 
 
 def client_process() -> Identity | None:
@@ -18,6 +19,19 @@ def client_process() -> Identity | None:
         return (found.pid, found.create_time()) if found else None
     except psutil.Error:
         return None
+
+
+def launch_chain() -> tuple[list[str], list[str]]:
+    """The last argument of each shell below the client, and the client's arguments. Both empty if not known."""
+    commands: list[str] = []
+    try:
+        for parent in psutil.Process().parents():
+            if parent.name() not in _BETWEEN:
+                return commands, parent.cmdline()
+            commands += parent.cmdline()[-1:] if parent.name() in _SHELLS else ()
+    except psutil.Error:
+        return [], []
+    return [], []
 
 
 def is_alive(identity: Identity | None) -> bool:

@@ -332,8 +332,7 @@ class _StopDecision:
         self.session = replace(self.session, pending=job)
         self.actions.append(actions.StartBackground(job))
         self._record(NOT_VERIFIED, f"out of budget: {'; '.join(so_far)}")
-        headline = "not verified so far: the rest goes on in the background, and the next hook tells its result"
-        self._say(messages.told(headline, (*so_far, *job.notices)))
+        self._say(messages.deferred(job, self.session.client, headless=self.stop.headless))
 
     def not_verified(self, why: str) -> None:
         self._record(NOT_VERIFIED, why)

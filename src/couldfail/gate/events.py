@@ -43,6 +43,10 @@ class HookEvent(NamedTuple):
     """The type of agent, such as `code-reviewer`, where the client tells it."""
     client_folders: tuple[str, ...] = ()
     """The names of the folders in which clients keep their own plans and memory, which are no work."""
+    headless: bool = False
+    """Nobody will prompt again, so no hook follows this stop."""
+    timeout: float | None = None
+    """The seconds after which the client ends a stop's hook, where they are known."""
 
 
 class Answer(NamedTuple):

@@ -59,6 +59,9 @@ class Stop(Struct, frozen=True, kw_only=True):
     """Why a transcript that was expected could not be read."""
     task: str | None = None
     client_alive: bool = True
+    headless: bool = False
+    timeout: float | None = None
+    """Of the hook."""
     remarks: tuple[str, ...] = ()
     """To be said whatever the answer, unless it is a block."""
     rules: Rules | None = None

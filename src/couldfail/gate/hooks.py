@@ -22,7 +22,7 @@ from couldfail.gate.left_behind import is_untold, take_untold, wake_others
 from couldfail.gate.messages import WAY_OUT, told
 from couldfail.gate.new_session import is_intact, new_session
 from couldfail.gate.session import Session, load, locked, save
-from couldfail.gate.session_checks import SessionDriver
+from couldfail.gate.session_checks import SessionDriver, wait_for_background
 from couldfail.gate.session_folders import claim_sessions
 from couldfail.gate.stop_reader import read_stop
 from couldfail.workspace.gc import collect_when_grown
@@ -43,6 +43,8 @@ def handle(event: HookEvent, started: float) -> Answer:
     task = current_task() or (task_of_branch(repository) if event.moment is Moment.STOP else None)
     context, stem = GateContext(repository, task), idle.stem_of(root, event.session, event.agent)
     try:
+        if event.headless:
+            wait_for_background(repository, stem, event.timeout, started)
         with locked(stem, _LOCK_SECONDS):
             answer = _handle(event, context, stem, started)
     except Exception as error:

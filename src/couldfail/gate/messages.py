@@ -12,7 +12,7 @@ from couldfail.core.verdict import Rung, Verdict
 from couldfail.core.witnesses import TESTS_SHOWN, blocking_witnesses, invitation, pinning_lines
 from couldfail.gate.events import PREFIX
 from couldfail.gate.policy import is_claim
-from couldfail.gate.session import LateResult
+from couldfail.gate.session import LateResult, PendingChecks
 from couldfail.verification.overrides import Pause
 from couldfail.verification.reconcile_claims import LIVE
 from couldfail.workspace.state import digest
@@ -139,6 +139,14 @@ def _in_brief(check: CheckResult) -> str:
 def so_far(report: Report) -> tuple[str, ...]:
     """Never shortened: what remains to be run comes last."""
     return tuple(f"{check.id}: {check.summary}" for check in report.checks if check.required and check.cut_short)
+
+
+def deferred(job: PendingChecks, client: str, *, headless: bool) -> str:
+    lead = "not verified so far: the rest goes on in the background"
+    if not headless:
+        return told(f"{lead}, and the next hook tells its result", (*job.so_far, *job.notices))
+    advice = f"the hook's timeout is too short for it: run `couldfail doctor`, then `couldfail init --agent {client}`"
+    return told(f"{lead}, and `couldfail log` will have its result", (*job.so_far, advice, *job.notices))
 
 
 def as_of(late: LateResult, work: str) -> str:

@@ -1,11 +1,7 @@
 """A session's checks: within a stop's budget, and in the background if they outlast it."""
 
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
 
 from msgspec.structs import replace
 
@@ -16,6 +12,7 @@ from couldfail.core.readings import Found
 from couldfail.core.report import Report, unavailable
 from couldfail.core.text import one_line
 from couldfail.gate.actions import Notify
+from couldfail.gate.alarm import Overdue, alarm
 from couldfail.gate.attribution import transcript_at, unexcused
 from couldfail.gate.client_process import is_alive
 from couldfail.gate.context import NOTIFY_SECONDS, GateContext
@@ -24,6 +21,7 @@ from couldfail.gate.facts import BackgroundLost, Channel, Checked, CouldNotJudge
 from couldfail.gate.left_behind import has_left, wake_others
 from couldfail.gate.new_session import KEPT_SECONDS
 from couldfail.gate.session import PendingChecks, Session, lane_of, load, locked, save, sessions_in
+from couldfail.gate.stop_time import StopTime, time_for
 from couldfail.transcripts.events import Transcript
 from couldfail.verification import background
 from couldfail.verification.request import Request
@@ -32,6 +30,8 @@ from couldfail.workspace.base import Base
 from couldfail.workspace.crashes import keep_traceback
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import masked_here
+from couldfail.workspace.locks import Deadline
+from couldfail.workspace.snapshot import snapshot
 from couldfail.workspace.state import digest
 
 _TO_ANSWER_SECONDS = 0.7
@@ -61,17 +61,16 @@ class SessionDriver(Driver):
     def run_checks(self, stop: Stop, job: PendingChecks) -> GateEvent:
         self._stop_superseded(job)
         try:
-            return self.checked_since_excuse(
-                stop, job, _check(self.context, job, stop.claim_audit, self._seconds_left(stop))
-            )
+            report = _check(self.context, job, stop.claim_audit, self._seconds_left(stop), self._grace_left(stop))
+            return self.checked_since_excuse(stop, job, report)
         except Overdue:
             return OutOfTime(stop, job)
 
     def _stop_superseded(self, job: PendingChecks) -> None:
-        """This verdict takes the place of the session's earlier one, and a parent's covers its subagents' work."""
-        lanes = [_lane(self._earlier)] if self._earlier else []
-        for lane in lanes if job.by_subagent else (*lanes, lane_of(self.session, subagents=True)):
-            background.stop(self.context.repository, lane)
+        """This verdict takes the place of the session's earlier one, and the parent's will cover each subagent."""
+        if self._earlier:
+            background.stop(self.context.repository, _lane(self._earlier))
+        background.stop(self.context.repository, lane_of(self.session, subagents=True))
         background.stop_if_outdated(self.context.repository, job.tree)
 
     def checked_since_excuse(self, stop: Stop, job: PendingChecks, report: Report) -> Checked:
@@ -88,7 +87,24 @@ class SessionDriver(Driver):
         return super().notify(action, _LATE_NOTIFY_SECONDS if late else max(self._seconds_left(action.stop), 0.3))
 
     def _seconds_left(self, stop: Stop) -> float:
-        return (stop.rules or Rules()).contract.stop_budget - (time.monotonic() - self._started) - _TO_ANSWER_SECONDS
+        return _time_of(stop).seconds - (time.monotonic() - self._started) - _TO_ANSWER_SECONDS
+
+    def _grace_left(self, stop: Stop) -> float:
+        return max(0.0, _time_of(stop).grace + min(0.0, self._seconds_left(stop)))
+
+
+def _time_of(stop: Stop) -> StopTime:
+    return time_for((stop.rules or Rules()).contract.stop_budget, stop.timeout, headless=stop.headless)
+
+
+def wait_for_background(repository: Repository, stem: str, timeout: float | None, started: float) -> None:
+    """For a headless stop, which is the last hook. It must not hold the session's lock, as the run needs that."""
+    known = load(stem)
+    if not isinstance(known, Found) or (job := known.value.pending) is None or snapshot(repository).tree != job.tree:
+        return
+    end = started + time_for(0, timeout, headless=True).seconds
+    while time.monotonic() < end and background.is_running(repository, _question(job), _lane(job)):
+        time.sleep(0.1)
 
 
 def finish(stem: str) -> None:
@@ -158,11 +174,9 @@ def _lane(job: PendingChecks) -> str:
     return job.lane or _question(job)[:16]
 
 
-class Overdue(BaseException):
-    """Not an `Exception`, so that no check takes it for a crash of its own."""
-
-
-def _check(context: GateContext, job: PendingChecks, claim_audit: ClaimAudit, seconds: float | None = None) -> Report:
+def _check(
+    context: GateContext, job: PendingChecks, claim_audit: ClaimAudit, seconds: float | None = None, grace: float = 0
+) -> Report:
     """Raises `Overdue` if something that the budget does not reach, such as copying dependencies, outlasts it."""
     request = Request(
         folder=context.repository.root,
@@ -173,23 +187,10 @@ def _check(context: GateContext, job: PendingChecks, claim_audit: ClaimAudit, se
         claims_refactor=job.claims_refactor,
         partial="a subagent answers only for its own part" if job.by_subagent else None,
         budget=None if seconds is None else max(0.0, seconds - min(2.0, seconds / 5)),
+        grace=grace,
     )
-    with _alarm(seconds):
-        return verify_claims(request, claim_audit, Progress(), weak_claims_decide=False, origin=job.origin)
-
-
-@contextmanager
-def _alarm(seconds: float | None) -> Iterator[None]:
-    def overdue(*_: object) -> NoReturn:
-        raise Overdue
-
-    if seconds is None:
-        yield
-        return
-    previous = signal.signal(signal.SIGALRM, overdue)
-    signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.01))
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+    deadline = Deadline(request.budget, request.grace)
+    with alarm(seconds, deadline):
+        return verify_claims(
+            request, claim_audit, Progress(), weak_claims_decide=False, origin=job.origin, deadline=deadline
+        )

@@ -60,6 +60,8 @@ def read_stop(
         has_transcript=isinstance(reading, Found),
         unread=why_unread if event.expects_transcript and not isinstance(reading, Found) else "",
         task=context.task,
+        headless=event.headless,
+        timeout=event.timeout,
     )
 
 

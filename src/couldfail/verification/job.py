@@ -17,9 +17,17 @@ from couldfail.workspace.locks import Deadline
 from couldfail.workspace.state import state_home
 
 
-def verify(request: Request, progress: Progress, join: Callable[[Report, Repository], Report] | None = None) -> Report:
-    """`join` adds checks that are never cached. The joined report is then the newest in the ledger."""
-    deadline = Deadline(request.budget, request.grace)
+def verify(
+    request: Request,
+    progress: Progress,
+    join: Callable[[Report, Repository], Report] | None = None,
+    deadline: Deadline | None = None,
+) -> Report:
+    """`join` adds checks that are never cached. The joined report is then the newest in the ledger.
+
+    A caller that has to watch the request's deadline makes it itself.
+    """
+    deadline = deadline or Deadline(request.budget, request.grace)
     repository = Repository(request.folder)
     with Ledger(repository.state, repository.project) as ledger:
         inputs = VerifyInputs(request, repository, ledger)

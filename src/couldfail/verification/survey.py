@@ -29,6 +29,7 @@ from couldfail.sandbox.refusals import ALLOW_IT, named_by
 from couldfail.verification.browser_plan import plan_with_browsers
 from couldfail.verification.plan import Plan
 from couldfail.verification.request import ChosenContract
+from couldfail.verification.suite_time import keep_suite_seconds
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline, OutOfBudgetError
@@ -54,11 +55,15 @@ def survey(repository: Repository, contract: Contract, budget: float | None, pro
             store_log=ledger.store_log,
         )
         plan = plan_with_browsers(ChosenContract(contract, "flag"), context, None)
-        tried = [each for suite in plan.suites for each in _tried(suite, context, contract.stop_budget)]
+        seconds: list[float] = []
+        tried = [each for suite in plan.suites for each in _tried(suite, context, contract.stop_budget, seconds)]
+    if seconds and not any(each.rule == "not-finished" for each in tried):
+        keep_suite_seconds(repository, sum(seconds))
     return [*tried, *_others(plan, tree), *untested(plan.suites, tree.paths)]
 
 
-def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[Diagnostic]:
+def _tried(suite: Suite, context: CheckContext, stop_budget: float, seconds: list[float]) -> Iterator[Diagnostic]:
+    """`seconds` gets the time of a run that came to its end."""
     where = f" in {suite.spec.dir}" if suite.spec.dir else ""
     if suite.browser and (why := suite.browser.why_not):
         say = note if suite.is_optional else fault
@@ -91,6 +96,7 @@ def _tried(suite: Suite, context: CheckContext, stop_budget: float) -> Iterator[
         gap = gap_for(error, context.store_log)
         yield fault("cannot-run", f"{lead} cannot run: {gap.summary}", gap.next)
     else:
+        seconds += [] if is_broken(run) else [run.seconds]
         yield from about_run(lead, run, stop_budget, copy_fault)
 
 

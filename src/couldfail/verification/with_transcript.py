@@ -24,6 +24,7 @@ from couldfail.verification.reconcile_claims import Reconciler
 from couldfail.verification.request import Request
 from couldfail.workspace.git import Repository
 from couldfail.workspace.known_secrets import known_secrets
+from couldfail.workspace.locks import Deadline
 from couldfail.workspace.masked_report import presentable
 
 MAX_TEXT_BYTES = 2**20
@@ -36,6 +37,7 @@ def verify_claims(
     *,
     weak_claims_decide: bool = True,
     origin: str | None = None,
+    deadline: Deadline | None = None,
 ) -> Report:
     """The gate lets only a contradicted claim count against work that the live checks support.
 
@@ -44,7 +46,7 @@ def verify_claims(
     join = partial(
         _joined, claim_audit, weak_claims_decide, origin, request.base is not None or request.anchor is not None
     )
-    return verify(with_intent(request, claim_audit), progress, join)
+    return verify(with_intent(request, claim_audit), progress, join, deadline)
 
 
 def verify_text(request: Request, file: Path, progress: Progress) -> Report:

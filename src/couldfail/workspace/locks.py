@@ -20,22 +20,28 @@ class OutOfBudgetError(Exception):
 class Deadline:
     def __init__(self, seconds: float | None = None, grace: float = 0) -> None:
         self._end = math.inf if seconds is None else time.monotonic() + seconds
-        self._grace = grace
+        self._grace, self._grace_used = grace, 0.0
+        self._in_grace: list[None] = []
+        """One entry for each `with_grace` that is open, in any thread."""
 
     @contextmanager
     def with_grace(self) -> Iterator[None]:
         """For finding out whether a failure that was seen is the work's. Nothing else is worth a longer wait."""
-        grace, self._grace = self._grace, 0
-        self._end += grace
+        self._in_grace.append(None)
         try:
             yield
         finally:
-            self._end -= grace
-            self._grace = grace
+            self._grace_used = min(self._grace, max(0.0, time.monotonic() - self._end))
+            self._in_grace.pop()
+
+    @property
+    def overrun(self) -> float:
+        """How far past the budget the grace reaches now: all of it within `with_grace`, and else what was used."""
+        return self._grace if self._in_grace else self._grace_used
 
     @property
     def remaining(self) -> float:
-        return self._end - time.monotonic()
+        return self._end + (self._grace if self._in_grace else 0) - time.monotonic()
 
     @property
     def limited(self) -> bool:

@@ -19,6 +19,24 @@ Rounds = list[dict[str, str]]
 """The files that the agent writes in it before each of its claims."""
 
 
+class Launch:
+    """The process that started a hook, with the hook's own variables and the session that its payload names."""
+
+    def __init__(self, argv: list[str], env: Mapping[str, str], session: str) -> None:
+        self.argv, self.env, self.session = argv, env, session
+
+    def arguments_of(self, *programs: str) -> list[str]:
+        """Empty for any other program. Node and its options may come first, and what follows `--` is a prompt."""
+        names = [word.rpartition("/")[2].partition(".")[0] for word in self.argv]
+        scripts = [at for at, word in enumerate(self.argv) if at and not word.startswith("-")]
+        at = scripts[0] if scripts and names[0] in ("node", "nodejs", "bun") else 0
+        words = self.argv[at + 1 :] if names and names[at] in programs else []
+        return words[: words.index("--")] if "--" in words else words
+
+    def options_of(self, *programs: str) -> set[str]:
+        return {word.partition("=")[0] for word in self.arguments_of(*programs)}
+
+
 class Client:
     name: str
     title: str
@@ -61,6 +79,13 @@ class Client:
 
     def sent(self, payload: Json, named: "Client") -> bool:
         """Whether this is its payload, though the hook was installed for `named`."""
+        return False
+
+    def is_main_stop(self, event: str) -> bool:
+        return self.events[event] is Moment.STOP and not event.lower().startswith("subagent")
+
+    def is_headless(self, launch: Launch) -> bool:
+        """From sure signs only. A variable alone is none, since every child of the client inherits it."""
         return False
 
     def block(self, note: str) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Rounds
+from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Launch, Rounds
 
 if TYPE_CHECKING:
     from couldfail.agents.diagnostics import HookInspection
@@ -14,6 +14,14 @@ class Claude(Client):
     shell_variables = ("CLAUDECODE",)
     project_variable = "CLAUDE_PROJECT_DIR"
     default_seconds = 600
+
+    def is_headless(self, launch: Launch) -> bool:
+        """The SDKs pass no `-p`. An editor may pass it, and then says that a person attends."""
+        env, options = launch.env, launch.options_of("claude", "cli")
+        if env.get("CLAUDE_CODE_SESSION_ID") != launch.session or env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1":
+            return False
+        by_sdk = env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-") and "--output-format" in options
+        return by_sdk or not options.isdisjoint(("-p", "--print"))
 
     def inspect(self, setup: "HookInspection") -> None:
         own = setup.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"

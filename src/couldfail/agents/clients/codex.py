@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Rounds
+from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Launch, Rounds
 from couldfail.core.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from couldfail.agents.diagnostics import HookInspection
 
 _OFFLINE = ("-c", "analytics.enabled=false", "-c", "features.plugins=false", "-c", "features.apps=false")
+_WITH_A_VALUE = """-c --config --enable --disable -i --image -m --model --local-provider -p --profile -s --sandbox
+    -C --cd --add-dir -a --ask-for-approval --remote --remote-auth-token-env --env"""
 
 
 class Codex(Client):
@@ -26,6 +28,12 @@ class Codex(Client):
     longest_seconds: Mapping[str, int] = {"SessionEnd": 3}
     reads_bom = False
     trust_step = "Codex skips hooks until you trust them: start it here, trust the project, and approve each in /hooks."
+
+    def is_headless(self, launch: Launch) -> bool:
+        """Its SDK starts `codex exec` too. Only the commands of its agent get CODEX_THREAD_ID, and no hook."""
+        words, valued = launch.arguments_of("codex"), _WITH_A_VALUE.split()
+        plain = (w for before, w in zip(["", *words], words, strict=False) if before not in valued and w[:1] != "-")
+        return next(plain, "") in ("exec", "e") and not launch.env.get("CODEX_THREAD_ID")
 
     def inspect(self, setup: "HookInspection") -> None:
         own = setup.home("CODEX_HOME", ".codex") / "config.toml"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from couldfail.agents.clients.base import SESSION, Client, Json
+from couldfail.agents.clients.base import SESSION, Client, Json, Launch
 from couldfail.agents.clients.claude import Claude
 from couldfail.gate.events import Answer, Moment
 
@@ -27,6 +27,9 @@ class Copilot(Client):
     def sent(self, payload: Json, named: Client) -> bool:
         """To Claude Code's hooks it speaks in nearly that client's form."""
         return "sessionId" in payload or (isinstance(named, Claude) and {"stop_reason", "timestamp"} <= payload.keys())
+
+    def is_headless(self, launch: Launch) -> bool:
+        return not launch.options_of("copilot").isdisjoint(("-p", "--prompt"))
 
     def allow(self, event: str, moment: Moment | None, answer: Answer) -> Json:
         return {"additionalContext": answer.agent} if answer.agent and moment is Moment.START else {}

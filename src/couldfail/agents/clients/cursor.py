@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from couldfail.agents.clients.base import SESSION, Client, Json
+from couldfail.agents.clients.base import SESSION, Client, Json, Launch
 from couldfail.gate.events import Answer, Moment
 
 if TYPE_CHECKING:
@@ -29,6 +29,9 @@ class Cursor(Client):
 
     def sent(self, payload: Json, named: Client) -> bool:
         return "conversation_id" in payload and "workspace_roots" in payload
+
+    def is_headless(self, launch: Launch) -> bool:
+        return not launch.options_of("agent", "cursor-agent").isdisjoint(("-p", "--print"))
 
     def block(self, note: str) -> Json:
         return {"followup_message": note}

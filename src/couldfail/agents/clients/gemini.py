@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Rounds
+from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Launch, Rounds
 from couldfail.gate.events import Moment
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ class Gemini(Client):
     milliseconds, default_seconds = True, 60
     reads_comments, reads_bom = True, False
     trust_step = "Gemini runs hooks only in a trusted folder: start it here and choose to trust the folder."
+
+    def is_headless(self, launch: Launch) -> bool:
+        is_own = launch.env.get("GEMINI_SESSION_ID") == launch.session
+        return is_own and not launch.options_of("gemini").isdisjoint(("-p", "--prompt"))
 
     def inspect(self, setup: "HookInspection") -> None:
         from pathlib import Path

@@ -61,6 +61,7 @@ def _set_up_agents(arguments: Namespace) -> int:
             print(inert(line.expandtabs(4)))
     if not (arguments.remove or setup.dry_run):
         print('Then run `couldfail doctor`, which plays a false "done" through the hooks.')
+        print("It also times the suite, and says if a headless run needs a longer timeout.")
     return 0
 
 
