@@ -59,6 +59,9 @@ class Stop(Struct, frozen=True, kw_only=True):
     """Why a transcript that was expected could not be read."""
     task: str | None = None
     client_alive: bool = True
+    headless: bool = False
+    timeout: float | None = None
+    """Of the hook."""
     remarks: tuple[str, ...] = ()
     """To be said whatever the answer, unless it is a block."""
     rules: Rules | None = None
@@ -113,9 +116,12 @@ class Noted(Struct, frozen=True):
 
 
 class BackgroundLost(Struct, frozen=True):
-    """The machine restarted, or another run took the worktree's place."""
+    """The run was killed, or crashed before it could say so."""
 
     job: PendingChecks
+    log: str = ""
+    is_current: bool = True
+    """Whether the checkout still has the job's tree."""
 
 
 GateEvent = Stop | Checked | OutOfTime | ConflictsRead | CouldNotJudge | NotifyFailed | Began | Noted | BackgroundLost

@@ -17,9 +17,17 @@ from couldfail.workspace.locks import Deadline
 from couldfail.workspace.state import state_home
 
 
-def verify(request: Request, progress: Progress, join: Callable[[Report, Repository], Report] | None = None) -> Report:
-    """`join` adds checks that are never cached. The joined report is then the newest in the ledger."""
-    deadline = Deadline(request.budget, request.grace)
+def verify(
+    request: Request,
+    progress: Progress,
+    join: Callable[[Report, Repository], Report] | None = None,
+    deadline: Deadline | None = None,
+) -> Report:
+    """`join` adds checks that are never cached. The joined report is then the newest in the ledger.
+
+    A caller that has to watch the request's deadline makes it itself.
+    """
+    deadline = deadline or Deadline(request.budget, request.grace)
     repository = Repository(request.folder)
     with Ledger(repository.state, repository.project) as ledger:
         inputs = VerifyInputs(request, repository, ledger)
@@ -62,7 +70,8 @@ def _judge(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progr
     from couldfail.verification import background
     from couldfail.verification.checks import judge_inputs
 
-    background.stop_if_outdated(inputs.repository, inputs.question)
+    if not inputs.request.work:
+        background.stop_if_outdated(inputs.repository, inputs.work.tree)
     return judge_inputs(inputs, known, deadline, progress)
 
 
@@ -82,9 +91,8 @@ def _afterwards(inputs: VerifyInputs, report: Report, deadline: Deadline, progre
     from couldfail.workspace.gc import collect_when_due, collect_when_grown
 
     if inputs.request.detach and any(check.cut_short for check in report.checks):
-        background.start(
-            inputs.repository, background.arguments_for(inputs.repository, inputs.request), inputs.question
-        )
+        arguments = background.arguments_for(inputs.repository, inputs.request)
+        background.start(inputs.repository, arguments, inputs.question, inputs.work.tree)
         progress.warn("the rest goes on in the background; `couldfail log` will show its verdict")
     elif not deadline.limited:
         collect_when_due()
