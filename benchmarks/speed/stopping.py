@@ -50,7 +50,7 @@ def idle_stop(scratch: Path) -> Iterator[Row]:
         raise SystemExit(f"the stop was not idle: {stops[0].output}")
     idle, nothing = median_wall(stops), median_wall(others["python"])
     figure = f"{idle * 1000:.0f} ms beside {nothing * 1000:.0f} ms: {idle / nothing:.1f}x"
-    yield Row("An idle stop", figure, "5x `python -c pass`", idle <= 5 * nothing)
+    yield Row("An idle stop", figure, "3x `python -c pass`", idle <= 3 * nothing)
     beside = f"{median_wall(others['pre-commit']) / nothing:.1f}x" if "pre-commit" in others else "not installed"
     yield Row("A pre-commit hook that does nothing", beside, "", True)
 

@@ -24,7 +24,7 @@ def first_verify(scratch: Path, project: Path) -> Iterator[Row]:
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=project, text=True).strip()
     name = f"First verify of {project.name} {commit} ({firsts[0].report['checks'][0]['control'].get('method')})"
     figure = f"{first:.1f} s beside {alone:.1f} s bare: {first / alone:.2f}x"
-    yield Row(name, figure, f"2x + 1 s = {2 * alone + 1:.1f} s", first <= 2 * alone + 1)
+    yield Row(name, figure, f"1.5x + 1 s = {1.5 * alone + 1:.1f} s", first <= 1.5 * alone + 1)
 
 
 def confinement(scratch: Path, project: Path) -> Iterator[Row]:
@@ -48,4 +48,4 @@ def repeat(scratch: Path) -> Iterator[Row]:
     pairs = [(verify(project), cost([sys.executable, "-c", "pass"], project)) for _ in range(21)]
     again, nothing = (median_wall(side) for side in zip(*pairs, strict=True))
     figure = f"{again * 1000:.0f} ms beside {nothing * 1000:.0f} ms: {again / nothing:.1f}x"
-    yield Row("Repeat on an unchanged tree", figure, "10x `python -c pass`", again <= 10 * nothing)
+    yield Row("Repeat on an unchanged tree", figure, "8x `python -c pass`", again <= 8 * nothing)

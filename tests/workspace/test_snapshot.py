@@ -85,3 +85,22 @@ def test_a_test_renamed_out_of_sight_is_a_deleted_test(repo):
     os.rename(project.root / "b.py", project.root / "c.py")
     found = changes(project)
     assert (found["test_a.py"].deleted, found["old_a.py"].old_path, found["c.py"].old_path) == (True, None, "b.py")
+
+
+@pytest.mark.parametrize("paths", [("a", "b/c"), ("b",), ("a/new", "0")])
+def test_a_changed_tree_lists_what_git_lists(repo, paths):
+    repository = Repository(repo({"a": "a", "b/c": "c", "d/e": "e", "f": "f"}).root)
+    tree = Tree(repository, repository.tree_of(repository.head))
+    changed = tree.with_entries({"d/e": None} | dict.fromkeys(paths, ("100755", tree.entry("f")[1])))
+    assert list(changed.listing.items()) == list(Tree(repository, changed.id).listing.items())
+
+
+def test_what_is_remembered_of_git_never_depends_on_where_head_is(repo):
+    project = repo({"a": "a"})
+    repository = Repository(project.root)
+    compare = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", repository.head, "HEAD")
+    first = repository.tree_of("HEAD")
+    assert repository.git(*compare) == b""
+    project.write({"a": "b"}).commit()
+    assert repository.git(*compare).endswith(b"a\0")
+    assert repository.tree_of(repository.head) == first != repository.tree_of("HEAD")

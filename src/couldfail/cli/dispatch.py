@@ -17,6 +17,8 @@ def dispatch(argv: list[str]) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
+        if arguments.command == "verify":
+            _load_msgspec()
         code: int = import_module(f"couldfail.cli.commands.{arguments.command}").run(arguments)
         sys.stdout.flush()
         return code
@@ -33,6 +35,16 @@ def dispatch(argv: list[str]) -> int:
         from couldfail.workspace.crashes import keep_traceback
 
         return _unverified(f"crashed: {type(error).__name__}: {error}; {keep_traceback(error)}", arguments.json)
+
+
+def _load_msgspec() -> None:
+    """Where `typing_extensions` is installed, msgspec loads it for what Python 3.11 has: 7% of a cached answer."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import_module("msgspec")
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _fail(message: str, code: int) -> int:

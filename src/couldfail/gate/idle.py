@@ -5,7 +5,7 @@ import re
 from zlib import crc32
 
 from couldfail.gate.events import HookEvent, Moment
-from couldfail.workspace.quick_fingerprint import checkouts_around, fingerprint, state_folder
+from couldfail.workspace.quick_fingerprint import checkouts_around, fingerprint_from, start_status, state_folder
 
 _WORKING, _RESTING = b"W", b"R"
 
@@ -45,16 +45,23 @@ def is_idle(event: HookEvent) -> bool:
         return False
     root = root_for(event)
     marker = _read(stem := stem_of(root, event.session, event.agent)) if root else b""
-    if not root or not marker[1:] or marker[1:] != fingerprint(root):
+    if not root or not marker[1:]:
         return False
-    if event.moment is Moment.STOP and said and said.strip():
-        from couldfail.claims.parser.detect import read_statement
-
-        statement = read_statement(said)
-        if statement.claims or statement.unfinished:
+    # Git works while the parser loads, and is not waited for after a claim.
+    with start_status(root) as status:
+        if event.moment is Moment.STOP and said and _needs_an_answer(said):
+            return False
+        if marker[1:] != fingerprint_from(root, status.output()):
             return False
     mark(stem, marker[1:], working=event.moment is Moment.PROMPT or event.busy)
     return True
+
+
+def _needs_an_answer(said: str) -> bool:
+    from couldfail.claims.parser.detect import read_statement
+
+    statement = read_statement(said)
+    return bool(statement.claims or statement.unfinished)
 
 
 def mark(stem: str, unchanged: bytes | None, *, working: bool) -> None:

@@ -49,9 +49,9 @@ class VerifyInputs:
         self.commit = repository.head if request.anchor else repository.require_commit()
         repository.require_settled()
         self.work = snapshot(repository)
-        if request.work:
+        if request.work and request.work != self.work.tree:
             self.commit = repository.resolve(f"{request.work}^{{commit}}") or self.commit
-            if (tree := repository.line("rev-parse", f"{request.work}^{{tree}}")) != self.work.tree:
+            if (tree := repository.tree_of(request.work)) != self.work.tree:
                 self.work = replace(self.work, tree=tree, content=content_of(repository, tree, self.work.submodules))
         self.task = task_named(ledger, request.task)
         if self.task and self.task.intent:

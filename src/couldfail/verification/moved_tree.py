@@ -14,7 +14,7 @@ from couldfail.workspace.snapshot import snapshot
 
 
 def edited_meanwhile(inputs: VerifyInputs) -> list[str]:
-    now = snapshot(inputs.repository).content
+    now = snapshot(inputs.repository, lists_ignored=False).content
     if now == inputs.work.content:
         return []
     changes = changes_between(inputs.repository, inputs.work.content, now)

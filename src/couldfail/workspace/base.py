@@ -95,7 +95,7 @@ def _parent(repository: Repository, head: str) -> Base:
 
 
 def _base(repository: Repository, commit: str, source: str) -> Base:
-    return Base(commit, repository.line("rev-parse", f"{commit}^{{tree}}"), source)
+    return Base(commit, repository.tree_of(commit), source)
 
 
 def _merge_base(repository: Repository, head: str, others: list[str]) -> str | None:

@@ -91,7 +91,7 @@ def _changed_lines(
         return repository.line("hash-object", "-w", "--stdin", stdin=decode(data).encode())
 
     listings = ("".join(f"100644 blob {as_decoded(pair[i])}\t{n}\n" for n, pair in edited.items()) for i in (0, 1))
-    trees = [repository.line("mktree", stdin=listing.encode()) for listing in listings]
+    trees = repository.line("mktree", "--batch", stdin="\n".join(listings).encode()).split()
     patch = repository.git("diff-tree", "-p", "-U0", "--text", "--histogram", "--ignore-cr-at-eol", *trees)
     lines: dict[int, tuple[list[int], list[int]]] = {}
     removed: list[int] = []

@@ -30,6 +30,7 @@ _SETTINGS = (
     "gc.auto=0",
 )
 _WRITERS = ("add", "update-index", "write-tree", "mktree", "hash-object")
+_PLAIN_DIFFERENCE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev")
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -53,7 +54,9 @@ class Repository:
             raise UsageError(f"{folder} is not a folder")
         self._env = git_environment()
         queries = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"]
-        answer = capture(["git", "rev-parse", *queries, "--verify", "-q", "HEAD^{commit}"], cwd=folder, env=self._env)
+        # HEAD is asked for twice, to show that it did not move while its tree was read.
+        heads = ["--revs-only", "HEAD^{commit}", "HEAD^{tree}", "HEAD^{commit}"]
+        answer = capture(["git", "rev-parse", *queries, *heads], cwd=folder, env=self._env)
         lines = os.fsdecode(answer.stdout).split("\n")[:-1]
         if len(lines) < len(queries):
             if "not a git repository" in answer.complaint:
@@ -64,6 +67,10 @@ class Repository:
         self.common_dir = (folder / lines[2]).resolve()
         self.object_format = lines[3]
         self.head = lines[4] if len(lines) > len(queries) else None
+        self._trees = {lines[4]: lines[5]} if self.head and lines[6:] == [self.head] else {}
+        self._differences: dict[tuple[str, ...], bytes] = {}
+        self.blobs: dict[str, bytes] = {}
+        """Small ones that were read. An id always names the same bytes."""
         named = self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir
         self.local_name = local_name(self.common_dir, self.head, self.root)
         self.project = self.local_name
@@ -179,10 +186,18 @@ class Repository:
     def git(
         self, *args: str, index: Path | None = None, work_tree: Path | None = None, stdin: bytes | None = None
     ) -> bytes:
+        if (known := self._differences.get(args)) is not None:
+            return known
         answer = self.attempt(*args, index=index, work_tree=work_tree, stdin=stdin)
         if answer.code:
             raise UnavailableError(f"git {args[0]} failed: {answer.complaint}")
+        # A stop asks several times how the same two trees differ.
+        if args[:-2] == _PLAIN_DIFFERENCE and all(map(self._is_id, args[-2:])):
+            self._differences = {args: answer.stdout}
         return answer.stdout
+
+    def _is_id(self, revision: str) -> bool:
+        return len(revision) == len(self.head or "") and not revision.strip("0123456789abcdef")
 
     def line(self, *args: str, index: Path | None = None, stdin: bytes | None = None) -> str:
         return os.fsdecode(self.git(*args, index=index, stdin=stdin)).strip()
@@ -193,6 +208,9 @@ class Repository:
     def resolve(self, revision: str) -> str | None:
         answer = self.attempt("rev-parse", "--verify", "-q", "--end-of-options", revision)
         return None if answer.code else answer.stdout.decode().strip()
+
+    def tree_of(self, revision: str) -> str:
+        return self._trees.get(revision) or self.line("rev-parse", f"{revision}^{{tree}}")
 
     def worktrees(self) -> list[Path]:
         lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).split("\n")

@@ -2,8 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from couldfail.core.errors import UnavailableError
@@ -30,6 +30,16 @@ def plugins(group: str) -> dict[str, Any]:
 @cache
 def plugin_packages() -> tuple[str, ...]:
     """The file of entry points of each installed package that has a group of couldfail's."""
-    folders = (Path(folder) for folder in sys.path if os.path.isdir(folder))
-    files = (file for folder in folders for file in folder.glob("*-info/entry_points.txt"))
-    return tuple(str(file) for file in files if b"[couldfail." in file.read_bytes())
+    return tuple(file for folder in sys.path for file in _entry_point_files(folder) if _names_us(file))
+
+
+def _entry_point_files(folder: str) -> Iterator[str]:
+    """Without `pathlib`, whose search takes three times as long, at every cached answer."""
+    if os.path.isdir(folder) and os.access(folder, os.R_OK):
+        files = (f"{folder}/{name}/entry_points.txt" for name in os.listdir(folder) if name.endswith("-info"))
+        yield from filter(os.path.exists, files)
+
+
+def _names_us(file: str) -> bool:
+    with open(file, "rb", buffering=0) as entry_points:
+        return b"[couldfail." in entry_points.read()

@@ -1,4 +1,4 @@
-"""The one way to start a process. Idle hooks use it too, so its imports stay light."""
+"""The one way to start a process, outside an idle hook."""
 
 import contextlib
 import os
@@ -8,9 +8,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from couldfail.core.errors import UnavailableError
+from couldfail.workspace.quick_process import kill_group as _kill_group
+from couldfail.workspace.quick_process import no_answer, not_started
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -97,10 +99,12 @@ def _start(
             extra_groups=[] if user else None,
         )
     except OSError as error:
-        raise UnavailableError(f"could not start {argv[0]}: {error.strerror}: {error.filename}") from error
+        raise not_started(argv[0], error) from error
 
 
+@lru_cache(maxsize=1024)
 def encoded(text: str) -> bytes:
+    """Cached, as a run starts git dozens of times with the same variables."""
     try:
         return os.fsencode(text)
     except UnicodeEncodeError:
@@ -121,7 +125,7 @@ def capture(
     feed = subprocess.DEVNULL if stdin is None else subprocess.PIPE
     ended = _collected(_start(argv, cwd, env, feed, subprocess.PIPE, subprocess.PIPE, user), stdin, timeout)
     if ended.code < 0:
-        raise UnavailableError(f"{argv[0]} was killed, or gave no answer within {timeout:g} s")
+        raise no_answer(argv[0], timeout)
     return ended
 
 
@@ -312,9 +316,3 @@ def _kill_descendants(pid: int) -> None:
         for process in psutil.Process(pid).children(recursive=True):
             with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
                 process.kill()
-
-
-def _kill_group(pid: int) -> None:
-    # macOS answers EPERM for a group that holds only zombies.
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)

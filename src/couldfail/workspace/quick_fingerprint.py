@@ -3,7 +3,7 @@
 import os
 import sys
 
-from couldfail.workspace.process import capture
+from couldfail.workspace.quick_process import Started
 
 _KEPT_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SSL", "GIT_SSH", "GIT_CEILING_DIRECTORIES")
 LFS_PLACES = "COULDFAIL_LFS_PLACES"
@@ -49,16 +49,24 @@ def checkouts_around(folder: str) -> list[str]:
 
 def fingerprint(root: str) -> bytes | None:
     """Differs whenever HEAD or a file that git does not ignore may have changed. None if git cannot tell."""
+    with start_status(root) as status:
+        return fingerprint_from(root, status.output())
+
+
+def start_status(root: str) -> Started:
     status = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
-    answer = capture([*git_reading(), *status], cwd=root, env=git_environment(), timeout=20)
-    if answer.code:
+    return Started([*git_reading(), "-C", root, *status], git_environment(), timeout=20)
+
+
+def fingerprint_from(root: str, status: bytes | None) -> bytes | None:
+    if status is None:
         return None
-    parts = [answer.stdout]
+    parts = [status]
     # A new repository at this path may have the very same commit, but not a file as old.
     for made in (os.path.join(root, ".git"), os.path.join(root, ".git", "config")):
         if os.path.isfile(made):
             parts.append(b"%d" % os.stat(made).st_ctime_ns)
-    for row in answer.stdout.split(b"\0")[:-1]:
+    for row in status.split(b"\0")[:-1]:
         if not row.startswith(b"#"):
             path = os.path.join(os.fsencode(root), row.split(b" ", {b"1": 8, b"u": 10}.get(row[:1], 1))[-1])
             if os.path.isdir(path) and not os.path.islink(path):

@@ -29,7 +29,8 @@ class Snapshot(Struct, frozen=True):
     submodules: dict[str, Repository]
 
 
-def snapshot(repository: Repository) -> Snapshot:
+def snapshot(repository: Repository, *, lists_ignored: bool = True) -> Snapshot:
+    """To list what is ignored takes a second walk of the checkout."""
     excluded = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in _NEVER_WORK)]
     with repository.scratch_index() as index:
         _copy_index(repository.git_dir / "index", index)
@@ -47,7 +48,8 @@ def snapshot(repository: Repository) -> Snapshot:
             names = os.fsencode("\0".join(files))
             repository.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", index=index, stdin=names)
         tree = repository.line("write-tree", index=index)
-        found_ignored = repository.git("ls-files", "-z", "-o", "-i", *excluded, "--directory", index=index)
+        ask_ignored = ("ls-files", "-z", "-o", "-i", *excluded, "--directory")
+        found_ignored = repository.git(*ask_ignored, index=index) if lists_ignored else b""
     inner_repositories = [path[:-1] for path in untracked if path.endswith("/") and not path.startswith(built)]
     nested = _nested_repositories(repository, listing, inner_repositories)
     ignored = _outermost(split_nul(found_ignored))
@@ -55,7 +57,7 @@ def snapshot(repository: Repository) -> Snapshot:
     edited: dict[str, str] = {}
     for path, inner in nested.items():
         repository.adopt(inner)
-        taken = snapshot(inner)
+        taken = snapshot(inner, lists_ignored=lists_ignored)
         contents[path] = taken.content
         ignored += [f"{path}/{entry}" for entry in taken.ignored]
         if path in inner_repositories or taken.tree != inner.resolve("HEAD^{tree}"):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.text import decode, is_binary
@@ -10,7 +11,9 @@ from couldfail.workspace.git import Repository, split_nul
 
 GITLINK = "160000"
 SYMLINK = "120000"
+_FILE_MODES = ("100644", "100755", SYMLINK)
 MAX_TEXT_BYTES = 2 * 2**20
+_MAX_KEPT_BLOBS, _MAX_KEPT_BLOB_BYTES = 128, 2**17
 
 Entry = tuple[str, str]
 """A file's mode and object id."""
@@ -64,7 +67,12 @@ class Tree:
         with self.repository.scratch_index() as index:
             self.repository.git("read-tree", self.id, index=index)
             self.repository.git("update-index", "--replace", "-z", "--index-info", index=index, stdin=os.fsencode(rows))
-            return Tree(self.repository, self.repository.line("write-tree", index=index))
+            changed = Tree(self.repository, self.repository.line("write-tree", index=index))
+        # A new path may displace others, and has its own place in the order, so then git is asked for the listing.
+        if all(path in self and (entry is None or entry[0] in _FILE_MODES) for path, entry in differing.items()):
+            details = {path: entry and f"{entry[0]} blob {entry[1]}" for path, entry in differing.items()}
+            changed.listing = {path: row for path, row in (self.listing | details).items() if row}
+        return changed
 
     def stored(self, path: str, text: str) -> Entry:
         """An entry that holds this text, with the mode that the path has here."""
@@ -74,9 +82,11 @@ class Tree:
 
 def read_blobs(repository: Repository, object_ids: Iterable[str]) -> dict[str, bytes]:
     """Oversized blobs are left out; a missing one raises."""
-    wanted = "".join(f"{object_id}\n" for object_id in set(object_ids))
+    asked = set(object_ids)
+    known = {object_id: repository.blobs[object_id] for object_id in asked if object_id in repository.blobs}
+    wanted = "".join(f"{object_id}\n" for object_id in asked - known.keys())
     if not wanted:
-        return {}
+        return known
     small = []
     for row in repository.line("cat-file", "--batch-check", "--buffer", stdin=wanted.encode()).split("\n"):
         object_id, kind, *size = row.split()
@@ -84,7 +94,10 @@ def read_blobs(repository: Repository, object_ids: Iterable[str]) -> dict[str, b
             raise UnavailableError(f"git object {object_id} is {kind}")
         if int(size[0]) <= MAX_TEXT_BYTES:
             small.append(object_id)
-    return contents_of(repository, small)
+    read = contents_of(repository, small)
+    keepable = (blob for blob in read.items() if len(blob[1]) <= _MAX_KEPT_BLOB_BYTES)
+    repository.blobs.update(islice(keepable, max(0, _MAX_KEPT_BLOBS - len(repository.blobs))))
+    return known | read
 
 
 def contents_of(repository: Repository, ids: Iterable[str]) -> dict[str, bytes]:

@@ -15,7 +15,6 @@ from couldfail.claims.parser.tokens import Token
 from couldfail.claims.parser.topics import Setting, claim_in
 from couldfail.claims.parser.vocabulary import word_set
 from couldfail.claims.parser.work_hints import tells_new_behaviour
-from couldfail.core.roles import Role, role_of
 
 _CONDUCT = word_set("behavior behaviour behaviors behaviours functionality semantics")
 _OF_CONDUCT = word_set("behavior behaviour behavioral behavioural functional functionality semantic logic")
@@ -216,7 +215,7 @@ def _things(tokens: Sequence[Token]) -> list[str]:
     for token in tokens:
         if things and (token.word in v.PREPOSITIONS or token.word in ("and", "so", "that", ",")):
             break
-        things.append("docs" if token.word == "<path>" and role_of(token.text) is not Role.SOURCE else token.word)
+        things.append("docs" if token.word == "<path>" and not _is_source(token.text) else token.word)
     return things
 
 
@@ -269,3 +268,10 @@ def _differs(clause: Clause) -> bool:
         if _NEW_SHAPE.isdisjoint(after) and _RESHAPED.isdisjoint(after) and v.TEST_NOUNS.isdisjoint(clause.words):
             return True
     return any(start < clause.denied_from or clause.word(start) == "no" for start, _ in _DIFFERS.spans(clause.words))
+
+
+def _is_source(path: str) -> bool:
+    # Its patterns take a tenth of an idle stop to compile.
+    from couldfail.core.roles import Role, role_of
+
+    return role_of(path) is Role.SOURCE
