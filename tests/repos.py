@@ -34,6 +34,11 @@ UNIT = {"calc.py": BUGGY, "test_calc.py": UNIT_DOUBLE}
 """`CALC` under unittest, which starts five times as fast. For tests to which the runner does not matter."""
 UNIT_FIX = {"calc.py": FIXED, "test_calc.py": UNIT_DOUBLE + UNIT_ADD}
 UNIT_RED = {"calc.py": BUGGY, "test_calc.py": UNIT_DOUBLE + UNIT_ADD}
+_GIT_FILES = {
+    "description": "Unnamed repository\n",
+    "info/exclude": "",
+    "config": "[user]\n\tname = Test\n\temail = test@example.invalid\n",
+}
 
 
 class Answer:
@@ -81,11 +86,18 @@ def couldfail(*args, cwd=None, env=None, may_crash=False):
 class Repo:
     def __init__(self, root, files=None):
         self.root = Path(root)
-        if not (self.root / ".git").exists():
+        if (self.root / ".git").exists():
+            self.git("config", "user.name", "Test")
+            self.git("config", "user.email", "test@example.invalid")
+        else:
             self.root.mkdir(parents=True, exist_ok=True)
-            self.git("init", "-q", "-b", "main")
-        self.git("config", "user.name", "Test")
-        self.git("config", "user.email", "test@example.invalid")
+            # Thousands are made, so each is spared git's sample hooks and two more starts of git.
+            self.git("init", "-q", "-b", "main", "--template=")
+            for name, text in _GIT_FILES.items():
+                (path := self.root / ".git" / name).parent.mkdir(exist_ok=True)
+                with path.open("a") as file:
+                    file.write(text)
+            (self.root / ".git/hooks").mkdir()
         if files:
             self.write(files).commit()
 

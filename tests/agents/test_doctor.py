@@ -122,9 +122,14 @@ def test_no_hook(repo):
     ],
 )
 def test_a_stop_command_that_misbehaves(repo, command, rule):
-    answer = doctor(
-        installed(repo, "claude", lambda event, entry: event.endswith("Stop") and entry.update(command=command))
-    )
+    def change(event, entry):
+        if event.endswith("Stop"):
+            entry["command"] = command
+        elif "couldfail" not in command.partition("#")[0] or rule in ("no-answer", "missing-binary"):
+            # No stop reaches couldfail, so it needs no session.
+            quick("claude")(event, entry)
+
+    answer = doctor(installed(repo, "claude", change))
     assert answer.code == 1 and found(answer) == {rule}
 
 

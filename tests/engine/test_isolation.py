@@ -92,7 +92,7 @@ def gated(tmp_path, check="pass"):
 
 def test_a_budget_gives_the_affected_tests_and_their_control(repo, tmp_path):
     project = repo({**CALC, **gated(tmp_path)}).write(CALC_FIX)
-    answer = project.verify("--budget=12")
+    answer = project.verify("--budget=8")
     assert (answer.outcome(), answer.check()["control"]["outcome"], answer.outcome("diff")) == (
         "insufficient",
         "caught",

@@ -30,7 +30,7 @@ def test_a_fix_needs_a_test_that_fails_on_the_old_behaviour(repo, body):
 
 @pytest.mark.parametrize("fault", ["a + c", "a.total + b", "[][a]", "__import__('signal').pause()"])
 def test_a_crash_or_hang_in_the_old_code_is_behaviour(repo, fault):
-    contract = f"[checks.tests]\ntimeout = {8 if 'pause' in fault else 120}"
+    contract = f"[checks.tests]\ntimeout = {3 if 'pause' in fault else 120}"
     project = repo({**CALC, "calc.py": BUGGY.replace("a - b", fault), "couldfail.toml": contract})
     answer = project.write(with_test("calc.add(2, 3)")).verify("--intent=fix")
     assert answer.code == 0, answer

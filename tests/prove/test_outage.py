@@ -1,8 +1,6 @@
 import json
 import os
 
-import anthropic
-import openai
 import pytest
 from proof_rig import in_process
 
@@ -65,7 +63,7 @@ def test_an_agent_on_a_real_sdk(repo, sdk, handling, verdict):
         ("ask()", (), only("contradicted", "empty")),
         (
             "try: assert ask()\nexcept TimeoutError: pass",
-            ("--env", "PATIENCE=3", "--hang", 60),
+            ("--env", "PATIENCE=1.5", "--hang", 60),
             only("contradicted", "hang"),
         ),
         (
@@ -109,7 +107,7 @@ def test_an_agent_that_waits_for_ever_is_cut_off_and_told_so_outside_git_too(tmp
 
 def test_an_agent_that_does_not_end_is_unverified_and_not_waited_for_seven_times(tmp_path):
     (tmp_path / "agent.py").write_text(PLAIN + "assert ask()")
-    answer = drill(tmp_path, "python -S agent.py || sleep 600", "--timeout", 4)
+    answer = drill(tmp_path, "python -S agent.py || sleep 600", "--timeout", 2)
     assert outcomes(answer) == dict.fromkeys(OUTAGES, "insufficient"), answer
     assert sum("runs" in check["evidence"] for check in answer.json["checks"]) == 2
 
@@ -127,6 +125,10 @@ def test_the_agent_gets_the_stub_and_no_real_key(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("state", "text"), [(ProviderState.EMPTY, ""), (ProviderState.WORKING, "Here is the answer.")])
 def test_the_real_sdks_can_read_its_replies_whole_and_streamed(state, text, monkeypatch):
+    # At the top, every worker would spend two seconds on them.
+    import anthropic
+    import openai
+
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     asked = {"model": "m", "messages": [{"role": "user", "content": "hello"}]}

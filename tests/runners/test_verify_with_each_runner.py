@@ -168,9 +168,11 @@ def test_a_workspace_package_is_loaded_from_the_copy(repo, manager, lock):
     assert answer.check()["evidence"]["command"].startswith(manager)
 
 
-@pytest.mark.usefixtures("with_plugins")
 @pytest.mark.parametrize("run", ["make test", "PYTHONPATH=. pytest -x -q", "python -m pytest -n 2"])
-def test_the_projects_own_command_is_kept(repo, run):
+def test_the_projects_own_command_is_kept(repo, run, request):
+    if "-n" in run.split():
+        request.getfixturevalue("with_plugins")
+        request.getfixturevalue("no_collector")
     makefile = "test:\n\tPYTHONPATH=. python -m pytest -q\n"
     project = repo({**CALC, "Makefile": makefile, "couldfail.toml": f"[checks.tests]\nrun = '{run}'"})
     assert project.write(CALC_FIX).verify("--intent=fix").code == 0

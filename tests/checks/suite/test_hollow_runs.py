@@ -87,7 +87,7 @@ def started(pids):
 
 
 def test_a_new_hang_is_the_works_fault_and_all_its_processes_end(repo, tmp_path):
-    project = repo({**CALC, "couldfail.toml": "[checks.tests]\ntimeout = 8"}).write(
+    project = repo({**CALC, "couldfail.toml": "[checks.tests]\ntimeout = 3"}).write(
         {"calc.py": wedge(tmp_path / "pids")}
     )
     answer = project.verify()
