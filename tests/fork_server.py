@@ -38,7 +38,8 @@ class Patterns:
 
     def tell(self):
         """In a fork, as it ends."""
-        self._write([(pattern, int(flags)) for _, pattern, flags in re._cache.copy().keys() - self._inherited])
+        new = re._cache.copy().keys() - self._inherited
+        self._write([(pattern, int(flags)) for kind, pattern, flags in new if kind in (str, bytes)])
 
     def learn(self):
         told = marshal.loads(self._shared)
