@@ -9,6 +9,7 @@ from gate_rig import Agent, at_work, recorded, verdicts
 from msgspec.structs import replace
 from repos import CALC, CALC_FIX, FIXED, UNIT, UNIT_FIX, wait_for
 
+from couldfail.checks.suite.check import SuiteCheck
 from couldfail.core.report import unavailable
 from couldfail.gate import session_checks
 from couldfail.gate.context import GateContext
@@ -123,6 +124,26 @@ def test_a_stop_hands_its_checks_a_grace_that_the_alarm_allows_for(repo, monkeyp
     monkeypatch.setattr(session_checks, "verify_claims", late_answer)
     agent = at_work(repo(UNIT | {"couldfail.toml": "stop_budget = 0.1\n"})).writes(UNIT_FIX)
     assert "after a grace of at most 30 s" in stop_in_this_process(agent, timeout=90).person
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_failure_that_is_seen_as_the_budget_ends_is_still_traced_to_its_cause(repo, monkeypatch, is_old):
+    def as_the_budget_ends(check, *arguments):
+        check.context.deadline._end = time.monotonic()
+        return failure_in(check, *arguments)
+
+    failure_in, broken = SuiteCheck._failure_in, FIXED.replace("n * 2", "n * 3")
+    monkeypatch.setattr(SuiteCheck, "_failure_in", as_the_budget_ends)
+    monkeypatch.setattr(session_checks.SessionDriver, "start_background", lambda *_: None)
+    agent = at_work(repo(UNIT | {"calc.py": broken.replace("a + b", "a - b") if is_old else UNIT["calc.py"]}))
+    answer = stop_in_this_process(agent.writes({"calc.py": broken}), timeout=90)
+    assert ("test_double" in answer.block, "so far" in answer.person) == (not is_old, is_old), answer
+
+
+def test_an_old_failure_among_the_affected_tests_does_not_block(slow):
+    slow.write({"test_old.py": "import calc\n\n\ndef test_old():\n    assert calc.add(0, 0) == 1\n"}).commit()
+    reply = at_work(slow).writes(CALC_FIX).stop("Fixed add(). test_old was already failing and is unrelated.")
+    assert not reply.note and "so far" in reply.told
 
 
 def test_a_crash_in_the_background_is_told_as_one(repo, monkeypatch, tmp_path):
