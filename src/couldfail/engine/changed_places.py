@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
@@ -59,6 +60,10 @@ def places_of(changes: Sequence[FileChange]) -> Places:
             _add_python(places, change)
         if family_of(path) != "python" or change.role.test_side:
             places.add(path, "", RUNS_IT)
+        if family_of(path) == "javascript" and not change.role.test_side:
+            # A test that loads a package's build is noted with the package's folder.
+            for folder in PurePosixPath(path).parents:
+                places.add(f"{folder}/", "", NAMES_IT)
     return places
 
 

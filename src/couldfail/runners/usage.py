@@ -4,7 +4,7 @@ With `maps` in the plan, probes append lines of tab-separated fields to the file
 test's id, a test file's path, or empty for what ran at import.
 
     keys  BASE64  WHO   four bytes for each function or file, as `key` makes them
-    file  PATH    WHO   one file, from the repository's root
+    file  PATH    WHO   one file, from the repository's root; with a final slash, a package whose build was loaded
 """
 
 import binascii

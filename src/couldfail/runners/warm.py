@@ -16,11 +16,16 @@ import re
 
 from msgspec import Struct
 
+from couldfail.runners.node_project import manifest_of, scripts_of
 from couldfail.runners.runner import Project
 
 STAY_VARIABLE = "COULDFAIL_STAY_WARM"
 _ARGUMENTS = r"( [^;&|<>`$\n]*)?"
 _PYTHON = re.compile(rf"(\w+=\S* )*(uv run )?(pytest|python3? (-m (pytest|unittest|django)|[\w/.-]+\.py)){_ARGUMENTS}")
+_VARIABLES = r"(?:cross-env )?(?:\w+=[^\s;&|<>`$]* )*"
+_LAUNCHER = r"(?:(?:npx|npm exec)(?: --no(?:-install)?)?(?: --)? |pnpm (?:exec )?|yarn (?:run |exec )?|[\w./-]*/\.bin/)"
+_VITEST = re.compile(rf"{_VARIABLES}{_LAUNCHER}?vitest{_ARGUMENTS}")
+_SCRIPT = re.compile(rf"{_VARIABLES}(?:npm|pnpm|yarn) (?:run )?(\w[\w:.-]*)( --{_ARGUMENTS})?")
 
 
 class Changed(Struct, frozen=True):
@@ -47,4 +52,13 @@ class Answer(Struct, frozen=True):
 
 def can_stay_warm(command: str, project: Project) -> bool:
     """Only a command that is one runner and nothing else, since nothing that comes before or after it is run again."""
-    return bool(_PYTHON.fullmatch(command))
+    return bool(_PYTHON.fullmatch(command)) or _is_only_vitest(command, project)
+
+
+def _is_only_vitest(command: str, project: Project) -> bool:
+    scripts = scripts_of(manifest_of(project, project.dir))
+    while (call := _SCRIPT.fullmatch(command)) and call[1] in scripts:
+        if f"pre{call[1]}" in scripts or f"post{call[1]}" in scripts:
+            return False
+        command = scripts.pop(call[1]).strip()
+    return bool(_VITEST.fullmatch(command))

@@ -3,7 +3,7 @@
 const { readFileSync } = require('fs');
 const { createRequire } = require('module');
 const { stripVTControlCharacters = (text) => text } = require('util');
-const { failure, leaveUnmarked, logFatalErrors, plan, reach, selected, start } = require('./session.cjs');
+const { failure, leaveUnmarked, likeliestFirst, logFatalErrors, plan, reach, selected, start, startMapping } = require('./session.cjs');
 
 const WHOLE_RUN = {
   bail: 0,
@@ -19,6 +19,7 @@ const WHOLE_RUN = {
 const SELECTED_RUN = { collectCoverage: false, coverageThreshold: undefined, passWithNoTests: true };
 
 let log;
+let usage;
 let filesFound;
 
 function wrapConfig(jestConfig, coreFile) {
@@ -35,6 +36,7 @@ function wrapConfig(jestConfig, coreFile) {
     if (global.collectCoverage && global.coverageThreshold) leaveUnmarked();
     // A runner of another kind loads code in its own way.
     if (read.configs.some(({ runner }) => !/\/jest-runner\//.test(runner))) reach?.doubt();
+    if (plan.stops) stopEarly(global);
     if (!plan.report) return { ...read, globalConfig: Object.freeze(global) };
     global.reporters = [...(global.reporters || [['default', {}]]), [__filename, {}]];
     const configs = read.configs.map((config) => Object.freeze({ ...config, testLocationInResults: true }));
@@ -43,8 +45,22 @@ function wrapConfig(jestConfig, coreFile) {
   return Object.create(jestConfig, { readConfigs: { value: readConfigs } });
 }
 
+function stopEarly(global) {
+  // Jest leaves without its teardown when it bails.
+  if (!global.globalTeardown) global.bail = 1;
+  if (!global.testSequencer?.includes('/@jest/test-sequencer/')) return;
+  const { prototype } = require(global.testSequencer).default;
+  const { sort } = prototype;
+  prototype.sort = function (tests) {
+    return likeliestFirst(sort.call(this, tests), (test) => test.path);
+  };
+}
+
 function prepare({ SearchSource }) {
   log = start('jest');
+  usage = startMapping();
+  // Tests may run in this very process.
+  usage?.follow();
   logFatalErrors(log);
   const search = SearchSource.prototype.getTestPaths;
   SearchSource.prototype.getTestPaths = async function (...args) {
@@ -88,6 +104,7 @@ class Reporter {
   constructor() {
     // Where two projects share a file, jest credits the live events of both to the first.
     this.running = new Set();
+    this.filesDone = 0;
   }
 
   onTestFileStart(test) {
@@ -120,12 +137,15 @@ class Reporter {
       const typed = /^\w*Error\b/.test(testExecError.stack) ? testExecError.stack : '';
       log('error', { ...file, message: typed || (testExecError.message ? failure(testExecError).message : ''), detail });
     }
+    usage?.record(test.path, test.path);
     log('close', file);
+    this.filesDone += 1;
   }
 
-  onRunComplete(_, { runExecError }) {
+  onRunComplete(_, { runExecError, numFailedTests, numTotalTestSuites }) {
+    const hasBailed = plan.stops && numFailedTests > 0 && this.filesDone < numTotalTestSuites;
     if (runExecError) log('error', failure(runExecError));
-    else log('end');
+    else if (!hasBailed) log('end');
   }
 }
 

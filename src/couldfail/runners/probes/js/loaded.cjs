@@ -7,10 +7,12 @@ const { fileURLToPath } = require('url');
 
 const { openSync, writeSync } = fs;
 const folder = process.env.COULDFAIL_RUN;
-const { root, cache } = JSON.parse(fs.readFileSync(path.join(folder, 'plan.json'), 'utf8'));
+const plan = JSON.parse(fs.readFileSync(path.join(folder, 'plan.json'), 'utf8'));
+const { root, cache } = plan;
 const npm = path.resolve(process.execPath, '../../lib/node_modules/npm');
 const ours = [folder, cache, __dirname, npm].map((each) => each + path.sep);
 const seen = new Set();
+const listeners = [];
 let descriptor;
 
 function note(target) {
@@ -30,7 +32,16 @@ for (const [owner, name] of [[fs, 'readFileSync'], [fs.promises, 'readFile']]) {
   owner[name] = new Proxy(owner[name], {
     apply(read, self, args) {
       note(args[0]);
+      for (const listener of listeners) listener(args[0]);
       return Reflect.apply(read, self, args);
     },
   });
 }
+
+// The run's folder has been made anew.
+function reopen() {
+  if (descriptor !== undefined) fs.closeSync(descriptor);
+  descriptor = undefined;
+}
+
+module.exports = { listeners, plan, reopen };

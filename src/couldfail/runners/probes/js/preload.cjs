@@ -75,6 +75,8 @@ function attach() {
 const folder = process.env.COULDFAIL_RUN;
 try {
   if (folder) require('./loaded.cjs');
+  if (folder && process.env.COULDFAIL_STAYS) require('./warm/leftovers.cjs').noteWrites();
+  if (folder && process.env.COULDFAIL_MAPS) require('./usage.cjs').follow();
   if (folder && fs.existsSync(path.join(folder, 'marks.json'))) require('./reach.cjs');
   if (folder && require('worker_threads').isMainThread) attach();
 } catch (error) {

@@ -1,13 +1,12 @@
 // Hands loaders the marked copies of the watched files, and notes which test file reaches each mark or opens each file.
 // `couldfail.runners.reach` has the format. Notes are written at once, since runners kill their workers.
 'use strict';
-const childProcess = require('child_process');
 const fs = require('fs');
 const Module = require('module');
 const path = require('path');
 const { fileURLToPath } = require('url');
-const vm = require('vm');
 const { isMainThread } = require('worker_threads');
+const { callers, followChildren, followContexts, testIn, wrap } = require('./hooks.cjs');
 
 const SCRIPT = /\.([cm]?[jt]sx?|vue|svelte|astro)$/;
 const BUILT = /(^|\/)\.?(dist|build|out|compiled)([-_]\w+)?\/|[.-](min|bundle|umd)\.[cm]?js$/;
@@ -16,7 +15,6 @@ const LOADERS = /^node:internal\/modules\/|\/node_modules\/(tsx|jiti)\//;
 const TOOLS =
   /^node:(?!internal\/fs\/)|\/node_modules\/(@?jest|@?vitest|@vitejs\/plugin-vue|ts-jest|(ts-node|typescript|nyc|c8)\/|[\w-]*istanbul|(@\w+\/)?source-map)/;
 const RUNS_SCRIPTS = /(^|[\s/])(node|npm|npx|pnpm|yarn|tsx|ts-node)(\s|$)|\.[cm]?[jt]s\b|(^|\s)(\.\/|bin\/)/;
-const JEST_STATE = Symbol.for('$$jest-matchers-object');
 
 // Tests may replace any of these.
 const { env } = process;
@@ -35,6 +33,7 @@ const builds = fs.existsSync(buildsFile) ? JSON.parse(readFileSync(buildsFile, '
 const written = new Set();
 const loaded = new Set();
 const recorders = {};
+const undo = [];
 let unwritten = '';
 let descriptor;
 let marking = env.COULDFAIL_MARKS;
@@ -63,7 +62,6 @@ function flush() {
 const mode = () => (marking = env.COULDFAIL_MARKS || marking);
 const doubt = (some = watched.filter((name) => mode() || SCRIPT.test(name))) => some.forEach((name) => note('maybe', name));
 const relative = (file) => (path.isAbsolute(file) ? path.relative(root, file) : file);
-const testIn = (scope) => scope?.__vitest_worker__?.filepath || scope?.[JEST_STATE]?.state?.testPath;
 const who = () => relative(test || parentTest || testIn(sandbox?.deref()) || testIn(globalThis) || '');
 
 function recorderFor(key) {
@@ -124,18 +122,6 @@ function sourcesOf(name) {
   return inputs && watched.filter((each) => inputs.includes(each));
 }
 
-function callers() {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  if (!Reflect.set(Error, 'prepareStackTrace', (_, frames) => frames)) return [];
-  Reflect.set(Error, 'stackTraceLimit', 12);
-  const frames = new Error().stack;
-  Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
-  Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
-  if (!Array.isArray(frames)) return [];
-  const passesOn = (file) => !file || file.startsWith(__dirname) || /^node:(fs|internal\/util)$|\/graceful-fs\//.test(file);
-  return frames.map((frame) => ({ file: frame.getFileName(), name: frame.getFunctionName() })).filter(({ file }) => !passesOn(file));
-}
-
 // Gives the file's path if a loader is asking for it.
 function opened(target, [flags]) {
   const given = target?.protocol === 'file:' ? fileURLToPath(target) : target;
@@ -162,16 +148,11 @@ function copied(source) {
   if (mode()) doubt(watched.filter((name) => below === '/' || name.startsWith(below)));
 }
 
-function wrap(owner, name, around) {
-  if (!owner[name]) return;
-  owner[name] = new Proxy(owner[name], { apply: (real, self, args) => around(args, () => Reflect.apply(real, self, args)) });
-}
-
 function followFiles() {
   let within = false;
   const openers = ['readFile', 'open', 'copyFile', 'cp'].flatMap((name) => [[fs, name], [fs, `${name}Sync`], [fs.promises, name]]);
   for (const [owner, name] of [...openers, [fs, 'createReadStream']]) {
-    wrap(owner, name, ([target, ...rest], proceed) => {
+    const unwrap = wrap(owner, name, ([target, ...rest], proceed) => {
       if (within) return proceed();
       let file;
       within = true;
@@ -191,6 +172,7 @@ function followFiles() {
         within = false;
       }
     });
+    undo.push(unwrap);
   }
 }
 
@@ -203,7 +185,7 @@ function forTsJest(transformer, file, content) {
 
 // Jest shares what it has read with its transformers, so the place to step in is where it asks for a transform.
 function followJest() {
-  wrap(Module, '_load', ([request], proceed) => {
+  const unwrap = wrap(Module, '_load', ([request], proceed) => {
     const exported = proceed();
     if (request !== '@jest/transform' || !exported.createScriptTransformer) return exported;
     const value = async (...args) => {
@@ -219,15 +201,11 @@ function followJest() {
     };
     return new Proxy({}, { get: (_, name) => (name === 'createScriptTransformer' ? value : exported[name]) });
   });
-  wrap(vm, 'createContext', (_, proceed) => {
-    const context = proceed();
+  const unfollow = followContexts((context, isForATestFile) => {
     offerRecorder(context);
-    if (callers().some(({ file }) => /\/node_modules\/(@?jest[-/]environment|@happy-dom\/jest|vitest\/)/.test(file))) {
-      sandbox = new WeakRef(context);
-      turn = sandbox;
-    }
-    return context;
+    if (isForATestFile) turn = sandbox = new WeakRef(context);
   });
+  undo.push(unwrap, unfollow);
 }
 
 // A child that lacks our variables, or that is not node, runs and reads unseen.
@@ -240,33 +218,11 @@ function started(words, variables) {
   else doubt(watched.filter((name) => command.includes(path.basename(name)) && !(isNode && SCRIPT.test(name))));
 }
 
-function followChildren() {
-  wrap(childProcess.ChildProcess.prototype, 'spawn', ([options], proceed) => {
-    const pairs = options.envPairs || [];
-    started(options.args || [], Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s))));
-    if (pairs.includes(`COULDFAIL_RUN=${folder}`) && who()) {
-      options.envPairs = [...pairs.filter((pair) => !pair.startsWith('COULDFAIL_TEST=')), `COULDFAIL_TEST=${who()}`];
-    }
-    return proceed();
-  });
-  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
-    wrap(childProcess, name, (args, proceed) => {
-      const at = Array.isArray(args[1]) || (name !== 'execSync' && args.length > 2) ? 2 : 1;
-      if (typeof (args[at] ?? {}) !== 'object') return proceed();
-      const variables = args[at]?.env || process.env;
-      started(args.flat().filter((arg) => typeof arg === 'string'), variables);
-      if (!variables.COULDFAIL_RUN || !who()) return proceed();
-      args[at] = { ...args[at], env: { ...variables, COULDFAIL_TEST: who() } };
-      return proceed();
-    });
-  }
-}
-
 flush();
 offerRecorder(globalThis);
 followFiles();
 followJest();
-followChildren();
+undo.push(...followChildren(who, started));
 Module.syncBuiltinESMExports();
 process.on('exit', flush);
 
@@ -275,6 +231,19 @@ module.exports = {
   // From here on, what runs is this test file's doing.
   begin(file) {
     turn = test = file || '';
+  },
+  // For a file that a warm runner read before this run.
+  noteHeld(file) {
+    if (watched.includes(relative(file))) doubt([relative(file)]);
+    else load(file);
+  },
+  // A warm runner loads this module anew for each run.
+  detach() {
+    undo.reverse().forEach((step) => step());
+    Module.syncBuiltinESMExports();
+    process.off('exit', flush);
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+    descriptor = undefined;
   },
   // A test file that was loaded unseen shows a loader that we do not know.
   expectLoaded(file) {

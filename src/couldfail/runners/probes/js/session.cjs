@@ -7,7 +7,7 @@
 //   error         a failure outside any test
 //   crash         a file's own process ended with a failure
 'use strict';
-const { appendFileSync, existsSync, openSync, readFileSync, realpathSync } = require('fs');
+const { appendFileSync, closeSync, existsSync, openSync, readFileSync, realpathSync } = require('fs');
 const path = require('path');
 const { inspect } = require('util');
 
@@ -29,14 +29,21 @@ function selected(file) {
   return relative in plan.select || (/\.[cm]?js$/.test(file) && compiledStems.has(stem(file)));
 }
 
+// The selection has its likeliest file first.
+function likeliestFirst(tests, fileOf) {
+  const places = new Map(Object.keys(plan.select || {}).map((name, index) => [path.join(root, name), index]));
+  const place = (test) => places.get(fileOf(test)) ?? places.size;
+  return [...tests].sort((one, other) => place(one) - place(other));
+}
+
 // JSON may hold half of a surrogate pair, which strict readers refuse.
 const wellFormed = (_, value) => (typeof value === 'string' ? value.replace(/\p{Surrogate}/gu, '\ufffd') : value);
 
 function openLog(file) {
-  if (!plan.report) return Object.assign(() => {}, { file });
+  if (!plan.report) return Object.assign(() => {}, { file, close() {} });
   const descriptor = openSync(file, 'a');
   const log = (event, fields) => appendFileSync(descriptor, `${stringify({ event, ...fields }, wellFormed)}\n`);
-  return Object.assign(log, { file });
+  return Object.assign(log, { file, close: () => closeSync(descriptor) });
 }
 
 // From here on, runners that the tests start are left alone.
@@ -47,6 +54,13 @@ function start(runner) {
   const log = openLog(path.join(folder, `${runner}-${order}.jsonl`));
   log('start');
   return log;
+}
+
+// For a runner that can say what each test file uses. Gives what notes that, if the plan asks for it.
+function startMapping() {
+  if (!plan.maps) return void delete process.env.COULDFAIL_MAPS;
+  process.env.COULDFAIL_MAPS = '1';
+  return require('./usage.cjs');
 }
 
 // For a run with a coverage floor: marks are statements, and would shift the figures that are held against it.
@@ -71,4 +85,4 @@ function logFatalErrors(log, currentFile = () => undefined) {
   });
 }
 
-module.exports = { failure, leaveUnmarked, logFatalErrors, openLog, plan, reach, selected, start };
+module.exports = { failure, leaveUnmarked, likeliestFirst, logFatalErrors, openLog, plan, reach, selected, start, startMapping };
