@@ -101,13 +101,16 @@ function outcome(result, lines = []) {
 }
 
 class Reporter {
-  constructor() {
+  constructor({ testFailureExitCode }) {
+    this.failureCode = testFailureExitCode;
     // Where two projects share a file, jest credits the live events of both to the first.
     this.running = new Set();
     this.filesDone = 0;
   }
 
   onTestFileStart(test) {
+    // Jest begins the next file while it waits to leave.
+    if (this.hasBailed) process.exit(this.failureCode);
     this.running.add(JSON.stringify(place(test)));
     log('open', place(test));
   }
@@ -143,9 +146,9 @@ class Reporter {
   }
 
   onRunComplete(_, { runExecError, numFailedTests, numTotalTestSuites }) {
-    const hasBailed = plan.stops && numFailedTests > 0 && this.filesDone < numTotalTestSuites;
+    this.hasBailed = plan.stops && numFailedTests > 0 && this.filesDone < numTotalTestSuites;
     if (runExecError) log('error', failure(runExecError));
-    else if (!hasBailed) log('end');
+    else if (!this.hasBailed) log('end');
   }
 }
 

@@ -1,11 +1,12 @@
 // Rewrites vitest's arguments, and is the reporter that they add.
 'use strict';
-const path = require('path');
 const { failure, logFatalErrors, plan, reach } = require('./session.cjs');
 
 const NOT_A_RUN = /^(bench|init|list|complete|-h|--help|-v|--version|--clearCache|--merge-?[rR]eports(=.*)?)$/;
 const SWITCHES = /^(-w|--(no-)?watch|--run|--ui|--open|--standalone|-u|--update|--bail|--changed)(=|$)/;
 const VALUES = { '--bail': /^\d+$/, '--changed': /^[^-]/, '-u': /^(new|all|none)$/, '--update': /^(new|all|none)$/ };
+// Vite would load a file: it would make a second copy of the probe's modules, and may refuse one outside the project.
+const REPORTER = `data:text/javascript;base64,${btoa("export default globalThis[Symbol.for('couldfail.vitest')]")}`;
 
 // The module of the run that is going on.
 let current;
@@ -36,7 +37,7 @@ function attach() {
   if (plan.report || namesReporter) {
     globalThis[Symbol.for('couldfail.vitest')] = Reporter;
     if (!namesReporter) added.push('--reporter=default');
-    added.push(`--reporter=${path.join(__dirname, 'vitest_reporter.mjs')}`);
+    added.push(`--reporter=${REPORTER}`);
   } else {
     // A reporter flag would displace the configured reporters. This is the other way to stop snapshots being written.
     process.env.CI ||= 'true';

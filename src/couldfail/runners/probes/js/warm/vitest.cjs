@@ -20,7 +20,7 @@ function obstacleIn({ config }) {
     return 'its tests run in a browser or in a pool of their own';
   }
   if (config.typecheck?.enabled) return 'it checks types';
-  if (config.experimental?.fsModuleCache || Object.values(config.deps?.optimizer ?? {}).some((each) => each?.enabled)) {
+  if (config.experimental?.fsModuleCache || Object.values(config.deps?.optimizer ?? {}).some((each) => each?.enabled && each.include?.length)) {
     return 'it keeps transformed modules on disk';
   }
   return config.shard || config.related ? 'it runs a share of its tests' : undefined;
