@@ -15,7 +15,7 @@ const SETTINGS = /(^|\/)(\.[^/]*|(package|[tj]sconfig[^/]*|[^/]*-lock|npm-shrink
 const READ_BY_NODE = /\.([cm]?[jt]sx?|json|vue|svelte|snap|md|txt|html|csv|sql)$/;
 // No import finds another file because one of these has come or gone.
 const NOT_LOOKED_FOR = /\.((test|spec)\.[cm]?[jt]sx?|snap|md)$/;
-const KEEPS_NOTHING = /\/node_modules\/(vitest|@vitest\/[\w-]+|vite-node)\/dist\//;
+const RUNNER = /\/node_modules\/(vitest|tinypool|@vitest\/[\w-]+|vite-node)\/dist\//;
 
 const { closeSync, existsSync, openSync, readFileSync, realpathSync } = fs;
 const root = realpathSync(plan.root);
@@ -73,12 +73,13 @@ function opened(target) {
   const file = pathOf(target);
   if (!file?.startsWith(root + path.sep)) return;
   const [by] = isStarted ? callers() : [];
-  // What vite's loader has read is dropped before each run.
+  // What vite's loader has read is dropped before each run, and vitest itself reads anew.
   if (by?.name === 'loadAndTransform') holdSettingsAbove(file);
-  else if (!KEEPS_NOTHING.test(by?.file)) hold(file);
+  else if (!RUNNER.test(by?.file)) hold(file);
 }
 
 const isCompiler = ([program, ...args]) => /esbuild/.test(program) && args.some((arg) => arg.startsWith('--service='));
+const isStartedByRunner = () => RUNNER.test(callers().find(({ file }) => !file.startsWith('node:'))?.file);
 
 // From before the runner reads its settings.
 function follow() {
@@ -96,8 +97,7 @@ function follow() {
     return result;
   });
   followChildren(() => '', (words) => {
-    const isWorker = isStarted && words.some((word) => /\/node_modules\/(vitest|tinypool)\/dist\//.test(word));
-    if (!isCompiler(words) && !isWorker) obstacle ??= `its settings start a program: ${path.basename(words[0]).slice(0, 60)}`;
+    if (!isCompiler(words) && !isStartedByRunner()) obstacle ??= `its settings start a program: ${words.join(' ').slice(0, 60)}`;
   });
   syncBuiltinESMExports();
 }
