@@ -138,7 +138,7 @@ def test_a_conflict_is_not_done_and_its_resolution_is_judged(repo, operation):
     assert not agent.stop("There is a conflict. Which side do you want?").note
     assert agent.prompt("Ours.").silent
     agent.writes(BROKEN).runs(f"git add -A && GIT_EDITOR=true git {operation} --continue")
-    assert "test_double" in agent.stop("Done.").note
+    assert "test-failed" in agent.stop("Done.").note
 
 
 def test_a_session_keeps_its_work_when_another_takes_it_over(repo):

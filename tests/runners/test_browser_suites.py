@@ -181,6 +181,6 @@ def test_a_suite_is_kept_from_a_database_that_gets_no_throwaway(repo, tmp_path):
 
 def test_one_applications_suite_does_not_serve_another_that_has_its_own():
     files = {f"apps/{name}/{file}": "{}" for name in "abc" for file in ("package.json", "playwright.config.ts")}
-    suites = detect_browser_suites(project(files))
+    suites = detect_browser_suites(Project(Path("/nowhere"), "", files, files.get))
     suite = apart_from(suites[0], suites, uses=["apps/c"])
     assert [suite.may_serve(f"{folder}/x.tsx") for folder in ("apps/a", "apps/b", "apps/c", "lib")] == [1, 0, 1, 1]

@@ -134,10 +134,10 @@ class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schema: Literal[1] = 1
     mode: Annotated[Literal["block", "warn"], Meta(description="Whether the gate sends agents back.")] = "block"
     stop_budget: Annotated[Seconds, Meta(description="Seconds that an agent's stop may take.")] = 30
-    work_ahead: Annotated[bool, Meta(description="Whether tests may run while the agent is still working.")] = True
     max_blocks: Annotated[int, Meta(ge=1, le=100, description="How often the gate may block in one turn.")] = 3
     on_supported: Annotated[Text, Meta(description="A shell command, given the summary on stdin.")] | None = None
     on_gave_up: Annotated[Text, Meta(description="The same, for when the gate gives up.")] | None = None
+    work_ahead: Annotated[bool, Meta(description="Whether tests may run while the agent is still working.")] = True
     checks: dict[str, AnySpec] = field(default_factory=dict)
     waive: tuple[Waiver, ...] = ()
     pipeline: PipelineSpec | None = None

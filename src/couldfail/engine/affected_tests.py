@@ -11,6 +11,7 @@ from couldfail.engine.changed_places import RUNS_IT, add_readers, places_of
 from couldfail.engine.importers import distances
 from couldfail.engine.reach_map import KnownTest, ReachMap
 from couldfail.engine.related_tests import path_words, related_files, word_scores
+from couldfail.runners.families import family_for
 from couldfail.workspace.trees import Tree
 
 _FEW_KEYS = 4
@@ -55,7 +56,7 @@ def _used(keys: bytes, wanted: Collection[bytes], numbers: Mapping[int, bytes]) 
 
 def by_imports(changes: Sequence[FileChange], test_files: Sequence[str], tree: Tree) -> list[str]:
     """With no map. Words decide among files that are as many imports away, and stand in where none is known."""
-    families = {family_of(path) for path in test_files} & {"python", "javascript"}
+    families = {family_of(path) for path in test_files if family_for(path).imported_by}
     if not families:
         return related_files(changes, test_files, tree)
     texts = tree.texts(path for path in tree.paths if family_of(path) in families)

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 
 from couldfail.core.change import FileChange
 from couldfail.core.readings import Found
-from couldfail.core.roles import Role, family_of
+from couldfail.core.roles import Role
+from couldfail.runners.families import family_for
 from couldfail.runners.usage import key
 from couldfail.syntax.functions import Function, code_lines, functions
 from couldfail.syntax.source import parse
@@ -56,11 +57,12 @@ def places_of(changes: Sequence[FileChange]) -> Places:
     for change in changes:
         path = change.old_path or change.path
         places.words.add(change.path)
-        if family_of(path) == "python" and not change.unread and change.role is not Role.TEST:
+        family = family_for(path)
+        if family.maps_functions and not change.unread and change.role is not Role.TEST:
             _add_python(places, change)
-        if family_of(path) != "python" or change.role.test_side:
+        if not family.maps_functions or change.role.test_side:
             places.add(path, "", RUNS_IT)
-        if family_of(path) == "javascript" and not change.role.test_side:
+        if family.has_built_packages and not change.role.test_side:
             # A test that loads a package's build is noted with the package's folder.
             for folder in PurePosixPath(path).parents:
                 places.add(f"{folder}/", "", NAMES_IT)

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from couldfail.core.cases import Case
 from couldfail.core.change import FileChange
-from couldfail.core.roles import Role, family_of
+from couldfail.core.roles import Role
 from couldfail.engine.changed_places import RUNS_IT, outermost_functions, places_of
 from couldfail.engine.trial import Trial
+from couldfail.runners.families import family_for
 from couldfail.runners.usage import key
 from couldfail.syntax.mutants import TRAP, Mutant
 from couldfail.workspace.changes import changes_between
@@ -29,7 +30,7 @@ def leaves_alone(changes: Sequence[FileChange], killer_file: str | None, uses: b
     if any(change.path == killer_file or change.role in (Role.SUPPORT, Role.HARNESS, Role.DATA) for change in changes):
         return False
     sources = [change for change in changes if change.role is Role.SOURCE]
-    if any(family_of(c.path) != "python" or c.old_path != c.path or c.deleted or c.unread for c in sources):
+    if any(not family_for(c.path).maps_functions or c.old_path != c.path or c.deleted or c.unread for c in sources):
         return False
     places = places_of(sources)
     imports = any("import " in line for c in sources for line in c.added_text().split("\n") if line[:1].strip())
@@ -55,7 +56,7 @@ class KeptKills:
 
     def _is_on(self, mutant: Mutant) -> bool:
         executor = self.trial.executor
-        return executor.cache is not None and executor.reuses and family_of(mutant.path) == "python"
+        return executor.cache is not None and executor.reuses and family_for(mutant.path).maps_functions
 
     def add(self, mutant: Mutant, killer: Case) -> None:
         cache = self.trial.executor.cache

@@ -10,6 +10,7 @@ from couldfail.engine.confinement import shared_resource
 from couldfail.engine.reach_map import ReachMap
 from couldfail.engine.suite_executor import SHARES
 from couldfail.ledger.store import Ledger
+from couldfail.runners.families import family_named
 from couldfail.verification.browser_plan import plan_with_browsers
 from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.request import Request
@@ -39,5 +40,6 @@ def _keeps_to_itself(suite: Suite, context: CheckContext) -> bool:
     """An install is no work to do unasked either."""
     if suite.command is None or suite.browser or shared_resource(suite.spec):
         return False
-    lacks_packages = suite.family in (None, "javascript") and context.borrowed.install_for(suite.spec.dir)
+    may_need_packages = suite.family is None or family_named(suite.family).has_built_packages
+    lacks_packages = may_need_packages and context.borrowed.install_for(suite.spec.dir)
     return not (lacks_packages or ReachMap(context.repository.state, suite.spec, suite.command).obstacle(SHARES))

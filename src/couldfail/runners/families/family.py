@@ -1,10 +1,19 @@
 """What running and reverting tests needs to know about a group of languages that share runners."""
 
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 _CRASH = re.compile(r"panic|([\w.$]+\.)?(?!Assertion|Comparison|MultipleFailures)\w*(Error|Exception)\b")
+_STANDS_FOR_ITS_FOLDER = ("__init__", "index")
+
+
+def module_of(path: str) -> str:
+    """The path by which a file is imported."""
+    stem = posixpath.splitext(path)[0]
+    folder, name = posixpath.split(stem)
+    return folder if name in _STANDS_FOR_ITS_FOLDER and folder else stem
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +43,12 @@ class Family:
     """Whether an import names a folder, and brings in all of its files but the tests."""
     import_of: str | None = None
     """Matches an import of the file whose name is put for `{stem}`. Set where a file can be a script or a module."""
+    imported_by: Callable[[str, str], Iterable[str]] | None = None
+    """For a file's path and text, the ends of the paths of the modules that it may import."""
+    maps_functions: bool = False
+    """Whether its probe records the functions that each test ran, and not only the files."""
+    has_built_packages: bool = False
+    """Whether tests use installed packages and other packages' builds, which lie in the checkout."""
     noop_statement: str = ";"
     line_comment: str = "\n\n//"
     """Starts a comment at the end of a file, after the blank lines that its formatters want."""

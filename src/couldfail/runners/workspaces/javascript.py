@@ -10,12 +10,13 @@ from shlex import quote
 from couldfail.core.globs import matches
 from couldfail.core.roles import family_of, named_as_tests
 from couldfail.runners import node_project
+from couldfail.runners.families import javascript
 from couldfail.runners.node_project import manifest_of, scripts_of, table
 from couldfail.runners.runner import Project
 from couldfail.runners.workspaces.package import Package, folders_up, nearest
 
 MANIFESTS: tuple[str, ...] = ("package.json", "project.json")
-IMPORT = re.compile(r"""\b(?:from|import|require|mock|resolve)[ \t(]*["']([^"'\s]+)["']""")
+IMPORT = javascript.IMPORT
 _DEPENDS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _ALIAS = re.compile(r'"([^"\s]+?)(?:/\*)?"\s*:\s*\[\s*"([^"\s]+)"')
 _LISTED = re.compile(r"^packages:(\s*\[[^\]]*\]|(?:.*\n)(?:(?:[ \t#-].*)?(?:\n|\Z))*)", re.M)
