@@ -48,10 +48,11 @@ def main() -> None:
     parser.add_argument("--fixes", type=int, default=5)
     parser.add_argument("--patience", type=float, default=60, help="seconds to wait for the work ahead")
     parser.add_argument("--peer", nargs=2, metavar=("CHECKOUT", "COMMAND"), help="without it, recall is measured")
+    parser.add_argument("--bail", default="-x", help="the peer's option to end at the first failure")
     arguments = parser.parse_args()
     root = arguments.checkout.resolve()
     if arguments.peer:
-        _stops(Bench(root, Path(arguments.peer[0]), arguments.peer[1]), arguments)
+        _stops(Bench(root, Path(arguments.peer[0]), arguments.peer[1], arguments.bail), arguments)
     else:
         print(dict(recall(root, seeds(root, arguments.files, arguments.seed), arguments.regressions)))
 

@@ -32,6 +32,8 @@ class Bench:
     root: Path
     peer_root: Path
     peer: str
+    bail: str
+    """The peer's option to end at the first failure."""
     turn: int = 0
     session: int = 0
 
@@ -47,8 +49,8 @@ class Bench:
         (file := self.root.parent / f"{self.root.name}.json").write_text(json.dumps(payload))
         return cost([*COULDFAIL, "hook", "claude"], self.root, stdin=file)
 
-    def run_peer(self) -> Cost:
-        return cost(["/bin/sh", "-c", self.peer], self.peer_root)
+    def run_peer(self, *, bails: bool = False) -> Cost:
+        return cost(["/bin/sh", "-c", f"{self.peer} {self.bail}" if bails else self.peer], self.peer_root)
 
     def wait_until_idle(self, seconds: float) -> None:
         """For what works ahead, as an agent's own thinking would."""
@@ -72,7 +74,7 @@ class Bench:
             fault = next(faults)
             text = (self.root / fault.path).read_text()
             (self.peer_root / fault.path).write_text(apply(text, fault))
-            peer = self.run_peer()
+            peer = self.run_peer(bails=True)
             (self.peer_root / fault.path).write_text(text)
             self.run_peer()
             if peer.code == 1 and old_code in (0, _NOTHING_SELECTED):
@@ -81,9 +83,11 @@ class Bench:
                 stop = self.hook("Stop", "Done.")
                 (self.root / fault.path).write_text(text)
                 background.stop_if_outdated(Repository(self.root), "")
+                checks = self.last_report()["checks"] if '"block"' in stop.output else []
+                is_decided = any(each["kind"] == "tests" and each["verdict"] == "contradicted" for each in checks)
                 self.new_session()
                 wanted -= 1
-                yield fault, Pair(stop.wall if "test-failed" in stop.output else None, peer.wall)
+                yield fault, Pair(stop.wall if is_decided else None, peer.wall)
 
     def fix(self, fault: Mutant, patience: float) -> Pair:
         """The fault is committed first, so that taking it out is a fix which old tests show."""

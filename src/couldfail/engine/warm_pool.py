@@ -63,9 +63,9 @@ class WarmPool:
         return replace(self.cold, scratch=process)
 
     def _run_in(self, process: WarmProcess, job: SuiteJob) -> SuiteRun | None:
-        self.processes.sort(key=lambda pair: pair[1] is not process)
         try:
             run = self._runner_in(process).make(job)
+            self.processes.sort(key=lambda pair: pair[1] is not process)
         except NotServedError as refusal:
             self.why_not, run = str(refusal), None
         finally:
@@ -98,7 +98,8 @@ class WarmPool:
             if len(self.processes) == 1:
                 self._give_up(process, job, "it needs more memory than COULDFAIL_WARM_MB")
                 return None
-            self._end(self.processes[-1][1])
+            # One that has loaded every test took longest to start.
+            self._end(max(reversed(self.processes[1:]), key=lambda pair: pair[1].is_partial)[1])
         return process
 
     def _is_started(self, process: WarmProcess, job: SuiteJob) -> bool:

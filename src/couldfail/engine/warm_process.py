@@ -36,6 +36,7 @@ class WarmProcess(Scratch):
     """Its sandbox outlasts each `prepare`. It shares the slot, so no other run may be going on there."""
 
     is_spent: bool = False
+    is_partial: bool = False
     _is_serving: bool = False
     _pipes: list[int] = field(default_factory=list)
     _unread: bytes = b""
@@ -65,6 +66,7 @@ class WarmProcess(Scratch):
         self._pid, self._is_serving = self.start(command, self._folder / "output"), True
         answer = self._next_answer(time.monotonic() + timeout) or Answer()
         self.deadline.check()
+        self.is_partial = answer.is_partial
         return answer
 
     def run_suite(self, command: str, timeout: float) -> Ran:

@@ -44,6 +44,8 @@ class Request(Struct, frozen=True):
 
 class Answer(Struct, frozen=True):
     ready: bool = False
+    is_partial: bool = False
+    """With `ready`: it has loaded only the files of its first selection."""
     refused: str | None = None
     started: int | None = None
     exit: int | None = None

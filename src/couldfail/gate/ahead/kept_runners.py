@@ -94,7 +94,11 @@ class KeptRunners:
         try:
             pool = self._pool_for(opening.check_id, opening.spec, opening.family, context)
             pool.cold.untracked_by_work = opening.untracked_by_work
-            return Reply(pool.run(order.job))
+            pool.why_not = ""
+            run = pool.run(order.job)
+            if pool.why_not:
+                print(f"a runner of {opening.check_id} refused a run: {pool.why_not}", flush=True)
+            return Reply(run)
         except OutOfBudgetError as error:
             return Reply(error.run if isinstance(error, CutShortError) else None, is_out_of_budget=True)
         finally:
@@ -106,7 +110,8 @@ class KeptRunners:
         context.provide_packages(scratch, family)
         runner, name = SuiteRunner(scratch, spec), digest(spec)
         pool, installed = self._pools.pop(name, (WarmPool(runner), ""))
-        if installed != context.environment.installed_fingerprint():
+        if pool.processes and installed != context.environment.installed_fingerprint():
+            print(f"the runners of {check_id} were ended, as what is installed has changed", flush=True)
             pool.close()
         pool.cold = runner
         self._pools[name] = pool, installed

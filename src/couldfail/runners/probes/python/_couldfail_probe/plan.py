@@ -27,8 +27,8 @@ def read_again() -> None:
 
 read_again()
 ROOT: str = PLAN["root"]
-STARTED_WITH = PLAN["select"] if PLAN["loads_selection_only"] else None
-"""The only files of tests that start-up has loaded."""
+started_with: Any = None
+"""The only files of tests that start-up loads, if it leaves any out."""
 # A process that the first one starts is not the runner that was asked to stay.
 stays_warm = os.environ.pop("COULDFAIL_STAY_WARM", None) is not None
 is_sealed = False

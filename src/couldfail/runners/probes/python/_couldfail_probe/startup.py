@@ -100,7 +100,11 @@ def start() -> None:
         if plan.PLAN["select"] is not None or plan.stays_warm:
             # Django would clone its database for each worker, though a selection runs in one process.
             os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
-        if plan.PLAN["loads_selection_only"] and program.replace("_", "") == "runtests.py":
+        is_own_script = program.replace("_", "") == "runtests.py"
+        # A runner that stays would have to start again for each file left out, which only such a script repays.
+        if plan.PLAN["loads_selection_only"] and (is_own_script or not plan.stays_warm):
+            plan.started_with = plan.PLAN["select"]
+        if plan.started_with and is_own_script:
             from . import discovery
 
             discovery.narrow_listings(os.path.abspath(sys.argv[0]))

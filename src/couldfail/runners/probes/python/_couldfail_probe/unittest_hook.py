@@ -18,7 +18,7 @@ _clock = time.perf_counter
 
 def install(kind: Any) -> None:
     plain_run = kind.run
-    if plan.PLAN["loads_selection_only"] and kind.__module__ == "unittest.runner":
+    if plan.started_with and kind.__module__ == "unittest.runner":
         from . import discovery
 
         discovery.narrow_loader(__import__("unittest.loader").loader.TestLoader)

@@ -45,7 +45,7 @@ def serve(take_tests: Callable[[list[str], list[str]], None]) -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     gc.freeze()
-    _answer(ready=True)
+    _answer(ready=True, is_partial=bool(plan.started_with))
     with open(os.path.join(plan.PLAN["warm"], "requests")) as requests:
         while (line := requests.readline() or os._exit(0)) and (fork := os.fork()):
             status = os.waitpid(fork, 0)[1]

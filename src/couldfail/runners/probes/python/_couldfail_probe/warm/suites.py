@@ -35,7 +35,7 @@ def updated(tests: list[Any], files: list[str], edited: list[str], added: list[s
         package = module_of(os.path.join(os.path.dirname(path), "__init__.py"))
         if path in added and package and os.path.basename(path).startswith("test"):
             by_file[path] = _imported(f"{package.__name__}.{os.path.basename(path)[:-3]}")
-        elif path in added or (plan.STARTED_WITH is not None and path not in plan.STARTED_WITH):
+        elif path in added or (plan.started_with and path not in plan.started_with):
             raise StaleError(f"it has not loaded {path}")
     chosen = (test for some in by_file.values() for test in some)
     return sorted(chosen, key=lambda test: (_empties_the_database(test), position.get(id(test), -1)))
