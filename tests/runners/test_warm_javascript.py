@@ -129,6 +129,39 @@ def test_a_warm_vitest_never_runs_stale_code(installed):
         assert not rig.first.is_spent
 
 
+REPEATED = """
+import {describe, expect, test} from 'vitest';
+let [a, b] = [0, 0];
+describe('in', () => { test('passes', () => expect(1).toMatchInlineSnapshot('1')); });
+test('fails', () => expect(1).toBe(2));
+test('passes once', () => expect(a++).toBe(0));
+test('fails once', () => expect(b++).not.toBe(0));
+test('slow', () => new Promise((resolve) => setTimeout(resolve, 600)));
+"""
+
+
+def test_vitest_repeats_quick_tests_and_reports_their_first_results(installed):
+    def seen(run):
+        return {case.name: (case.red, case.alike_repeats, case.repeats_differed) for case in run.cases}
+
+    failing = {"fails": (True, 4, False), "fails once": (True, 0, True)}
+    plain = dict.fromkeys(("in > passes", "passes once", "slow"), (False, 0, False))
+    repeated = plain | failing | {"in > passes": (False, 4, False), "passes once": (False, 0, True)}
+    with rig_for(installed(SMALL | {"a.test.js": REPEATED})) as rig:
+        rig.start()
+        assert seen(rig.executor.runner.make(rig.job({}, ["a.test.js"], repeat="all"))) == repeated
+        for repeat, expected in (("all", repeated), ("failing", plain | failing)):
+            assert seen(rig.pool._run_in(rig.first, rig.job({}, ["a.test.js"], repeat=repeat))) == expected
+
+
+def test_each_run_of_a_warm_vitest_adds_to_the_map(installed):
+    with rig_for(installed(SMALL)) as rig:
+        rig.start()
+        for _ in range(3):
+            assert rig.forked({}, ["a.test.js"], as_user=True) == []
+            assert "a.test.js" in (rig.first.run_folder.path / "usage").read_text()
+
+
 def test_what_a_plugin_has_read_in_one_state_is_not_used_for_that_of_the_start(installed):
     with rig_for(installed(FILES)) as rig:
         rig.start()

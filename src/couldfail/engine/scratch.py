@@ -254,4 +254,4 @@ class Scratch(Executor):
 
 
 def project_in(tree: Tree, folder: str) -> Project:
-    return Project(tree.repository.root, folder, tree.listing.keys(), tree.text)
+    return Project(tree.repository.root, folder, tree.listing.keys(), tree.text, tree.texts)

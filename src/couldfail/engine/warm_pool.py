@@ -105,7 +105,8 @@ class WarmPool:
     def _is_started(self, process: WarmProcess, job: SuiteJob) -> bool:
         runner = self._runner_in(process)
         runner.prepare(SuiteJob("starting the runner", job.tree, job.command, job.select or {}, as_user=True))
-        if runner.set_up():
+        if failed := runner.set_up():
+            self.why_not = failed[1]
             return False
         answer = process.start_runner(job.command, self.cold.spec.timeout)
         runner.note_installed()
@@ -114,6 +115,8 @@ class WarmPool:
         if why or (process.databases and process.databases.postgres.was_reached):
             self._give_up(process, job, why or "its start-up connects to a database")
             return False
+        if not answer.ready:
+            self.why_not = "its command ended before it was ready"
         return answer.ready
 
     @property

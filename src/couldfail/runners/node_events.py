@@ -32,6 +32,8 @@ class NodeEvent(Struct):
     detail: str = ""
     seconds: float = 0.0
     retries: int = 0
+    alike_repeats: int | None = None
+    """Zero if it was repeated and the results differed."""
 
 
 @dataclass
@@ -131,6 +133,8 @@ class _Source:
             detail=self.copy.clean(test.detail),
             seconds=test.seconds,
             failed_attempts=test.retries,
+            alike_repeats=test.alike_repeats or 0,
+            repeats_differed=test.alike_repeats == 0,
         )
 
     def failure(self, errors: list[NodeEvent], *, loaded: bool) -> Case:

@@ -134,7 +134,7 @@ def _uses_node_test(project: Project, files: list[str]) -> bool:
         and (role_of(path) is Role.TEST or "/test/" in f"/{path}")
     ]
     candidates.sort(key=lambda path: (role_of(path) is not Role.TEST, path.count("/"), path))
-    return any(_IMPORTS_NODE_TEST.search(project.text(path)) for path in candidates[:_FILES_TO_SAMPLE])
+    return any(map(_IMPORTS_NODE_TEST.search, project.texts(candidates[:_FILES_TO_SAMPLE])))
 
 
 def _upwards(folder: str) -> Iterator[str]:

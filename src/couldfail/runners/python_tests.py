@@ -31,4 +31,4 @@ def written_for_pytest(project: Project) -> bool:
         return True
     files = test_files(project)
     style = re.compile(r"^(async def test|def test|import pytest|from pytest|class Test\w*(\(\))?:)", re.M)
-    return any(style.search(project.text(path)) for path in files[:_FILES_SAMPLED])
+    return any(map(style.search, project.texts(files[:_FILES_SAMPLED])))

@@ -1,7 +1,7 @@
 """What a runner's module is given and provides. A package adds one through the entry points `couldfail.runners`."""
 
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -23,6 +23,8 @@ class Project:
     paths: Collection[str]
     """Every file of the tree, relative to the repository's root."""
     read_text: Callable[[str], str | None]
+    read_ahead: Callable[[Iterable[str]], object] = lambda paths: None
+    """Reads many files at the cost of one."""
 
     def has(self, name: str) -> bool:
         return posixpath.join(self.dir, name) in self.paths
@@ -30,6 +32,10 @@ class Project:
     def text(self, name: str) -> str:
         """Empty if the folder has no such file."""
         return (self.has(name) and self.read_text(posixpath.join(self.dir, name))) or ""
+
+    def texts(self, names: Sequence[str]) -> list[str]:
+        self.read_ahead(posixpath.join(self.dir, name) for name in names)
+        return [self.text(name) for name in names]
 
     def files(self) -> list[str]:
         """Everything below this folder, relative to it."""

@@ -10,7 +10,7 @@ from couldfail.runners.runner import Capability, Project
 
 NAME = "vitest"
 FAMILY = "javascript"
-CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPLAYS})
+CAPABILITIES = frozenset({Capability.RECORDS_REACH, Capability.RECORDS_READS, Capability.REPLAYS, Capability.REPEATS})
 open_session = shims.open_session
 
 

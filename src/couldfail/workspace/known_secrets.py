@@ -2,6 +2,7 @@
 
 import io
 import os
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
@@ -19,6 +20,7 @@ MAX_SEARCHED_ENTRIES = 50_000
 MAX_DOTENV_FILES = 200
 MAX_OTHER_FILES = 20
 MAX_SECRET_FILE_BYTES = 256 * 2**10
+_TICK_NANOSECONDS = 2 * 10**9
 _NOT_SEARCHED = frozenset({".git", "node_modules", "vendor", "__pycache__", "site-packages", "target", ".cache"})
 _MARKS_OF_TOOLS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 
@@ -65,18 +67,26 @@ def _credential_files(checkout: str) -> Iterator[str]:
     folders, room = deque([checkout]), MAX_SEARCHED_ENTRIES
     while folders and room > 0:
         try:
-            with os.scandir(folders.popleft()) as listing:
-                entries = list(islice(listing, room))
+            changed = os.stat(folder := folders.popleft()).st_ctime_ns
+            # A change within the clock's tick would not show.
+            is_settled = time.time_ns() - changed > _TICK_NANOSECONDS
+            count, inner, files = (_listed if is_settled else _listed.__wrapped__)(folder, changed, room)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             continue  # A run, which has our rights, finds nothing there either.
-        room -= len(entries)
-        is_tools = any(entry.name in _MARKS_OF_TOOLS for entry in entries)
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if not is_tools and entry.name not in _NOT_SEARCHED:
-                    folders.append(entry.path)
-            elif holds_credentials(entry.path) and os.path.isfile(entry.path):
-                yield entry.path
+        room -= count
+        folders += inner
+        yield from filter(os.path.isfile, files)
+
+
+@lru_cache(maxsize=MAX_SEARCHED_ENTRIES)
+def _listed(folder: str, changed: int, most: int) -> tuple[int, list[str], list[str]]:
+    """The number of its entries, the folders to search, and the credential files. One stop asks many times."""
+    with os.scandir(folder) as listing:
+        entries = list(islice(listing, most))
+    folders = [entry for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED]
+    is_tools = any(entry.name in _MARKS_OF_TOOLS for entry in entries)
+    files = [entry.path for entry in entries if holds_credentials(entry.path)]
+    return len(entries), [] if is_tools else [entry.path for entry in folders], files
 
 
 def _text_of(path: str) -> str:

@@ -88,14 +88,15 @@ class SuiteCheck:
 
     @property
     def _has_no_wait(self) -> bool:
-        cached = self.executor.cached(self.judge.job(None))
+        cached = self.executor.cached(self.judge.job(None, replays=False))
         is_quick = self._seconds is not None and self._seconds < _QUICK_SECONDS
         return is_quick or (cached is not None and not self.judge.new_failures(cached))
 
     @property
     def _seconds_to_go(self) -> float | None:
         """None where that is not known. A run that was begun ahead of the stop has less."""
-        return self._seconds and max(0.1, self._seconds - self.executor.seconds_under_way(self.judge.job(None)))
+        under_way = self.executor.seconds_under_way(self.judge.job(None, replays=False))
+        return self._seconds and max(0.1, self._seconds - under_way)
 
     @property
     def _fits(self) -> bool:
@@ -148,7 +149,7 @@ class SuiteCheck:
 
     def _new_search(self) -> Search:
         judge = self.judge
-        is_warm = self.executor.warm is not None and may_stay_warm(self.executor.runner, judge.job(None))
+        is_warm = self.executor.warm is not None and may_stay_warm(self.executor.runner, judge.job(None, replays=False))
         return Search(judge.affected(), judge.edited_files, is_warm)
 
     @property

@@ -87,8 +87,11 @@ function follow() {
   syncBuiltinESMExports();
 }
 
+// A warm runner's next run has a new folder.
 function close() {
   if (descriptor !== undefined) fs.closeSync(descriptor);
+  descriptor = undefined;
+  written.clear();
 }
 
 module.exports = { close, follow, record };

@@ -1,6 +1,7 @@
 // Applies the plan to a vitest that has started, and reports one run. A warm runner loads it anew for each.
 'use strict';
 const { failure, leaveUnmarked, likeliestFirst, plan, reach, selected, start, startMapping } = require('./session.cjs');
+const { addRepeats } = require('./vitest_repeats.cjs');
 
 const log = start('vitest');
 const usage = startMapping();
@@ -37,7 +38,7 @@ function logTest(task, final) {
   if (!state) return;
   const { duration = 0, retryCount = 0 } = task.result || {};
   const identity = { ...place(task), key: task.id, titles: titles(task), line: task.location?.line };
-  log('test', { ...identity, seconds: duration / 1000, retries: retryCount, ...state });
+  log('test', { ...identity, seconds: duration / 1000, retries: retryCount, alike_repeats: task.meta?.couldfailRepeats, ...state });
 }
 
 // In a run that was cut, a test that never got its turn looks like one that was skipped.
@@ -87,6 +88,7 @@ class Run {
     Object.assign(this, { vitest, couldWriteSnapshots });
     for (const { config } of [vitest, ...vitest.projects]) config.bail = plan.stops ? 1 : 0;
     if (reach) prepareReach(vitest);
+    addRepeats(vitest);
   }
 
   update(updates) {

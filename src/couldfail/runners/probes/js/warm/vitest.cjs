@@ -7,7 +7,7 @@ const { plan } = require('../loaded.cjs');
 const held = require('./held.cjs');
 const { serve } = require('./server.cjs');
 
-const OF_ONE_RUN = ['../vitest_run.cjs', '../session.cjs', '../reach.cjs'];
+const OF_ONE_RUN = ['../vitest_run.cjs', '../vitest_repeats.cjs', '../session.cjs', '../reach.cjs'];
 
 function prepare() {
   process.env.COULDFAIL_STAYS = plan.warm;
@@ -87,7 +87,8 @@ function stay(vitest, last, begin) {
       [configFile, ...configFileDependencies].filter(Boolean).map((file) => path.resolve(file)).forEach(held.hold);
       held.holdSettingsAbove(path.join(root, 'package.json'));
     }
-    return serve(undefined, (request) => run(filters, request));
+    // Vitest would take ten seconds to leave after an error.
+    return serve(undefined, (request) => run(filters, request)).catch((error) => (console.error(error), process.exit(1)));
   };
 }
 
