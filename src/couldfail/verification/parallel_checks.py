@@ -79,7 +79,7 @@ def _of_the_tree(batches: Sequence[Batch], context: CheckContext) -> dict[str, E
     suites = [suite for batch in batches if batch.kind == "tests" for suite in batch.specs.values()]
     evaluations: dict[str, Evaluation] = {}
     with ExitStack() as stack:
-        endings: list[Callable[[], Evaluation]] = []
+        endings: list[Callable[[bool], Evaluation]] = []
 
         def begin() -> dict[str, Evaluation]:
             endings.append(stack.enter_context(begun(context, suites)))
@@ -91,10 +91,15 @@ def _of_the_tree(batches: Sequence[Batch], context: CheckContext) -> dict[str, E
         for batch in (batch for batch in batches if batch is not diff and batch.kind != PROJECT):
             evaluations |= _evaluated(batch, context)
         for finish in own:
-            evaluations |= finish(any(each.observation.passed is False for each in evaluations.values()))
+            evaluations |= finish(_has_failure(evaluations))
         if diff and endings:
-            evaluations |= _evaluated(diff, context, lambda: dict.fromkeys(diff.specs, endings[0]()))
+            has_failed = _has_failure(evaluations)
+            evaluations |= _evaluated(diff, context, lambda: dict.fromkeys(diff.specs, endings[0](has_failed)))
     return evaluations
+
+
+def _has_failure(evaluations: dict[str, Evaluation]) -> bool:
+    return any(each.observation.passed is False for each in evaluations.values())
 
 
 @contextmanager

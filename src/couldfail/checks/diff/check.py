@@ -31,15 +31,23 @@ _REASONS = {rule.id: rule.reason for rule in RULES.values() if rule.reason}
 
 def check(check_id: str, spec: DiffSpec, context: CheckContext) -> Evaluation:
     with begun(context, ()) as finish:
-        return finish()
+        return finish(False)
 
 
 @contextmanager
-def begun(context: CheckContext, suites: Sequence[Suite]) -> Iterator[Callable[[], Evaluation]]:
-    """Applies the rules. The search for broken names goes on beside whatever the caller does before it finishes."""
+def begun(context: CheckContext, suites: Sequence[Suite]) -> Iterator[Callable[[bool], Evaluation]]:
+    """Applies the rules. The search for broken names goes on beside whatever the caller does before it finishes.
+
+    What this gives is told whether another check has failed.
+    """
     with closing(NameSearch(context, suites)) as names:
         found = _scanned(context.changes, context.base, context.work, context.contract_note)
-        yield lambda: _evaluation([*found, *names.findings()], len(context.changes), context.waivers)
+
+        def finish(has_failed: bool) -> Evaluation:
+            broken = names.findings(is_hurried=has_failed and context.deadline.limited)
+            return _evaluation([*found, *broken], len(context.changes), context.waivers)
+
+        yield finish
 
 
 def check_diff(

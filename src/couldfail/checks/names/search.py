@@ -17,7 +17,7 @@ from couldfail.workspace.locks import OutOfBudgetError
 
 _FAMILIES = ("python", "javascript")
 """Each has a package here, whose `search.Search` takes `Runs` and gives `findings`. The others have compilers."""
-_IMPORTS_ANY_FILE = "javascript"
+_IMPORTS_ANY_FILE = _ASKS_A_COMPILER = "javascript"
 
 
 class NameSearch:
@@ -30,19 +30,23 @@ class NameSearch:
         if gone and any(family_of(path) == _IMPORTS_ANY_FILE for path in context.work.paths):
             touched.setdefault(_IMPORTS_ANY_FILE, gone[0])
         self._searches = [
-            (touched[family], import_module(f"{__package__}.{family}.search").Search(Runs(context, suites)))
+            (family, touched[family], import_module(f"{__package__}.{family}.search").Search(Runs(context, suites)))
             for family in _FAMILIES
             if family in touched
         ]
 
-    def findings(self) -> list[Finding]:
+    def findings(self, *, is_hurried: bool = False) -> list[Finding]:
+        """An answer that is hurried has a failure to tell, and does not wait for a compiler."""
         found = list(broken_data(self._context.changes))
-        for path, search in self._searches:
-            self._collect(found, search.findings, path)
+        for family, path, search in self._searches:
+            if is_hurried and family == _ASKS_A_COMPILER:
+                found.append(OUT_OF_TIME.at(path, None, "names were not checked, as another check has failed"))
+            else:
+                self._collect(found, search.findings, path)
         return [each for each in dict.fromkeys(found) if (each.path, each.line) not in self._context.told]
 
     def close(self) -> None:
-        for _, search in self._searches:
+        for *_, search in self._searches:
             search.close()
 
     def _collect(self, found: list[Finding], findings: Callable[[], Iterable[Finding]], path: str) -> None:
