@@ -32,6 +32,14 @@ def working_for(project):
     return [each for each in mine if "couldfail.gate.ahead" in " ".join(each.info["cmdline"])]
 
 
+def runners_for(project):
+    (watcher,) = (each for each in working_for(project) if "couldfail.gate.ahead.watcher" in each.cmdline())
+    supervisors = (
+        each for each in watcher.children() if each.children() and "couldfail.gate.ahead.runs" not in each.cmdline()
+    )
+    return {each for supervisor in supervisors for each in supervisor.children(recursive=True)}
+
+
 def logged(project, module):
     log = file_of(Repository(project.root), f"{module}.log")
     return log.read_text() if log.exists() else ""
@@ -56,8 +64,7 @@ def test_stops_use_what_was_done_ahead_and_all_of_it_ends_with_the_session(ahead
     project = ahead(UNIT | {"test_other.py": SLOW_AND_OLD})
     agent = at_work(project)
     wait_for(lambda: "tests is warm" in logged(project, "watcher") and len(working_for(project)) == 1)
-    supervisors = [each for each in working_for(project)[0].children() if each.children()]
-    runners = [each for supervisor in supervisors for each in supervisor.children(recursive=True)]
+    runners = runners_for(project)
     note = agent.writes({"calc.py": BUGGY.replace("n * 2", "n * 3")}).stop("Done.").note
     assert "test_double" in note and "test_old" not in note
     assert [(run["step"], run["warm"]) for run in last_runs(project)] == [
@@ -65,7 +72,7 @@ def test_stops_use_what_was_done_ahead_and_all_of_it_ends_with_the_session(ahead
         ("on the base", True),
         ("confirming on the work", True),
     ]
-    assert runners and all(runner.is_running() for runner in runners), "no runner was started for it"
+    assert runners and runners_for(project) == runners, "no runner was started for it"
     runs = Repository(project.root).state / "runs"
     agent.writes(UNIT_FIX)
     wait_for(lambda: len(list(runs.glob("*.lock"))) == 2 and len(working_for(project)) == 1)

@@ -24,7 +24,6 @@ from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import Deadline, OutOfBudgetError
 from couldfail.workspace.slots import take_slot
-from couldfail.workspace.state import digest
 from couldfail.workspace.trees import Tree
 
 MAX_SUITES = 6
@@ -108,13 +107,13 @@ class KeptRunners:
     def _pool_for(self, check_id: str, spec: SuiteSpec, family: str | None, context: CheckContext) -> WarmPool:
         scratch = context.scratch_in(self._slot, 0, check_id, spec)
         context.provide_packages(scratch, family)
-        runner, name = SuiteRunner(scratch, spec), digest(spec)
-        pool, installed = self._pools.pop(name, (WarmPool(runner), ""))
-        if pool.processes and installed != context.environment.installed_fingerprint():
-            print(f"the runners of {check_id} were ended, as what is installed has changed", flush=True)
+        runner = SuiteRunner(scratch, spec)
+        pool, installed = self._pools.pop(check_id, (WarmPool(runner), ""))
+        if pool.processes and (pool.cold.spec, installed) != (spec, context.environment.installed_fingerprint()):
+            print(f"the runners of {check_id} were ended, as its settings or packages have changed", flush=True)
             pool.close()
         pool.cold = runner
-        self._pools[name] = pool, installed
+        self._pools[check_id] = pool, installed
         return pool
 
     def _settle(self, context: CheckContext) -> None:
