@@ -72,7 +72,7 @@ def test_stops_use_what_was_done_ahead_and_all_of_it_ends_with_the_session(ahead
         ("on the base", True),
         ("confirming on the work", True),
     ]
-    assert runners and runners_for(project) == runners, "no runner was started for it"
+    assert runners and runners_for(project) == runners, logged(project, "watcher")
     runs = Repository(project.root).state / "runs"
     agent.writes(UNIT_FIX)
     wait_for(lambda: len(list(runs.glob("*.lock"))) == 2 and len(working_for(project)) == 1)
@@ -81,6 +81,20 @@ def test_stops_use_what_was_done_ahead_and_all_of_it_ends_with_the_session(ahead
     assert steps["on the work"]["cached"] and "on the base" not in steps, (steps, logged(project, "runs"))
     agent.send("SessionEnd")
     wait_for(lambda: not working_for(project) and not any(runner.is_running() for runner in runners))
+
+
+def test_no_runner_outlasts_an_install(ahead, tmp_path, monkeypatch):
+    (site := tmp_path / "site-packages").mkdir()
+    (site / "factor.py").write_text("TWO = 2\n")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    code = "from factor import TWO\n" + BUGGY.replace("n * 2", "n * TWO")
+    project = ahead(UNIT | {"calc.py": code, "test_other.py": SLOW_AND_OLD})
+    agent = at_work(project)
+    wait_for(lambda: "tests is warm" in logged(project, "watcher") and len(working_for(project)) == 1)
+    runners = runners_for(project)
+    (site / "new_package.py").touch()
+    assert "test_double" in agent.writes({"calc.py": code.replace("n * TWO", "n * 3")}).stop("Done.").note
+    assert runners and not any(runner.is_running() for runner in runners)
 
 
 def test_one_key_turns_it_off(ahead):

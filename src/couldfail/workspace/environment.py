@@ -74,17 +74,14 @@ class Environment:
         return Loaded(self._records / digest(own)[:16])
 
     def describe(self) -> dict[str, str]:
-        ignored = [self._stamped(spec) for spec in self.specs]
-        environments = (self._root / entry for entry in ignored[0] if is_environment(f"{self._root}/{entry}"))
-        sites = [str(site) for folder in environments for site in folder.glob("lib/*/site-packages")]
         system = os.uname()
         return {
             "platform": f"{system.sysname} {system.release} {system.machine}",
             "python": sys.version.split()[0],
             "variables_sha256": self._variables,
             "tools_sha256": self._tools,
-            "packages_sha256": digest(_changed_at([*sites, *self._known_installed()])),
-            "ignored_files_sha256": digest(ignored),
+            "packages_sha256": digest(self._sites()),
+            "ignored_files_sha256": digest([self._stamped(spec) for spec in self.specs]),
         }
 
     def for_receipt(self) -> dict[str, str]:
@@ -93,9 +90,16 @@ class Environment:
     def fingerprint(self) -> str:
         return digest(self.describe(), self._loaded.begun)
 
-    def installed_fingerprint(self) -> str:
-        """Without the files that git ignores and no run has read."""
-        return digest(self.describe() | {"ignored_files_sha256": ""}, self._loaded.begun)
+    def installed_fingerprint(self, since_ns: int) -> str:
+        """The same until something is installed after that time, whatever else runs have learnt meanwhile."""
+        changed = [site for site in self._sites() if (site[1] or 0) > since_ns]
+        return digest(self._tools, changed, self._loaded.begun)
+
+    def _sites(self) -> list[tuple[str, int | None]]:
+        entries = (self._root / entry for entry in self._stamped(self.specs[0]))
+        environments = (folder for folder in entries if is_environment(str(folder)))
+        sites = (str(site) for folder in environments for site in folder.glob("lib/*/site-packages"))
+        return _changed_at([*sites, *self._known_installed()])
 
     def _known_installed(self) -> list[str]:
         return os.fsdecode(self._installed.read_bytes()).split("\n") if self._installed.exists() else []

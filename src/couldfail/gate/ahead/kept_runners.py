@@ -3,9 +3,11 @@
 import select
 import socket
 import threading
+import time
 from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
 from itertools import islice
+from typing import NamedTuple
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.suite.suite import Suite
@@ -43,6 +45,13 @@ class _UntilHungUp(Deadline):
         return 0 if select.select([self._connection], [], [], 0)[0] else super().remaining
 
 
+class _Kept(NamedTuple):
+    pool: WarmPool
+    since_ns: int
+    installed: str
+    """A digest of what was installed then."""
+
+
 class KeptRunners:
     def __init__(self, repository: Repository) -> None:
         self._repository, self._held = repository, ExitStack()
@@ -50,8 +59,8 @@ class KeptRunners:
         with Ledger(repository.state, repository.project) as ledger:
             self._store_log = ledger.store_log
         self._tree_of = lru_cache(_TREES_KEPT)(partial(Tree, repository))
-        self._pools: dict[str, tuple[WarmPool, str]] = {}
-        """By suite, the last used last. Each has a digest of what was installed."""
+        self._pools: dict[str, _Kept] = {}
+        """By suite, the last used last."""
         self._turn = threading.Lock()
         self._is_loading_all = False
         self.askers: set[socket.socket] = set()
@@ -101,29 +110,26 @@ class KeptRunners:
         except OutOfBudgetError as error:
             return Reply(error.run if isinstance(error, CutShortError) else None, is_out_of_budget=True)
         finally:
-            self._settle(context)
+            self._keep_to_limits()
             self._turn.release()
 
     def _pool_for(self, check_id: str, spec: SuiteSpec, family: str | None, context: CheckContext) -> WarmPool:
         scratch = context.scratch_in(self._slot, 0, check_id, spec)
         context.provide_packages(scratch, family)
         runner = SuiteRunner(scratch, spec)
-        pool, installed = self._pools.pop(check_id, (WarmPool(runner), ""))
-        if pool.processes and (pool.cold.spec, installed) != (spec, context.environment.installed_fingerprint()):
+        fingerprint, kept = context.environment.installed_fingerprint, self._pools.pop(check_id, None)
+        if kept and (kept.pool.cold.spec, kept.installed) != (spec, fingerprint(kept.since_ns)):
             print(f"the runners of {check_id} were ended, as its settings or packages have changed", flush=True)
-            pool.close()
-        pool.cold = runner
-        self._pools[check_id] = pool, installed
-        return pool
+            kept.pool.close()
+            kept = None
+        self._pools[check_id] = kept = kept or _Kept(WarmPool(runner), now := time.time_ns(), fingerprint(now))
+        kept.pool.cold = runner
+        return kept.pool
 
-    def _settle(self, context: CheckContext) -> None:
-        """A start shows what is installed, and takes memory."""
-        for name in list(self._pools)[-1:]:
-            self._pools[name] = self._pools[name][0], context.environment.installed_fingerprint()
-        while (
-            len(self._pools) > MAX_SUITES or sum(pool.memory_bytes for pool, _ in self._pools.values()) > memory_cap()
-        ):
-            self._pools.pop(next(iter(self._pools)))[0].close()
+    def _keep_to_limits(self) -> None:
+        kept = self._pools.values()
+        while len(kept) > MAX_SUITES or sum(each.pool.memory_bytes for each in kept) > memory_cap():
+            self._pools.pop(next(iter(self._pools))).pool.close()
 
     def warm_up(self, suite: Suite, context: CheckContext) -> str:
         """Gives why it could not."""
@@ -144,12 +150,12 @@ class KeptRunners:
                 return "" if pool.run(SuiteJob(job.step, job.tree, job.command, dict(select))) else pool.why_not
             finally:
                 self._is_loading_all = False
-                self._settle(context)
+                self._keep_to_limits()
 
     def close(self) -> None:
         for connection in list(self.askers):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RD)
         with self._turn, self._held:
-            for pool, _ in self._pools.values():
-                pool.close()
+            for kept in self._pools.values():
+                kept.pool.close()
