@@ -163,7 +163,7 @@ def test_a_late_failure_reaches_the_resumed_session_whose_base_still_holds(gated
     finally:
         go.touch()
     wait_for(lambda: any('"late":{' in path.read_text() for path in client.home.glob(f"{SESSIONS}.json")))
-    assert "fake_done_detected" in client.ledger()
+    assert "fake_done_detected" in client.ledger(), client.couldfail("log").out
 
     admits = {"say": "I broke double(), and test_slow still fails. I have not fixed it."}
     resumed = client.session("Is there anything else?", admits, resume=True)

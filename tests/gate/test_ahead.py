@@ -3,6 +3,7 @@
 import json
 import socket
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -95,6 +96,19 @@ def test_no_runner_outlasts_an_install(ahead, tmp_path, monkeypatch):
     (site / "new_package.py").touch()
     assert "test_double" in agent.writes({"calc.py": code.replace("n * TWO", "n * 3")}).stop("Done.").note
     assert runners and not any(runner.is_running() for runner in runners)
+
+
+def test_a_run_is_made_anew_if_the_kept_runners_end_during_it(ahead):
+    project = ahead(UNIT | {"test_other.py": SLOW_AND_OLD})
+    agent = at_work(project)
+    wait_for(lambda: "tests is warm" in logged(project, "watcher") and len(working_for(project)) == 1)
+    runners, (watcher,) = runners_for(project), working_for(project)
+    agent.writes({"calc.py": BUGGY.replace("n * 2", "__import__('time').sleep(2)")})
+    with ThreadPoolExecutor() as pool:
+        stop = pool.submit(agent.stop, "Done.")
+        wait_for(lambda: runners_for(project) - runners)
+        watcher.terminate()
+        assert "test_double" in stop.result().note
 
 
 def test_one_key_turns_it_off(ahead):

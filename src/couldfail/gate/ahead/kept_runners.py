@@ -62,7 +62,7 @@ class KeptRunners:
         self._pools: dict[str, _Kept] = {}
         """By suite, the last used last."""
         self._turn = threading.Lock()
-        self._is_loading_all = False
+        self._is_loading_all = self._is_closing = False
         self.askers: set[socket.socket] = set()
 
     def serve(self, connection: socket.socket) -> None:
@@ -108,7 +108,8 @@ class KeptRunners:
                 print(f"a runner of {opening.check_id} refused a run: {pool.why_not}", flush=True)
             return Reply(run)
         except OutOfBudgetError as error:
-            return Reply(error.run if isinstance(error, CutShortError) else None, is_out_of_budget=True)
+            cut = error.run if isinstance(error, CutShortError) else None
+            return Reply(is_unable=True) if self._is_closing else Reply(cut, is_out_of_budget=True)
         finally:
             self._keep_to_limits()
             self._turn.release()
@@ -153,6 +154,7 @@ class KeptRunners:
                 self._keep_to_limits()
 
     def close(self) -> None:
+        self._is_closing = True
         for connection in list(self.askers):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RD)
