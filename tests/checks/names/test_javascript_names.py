@@ -95,6 +95,17 @@ def test_syntax_without_a_compiler(repo):
     assert found(project.write(edits).verify()) == expected
 
 
+def test_a_failure_under_a_budget_does_not_wait_for_the_compiler(repo):
+    require("node")
+    test = "require('node:test')('one', () => require('node:assert').equal(require('./a'), 1))"
+    base = {"package.json": '{"scripts": {"test": "node --test"}}', "a.js": "module.exports = 1", "a.test.js": test}
+    project = repo(base).write({"a.js": "module.exports = 2", "b.js": "f(1 +"})
+    hurried, whole = project.verify("--budget", "60"), project.verify()
+    assert (hurried.code, whole.code) == (1, 1)
+    assert ("names-unfinished" in hurried.out, "broken-syntax" in hurried.out) == (True, False)
+    assert ("names-unfinished" in whole.out, "broken-syntax" in whole.out) == (False, True)
+
+
 def test_the_projects_own_compiler(repo):
     settings = '{"compilerOptions": {"lib": ["es5"], "types": [], "paths": {"@/*": ["./*"]}%s}}'
     base = {
