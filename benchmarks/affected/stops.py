@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from msgspec.structs import replace
 
 from benchmarks.speed.measure import COULDFAIL, GIT, Cost, cost
 from couldfail.gate.idle import sessions_folder
+from couldfail.gate.session import lane_of, save, sessions_in
 from couldfail.syntax.mutants import Mutant, apply
 from couldfail.verification import background
 from couldfail.workspace.git import Repository
@@ -101,9 +103,9 @@ class Bench:
         started = time.time()
         stop = self.hook("Stop", "Fixed it.")
         report = self.last_report()
-        ends = [check["evidence"].get("affected_ended") for check in report["checks"] if check["kind"] == "tests"]
-        is_whole = report["verdict"] == "supported"
-        ours = max(filter(None, ends)) - started if any(ends) else stop.wall if is_whole else None
+        suites = [each["evidence"] for each in report["checks"] if each["kind"] == "tests" and each["id"] != "browser"]
+        ends = [each.get("affected_ended", None if each.get("cut_short") else started + stop.wall) for each in suites]
+        ours = max(ends) - started if all(ends) and min(ends) > started else None
         background.stop_if_outdated(Repository(self.root), "")
         peer = self.run_peer()
         self._commit()
@@ -112,6 +114,10 @@ class Bench:
     def new_session(self) -> None:
         """It starts before the last one goes, so that the warm runners stay."""
         last, self.session = self.session, self.session + 1
+        for stem, session in sessions_in(str(self.root), within_seconds=86_400):
+            # Or the next session would take its job over.
+            background.stop(Repository(self.root), lane_of(session, subagents=False))
+            save(stem, replace(session, pending=None))
         self.hook("SessionStart")
         for file in Path(sessions_folder(str(self.root))).glob(f"bench{last}-*"):
             file.unlink()

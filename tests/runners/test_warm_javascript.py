@@ -9,6 +9,7 @@ from outside_tools import node_modules
 from runner_rig import project
 from warm_rig import rig_for
 
+from couldfail.runners.browser_runs import BrowserUse, Part
 from couldfail.runners.warm import can_stay_warm
 
 CONFIG = """
@@ -152,6 +153,13 @@ def test_vitest_repeats_quick_tests_and_reports_their_first_results(installed):
         assert seen(rig.executor.runner.make(rig.job({}, ["a.test.js"], repeat="all"))) == repeated
         for repeat, expected in (("all", repeated), ("failing", plain | failing)):
             assert seen(rig.pool._run_in(rig.first, rig.job({}, ["a.test.js"], repeat=repeat))) == expected
+
+
+def test_unit_tests_stay_warm_beside_a_browser_suite_of_their_own(installed):
+    with rig_for(installed(SMALL)) as rig:
+        for part in (Part.SOME, Part.NONE):
+            rig.executor.runner.browser = BrowserUse(part)
+            assert rig.executor.run(rig.job({}, ["a.test.js"]), again=True).forked is (part is Part.NONE)
 
 
 def test_each_run_of_a_warm_vitest_adds_to_the_map(installed):

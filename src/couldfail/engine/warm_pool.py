@@ -12,6 +12,7 @@ from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.engine.suite_runner import SuiteRunner
 from couldfail.engine.warm_process import NotServedError, WarmProcess
+from couldfail.runners.browser_runs import Part
 from couldfail.runners.warm import can_stay_warm
 from couldfail.workspace.state import number_setting
 
@@ -33,7 +34,8 @@ def memory_cap() -> float:
 
 def may_stay_warm(runner: SuiteRunner, job: SuiteJob) -> bool:
     spec = runner.spec
-    is_plain = spec.report is None and not (runner.browser or shared_resource(spec))
+    opens_browser = runner.browser is not None and runner.browser.part is not Part.NONE
+    is_plain = spec.report is None and not (opens_browser or shared_resource(spec))
     return is_plain and can_stay_warm(job.command, project_in(job.tree, spec.dir))
 
 

@@ -17,6 +17,7 @@ from couldfail.engine.suite_job import SuiteJob
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.engine.suite_runner import CutShortError
 from couldfail.engine.warm_pool import WarmPool
+from couldfail.runners.browser_runs import BrowserUse
 from couldfail.workspace.git import Repository
 from couldfail.workspace.locks import OutOfBudgetError
 from couldfail.workspace.state import digest
@@ -40,6 +41,7 @@ class Opening(msgspec.Struct, frozen=True):
     untracked_by_work: tuple[str, ...]
     variables: str
     """Their digest. Runners that were started with others are of no use."""
+    browser: BrowserUse | None
 
 
 class Order(msgspec.Struct, frozen=True):

@@ -1,5 +1,7 @@
 """Runs checks: those of real state in threads of their own, and meanwhile those of the tree, one after another."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -123,6 +125,9 @@ def _own_checks(batch: Batch, context: CheckContext) -> Iterator[Callable[[bool]
 
     def in_a_thread() -> None:
         try:
+            if context.deadline.limited and sys.platform == "linux":
+                # The affected tests come first. Linux lowers only this thread and what it starts.
+                os.nice(10)
             evaluations.update(_evaluated(batch, context, evaluate_them))
         except BaseException as error:
             failures.append(error)

@@ -21,9 +21,8 @@ def executor_for(suite: Suite, context: CheckContext) -> Iterator[SuiteExecutor]
         variables = environment.describe()["variables_sha256"]
         trees = context.base.id, context.work.id
         specs = tuple(environment.specs[1:])
-        return Opening(
-            suite.id, suite.family, suite.spec, specs, *trees, environment.ignored_entries, deleted, variables
-        )
+        ignored = environment.ignored_entries
+        return Opening(suite.id, suite.family, suite.spec, specs, *trees, ignored, deleted, variables, suite.use)
 
     with context.scratch(suite.id, suite.spec) as scratch:
         context.provide_packages(scratch, suite.family)

@@ -101,7 +101,7 @@ class KeptRunners:
             return Reply(is_unable=True)
         try:
             pool = self._pool_for(opening.check_id, opening.spec, opening.family, context)
-            pool.cold.untracked_by_work = opening.untracked_by_work
+            pool.cold.untracked_by_work, pool.cold.browser = opening.untracked_by_work, opening.browser
             pool.why_not = ""
             run = pool.run(order.job)
             if pool.why_not:
@@ -139,6 +139,7 @@ class KeptRunners:
             try:
                 self._slot.forget_refs()
                 pool = self._pool_for(suite.id, suite.spec, suite.family, context)
+                pool.cold.browser = suite.use
                 job = SuiteJob("warming up", context.work, str(suite.command))
                 if not may_stay_warm(pool.cold, job):
                     return "its command is more than one runner that can stay"

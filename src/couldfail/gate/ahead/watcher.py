@@ -58,9 +58,14 @@ class Watcher:
         return next(((stem, s) for stem, s in sessions if not (s.ended or s.agent) and is_alive(s.process)), None)
 
     def _step(self) -> Step:
+        files = fingerprint(self._root)
         if (found := self._session()) is None:
             return Step.END
-        (stem, session), files = found, fingerprint(self._root)
+        stem, session = found
+        try:
+            hooked_at = os.path.getmtime(f"{stem}.idle")
+        except FileNotFoundError:
+            return Step.WAIT  # The session was cleared away just now.
         base, now = session.anchor.base, time.time()
         if files != self._files:
             self._files, self._edited_at = files, now
@@ -70,7 +75,7 @@ class Watcher:
             self._end_child()
         is_warming = bool(self._warming and self._warming.is_alive())
         state = State(
-            idle_seconds=now - max(self._edited_at, os.path.getmtime(f"{stem}.idle")),
+            idle_seconds=now - max(self._edited_at, hooked_at),
             quiet_seconds=0 if is_warming else now - self._edited_at,
             is_base_mapped=self._begun.get(Step.MAP_THE_BASE) == base,
             is_warm=self._begun.get(Step.WARM_UP) == (base, files),
