@@ -64,10 +64,12 @@ class Bench:
                 return
 
     def _cpu_seconds(self) -> float:
-        ours = (each for each in psutil.process_iter(["cmdline"]) if str(self.root) in (each.info["cmdline"] or ()))
-        family = {member.pid for each in ours for member in (each, *each.children(recursive=True))}
-        times = (each.info["cpu_times"] for each in psutil.process_iter(["cpu_times"]) if each.pid in family)
-        return float(sum(each.user + each.system for each in times))
+        # One listing, as any of them may end meanwhile.
+        processes = [each.info for each in psutil.process_iter(["pid", "ppid", "cmdline", "cpu_times"])]
+        family = {each["pid"] for each in processes if str(self.root) in (each["cmdline"] or ())}
+        while children := {each["pid"] for each in processes if each["ppid"] in family} - family:
+            family |= children
+        return float(sum(sum(each["cpu_times"][:2]) for each in processes if each["pid"] in family))
 
     def regressions(self, faults: Iterator[Mutant], wanted: int) -> Iterator[tuple[Mutant, Pair]]:
         """The stop follows the edit at once. A fault on which the peer's run passes is left out."""
