@@ -63,6 +63,20 @@ def test_the_contract_skips_waives_and_pays_once(repo, tmp_path):
     assert (late.code, late.outcome("project")) == (3, "insufficient"), late
 
 
+def test_a_suite_that_outlasts_the_budget_leaves_them_their_turn(repo):
+    require("ruff")
+    files = {
+        "a.py": "",
+        "ruff.toml": "lint.select = ['F']\n",
+        ".gitignore": "node_modules\n",
+        "node_modules/x/a.js": "",
+    }
+    slow = {"test_a.py": "import time\n\n\ndef test_a():\n    time.sleep(60)\n"}
+    assert (
+        repo(files | slow).write({"a.py": "import os\n"}).verify("--budget", "6").outcome("project") == "contradicted"
+    )
+
+
 def test_mypy_sees_an_edit_of_the_same_size_in_a_caller(repo):
     require("mypy")
     files = {

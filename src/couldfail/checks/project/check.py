@@ -101,13 +101,12 @@ class ProjectChecks:
 
     @property
     def can_run_beside(self) -> bool:
-        """A second copy costs little without `node_modules`, and two set-ups at once may want the same port."""
-        work = self.context.work
-        return (
-            all(c.family == PYTHON and python_command(project_in(work, c.dir)) == "python" for c in self._chosen)
-            and not any(spec_for(check, self.spec, self.suites).setup for check in self._chosen)
-            and not any(map(is_dependency, self.context.environment.ignored(self.spec)))
-        )
+        """Two set-ups at once may want the same port. Under a budget, a long suite would leave them no turn."""
+        if any(check.family != PYTHON or spec_for(check, self.spec, self.suites).setup for check in self._chosen):
+            return False
+        work, ignored = self.context.work, self.context.environment.ignored(self.spec)
+        is_plain = all(python_command(project_in(work, check.dir)) == "python" for check in self._chosen)
+        return self.context.deadline.limited or (is_plain and not any(map(is_dependency, ignored)))
 
     def evaluate(self) -> Evaluation | None:
         """None if nothing could run."""
