@@ -104,6 +104,25 @@ def test_a_run_maps_functions_files_children_and_what_runs_at_import(repo, monke
         assert len(rig.executor.runner.map_of(rig.suite.command).tests()) == 9
 
 
+def test_an_entry_of_a_frameworks_table_leads_to_the_tests_of_what_it_holds(repo, monkeypatch, no_collector):
+    monkeypatch.delenv("COULDFAIL_WRITABLE")
+    routes = 'import views\n\nROUTES = [\n    ("a/", views.listing),\n    ("b/", views.Page.as_view()),\n]\n'
+    views = "def listing(): return 1\nclass Page:\n    def as_view(): return Page().get\n    def get(self): return 2"
+    tests = """
+        import importlib
+        table = dict(getattr(importlib.import_module("rou" + "tes"), "ROU" + "TES"))
+        def test_a(): table["a/"]()
+        def test_b(): table["b/"]()
+    """
+    with rig_for(repo({"pytest.ini": "[pytest]", "routes.py": routes, "views.py": views, "test_x.py": tests})) as rig:
+        assert not rig.executor.run(rig.job({}, as_user=True)).red
+        for name in "ab":
+            work = rig.tree({"routes.py": routes.replace(f'"{name}/"', '"c/"')})
+            changes = changes_between(work.repository, rig.context.base.id, work.id)
+            found = affected(changes, ["test_x.py"], work, rig.executor.runner.map_of(rig.suite.command))
+            assert next(found).name == f"test_{name}"
+
+
 def known(name, *functions, file="test_a.py", seconds=0.01, failed=False):
     return KnownTest(file, name, seconds, failed, b"".join(key("a.py", each) for each in functions))
 

@@ -21,6 +21,7 @@ MAX_NAMING_FILES = 40
 MAX_NAMES = 30
 _IMPORT = re.compile(r"\s*(from \S+ )?import\b")
 _SETS = re.compile(r"\s*(?:class |(?:async )?def )?([A-Za-z_]\w+)\s*[:=(]")
+_HOLDS = re.compile(r"(?:\.|[,(:\[] *)(?!True|False|None)([A-Za-z_]\w{3,})(?= *[,)\]\"']|\.as_view)")
 _OWNER = re.compile(r"(?:class |(?:async )?def )?([A-Za-z_]\w*)")
 
 
@@ -94,12 +95,13 @@ def _add_python(places: Places, change: FileChange) -> None:
 
 
 def _names_at(lines: Sequence[str], number: int) -> Iterator[str]:
-    """What the line sets, and the class or table that it is a part of."""
+    """What the line sets, the class or table that it is a part of, and what it puts there for a framework to call."""
     if _IMPORT.match(lines[number - 1]):
         return
     top = next((found for line in reversed(lines[:number]) if (found := _OWNER.match(line))), None)
     names = (found[1] for found in (_SETS.match(lines[number - 1]), top) if found)
     yield from (name for name in names if name not in ("if", "else", "try", "for", "from", "import", "with"))
+    yield from _HOLDS.findall(lines[number - 1])
 
 
 def add_readers(places: Places, tree: Tree) -> list[str]:
@@ -116,7 +118,7 @@ def add_readers(places: Places, tree: Tree) -> list[str]:
     for path, text in tree.texts(sorted(paths, key=lambda path: path not in places.files)[:MAX_NAMING_FILES]).items():
         lines = text.split("\n")
         for function in outermost_functions(path, text):
-            if named.search("\n".join(lines[function.start - 1 : function.end])):
+            if named.search("\n".join([function.qualified, *lines[function.start - 1 : function.end]])):
                 places.add(path, function.qualified, NAMES_IT)
     places.words.update(names)
     return paths
