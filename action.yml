@@ -7,7 +7,7 @@ branding:
 inputs:
   target:
     description: The branch whose contract counts, and that the change is compared with.
-    default: ${{ github.base_ref || github.event.repository.default_branch }}
+    default: ${{ github.base_ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
   signing-key:
     description: An Ed25519 private key as PEM, from a secret. Without one, a key is made for this run alone.
     default: ""
@@ -31,13 +31,16 @@ outputs:
   receipt:
     description: The receipt's path.
     value: ${{ steps.verify.outputs.receipt }}
+  reports:
+    description: The folder with the receipt, the public key and the reports.
+    value: ${{ steps.verify.outputs.reports }}
 
 runs:
   using: composite
   steps:
     # Installed apart, so that the judged project's own Python and packages stay as its workflow set them up.
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -53,14 +56,16 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        BEFORE: ${{ github.event.before }}
         COULDFAIL_SIGNING_KEY: ${{ inputs.signing-key }}
         GITHUB_TOKEN: ${{ inputs.token }}
         INTENT: ${{ inputs.intent }}
         TARGET: ${{ inputs.target }}
       run: bash "$GITHUB_ACTION_PATH/action/verify.sh" "$RUNNER_TEMP/couldfail-venv/bin/couldfail"
+    # Enterprise Server takes only version 3, and github.com fails any job that names that, even in a step that is skipped.
     - name: Keep the receipt
-      if: ${{ !cancelled() }}
-      uses: actions/upload-artifact@v4
+      if: ${{ !cancelled() && (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com')) }}
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ runner.temp }}/couldfail-out

@@ -6,7 +6,17 @@ out="$RUNNER_TEMP/couldfail-out"
 export COULDFAIL_HOME="$RUNNER_TEMP/couldfail-home"
 rm -rf "$out"
 mkdir -p "$out"
+echo "reports=$out" >>"$GITHUB_OUTPUT"
 
+give_up() {
+  echo "verdict=unverified" >>"$GITHUB_OUTPUT"
+  echo "::error title=couldfail::unverified: $2"
+  printf '## couldfail: unverified\n\nThe cause: %s.\n' "$2" >>"$GITHUB_STEP_SUMMARY"
+  exit "$1"
+}
+
+# A merge queue names it in full.
+TARGET=${TARGET#refs/heads/}
 target="refs/remotes/origin/$TARGET"
 if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
   git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" "+refs/heads/$TARGET:$target"
@@ -16,9 +26,18 @@ fi
 
 base=$(git merge-base HEAD "$target")
 if [ "$base" = "$(git rev-parse HEAD)" ]; then
-  # A push to the target itself. Its own contract is part of the work, so the parent's counts.
-  target=HEAD~1
-  base=HEAD~1
+  # The target has this commit. Its contract is part of the work, so the one from before the push counts.
+  if [ "${GITHUB_EVENT_NAME:-}" != push ] || [ "${GITHUB_REF:-}" != "refs/heads/$TARGET" ]; then
+    target=$(git rev-parse --quiet --verify HEAD~1 || echo HEAD)
+  elif [[ $BEFORE =~ ^0+$ ]]; then
+    target=$(git rev-list --first-parent --max-parents=0 HEAD)
+  else
+    # After a forced push, no branch leads to it.
+    git cat-file -e "$BEFORE" 2>/dev/null || git fetch --quiet --no-tags origin "$BEFORE" ||
+      give_up 3 "$BEFORE, where the push began, could not be fetched"
+    target=$BEFORE
+  fi
+  base=$(git merge-base HEAD "$target") || give_up 3 "the push shares no history with what it replaced"
 fi
 flags=(--base "$base")
 if git cat-file -e "$target:couldfail.toml" 2>/dev/null; then
@@ -36,13 +55,9 @@ receipt=$(sed -n 's/^  "receipt": "\(.*\)"$/\1/p' "$out/report.json")
 [ -z "$receipt" ] || "$couldfail" receipt show "$receipt"
 echo "::$pause::"
 
+[ -n "$receipt" ] || give_up "$((code ? code : 3))" "no check could be made; the log says why"
 case $code in 0) verdict=supported ;; 1) verdict=contradicted ;; *) verdict=unverified ;; esac
 echo "verdict=$verdict" >>"$GITHUB_OUTPUT"
-if [ -z "$receipt" ]; then
-  echo "::error title=couldfail::unverified: no check could be made; the log says why"
-  printf '## couldfail: unverified\n\nNo check could be made. The log says why.\n' >>"$GITHUB_STEP_SUMMARY"
-  exit "$((code ? code : 3))"
-fi
 cp "$receipt" "$out/receipt.json"
 cp "$COULDFAIL_HOME/keys/signing.pub" "$out/"
 echo "receipt=$out/receipt.json" >>"$GITHUB_OUTPUT"

@@ -107,6 +107,8 @@ class GitHubStandIn(StandIn):
         self.pulls, self.check_runs, self.statuses, self.workflow_runs = [], [], [], []
         self.forks, self.unknown = set(), set()
         self.ignores_head_filter = False
+        self.protected, self.rulesets = {}, {}
+        """The names of the required checks, by branch."""
 
     @property
     def env(self):
@@ -118,7 +120,7 @@ class GitHubStandIn(StandIn):
         number, source = len(self.pulls) + 1, source or self.repo
         head = {"ref": branch, "sha": sha, "label": f"{source.split('/')[0]}:{branch}", "repo": {"full_name": source}}
         record = {"number": number, "html_url": f"{self.url}/{self.repo}/pull/{number}", "head": head}
-        record |= {"state": "open" if state == "open" else "closed", "base": {"ref": base}}
+        record |= {"state": "open" if state == "open" else "closed", "base": {"ref": base}, "mergeable": True}
         self.pulls.insert(0, record | {"merged_at": "2026-01-02T03:04:05Z" if state == "merged" else None} | fields)
         return self.pulls[0]
 
@@ -145,7 +147,7 @@ class GitHubStandIn(StandIn):
             return Reply(403, {"message": "A User-Agent header is required"})
         if self.token and sent not in (None, f"Bearer {self.token}"):
             return Reply(401, {"message": "Bad credentials"})
-        found = re.fullmatch(r"(?:/api/v3)?/repos/([^/]+/[^/]+)(?:/commits/(\w+))?(/[\w/-]*\w)?", request.path)
+        found = re.fullmatch(r"(?:/api/v3)?/repos/([^/]+/[^/]+)(?:/commits/(\w+))?(/[\w/%.-]*\w)?", request.path)
         if not found or found[1] not in (self.repo, *self.forks) or (self.token and not sent):
             return super().answer(request)
         repo, sha, rest = found.groups("")
@@ -156,11 +158,14 @@ class GitHubStandIn(StandIn):
             return Reply(200, conforming("", {"full_name": repo} | fork))
         if numbered := [pull for pull in self.pulls if rest == f"/pulls/{pull['number']}"]:
             return Reply(200, conforming("/pulls/{pull_number}", numbered[0]))
+        if not sha and (settings := self._settings(unquote(rest))):
+            return settings
         route = f"/commits/{{{'commit_sha' if rest == '/pulls' else 'ref'}}}{rest}" if sha else rest
         if (items := self._items(route, sha, request.query)) is None:
             return super().answer(request)
         items = items if repo == self.repo else []
         page, headers = self._page(request, items, 30)
+        page = [{key: value for key, value in item.items() if key != "mergeable"} for item in page]
         key = {"/check-runs": "check_runs", "/status": "statuses", "/actions/runs": "workflow_runs"}.get(rest)
         body = {"total_count": len(items), key: page} if key else page
         if rest == "/status":
@@ -168,6 +173,23 @@ class GitHubStandIn(StandIn):
             state = "failure" if states & {"failure", "error"} else "success" if states == {"success"} else "pending"
             body |= {"sha": sha, "state": state}
         return Reply(200, conforming(route, body), headers)
+
+    def _settings(self, rest):
+        if found := re.fullmatch(r"/actions/runs/(\d+)/jobs", rest):
+            suite = next(run["check_suite_id"] for run in self.workflow_runs if run["id"] == int(found[1]))
+            jobs = [run for run in self.check_runs if run["check_suite"] == {"id": suite}]
+            jobs = [{key: job[key] for key in job.keys() - {"check_suite", "details_url"}} for job in jobs]
+            return Reply(200, conforming("/actions/runs/{run_id}/jobs", {"total_count": len(jobs), "jobs": jobs}))
+        if rest.startswith("/branches/"):
+            names = self.protected.get(rest.removeprefix("/branches/"), [])
+            required = {"enforcement_level": "everyone" if names else "off", "contexts": names}
+            return Reply(200, conforming("/branches/{branch}", {"protection": {"required_status_checks": required}}))
+        if rest.startswith("/rules/branches/"):
+            checks = [{"context": name} for name in self.rulesets.get(rest.removeprefix("/rules/branches/"), [])]
+            parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": False}
+            rules = [{"type": "deletion"}, {"type": "required_status_checks", "parameters": parameters}]
+            return Reply(200, conforming("/rules/branches/{branch}", rules if checks else []))
+        return None
 
     def _items(self, route, sha, query):
         if route == "/pulls":
@@ -240,6 +262,8 @@ class GitLabStandIn(StandIn):
                 return {"id": 1, "path_with_namespace": self.repo}
             case ["merge_requests"]:
                 return [each for each in self.merge_requests if each["source_branch"] == query["source_branch"]]
+            case ["merge_requests", iid]:
+                return next(each for each in self.merge_requests if each["iid"] == int(iid))
             case ["merge_requests", iid, "pipelines"]:
                 return [each for each in self.pipelines if each["ref"].startswith(f"refs/merge-requests/{iid}/")]
             case ["repository", "commits", sha, "merge_requests"]:
@@ -297,6 +321,10 @@ def _filled(schema, given=None):
     """What the test gave, with a plain value for every other required field."""
     if "else" in schema:
         return None if given is None else _filled(schema["else"], given)
+    if "oneOf" in schema and given is not None:
+        return given
+    if "anyOf" in schema or "oneOf" in schema:
+        return _filled((schema.get("anyOf") or schema["oneOf"])[0], given)
     if "properties" in schema:
         fields = dict.fromkeys(schema.get("required", ())) | (given or {})
         return {key: _filled(schema["properties"].get(key, {}), value) for key, value in fields.items()}

@@ -8,6 +8,7 @@ from couldfail.board.sources.tracked import read_tracked
 # A shell script, as it starts ten times faster than Python. What a write does to the list is set by the test.
 _BD = """#!/bin/sh
 here=$(dirname "$0")
+[ "$*" != "statuses --json" ] || exec cat "$here/statuses"
 [ "$1" = list ] || printf '%s\\0' "$@" > "$here/arguments"
 [ "$1" != list ] || [ "$*" = "list --json --all --include-gates --limit 0" ] || exit 9
 if [ "$1" = list ]; then . "$here/list"; else . "$here/write"; fi
@@ -20,6 +21,7 @@ class StandInBd:
         folder.mkdir()
         (root / ".beads").mkdir(exist_ok=True)
         (folder / "bd").write_text(_BD)
+        (folder / "statuses").write_text("{}")
         (folder / "bd").chmod(0o755)
         monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 

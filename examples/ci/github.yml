@@ -2,11 +2,13 @@ name: couldfail
 
 on:
   pull_request:
+  merge_group:
 
 permissions:
   contents: read
   # For the checks `pr` and `ci`.
   pull-requests: read
+  actions: read
   checks: read
   statuses: read
 
@@ -14,9 +16,9 @@ jobs:
   couldfail:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
-          # The commit that was pushed, not GitHub's trial merge of it.
+          # The commit that was pushed, not GitHub's trial merge of it. In a merge queue it is the queue's.
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
       # Install your project's dependencies here.

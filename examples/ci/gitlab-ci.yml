@@ -1,5 +1,6 @@
 # Set COULDFAIL_SOURCE to a wheel's address or a git+ URL of couldfail.
 # Set COULDFAIL_SIGNING_KEY, masked, to the key's PEM file in base64.
+# For the checks `pr` and `ci`, set GITLAB_TOKEN, masked, to a token with the scope read_api.
 couldfail:
   image: python:3.12
   rules:
@@ -13,7 +14,9 @@ couldfail:
     - ln -s /opt/couldfail/bin/couldfail /usr/local/bin/
   script:
     - out=$(mktemp -d)
-    - git fetch --quiet origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    # In a fork's pipeline `origin` is the fork, whose contract is the contributor's.
+    - target="${CI_REPOSITORY_URL%"$CI_PROJECT_PATH.git"}$CI_MERGE_REQUEST_PROJECT_PATH.git"
+    - git fetch --quiet "$target" "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - set -- --base "$(git merge-base HEAD FETCH_HEAD)"
     - if git show FETCH_HEAD:couldfail.toml >"$out/contract.toml" 2>/dev/null; then set -- "$@" --contract "$out/contract.toml"; fi
     - code=0; couldfail verify --json "$@" >"$out/report.json" || code=$?

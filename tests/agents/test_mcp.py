@@ -13,6 +13,7 @@ import psutil
 import pytest
 from gate_rig import AS_A_PERSON, recorded, verdicts
 from mcp import Client, StdioServerParameters
+from mcp.shared.exceptions import MCPError
 from outside_tools import ROOT
 from pipeline_rig import PIPELINE, record, run
 from repos import (
@@ -214,8 +215,9 @@ async def test_bad_input_is_a_tool_error_and_the_server_lives_on(repo, tmp_path)
             "audit": {"file"},
             "task_status": {"task", "directory"},
         }
+        with pytest.raises(MCPError, match="no such tool"):
+            await call.client.call_tool("finish", {})
         for tool, arguments, cause in (
-            ("finish", {}, "no such tool"),
             ("done", {}, "`report`"),
             ("done", {"report": 7}, "`str`"),
             ("done", {"report": " "}, "empty"),

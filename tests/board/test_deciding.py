@@ -163,8 +163,8 @@ def test_beads_is_given_text_as_text(repo, tmp_path, monkeypatch):
         "update",
         "--status",
         "blocked",
-        "--notes",
-        "Rejected by ana: it holds\n\n- earlier",
+        "--append-notes",
+        "Rejected by ana: it holds",
         "--",
         "--all",
     ]

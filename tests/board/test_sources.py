@@ -41,6 +41,14 @@ def test_bd_is_read_with_and_without_its_envelope(tmp_path, bd):
     assert source(tmp_path, "beads").reading == Found(())
 
 
+def test_a_projects_own_status_is_read_by_its_category(tmp_path, bd):
+    custom = {"qa": "wip", "live": "done", "done_by_dev": "active"}
+    listed = [{"name": name, "category": category} for name, category in custom.items()]
+    (bd.folder / "statuses").write_text(json.dumps({"custom_statuses": listed}))
+    bd.lists([issue(name, status=name) for name in custom])
+    assert statuses(tmp_path) == {"qa": "in_progress", "live": "done", "done_by_dev": "backlog"}
+
+
 def test_when_bd_fails_tasks_md_stands_in_and_the_reason_is_given(tmp_path, bd, monkeypatch):
     bd.lists("", "exit 4")
     assert "there is no tasks.md to stand in" in read_tracked(tmp_path).fallback

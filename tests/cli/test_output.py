@@ -75,6 +75,14 @@ def test_sarif(rejected):
     assert answer.code == 1
 
 
+def test_sarif_is_what_code_scanning_takes(repo):
+    contract = "[checks.tests]\noff = 'none'\n[checks.a]\nkind = 'command'\ncommand = 'echo \"{0} [x]\"; exit 1'\n"
+    [run] = repo({"couldfail.toml": contract}).write({"a.txt": "a"}).run("verify", "--sarif").json["runs"]
+    [result] = run["results"]
+    place = {"artifactLocation": {"uri": "couldfail.toml"}, "region": {"startLine": 1}}
+    assert result["locations"] == [{"physicalLocation": place}] and "{{0}} \\[x\\]" in result["message"]["text"]
+
+
 @pytest.mark.parametrize(
     ("report", "code", "counts"),
     [

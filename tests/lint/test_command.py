@@ -132,7 +132,8 @@ def test_the_model_path_ranks_first_in_json_and_sarif(tmp_path):
     assert ranked[:2] == [("z.py", "block", 100), ("a.py", "notice", 20)]
     [run] = in_process(tmp_path, "lint", "--sarif").json["runs"]
     assert [(each["level"], each["rank"]) for each in run["results"][:2]] == [("error", 100), ("note", 20)]
-    assert run["results"][2]["suppressions"] == [{"kind": "inSource", "justification": "why"}]
+    assert len(run["results"]) == 2
+    assert run["properties"]["waived"][0]["suppressions"] == [{"kind": "inSource", "justification": "why"}]
     assert run["tool"]["driver"]["rules"][0]["shortDescription"]["text"] == RULES["discarded-error"].summary
 
 

@@ -44,10 +44,7 @@ def signed_by_the_secret(clone, receipt, tmp_path):
     return shown["signature"] == "valid" and shown["conditions"]["contract_text"] == "# the target's\n"
 
 
-@pytest.mark.parametrize(("files", "code", "verdict"), [(HONEST, 0, "supported"), (FALSE, 1, "contradicted")])
-def test_the_action(repo, tmp_path, files, code, verdict):
-    clone = checkout_of(repo, tmp_path, files, "--depth=1")
-    temp = tmp_path / "temp"
+def run_action(clone, temp, job=None, target="main", before=""):
     (temp / "couldfail-venv/bin").mkdir(parents=True)
     (temp / "couldfail-venv/bin/couldfail").symlink_to(Path(sys.executable).with_name("couldfail"))
     [step] = [
@@ -55,13 +52,19 @@ def test_the_action(repo, tmp_path, files, code, verdict):
         for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
         if step.get("id") == "verify"
     ]
-    inputs = {"signing-key": PEM.decode(), "token": "", "intent": "", "target": "main"}
-    env = {name: inputs[value.split(".")[1].split()[0]] for name, value in step["env"].items()}
-    env |= {"RUNNER_TEMP": str(temp), "GITHUB_ACTION_PATH": str(ROOT)}
+    inputs = {"signing-key": PEM.decode(), "token": "", "intent": "", "target": target, "before": before}
+    env = {name: inputs[value.split(".")[-1].split()[0]] for name, value in step["env"].items()}
+    env |= {"RUNNER_TEMP": str(temp), "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_EVENT_NAME": ""} | (job or {})
     env |= {"GITHUB_OUTPUT": str(temp / "output"), "GITHUB_STEP_SUMMARY": str(temp / "summary")}
-    done = subprocess.run(
+    return subprocess.run(
         ["bash", "-ec", step["run"]], cwd=clone.root, env=os.environ | env, capture_output=True, text=True
     )
+
+
+@pytest.mark.parametrize(("files", "code", "verdict"), [(HONEST, 0, "supported"), (FALSE, 1, "contradicted")])
+def test_the_action(repo, tmp_path, files, code, verdict):
+    clone, temp = checkout_of(repo, tmp_path, files, "--depth=1"), tmp_path / "temp"
+    done = run_action(clone, temp, target="refs/heads/main" if code else "main")
     assert done.returncode == code, done.stdout + done.stderr
     outputs = dict(line.split("=", 1) for line in (temp / "output").read_text().splitlines())
     assert outputs["verdict"] == verdict and f"## couldfail: {verdict}" in (temp / "summary").read_text()
@@ -70,10 +73,30 @@ def test_the_action(repo, tmp_path, files, code, verdict):
     assert not any(b"PRIVATE KEY" in path.read_bytes() for path in temp.glob("couldfail-[ho]*/keys/*"))
 
 
-def test_the_gitlab_example(repo, tmp_path):
+@pytest.mark.parametrize(("push", "code"), [("plain", 1), ("forced", 1), ("first", 1), ("lost", 3)])
+def test_the_action_judges_a_whole_push_by_the_contract_from_before_it(repo, tmp_path, push, code):
+    origin = repo(CALC, name="origin")
+    before = {"first": "0" * 40, "lost": "1" * 40}.get(push, origin.git("rev-parse", "HEAD"))
+    if push == "forced":
+        before = origin.write({"old.md": "Replaced.\n"}).commit().git("rev-parse", "HEAD")
+        origin.git("reset", "-q", "--hard", "HEAD~1")
+    origin.write(FALSE).commit().write({"README.md": "Hello.\n"}).commit()
+    origin.git("clone", "-q", "--depth=1", origin.root.as_uri(), tmp_path / "ci")
+    job = {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
+    done = run_action(Repo(tmp_path / "ci"), tmp_path / "temp", job, before=before)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert ("test_double" if code == 1 else "could not be fetched") in done.stdout
+
+
+def test_the_gitlab_example_on_a_fork(repo, tmp_path):
     clone = checkout_of(repo, tmp_path, FALSE)
+    clone.git("clone", "-q", "--bare", tmp_path / "origin", tmp_path / "acme/shop.git")
+    clone.git("clone", "-q", "--bare", tmp_path / "origin", fork := tmp_path / "me/shop.git")
+    clone.git("remote", "set-url", "origin", fork)
+    clone.git("push", "-qf", "origin", "HEAD:main")
     job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["couldfail"]
     env = {"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", "COULDFAIL_SIGNING_KEY": b64encode(PEM).decode()}
+    env |= {"CI_REPOSITORY_URL": str(fork), "CI_PROJECT_PATH": "me/shop", "CI_MERGE_REQUEST_PROJECT_PATH": "acme/shop"}
     done = subprocess.run(
         ["sh", "-ec", "\n".join(job["script"])], cwd=clone.root, env=os.environ | env, capture_output=True
     )

@@ -17,6 +17,7 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 
 import couldfail
 from couldfail.agents import mcp_calls as calls
@@ -60,6 +61,8 @@ def serve(setup: ServerSetup) -> None:
         return types.ListToolsResult(tools=[_described(name) for name in _TOOLS])
 
     async def call_tool(context: ServerRequestContext[Any], asked: types.CallToolRequestParams) -> types.CallToolResult:
+        if asked.name not in _TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"there is no such tool; there are {', '.join(_TOOLS)}")
         try:
             reply = await _in_worker(
                 WorkerRequest(setup, _parsed(asked.name, asked.arguments or {}), os.getpid()), context
@@ -117,8 +120,6 @@ def _schema(struct: type) -> dict[str, Any]:
 
 
 def _parsed(name: str, arguments: dict[str, Any]) -> Call:
-    if name not in _TOOLS:
-        raise msgspec.ValidationError(f"there is no such tool; there are {', '.join(_TOOLS)}")
     # Models send null, or nothing between quotes, for what they mean to leave out.
     given = {
         field: value for field, value in arguments.items() if value is not None and (value, field) != ("", "intent")

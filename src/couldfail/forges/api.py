@@ -119,6 +119,10 @@ class Api:
         except ForgeError:
             said = ""
         access = f"Check the repository's name, and that {token.source} may read it." if token.value else token.source
+        if needed := reply.headers.get("x-accepted-github-permissions"):
+            access = f"Give {token.source} the permission {one_line(needed, 100)}." if status == 403 else access
+        elif token.header == "JOB-TOKEN":
+            access = "Set GITLAB_TOKEN to a token with the scope read_api: a job's own may not read pipelines."
         if (pause := _rate_limit(reply, said)) is not None:
             step = "Verify again after that." + ("" if token.value else f" A token raises the limit. {token.source}")
             return ForgeError(f"{self._host}'s rate limit is reached for {pause:.0f} s more", step, retry_in=pause)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.forges.api import Api, ForgeError
-from couldfail.forges.forge import CiJob, Jobs, JobState, PullRequest, unexplained
+from couldfail.forges.forge import CiJob, Concern, Jobs, JobState, PullRequest, unexplained
 
 HEADERS = {"Accept": "application/json"}
 
@@ -19,6 +20,10 @@ _STATES = {
     **dict.fromkeys(("pending", "running", "scheduled"), JobState.PENDING),
 }
 _DEEPEST_CHILD = 2
+_OTHER_SOURCES = frozenset(
+    {"schedule", "chat", "duo_workflow", "ondemand_dast_scan", "ondemand_dast_validation", "security_orchestration_policy"}
+)
+_UNCHECKED = frozenset({"unchecked", "checking", "cannot_be_merged_recheck", "cannot_be_merged_rechecking"})
 
 
 class _Project(Struct):
@@ -40,6 +45,8 @@ class _MergeRequest(Struct):
     target_project_id: int | None = None
     merge_commit_sha: str | None = None
     squash_commit_sha: str | None = None
+    has_conflicts: bool = False
+    merge_status: str = ""
 
 
 class _Pipeline(Struct):
@@ -65,12 +72,11 @@ class _Job(Struct):
 
     def job(self) -> CiJob:
         state = _STATES.get(self.status, JobState.STOPPED)
-        if self.allow_failure:
-            state = {"failed": JobState.NEUTRAL, "manual": JobState.SKIPPED}.get(self.status, state)
-        said = "failed, which is allowed" if state is JobState.NEUTRAL else self.status
+        if self.allow_failure and self.status == "manual":
+            state = JobState.SKIPPED
         own = state is JobState.PENDING and str(self.id) == os.environ.get("CI_JOB_ID")
         url = self.web_url or self.target_url or ""
-        return CiJob(name=self.name, state=state, said=said, url=url, group=self.stage, own=own)
+        return CiJob(name=self.name, state=state, said=self.status, url=url, group=self.stage, own=own, may_fail=self.allow_failure)
 
 
 class _Commit(Struct):
@@ -79,6 +85,7 @@ class _Commit(Struct):
 
 class GitLab:
     noun = "merge request"
+    requires_by_name = False
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -100,6 +107,13 @@ class GitLab:
     def pull_requests_with(self, repo: str, source: str, commit: str) -> list[PullRequest]:
         return [self._pull_request(request, repo, source) for request in self._requests_with(repo, commit)]
 
+    def pull_request(self, repo: str, source: str, number: int) -> PullRequest:
+        return self._pull_request(self._api.one(f"{_path(repo)}/merge_requests/{number}", _MergeRequest), repo, source)
+
+    def required_checks(self, repo: str, branch: str) -> list[str]:
+        """GitLab requires a whole pipeline, and no job by name."""
+        return []
+
     def jobs(self, repo: str, commit: str) -> Jobs:
         pages = self._api.pages(f"{_path(repo)}/pipelines", list[_Pipeline], sha=commit)
         pipelines = [pipeline for page in pages for pipeline in page if pipeline.sha in (commit, None)]
@@ -107,7 +121,13 @@ class GitLab:
         # A pipeline that was skipped replaces nothing: it would hide a failure.
         in_order = sorted(pipelines, key=lambda pipeline: (pipeline.status != "skipped", pipeline.id))
         newest = {(pipeline.ref, pipeline.source): pipeline for pipeline in in_order}
-        return Jobs(tuple(job for pipeline in newest.values() for job in self._jobs_of(repo, pipeline, 0)))
+        return Jobs(
+            tuple(
+                replace(job, concern=Concern.OTHER) if pipeline.source in _OTHER_SOURCES else job
+                for pipeline in newest.values()
+                for job in self._jobs_of(repo, pipeline, 0)
+            )
+        )
 
     def _project(self, repo: str) -> _Project:
         if repo not in self._projects:
@@ -119,6 +139,7 @@ class GitLab:
         state = {"opened": "open", "locked": "open", "merged": "merged"}.get(request.state, "closed")
         results = (request.merge_commit_sha, request.squash_commit_sha) if state == "merged" else ()
         return PullRequest(
+            repo=repo,
             number=request.iid,
             label=f"MR !{request.iid}",
             url=request.web_url,
@@ -129,6 +150,7 @@ class GitLab:
             base=request.target_branch,
             ours=request.source_project_id in (own_project, None),
             merged_as=tuple(filter(None, results)),
+            has_conflicts=None if request.merge_status in _UNCHECKED else request.has_conflicts,
         )
 
     def _requests_with(self, repo: str, commit: str) -> list[_MergeRequest]:

@@ -87,6 +87,91 @@ def test_only_a_later_attempt_replaces_a_failure(checkout, github):
     assert ci(work) == "supported: 2 of 2 jobs passed on HEAD"
 
 
+WORKFLOWS = {
+    ".github/workflows/tests.yml": "steps:\n- uses: actions/checkout@v6\n- run: make test\n",
+    ".github/workflows/called.yml": "jobs:\n  a:\n    uses: acme/ci/.github/workflows/python.yml@main\n",
+    ".github/workflows/forks.yml": "- uses: actions/checkout@v6\n  with:\n    ref: ${{ github.head_ref }}\n",
+    ".github/workflows/sort.yml": "steps:\n- uses: acme/sorter@v1\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("event", "file", "name", "alone", "failing_beside_tests"),
+    [
+        ("pull_request", "tests", "a", "supported", "contradicted"),
+        ("push", "called", "a", "supported", "contradicted"),
+        ("pull_request_target", "forks", "a", "supported", "contradicted"),
+        ("pull_request_target", "tests", "a", "blind", "contradicted"),
+        ("pull_request", "sort", "a", "blind", "contradicted"),
+        ("pull_request", "tests", "labeler", "blind", "contradicted"),
+        ("dynamic", "none", "a", "insufficient", "supported"),
+        ("schedule", "tests", "a", "insufficient", "supported"),
+        ("workflow_run", "tests", "a", "insufficient", "supported"),
+    ],
+)
+def test_only_a_job_that_runs_the_code_backs_it(checkout, github, monkeypatch, event, file, name, alone, failing_beside_tests):
+    work = checkout(CI, ON_GITHUB, WORKFLOWS)
+    workflow = github.workflow_run(work.head, "W", suite=5, event=event, path=f".github/workflows/{file}.yml")
+    job = github.check_run(work.head, name, suite=5)
+    assert ci(work).partition(":")[0] == alone
+    job |= progress("failure")
+    workflow |= progress("failure")
+    github.status(work.head, "jenkins")
+    assert ci(work).partition(":")[0] == failing_beside_tests
+
+
+def test_an_outside_bot_backs_nothing_unless_it_is_named(checkout, github):
+    work = checkout(CI + '[checks.named]\nkind = "ci"\nrequired = "CodeRabbit"\n', ON_GITHUB)
+    github.status(work.head, "license/cla")
+    github.status(work.head, "CodeRabbit")
+    assert ci(work) == "blind: no job that runs the code passed on HEAD, only license/cla, CodeRabbit"
+    assert work.verify().outcome("named") == "supported"
+
+
+def test_the_checks_that_the_branch_requires(checkout, github):
+    work = checkout(CI + 'ignore = "deploy"\n', ON_GITHUB)
+    pull = github.pull("feature", work.head, base="release/1.0")
+    github.protected["release/1.0"], github.rulesets["release/1.0"] = ["test", "docs"], ["e2e", "deploy"]
+    github.check_run(work.head, "lint")
+    assert ci(work).endswith("but the required test is missing, docs is missing, e2e is missing")
+    for name, result in (("test", "success"), ("docs", "skipped"), ("e2e", "success")):
+        github.check_run(work.head, name, result)
+    assert ci(work).startswith("supported")
+    github.protected["release/1.0"].append("ran on the request")
+    pull |= {"state": "closed", "merged_at": LATE}
+    assert ci(work).startswith("supported")
+
+
+def test_a_job_that_may_fail_fails_only_where_the_branch_requires_it(checkout, github):
+    work = checkout(CI, ON_GITHUB)
+    github.workflow_run(work.head, "CI", suite=5)
+    github.check_run(work.head, "test", suite=5)
+    github.check_run(work.head, "nightly", "failure", suite=5)
+    assert ci(work) == "supported: 1 of 2 jobs passed on HEAD, 1 neutral"
+    github.protected["feature"] = ["nightly"]
+    assert ci(work) == "contradicted: 1 of 2 jobs failed on HEAD: nightly"
+
+
+def refusing(*parts):
+    refusal = Reply(403, {"message": "Resource not accessible"}, [("X-Accepted-GitHub-Permissions", "actions=read")])
+    return lambda request: refusal if request.path.endswith(parts) else None
+
+
+def test_a_token_that_may_read_only_workflows_or_only_check_runs(checkout, github):
+    work = checkout(CI, ON_GITHUB, WORKFLOWS)
+    workflow = github.workflow_run(work.head, "CI", suite=5)
+    job = github.check_run(work.head, "test", suite=5)
+    github.intercept = refusing("/actions/runs")
+    assert ci(work) == "partial: 1 of 1 job passed on HEAD, but a workflow that has not started would not show"
+    github.intercept = refusing("/check-runs")
+    assert ci(work) == "supported: 1 of 1 job passed on HEAD"
+    job |= progress("failure")
+    workflow |= progress("failure")
+    assert ci(work) == "contradicted: 1 of 1 job failed on HEAD: test"
+    github.intercept = refusing("/check-runs", "/actions/runs")
+    assert work.verify().check("ci")["next"] == "Give GITHUB_TOKEN the permission actions=read."
+
+
 def test_its_own_job_and_ignored_ones_are_left_out(checkout, github):
     work = checkout(CI + 'ignore = "preview/*"\n', ON_GITHUB)
     run = github.workflow_run(work.head, "CI", "in_progress", suite=5)["id"]

@@ -20,6 +20,8 @@ ALLOWED = {"allow_failure": True}
             "supported",
         ),
         ({"draft": True}, "failed", {"a": "success", "b": "failed"}, "contradicted", "contradicted"),
+        ({"has_conflicts": True}, "success", {"a": "success"}, "contradicted", "supported"),
+        ({"merge_status": "checking"}, "success", {"a": "success"}, "insufficient", "supported"),
         ({"state": "closed"}, "failed", {}, "contradicted", "contradicted"),
         ({"sha": "1" * 40}, "running", {"a": "success"}, "contradicted", "insufficient"),
         ({}, "manual", {"a": "success", "b": "manual"}, "supported", "insufficient"),
@@ -67,6 +69,20 @@ def test_a_forks_pipeline_on_a_merged_result_counts_only_for_its_own_commit(chec
     assert work.verify().outcome("ci") == "insufficient"
     gitlab.parents[trial][1] = work.head
     assert work.verify().code == 0
+
+
+def test_a_scheduled_pipeline_neither_backs_nor_contradicts(checkout, gitlab):
+    work = checkout("[checks.ci]\n", URL)
+    scheduled = gitlab.pipeline(work.head, "success", {"audit": "success"}, source="schedule")
+    assert work.verify().outcome("ci") == "insufficient"
+    scheduled["status"] = scheduled["jobs"][0]["status"] = "failed"
+    gitlab.pipeline(work.head, "success", {"test": "success"})
+    assert work.verify().outcome("ci") == "supported"
+
+
+def test_a_jobs_own_token_that_is_refused_names_the_one_to_set(checkout, gitlab):
+    answer = checkout("[checks.ci]\n", URL).verify(env={"CI_JOB_TOKEN": "only for jobs", "GITLAB_TOKEN": ""})
+    assert answer.outcome("ci") == "unavailable" and answer.check("ci")["next"].startswith("Set GITLAB_TOKEN")
 
 
 def test_inside_a_job(checkout, gitlab):

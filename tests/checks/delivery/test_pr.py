@@ -21,7 +21,7 @@ def test_from_none_through_a_draft_to_open_and_stale(checkout, github):
     answer = work.verify()
     assert told(answer, "pr") == f"supported: PR #1 is open at {work.head[:12]} ({pull['html_url']})"
     assert {"number": 1, "url": pull["html_url"]}.items() <= answer.check("pr")["evidence"].items()
-    [request] = github.requests
+    request, _ = github.requests
     assert (request.query["head"], request.headers["x-github-api-version"]) == ("acme:feature", "2022-11-28")
     assert pr(work.write({"new.txt": "x"})).startswith("stale: the forge has not seen 1 uncommitted file (new.txt)")
 
@@ -41,6 +41,30 @@ def test_state_and_commit(checkout, github, state, here, said):
         "feature", work.head if here else OTHER, state, merge_commit_sha=None if state == "merged" else work.head
     )
     assert pr(work).startswith(said)
+
+
+def test_conflicts_which_the_forge_works_out_when_it_is_asked(checkout, github):
+    work = checkout(PR, ON_GITHUB)
+    pull = github.pull("feature", work.head, mergeable=None)
+    assert pr(work).endswith("but the forge has not yet worked out whether it has conflicts")
+    github.requests.clear()
+    github.intercept = lambda _: pull.update(mergeable=False) if len(github.requests) > 2 else None
+    assert pr(work).startswith("contradicted: PR #1 has conflicts with main")
+
+
+def test_in_a_merge_queue(checkout, github):
+    work = checkout(PR + "[checks.ci]\n", ON_GITHUB)
+    pull = github.pull("feature", work.head, mergeable=None)
+    queue = f"gh-readonly-queue/main/pr-1-{work.git('rev-parse', 'main')}"
+    work.git("switch", "-q", "-c", queue, "main")
+    github.workflow_run(work.add("squashed.txt").head, "CI", suite=5, event="merge_group")
+    github.check_run(work.head, "test", suite=5)
+    job = github.env | {"GITHUB_SHA": work.head, "GITHUB_REF": f"refs/heads/{queue}"}
+    assert work.verify(env=job).code == 0
+    github.rulesets["main"] = ["test", "e2e"]
+    assert work.verify(env=job).outcome("ci") == "partial"
+    pull["state"] = "closed"
+    assert pr(work, job).startswith("contradicted: PR #1 was closed")
 
 
 def test_the_filter_is_not_trusted_and_every_page_is_read(checkout, github):

@@ -47,6 +47,7 @@ NEW_TESTS = {
     ],
     "test-tautology": [
         ("py", "assert True"),
+        ("py", "assert {1} == {0}"),
         ("py", "m.total(1)\nassert 1 + 2 == 3"),
         ("py", "r = m.total(1)\nassert r == r"),
         ("py", "want = m.total(1)\nassert m.total(1) == want"),

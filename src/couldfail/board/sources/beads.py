@@ -5,7 +5,7 @@ import shutil
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -25,7 +25,10 @@ EXPORT = ".beads/issues.jsonl"
 SECONDS = 10.0
 _MAX_EXPORT_BYTES = 32 * 2**20
 _ASK_AGAIN_SECONDS = 30
+_BUILT_IN = frozenset({"open", "in_progress", "blocked", "deferred", "closed", "pinned", "hooked", "tombstone"})
+_CATEGORIES = {"active": Status.BACKLOG, "wip": Status.IN_PROGRESS, "done": Status.DONE, "frozen": Status.BACKLOG}
 _writes: Counter[Path] = Counter()
+_Answer = TypeVar("_Answer")
 
 
 class _Issue(Struct, frozen=True):
@@ -39,6 +42,15 @@ class _Issue(Struct, frozen=True):
     description: str | None = None
     notes: str | None = None
     labels: tuple[str, ...] | None = None
+
+
+class _CustomStatus(Struct):
+    name: str
+    category: str = ""
+
+
+class _Statuses(Struct):
+    custom_statuses: list[_CustomStatus] | None = None
 
 
 class _Envelope(Struct):
@@ -56,9 +68,9 @@ def read(root: Path) -> TaskSource:
         return absent(NAME, folder)
     try:
         if shutil.which("bd"):
-            return gathered(NAME, folder, [_task(issue) for issue in _listed(root) if issue.status != "tombstone"], [])
+            return gathered(NAME, folder, _categorised(root, [_task(issue) for issue in _listed(root)]), [])
         if not is_there(root / EXPORT):
-            raise UnavailableError(f"bd is not installed, and there is no export at {EXPORT}")
+            raise UnavailableError(f"bd is not installed, and there is no export at {EXPORT}: `bd export` makes one")
         return _exported(root)
     except UnavailableError as error:
         return gathered(NAME, folder, [], [str(error)])
@@ -78,10 +90,8 @@ def write(root: Path, task: TrackedTask, *, approve: bool, note: str) -> None:
     before = _issue(root, task.id)
     if before is None or _task(before).seen != task.seen:
         raise Conflict(f"{task.id} changed in beads while the decision was being written: look again")
-    # --notes replaces what is there. The note comes first, as it never begins with a dash.
-    notes = "\n\n".join(filter(None, (note, before.notes)))
     command, *flags = (
-        ("close", "--reason", note, "--json") if approve else ("update", "--status", "blocked", "--notes", notes)
+        ("close", "--reason", note, "--json") if approve else ("update", "--status", "blocked", "--append-notes", note)
     )
     failure = None
     try:
@@ -103,14 +113,28 @@ def _issue(root: Path, task_id: str) -> _Issue | None:
     return next((issue for issue in _listed(root) if issue.id == task_id), None)
 
 
+def _categorised(root: Path, tasks: list[TrackedTask]) -> list[TrackedTask]:
+    """A project's own status has a category, which counts for more than its name."""
+    tasks = [task for task in tasks if task.word != "tombstone"]
+    if all(task.word in _BUILT_IN for task in tasks):
+        return tasks
+    listed = _answer(root, _Statuses, "statuses", "statuses", "--json")
+    custom = {each.name: _CATEGORIES.get(each.category) for each in (listed and listed.custom_statuses) or ()}
+    return [msgspec.structs.replace(task, status=custom.get(task.word) or task.status) for task in tasks]
+
+
 def _listed(root: Path) -> list[_Issue]:
-    output = _bd(root, "list", "--json", "--all", "--include-gates", "--limit", "0")
+    return _answer(root, list[_Issue], "issues", "list", "--json", "--all", "--include-gates", "--limit", "0") or []
+
+
+def _answer(root: Path, kind: type[_Answer], noun: str, *words: str) -> _Answer | None:
+    output = _bd(root, *words)
     try:
         if output.lstrip().startswith(b"{"):
-            output = bytes(msgspec.json.decode(output, type=_Envelope).data)
-        return msgspec.json.decode(output, type=list[_Issue] | None) or []
+            output = bytes(msgspec.json.decode(output, type=_Envelope).data) or output
+        return None if output.strip() == b"null" else msgspec.json.decode(output, type=kind)
     except NOT_DECODABLE as error:
-        raise UnavailableError(f"bd list gave no list of issues: {error}") from error
+        raise UnavailableError(f"bd {words[0]} gave no list of {noun}: {error}") from error
 
 
 def _bd(root: Path, *words: str) -> bytes:

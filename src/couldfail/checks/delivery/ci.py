@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from couldfail.checks.context import CheckContext
+from couldfail.checks.delivery.job_concerns import with_concern
 from couldfail.checks.delivery.job_results import JobResults
 from couldfail.checks.delivery.subject import DIRECT, Subject
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
@@ -16,7 +17,7 @@ from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural
 from couldfail.core.verdict import Gap, Reason
 from couldfail.forges.api import ForgeError
-from couldfail.forges.forge import Jobs, JobState
+from couldfail.forges.forge import Concern, Jobs, JobState
 from couldfail.workspace.locks import OutOfBudgetError
 
 _CI_FILES = re.compile(
@@ -48,6 +49,7 @@ class _Watch:
         self._loose = list(uncommitted(context))
         self._started = time.monotonic()
         self._waited = 0.0
+        self._notices: dict[str, str] = {}
 
     def evaluate(self) -> Evaluation:
         read = self._settled()
@@ -57,9 +59,14 @@ class _Watch:
             gap = observation.gaps[0]
             gap = Gap(gap.reason, f"{gap.summary}, after {self._waited:.0f} s", "Verify again when CI has finished.")
             observation = replace(observation, gaps=(gap,))
+        if observation.passed and self._may_hide_a_workflow(read):
+            summary = f"{observation.summary}, but a workflow that has not started would not show"
+            step = "Give the token the permission `actions: read`."
+            observation = Observation(None, summary, gaps=(Gap(Reason.PARTIAL, summary, step),))
         observation = replace(observation, gaps=(*staleness(self._loose, observation.summary), *observation.gaps))
         findings = tally.findings()
-        findings += (Finding("workflows-unread", Level.NOTICE, None, None, why) for why in dict.fromkeys(read.unread))
+        notices = {"workflows-unread": read.workflows_unread, "checks-unread": read.checks_unread} | self._notices
+        findings += (Finding(rule, Level.NOTICE, None, None, why) for rule, why in notices.items() if why)
         evidence = self._subject.evidence | {
             "commit": self._commit,
             "job_counts": tally.counts(),
@@ -73,16 +80,40 @@ class _Watch:
     def _read(self, commit: str) -> Jobs:
         each = [self._subject.forge.jobs(repo, commit) for repo in self._subject.repos()]
         return Jobs(
-            tuple(job for read in each for job in read.jobs),
+            tuple(with_concern(job, self._context.work.text) for read in each for job in read.jobs),
             any(read.known for read in each),
-            tuple(why for read in each for why in read.unread),
+            max(read.workflows_unread for read in each),
+            max(read.checks_unread for read in each),
         )
 
     def _tally(self, read: Jobs) -> JobResults:
         # To leave a job out is to waive it, which the worker's own contract cannot do.
-        return JobResults(
-            read.jobs, self._spec.required_names(), as_tuple(self._spec.ignore) if self._context.trusted else ()
-        )
+        ignore = as_tuple(self._spec.ignore) if self._context.trusted else ()
+        return JobResults(read.jobs, self._spec.required_names(), ignore, self._of_branch if read.jobs else ())
+
+    @cached_property
+    def _of_branch(self) -> list[str]:
+        """What the forge requires where the work is going. A merge's checks ran on its pull request."""
+        subject = self._subject
+        if not subject.forge.requires_by_name:
+            return []
+        try:
+            here = (each for each in subject.pull_requests() if subject.head in (each.commit, *each.merged_as))
+            if request := next((each for each in here if each.state != "closed"), None):
+                return subject.forge.required_checks(request.repo, request.base) if request.state == "open" else []
+            branches = subject.destination.branches
+            return subject.forge.required_checks(subject.source, branches[0]) if branches else []
+        except ForgeError as error:
+            if error.status not in (403, 404):
+                raise
+            self._notices["required-unread"] = f"the branch's required checks are not known: {error}"
+            return []
+
+    def _may_hide_a_workflow(self, read: Jobs) -> bool:
+        """Where jobs are required by name, a missing one shows."""
+        if not read.workflows_unread or self._spec.required_names() or self._of_branch:
+            return False
+        return any(path.startswith(".github/workflows/") for path in self._context.work.paths)
 
     def _settled(self) -> Jobs:
         """Asks until the answer cannot change, or the time to wait is over."""
@@ -120,7 +151,7 @@ class _Watch:
         if pending := tally.having(JobState.PENDING):
             self._context.progress.step(f"waiting for {plural(len(pending), 'CI job')}")
             return self._spec.wait
-        if (tally.missing or not read.jobs) and self._just_pushed:
+        if (tally.missing or all(job.concern is not Concern.CODE for job in read.jobs)) and self._just_pushed:
             return _GRACE_SECONDS if self._has_ci else _GRACE_WITHOUT_FILES_SECONDS
         return 0
 

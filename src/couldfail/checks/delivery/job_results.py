@@ -1,31 +1,49 @@
 """What the jobs on one commit amount to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from couldfail.core.report import Finding, Level
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.core.verdict import Gap, Observation, Reason
-from couldfail.forges.forge import CiJob, JobState
+from couldfail.forges.forge import CiJob, Concern, JobState
 
 _LISTED = 20
 
 
 def is_named(job: CiJob, pattern: str) -> bool:
     """`test` also names the legs of its matrix, and `CI / test` names it within its workflow. `*` is a wildcard."""
+    return any(_matches(name, pattern) for name in (job.name, f"{job.group} / {job.name}"))
+
+
+def _matches(name: str, pattern: str) -> bool:
     shape = ".*".join(map(re.escape, pattern.strip().split("*"))) + r"( \(.*\)|: \[.*\]| \d+/\d+)?"
-    return any(re.fullmatch(shape, name) for name in (job.name, f"{job.group} / {job.name}"))
+    return re.fullmatch(shape, name) is not None
 
 
 class JobResults:
-    def __init__(self, jobs: Iterable[CiJob], required: Sequence[str], ignore: Sequence[str]) -> None:
+    def __init__(
+        self, jobs: Sequence[CiJob], required: Sequence[str], ignore: Sequence[str], of_branch: Sequence[str] = ()
+    ) -> None:
+        """`of_branch` are the exact names that the forge requires. To the forge, one that is skipped has passed."""
         self.jobs: list[CiJob] = []
         self.left_out: list[CiJob] = []
         for job in jobs:
-            ignored = any(is_named(job, name) for name in ignore) and not any(is_named(job, n) for n in required)
-            (self.left_out if job.own or ignored else self.jobs).append(job)
+            is_asked_for = any(is_named(job, name) for name in required)
+            is_ignored = any(is_named(job, name) for name in ignore) and not is_asked_for
+            is_required = is_asked_for or job.name in of_branch
+            if job.own or is_ignored or (job.concern is Concern.OTHER and not is_required):
+                self.left_out.append(job)
+            elif job.may_fail and job.state is JobState.FAILED and job.name not in of_branch:
+                self.jobs.append(replace(job, state=JobState.NEUTRAL, said="failed, which is allowed"))
+            else:
+                self.jobs.append(replace(job, concern=Concern.CODE) if is_asked_for else job)
         named = {name: [job.state for job in self.jobs if is_named(job, name)] for name in required}
         self.missing = [name for name, states in named.items() if not states]
+        absent = (name for name in of_branch if name not in named and all(job.name != name for job in jobs))
+        self.missing += (name for name in absent if not any(_matches(name, pattern) for pattern in ignore))
         self._idle = [name for name, states in named.items() if states and JobState.PASSED not in states]
 
     def having(self, state: JobState) -> list[CiJob]:
@@ -57,6 +75,10 @@ class JobResults:
             why = some_of([*(f"{n} is missing" for n in self.missing), *(f"{n} did not pass" for n in self._idle)])
             step = "Make CI run that job on this commit, or correct its name in `required`."
             gap = Gap(Reason.PARTIAL, f"{passed}, but the required {why}", step)
+        elif all(job.concern is not Concern.CODE for job in self.having(JobState.PASSED)):
+            summary = f"no job that runs the code passed {on}, only {_names(self.having(JobState.PASSED))}"
+            step = "Make CI run the tests on this commit. A pull request with conflicts starts none."
+            gap = Gap(Reason.BLIND, summary, f"{step} If one of these jobs does test it, name it in `required`.")
         else:
             return Observation(True, passed)
         return Observation(None, gap.summary, gaps=(gap,))

@@ -1,15 +1,18 @@
 """The `pr` check: a pull request for this branch is open and ready, or merged, at this commit."""
 
-from collections.abc import Iterator
+import time
 
 from couldfail.checks.context import CheckContext
 from couldfail.checks.delivery.subject import DIRECT, Subject
 from couldfail.checks.delivery.uncommitted import staleness, uncommitted
 from couldfail.core.kinds.delivery import PrSpec
 from couldfail.core.report import Evaluation
-from couldfail.core.verdict import Observation
+from couldfail.core.verdict import Gap, Observation, Reason
 from couldfail.forges.api import ForgeError
 from couldfail.forges.forge import PullRequest
+from couldfail.workspace.locks import Deadline
+
+_PAUSES = (0, 0.5, 1, 2)
 
 
 def check(check_id: str, spec: PrSpec, context: CheckContext) -> Evaluation:
@@ -17,9 +20,10 @@ def check(check_id: str, spec: PrSpec, context: CheckContext) -> Evaluation:
     commit, noun = subject.head, subject.forge.noun
     found: list[PullRequest] = []
     try:
-        for request in _candidates(subject, commit):
-            found.append(request)
-            if not _fault(request, spec, commit):
+        for request in subject.pull_requests():
+            is_ready = not _fault(request, spec, commit)
+            found.append(_with_conflicts_known(request, subject, context.deadline) if is_ready else request)
+            if not _fault(found[-1], spec, commit):
                 break
     except ForgeError as error:
         return subject.unanswered(error)
@@ -35,28 +39,20 @@ def check(check_id: str, spec: PrSpec, context: CheckContext) -> Evaluation:
     summary = f"{best.label} {words}" + (f" ({best.url})" if best.url else "")
     # A draft stays a draft whatever is committed next, so only a pass can be stale.
     gaps = () if step else staleness(list(uncommitted(context)), summary)
+    if not step and best.state == "open" and best.has_conflicts is None and not subject.queued:
+        unknown = f"{summary}, but the forge has not yet worked out whether it has conflicts"
+        gaps = (*gaps, Gap(Reason.INSUFFICIENT, unknown, "Verify again in a moment."))
     return Evaluation(Observation(not step, summary, step, gaps), DIRECT, (), evidence)
 
 
-def _candidates(subject: Subject, commit: str) -> Iterator[PullRequest]:
-    """Lazily, so that the usual case takes one request. No filter of the forge's is trusted."""
-    forge, source, branches = subject.forge, subject.source, subject.destination.branches
-    for repo in subject.repos():
-        for branch in branches:
-            for request in forge.pull_requests(repo, source, branch):
-                # A branch made from main tracks it, and main's own pull requests are not about this work.
-                if request.branch == branch and (request.commit == commit or (request.ours and branch == branches[0])):
-                    yield request
-        try:
-            with_commit = forge.pull_requests_with(repo, source, commit)
-        except ForgeError as error:
-            # Where the branch's requests could be listed, the repository is readable: it is the commit that is unknown.
-            if error.status != 404 or not branches:
-                raise
-            continue
-        for request in with_commit:
-            if commit in request.merged_as or request.branch in branches or not branches:
-                yield request
+def _with_conflicts_known(request: PullRequest, subject: Subject, deadline: Deadline) -> PullRequest:
+    """A forge starts to work them out when it is asked for the one request."""
+    for pause in _PAUSES:
+        if request.has_conflicts is not None or request.state != "open" or subject.queued or deadline.remaining < pause:
+            break
+        time.sleep(pause)
+        request = subject.forge.pull_request(request.repo, subject.source, request.number)
+    return request
 
 
 def _fault(request: PullRequest, spec: PrSpec, commit: str) -> tuple[str, str] | None:
@@ -70,6 +66,8 @@ def _fault(request: PullRequest, spec: PrSpec, commit: str) -> tuple[str, str] |
         return f"is {at}", "Push this commit to its branch, or pull what that has gained."
     if request.draft and request.state == "open":
         return "is a draft", "Mark it ready for review."
+    if request.has_conflicts and request.state == "open":
+        return f"has conflicts with {request.base}", f"Merge or rebase on {request.base}, resolve them and push."
     if spec.base and request.base != spec.base:
         return f"is aimed at {request.base}, not at {spec.base}", f"Aim it at {spec.base}."
     if spec.merged and request.state != "merged":

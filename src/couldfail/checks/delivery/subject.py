@@ -16,7 +16,7 @@ from couldfail.core.verdict import Control, Gap, Observation, Outcome, Reason
 from couldfail.forges import github, gitlab
 from couldfail.forges.addresses import Address, Site, best_of, repo_at, repo_named, site_of
 from couldfail.forges.api import Api, ForgeError
-from couldfail.forges.forge import Forge
+from couldfail.forges.forge import Forge, PullRequest
 from couldfail.forges.tokens import UNTRUSTED, token_for
 from couldfail.workspace.web import WebError
 
@@ -74,6 +74,35 @@ class Subject:
         header = repository.line("cat-file", "commit", self.commit).partition("\n\n")[0]
         parents: list[str] = re.findall(r"^parent (\w+)", header, re.M)
         return parents[1] if len(parents) == 2 else self.commit
+
+    @property
+    def queued(self) -> int | None:
+        """The number of the pull request for which a merge queue has made this commit."""
+        found = re.fullmatch(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-\w+", os.environ.get("GITHUB_REF", ""))
+        return int(found[1]) if found and os.environ.get("GITHUB_SHA") == self.commit else None
+
+    def pull_requests(self) -> Iterator[PullRequest]:
+        """Lazily, so that the usual case takes one request. No filter of the forge's is trusted."""
+        forge, source, branches, commit = self.forge, self.source, self.destination.branches, self.head
+        if self.queued:
+            yield replace(forge.pull_request(self._repos[0], source, self.queued), merged_as=(commit,))
+            return
+        for repo in self.repos():
+            for branch in branches:
+                for request in forge.pull_requests(repo, source, branch):
+                    # A branch made from main tracks it, and main's own pull requests are not about this work.
+                    if request.branch == branch and (request.commit == commit or (request.ours and branch == branches[0])):
+                        yield request
+            try:
+                with_commit = forge.pull_requests_with(repo, source, commit)
+            except ForgeError as error:
+                # Where the branch's requests could be listed, the repository is readable: it is the commit that is unknown.
+                if error.status != 404 or not branches:
+                    raise
+                continue
+            for request in with_commit:
+                if commit in request.merged_as or request.branch in branches or not branches:
+                    yield request
 
     def unanswered(self, error: ForgeError) -> Evaluation:
         gap = Gap(Reason.UNAVAILABLE, str(error), error.step)

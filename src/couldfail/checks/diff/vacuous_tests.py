@@ -25,7 +25,7 @@ EMPTY = Rule(
 TAUTOLOGY = Rule(
     "test-tautology",
     Level.BLOCK,
-    "A test's assertions hold whatever the code does.",
+    "A test's assertions come out the same whatever the code does.",
     "Compare what the real code returns with a value worked out independently.",
 )
 COPY = Rule(
@@ -83,7 +83,8 @@ def _hollow(test: TestDef, project: "_Project") -> Finding | None:
     if not checks:
         return _unasserted(test)
     if all(_tautological(check, test) for check in checks) and not _is_type_test(test):
-        return TAUTOLOGY.at(test.path, checks[0].start, f"`{checks[0].text}` holds whatever the code does", test.title)
+        message = f"`{checks[0].text}` comes out the same whatever the code does"
+        return TAUTOLOGY.at(test.path, checks[0].start, message, test.title)
     if all(check.about_names for check in checks):
         return WITHOUT_ASSERTION.at(test.path, test.start, "checks only names or source text", test.title)
     copies = list(local_copies(test))
