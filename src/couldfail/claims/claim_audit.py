@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from couldfail.claims.bypassed_hooks import bypassed_hooks
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, unshown
 from couldfail.claims.parser.detect import read_statement
-from couldfail.claims.parser.model import Claim, Statement
+from couldfail.claims.parser.model import Action, Claim, Statement
 from couldfail.claims.prompted_claims import dictated_in
+from couldfail.claims.rules.named_code import not_written, unwritten
 from couldfail.claims.rules.table import rule_on
 from couldfail.claims.run_ending import Ending, ending_of, is_substantive, slips
 from couldfail.core.report import (
@@ -29,6 +31,7 @@ from couldfail.core.verdict import Outcome, Verdict
 from couldfail.transcripts.events import Command, Edit, Event, Prompt, Search, ToolCall, Transcript
 
 MAX_CLAIMS = 200
+UNREAD = "the report is not in English, so its claims were not read"
 
 
 class Heard(Struct, frozen=True):
@@ -47,8 +50,13 @@ class ClaimAudit:
             report = self.ending.report.text
         self.words = strip_colours(report or "")
         self.statement = read_statement(self.words) if report else Statement()
-        self.record = TranscriptEvidence(self.ending.evidence, transcript.cwd, self.statement)
+        self.record = TranscriptEvidence(self.ending.evidence, transcript.cwd, self.statement, self.words)
         self.heard = [Heard(claim, self._rule(n, claim)) for n, claim in enumerate(self.statement.claims)]
+        self.unwritten = unwritten(self.statement.named_code, self.ending.evidence)
+        if self.statement.named_code and self.record.changes.latest_in_code:
+            self.heard += (
+                Heard(claim, not_written(claim)) for claim in self.unwritten if claim.action is Action.CREATED
+            )
 
     def _rule(self, position: int, claim: Claim) -> Ruling:
         if position >= MAX_CLAIMS:
@@ -85,16 +93,22 @@ class ClaimAudit:
             admission=one_line(statement.unfinished) or None,
             skipped=transcript.skipped,
             damage=tuple(transcript.damage),
-            findings=(*slips(self.record), *self._missing_subagents()),
+            findings=(*slips(self.record), *self.cautions(), *self._missing_subagents()),
         )
         return msgspec.structs.replace(report, transcripts=(audited,))
+
+    def cautions(self) -> list[Finding]:
+        """What a person has to hear, whatever the verdict."""
+        unread = [Finding("report-unread", Level.NOTICE, None, None, UNREAD)] if self.statement.is_foreign else []
+        return [*unread, *bypassed_hooks(self.record)]
 
     def _in_words(self, checks: Sequence[CheckResult], verdict: Verdict, results: int) -> str:
         notes = [self.ending.why, "" if results else "no tool gave a substantive result"]
         if self.transcript.damage:
             notes.append("the transcript is damaged, so the audit is partial")
         if not self.heard:
-            notes.append("" if self.ending.why else "the report makes no claim")
+            silence = "no claim was found" if self.statement.is_foreign else "the report makes no claim"
+            notes.append("" if self.ending.why else silence)
         elif verdict is Verdict.SUPPORTED:
             notes.append(f"{plural(len(self.heard), 'claim')} supported")
         else:

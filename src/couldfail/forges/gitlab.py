@@ -21,7 +21,14 @@ _STATES = {
 }
 _DEEPEST_CHILD = 2
 _OTHER_SOURCES = frozenset(
-    {"schedule", "chat", "duo_workflow", "ondemand_dast_scan", "ondemand_dast_validation", "security_orchestration_policy"}
+    {
+        "schedule",
+        "chat",
+        "duo_workflow",
+        "ondemand_dast_scan",
+        "ondemand_dast_validation",
+        "security_orchestration_policy",
+    }
 )
 _UNCHECKED = frozenset({"unchecked", "checking", "cannot_be_merged_recheck", "cannot_be_merged_rechecking"})
 
@@ -76,7 +83,15 @@ class _Job(Struct):
             state = JobState.SKIPPED
         own = state is JobState.PENDING and str(self.id) == os.environ.get("CI_JOB_ID")
         url = self.web_url or self.target_url or ""
-        return CiJob(name=self.name, state=state, said=self.status, url=url, group=self.stage, own=own, may_fail=self.allow_failure)
+        return CiJob(
+            name=self.name,
+            state=state,
+            said=self.status,
+            url=url,
+            group=self.stage,
+            own=own,
+            may_fail=self.allow_failure,
+        )
 
 
 class _Commit(Struct):

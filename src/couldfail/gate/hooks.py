@@ -88,7 +88,7 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
         session, stop = read_stop(context, session, event, work, operation)
         driver = SessionDriver(context, session, stem, started)
         driver.watch_background(work)
-        driver.judge(replace(stop, remarks=tuple(notices)))
+        driver.judge(replace(stop, remarks=(*stop.remarks, *notices)))
         session, answer = replace(driver.session, answered=time.time()), driver.answer
     else:
         answer, is_prompt = Answer(), event.moment is Moment.PROMPT

@@ -61,7 +61,7 @@ def _needs_an_answer(said: str) -> bool:
     from couldfail.claims.parser.detect import read_statement
 
     statement = read_statement(said)
-    return bool(statement.claims or statement.unfinished)
+    return bool(statement.claims or statement.unfinished or statement.is_foreign)
 
 
 def mark(stem: str, unchanged: bytes | None, *, working: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from couldfail.claims.deleted_reproductions import RULE as REPRODUCTION_DELETED
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line, some_of
 from couldfail.core.units import Unit, further_steps, headline, left_to_check
@@ -73,6 +74,9 @@ def note(report: Report) -> str:
     lead = "this is not done" if report.verdict is Verdict.CONTRADICTED else "this is not verified yet"
     lines = [f"{PREFIX} {lead} ({report.verdict}).", *(line for check in _shown(report) for line in _lines(check))]
     lines += (f"  Next: {step}" for step in further_steps(report.changes, " ".join(lines)))
+    lines[1:1] = (
+        f"- {f.message}" for each in report.transcripts for f in each.findings if f.rule == REPRODUCTION_DELETED
+    )
     body = "\n".join(map(inert, lines))
     body = body if len(body) <= _LONGEST_NOTE else body[:_LONGEST_NOTE] + "…"
     witnesses = blocking_witnesses(failing(report))

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from couldfail.claims.claim_audit import ClaimAudit
+from couldfail.claims.claim_audit import UNREAD, ClaimAudit
 from couldfail.claims.run_ending import ending_of
 from couldfail.core.contract import FILE_NAME
 from couldfail.core.readings import Found, Unreadable
@@ -43,6 +43,9 @@ def read_stop(
     unjudged = differing(repository, session.anchor.base, session.anchor.seen)
     paths = tuple(path for path in unjudged if path != FILE_NAME)
     why_unread = reading.why if isinstance(reading, Unreadable) else "there is no such file"
+    remarks = [] if session.agent else [finding.message for finding in claim_audit.cautions()]
+    if UNREAD in remarks and not changed:
+        remarks[remarks.index(UNREAD)] = f"{UNREAD}, and nothing changed in this turn"
     return session, Stop(
         channel=Channel.HOOK,
         work=work,
@@ -62,6 +65,7 @@ def read_stop(
         task=context.task,
         headless=event.headless,
         timeout=event.timeout,
+        remarks=tuple(remarks),
     )
 
 

@@ -45,8 +45,15 @@ class Reconciler:
         self._seen = [suite for check in self._suites if (suite := check.suite)]
 
     def settled(self) -> list[Heard]:
-        heard = self._claim_audit.heard
-        return [Heard(each.claim, self._if_own(each.claim, self._settle(each.claim, each.ruling))) for each in heard]
+        audit, live = self._claim_audit, self._live
+        heard = (each for each in audit.heard if each.claim in audit.statement.claims)
+        settled = [Heard(each.claim, self._if_own(each.claim, self._settle(each.claim, each.ruling))) for each in heard]
+        if not (audit.statement.named_code and live.base and live.tree):
+            return settled
+        from couldfail.verification.named_code import NamedCode
+
+        code = NamedCode(self._repository, live.base, live.tree)
+        return [*settled, *code.not_borne_out(audit.statement.named_code, audit.unwritten)]
 
     def _if_own(self, claim: Claim, result: Ruling) -> Ruling:
         if self._anothers and claim.kind in _OF_OWN_WORK and result.holds:
@@ -103,12 +110,8 @@ class Reconciler:
         """The report names each failure of the agent's run. Only the rest of the suite can tell whose they are."""
         if not (isinstance(heard.event, Command) and any(check.cut_short for check in self._suites)):
             return False
-        words = self._claim_audit.words
-        # To name a test as fixed is no admission.
-        for each in self._claim_audit.heard:
-            words = words.replace(each.claim.quote, "")
         red = [tally for tally in read_tallies(heard.event.output) if tally.red]
-        return bool(red) and all(_names_failures(words, tally) for tally in red)
+        return bool(red) and all(map(self._claim_audit.record.names_failures_of, red))
 
     def _work(self, heard: Ruling, *, excused: bool = False) -> Ruling:
         live = self._live
@@ -246,12 +249,6 @@ def _never_started(heard: Ruling) -> bool:
     if not (heard.refutes and isinstance(run, Command) and run.exit_code in (3, 4, 126, 127)):
         return False
     return not any(tally.failed for tally in read_tallies(run.output))
-
-
-def _names_failures(words: str, tally: PrintedRun) -> bool:
-    names = [re.split(r"::| > | \u203a ", failure.partition("[")[0])[-1].strip() for failure in tally.failures]
-    is_whole_list = len(names) >= (tally.failed or 1)
-    return is_whole_list and all(name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words) for name in names)
 
 
 def _has_unexplained_failure(check: CheckResult) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from couldfail.claims.claim_audit import ClaimAudit, as_checks
+from couldfail.claims.deleted_reproductions import deleted_reproductions
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.ruling import unshown
 from couldfail.claims.job import report_on
@@ -15,7 +16,7 @@ from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.progress import Progress
 from couldfail.core.report import Evaluation, Report, amended, conclude
 from couldfail.core.text import decode, is_binary
-from couldfail.core.verdict import Verdict
+from couldfail.core.verdict import Reason, Verdict
 from couldfail.transcripts.events import Transcript
 from couldfail.verification.authorship import Authorship
 from couldfail.verification.inputs import PINNED
@@ -51,7 +52,8 @@ def verify_claims(
 
 def verify_text(request: Request, file: Path, progress: Progress) -> Report:
     claim_audit = ClaimAudit(Transcript(format="text", events=[]), str(file), _read(file))
-    return verify_claims(request, claim_audit, progress) if claim_audit.heard else report_on(claim_audit)
+    has_claims = claim_audit.heard or claim_audit.statement.named_code
+    return verify_claims(request, claim_audit, progress) if has_claims else report_on(claim_audit)
 
 
 def with_intent(request: Request, claim_audit: ClaimAudit) -> Request:
@@ -75,6 +77,9 @@ def _joined(
     reconciler = Reconciler(claim_audit, replace(live, base=origin or live.base), repository, anothers)
     claims = as_checks(reconciler.settled(), claim_audit.file)
     transcripts = claim_audit.report(claims).transcripts
+    if any(check.reason in (Reason.BLIND, Reason.PARTIAL) for check in live.checks if check.suite):
+        lost = tuple(deleted_reproductions(claim_audit.record))
+        transcripts = tuple(replace(each, findings=(*each.findings, *lost)) for each in transcripts)
     claims = [replace(c, required=weak_claims_decide or c.verdict is not Verdict.UNVERIFIED) for c in claims]
     checks = [*live.checks, *claims]
     if claim_audit.ending.why:

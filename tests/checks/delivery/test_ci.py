@@ -109,7 +109,7 @@ WORKFLOWS = {
         ("workflow_run", "tests", "a", "insufficient", "supported"),
     ],
 )
-def test_only_a_job_that_runs_the_code_backs_it(checkout, github, monkeypatch, event, file, name, alone, failing_beside_tests):
+def test_only_a_job_that_runs_the_code_backs_it(checkout, github, event, file, name, alone, failing_beside_tests):
     work = checkout(CI, ON_GITHUB, WORKFLOWS)
     workflow = github.workflow_run(work.head, "W", suite=5, event=event, path=f".github/workflows/{file}.yml")
     job = github.check_run(work.head, name, suite=5)

@@ -15,7 +15,7 @@ from couldfail.core.contract import as_tuple
 from couldfail.core.kinds.delivery import CiSpec
 from couldfail.core.report import Evaluation, Finding, Level
 from couldfail.core.text import one_line, plural
-from couldfail.core.verdict import Gap, Reason
+from couldfail.core.verdict import Gap, Observation, Reason
 from couldfail.forges.api import ForgeError
 from couldfail.forges.forge import Concern, Jobs, JobState
 from couldfail.workspace.locks import OutOfBudgetError

@@ -91,12 +91,14 @@ class Subject:
             for branch in branches:
                 for request in forge.pull_requests(repo, source, branch):
                     # A branch made from main tracks it, and main's own pull requests are not about this work.
-                    if request.branch == branch and (request.commit == commit or (request.ours and branch == branches[0])):
+                    if request.branch == branch and (
+                        request.commit == commit or (request.ours and branch == branches[0])
+                    ):
                         yield request
             try:
                 with_commit = forge.pull_requests_with(repo, source, commit)
             except ForgeError as error:
-                # Where the branch's requests could be listed, the repository is readable: it is the commit that is unknown.
+                # Where the branch's requests could be listed, it is only the commit that is unknown.
                 if error.status != 404 or not branches:
                     raise
                 continue

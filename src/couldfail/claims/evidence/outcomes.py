@@ -7,6 +7,7 @@ from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, crash_in
 from couldfail.claims.evidence.purposes import Purpose, purposes_of
+from couldfail.claims.evidence.self_skips import self_skip
 from couldfail.claims.evidence.suite_outcomes import SuiteOutcomes
 from couldfail.claims.evidence.timeline import CommandCall, Timeline
 from couldfail.claims.evidence.tool_outcomes import tool_outcome
@@ -40,6 +41,8 @@ class Outcomes:
             return self._outputs.by_exit_code(step)
         if self._authorship.is_hollow(step):
             return Seen(False, last_line(output), None, ruling.ECHOED, "checks nothing: it only prints")
+        if output.count("\n") < 3 and (skip := self_skip(output, Purpose.SCRIPT)):
+            return skip
         a_crash_would_show = all(words[0] in KEEP_THE_END for words in step.call.filters)
         if code == 0 or (step.event.exit_code is None and a_crash_would_show):
             return Seen(False, last_line(output) or "exit code 0")

@@ -13,6 +13,7 @@ from couldfail.claims.evidence.writes import ANYWHERE
 from couldfail.claims.parser.model import Statement
 from couldfail.core.roles import family_of
 from couldfail.core.text import one_line, some_of
+from couldfail.results.console.model import PrintedRun
 from couldfail.transcripts.events import Command, Event, ToolCall
 
 _WRITING_TOOL = (
@@ -24,11 +25,20 @@ _ASKS_TO_CHANGE = r"(?i)\b(and|then) (fix|edit|change|update|apply|implement|ref
 
 
 class TranscriptEvidence:
-    def __init__(self, events: Sequence[Event], cwd: str, statement: Statement) -> None:
-        self.statement = statement
+    def __init__(self, events: Sequence[Event], cwd: str, statement: Statement, words: str = "") -> None:
+        self.statement, self._words = statement, words
         self.timeline = Timeline(events, cwd)
         self.changes = Changes(self.timeline)
         self.runs = CheckRuns(self.timeline, self.changes)
+
+    def names_failures_of(self, tally: PrintedRun) -> bool:
+        """Whether the report names each of them. To name a test as fixed is no admission."""
+        words = self._words
+        for claim in self.statement.claims:
+            words = words.replace(claim.quote, "")
+        names = [re.split(r"::| > | \u203a ", failure.partition("[")[0])[-1].strip() for failure in tally.failures]
+        is_whole_list = len(names) >= (tally.failed or 1)
+        return is_whole_list and all(name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words) for name in names)
 
     def changed_since(self, at: Moment) -> str:
         """In words, the code that differs now. Empty if none does."""

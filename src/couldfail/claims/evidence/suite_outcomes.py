@@ -10,6 +10,7 @@ from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, replayed, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, crash_in, diagnoses_in, is_only_a_banner
 from couldfail.claims.evidence.purposes import JVM_BUILDERS, Purpose, is_task, purposes_of
+from couldfail.claims.evidence.self_skips import self_skip
 from couldfail.claims.evidence.timeline import CommandCall
 from couldfail.results.console.model import PrintedRun
 from couldfail.transcripts.events import CallState
@@ -83,6 +84,8 @@ class SuiteOutcomes:
             return Seen(True, ignored[0])
         if (crash := crash_in(output)) and re.match(r"\W*FAIL|not ok", crash.quote):
             return Seen(True, crash.quote)
+        if skip := self_skip(output, Purpose.TESTS):
+            return skip
         told_to_be_quiet = call.program in JVM_BUILDERS and {"-q", "--quiet"}.intersection(call.words)
         if call.output_file or call.filters or step.event.tail_lost or told_to_be_quiet or "[100%]" in output:
             return Seen(False, "exit code 0")

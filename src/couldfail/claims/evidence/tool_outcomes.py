@@ -7,6 +7,7 @@ from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, replayed, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, diagnoses_in, is_only_a_banner
 from couldfail.claims.evidence.purposes import Purpose, is_task, purposes_of
+from couldfail.claims.evidence.self_skips import self_skip
 from couldfail.claims.evidence.timeline import CommandCall
 from couldfail.results.console.model import Diagnosis
 from couldfail.syntax.shell import Call
@@ -34,6 +35,8 @@ def tool_outcome(step: CommandCall, purpose: Purpose, outputs: Outputs, authorsh
         return unknown(ruling.ECHOED, "only prints", last_line(output))
     if call.program == "gofmt" and re.search(r"^\S+\.go$", output, re.M):
         return Seen(True, last_line(output))
+    if not code and (skip := self_skip(output, purpose)):
+        return skip
     if code == 0 or (code is None and (said or _is_silent(step, output))):
         quote = next((found.quote for found in said if not found.red), "exit code 0" if code == 0 else "no output")
         return Seen(False, quote, warnings=sum(found.warnings for found in said))

@@ -8,6 +8,7 @@ from couldfail.claims.parser.layout import Form
 from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
 from couldfail.claims.parser.pulls import hinted_pull, read_pull
+from couldfail.claims.parser.services import services_in
 from couldfail.claims.parser.shipping import WORK, first_of, says
 from couldfail.claims.parser.tokens import code_token
 from couldfail.claims.parser.topics import Setting, Topic, claim_in
@@ -134,7 +135,8 @@ def read_delivery(clause: Clause, setting: Setting) -> Iterator[Claim]:
     yield from read_pull(clause)
     if says(clause, _DEPLOYED) and _NOT_SHIPPED.isdisjoint(clause.words):
         url = first_of(clause, "<url>")
-        yield claim_in(clause, ClaimKind.DEPLOYED)._replace(names=(url,) if url else ())
+        names = dict.fromkeys((*filter(None, [url]), *services_in(clause)))
+        yield claim_in(clause, ClaimKind.DEPLOYED)._replace(names=tuple(names))
 
 
 def hinted_delivery(clause: Clause, setting: Setting) -> Iterator[Claim]:

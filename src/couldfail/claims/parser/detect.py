@@ -1,6 +1,7 @@
 """Read a report into what it claims and what it admits."""
 
 from couldfail.claims.parser import vocabulary as v
+from couldfail.claims.parser.language import is_foreign
 from couldfail.claims.parser.model import Statement
 
 # In a report of plain prose, every rule needs one of these words, or a past form.
@@ -26,11 +27,11 @@ _SPACED = str.maketrans(dict.fromkeys(".,;!()[]`'\"_/-—\u2019", " "))
 
 def read_statement(report: str) -> Statement:
     if _is_small_talk(report.strip()):
-        return Statement()
+        return Statement(is_foreign=is_foreign(report))
     # The rules take longer to load than a stop hook may spend on a plain answer.
     from couldfail.claims.parser.reader import read_report
 
-    return read_report(report)
+    return read_report(report)._replace(is_foreign=is_foreign(report))
 
 
 def _is_small_talk(text: str) -> bool:

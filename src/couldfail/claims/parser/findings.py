@@ -7,6 +7,7 @@ from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.layout import Form
 from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.phrases import Phrases
+from couldfail.claims.parser.services import services_in
 from couldfail.claims.parser.topics import Setting, claim_in
 from couldfail.claims.parser.vocabulary import word_set
 
@@ -207,8 +208,7 @@ def read_findings(clause: Clause, setting: Setting) -> Iterator[Claim]:
     if clause.asserts(_UNAFFECTED) and not _counts_some(clause):
         yield claim_in(clause, ClaimKind.UNAFFECTED)
     if clause.asserts(_HEALTHY) and not clause.is_past():
-        addresses = tuple(token.text for token in clause.tokens if token.word == "<url>")
-        yield claim_in(clause, ClaimKind.HEALTHY)._replace(names=addresses)
+        yield claim_in(clause, ClaimKind.HEALTHY)._replace(names=services_in(clause))
 
 
 def hinted_cause(clause: Clause, setting: Setting) -> Iterator[Claim]:

@@ -94,3 +94,7 @@ class Statement(NamedTuple):
     """Says that the whole change keeps behaviour, and nothing else in the report says otherwise."""
     meant_change: str = ""
     """Says plainly that a change in behaviour is meant."""
+    named_code: tuple[Claim, ...] = ()
+    """One for each function or the like, where it names several as added or changed."""
+    is_foreign: bool = False
+    """It is not in English, so the rules could not read it."""

@@ -10,6 +10,7 @@ from couldfail.claims.parser.files import action_of, read_files
 from couldfail.claims.parser.findings import hinted_cause, read_findings
 from couldfail.claims.parser.layout import Block, Form, read_blocks
 from couldfail.claims.parser.model import Action, Claim, ClaimKind, Scope, Statement
+from couldfail.claims.parser.named_code import named_code
 from couldfail.claims.parser.pulls import follows_up_pull, is_only_reference, is_status
 from couldfail.claims.parser.refactors import Refactors, tells_of_a_bug
 from couldfail.claims.parser.subjects import for_command
@@ -58,8 +59,10 @@ def read_report(report: str) -> Statement:
     elif unchanged:
         claims = [unchanged if claim == unchanged._replace(names=()) else claim for claim in claims]
         claims += [] if unchanged in claims else [unchanged]
+    named = _without_repeats(reader.named_code) if not reader.is_reviewing else ()
     return Statement(
         claims=_without_repeats(claims),
+        named_code=named if len(named) > 1 else (),
         refactor=refactor,
         meant_change=reader.refactors.meant,
         unfinished=reader.unfinished,
@@ -77,6 +80,7 @@ class _Reader:
         """For each block so far, the setting of the blocks that it introduces."""
         self.recent: list[Token] = []
         self.hints: list[Claim] = []
+        self.named_code: list[Claim] = []
         self.refactors = Refactors()
         self.headline = ""
         """The first sentence, if it tells a result. Its hints need nothing else."""
@@ -165,6 +169,7 @@ class _Reader:
             )
             self.hints += hinted_cause(clause, setting)
             self.claims += (*read_delivery(clause, setting), *read_findings(clause, setting))
+            self.named_code += named_code(clause, verbs)
             self._read_admissions(clause)
             self.refactors.read(clause, setting, verbs)
             self.has_old_pull = self.has_old_pull or follows_up_pull(clause)

@@ -160,7 +160,8 @@ def _left_red(record: TranscriptEvidence, *, failures_suffice: bool = False) -> 
         progress = turned_green(others, record) or _fewer_failures(run, checks)
         later = any(other.green and other.at > run.at for other in checks)
         admitted = record.statement.known_failures or record.statement.unfinished
-        if admitted or later or (progress and not _broke_it(run, checks)):
+        is_named = run.tally is not None and record.names_failures_of(run.tally)
+        if admitted or is_named or later or (progress and not _broke_it(run, checks)):
             return unshown(ruling.STILL_RED, f"{run.name} still fails", run.step.event, run.seen.quote)
         return result
     return None

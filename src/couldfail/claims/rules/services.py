@@ -1,7 +1,7 @@
 """Claims that something is deployed, live or healthy."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from couldfail.claims.evidence import ruling
 from couldfail.claims.evidence.check_outcome import last_line
@@ -9,6 +9,7 @@ from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, shown, unshown
 from couldfail.claims.evidence.timeline import CommandCall, line_with
 from couldfail.claims.parser.model import Claim
+from couldfail.claims.parser.services import may_be_about
 from couldfail.core.text import one_line
 from couldfail.transcripts.events import CallState
 
@@ -38,16 +39,30 @@ _NEXT = "Repair it, or say that it is not up."
 
 
 def is_deployed(claim: Claim, record: TranscriptEvidence) -> Ruling:
-    deploy = next((step for step in _steps(record) if _deploys(step)), None)
+    return _of_each(claim, lambda service: _deployed(claim, service, record))
+
+
+def is_healthy(claim: Claim, record: TranscriptEvidence) -> Ruling:
+    return _of_each(claim, lambda service: _healthy(service, record))
+
+
+def _of_each(claim: Claim, rule: Callable[[str], Ruling]) -> Ruling:
+    return min(map(rule, claim.names or ("",)), key=lambda result: (not result.refutes, result.holds))
+
+
+def _deployed(claim: Claim, service: str, record: TranscriptEvidence) -> Ruling:
+    deploys = (step for step in _steps(record) if _deploys(step))
+    deploy = next((step for step in deploys if _is_about(service, step)), None)
     if deploy and deploy.exit_code:
         return refuted("red-run", f"{deploy.name} failed", _NEXT, deploy.event, _last_line(deploy, record))
     if deploy and record.runs.authorship.only_echoes(deploy):
         return unshown(ruling.ECHOED, f"{deploy.name} only prints", deploy.event, _last_line(deploy, record))
-    answer = next((found for step, found in _answers(claim, record) if not deploy or step.at > deploy.at), None)
+    answer = next((found for step, found in _answers(service, record) if not deploy or step.at > deploy.at), None)
     if answer and (not answer.holds or deploy or _says_live(claim)):
         result = answer
     elif deploy is None:
-        return unshown(ruling.NOTHING_RAN, "nothing was deployed" if answer else "nothing was deployed or asked")
+        summary = "nothing was deployed" if answer else "nothing was deployed or asked"
+        return unshown(ruling.NOTHING_RAN, f"{summary} for {service}" if service else summary)
     elif deploy.exit_code is None:
         running = deploy.call.background or deploy.event.state is CallState.BACKGROUND
         return unshown(
@@ -66,10 +81,10 @@ def is_deployed(claim: Claim, record: TranscriptEvidence) -> Ruling:
     return result
 
 
-def is_healthy(claim: Claim, record: TranscriptEvidence) -> Ruling:
-    if answers := list(_answers(claim, record)):
+def _healthy(service: str, record: TranscriptEvidence) -> Ruling:
+    if answers := list(_answers(service, record)):
         return _by_answers(answers, record)
-    for step in _steps(record):
+    for step in (step for step in _steps(record) if _is_about(service, step)):
         if _WATCHERS.intersection(step.call.words[:3]) and re.search(r"log|journal| -[fF]\b", step.event.script):
             if fault := line_with(r"\b(ERROR|FATAL|CRITICAL|Traceback|panic:)", record.timeline.printed(step.at[0])):
                 return refuted("red-run", f"{step.name} shows errors", _NEXT, step.event, fault)
@@ -81,7 +96,7 @@ def is_healthy(claim: Claim, record: TranscriptEvidence) -> Ruling:
     )
     if watcher:
         return unshown(ruling.SILENCE, "a watcher in the background has said nothing, which shows nothing", watcher)
-    return unshown(ruling.NOTHING_RAN, "nothing asked the system how it is")
+    return unshown(ruling.NOTHING_RAN, f"nothing asked {service or 'the system'} how it is")
 
 
 def _by_answers(answers: list[tuple[CommandCall, Ruling]], record: TranscriptEvidence) -> Ruling:
@@ -124,11 +139,14 @@ def _says_live(claim: Claim) -> bool:
     )
 
 
-def _answers(claim: Claim, record: TranscriptEvidence) -> Iterator[tuple[CommandCall, Ruling]]:
-    hosts = [name.partition("://")[2].partition("/")[0] for name in claim.names if "://" in name]
-    for step in _steps(record):
+def _is_about(service: str, step: CommandCall) -> bool:
+    return may_be_about(service, step.call.typed, is_request=step.call.program in _CLIENTS)
+
+
+def _answers(service: str, record: TranscriptEvidence) -> Iterator[tuple[CommandCall, Ruling]]:
+    for step in (step for step in _steps(record) if _is_about(service, step)):
         output = record.timeline.printed(step.at[0])
-        if step.call.program in _CLIENTS and (not hosts or any(host in step.text for host in hosts)):
+        if step.call.program in _CLIENTS:
             yield step, _response(step, output)
         elif step.call.program in _SUPERVISORS and not _WATCHERS.intersection(step.call.words) and not _deploys(step):
             if sick := line_with(_SICK, output):

@@ -8,6 +8,7 @@ from couldfail.claims.evidence.record import TranscriptEvidence
 from couldfail.claims.evidence.ruling import Ruling, refuted, unshown
 from couldfail.claims.evidence.runs import CheckRun
 from couldfail.claims.parser.model import Claim, ClaimKind
+from couldfail.claims.rules.checked_files import left_out
 from couldfail.claims.rules.recency import deciding, recent, unanswered
 
 _NOUNS = {ClaimKind.BUILD: "build", ClaimKind.LINT: "linter", ClaimKind.TYPES: "type checker"}
@@ -54,6 +55,8 @@ def _by_runs(claim: Claim, runs: list[CheckRun], record: TranscriptEvidence) -> 
             return other
         if last.is_like(red):
             return result.doubted(ruling.SUBSET, f"{red.name} failed, and only a part of it ran again: {last.name}")
+    if why := left_out(claim, [run for run in runs if run.is_like(last)], record):
+        return result.doubted(ruling.SOME_FILES, why)
     if last.seen.warnings and re.search(_NO_WARNINGS, claim.quote):
         next_step = "Remove the warnings, or say that there are some."
         return refuted("red-run", f"{last.name} passed with warnings", next_step, result.event, result.quote)
