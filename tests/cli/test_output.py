@@ -78,7 +78,7 @@ def test_sarif(rejected):
 def test_sarif_is_what_code_scanning_takes(repo):
     contract = "[checks.tests]\noff = 'none'\n[checks.a]\nkind = 'command'\nrun = 'echo \"{0} [x]\"; echo b; exit 1'\n"
     [run] = repo({"couldfail.toml": contract}).write({"a.txt": "a"}).run("verify", "--sarif").json["runs"]
-    result, _ = run["results"]
+    [result] = [each for each in run["results"] if "x" in each["message"]["text"]]
     place = {"artifactLocation": {"uri": "couldfail.toml"}, "region": {"startLine": 1}}
     assert result["locations"] == [{"physicalLocation": place}] and "{{0}} \\[x\\]" in result["message"]["text"]
 
