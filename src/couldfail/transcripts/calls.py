@@ -19,6 +19,19 @@ BRIEF = 400
 """Characters kept of what a tool that only reads gave back."""
 _UNANSWERED = CallState.UNANSWERED
 _FOLDERS = frozenset(("workdir", "cwd", "dir_path", "directory", "working_directory"))
+_TARGETS = (
+    "task_id",
+    "bash_id",
+    "shell_id",
+    "shellId",
+    "session_id",
+    "sessionId",
+    "pid",
+    "agentId",
+    "target",
+    "to",
+    "id",
+)
 _SCRIPTED = (ToolKind.SHELL, ToolKind.WATCH)
 _EDITING = (ToolKind.WRITE, ToolKind.REPLACE, ToolKind.DELETE, ToolKind.EDITOR, ToolKind.PATCH)
 _IDLE = (ToolKind.BOOKKEEPING, ToolKind.POLL, ToolKind.KILL, ToolKind.FOLLOW_UP)
@@ -61,7 +74,7 @@ class Calls:
             else:
                 self.add_edits(call, tools.changes_by(kind, arguments, line), line)
         elif kind is ToolKind.SEARCH:
-            query = first_text(arguments, "pattern", "query", "regex", "search_term", "glob")
+            query = first_text(arguments, "pattern", "query", "regex", "search_term", "glob", "glob_pattern")
             path = first_text(arguments, "path", "dir_path", "directory", "dir")
             self._add(call, Search(line=line, query=self._keep(query, 2000), path=self._keep(path, 2000)))
         if not call.events:
@@ -104,8 +117,7 @@ class Calls:
     def _start_other(self, call: PendingCall, name: str, arguments: dict[str, Any], line: int) -> None:
         idle = call.kind in _IDLE
         if idle and not call.target:
-            keys = ("task_id", "bash_id", "shell_id", "session_id", "pid", "agentId", "target", "to", "id")
-            call.target = next((str(arguments[key]) for key in keys if key in arguments), "")
+            call.target = next((str(arguments[key]) for key in _TARGETS if key in arguments), "")
         other = ToolCall(
             line=line,
             name=name,

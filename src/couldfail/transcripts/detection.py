@@ -21,7 +21,13 @@ _LOOKED_AT = 200
 _MAX_LOOKED_AT = 16 * 2**20
 _LISTS = ("", "messages", "trajectory", "history", "steps", "events", "input", "output", "items", "conversation")
 _CLAUDE_OPENINGS = ("queue-operation", "file-history-snapshot", "last-prompt", "permission-mode", "api-request")
+_COPILOT_OPENINGS = ("session.start", "user.message", "assistant.message")
 _RESPONSE_ITEMS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call")
+
+
+def _is_qwen(record: Fields, kind: str) -> bool:
+    """Its envelope is Claude Code's."""
+    return "parentUuid" in record and ("provenance" in record or "parts" in object_in(record.get("message")))
 
 
 def _is_claude(record: Fields, kind: str) -> bool:
@@ -51,11 +57,15 @@ def _is_openhands_v0(record: Fields, kind: str) -> bool:
 
 
 FORMATS: dict[str, tuple[str, Callable[[Fields, str], bool]]] = {
+    "qwen-code": ("qwen", _is_qwen),
     "claude-code": ("claude", _is_claude),
     "codex": ("codex", _is_codex),
     "codex-exec": ("codex_exec", lambda _, kind: kind in ("thread.started", "turn.started", "item.completed")),
     "gemini-cli": ("gemini", _is_gemini),
     "gemini-cli-stream": ("gemini_stream", _is_gemini_stream),
+    "copilot-cli": ("copilot", lambda record, kind: kind in _COPILOT_OPENINGS and "data" in record),
+    "pi": ("pi", lambda record, kind: kind == "session" and "cwd" in record and "id" in record),
+    "opencode": ("opencode", lambda record, _: "info" in record and "parts" in record),
     "openhands": ("openhands", lambda record, _: "source" in record and first_text(record, "kind").endswith("Event")),
     "openhands-v0": ("openhands_v0", _is_openhands_v0),
     "atif": ("atif", lambda record, _: "step_id" in record and "source" in record),
@@ -104,13 +114,16 @@ def _format_of_lines(sample: bytes) -> str:
     return ""
 
 
-def _outline(line: bytes) -> Fields:
+def _outline(line: bytes | Raw, nested: bool = False) -> Fields:
     """Leaves long values out: one line may be a whole document."""
     try:
         members = _MEMBERS.decode(line)
     except (DecodeError, UnicodeError, RecursionError):
         return object_in(line) if len(line) < 2**20 else {}
-    return {key: _outline_of(value) for key, value in members.items()}
+    outline = {key: _outline_of(value) for key, value in members.items()}
+    if outline.get("message") == {} and not nested:
+        outline["message"] = _outline(members["message"], nested=True)
+    return outline
 
 
 def _outline_of(value: Raw) -> Any:
@@ -186,6 +199,8 @@ def _format_without_records(fields: dict[str, bytes]) -> str:
         return "atif"
     if "trajectory" in fields and "info" in fields:
         return "swe-agent"
+    if "messages" in fields and b'"ses_' in fields.get("info", b""):
+        return "opencode"
     return "gemini-cli" if "projectHash" in fields else ""
 
 

@@ -35,17 +35,21 @@ _HARNESS = (
     "<state_snapshot>",
     "This is the Gemini CLI. We are setting up the context",
     "System: ",
+    # Copilot CLI
+    "<system_notification>",
+    "<skill-context",
 )
 
 
-def speaker_of(text: str) -> Speaker:
+def speaker_of(text: str, otherwise: Speaker = Speaker.PERSON) -> Speaker:
+    """`otherwise` is who the client says it was."""
     start = text[:200].lstrip()
     if start.startswith(_HOOK):
         return Speaker.HOOK
     if not start.startswith(_HARNESS):
-        return Speaker.PERSON
+        return otherwise
     # A reminder is often put in front of what the person typed.
     if start.startswith("<system-reminder>") and "</system-reminder>" in text:
         rest = text.rpartition("</system-reminder>")[2]
-        return speaker_of(rest) if rest.strip() and "<system-reminder>" not in rest else Speaker.HARNESS
+        return speaker_of(rest, otherwise) if rest.strip() and "<system-reminder>" not in rest else Speaker.HARNESS
     return Speaker.HARNESS

@@ -16,7 +16,7 @@ def file_of(agent: str, parent: Path, format_name: str, session: str) -> Path | 
     if format_name == "claude-code":
         folders = [*(each / "subagents" for each in own), folder, folder / "subagents"]
         candidates = [each / f"agent-{agent}{ending}" for each in folders for ending in _ENDINGS]
-    elif format_name in ("gemini-cli", "atif"):
+    elif format_name in ("gemini-cli", "atif", "opencode"):
         candidates = [each / f"{agent}{ending}" for each in (*own, folder) for ending in _ENDINGS]
     elif format_name in ("codex", "codex-exec"):
         candidates = sorted(folder.glob(f"*{agent}.jsonl*"))

@@ -36,23 +36,26 @@ _NAMES = {
         terminal runcommand executecommand runterminalcmd runterminalcommand runinterminal bashcommand runbash runshell
         executeshell powershell cmd""",
     ToolKind.WATCH: "monitor",
-    ToolKind.POLL: "bashoutput taskoutput agentoutputtool writestdin readbackgroundoutput",
-    ToolKind.KILL: "killshell killbash taskstop",
+    ToolKind.POLL: """bashoutput taskoutput agentoutputtool writestdin readbackgroundoutput readbash writebash
+        readpowershell writepowershell""",
+    ToolKind.KILL: "killshell killbash taskstop stopbash stoppowershell",
     ToolKind.WRITE: "write writefile writetofile createfile create savefile",
     ToolKind.REPLACE: """edit multiedit notebookedit replace editfile strreplace searchreplace replaceinfile
         replacestringinfile""",
-    ToolKind.DELETE: "deletefile removefile",
+    ToolKind.DELETE: "delete deletefile removefile",
     ToolKind.EDITOR: "strreplaceeditor strreplacebasededittool fileeditor texteditor",
     ToolKind.PATCH: "applypatch",
     ToolKind.SEARCH: """grep glob grepsearch searchfilecontent searchfiles filesearch findfiles findfile grepfiles
-        codebasesearch searchdir searchfile ripgrep""",
+        codebasesearch searchdir searchfile ripgrep rg find semanticsearch""",
     ToolKind.READ: """read readfile readmanyfiles view viewfile viewimage openfile notebookread ls listdir listdirectory
         listfiles webfetch websearch googlewebsearch fetch lsp listmcpresources listmcpresourcetemplates
-        readmcpresource listmcpresourcestool readmcpresourcetool open goto scrollup scrolldown filemap""",
+        readmcpresource listmcpresourcestool readmcpresourcetool open goto scrollup scrolldown filemap list
+        codesearch readlints listcodedefinitionnames fetchcopilotclidocumentation""",
     ToolKind.BOOKKEEPING: """todowrite todoread writetodos updateplan updatetopic taskcreate taskupdate tasklist taskget
         tasktracker askuserquestion askuser requestuserinput enterplanmode exitplanmode toolsearch skill activateskill
         slashcommand think wait waitagent closeagent listagents resumeagent interruptagent savememory schedulewakeup
-        croncreate cronlist crondelete listbackgroundprocesses sleep""",
+        croncreate cronlist crondelete listbackgroundprocesses sleep reportintent updatetodo listbash listpowershell
+        readagent question askquestion await awaitshell createplan switchmode""",
     ToolKind.DELEGATE: "task agent spawnagent invokeagent delegatetoagent",
     ToolKind.FOLLOW_UP: "sendmessage sendinput followuptask",
     ToolKind.FINISH: "finish submit completetask attemptcompletion finalanswer marktaskcomplete taskcomplete",
@@ -60,7 +63,17 @@ _NAMES = {
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _SHELLS = ("bash", "sh", "zsh", "dash", "fish", "pwsh", "powershell", "cmd")
 _QUOTED = r"""'[^']*+'|"(?>[^"\\]++|\\.)*+"|\\."""
-_PATHS = ("file_path", "path", "filePath", "notebook_path", "absolute_path", "target_file", "filename", "file")
+_PATHS = (
+    "file_path",
+    "path",
+    "filePath",
+    "notebook_path",
+    "absolute_path",
+    "absolutePath",
+    "target_file",
+    "filename",
+    "file",
+)
 _OLD = ("old_string", "old_str", "oldString", "old_text", "oldText", "old", "search")
 _NEW = ("new_string", "new_str", "newString", "new_text", "newText", "new", "replace")
 _CONTENT = ("content", "file_text", "contents", "text")
