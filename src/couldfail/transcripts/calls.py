@@ -171,6 +171,12 @@ class Calls:
             elif isinstance(event, Search) and not failed:
                 event.matched = bool(text.strip()) and not _found_nothing(text)
 
+    def leave_unrecorded(self, call: PendingCall) -> None:
+        """Where a format keeps no results, a call without one may well have worked."""
+        for event in call.events:
+            if isinstance(event, ToolCall):
+                event.failed = False
+
     def note_previous(self, call: PendingCall, previous: str) -> None:
         """What a file held before it was written whole."""
         if isinstance(edit := call.events[0], Edit):

@@ -9,7 +9,7 @@ from msgspec import DecodeError, Raw
 from msgspec.json import Decoder
 
 from couldfail.core.text import some_of
-from couldfail.transcripts.lenient import first_text, object_in
+from couldfail.transcripts.lenient import first_text, object_in, text_of
 from couldfail.transcripts.records import Entry, Records, lines_of
 from couldfail.transcripts.source import RefusedError, TranscriptStream
 from couldfail.transcripts.timeline import Timeline
@@ -27,7 +27,11 @@ _RESPONSE_ITEMS = ("function_call", "custom_tool_call", "local_shell_call", "she
 
 def _is_qwen(record: Fields, kind: str) -> bool:
     """Its envelope is Claude Code's."""
-    return "parentUuid" in record and ("provenance" in record or "parts" in object_in(record.get("message")))
+    return "parentUuid" in record and ("provenance" in record or "parts" in _message_of(record))
+
+
+def _message_of(record: Fields) -> Fields:
+    return object_in(record.get("message"))
 
 
 def _is_claude(record: Fields, kind: str) -> bool:
@@ -66,6 +70,7 @@ FORMATS: dict[str, tuple[str, Callable[[Fields, str], bool]]] = {
     "copilot-cli": ("copilot", lambda record, kind: kind in _COPILOT_OPENINGS and "data" in record),
     "pi": ("pi", lambda record, kind: kind == "session" and "cwd" in record and "id" in record),
     "opencode": ("opencode", lambda record, _: "info" in record and "parts" in record),
+    "cursor": ("cursor", lambda record, kind: not kind and "role" in record and "content" in _message_of(record)),
     "openhands": ("openhands", lambda record, _: "source" in record and first_text(record, "kind").endswith("Event")),
     "openhands-v0": ("openhands_v0", _is_openhands_v0),
     "atif": ("atif", lambda record, _: "step_id" in record and "source" in record),
@@ -75,6 +80,8 @@ FORMATS: dict[str, tuple[str, Callable[[Fields, str], bool]]] = {
         lambda record, kind: "role" in record or (kind in _RESPONSE_ITEMS and "call_id" in record),
     ),
     "mini-swe-agent": ("mini_swe_agent", lambda _record, _kind: False),
+    "cline": ("cline", lambda _record, _kind: False),
+    "aider": ("aider", lambda _record, _kind: False),
 }
 """The module that reads each, and its mark on one record. `_dialect` tells apart those that look alike at first."""
 
@@ -85,7 +92,8 @@ def detect(source: TranscriptStream, timeline: Timeline) -> tuple[str, Records, 
     start = sample[: 2**16].lstrip()
     if not start:
         raise RefusedError(source.broken or "it is empty")
-    if not _opens_list(start) and (name := _format_of_lines(sample)):
+    is_aider = start.startswith(b"# aider chat started at ")
+    if not _opens_list(start) and (name := "aider" if is_aider else _format_of_lines(sample)):
         return name, Records(lines_of(source, timeline), timeline), lambda: source.broken
     if start[:1] != b"{" and not _opens_list(start):
         raise RefusedError(_not_json(sample))
@@ -137,6 +145,8 @@ def _dialect(name: str, fields: dict[str, bytes], items: list[bytes]) -> str:
     records = [object_in(item) for item in items[:8]]
     if "agent" in records[0] and ("message_type" in records[0] or "environment" in fields or "history" in fields):
         return "swe-agent"
+    if _is_cline(records[0], items[:8]):
+        return "cline"
     info = fields.get("info", b"")
     if b"mini-swe-agent" in fields.get("trajectory_format", b"") or b'"mini_version"' in info:
         return "mini-swe-agent"
@@ -148,6 +158,13 @@ def _dialect(name: str, fields: dict[str, bytes], items: list[bytes]) -> str:
     if b'"exit_status"' in info or any(b"echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" in item for item in items[:8]):
         return "mini-swe-agent"
     return name
+
+
+def _is_cline(first: Fields, items: list[bytes]) -> bool:
+    """Other harnesses wrap their task in `<task>` too."""
+    opening = text_of(first.get("content"))
+    told = any(b"] Result:" in item or b"attempt_completion" in item for item in items)
+    return first.get("role") == "user" and ("<environment_details>" in opening or (told and "<task>" in opening))
 
 
 def _detect_document(source: TranscriptStream, timeline: Timeline) -> tuple[str, Records, Callable[[], str]]:

@@ -1,4 +1,4 @@
-"""Edits from Codex's patch language and from unified diffs."""
+"""Edits from Codex's patch language, from unified diffs and from SEARCH/REPLACE blocks."""
 
 import posixpath
 import re
@@ -38,6 +38,25 @@ def changes_in_diff(path: str, diff: str, moved_to: str = "") -> Iterator[Change
     sides = [_sides(hunk.split("\n")[1:]) for hunk in first + hunks[1:]]
     for old, new in [(old, new) for old, new in sides if old != new] or [("", "")]:
         yield path, old, new
+
+
+def replacements_in(text: str) -> Iterator[tuple[str, str, str]]:
+    """The SEARCH/REPLACE blocks of aider and Cline: the last line of words before each, its old text and its new."""
+    name = ""
+    sides: list[list[str]] = []
+    for line in text.split("\n"):
+        mark = line.strip()
+        if mark.endswith(("SEARCH", "SEARCH>")) and mark.startswith(("<<<", "---")):
+            sides = [[]]
+        elif len(sides) == 1 and mark.startswith("===") and not mark.strip("="):
+            sides.append([])
+        elif len(sides) == 2 and mark.endswith(("REPLACE", "REPLACE>")) and mark.startswith((">>>", "+++")):
+            yield name, "".join(sides[0]), "".join(sides[1])
+            sides = []
+        elif sides:
+            sides[-1].append(line + "\n")
+        elif mark and not mark.startswith("```"):
+            name = mark.strip("#*`: ")
 
 
 def unknown_content(*origin: object) -> str:

@@ -7,7 +7,7 @@ from msgspec import DecodeError, ValidationError
 from msgspec.json import Decoder
 
 from couldfail.transcripts.lenient import ANYTHING, decode, object_in
-from couldfail.transcripts.source import TranscriptStream
+from couldfail.transcripts.source import RefusedError, TranscriptStream
 from couldfail.transcripts.timeline import Timeline
 
 T = TypeVar("T")
@@ -47,6 +47,7 @@ class Records:
         """`matters` judges a record of the wrong shape: True if it is needed, False if ignored, None if unknown."""
         timeline, wanted = self._timeline, self.key
         unparsed = ""
+        count = misshapen = 0
         for key, line, data in self.entries:
             if unparsed:
                 timeline.damaged(unparsed)
@@ -55,12 +56,14 @@ class Records:
                 if not line:
                     self._fields[key] = data
                 elif key == wanted:
+                    count += 1
                     handle(line, decode(decoder, data))
                 elif self.beside:
                     self.beside(key, line, data)
             except ValidationError as error:
                 needed = key != wanted or matters(object_in(data))
                 if needed:
+                    misshapen += key == wanted
                     timeline.damaged(f"{self._unit} {line} has the wrong shape: {error}")
                 elif needed is None:
                     timeline.skipped += 1
@@ -69,6 +72,12 @@ class Records:
                     timeline.damaged(f"{self._unit} {line} is nested too deeply")
                 else:
                     unparsed = f"{self._unit} {line} is not JSON"
+        # One record is enough to name a format. Read as the wrong one, a file would seem to hold no work.
+        if 2 * (lost := timeline.skipped + misshapen) > count:
+            raise RefusedError(
+                f"it looks like {timeline.format} at first, but {lost} of its {count} records were not understood: "
+                "it is from another client, or from a version that couldfail does not know"
+            )
         if unparsed:
             timeline.skipped += 1
 

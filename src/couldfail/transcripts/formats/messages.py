@@ -14,6 +14,10 @@ from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import arguments_in
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call")
+_BLOCKS = (
+    *("text", "tool_use", "tool_result", "thinking", "reasoning", "refusal"),
+    *("image", "image_url", "audio", "file", "document"),
+)
 _OPERATIONS = {"create_file": "Add", "update_file": "Update", "delete_file": "Delete"}
 
 
@@ -66,6 +70,8 @@ class Conversation:
 
     def handle(self, line: int, entry: Entry) -> None:
         role, kind = entry.role, entry.type or ""
+        if is_foreign := _is_foreign(entry):
+            self.timeline.skipped += 1
         if role == "assistant":
             self._assistant(line, entry)
         elif role in ("user", "human"):
@@ -79,7 +85,7 @@ class Conversation:
             self._start(entry.call_id or entry.id, entry.name or kind.removesuffix("_call"), arguments, line)
         elif kind.removesuffix("_output") in _CALLS:
             self._answer(entry.call_id or entry.id, line, entry.output, True if entry.status == "failed" else None)
-        elif kind != "reasoning":
+        elif kind != "reasoning" and not is_foreign:
             self.timeline.skipped += 1
 
     def _assistant(self, line: int, entry: Entry) -> None:
@@ -121,6 +127,19 @@ class Conversation:
         # A result that names no call answers the oldest that is open.
         if call := self.calls.open.pop(str(call_id or next(iter(self.calls.open), "")), None):
             self.calls.answer(call, line, text_of(_joined_runs(content)), failed)
+
+
+def _is_foreign(entry: Entry) -> bool:
+    """Many clients write a `role`, and keep their words or calls where these APIs do not."""
+    if not entry.role or entry.tool_calls or entry.function_call:
+        return False
+    if isinstance(entry.content, list):
+        return any(isinstance(block, dict) and not _is_known(block) for block in entry.content)
+    return entry.content is None
+
+
+def _is_known(block: dict[str, Any]) -> bool:
+    return first_text(block, "type").endswith(_BLOCKS) or "text" in block
 
 
 def _patch_of(operation: Any) -> str:

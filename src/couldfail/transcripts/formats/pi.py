@@ -24,11 +24,6 @@ _IGNORED = frozenset(
     tool_execution_update tool_execution_end queue_update entry_appended compaction_start compaction_end
     auto_retry_start auto_retry_end""".split()  # noqa: SIM905
 )
-_STOPPED = {
-    "Command timed out": CallState.TIMED_OUT,
-    "Command aborted": CallState.INTERRUPTED,
-    "Command terminated": CallState.INTERRUPTED,
-}
 
 
 class _Message(Struct, gc=False, rename="camel"):
@@ -112,8 +107,11 @@ def _outcome(text: str, is_error: bool | None) -> CommandOutcome:
     """pi's shell tool flags every other exit code than 0 as an error, and names it in a last line."""
     if not is_error:
         return CommandOutcome("" if text == "(no output)" else text, None if is_error is None else 0)
-    output, _, last = text.rstrip().rpartition("\n")
-    if exited := re.fullmatch(r"Command exited with code (-?\d{1,18})", last):
-        return CommandOutcome(output.rstrip("\n"), int(exited[1]))
-    state = next((state for start, state in _STOPPED.items() if last.startswith(start)), CallState.REFUSED)
-    return CommandOutcome(text, state=state)
+    # An extension may add lines after it.
+    told = list(re.finditer(r"(?m)^Command (?:exited with code (-?\d{1,18})$|(timed out|aborted|terminated))", text))
+    if not told:
+        return CommandOutcome(text, state=CallState.REFUSED)
+    output, (code, how) = text[: told[-1].start()].rstrip("\n"), told[-1].groups()
+    if code:
+        return CommandOutcome(output, int(code))
+    return CommandOutcome(output, state=CallState.TIMED_OUT if how == "timed out" else CallState.INTERRUPTED)

@@ -89,10 +89,13 @@ class _Chat:
         return None
 
     def _converse(self, line: int, record: _Record, parts: list[dict[str, Any]]) -> None:
-        asked = [call for part in parts if (call := object_in(part.get("functionCall")))]
+        asked = [each for part in parts if (each := object_in(part.get("functionCall")))]
         self._has_answered = record.type == "assistant" and not asked
         if record.type == "assistant":
             self._timeline.say(line, "".join(text_of([part]) for part in parts))
+            # A stop hook's note is not recorded, so the work may go on with no prompt between.
+            if not asked:
+                self._timeline.stop()
         elif record.type == "user":
             self._hear(line, text_of(parts), record)
         for each in asked:
