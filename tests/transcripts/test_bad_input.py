@@ -57,12 +57,32 @@ def test_no_file_and_a_plain_folder(tmp_path):
         (b"[]", "no records"),
         (b'{"a": ', "breaks off"),
         (b"[" * 100_000, "nested too deeply"),
-        (b'{"messages": [{"role": "user"}]}\n' * 2, "several runs"),
+        (b'{"messages": [{"role": "user", "content": "a"}]}\n' * 2, "several runs"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_cause_is_named(read, content, cause):
     assert cause in why(read.write(content))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        [{"role": "model", "parts": [{"text": "Done."}]}] * 2,
+        [{"role": "assistant", "text": "Done."}] * 2,
+        [{"role": "assistant", "content": [{"type": "tool-call"}]}, {"role": "tool", "content": [{"toolResult": {}}]}],
+        [{"role": "assistant", "content": 5}, {"kind": "step"}],
+    ],
+)
+def test_a_file_that_only_begins_like_a_known_one_is_refused(read, others):
+    records = [{"role": "user", "content": "a"}, *others]
+    for content in records, {"messages": records}:
+        assert "2 of its 3 records were not understood" in why(read.write(content))
+
+
+def test_records_that_are_known_to_say_nothing_count_as_understood(read):
+    assert texts(read(says(b"a") + b'{"type":"progress"}\n' * 50 + b'{"type":"new"}\n' * 50)) == ["a"]
+    assert "looks like claude-code" in why(read.write(says(b"a") + b'{"type":"tool_call"}\n' * 2))
 
 
 @pytest.mark.parametrize("compress", [bytes, *COMPRESSORS])

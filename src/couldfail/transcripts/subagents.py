@@ -18,6 +18,10 @@ def file_of(agent: str, parent: Path, format_name: str, session: str) -> Path | 
         candidates = [each / f"agent-{agent}{ending}" for each in folders for ending in _ENDINGS]
     elif format_name in ("gemini-cli", "atif", "opencode"):
         candidates = [each / f"{agent}{ending}" for each in (*own, folder) for ending in _ENDINGS]
+    elif format_name == "qwen-code":
+        # The file's name is the subagent's type, and then the id of the call that started it.
+        folders = [folder.parent / "subagents" / session, folder] if _is_id(session) else [folder]
+        candidates = [path for each in folders for path in sorted(each.glob(f"agent-*-{agent}.jsonl"))]
     elif format_name in ("codex", "codex-exec"):
         candidates = sorted(folder.glob(f"*{agent}.jsonl*"))
         # Rollouts are filed by the day on which they began.
