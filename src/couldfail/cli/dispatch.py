@@ -17,7 +17,7 @@ def dispatch(argv: list[str]) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        if arguments.command == "verify":
+        if arguments.command in ("verify", "audit"):
             _load_msgspec()
         code: int = import_module(f"couldfail.cli.commands.{arguments.command}").run(arguments)
         sys.stdout.flush()
