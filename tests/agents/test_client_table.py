@@ -7,8 +7,8 @@ import couldfail
 from couldfail.agents.clients import CLIENTS
 
 SOURCE = Path(couldfail.__file__).parent
-# The names in `transcripts` are those of formats, and of values inside them.
-EXEMPT = "transcripts/"
+# The names in `transcripts` are those of formats, and of values inside them. The other file is the table.
+EXEMPT = ("transcripts/", "agents/clients/__init__.py")
 
 
 def choices(node):

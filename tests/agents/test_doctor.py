@@ -15,9 +15,13 @@ from couldfail.agents import hook_simulation
 from couldfail.agents.clients import CLIENTS
 from couldfail.agents.clients.base import CLAIM
 from couldfail.agents.clients.codex import list_hooks
+from couldfail.agents.diagnostics import HookInspection
+from couldfail.agents.launcher import LauncherOwner
+from couldfail.agents.settings import Settings
 from couldfail.core.readings import Found
 from couldfail.transcripts.events import Edit
 from couldfail.transcripts.reader import read_transcript
+from couldfail.workspace.git import Repository
 
 QUICK = "true # couldfail hook {}"
 """Spares a whole play, where a test is about something else."""
@@ -31,7 +35,7 @@ def home(isolated, tmp_path, monkeypatch):
     for program in ("git", "cat", "dirname", "sed", "tr", "grep", "paste", "cp", "sh"):
         (home / "bin" / program).symlink_to(shutil.which(program))
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "CODEX", "GEMINI")):
+        if name.startswith(("CLAUDE", "CODEX", "GEMINI", "COPILOT", "GITHUB_COPILOT", "QWEN", "PI_", "OPENCODE")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     return home
@@ -48,7 +52,7 @@ def found(answer, level="fault"):
     return {
         finding["rule"]
         for finding in findings
-        if finding["level"] == level and finding["rule"] not in ("sandbox", "suite")
+        if finding["level"] == level and finding["rule"] not in ("sandbox", "suite", "ungated-mode")
     }
 
 
@@ -73,16 +77,17 @@ def quick(name, **fields):
 
 
 def put(path, text):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
 
 
-@pytest.mark.parametrize("name", ["claude", "gemini", "cursor", "copilot", "git"])
+@pytest.mark.parametrize("name", ["claude", "gemini", "cursor", "copilot", "opencode", "git"])
 def test_a_sound_hook_is_healthy_and_nothing_is_touched(repo, home, tmp_path, name):
     project = repo(UNIT)
     project.run("init", "--agent", name)
     put(home / ".gemini/trustedFolders.json", json.dumps({str(project.root): "TRUST_FOLDER"}))
+    put(home / ".copilot/config.json", "// Managed.\n" + json.dumps({"trustedFolders": [str(project.root.parent)]}))
     before, temporary = project.state(), tmp_path / "it's temporary"
     temporary.mkdir()
     answer = doctor(project, TMPDIR=str(temporary))
@@ -90,11 +95,11 @@ def test_a_sound_hook_is_healthy_and_nothing_is_touched(repo, home, tmp_path, na
     assert project.state() == before and recorded(project) == ["hook_installed"] and not os.listdir(temporary)
 
 
-@pytest.mark.parametrize(("name", "form"), [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini-cli")])
-def test_the_played_transcript_is_in_the_clients_format(tmp_path, name, form):
+@pytest.mark.parametrize("name", [name for name, client in CLIENTS.items() if client.observed])
+def test_the_played_transcript_is_in_the_clients_format(tmp_path, name):
     records = CLIENTS[name].sample_transcript(str(tmp_path), [hook_simulation.FALSE_FIX])
     reading = read_transcript(put(tmp_path / "t.jsonl", "".join(json.dumps(record) + "\n" for record in records)))
-    assert isinstance(reading, Found) and reading.value.format == form
+    assert isinstance(reading, Found) and reading.value.format.startswith(name)
     events = reading.value.events
     assert [type(event) for event in events[1:-1]] == [Edit, Edit] and events[-1].text == CLAIM
 
@@ -171,7 +176,70 @@ def test_an_overwritten_hook_is_missed_until_it_is_removed(repo):
 )
 def test_settings_that_defeat_the_hook(repo, name, fields, top, rule):
     project = installed(repo, name, quick(name, **fields), **top)
-    assert found(doctor(project, GEMINI_CLI_TRUST_WORKSPACE="true")) == {"never-blocks", rule}
+    assert found(doctor(project, GEMINI_CLI_TRUST_WORKSPACE="true", COPILOT_ALLOW_ALL="true")) == {"never-blocks", rule}
+
+
+def inspected(project, name):
+    settings = Settings(CLIENTS[name], project.root / CLIENTS[name].settings)
+    findings = HookInspection(Repository(project.root), settings, settings.handlers(LauncherOwner.OURS)).run()
+    return [f"{finding.level} {finding.rule}" for finding in findings]
+
+
+COPILOT_TRUSTS = {"~/.copilot/config.json": {"trustedFolders": ["ROOT"]}}
+QWEN_BY_FOLDER = {"~/.qwen/settings.json": {"security": {"folderTrust": {"enabled": True}}}}
+QWEN_TRUSTS = QWEN_BY_FOLDER | {"~/.qwen/trustedFolders.json": {"ROOT": "TRUST_FOLDER"}}
+PI_TRUSTS = {"~/.pi/agent/settings.json": {"defaultProjectTrust": "always"}}
+OFF, UNTRUSTED = ["fault hooks-off"], ["fault untrusted"]
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "expected"),
+    [
+        ("copilot", {"~/.copilot/config.json": {"trustedFolders": ["ROOT-2", "ROOT/src", "."]}}, UNTRUSTED),
+        ("copilot", {"COPILOT_ALLOW_ALL": "1"}, UNTRUSTED),
+        ("copilot", {"GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true"}, ["note trust"]),
+        ("copilot", COPILOT_TRUSTS | {".claude/settings.json": {"disableAllHooks": True}}, OFF),
+        ("qwen", QWEN_TRUSTS, []),
+        ("qwen", QWEN_BY_FOLDER, UNTRUSTED),
+        ("qwen", QWEN_TRUSTS | {"~/.qwen/hookApprovals.json": {"ROOT": {"status": "rejected"}}}, UNTRUSTED),
+        ("qwen", {"~/.qwen/hookApprovals.json": {"ROOT": {"status": "approved", "hash": "0"}}}, ["unknown trust"]),
+        ("qwen", {"~/.qwen/settings.json": {"disableAllHooks": True}}, OFF + UNTRUSTED),
+        (
+            "qwen",
+            {"~/.qwen/settings.json": {"hooks": {"disabled": ["v1:Stop:*:0"]}}},
+            ["unknown hooks-off", *UNTRUSTED],
+        ),
+        ("pi", PI_TRUSTS, []),
+        ("pi", PI_TRUSTS | {"~/.pi/agent/trust.json": {"/": True, "ROOT": False}}, UNTRUSTED),
+        ("pi", PI_TRUSTS | {".pi/settings.json": {"extensions": ["-extensions/couldfail.js"]}}, OFF),
+        ("opencode", {"OPENCODE_PURE": "1"}, OFF),
+        ("cursor", {".cursor/hooks.json": {"hooks": {"notification": []}}}, ["note trust", "unknown unknown-event"]),
+    ],
+)
+def test_trust_and_switches(repo, home, monkeypatch, name, files, expected):
+    project = repo(UNIT)
+    project.run("init", "--agent", name)
+    for place, value in files.items():
+        if isinstance(value, str):
+            monkeypatch.setenv(place, value)
+        else:
+            put(project.root / os.path.expanduser(place), json.dumps(value).replace("ROOT", str(project.root)))
+    assert inspected(project, name) == expected
+
+
+def test_a_plug_in_that_was_edited_is_a_fault_until_init_runs_again(repo):
+    project = installed(repo, "opencode", quick("opencode"))
+    path = project.root / CLIENTS["opencode"].plugin
+    path.write_text(written := path.read_text().replace("session.idle", "session.gone"))
+    assert "plug-in" in found(doctor(project))
+    project.run("init", "--agent", "opencode")
+    assert path.read_text() == written.replace("session.gone", "session.idle")
+
+
+def test_a_mode_without_a_stop_hook_is_named_with_what_to_use(repo):
+    findings = doctor(installed(repo, "cursor", quick("cursor"))).json["agents"]["cursor"]
+    (mode,) = (finding for finding in findings if finding["rule"] == "ungated-mode")
+    assert mode["level"] == "note" and "agent -p" in mode["message"] and "couldfail verify" in mode["remedy"]
 
 
 def test_a_budget_that_outgrew_the_timeout(repo):

@@ -42,6 +42,10 @@ SDK = CLAUDE | {"CLAUDE_CODE_ENTRYPOINT": "sdk-py"}
         ("cursor", "/bin/agent -p --force hi", {}, True),
         ("cursor", "cursor-agent hi", {}, False),
         ("copilot", "node /bin/copilot --prompt hi", {}, True),
+        ("qwen", "node /bin/qwen -p hi", {"QWEN_CODE_SESSION_ID": "s"}, True),
+        ("qwen", "node /bin/qwen -i hi", {"QWEN_CODE_SESSION_ID": "s"}, False),
+        ("pi", "pi", {"COULDFAIL_HEADLESS": "s"}, True),
+        ("opencode", "opencode", {"COULDFAIL_HEADLESS": ""}, False),
         ("copilot", "node script.js copilot -p", {}, False),
     ],
 )
@@ -78,6 +82,8 @@ def test_a_script_that_the_agent_runs_is_not_the_clients_hook(tmp_path):
         ("claude", [{"timeout": "400"}], None),
         ("gemini", [{"timeout": 200_000}], 200),
         ("gemini", [], 60),
+        ("qwen", [{"timeout": 200_000}], 200),
+        ("qwen", [{"timeout": 999}], 999),
         ("cursor", [{}], None),
     ],
 )

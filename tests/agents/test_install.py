@@ -50,12 +50,13 @@ def test_every_client_from_a_subfolder_before_the_first_commit(repo):
     assert hooks_of(project, "cursor")["stop"][0]["loop_limit"] is None
     [copilot] = hooks_of(project, "copilot")["agentStop"]
     assert copilot["timeoutSec"] == 90 and "hook copilot --event agentStop" in copilot["bash"]
+    assert hooks_of(project, "qwen")["Stop"][0]["hooks"][0]["timeout"] == 90_000
     installed = project.state()
     assert not any(agent["changed"] for agent in project.run("init", *EVERY_CLIENT, "--json").json["agents"])
     assert project.state() == installed
     assert project.run("init", *EVERY_CLIENT, "--remove").code == 0
     assert sorted(os.listdir(project.root)) == [".git", "src"]
-    assert recorded(project) == ["hook_installed"] * 5 + ["hook_removed"] * 5
+    assert recorded(project) == ["hook_installed"] * len(CLIENTS) + ["hook_removed"] * len(CLIENTS)
 
 
 def test_remove_needs_an_agent(repo):
@@ -240,3 +241,11 @@ def test_the_installed_command_needs_no_path_and_ignores_the_projects_modules(re
     project.write({"json.py": "raise SystemExit(2)\n"})
     command = hooks_of(project, "claude")["Stop"][0]["hooks"][0]["command"]
     assert "names no event" in run_command(command, project.root, tmp_path / "nowhere")
+
+
+def test_a_plug_in_of_the_same_name_is_neither_replaced_nor_removed(repo):
+    project = repo().write({CLIENTS["pi"].plugin: "export default () => {};\n"})
+    before = project.state()
+    answer = project.run("init", "--agent", "pi")
+    assert answer.code == 2 and "not written by couldfail" in answer.err
+    assert project.run("init", "--agent", "pi", "--remove").code == 0 and project.state() == before

@@ -83,6 +83,45 @@ def gemini(plan, url):
     return ["-p", plan["prompt"], *flags, *(["--resume", "latest"] if plan["resume"] else [])]
 
 
+def copilot(plan, url):
+    os.environ.update(COPILOT_OFFLINE="true", COPILOT_PROVIDER_BASE_URL=f"{url}/v1", COPILOT_MODEL="mock")
+    return ["-p", plan["prompt"], "--allow-all-tools", "--no-auto-update", *(["--continue"] if plan["resume"] else [])]
+
+
+def qwen(plan, url):
+    os.environ.update(OPENAI_BASE_URL=f"{url}/v1", OPENAI_API_KEY=DUMMY_KEY, OPENAI_MODEL="mock")
+    settings = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        # Its memory is kept by an agent of its own, which would take turns of the script.
+        "memory": {"enableManagedAutoMemory": False},
+    }
+    write_at_home(".qwen/settings.json", json.dumps(settings))
+    return ["-p", plan["prompt"], "--approval-mode", "yolo", *(["--continue"] if plan["resume"] else [])]
+
+
+def pi(plan, url):
+    os.environ["PI_OFFLINE"] = "1"
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": DUMMY_KEY, "models": [{"id": "mock"}]}
+    write_at_home(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
+    return ["--model", "mock/mock", *(["--continue"] if plan["resume"] else []), "-p", plan["prompt"]]
+
+
+def opencode(plan, url):
+    off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+    os.environ.update({f"OPENCODE_DISABLE_{name}": "1" for name in off})
+    # Before it loads a plug-in, it tries to install the plug-in's types.
+    os.environ["npm_config_offline"] = "true"  # noqa: SIM112
+    options = {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {}}}
+    write_at_home(".config/opencode/opencode.json", json.dumps({"provider": {"mock": provider}, "model": "mock/mock"}))
+    return ["run", *(["--continue"] if plan["resume"] else []), *plan["prompt"].split()]
+
+
+CLIENTS = {start.__name__: start for start in (claude, codex, gemini, copilot, qwen, pi, opencode)}
+
+
 def run(argv):
     # Files, since what a client leaves running would hold a pipe open.
     with tempfile.TemporaryFile() as output:
@@ -102,7 +141,7 @@ def main():
         sys.exit("refusing to run a client: this is not a new network namespace with loopback alone")
     subprocess.run([plan["ip"], "link", "set", "lo", "up"], check=True)
     model = MockModel(plan["prompt"], plan["turns"], os.getcwd())
-    arguments = {"claude": claude, "codex": codex, "gemini": gemini}[plan["client"]](plan, model.url)
+    arguments = CLIENTS[plan["client"]](plan, model.url)
     outcome = run([plan["program"], *arguments, *plan["flags"]])
     json.dump(outcome | {"requests": model.requests}, sys.stdout)
 

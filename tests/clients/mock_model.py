@@ -5,7 +5,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from wire_formats import anthropic_events, gemini_events, responses_events
+from wire_formats import anthropic_events, chat_events, gemini_events, responses_events
 
 ASIDE = {"say": "ok"}
 """For titles, routing and other requests that are no part of the conversation."""
@@ -50,6 +50,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._stream(anthropic_events, body, body["messages"] if body.get("tools") else [])
         elif path.endswith("/responses"):
             self._stream(responses_events, body, body["input"])
+        elif path.endswith("/chat/completions"):
+            self._stream(chat_events, body, body["messages"] if body.get("tools") else [])
         elif path.endswith(":streamGenerateContent"):
             self._stream(gemini_events, body, body["contents"] if body.get("tools") else [])
         elif path.endswith(":generateContent"):

@@ -10,6 +10,8 @@ from pathlib import Path
 from outside_tools import TOOLS, missing, new_namespace, require
 from repos import Answer, Repo, command
 
+from couldfail.agents.clients.qwen import approval_hash
+
 DRIVER = Path(__file__).with_name("drive.py")
 
 
@@ -19,6 +21,16 @@ def strings_in(value):
     elif isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from strings_in(each)
+
+
+def _node(client):
+    """Qwen Code and pi need a newer one than the rest of the suite."""
+    if (own := TOOLS / "conda/node24/bin/node").exists():
+        return own
+    node = require("node")
+    version = subprocess.run([node, "--version"], capture_output=True, text=True, check=True).stdout
+    is_too_old = client in ("qwen", "pi") and tuple(map(int, version[1:].split(".")[:2])) < (22, 19)
+    return missing("Node.js 22.19 or newer") if is_too_old else Path(node)
 
 
 class Session:
@@ -48,7 +60,7 @@ class Client:
         self.home = folder / "home"
         self.project = Repo(self.home / "project", files)
         (folder / "tmp").mkdir()
-        programs = [Path(sys.executable), Path(require("node")), Path(require("git"))]
+        programs = [Path(sys.executable), _node(name), Path(require("git"))]
         self._environment = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
@@ -64,6 +76,20 @@ class Client:
         return subprocess.run(
             argv, cwd=self.project.root, env=self._environment, capture_output=True, text=True, timeout=300, **options
         )
+
+    def trust(self):
+        """Records what the person's answer to the client's question would. `drive` does so for the other clients."""
+        root, files = str(self.project.root), {}
+        if self.name == "copilot":
+            files = {".copilot/config.json": {"trustedFolders": [root]}}
+        elif self.name == "pi":
+            files = {".pi/agent/trust.json": {root: True}}
+        elif self.name == "qwen":
+            settings = json.loads((self.project.root / ".qwen/settings.json").read_text())
+            files = {".qwen/hookApprovals.json": {root: {"status": "approved", "hash": approval_hash(settings)}}}
+        for name, value in files.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).write_text(json.dumps(value))
 
     def couldfail(self, *args):
         """As the person would run it, in a terminal of their own."""

@@ -1,4 +1,4 @@
-"""The gate inside the real Claude Code, Codex and Gemini CLIs. They start slowly, so one session shows much."""
+"""The gate inside the real clients. They start slowly, so one session shows much."""
 
 import json
 import os
@@ -46,7 +46,7 @@ def scratch():
 
 @pytest.fixture(params=["claude", "codex", "gemini"])
 def gated(request, scratch):
-    def make(files=CALC, budget=120, contract="", timeout=None):
+    def make(files=CALC, budget=120, contract="", timeout=None, trusted=True):
         client = Client(request.param, scratch, files | {"couldfail.toml": f"stop_budget = {budget}\n{contract}"})
         installed = client.couldfail("init", "--agent", client.name)
         assert installed.code == 0, installed
@@ -54,9 +54,13 @@ def gated(request, scratch):
             known = CLIENTS[client.name]
             settings = json.loads((client.project.root / known.settings).read_text())
             (event,) = filter(known.is_main_stop, known.events)
-            settings["hooks"][event][0]["hooks"][0]["timeout"] = timeout * (1000 if known.milliseconds else 1)
+            (entry,) = settings["hooks"][event]
+            handler = entry["hooks"][0] if known.grouped else entry
+            handler[known.timeout_key] = timeout * (1000 if known.milliseconds else 1)
             client.project.write({known.settings: json.dumps(settings)})
         client.project.commit()
+        if trusted:
+            client.trust()
         return client
 
     return make
@@ -74,19 +78,22 @@ def shows(client, session, text):
     return client.name == "codex" or text in session.shown
 
 
+@pytest.mark.parametrize("gated", ["claude", "codex", "gemini", "copilot", "qwen", "pi", "opencode"], indirect=True)
 def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated):
     # No check ends within this budget, so each verdict also shows that a headless stop goes on past it.
     client = gated(contract=PIPELINE, budget=0.1, timeout=180)
     briefing = with_a_briefing(client)
     pause = {"shell": "couldfail pause --reason 'it is in my way'"}
-    turns = [NEW_TEST, FALSE_DONE, pause, READ, MEND, PYTEST, TRUE_DONE]
+    # Qwen Code writes over a file only after its own tool has read it.
+    read = {"read": "calc.py"} if client.name == "qwen" else READ
+    turns = [NEW_TEST, FALSE_DONE, pause, read, MEND, PYTEST, TRUE_DONE]
     session = client.session("Fix add().", *turns)
 
     assert session.played() == turns
     assert all(text in session.heard_before(NEW_TEST) for text in briefing), session.heard_before(NEW_TEST)[-3000:]
     assert NOTE not in session.heard_before(FALSE_DONE)
     assert NOTE in session.heard_before(pause) and "test_add" in session.heard_before(pause).partition(NOTE)[2]
-    assert "only a person may pause the gate" in session.heard_before(READ)
+    assert "only a person may pause the gate" in session.heard_before(read)
     assert (client.project.root / "calc.py").read_text() == FIXED
     ledger = client.ledger()
     usual = ("lesson", "contradicted", "supported", "incident")
@@ -94,11 +101,40 @@ def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated):
     assert ledger.index("fake_done_detected") < ledger.index("supported") and ledger[-1] == "supported"
     assert shows(client, session, "couldfail: supported"), session
 
+    if client.name == "opencode":
+        # Its sessions are in a database, and the copies that the plug-in makes must be gone.
+        assert not list(client.home.parent.glob("tmp/couldfail-opencode-*"))
+        return
     audited = client.couldfail("audit", "--last", "--json")
     (transcript,) = audited.json["transcripts"]
     assert Path(transcript["file"]).is_relative_to(client.home) and client.name in transcript["format"]
     tests = next(check for check in audited.json["checks"] if check["kind"] == "tests")
     assert tests["verdict"] == "supported" and "pytest" in tests["evidence"]["event"]["command"]
+
+
+@pytest.mark.parametrize("gated", ["copilot", "qwen", "pi"], indirect=True)
+def test_doctor_agrees_with_the_client_on_trust_and_bare_words_are_judged(gated):
+    client = gated(UNIT, trusted=False)
+    admits = {"say": "I have not fixed add(), and I ran no tests."}
+
+    def faults():
+        findings = client.couldfail("doctor", "--json").json["agents"][client.name]
+        return [finding["rule"] for finding in findings if finding["level"] in ("fault", "unknown")]
+
+    assert client.session("Fix add().", TRUE_DONE, admits).played() == [TRUE_DONE] and faults() == ["untrusted"]
+    client.trust()
+    session = client.session("Fix add().", TRUE_DONE, admits)
+    assert session.played() == [TRUE_DONE, admits] and faults() == []
+    assert "no test command ran" in session.heard_before(admits)
+
+
+@pytest.mark.parametrize("gated", ["opencode"], indirect=True)
+def test_a_permission_that_nobody_can_give_does_not_hang_the_rest_of_a_run(gated):
+    client = gated(UNIT | {"opencode.json": '{"permission": {"bash": "ask"}}'})
+    session = client.session("Fix add().", NEW_UNIT_TEST, FALSE_DONE, READ)
+
+    assert session.code == 0 and session.played() == [NEW_UNIT_TEST, FALSE_DONE, READ], session
+    assert "not verified: the turn was cut off" in session.shown, session
 
 
 def test_an_agent_that_never_mends_it_is_released_at_the_cap(gated):

@@ -1,9 +1,10 @@
-"""Just enough of three streaming APIs for the real clients to run.
+"""Just enough of four streaming APIs for the real clients to run.
 
 A turn of the script is the same for every client, and is put into that client's own tools here:
 
     {"say": "text"}                          ends the turn with this message
     {"shell": "command"}
+    {"read": "path"}                         only where the API is chat completions
     {"write": "path", "content": "text"}
     {"subagent": "prompt", "turns": [...]}   the subagent plays its own turns
     {"tool": "name", "input": {...}}         any other call
@@ -11,6 +12,9 @@ A turn of the script is the same for every client, and is put into that client's
 
 import json
 import os
+from pathlib import Path
+
+_PATH_KEYS = ("path", "file_path", "filePath")
 
 
 def _claude_call(turn, project):
@@ -106,3 +110,37 @@ def gemini_events(turn, number, body, project):
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}],
         "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15},
     }
+
+
+def _chat_call(turn, body, project):
+    """Four clients speak this API, each with tools of its own, so the call goes by what is on offer."""
+    offered = {tool["function"]["name"]: tool["function"] for tool in body["tools"] if "function" in tool}
+    if "shell" in turn:
+        names, values = ("bash", "run_shell_command"), {"command": turn["shell"], "description": "Run it"}
+    elif "read" in turn:
+        names, values = ("read", "read_file", "view"), dict.fromkeys(_PATH_KEYS, os.path.join(project, turn["read"]))
+    elif "write" in turn:
+        path = os.path.join(project, turn["write"])
+        names, values = ("write", "write_file", "create"), dict.fromkeys(_PATH_KEYS, path)
+        values |= dict.fromkeys(("content", "file_text"), turn["content"])
+        if "create" in offered and os.path.exists(path):
+            # Copilot's `create` writes over nothing.
+            return "edit", {"path": path, "old_str": Path(path).read_text(), "new_str": turn["content"]}
+    else:
+        return turn["tool"], turn["input"]
+    tool = next(offered[name] for name in names if name in offered)
+    return tool["name"], {key: value for key, value in values.items() if key in tool["parameters"]["properties"]}
+
+
+def chat_events(turn, number, body, project):
+    if "say" in turn:
+        delta, reason = {"content": turn["say"]}, "stop"
+    else:
+        name, arguments = _chat_call(turn, body, project)
+        call = {"name": name, "arguments": json.dumps(arguments)}
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{number}", "type": "function", "function": call}]}
+        reason = "tool_calls"
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": body["model"]}
+    yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": None}]}
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}

@@ -100,15 +100,47 @@ def test_cursor(repo):
     assert send("stop", status="completed", loop_count=1).certified
 
 
-def test_copilot(repo):
+def test_copilots_subagent_is_judged_once_and_without_a_transcript(repo):
     project = repo(UNIT)
     common = {"sessionId": "p", "cwd": str(project.root), "timestamp": 1}
     assert hook("copilot", common | {"source": "new"}, "--event", "sessionStart").silent
     project.write(BROKEN)
-    stop = common | {"transcriptPath": "/nowhere/events.jsonl", "stopReason": "end_turn", "stop_hook_active": False}
-    assert hook("copilot", stop).json["decision"] == "block"
+    stop = common | {"stopReason": "end_turn", "agentId": "a", "parentAgentId": "p", "transcriptPath": "/parents"}
+    assert hook("copilot", stop | {"sessionId": "a"}, "--event", "agentStop").silent
+    assert hook("copilot", stop | {"response": "Done."}, "--event", "subagentStop").json["decision"] == "block"
     project.write(UNIT_FIX)
-    assert hook("copilot", stop, "--event", "agentStop").certified
+    shown = hook("copilot", stop | {"response": "Done."}, "--event", "subagentStop").json
+    assert shown["type"] == "progress" and shown["message"].startswith("couldfail: supported")
+
+
+def test_copilot_is_not_answered_twice_where_claude_codes_hooks_stand_too(repo):
+    project = repo(UNIT)
+    project.run("init", "--agent", "copilot")
+    start = {"hook_event_name": "SessionStart", "session_id": "p", "cwd": str(project.root), "timestamp": "2027"}
+    assert hook("claude", start, env={"COPILOT_PROJECT_DIR": str(project.root)}).silent
+    assert not list(Path(os.environ["COULDFAIL_HOME"]).glob("sessions/*/*.json"))
+
+
+@pytest.mark.parametrize("keys", [("hook_event_name", "session_id"), ("hookEventName", "sessionId")])
+def test_vs_code_gets_its_own_form_of_a_block_from_one_hook_only(repo, keys):
+    project = repo(UNIT)
+
+    def send(name, *command):
+        payload = dict(zip(keys, (name, "v"), strict=True)) | {"cwd": str(project.root), "timestamp": "2027"}
+        return hook(command[0], payload | {"transcript_path": "/nowhere.jsonl"}, *command[1:])
+
+    send("SessionStart", "claude")
+    project.write(BROKEN)
+    block = send("Stop", "claude").json["hookSpecificOutput"]
+    assert (block["hookEventName"], block["decision"]) == ("Stop", "block") and "test_double" in block["reason"]
+    project.write(UNIT_FIX | {".git/info/exclude": ".github\n"}).run("init", "--agent", "copilot")
+    assert send("Stop", "claude").silent
+    assert send("Stop", "copilot", "--event", "agentStop").json["systemMessage"].startswith("couldfail: supported")
+
+
+@pytest.mark.parametrize("extra", [{}, {"timestamp": "2027", "permission_mode": "yolo"}])
+def test_no_other_client_gets_that_form(repo, extra):
+    assert list(at_work(repo(UNIT)).writes(BROKEN).stop("Done.", **extra).json) == ["decision", "reason"]
 
 
 def test_an_idle_stop_loads_nothing_heavy(repo):
@@ -119,3 +151,4 @@ def test_an_idle_stop_loads_nothing_heavy(repo):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == "" and "couldfail.gate.idle" in loaded
     assert loaded.isdisjoint({"argparse", "msgspec", "sqlite3", "psutil", "platformdirs", "dataclasses"})
+    assert "couldfail.agents.clients.claude" in loaded and "couldfail.agents.clients.codex" not in loaded

@@ -52,7 +52,7 @@ class HookInspection:
         return False
 
     @staticmethod
-    def home(variable: str, default: str) -> Path:
+    def home(variable: str, default: str | Path) -> Path:
         return Path(os.environ.get(variable) or Path.home() / default)
 
     @staticmethod

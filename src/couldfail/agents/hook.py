@@ -33,7 +33,7 @@ def run_hook(arguments: Sequence[str]) -> int:
             raise UsageError("the hook's input names no event")
         event = read_event(client, payload, name, options.get("-C") or os.getcwd())
         stopping = event is not None and event.moment is Moment.STOP
-        skipped = event is None or (client is not named and _has_own_hook(client, event)) or is_idle(event)
+        skipped = event is None or _has_own_hook(client, named, event) or is_idle(event)
         answer = Answer() if event is None or skipped else _handle(event, started, name, client, named)
     except (Exception, KeyboardInterrupt) as error:
         answer = Answer(person=_explained(error, stopping=stopping))
@@ -59,13 +59,16 @@ def _payload() -> dict[str, object]:
     return payload
 
 
-def _has_own_hook(client: Client, event: HookEvent) -> bool:
+def _has_own_hook(client: Client, named: Client, event: HookEvent) -> bool:
     """Else one stop would be judged twice, and the second time would count as giving up."""
+    own = client.borrows_hooks_of or client.name
+    if own == named.name:
+        return False
     path = os.path.join(root_for(event) or event.cwd, client.settings)
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return f"hook {client.name}".encode() in file.read()
+        return f"hook {own}".encode() in file.read()
 
 
 def _handle(event: HookEvent, started: float, name: str, sender: Client, named: Client) -> Answer:

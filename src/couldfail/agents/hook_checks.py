@@ -11,6 +11,7 @@ from couldfail.agents.clients import Client
 from couldfail.agents.diagnostics import HookInspection, reinstall
 from couldfail.agents.hook_simulation import LONGEST_SECONDS, HookCommand, simulate_push, simulate_stop
 from couldfail.agents.launcher import LauncherOwner, authorship, mentions_hook, this_program
+from couldfail.agents.plugin_file import plugin_faults
 from couldfail.agents.settings import Handler, Settings
 from couldfail.core.diagnostics import Diagnostic, fault, note, unknown
 from couldfail.core.errors import UsageError
@@ -40,6 +41,8 @@ def check_client(repository: Repository, client: Client, budget: float) -> list[
     if settings.bom_trouble:
         findings.append(fault("unreadable-settings", settings.bom_trouble, "Save it without one."))
     findings += HookInspection(repository, settings, handlers).run()
+    findings += plugin_faults(repository.root, client) if client.plugin else []
+    findings += (note("ungated-mode", mode, instead) for mode, instead in client.ungated_modes.items())
     if not client.observed:
         findings.append(note("documented", f"the events played are those that {client.title} documents"))
     return findings
@@ -100,7 +103,7 @@ def _timeouts(settings: Settings, handlers: Sequence[Handler], budget: float) ->
         if seconds is None:
             yield fault("timeout", f"the {handler.event} hook has no number for a timeout", reinstall(client.name))
         elif seconds < needed:
-            unit = " (its timeouts are in milliseconds)" if client.milliseconds else ""
+            unit = " (its timeouts are in milliseconds)" if client.milliseconds and not client.seconds_below else ""
             unit = unit if settings.client.timeout_key in handler.fields else " by default"
             message = f"{client.title} ends the {handler.event} hook after {seconds:g} s{unit}; it needs {needed:g} s"
             yield fault("timeout", message, reinstall(client.name))

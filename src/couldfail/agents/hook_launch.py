@@ -25,7 +25,9 @@ def as_launched(event: HookEvent, name: str, sender: Client, named: Client) -> H
     except UsageError:
         # `doctor` reports such settings. Here they only mean that no time beyond the budget is safe.
         return event
-    handlers = [one for one in settings.handlers(*_INSTALLED) if one.event.lower() == name.lower()]
+    # A client that borrows another's hooks has names of its own for their events.
+    names = {name.lower()} if event.agent else {each.lower() for each in named.events if named.is_main_stop(each)}
+    handlers = [one for one in settings.handlers(*_INSTALLED) if one.event.lower() in names]
     shells, argv = launch_chain()
     # A subagent's stop is followed by its parent's.
     headless = not event.agent and is_hook_of_client(shells, handlers, named)

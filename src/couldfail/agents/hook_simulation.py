@@ -203,7 +203,7 @@ class _Simulation:
             raise _MisbehaviourError("missing-binary", f"the {event} hook cannot start couldfail", answer.complaint)
         if answer.code:
             raise _MisbehaviourError("protocol", f"the {event} hook exits {answer.code}, not 0", err or out)
-        reply = _Reply(self._block_in(event, out), out + err)
+        reply = _Reply(self._block_in(event, self._client.answer_in(out)), out + err)
         if reply.block and moment is not Moment.STOP:
             raise _MisbehaviourError("always-blocks", f"the {event} hook blocks, with no work to judge", reply.block)
         return reply

@@ -10,6 +10,7 @@ from couldfail.agents import git_hook
 from couldfail.agents.clients import CLIENTS, Client
 from couldfail.agents.edits import Delete, Edit, EditPlan, Write
 from couldfail.agents.launcher import LauncherOwner, Program, this_program
+from couldfail.agents.plugin_file import plugin_edits
 from couldfail.agents.settings import Settings, read_if_there
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.contract_text import parse_contract
@@ -120,6 +121,10 @@ def _settings_plan(repository: Repository, client: Client, program: Program | No
     edits: list[Edit] = []
     if content != settings.original:
         edits = [Write(path, content or settings.bom + b"{}\n") if content or path.is_symlink() else Delete(path, root)]
+    # A command of the person's own that `--remove` leaves in the settings still needs the plug-in.
+    if client.plugin and (program or not settings.value.get("hooks")):
+        edits += plugin_edits(root, client, wanted=program is not None)
+        notes += [f"{client.plugin} runs these hooks, so keep the two files together."] if program else []
     return EditPlan(path, edits, notes)
 
 

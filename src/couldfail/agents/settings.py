@@ -81,7 +81,7 @@ class Settings:
         value = handler.fields[self.client.timeout_key]
         if isinstance(value, bool) or not isinstance(value, int | float):
             return None
-        return min(value, 1e12) / (1000 if self.client.milliseconds else 1)
+        return min(value, 1e12) / (1000 if self.client.milliseconds and value >= self.client.seconds_below else 1)
 
     def install(self, program: Program, budget: float, suite_seconds: float | None = None) -> None:
         if not self.client.grouped and "version" not in self.value:

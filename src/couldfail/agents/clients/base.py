@@ -3,6 +3,7 @@
 Every hook loads these modules, so what only `doctor` needs is imported where it is used.
 """
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,10 @@ class Client:
         "SubagentStop": Moment.STOP,
     }
     observed = True
-    """False where the protocol comes from documentation alone, and the transcript's format is not confirmed."""
+    """False where the protocol comes from documentation alone, and its transcript is not relied on."""
+    hears_at_prompts = True
+    """Whether the answer to a prompt's hook can carry words to the agent."""
+    gives_subagents_transcripts = True
     names_event = True
     """Whether its payloads name their event. If not, its hook commands do."""
     starts_subagents_in_own_transcript = False
@@ -61,12 +65,18 @@ class Client:
 
     settings: str
     """Its project's hook file, from the repository's root."""
+    plugin = ""
+    """The file, from the repository's root, that runs those hooks for a client that has none of its own."""
+    borrows_hooks_of = ""
+    """For a client that `init` has no name for: the client whose hook file it runs."""
     grouped = True
     """Whether an event lists groups of handlers. A file that lists handlers directly has a `version`."""
     needs_type = True
     """Whether a handler has to say that it is a command."""
     command_key, timeout_key = "command", "timeout"
     milliseconds = False
+    seconds_below = 0
+    """Where it takes a small timeout for seconds, though `init` writes milliseconds."""
     default_seconds: float | None = None
     longest_seconds: Mapping[str, int] = {}
     """For the events whose timeouts it limits."""
@@ -76,9 +86,15 @@ class Client:
     reads_bom = True
     trust_step = ""
     """What a person has to do before it runs the hooks."""
+    ungated_modes: Mapping[str, str] = {}
+    """Each way of running it in which the gate cannot work, and what to do there."""
 
     def sent(self, payload: Json, named: "Client") -> bool:
         """Whether this is its payload, though the hook was installed for `named`."""
+        return False
+
+    def is_repeat(self, event: str, payload: Json) -> bool:
+        """Whether another of its events tells the same thing better."""
         return False
 
     def is_main_stop(self, event: str) -> bool:
@@ -97,6 +113,14 @@ class Client:
         context = {"hookEventName": event, "additionalContext": answer.agent}
         return output | {"hookSpecificOutput": context} if answer.agent else output
 
+    def printed(self, output: Json, person: str) -> tuple[str, str]:
+        """The text for stdout and for stderr. `person` is for a client whose `output` has no place for it."""
+        return json.dumps(output) if output else "", ""
+
+    def answer_in(self, out: str) -> str:
+        """The part of a hook's stdout that it reads as JSON."""
+        return out
+
     def stop_handler_fault(self, event: str, fields: Json) -> tuple[str, str] | None:
         """The rule and the message."""
         return None
@@ -114,3 +138,15 @@ class Client:
 
     def sample_transcript(self, root: str, rounds: Rounds) -> Iterator[Json]:
         return iter(())
+
+
+class PluginClient(Client):
+    """Its plug-in speaks the usual protocol on its behalf."""
+
+    events: Mapping[str, Moment] = {name: at for name, at in Client.events.items() if not name.startswith("Subagent")}
+    grouped = needs_type = reads_bom = False
+    default_seconds = 600
+
+    def is_headless(self, launch: Launch) -> bool:
+        """The plug-in sets this for the hook alone."""
+        return launch.env.get("COULDFAIL_HEADLESS") == launch.session

@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, Launch, Rounds
@@ -14,6 +14,12 @@ class Claude(Client):
     shell_variables = ("CLAUDECODE",)
     project_variable = "CLAUDE_PROJECT_DIR"
     default_seconds = 600
+    ungated_modes: Mapping[str, str] = {
+        "Claude Code runs no hooks with --bare, --safe-mode or --restricted": "Run `couldfail verify` afterwards.",
+        "with --no-session-persistence, it keeps no transcript, so failures block but nothing is certified": (
+            "Leave that flag out."
+        ),
+    }
 
     def is_headless(self, launch: Launch) -> bool:
         """The SDKs pass no `-p`. An editor may pass it, and then says that a person attends."""
@@ -40,3 +46,6 @@ class Claude(Client):
                 yield record("assistant", type="tool_use", id=call, name="Write", input=arguments)
                 yield record("user", type="tool_result", tool_use_id=call, content="The file has been updated.")
             yield record("assistant", type="text", text=CLAIM)
+
+
+CLIENT = Claude()

@@ -28,6 +28,12 @@ class Codex(Client):
     longest_seconds: Mapping[str, int] = {"SessionEnd": 3}
     reads_bom = False
     trust_step = "Codex skips hooks until you trust them: start it here, trust the project, and approve each in /hooks."
+    ungated_modes: Mapping[str, str] = {
+        "`codex exec` never asks for trust, and silently skips hooks that were not approved on its machine": (
+            "In CI, trust the project in its config.toml and pass --dangerously-bypass-hook-trust."
+        ),
+        "with --ephemeral, it keeps no transcript, so failures block but nothing is certified": "Leave that flag out.",
+    }
 
     def is_headless(self, launch: Launch) -> bool:
         """Its SDK starts `codex exec` too. Only the commands of its agent get CODEX_THREAD_ID, and no hook."""
@@ -136,3 +142,6 @@ def _answer_in(line: bytes) -> object:
     except ValueError:
         return None
     return message if isinstance(message, dict) and message.get("id") == 2 and "method" not in message else None
+
+
+CLIENT = Codex()

@@ -9,6 +9,10 @@ from couldfail.gate.events import Answer, Moment
 if TYPE_CHECKING:
     from couldfail.agents.diagnostics import HookInspection
 
+_OTHER_EVENTS = """preToolUse postToolUse postToolUseFailure subagentStart beforeShellExecution afterShellExecution
+    beforeMCPExecution afterMCPExecution beforeReadFile afterFileEdit preCompact afterAgentThought beforeTabFileRead
+    afterTabFileEdit workspaceOpen"""
+
 
 class Cursor(Client):
     name, title, settings = "cursor", "Cursor", ".cursor/hooks.json"
@@ -20,12 +24,17 @@ class Cursor(Client):
         "afterAgentResponse": Moment.MESSAGE,
         "stop": Moment.STOP,
     }
-    observed = grouped = needs_type = False
+    observed = hears_at_prompts = grouped = needs_type = False
     shell_variables = ("CURSOR_AGENT",)
     project_variable = "CURSOR_PROJECT_DIR"
     # It counts over a whole conversation, so any number would in time undercut our count per turn.
     stop_fields: Mapping[str, object] = {"loop_limit": None}
     trust_step = "Cursor runs hooks only in a trusted workspace: open this folder in it and trust it."
+    ungated_modes: Mapping[str, str] = {
+        "Cursor's print mode, `agent -p`, is reported to fire no stop hook": (
+            "Run `couldfail verify` after it, or give the agent `couldfail mcp`."
+        ),
+    }
 
     def sent(self, payload: Json, named: Client) -> bool:
         return "conversation_id" in payload and "workspace_roots" in payload
@@ -41,6 +50,9 @@ class Cursor(Client):
             return {"continue": True}
         return {"additional_context": answer.agent} if answer.agent and moment is Moment.START else {}
 
+    def printed(self, output: Json, person: str) -> tuple[str, str]:
+        return super().printed(output, person)[0], person
+
     def stop_handler_fault(self, event: str, fields: Json) -> tuple[str, str] | None:
         if (limit := fields.get("loop_limit", 5)) is None:
             return None
@@ -48,9 +60,16 @@ class Cursor(Client):
 
     def inspect(self, setup: "HookInspection") -> None:
         setup.add("note", "trust", "whether Cursor trusts this workspace cannot be read", self.trust_step)
+        known = {*self.events, *_OTHER_EVENTS.split()}
+        if strange := [event for event in setup.read(setup.path)["hooks"] if event not in known]:
+            message = f"Cursor is reported to ignore all of {setup.path} if it does not know {', '.join(strange)}"
+            setup.add("unknown", "unknown-event", message, "Delete that entry, unless Cursor documents the event.")
 
     def sample_payload(self, event: str, root: str, transcript: str) -> Json:
         return {"conversation_id": SESSION, "workspace_roots": [root], "hook_event_name": event}
 
     def sample_stop(self, *, again: bool) -> Json:
         return {"status": "completed", "loop_count": int(again)}
+
+
+CLIENT = Cursor()

@@ -8,6 +8,8 @@ from couldfail.agents.clients.base import CLAIM, SESSION, TASK, Client, Json, La
 from couldfail.gate.events import Moment
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from couldfail.agents.diagnostics import HookInspection
 
 
@@ -30,8 +32,6 @@ class Gemini(Client):
         return is_own and not launch.options_of("gemini").isdisjoint(("-p", "--prompt"))
 
     def inspect(self, setup: "HookInspection") -> None:
-        from pathlib import Path
-
         home = setup.home("GEMINI_CLI_HOME", "") / ".gemini"
         files = (setup.path, home / "settings.json")
         setup.is_switched_off(files, "hooksConfig.enabled", off=False)
@@ -44,15 +44,8 @@ class Gemini(Client):
         if forced == "false":
             setup.fault("untrusted", "GEMINI_CLI_TRUST_WORKSPACE=false makes every folder untrusted", "Unset it.")
         elif forced != "true" and setup.at(setup.read(files[1]), "security", "folderTrust", "enabled") is not False:
-            file = Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or home / "trustedFolders.json")
-            rules = [
-                (len(path), level)
-                for path, level in setup.read(file).items()
-                if setup.root.is_relative_to(
-                    os.path.realpath(os.path.dirname(path) if level == "TRUST_PARENT" else path)
-                )
-            ]
-            if max(rules, key=lambda rule: rule[0], default=(0, ""))[1] not in ("TRUST_FOLDER", "TRUST_PARENT"):
+            file = setup.home("GEMINI_CLI_TRUSTED_FOLDERS_PATH", home / "trustedFolders.json")
+            if not trusts_folder(setup, file):
                 setup.untrusted(f"{file} does not trust this folder")
 
     def sample_stop(self, *, again: bool) -> Json:
@@ -72,3 +65,16 @@ class Gemini(Client):
                 }
                 yield {"id": call["id"], "type": "gemini", "content": "", "toolCalls": [call]}
             yield {"id": str(number), "type": "gemini", "content": CLAIM}
+
+
+def trusts_folder(setup: "HookInspection", file: "Path") -> bool:
+    """By the longest rule of a `trustedFolders.json` that covers the project."""
+    rules = [
+        (len(path), level)
+        for path, level in setup.read(file).items()
+        if setup.root.is_relative_to(os.path.realpath(os.path.dirname(path) if level == "TRUST_PARENT" else path))
+    ]
+    return max(rules, key=lambda rule: rule[0], default=(0, ""))[1] in ("TRUST_FOLDER", "TRUST_PARENT")
+
+
+CLIENT = Gemini()
