@@ -6,6 +6,7 @@ report on them.
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from couldfail.transcripts.calls import Calls, PendingCall
 from couldfail.transcripts.events import HaltCause, Speaker
@@ -19,6 +20,8 @@ from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import ToolKind
 
 _ERRORS = ("litellm.", "Unexpected error", "Empty response received from LLM", "BadRequestError")
+_LAUNCH = r"(?>.*?aider\S* ).*?--test(?:-cmd)?[= ](?!-)(.+?)(?= --|$)"
+_NO_MATCH = "the SEARCH block did not match"
 _REFUSED_EDITS = ("The LLM did not conform to the edit format", "Exception while updating files")
 
 
@@ -35,6 +38,8 @@ class _Chat:
         self._timeline = timeline
         self._calls = Calls(timeline)
         self._reply, self._reply_line, self._reply_slot = "", 0, 0
+        self._proposed: dict[str, list[Change]] = {}
+        """The reply's edits to each file."""
         self._refused = False
         self._awaits_reply = False
         self._halt: tuple[int, HaltCause, str] | None = None
@@ -59,24 +64,27 @@ class _Chat:
             self.end_reply()
             self._reply, self._reply_line, self._reply_slot = text, line, len(self._timeline.slots)
             self._awaits_reply, self._halt = False, halt
+            for path, old, new in replacements_in(text):
+                self._proposed.setdefault(path, []).append((path, old or None, new))
 
     def end_reply(self) -> None:
         self._timeline.say(self._reply_line, _words_of(self._reply))
         if self._halt:
             self._timeline.halt(*self._halt)
-        self._reply, self._refused, self._halt = "", False, None
+        self._reply, self._proposed, self._refused, self._halt = "", {}, False, None
 
     def _printed(self, line: int, text: str) -> None:
         if path := _after("Applied edit to ", text):
-            edits = [(path, old or None, new) for name, old, new in replacements_in(self._reply) if name == path]
-            self._edit(line, edits or [(path, unknown_content("before line", line), unknown_content("line", line))], "")
+            unknown = path, unknown_content("before line", line), unknown_content("after line", line)
+            self._edit(line, self._proposed.pop(path, [unknown]), "")
         elif text.startswith(_REFUSED_EDITS):
             self._refused = self._awaits_reply = True
         elif self._refused and "failed to match!" in text[:100]:
             # The blocks that it does not quote were applied.
             failed = {(old, new) for _, old, new in replacements_in(text)}
-            for name, old, new in replacements_in(self._reply):
-                self._edit(line, [(name, old or None, new)], "the SEARCH block did not match" * ((old, new) in failed))
+            for path, old, new in chain.from_iterable(self._proposed.values()):
+                self._edit(line, [(path, old, new)], _NO_MATCH if (old or "", new) in failed else "")
+            self._proposed = {}
         elif script := _after("Running ", text):
             self._calls.start("", "shell", {"command": script}, line)
         elif self._reply and (commit := re.match(r"Commit ([0-9a-f]{7,40}) (.*)", text)):
@@ -87,9 +95,7 @@ class _Chat:
             del self._timeline.slots[self._commits.get(undone[1], len(self._timeline.slots)) :]
         elif text.startswith("Attempt to fix test errors?") and self._test_command:
             self._run(line, self._test_command, CommandOutcome("", 1))
-        elif not self._reply and (
-            named := re.search(r"aider\S* .*?--test(?:-cmd)?[= ](?!-)(.+?)(?= --|$)", text[:2000])
-        ):
+        elif not self._reply and (named := re.match(_LAUNCH, text[:2000])):
             self._test_command = named[1]
         elif self._awaits_reply and text.startswith(("^C", *_ERRORS)):
             self._halt = line, HaltCause.INTERRUPTED if text.startswith("^C") else cause_in(text), text

@@ -28,7 +28,7 @@ _TOOLS = (
 _PARAMETERS = ("content", "diff", "input", "result", "response", "question", "command", "path", "regex", "url")
 """Those that may quote the others' tags come first."""
 _HEADER = r"(?s)\[(\w+)(?: .*?)??\] Result:(?:\n|$)"
-_TYPED = r"(?s)<(task|feedback|user_message|answer)>(.*)</\1>"
+_TYPED = r"<(task|feedback|user_message|answer)>"
 _NOT_RUN = (
     *("The user denied", "The tool execution failed", "Skipping tool", "Tool was interrupted", "Tool ["),
     *("Command execution blocked", "Access to ", "Task was interrupted", "Missing value", "Unable to apply"),
@@ -120,7 +120,7 @@ class _Task:
     def _hear(self, line: int, text: str) -> None:
         if text.startswith("<environment_details>"):
             self._timeline.cwd = self._timeline.cwd or working_folder_in(text)
-        elif (opening := re.search(_TYPED, text)) and (typed := opening[2].strip()):
+        elif (opening := re.search(_TYPED, text)) and (typed := between(text, opening[0], f"</{opening[1]}>").strip()):
             self._timeline.prompt(line, typed, speaker_of(typed))
         else:
             self._timeline.prompt(line, text, speaker_of(text, Speaker.HARNESS))
@@ -129,12 +129,18 @@ class _Task:
 def _calls_in_text(text: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each call with the words before it, then the last words alone."""
     opening, at = re.compile(f"<(thinking|{'|'.join(_TOOLS)})>"), 0
+    last_thought = text.rfind("</thinking>")
     while found := opening.search(text, at):
-        end = text.find(f"</{found[1]}>", found.end())
         if found[1] == "thinking":
             yield text[at : found.start()], "", {}
-            at = found.end() if end < 0 else end + len("</thinking>")
+            # Some models never close it, and go on to a call.
+            at = (
+                text.find("</thinking>", found.end()) + len("</thinking>")
+                if found.end() <= last_thought
+                else found.end()
+            )
             continue
+        end = text.find(f"</{found[1]}>", found.end())
         yield text[at : found.start()], found[1], _parameters(text[found.end() : None if end < 0 else end])
         at = len(text) if end < 0 else end + len(found[1]) + 3
     yield text[at:], "", {}
