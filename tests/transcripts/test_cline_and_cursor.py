@@ -24,6 +24,7 @@ def use(name, **arguments):
         ("Command executed successfully (exit code 0).\nOutput:\nok", "0"),
         ("Command failed with exit code 2.\nOutput:\nexit code 0", "2"),
         ("Command is still running in the user's terminal.", "background"),
+        ("Command timed out after 30 seconds. Running in background.", "background"),
         ("The user denied this operation.", "refused"),
     ],
 )
@@ -58,6 +59,10 @@ def test_clines_edits_feedback_and_interruptions(read):
         *("person: More.", "says: I will", "halt interrupted"),
     ]
     assert (transcript.events[3].old, transcript.events[3].new) == ("old\n", "new <path>x</path>\n")
+
+
+def test_clines_subagents_answer_under_another_name(read):
+    assert read(history([use("use_subagents")], ["[subagents] Result:\nTotal: 1"])).events[1].output == "Total: 1"
 
 
 def test_a_task_tag_alone_is_not_cline(read):

@@ -112,7 +112,11 @@ class _Task:
 
     def _take(self, call_id: Any, tool: str, text: str) -> PendingCall | None:
         for place, (own_id, own_tool, call) in enumerate(self._waiting):
-            if call_id == own_id or tool == own_tool or (not call_id and not tool and text.startswith(_NOT_RUN)):
+            if (
+                call_id == own_id
+                or own_tool in (tool, f"use_{tool}")
+                or (not call_id and not tool and text.startswith(_NOT_RUN))
+            ):
                 del self._waiting[place]
                 return call
         return None
@@ -158,6 +162,8 @@ def _parameters(body: str) -> dict[str, Any]:
 
 def _outcome(text: str) -> CommandOutcome:
     """A bare "Command executed." is written whatever the exit code was."""
+    if text.startswith("Command timed out") and "Running in background." in text[:100]:
+        return CommandOutcome(text, state=CallState.BACKGROUND)
     for state, starts in _UNFINISHED.items():
         if text.startswith(starts):
             return CommandOutcome(text, state=state)
