@@ -54,7 +54,7 @@ def _transcripts_at(path: Path) -> list[Path]:
 
     if found := transcripts_in(path):
         return found
-    raise UsageError(f"{path} holds no file that is named like a transcript (.jsonl, .json or .traj)")
+    raise UsageError(f"{path} holds no file that is named like a transcript (.jsonl, .json, .traj or aider's)")
 
 
 def audit_all(paths: Sequence[Path], progress: Progress, *, pool: bool = True) -> Report:
