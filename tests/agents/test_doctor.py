@@ -227,6 +227,14 @@ def test_trust_and_switches(repo, home, monkeypatch, name, files, expected):
     assert inspected(project, name) == expected
 
 
+def test_copilot_trusts_a_linked_worktree_with_its_main_checkout(repo, home, tmp_path):
+    project = repo(UNIT)
+    put(home / ".copilot/config.json", json.dumps({"trustedFolders": [str(project.root)]}))
+    project.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    project.root = tmp_path / "linked"
+    assert inspected(project, "copilot") == []
+
+
 def test_a_plug_in_that_was_edited_is_a_fault_until_init_runs_again(repo):
     project = installed(repo, "opencode", quick("opencode"))
     path = project.root / CLIENTS["opencode"].plugin

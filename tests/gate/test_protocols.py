@@ -113,12 +113,13 @@ def test_copilots_subagent_is_judged_once_and_without_a_transcript(repo):
     assert shown["type"] == "progress" and shown["message"].startswith("couldfail: supported")
 
 
-def test_copilot_is_not_answered_twice_where_claude_codes_hooks_stand_too(repo):
+def test_copilot_is_known_in_claude_codes_hooks(repo):
     project = repo(UNIT)
-    project.run("init", "--agent", "copilot")
-    start = {"hook_event_name": "SessionStart", "session_id": "p", "cwd": str(project.root), "timestamp": "2027"}
-    assert hook("claude", start, env={"COPILOT_PROJECT_DIR": str(project.root)}).silent
+    common, env = {"cwd": str(project.root), "timestamp": "2027"}, {"COPILOT_PROJECT_DIR": str(project.root)}
+    of_subagent = common | {"agent_id": "a", "parent_agent_id": "p"}
+    assert hook("claude", of_subagent | {"hook_event_name": "UserPromptSubmit", "session_id": "a"}, env=env).silent
     assert not list(Path(os.environ["COULDFAIL_HOME"]).glob("sessions/*/*.json"))
+    assert hook("claude", of_subagent | {"sessionId": "p", "agentName": "task"}, env=env).silent
 
 
 @pytest.mark.parametrize("keys", [("hook_event_name", "session_id"), ("hookEventName", "sessionId")])

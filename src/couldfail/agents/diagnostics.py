@@ -21,7 +21,9 @@ def reinstall(name: str) -> str:
 
 class HookInspection:
     def __init__(self, repository: Repository, settings: Settings, handlers: Sequence[Handler]) -> None:
-        self.repository, self.root, self.path, self.handlers = repository, repository.root, settings.path, handlers
+        self.root, self.path, self.handlers = repository.root, settings.path, handlers
+        self.checkouts = (repository.root, repository.common_dir.parent)
+        """For the clients that trust a linked worktree along with its main checkout."""
         self._client = settings.client
         self._findings: list[Diagnostic] = []
 

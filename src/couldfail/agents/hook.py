@@ -28,7 +28,7 @@ def run_hook(arguments: Sequence[str]) -> int:
             return 0
         payload = _payload()
         named, client = client, sender_of(payload, client)
-        name = event_name(payload, options.get("--event", ""))
+        name = event_name(client, payload, options.get("--event", ""))
         if not name:
             raise UsageError("the hook's input names no event")
         event = read_event(client, payload, name, options.get("-C") or os.getcwd())

@@ -36,10 +36,9 @@ def sender_of(payload: dict[str, Any], named: Client) -> Client:
     return next((client for client in _GUESTS.values() if client.sent(payload, named)), named)
 
 
-def event_name(payload: dict[str, Any], given: str) -> str:
+def event_name(client: Client, payload: dict[str, Any], given: str) -> str:
     """`given` is from the hook's command, for a client whose payloads do not name their event."""
-    stops = "stopReason" in payload or "loop_count" in payload
-    return _text(payload, "hook_event_name", "hookEventName") or given or ("Stop" if stops else "")
+    return _text(payload, "hook_event_name", "hookEventName") or given or client.unnamed_event(payload)
 
 
 def read_event(client: Client, payload: dict[str, Any], name: str, cwd: str) -> HookEvent | None:

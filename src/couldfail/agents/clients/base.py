@@ -93,6 +93,10 @@ class Client:
         """Whether this is its payload, though the hook was installed for `named`."""
         return False
 
+    def unnamed_event(self, payload: Json) -> str:
+        """Going by its keys, where neither the payload nor the hook's command names the event."""
+        return ""
+
     def is_repeat(self, event: str, payload: Json) -> bool:
         """Whether another of its events tells the same thing better."""
         return False

@@ -69,8 +69,7 @@ def _inspect_config(setup: "HookInspection", own: "Path", why: str) -> None:
     from couldfail.core.text import some_of
 
     config, at = setup.read(own), setup.at
-    # A linked worktree is trusted with its main checkout.
-    folders = (setup.root, setup.repository.common_dir.parent)
+    folders = setup.checkouts
     if next(filter(None, (at(config, "projects", str(each), "trust_level") for each in folders)), None) != "trusted":
         setup.untrusted(f"{own} does not trust this project ({why})")
         return

@@ -43,9 +43,14 @@ class Copilot(Client):
         is_own = "stop_reason" in payload or self.project_variable in os.environ
         return isinstance(named, Claude | Copilot) and "timestamp" in payload and is_own
 
+    def unnamed_event(self, payload: Json) -> str:
+        """A subagent's start names no event even to Claude Code's hooks."""
+        return "Stop" if "stopReason" in payload else "SubagentStart" if "agentName" in payload else ""
+
     def is_repeat(self, event: str, payload: Json) -> bool:
         """A subagent also fires the main agent's events, under its own id and with its parent's transcript."""
-        return "parentAgentId" in payload and not event.lower().startswith("subagent")
+        has_parent = "parentAgentId" in payload or "parent_agent_id" in payload
+        return has_parent and not event.lower().startswith("subagent")
 
     def is_headless(self, launch: Launch) -> bool:
         return not launch.options_of("copilot").isdisjoint(("-p", "--prompt"))
@@ -70,8 +75,9 @@ class Copilot(Client):
         setup.is_switched_off([*files, home / "settings.json"], "disableAllHooks", off=True)
         config = setup.read(file := home / "config.json")
         trusted = config.get("trustedFolders", config.get("trusted_folders"))
-        paths = [path for path in trusted if isinstance(path, str)] if isinstance(trusted, list) else []
-        if any(os.path.isabs(path) and setup.root.is_relative_to(os.path.realpath(path)) for path in paths):
+        listed = map(str, trusted) if isinstance(trusted, list) else ()
+        paths = [os.path.realpath(path) for path in listed if os.path.isabs(path)]
+        if any(folder.is_relative_to(path) for folder in setup.checkouts for path in paths):
             return
         if variable := next((name for name in _TRUSTING if os.environ.get(name) == "true"), None):
             message = f"{file} does not trust this folder, so the hooks run only while {variable}=true"

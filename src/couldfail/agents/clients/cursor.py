@@ -39,6 +39,9 @@ class Cursor(Client):
     def sent(self, payload: Json, named: Client) -> bool:
         return "conversation_id" in payload and "workspace_roots" in payload
 
+    def unnamed_event(self, payload: Json) -> str:
+        return "stop" if "loop_count" in payload else ""
+
     def is_headless(self, launch: Launch) -> bool:
         return not launch.options_of("agent", "cursor-agent").isdisjoint(("-p", "--print"))
 
