@@ -5,6 +5,7 @@ from pathlib import Path
 
 import couldfail
 from couldfail.agents.clients import CLIENTS
+from couldfail.checks.diff.check import _EXAM
 
 SOURCE = Path(couldfail.__file__).parent
 # The names in `transcripts` are those of formats, and of values inside them. The other file is the table.
@@ -38,3 +39,8 @@ def test_no_other_file_chooses_by_a_clients_name():
                 f"{path}:{each.lineno}" for each in used if isinstance(each, ast.Constant) and each.value in names
             ]
     assert found == []
+
+
+def test_an_edit_of_any_clients_hook_is_noticed():
+    files = {path for client in CLIENTS.values() for path in (client.settings, getattr(client, "plugin", "")) if path}
+    assert len(files) >= 10 and [path for path in files if not _EXAM.fullmatch(path)] == []

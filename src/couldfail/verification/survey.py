@@ -9,6 +9,7 @@ from couldfail.checks.project.check import listing
 from couldfail.checks.suite.broken_run import NAME_A_COMMAND, is_broken
 from couldfail.checks.suite.browser import remedy_for
 from couldfail.checks.suite.suite import Suite
+from couldfail.core.agent_files import AGENT_FOLDERS
 from couldfail.core.cases import count
 from couldfail.core.contract import Contract, SuiteSpec
 from couldfail.core.diagnostics import Diagnostic, fault, note, unknown
@@ -153,8 +154,9 @@ def untested(suites: Sequence[Suite], paths: Sequence[str]) -> Iterator[Diagnost
     folders: dict[str, Counter[str]] = {}
     for path in paths if running else ():
         family = family_of(path) or ""
+        is_a_clients = path.partition("/")[0] in AGENT_FOLDERS
         is_covered = any(s.family in (None, family) and is_within(path, s.spec.dir) for s in running)
-        if family in FAMILIES and not is_covered and role_of(path) is Role.SOURCE:
+        if family in FAMILIES and not is_covered and role_of(path) is Role.SOURCE and not is_a_clients:
             folders.setdefault(family, Counter())["/".join(path.split("/")[:-1][:2]) or "the root"] += 1
     for family, counted in folders.items():
         places = some_of([folder for folder, _ in counted.most_common()])

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from couldfail.core.agent_files import IN_AGENT_FOLDER
 from couldfail.core.globs import matches
 from couldfail.workspace.state import digest
 
 _LEFT_OUT = re.compile(
     r"__pycache__|.*\.py[co]|\.(pytest|mypy|ruff|import_linter|parcel)[_-]cache|\.cache|\.tox|\.nox|\.hypothesis"
     r"|\.testmondata.*|\.coverage(\..*)?|htmlcov|\.nyc_output|\.turbo|\.nx|\.vite(-temp)?|.*\.tsbuildinfo|\.gradle"
-    r"|\.git|\.idea|\.vscode|\.DS_Store|\.claude|\.codex|\.gemini|\.cursor|\.direnv|.*\.sw[op]"
+    rf"|\.git|\.idea|\.vscode|\.DS_Store|{IN_AGENT_FOLDER}|\.direnv|.*\.sw[op]"
 )
 _DEPENDENCIES = frozenset({"node_modules", "vendor", "bower_components", "Pods", ".yarn", ".pnpm-store", "deps"})
 _STAMPED_DEPENDENCY_ENTRIES = 1_500

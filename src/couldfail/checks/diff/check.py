@@ -12,6 +12,7 @@ from couldfail.checks.diff.table import EXAM_CHANGED, NOT_SCANNED, RULES, SCANNE
 from couldfail.checks.names import rules as name_rules
 from couldfail.checks.names.search import NameSearch
 from couldfail.checks.suite.suite import Suite
+from couldfail.core.agent_files import HOOK_FILES
 from couldfail.core.change import FileChange
 from couldfail.core.contract import FILE_NAME, DiffSpec, Waiver, apply_waivers
 from couldfail.core.evidence import CutShort, evidence_of
@@ -23,7 +24,7 @@ from couldfail.core.verdict import Control, Gap, Observation, Outcome
 from couldfail.syntax.source import parse
 
 _EXAM = re.compile(
-    r"\.(claude|gemini)/settings[^/]*\.json|\.(codex|cursor)/hooks\.json|\.github/(workflows|hooks)/.*|\.gitlab-ci\.yml"
+    rf"{HOOK_FILES}|\.github/(workflows|hooks)/.*|\.gitlab-ci\.yml"
     r"|\.pre-commit-config\.yaml|\.husky/.*|\.circleci/.*"
 )
 _REASONS = {rule.id: rule.reason for rule in RULES.values() if rule.reason}

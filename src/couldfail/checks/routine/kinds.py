@@ -9,14 +9,15 @@ from couldfail.checks.routine.deployments import deploys_differently
 from couldfail.checks.routine.pipelines import CI, HOOKS
 from couldfail.checks.routine.rulings import Routine
 from couldfail.checks.routine.tools import BUILD, COMPILER, tool_of_file
+from couldfail.core.agent_files import IN_AGENT_FOLDER
 from couldfail.core.change import FileChange
 from couldfail.core.roles import Role, family_of, role_of
 
 _DOCS = Routine("documentation")
 _SETTINGS = {
     "documentation": r"\.(github|gitlab|gitea)/((issue|pull_request|discussion|merge_request)_templates?/.*"
-    r"|[^/]*\.(md|txt))|(.*/)?(agents|claude|gemini)\.md|\.(claude|cursor|codex|gemini|agents|windsurf"
-    r"|github)/.*\.mdc?|\.(cursor|windsurf)rules|\.env\.(example|sample)",
+    r"|[^/]*\.(md|txt))|(.*/)?(agents|claude|gemini|qwen)\.md"
+    rf"|({IN_AGENT_FOLDER}|\.(agents|windsurf|github))/.*\.mdc?|\.(cursor|windsurf)rules|\.env\.(example|sample)",
     "settings of the documentation": r"\.?readthedocs\.ya?ml|mkdocs\.ya?ml|book\.toml|typedoc\.json|\.?jsdoc\.json"
     r"|doxyfile|cname|\.nojekyll|towncrier\.toml|cliff\.toml|\.changeset/.*|\.?crowdin\.ya?ml|\.tx/config|\.weblate",
     "settings of editors and other tools": r"(.*/)?(\.(vscode|idea|zed|devcontainer)/.*|\.(editorconfig|gitignore"

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from couldfail.checks.packages.settings import Keys
+from couldfail.core.agent_files import HOOK_FILES
 
 BUILD = "build"
 TESTS = ("pytest", "jest", "vitest", "tox")
@@ -32,7 +33,7 @@ def tool_of_file(path: str) -> str | None:
     name = posixpath.basename(path)
     if re.fullmatch(r"[jt]sconfig[\w.-]*\.json", name):
         return COMPILER
-    if re.fullmatch(r"\.(claude|gemini)/settings[\w.]*\.json|\.(codex|cursor)/hooks\.json", path):
+    if re.fullmatch(HOOK_FILES, path):
         return "agent"
     if name == ".npmignore":
         return BUILD

@@ -13,15 +13,16 @@ from couldfail.claims.evidence import purposes, writes
 from couldfail.claims.evidence.timeline import START, CommandCall, Moment, Timeline, mentions, same_file
 from couldfail.claims.evidence.versions import Playback, Versions
 from couldfail.claims.evidence.writes import ANYWHERE, Operation, Write, writes_of
+from couldfail.core.agent_files import AGENT_FOLDERS
 from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.text import word_set
 from couldfail.transcripts.events import CallState, Command, Edit
 
 _HINTS = writes.HINTS | purposes.INTERPRETERS
 _BYPRODUCTS = word_set(
-    "__pycache__ node_modules .pytest_cache .mypy_cache .ruff_cache .git .github .claude .codex .gemini .cursor "
+    "__pycache__ node_modules .pytest_cache .mypy_cache .ruff_cache .git .github "
     ".vscode .venv venv dist build target coverage htmlcov tmp .tmp .cache"
-)
+).union(AGENT_FOLDERS)
 _NOT_CODE = tuple(word_set(".md .mdx .rst .adoc .txt .log .out .bak .orig .rej .tmp .pyc .patch .diff .coverage ~"))
 _TEMPORARY = ("/tmp/", "/var/", "/private/", "/dev/", "$TMP", "${TMP", "~/.")
 _SCRATCH_NAMES = ("repro", "debug", "scratch", "tmp_", "temp_")
