@@ -35,6 +35,7 @@ def test_a_deleted_reproduction_is_asked_for_as_a_test(repo):
         ("Updated `add()` and `double()` to be right.", 1, "`double` in calc.py is as it was"),
         ("`add` and `double` now take floats.", 3, "`double` in calc.py is as it was"),
         ("Added `test_add` and `test_add_negative`.", 1, "`test_add_negative` is nowhere in the work"),
+        ("Updated `add()`. Updated the `double` tests.", 0, ""),
         ("Updated `add()` and `total()` to be right.", 0, ""),
     ],
 )

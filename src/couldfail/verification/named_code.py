@@ -60,7 +60,7 @@ class NamedCode:
     @cached_property
     def _touched(self) -> set[str]:
         """A test that only imports or calls something has not changed it."""
-        product = (each for each in self._changes if role_of(each.path) is not Role.TEST and family_of(each.path))
+        product = (each for each in self._changes if role_of(each.path) is not Role.TEST)
         lines = "\n".join(f"{each.added_text()}\n{each.removed_text()}" for each in product)
         return self._changed_names | set(re.findall(r"\w+", lines))
 

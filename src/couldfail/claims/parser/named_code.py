@@ -13,6 +13,10 @@ from couldfail.claims.parser.topics import claim_in
 _FILLERS = v.DETERMINERS | v.word_set(
     ", and <n> new both all also function functions method methods class classes helper helpers test tests"
 )
+_ABOUT_CODE = v.word_set(
+    "test tests docs documentation example examples usage usages call calls callers import imports mocks references"
+)
+"""In "updated the `load` tests", `load` itself has not changed."""
 _NAME = re.compile(r"(?:\w+\.)*([A-Za-z_]\w*)(\(.*\))?")
 
 
@@ -39,6 +43,8 @@ def _listed(tokens: Sequence[Token]) -> list[str]:
         is_code = token.word in ("<code>", "<test>") or (token.word[0] != "<" and "_" in token.word)
         if is_code and (found := _NAME.fullmatch(token.text)):
             names.append(found[1])
+        elif names and token.word in _ABOUT_CODE:
+            return []
         elif not is_code and token.word not in _FILLERS:
             break
     return names
