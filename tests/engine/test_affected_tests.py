@@ -9,11 +9,14 @@ from couldfail.checks.suite.search import Search, progress
 from couldfail.core.cases import Case, Results, Status
 from couldfail.core.contract import SuiteSpec
 from couldfail.engine.affected_tests import Candidate, affected, by_map
+from couldfail.engine.changed_places import MAX_NAMING_FILES, add_readers, places_of
 from couldfail.engine.importers import distances
 from couldfail.engine.reach_map import KnownTest, ReachMap, known_tests
 from couldfail.engine.suite_run import SuiteRun
 from couldfail.runners.usage import key
 from couldfail.workspace.changes import changes_between
+from couldfail.workspace.git import Repository
+from couldfail.workspace.trees import Tree
 
 LIB = """
 LIMIT = 3
@@ -121,6 +124,16 @@ def test_an_entry_of_a_frameworks_table_leads_to_the_tests_of_what_it_holds(repo
             changes = changes_between(work.repository, rig.context.base.id, work.id)
             found = affected(changes, ["test_x.py"], work, rig.executor.runner.map_of(rig.suite.command))
             assert next(found).name == f"test_{name}"
+
+
+def test_a_common_name_does_not_crowd_out_the_users_of_its_class(repo):
+    form = "class Form:\n    value = 1\n"
+    files = {f"a{n}.py": "def f(value): return value\n" for n in range(MAX_NAMING_FILES)}
+    repository = Repository(repo(files | {"form.py": form, "view.py": "def show(): return Form()\n"}).root)
+    base = Tree(repository, repository.line("rev-parse", "HEAD^{tree}"))
+    work = base.with_entries({"form.py": base.stored("form.py", form.replace("1", "2"))})
+    add_readers(places := places_of(changes_between(repository, base.id, work.id)), work)
+    assert key("view.py", "show") in places.weights
 
 
 def known(name, *functions, file="test_a.py", seconds=0.01, failed=False):

@@ -1,6 +1,8 @@
 """A change, as keys that can be looked up in the map of what each test uses."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -12,7 +14,6 @@ from couldfail.runners.families import family_for
 from couldfail.runners.usage import key
 from couldfail.syntax.functions import Function, code_lines, functions
 from couldfail.syntax.source import parse
-from couldfail.workspace.git import split_nul
 from couldfail.workspace.trees import Tree
 
 RUNS_IT, NAMES_IT, BESIDE_IT = 1.0, 0.5, 0.05
@@ -110,10 +111,15 @@ def add_readers(places: Places, tree: Tree) -> list[str]:
     if not names:
         return []
     words = (word for name in names for word in ("-e", name))
-    found = tree.repository.attempt("grep", "-lzwF", *words, tree.id, "--", "*.py")
+    found = tree.repository.attempt(
+        "grep", "-ozwIF", "--no-line-number", "--no-column", "--no-color", *words, tree.id, "--", "*.py"
+    )
     if found.code > 1:
         raise OSError(f"git could not search the work: {found.complaint}")
-    paths = [line.partition(":")[2] for line in split_nul(found.stdout)]
+    uses = dict.fromkeys(re.findall(rf"{tree.id}:([^\0]+)\0(\w+)\n", os.fsdecode(found.stdout)))
+    files_with = Counter(name for _, name in uses)
+    # Those with the rarest names come first, or a `value` would crowd out the users of its class.
+    paths = list(dict.fromkeys(path for path, _ in sorted(uses, key=lambda use: files_with[use[1]])))
     named = re.compile(rf"\b({'|'.join(names)})\b")
     for path, text in tree.texts(sorted(paths, key=lambda path: path not in places.files)[:MAX_NAMING_FILES]).items():
         lines = text.split("\n")
