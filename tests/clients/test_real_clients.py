@@ -28,10 +28,10 @@ SESSIONS = ".local/state/couldfail/sessions/*/*"
 PIPELINE = '[pipeline]\nstages = ["build", "security"]\nmandatory = ["security"]\n'
 
 SLOW_TEST = """
-import importlib, os, time
+import importlib, pathlib, time
 
 def test_slow():
-    while not os.path.exists({go!r}):
+    while not pathlib.Path({go!r}).read_text():
         time.sleep(0.05)
     assert importlib.import_module("ca" + "lc").double(0.5) == 1
 """
@@ -187,7 +187,8 @@ def test_a_subagents_false_done_is_sent_back(gated):
 
 
 def test_a_late_failure_reaches_the_resumed_session_whose_base_still_holds(gated, scratch):
-    go = scratch / "go"
+    # A sandbox that has found a file absent may go on doing so.
+    (go := scratch / "go").touch()
     # The timeout leaves a headless stop nothing beyond its budget.
     client = gated(CALC | {"test_slow.py": SLOW_TEST.format(go=str(go))}, budget=2, timeout=12)
     try:
@@ -197,7 +198,7 @@ def test_a_late_failure_reaches_the_resumed_session_whose_base_still_holds(gated
         assert first.played() == turns and shows(client, first, "not verified so far"), first
         assert shows(client, first, "`couldfail log` will have its result"), first
     finally:
-        go.touch()
+        go.write_text("go")
     wait_for(lambda: any('"late":{' in path.read_text() for path in client.home.glob(f"{SESSIONS}.json")))
     assert "fake_done_detected" in client.ledger(), client.couldfail("log").out
 
