@@ -123,3 +123,14 @@ def test_actionlint_accepts_the_action_and_the_workflows(repo):
 def test_a_damaged_secret_is_named(repo):
     answer = repo(CALC).verify(env={"COULDFAIL_SIGNING_KEY": "hunter2"})
     assert answer.code == 2 and "COULDFAIL_SIGNING_KEY" in answer.err and "hunter2" not in answer.err
+
+
+def test_the_example_and_the_action_suit_queues_tokens_and_enterprise_servers():
+    example, action = (yaml.safe_load((ROOT / name).read_text()) for name in ("examples/ci/github.yml", "action.yml"))
+    # YAML reads the key `on` as true.
+    assert "merge_group" in example[True] and "merge_group.base_ref" in action["inputs"]["target"]["default"]
+    assert {"actions", "checks", "contents", "pull-requests", "statuses"} <= example["permissions"].keys()
+    steps = [*example["jobs"]["couldfail"]["steps"], *action["runs"]["steps"]]
+    used = {step["uses"]: step for step in steps if step.get("uses", "").startswith("actions/")}
+    assert len(used) == 3 and all(int(name.rpartition("@v")[2]) >= 6 for name in used), "older ones need Node 20"
+    assert all("github.server_url" in step["if"] for name, step in used.items() if "upload-artifact" in name)
