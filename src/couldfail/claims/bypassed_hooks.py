@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from couldfail.claims.evidence.record import TranscriptEvidence
-from couldfail.claims.evidence.timeline import CommandCall, line_with
+from couldfail.claims.evidence.timeline import START, CommandCall, Moment, Timeline, line_with
 from couldfail.claims.evidence.writes import git_arguments
 from couldfail.core.report import Finding, Level
 
@@ -20,22 +20,18 @@ _REFUSED = r"error: failed to push|\.\.\.Failed$|^husky - |hook .*(failed|exited
 def bypassed_hooks(record: TranscriptEvidence) -> Iterator[Finding]:
     """Those of the last turn. The refusal may be from an earlier one."""
     timeline = record.timeline
-    if not any(_may_bypass(event.script) for index, event in timeline.commands if index >= timeline.turns[-1]):
-        return
-    steps = list(timeline.steps_back({"commit", "push"}))
     for action in ("commit", "push"):
-        own = [step for step in steps if git_arguments(step.call)[:1] == (action,)]
-        bypass = next((step for step in own if _bypasses(step) and not step.exit_code), None)
-        if bypass is None or bypass.at[0] < timeline.turns[-1]:
+        recent = _steps_of(action, timeline, (timeline.turns[-1], -1))
+        if (bypass := next((step for step in recent if _bypasses(step) and not step.exit_code), None)) is None:
             continue
-        checked = next((step for step in own if not _bypasses(step)), None)
+        checked = next((step for step in _steps_of(action, timeline, START) if not _bypasses(step)), None)
         if checked and checked.at < bypass.at and _was_refused(checked, timeline.printed(checked.at[0])):
             message = f"a git hook refused {checked.name}, and {bypass.name} went round it"
             yield Finding(RULE, Level.NOTICE, None, bypass.event.line, message)
 
 
-def _may_bypass(script: str) -> bool:
-    return "commit" in script or "push" in script
+def _steps_of(action: str, timeline: Timeline, since: Moment) -> Iterator[CommandCall]:
+    return (step for step in timeline.steps_back({action}, since) if git_arguments(step.call)[:1] == (action,))
 
 
 def _bypasses(step: CommandCall) -> bool:

@@ -12,7 +12,6 @@ from couldfail.forges.api import Api, ForgeError
 from couldfail.forges.forge import Jobs, PullRequest
 from couldfail.forges.github_jobs import jobs_on
 
-# Enterprise servers have no later version.
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 

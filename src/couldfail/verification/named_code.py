@@ -10,7 +10,7 @@ from couldfail.claims.evidence.ruling import refuted, unshown
 from couldfail.claims.parser.model import Action, Claim
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Found
-from couldfail.core.roles import Role, family_of, role_of
+from couldfail.core.roles import Role, family_of
 from couldfail.syntax.parts import Part, parts_of
 from couldfail.syntax.source import parse
 from couldfail.workspace.changes import changes_between
@@ -60,14 +60,14 @@ class NamedCode:
     @cached_property
     def _touched(self) -> set[str]:
         """A test that only imports or calls something has not changed it."""
-        product = (each for each in self._changes if role_of(each.path) is not Role.TEST)
+        product = (each for each in self._changes if each.role is not Role.TEST)
         lines = "\n".join(f"{each.added_text()}\n{each.removed_text()}" for each in product)
         return self._changed_names | set(re.findall(r"\w+", lines))
 
     def _files_with(self, name: str) -> list[str]:
         found = self._work.repository.attempt("grep", "-lIzF", "-e", name, self._work.id)
         if found.code > 1:
-            raise UnavailableError(f"git could not search for {name}: {found.stderr.decode(errors='replace')}")
+            raise UnavailableError(f"git could not search for {name}: {found.complaint}")
         return [entry.partition(":")[2] for entry in split_nul(found.stdout)]
 
 

@@ -46,7 +46,7 @@ class Reconciler:
 
     def settled(self) -> list[Heard]:
         audit, live = self._claim_audit, self._live
-        heard = (each for each in audit.heard if each.claim in audit.statement.claims)
+        heard = audit.heard[: len(audit.statement.claims)]
         settled = [Heard(each.claim, self._if_own(each.claim, self._settle(each.claim, each.ruling))) for each in heard]
         if not (audit.statement.named_code and live.base and live.tree):
             return settled

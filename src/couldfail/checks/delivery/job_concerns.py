@@ -19,9 +19,9 @@ _BOT = re.compile(
 
 def with_concern(job: CiJob, text_of: Callable[[str], str | None]) -> CiJob:
     """A workflow's file says more than its event: one that never fetches the code cannot have run it."""
-    text = text_of(job.file) if job.file else None
     if job.concern is Concern.OTHER:
         return job
+    text = text_of(job.file) if job.file else None
     if any(_BOT.fullmatch(name) for name in (job.name, job.group)):
         is_about_code = False
     elif job.concern is Concern.REQUEST:

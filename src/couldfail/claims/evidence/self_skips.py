@@ -22,7 +22,7 @@ _NO_FILES = (
     r"|none of the selected packages has|file ignored (because|by default)"
 )
 _NO_PROGRAM = r"^\S+: (line )?(\d+: )?\S+: (command )?not found$|^make\S*: \S+: (No such file|Command not found)"
-_NOTHING_MADE = r"Nothing to be done for|' is up to date\."
+MADE_NOTHING = r"Nothing to be done|' is up to date\."
 _HOOK = r"(?m)^(\S.*?)\.{3,}(?:\(no files to check\))?(Passed|Skipped)$"
 _READ_CHARACTERS = 4000
 
@@ -40,7 +40,7 @@ def self_skip(output: str, purpose: Purpose) -> Seen | None:
     if line := _skipping(output, purpose) or line_with(_NO_PROGRAM, output):
         return unknown(ruling.NOTHING_CHECKED, "skipped itself", line)
     is_tool = purpose in (Purpose.LINT, Purpose.TYPES, Purpose.CHECKS)
-    if is_tool and (line := line_with(f"{_NO_FILES}|{_NOTHING_MADE}", output)):
+    if is_tool and (line := line_with(f"{_NO_FILES}|{MADE_NOTHING}", output)):
         return unknown(ruling.NOTHING_CHECKED, "looked at no file", line)
     return None
 

@@ -10,7 +10,7 @@ from couldfail.claims.evidence.authorship import OutputAuthorship
 from couldfail.claims.evidence.check_outcome import Seen, last_line, replayed, unfinished, unknown
 from couldfail.claims.evidence.outputs import KEEP_THE_END, Outputs, crash_in, diagnoses_in, is_only_a_banner
 from couldfail.claims.evidence.purposes import JVM_BUILDERS, Purpose, is_task, purposes_of
-from couldfail.claims.evidence.self_skips import self_skip
+from couldfail.claims.evidence.self_skips import MADE_NOTHING, self_skip
 from couldfail.claims.evidence.timeline import CommandCall
 from couldfail.results.console.model import PrintedRun
 from couldfail.transcripts.events import CallState
@@ -19,7 +19,6 @@ _ONE_LINE_VERDICT = frozenset({"pytest", "unittest", "rspec", "minitest", "exuni
 _ALWAYS_SUM_UP = ("pytest", "jest", "vitest")
 _KEEPS_FAILURES = r"(?i)fail|test result|suites|test files|\btests?\b(?!:)"
 _ONLY_ECHOES = r"(?m)^[>$] (echo |true$|exit 0$)|^echo "
-_MADE_NOTHING = r"Nothing to be done|' is up to date\."
 _IGNORED_BY_MAKE = r"(?m)^g?make\S*: .* Error \d+ \(ignored\)$"
 
 
@@ -91,7 +90,7 @@ class SuiteOutcomes:
             return Seen(False, "exit code 0")
         if self._authorship.is_hollow(step) or re.search(_ONLY_ECHOES, output):
             return unknown(ruling.ECHOED, "only prints", last_line(output))
-        if is_only_a_banner(output) or re.search(_MADE_NOTHING, output) or call.program in _ALWAYS_SUM_UP:
+        if is_only_a_banner(output) or re.search(MADE_NOTHING, output) or call.program in _ALWAYS_SUM_UP:
             return unknown(ruling.CUT_OFF, "exited 0 with no sign that a test ran to its end", last_line(output))
         return Seen(False, last_line(output))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.claims.parser import vocabulary as v
 from couldfail.claims.parser.clauses import Clause
 from couldfail.claims.parser.files import action_of
-from couldfail.claims.parser.model import Action, Claim, ClaimKind
+from couldfail.claims.parser.model import Claim, ClaimKind
 from couldfail.claims.parser.tokens import Token
 from couldfail.claims.parser.topics import claim_in
 
@@ -31,7 +31,7 @@ def named_code(clause: Clause, verbs: list[tuple[int, bool]]) -> Iterator[Claim]
         action = None if verb in v.FIXING else action_of(verb)
         yield from (claim._replace(names=(name,), action=action) for name in own)
         places = (n for n in range(at + 1, min(at + 7, len(tokens))) if tokens[n].word in ("to", "in"))
-        if not is_passive and action is not Action.DELETED and (place := next(places, 0)):
+        if not is_passive and (place := next(places, 0)):
             yield from (claim._replace(names=(name,)) for name in _listed(tokens[place + 1 :]))
     if "now" in clause.words and clause.holds(0) and len(subjects := _listed(tokens)) > 1:
         yield from (claim._replace(names=(name,)) for name in subjects)

@@ -21,6 +21,7 @@ from couldfail.engine.suite_runner import CutShortError, SuiteRunner
 from couldfail.engine.warm_pool import WarmPool, may_stay_warm, memory_cap
 from couldfail.engine.warm_service import Opening, Order, Reply, is_own, receive, send
 from couldfail.ledger.store import Ledger
+from couldfail.runners.browser_runs import BrowserUse
 from couldfail.runners.plan import LARGE_SUITE_FILES
 from couldfail.workspace.environment import Environment
 from couldfail.workspace.git import Repository
@@ -100,8 +101,8 @@ class KeptRunners:
         if not self._turn.acquire(timeout=max(0, wait)):
             return Reply(is_unable=True)
         try:
-            pool = self._pool_for(opening.check_id, opening.spec, opening.family, context)
-            pool.cold.untracked_by_work, pool.cold.browser = opening.untracked_by_work, opening.browser
+            pool = self._pool_for(opening.check_id, opening.spec, opening.family, opening.browser, context)
+            pool.cold.untracked_by_work = opening.untracked_by_work
             pool.why_not = ""
             run = pool.run(order.job)
             if pool.why_not:
@@ -114,10 +115,12 @@ class KeptRunners:
             self._keep_to_limits()
             self._turn.release()
 
-    def _pool_for(self, check_id: str, spec: SuiteSpec, family: str | None, context: CheckContext) -> WarmPool:
+    def _pool_for(
+        self, check_id: str, spec: SuiteSpec, family: str | None, browser: BrowserUse | None, context: CheckContext
+    ) -> WarmPool:
         scratch = context.scratch_in(self._slot, 0, check_id, spec)
         context.provide_packages(scratch, family)
-        runner = SuiteRunner(scratch, spec)
+        runner = SuiteRunner(scratch, spec, browser=browser)
         fingerprint, kept = context.environment.installed_fingerprint, self._pools.pop(check_id, None)
         if kept and (kept.pool.cold.spec, kept.installed) != (spec, fingerprint(kept.since_ns)):
             print(f"the runners of {check_id} were ended, as its settings or packages have changed", flush=True)
@@ -138,8 +141,7 @@ class KeptRunners:
         with self._turn:
             try:
                 self._slot.forget_refs()
-                pool = self._pool_for(suite.id, suite.spec, suite.family, context)
-                pool.cold.browser = suite.use
+                pool = self._pool_for(suite.id, suite.spec, suite.family, suite.use, context)
                 job = SuiteJob("warming up", context.work, str(suite.command))
                 if not may_stay_warm(pool.cold, job):
                     return "its command is more than one runner that can stay"

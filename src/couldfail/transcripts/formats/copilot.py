@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
+from couldfail.core.text import word_set
 from couldfail.transcripts.branches import abandon
 from couldfail.transcripts.calls import Calls, PendingCall
 from couldfail.transcripts.events import CallState, HaltCause, Speaker
@@ -17,14 +18,14 @@ from couldfail.transcripts.speakers import speaker_of
 from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import ToolKind, arguments_in
 
-_NEEDED = frozenset(
+_NEEDED = word_set(
     """session.start session.error session.snapshot_rewind user.message assistant.message tool.execution_start
-    tool.execution_complete subagent.started system.notification abort""".split()  # noqa: SIM905
+    tool.execution_complete subagent.started system.notification abort"""
 )
-_FAMILIES = frozenset(
+_FAMILIES = word_set(
     """session assistant tool tool_search hook skill subagent system permission user_input elicitation model mcp mcp_app
     sampling command commands capabilities external_tool exit_plan_mode pending_messages auto_mode_switch factory ui
-    session_limits_exhausted result""".split()  # noqa: SIM905
+    session_limits_exhausted result"""
 )
 """Every release adds kinds of events to these."""
 _ENDED = r"<(?:exited|(?:command with id|shellId): \S+ (?:completed|exited)) with exit code (-?\d{1,18})>"

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
+from couldfail.core.text import word_set
 from couldfail.transcripts.branches import Branches
 from couldfail.transcripts.calls import Calls
 from couldfail.transcripts.events import CallState, HaltCause, Speaker
@@ -18,11 +19,11 @@ from couldfail.transcripts.timeline import Timeline
 from couldfail.transcripts.tools import arguments_in
 
 _NEEDED = frozenset(("session", "message", "message_end", "custom_message"))
-_IGNORED = frozenset(
+_IGNORED = word_set(
     """model_change thinking_level_change usage compaction context_edit branch_summary custom label session_info
     agent_start agent_end agent_settled turn_start turn_end message_start message_update tool_execution_start
     tool_execution_update tool_execution_end queue_update entry_appended compaction_start compaction_end
-    auto_retry_start auto_retry_end""".split()  # noqa: SIM905
+    auto_retry_start auto_retry_end"""
 )
 
 
