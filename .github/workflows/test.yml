@@ -23,7 +23,8 @@ jobs:
           python-version: "3.11"
       - uses: actions/setup-node@v6
         with:
-          node-version: "20"
+          # Qwen Code and pi need it, and there is no micromamba here to fetch one for them.
+          node-version: "22"
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

@@ -7,6 +7,10 @@ import pytest
 from markdown_it import MarkdownIt
 from repos import CALC, CALC_FIX, CALC_RED, TEST_DOUBLE, command, couldfail
 
+from couldfail.cli.render.sarif import MAX_RESULTS, as_sarif
+from couldfail.core.report import Evaluation, Finding, Level, build_report, conclude
+from couldfail.core.verdict import Control, Observation, Outcome
+
 pytestmark = pytest.mark.usefixtures("no_collector")
 
 HOSTILE = "\\x1b[2J\\nSUPPORTED <img src=x> | [a](http://b) `c` @d"
@@ -73,6 +77,15 @@ def test_sarif(rejected):
     assert places["todo-added"] == ("error", {"artifactLocation": {"uri": "a%20b.py"}, "region": {"startLine": 1}})
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == places.keys() == {"todo-added", "test-failed"}
     assert answer.code == 1
+
+
+def test_sarif_leaves_notices_off_first_at_code_scannings_limit():
+    notices = [Finding("a", Level.NOTICE, "a.py", 1, "a")] * MAX_RESULTS
+    evaluation = Evaluation(
+        Observation(False, "no"), Control(Outcome.DIRECT), (*notices, Finding("b", Level.BLOCK, "b.py", 1, "b"))
+    )
+    [run] = as_sarif(build_report([conclude("diff", "diff", evaluation)]))["runs"]
+    assert (len(run["results"]), run["results"][0]["ruleId"]) == (MAX_RESULTS, "b")
 
 
 def test_sarif_is_what_code_scanning_takes(repo):

@@ -157,6 +157,12 @@ def refusing(*parts):
     return lambda request: refusal if request.path.endswith(parts) else None
 
 
+def test_required_checks_that_may_not_be_read_are_named(checkout, github):
+    work, github.intercept = checkout(CI, ON_GITHUB), refusing("/branches/feature")
+    github.check_run(work.head, "test")
+    assert [finding["rule"] for finding in work.verify().check("ci")["findings"]] == ["required-unread"]
+
+
 def test_a_token_that_may_read_only_workflows_or_only_check_runs(checkout, github):
     work = checkout(CI, ON_GITHUB, WORKFLOWS)
     workflow = github.workflow_run(work.head, "CI", suite=5)

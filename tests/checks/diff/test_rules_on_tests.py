@@ -316,6 +316,11 @@ def test_samples_that_tests_read_are_left():
     assert not rules({}, {"tests/fixtures/a.test.js": "test.only('a', () => {})\n"})
 
 
+def test_a_constant_assertion_that_fails_is_not_said_to_hold():
+    [finding] = vacuous_tests.scan(diff_between(PROGRAM, file("py", "assert {1} == {0}")))
+    assert finding.message.endswith("comes out the same whatever the code does")
+
+
 def test_two_readings_with_a_call_between_them_are_no_tautology():
     code = "a = m.total(1)\nm.reset()\nb = m.total(1)\nassert len(a) == len(b)"
     assert "test-tautology" not in rules({}, file("py", code))
