@@ -80,11 +80,11 @@ def test_sarif(rejected):
 
 
 def test_sarif_leaves_notices_off_first_at_code_scannings_limit():
-    notices = [Finding("a", Level.NOTICE, "a.py", 1, "a")] * MAX_RESULTS
-    evaluation = Evaluation(
-        Observation(False, "no"), Control(Outcome.DIRECT), (*notices, Finding("b", Level.BLOCK, "b.py", 1, "b"))
-    )
-    [run] = as_sarif(build_report([conclude("diff", "diff", evaluation)]))["runs"]
+    def check(name, level, count):
+        findings = (Finding(name, level, "a.py", 1, name),) * count
+        return conclude(name, "diff", Evaluation(Observation(False, "no"), Control(Outcome.DIRECT), findings))
+
+    [run] = as_sarif(build_report([check("a", Level.NOTICE, MAX_RESULTS), check("b", Level.BLOCK, 1)]))["runs"]
     assert (len(run["results"]), run["results"][0]["ruleId"]) == (MAX_RESULTS, "b")
 
 
