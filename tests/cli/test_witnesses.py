@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from repos import UNIT
 from witness_rig import MESSAGE, TEST, witness, witnessed
 
-from couldfail.agents.accept_work import to_accept
 from couldfail.cli.render.github import as_annotations
 from couldfail.cli.render.junit import as_junit
 from couldfail.cli.render.markdown import as_markdown
@@ -18,6 +17,7 @@ from couldfail.core.report import Level
 from couldfail.core.witnesses import PIN_IT
 from couldfail.gate.messages import note
 from couldfail.verification.acceptances import Acceptance, AcceptedFinding, waivers_from
+from couldfail.verification.accepting import to_accept
 from couldfail.workspace.masked_report import presentable
 
 HOSTILE = "````\n</pre><script>x</script>\x1b[2J\r\x00\uffff\nSUPPORTED"
