@@ -101,24 +101,43 @@ def state_of(work):
     return Repository(work.root).state
 
 
-def enter(work, verdict, task=None, summary="2 passed", *, findings=(), **conditions):
-    """A signed verdict on the work as it is, without the cost of running anything."""
+def enter(work, verdict, task=None, summary="2 passed", *, findings=(), placed=True, **conditions):
+    """A signed verdict on the work as it is, without the cost of running anything. A worker's is not `placed`."""
     repository = Repository(work.root)
     control = Control(Outcome.MISSED if verdict == "unverified" else Outcome.CAUGHT, "reverted", next="Add a test.")
     observation = Observation(verdict != "contradicted", summary, "Fix the code.")
     check = conclude("tests", "tests", Evaluation(observation, control, findings))
     tree = snapshot(repository).tree
-    report = Report(verdict=check.verdict, rung=Rung.RAN, task=task, base=repository.head, tree=tree, checks=(check,))
+    report = Report(
+        verdict=check.verdict,
+        rung=Rung.RAN,
+        task=task,
+        base=repository.head,
+        commit=repository.head,
+        tree=tree,
+        checks=(check,),
+    )
     under = Conditions(repository.project, None, "none", None, {}, (), "0", "2030-01-01T00:00:00Z", **conditions)
     with Ledger(repository.state, repository.project) as ledger:
-        return ledger.record(report, under, signing_key(state_home()), cache_key=None)
+        return ledger.record(
+            report, under, signing_key(state_home()), cache_key=None, place=repository.place() if placed else None
+        )
 
 
 def note(work, kind, summary, task=None, **data):
     repository = Repository(work.root)
     with Ledger(repository.state, repository.project) as ledger:
         tree = snapshot(repository).tree
-        ledger.note(kind, summary, signing_key(state_home()), task=task, tree=tree, commit=None, data=data)
+        ledger.note(
+            kind,
+            summary,
+            signing_key(state_home()),
+            task=task,
+            tree=tree,
+            commit=None,
+            data=data,
+            place=repository.place(),
+        )
 
 
 @contextmanager
@@ -192,6 +211,27 @@ class Tab:
     def type(self, selector, text):
         self.value(f"document.querySelector({selector!r}).focus()")
         self.call("Input.insertText", text=text)
+
+    def click(self, selector, times=1):
+        """With the mouse, so that what is hidden, covered or inert takes no click."""
+        where = f"(e => (e.scrollIntoView({{block: 'center'}}), e.getClientRects()[0].toJSON()))(document.querySelector({selector!r}))"
+        box = self.value(where)
+        assert box, f"there is no {selector} to click"
+        at = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+        for count in range(1, times + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.call("Input.dispatchMouseEvent", type=kind, clickCount=count, **at)
+
+    def decide(self, card, action, words=None):
+        """Waits until the page shows what came of it."""
+        if words:
+            self.type(f"{card} input[name=reason]", words)
+        self.click(f"{card} button[value={action}]")
+        wait_for(lambda: self.value("!document.querySelector('form[inert]')"))
+        self.update()
+
+    def texts(self, selector):
+        return self.value(f"[...document.querySelectorAll({selector!r})].map(e => e.innerText)")
 
     def press(self, key):
         code, text = {"Tab": (9, ""), "Enter": (13, "\r")}[key]

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.versions import decode_versioned
 from couldfail.ledger.encoding import NOT_DECODABLE
 from couldfail.ledger.keys import signing_key, trusted_keys
@@ -35,9 +36,10 @@ class EventType(Struct, Generic[_Event], frozen=True):
         task: str | None = None,
         tree: str | None = None,
         commit: str | None = None,
+        place: Place | None = None,
     ) -> None:
         data = {self.key: msgspec.json.encode(event).decode()}
-        write_note(ledger, self.kind, summary, data, task=task, tree=tree, commit=commit)
+        write_note(ledger, self.kind, summary, data, task=task, tree=tree, commit=commit, place=place)
 
     def read(self, data: Mapping[str, str], seq: int | None = None) -> _Event:
         """`seq` is the entry's number, for errors to name."""
@@ -60,9 +62,10 @@ def write_note(
     task: str | None = None,
     tree: str | None = None,
     commit: str | None = None,
+    place: Place | None = None,
 ) -> None:
     """Plain facts, which `couldfail log --json` shows as they are. Anything with a structure is an `EventType`."""
-    ledger.note(kind, summary, signing_key(state_home()), task=task, tree=tree, commit=commit, data=data)
+    ledger.note(kind, summary, signing_key(state_home()), task=task, tree=tree, commit=commit, data=data, place=place)
 
 
 def read_notes(ledger: Ledger, kind: str, task: str | None = None) -> Iterator[dict[str, str]]:

@@ -61,7 +61,7 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
         address = tab.value("document.querySelector('.item.is-unverified .next a').href")
         tab.open(address)
         assert tab.text("#signature .badge") == "Valid"
-        assert "Missed" in tab.text(".claims [data-label=Control]")
+        assert "Passes on a broken state too" in tab.text(".claims td:last-child")
         for mark, line in (("blind-spot", "def fee(n):"), ("mutant-survived", "return n + 1")):
             assert line in tab.text(f".diff tr:has(+ .marked .is-{mark})")
         tab.value("document.querySelector('#log-1 summary').click()")
@@ -72,7 +72,7 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
     assert in_process(work.root, "receipt", "show", verified.json["receipt"], "--html", tmp_path / "r.html").code == 0
     tab.open((tmp_path / "r.html").as_uri())
     assert tab.value("getComputedStyle(document.body).backgroundColor") == "rgb(15, 18, 25)"
-    assert "Surviving mutant" in tab.text(".diff")
+    assert "No test notices an edit" in tab.text(".diff")
 
 
 def test_a_typed_reason_outlasts_an_update_and_its_approval_reaches_the_file(repo, tab):

@@ -38,7 +38,7 @@ def decisions(work):
 def test_a_decision_is_signed_with_its_tree_and_shown_by_log(repo):
     work = repo({"tasks.md": TABLE})
     tree = work.git("rev-parse", "HEAD^{tree}")
-    decided = approve(work, seen=read_tracked(work.root).tasks[0].seen, tree=tree)
+    decided = approve(work, seen=read_tracked(work.root).tasks[0].content, tree=tree)
     assert (decided.actor, decided.reason, decided.tree, decided.written_to) == ("ana", "it holds", tree, "tasks.md")
     assert decisions(work) == [decided]
     entries = in_process(work.root, "log", "--json", "--task", "GATE-a").json["entries"]
@@ -51,13 +51,13 @@ def test_a_decision_is_signed_with_its_tree_and_shown_by_log(repo):
     assert work.git("status", "--porcelain") == "M tasks.md"
 
 
-def test_only_the_status_changes(repo):
-    work = repo({"tasks.md": ""})
+def test_only_the_status_changes_and_a_rejected_checkbox_gets_its_reason(repo):
+    work, why = repo({"tasks.md": ""}), " (Rejected by ana: it holds)"
     for before, old, yes, no, encode in (
         (TABLE, " open  ", " closed  ", " blocked  ", str.encode),
         (TABLE.replace("\n", "\r\n"), " open  ", " closed  ", " blocked  ", lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be")),
-        ("😀\r\n- [x] A-1: b\n\t* [ ] GATE-a: [ ] c  \r", "* [ ]", "* [x]", "* [!]", lambda text: text.encode("utf-8-sig")),
-        ("é\n1. [] GATE-a: c", "[]", "[x]", "[!]", lambda text: b"\x81" + text.encode("cp1252")),
+        ("😀\r\n- [x] A-1: b\n\t* [ ] GATE-a: [ ] c  \r", "* [ ] GATE-a: [ ] c", "* [x] GATE-a: [ ] c", f"* [!] GATE-a: [ ] c{why}", lambda text: text.encode("utf-8-sig")),
+        ("é\n1. [] GATE-a: c", "[] GATE-a: c", "[x] GATE-a: c", f"[!] GATE-a: c{why}", lambda text: b"\x81" + text.encode("cp1252")),
         ("Task | Status\n-|-\nGATE-a: c | [ ] <!-- d -->", "[ ]", "[x]", "[!]", str.encode),
     ):  # fmt: skip
         for verdict, new in ((True, yes), (False, no)):
@@ -89,9 +89,9 @@ def test_a_reason_stays_text_in_a_cell(repo):
 
 def test_refusals_leave_no_trace(repo):
     work = repo({"tasks.md": "- [ ] GATE-a: b\n- [x] GATE-b: c\n- [!] GATE-c: d\n- [ ] A-1: e\n- [ GATE-e\n"})
-    seen, tree = read_tracked(work.root).tasks[0].seen, work.git("rev-parse", "HEAD^{tree}")
-    text = (work.root / "tasks.md").read_text() + "More\n"
-    work.write({"tasks.md": text})
+    seen, tree = read_tracked(work.root).tasks[0].content, work.git("rev-parse", "HEAD^{tree}")
+    text = (work.root / "tasks.md").read_text().replace("a: b", "a: other words")
+    work.write({"tasks.md": text, "new.py": "x = 1"})
     for changes, kind, why in (
         ({"actor": " \u200b"}, UsageError, "needs an actor"),
         ({"reason": "\n"}, UsageError, "needs a reason"),
@@ -100,8 +100,9 @@ def test_refusals_leave_no_trace(repo):
         ({"task": "GATE-e"}, UsageError, "no task GATE-e here; tasks.md:5"),
         ({"task": "GATE-b"}, Conflict, "already done"),
         ({"task": "GATE-c"}, Conflict, "already blocked"),
-        ({"seen": seen}, Conflict, "tasks.md changed"),
-        ({"tree": tree}, Conflict, "the work changed"),
+        ({"seen": seen}, Conflict, "tasks.md changed, and now reads “other words”"),
+        ({"tree": tree}, Conflict, r"the work changed in new.py\."),
+        ({"tree": "0" * 40, "despite_changes": True}, Conflict, r"the work changed\."),
     ):
         with pytest.raises(kind, match=why):
             approve(work, **changes)

@@ -46,16 +46,17 @@ def test_a_claim_waits_until_a_whole_supported_verdict_on_its_task_answers_it(wo
     assert board.ask("/").texts("#all-clear h2") == ["All clear"]
 
 
-def test_a_rerun_of_an_old_pass_answers_no_later_failure(work, board):
+@pytest.mark.parametrize("placed", [True, False])
+def test_a_rerun_of_an_old_pass_answers_no_later_failure(work, board, placed):
     passed = run(work.write(UNIT_FIX), "verify", "--json").json["receipt"]
-    enter(work.write({"calc.py": "broken"}), "contradicted")
+    enter(work.write({"calc.py": "broken"}), "contradicted", placed=placed)
     assert run(work, "receipt", "rerun", passed).code == 0
     assert board.inbox() == [("contradicted", None)]
 
 
-def test_work_without_a_task_is_one_claim_for_each_fault(work, board):
+def test_work_with_neither_task_nor_place_is_one_claim_for_each_fault(work, board):
     for number, summary in enumerate(("a fails", "a fails", "b fails")):
-        enter(work.write({"x": str(number)}), "contradicted", summary=summary)
+        enter(work.write({"x": str(number)}), "contradicted", summary=summary, placed=False)
     items = board.ask("/api/inbox").json["items"]
     assert [(each["title"], each["attempts"]) for each in items] == [("tests: b fails", 1), ("tests: a fails", 2)]
 
@@ -72,14 +73,13 @@ def test_the_inbox_has_every_kind_and_filters_them(work, board):
     assert board.inbox() == [
         ("gate", "GATE-ship"),
         ("gave-up", "T-1"),
-        ("contradicted", "T-1"),
         ("unverified", "T-2"),
         ("incident", "INC-1"),
         ("lesson", "L-1"),
     ]
     assert board.inbox("?kind=lesson") == [("lesson", "L-1")]
-    assert board.inbox("?q=CODEX") == [("gave-up", "T-1"), ("contradicted", "T-1")]
-    assert len(board.ask("/").texts("article")) == 6
+    assert board.inbox("?q=CODEX") == [("gave-up", "T-1")]
+    assert len(board.ask("/").texts("article")) == 5
 
 
 def test_paging_loses_nothing(work, board):

@@ -4,19 +4,20 @@ In that order no write-back is ever without a record, and no record claims one t
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from couldfail.board.changed_work import changed_work, task_files
 from couldfail.board.gate_stage import tell_pipeline
 from couldfail.board.sources import beads
 from couldfail.board.sources.model import Conflict, Status, TrackedTask
 from couldfail.board.sources.tracked import KINDS, Tracked, is_same_task, read_tracked
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Unreadable
-from couldfail.core.text import encodable, inert, one_line
+from couldfail.core.text import encodable, inert, one_line, some_of
 from couldfail.event_log import EventType
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
@@ -24,7 +25,17 @@ from couldfail.pipeline.journal import fit
 from couldfail.workspace.git import Repository
 from couldfail.workspace.snapshot import snapshot
 
-__all__ = ["Conflict", "Decided", "decide", "decisions_in"]
+__all__ = [
+    "DECISION",
+    "Conflict",
+    "Decided",
+    "checked_actor",
+    "checked_reason",
+    "decide",
+    "decisions_in",
+    "overruled",
+    "rejections_in",
+]
 
 VERSION = 1
 MAX_ACTOR, MAX_REASON = 100, 2000
@@ -67,16 +78,17 @@ def decide(
     reason: str,
     seen: str | None = None,
     tree: str | None = None,
+    despite_changes: bool = False,
 ) -> Decided:
-    """`seen` and `tree` are what the person was shown."""
-    actor = inert(" ".join(_required(actor, "an actor: who decides", MAX_ACTOR).split()))
-    reason = _required(reason, "a reason: what it rests on", MAX_REASON)
+    """`seen` and `tree` are what the person was shown. That tree is the one that is signed."""
+    actor, reason = checked_actor(actor), checked_reason(reason)
     with Ledger(repository.state, repository.project) as ledger, ledger.alone("deciding"):
         tracked = read_tracked(repository.root)
-        gate = _awaiting(tracked, task_id, seen)
-        work = snapshot(repository).tree
-        if tree and tree != work:
-            raise Conflict("the work changed since this gate was shown: look again")
+        gate = _awaiting(tracked, task_id, seen, rejections_in(ledger))
+        now = snapshot(repository).tree
+        work = tree or now
+        paths = changed_work(repository, work, now, task_files(tracked))
+        _require_unchanged(gate, seen, [] if despite_changes and paths else paths, now)
         places = _places(tracked, gate)
         decided = Decided(
             id=os.urandom(8).hex(),
@@ -123,6 +135,25 @@ def decisions_in(ledger: Ledger, limit: int | None = None) -> list[Decided]:
     return list(islice(_decisions(ledger), limit))
 
 
+def rejections_in(ledger: Ledger) -> dict[str, Decided]:
+    """By task, where the last decision that took effect is one."""
+    last = {each.task: each for each in reversed(decisions_in(ledger)) if each.written_to}
+    return {task: each for task, each in last.items() if not each.approved}
+
+
+def overruled(task: TrackedTask, rejections: Mapping[str, Decided]) -> Decided | None:
+    """The rejection, if its gate has since been marked done with no approval."""
+    return rejections.get(task.id) if task.status is Status.DONE else None
+
+
+def checked_actor(actor: str) -> str:
+    return inert(" ".join(_required(actor, "an actor: who decides", MAX_ACTOR).split()))
+
+
+def checked_reason(reason: str) -> str:
+    return _required(reason, "a reason: what it rests on", MAX_REASON)
+
+
 def _decisions(ledger: Ledger) -> Iterator[Decided]:
     met = set()
     for decided in DECISION.newest_first(ledger):
@@ -140,7 +171,7 @@ def _required(text: str, what: str, limit: int) -> str:
     return text
 
 
-def _awaiting(tracked: Tracked, task_id: str, seen: str | None) -> TrackedTask:
+def _awaiting(tracked: Tracked, task_id: str, seen: str | None, rejections: Mapping[str, Decided]) -> TrackedTask:
     gate = next((task for task in tracked.tasks if task.id == task_id), None)
     name = inert(one_line(task_id, 80))
     if gate is None:
@@ -148,15 +179,27 @@ def _awaiting(tracked: Tracked, task_id: str, seen: str | None) -> TrackedTask:
         raise (Conflict if seen else UsageError)(
             "; ".join([f"there is no task {name} here{' now' if seen else ''}", *unread])
         )
+    if overruled(gate, rejections):
+        return gate
     if not gate.is_gate:
         raise UsageError(f"{name} is not a gate, so there is nothing to approve or reject")
     if not gate.awaits_approval:
         raise Conflict(
             f"{name} does not await approval: it is already {'done' if gate.status is Status.DONE else 'blocked'}"
         )
-    if seen and seen != gate.seen:
-        raise Conflict(f"{gate.file or gate.source} changed since {name} was shown: look again")
     return gate
+
+
+def _require_unchanged(gate: TrackedTask, seen: str | None, paths: list[str] | None, tree: str) -> None:
+    changes = []
+    if seen and seen != gate.content:
+        words = one_line(fit(" ".join((gate.title, gate.description))), 400)
+        changes.append(f"its entry in {gate.file or gate.source} changed, and now reads “{words}”")
+    if paths != []:
+        changes.append(f"the work changed in {some_of([*map(encodable, paths)], 8)}" if paths else "the work changed")
+    if changes:
+        now = {"seen": gate.content, "tree": tree} | ({"changed": "work"} if paths else {})
+        raise Conflict(inert(f"Since {gate.id} was shown, {'; and '.join(changes)}. Look again, then decide."), **now)
 
 
 def _places(tracked: Tracked, gate: TrackedTask) -> list[TrackedTask]:

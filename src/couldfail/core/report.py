@@ -46,6 +46,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     rank: int | None = None
     """From 0 to 100, where a check orders its findings: the higher, the sooner it deserves a look."""
     witness: Witness | None = None
+    on_base: bool = False
+    """Its line is one of the base's file, as for a test that was removed."""
 
 
 class Evaluation(Struct, frozen=True):

@@ -11,7 +11,7 @@ _CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CANDIDATES = ["utf_16", "utf_32", "cp1252", "latin_1"]
 """Given every encoding to choose from, the library reads `año` as Polish and `Café` as Chinese."""
-_IN_NO_TEXT = r"[\x00-\x06\x0e-\x19\x1c-\x1f]"
+IN_NO_TEXT = r"[\x00-\x06\x0e-\x19\x1c-\x1f]"
 
 
 def encoding_of(data: bytes) -> str | None:
@@ -26,7 +26,7 @@ def encoding_of(data: bytes) -> str | None:
 
     # Its measure of noise is turned off, as that rates coloured output and Japanese comments worse than junk.
     match = from_bytes(data, cp_isolation=_CANDIDATES, threshold=100, preemptive_behaviour=False).best()
-    if match is None or re.search(_IN_NO_TEXT, str(match)):
+    if match is None or re.search(IN_NO_TEXT, str(match)):
         return None
     return match.encoding + ("" if not match.bom else "_le" if data[0] == 0xFF else "_be")
 

@@ -42,6 +42,10 @@ class Unit(Struct, frozen=True, kw_only=True):
     """No test can settle it, as with a lowered coverage floor."""
     differs_at: int = 0
     """Where a witness shows that it behaves differently, though no test tells it from the base."""
+    last_line: int = 0
+    """0 for a whole file."""
+    removed: bool = False
+    """Its lines are then the base's."""
     digest: str = ""
     """Of its content before and after. An acceptance is bound to this."""
 

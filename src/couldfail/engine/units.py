@@ -62,7 +62,17 @@ class ChangedUnit:
         return None
 
     def reported(self, evidence: Evidence, why: str) -> Unit:
-        return Unit(path=self.path, unit=self.name, line=self.line, evidence=evidence, why=why, digest=self.digest)
+        part = self.change and (self.change.new or self.change.old)
+        return Unit(
+            path=self.path,
+            unit=self.name,
+            line=self.line,
+            evidence=evidence,
+            why=why,
+            last_line=part.line + part.text.rstrip().count("\n") if part else 0,
+            removed=self.is_removed,
+            digest=self.digest,
+        )
 
     @property
     def short_name(self) -> str:

@@ -62,7 +62,16 @@ class GateContext:
     def record(self, kind: str, headline: str, tree: str | None, **data: str) -> None:
         with self._ledger() as ledger:
             line = self._masked_line(headline, 500)
-            write_note(ledger, kind, line, data, task=self.task, tree=tree, commit=self.repository.head)
+            write_note(
+                ledger,
+                kind,
+                line,
+                data,
+                task=self.task,
+                tree=tree,
+                commit=self.repository.head,
+                place=self.repository.place(),
+            )
 
     def contract_notice(self, base: str, work: str, *, edited: bool) -> str:
         accepted = self.owner.accepted

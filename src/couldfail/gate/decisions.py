@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from couldfail.claims.evidence import ruling
 from couldfail.claims.job import report_on
 from couldfail.core.report import Evaluation, Report, build_report, conclude
+from couldfail.core.seriousness import lead
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.gate import actions, facts, messages
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, Action, Reply
@@ -104,7 +105,11 @@ class _StopDecision:
         step = self._enter_turn()
         stop, statement, late = self.stop, self._statement, self.session.late
         idle = step is Step.IDLE and not late
-        if stop.rules is None and (stop.activity.outside or not idle):
+        if stop.sent_back:
+            # No check runs, so that nothing is certified which a person has just refused.
+            self.session = replace(self.session, unjudged_change=stop.turn.changed)
+            self.actions.append(Reply(Answer(block=stop.sent_back)))
+        elif stop.rules is None and (stop.activity.outside or not idle):
             self.actions.append(actions.ReadRules(stop))
         elif idle:
             self._allow(claimed=False)
@@ -401,6 +406,7 @@ class _StopDecision:
         data = {"client": self.session.client}
         data |= {"session": self.session.id, "agent": self.session.agent} if self._by_hook else {}
         data |= {"receipt": report.receipt or ""} if report else {}
+        data |= {"lead": lead(report)} if report and kind in (FAKE_DONE, NOT_DONE) else {}
         self.actions.append(actions.Record(kind, headline, self.stop.work, data))
 
     def _notices(self) -> list[str]:

@@ -64,6 +64,8 @@ class Stop(Struct, frozen=True, kw_only=True):
     """Of the hook."""
     remarks: tuple[str, ...] = ()
     """To be said whatever the answer, unless it is a block."""
+    sent_back: str = ""
+    """A person's note that the agent has yet to hear."""
     rules: Rules | None = None
     """None until they are asked for, which spares an idle stop the reading."""
 

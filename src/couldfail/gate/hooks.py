@@ -22,6 +22,7 @@ from couldfail.gate.head_moves import follow_head, operation_in_progress
 from couldfail.gate.left_behind import is_untold, take_untold, wake_others
 from couldfail.gate.messages import WAY_OUT, told
 from couldfail.gate.new_session import is_intact, new_session
+from couldfail.gate.person_notes import in_words, mark_delivered, notes_due
 from couldfail.gate.session import Session, load, locked, save
 from couldfail.gate.session_checks import SessionDriver, wait_for_background
 from couldfail.gate.session_folders import claim_sessions
@@ -84,11 +85,12 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     session = replace(session, transcript=event.transcript or session.transcript, ended=False)
     was_working, own_late = idle.was_working(stem), session.late
     idle.mark(stem, None, working=True)
+    notes = notes_due(context, event)
     if event.moment is Moment.STOP:
         session, stop = read_stop(context, session, event, work, operation)
         driver = SessionDriver(context, session, stem, started)
         driver.watch_background(work)
-        driver.judge(replace(stop, remarks=(*stop.remarks, *notices)))
+        driver.judge(replace(stop, remarks=(*stop.remarks, *notices), sent_back=in_words(notes)))
         session, answer = replace(driver.session, answered=time.time()), driver.answer
     else:
         answer, is_prompt = Answer(), event.moment is Moment.PROMPT
@@ -100,7 +102,10 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
             session, answer = driver.session, driver.answer
         if event.moment is Moment.START:
             answer = briefed(answer, event, context, work)
-        answer = answer._replace(person="\n".join(filter(None, [answer.person, *map(told, notices)])))
+        answer = answer._replace(
+            person="\n".join(filter(None, [answer.person, *map(told, notices)])),
+            agent="\n\n".join(filter(None, [in_words(notes), answer.agent])),
+        )
     # A block that could not be counted could come back for ever, so it is given only after this.
     save(stem, session)
     if not (answer.block or event.agent):
@@ -111,6 +116,9 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     idle.mark(stem, unchanged if quiet else None, working=working)
     if working and not session.agent:
         work_ahead(context, session.anchor.base, work)
+    # Last, since a hook that fails passes nothing on.
+    if notes:
+        mark_delivered(context, event, notes)
     return answer
 
 

@@ -19,6 +19,11 @@ def stem_of(root: str, session: str, agent: str = "") -> str:
     return os.path.join(sessions_folder(root), _file_name(f"{session[:40]}-{agent[:20]}", f"{session}\0{agent}"))
 
 
+def notes_flag(root: str) -> str:
+    """It is there while a person's note may wait for an agent in this worktree."""
+    return os.path.join(sessions_folder(root), "notes")
+
+
 def _file_name(label: str, identity: str) -> str:
     return f"{re.sub('[^A-Za-z0-9_-]', '', label)[:64]}-{crc32(identity.encode(errors='replace')):08x}"
 
@@ -45,7 +50,7 @@ def is_idle(event: HookEvent) -> bool:
         return False
     root = root_for(event)
     marker = _read(stem := stem_of(root, event.session, event.agent)) if root else b""
-    if not root or not marker[1:]:
+    if not root or not marker[1:] or os.path.exists(notes_flag(root)):
         return False
     # Git works while the parser loads, and is not waited for after a claim.
     with start_status(root) as status:

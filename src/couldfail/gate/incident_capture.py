@@ -13,7 +13,7 @@ from couldfail.gate.conflicts import has_markers
 from couldfail.gate.context import GateContext
 from couldfail.gate.facts import Channel, Stop
 from couldfail.gate.head_moves import differing
-from couldfail.pipeline.fixtures.captures import Draft, Likeness, capture, is_on
+from couldfail.pipeline.fixtures.captures import THE_GATE, Draft, Likeness, capture, is_on
 from couldfail.pipeline.fixtures.case import MAX_FILE_BYTES, FalseDone, Gate, Lines, RejectionCause, lines_of
 from couldfail.pipeline.fixtures.causes import causes_of, identity, in_words
 from couldfail.pipeline.fixtures.scrubbing import Scrubber
@@ -42,7 +42,7 @@ class IncidentCapture:
         repository = self.context.repository
         try:
             likeness = Likeness((self.report.base or repository.head, sorted(map(identity, self._causes))))
-            return capture(Project(repository.project, repository.state, repository), likeness, self._draft, "the gate")
+            return capture(Project(repository.project, repository.state, repository), likeness, self._draft, THE_GATE)
         except Exception as error:
             why = f'the false "done" could not be captured as an incident: {type(error).__name__}: {error}'
             print(inert(messages.told(one_line(why, 500))), file=sys.stderr)

@@ -43,6 +43,8 @@ class Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
     commit: str | None = None
     receipt_sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None = None
     data: dict[str, str] = {}
+    worktree: str | None = None
+    branch: str | None = None
     head_lost: bool = False
     """The writer found no sound head. Without this note, its new head would hide that."""
 

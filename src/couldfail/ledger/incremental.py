@@ -36,7 +36,7 @@ class Follower(Ledger):
         self.read_at: object = None
         """The stamp that what is kept belongs to."""
         self._schema: object = None
-        self._next = self._owed = 0
+        self._next = self._owed = self._skipped = 0
 
     @property
     def length(self) -> int:
@@ -44,6 +44,13 @@ class Follower(Ledger):
 
     def stamp(self) -> object:
         return self.storage.stamp()
+
+    def skip_to_the_last(self, count: int) -> int:
+        """Gives how many entries it leaves out. The signed head still vouches for those that are read."""
+        newest = next((link.seq for link in self.storage.newest(1)), 0)
+        for link in self.storage.newest(1, newest - count + 1) if newest > count else ():
+            self._prints, self._hash, self._skipped = array("q", bytes(8 * link.seq)), link.hash, link.seq
+        return self._skipped
 
     def news(self) -> Iterator[tuple[Entry, str | None]]:
         """Entries since the last call, each with its receipt's SHA-256. A follower that has raised is spent."""
@@ -72,7 +79,7 @@ class Follower(Ledger):
         self.storage.fetch(with_receipts)
         for loss in self.storage.losses():
             raise UnavailableError(loss)
-        self._owed = self.length if known else 0
+        self._owed = self.length if known > self._skipped else 0
         # Only growth explains a change. Even so the old rows are compared again, though a part at a time.
         if self.length == known or schema != self._schema:
             self.compare_old_rows(everything=True)
@@ -111,7 +118,8 @@ class Follower(Ledger):
         return sorted((entry for each in {kind, *also} for entry in self.kept(each)), key=lambda entry: entry.seq)
 
     def _compare(self, start: int, end: int) -> None:
-        if array("q", map(hash, self.storage.rows(start + 1, end))) != self._prints[start:end]:
+        start = max(start, self._skipped)
+        if start < end and array("q", map(hash, self.storage.rows(start + 1, end))) != self._prints[start:end]:
             raise ChangedError("entries of the ledger have changed: run `couldfail log --check`")
 
     def _entry(self, link: Link) -> Entry:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import encodable, one_line
@@ -23,6 +24,8 @@ from couldfail.ledger.receipts import Conditions, Signature, parse_receipt, seal
 from couldfail.ledger.soundness import sound_links
 from couldfail.ledger.storage import LOGS, RECEIPTS, is_shared, storage_for
 from couldfail.ledger.times import utc
+
+_VERDICTS_SEARCHED = 200
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -41,6 +44,13 @@ class Entry(Struct, frozen=True, kw_only=True):
     """Of an entry that is no verdict."""
     signer: str = ""
     """The id of the key that the entry names."""
+    worktree: str | None = None
+    """None for what no checkout made, such as a worker's verdict."""
+    branch: str | None = None
+
+    @property
+    def place(self) -> Place | None:
+        return Place(self.worktree, self.branch) if self.worktree else None
 
 
 class Ledger:
@@ -70,7 +80,14 @@ class Ledger:
         return self.storage.alone(name)
 
     def record(
-        self, report: Report, conditions: Conditions, key: SigningKey, *, cache_key: str | None, once: bool = False
+        self,
+        report: Report,
+        conditions: Conditions,
+        key: SigningKey,
+        *,
+        cache_key: str | None,
+        once: bool = False,
+        place: Place | None = None,
     ) -> Path:
         """With `once`, an entry that has this key already stands, and its receipt is given."""
         receipt = seal(report, conditions, key, cache_key=cache_key)
@@ -90,8 +107,25 @@ class Ledger:
             self.storage.keep(receipt_name(digest), receipt)
             # Its own kind, so that nobody who looks for the verdict on a tree finds a proof.
             kind = "proof" if conditions.proof else "verdict"
-            self._append(kind, body, head, key, task=report.task, cache_key=cache_key)
+            self._append(kind, _at(place, body), head, key, task=report.task, cache_key=cache_key)
         return self._receipt_path(digest)
+
+    def record_again(self, cache_key: str, key: SigningKey, place: Place) -> None:
+        """Makes a cached verdict the newest. The entry names the same receipt."""
+        with self.storage.writing():
+            link = self.storage.newest(1, cache_key=cache_key)[0]
+            body = body_of(link)
+            if body is None or not chain.is_intact(link):
+                raise _edited(link.seq)
+            self._append(link.kind, _at(place, body), self.head(), key, task=link.task, cache_key=cache_key)
+
+    def last_tree_judged(self, worktree: str, task: str | None) -> str | None:
+        for limit in (1, _VERDICTS_SEARCHED):
+            for link in self.storage.newest(limit, kind="verdict"):
+                body = body_of(link) or Body()
+                if (body.worktree, link.task) == (encodable(worktree), task and encodable(task)):
+                    return body.tree
+        return None
 
     def filed_under(self, cache_key: str) -> Entry | None:
         return next(iter(self._entries(self.storage.newest(1, cache_key=cache_key))), None)
@@ -106,10 +140,11 @@ class Ledger:
         tree: str | None,
         commit: str | None,
         data: dict[str, str],
+        place: Place | None = None,
     ) -> None:
         """An entry that is no verdict, such as a pause."""
         kept = {name: encodable(value) for name, value in data.items() if value or name == "reason"}
-        body = Body(summary=encodable(summary), tree=tree, commit=commit, data=kept)
+        body = _at(place, Body(summary=encodable(summary), tree=tree, commit=commit, data=kept))
         with self.storage.writing():
             self._append(kind, body, self.head(), key, task=task, cache_key=None)
 
@@ -321,6 +356,8 @@ class Ledger:
             hash=link.hash,
             data=body.data,
             signer=chain.key_id(link.signer),
+            worktree=body.worktree,
+            branch=body.branch,
         )
 
 
@@ -330,6 +367,10 @@ def receipt_name(digest: str) -> str:
 
 def log_name(digest: str) -> str:
     return f"{LOGS}/{digest}.log"
+
+
+def _at(place: Place | None, body: Body) -> Body:
+    return replace(body, worktree=place.worktree, branch=place.branch) if place else body
 
 
 def _edited(seq: int) -> UnavailableError:

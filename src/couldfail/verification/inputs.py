@@ -11,6 +11,7 @@ import couldfail
 from couldfail.core.contract import OfTheTree, SuiteSpec
 from couldfail.core.errors import UsageError
 from couldfail.core.kinds.common import RunSpec
+from couldfail.core.places import Place
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
 from couldfail.ledger.keys import signing_key
@@ -97,6 +98,10 @@ class VerifyInputs:
         return digest(self.question, self.environment.fingerprint())
 
     @cached_property
+    def place(self) -> Place:
+        return self.repository.place()
+
+    @cached_property
     def base_tree(self) -> Tree:
         return Tree(self.repository, content_of(self.repository, self.base.tree, self.work.submodules))
 
@@ -133,7 +138,9 @@ class VerifyInputs:
         )
 
     def record(self, report: Report, cache_key: str | None) -> Report:
-        receipt = self.ledger.record(report, self.conditions(report), signing_key(state_home()), cache_key=cache_key)
+        receipt = self.ledger.record(
+            report, self.conditions(report), signing_key(state_home()), cache_key=cache_key, place=self.place
+        )
         return replace(report, receipt=str(receipt))
 
     def conditions(self, report: Report | None = None) -> Conditions:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from couldfail.core.progress import Progress
 from couldfail.core.readings import Found, Unreadable
 from couldfail.core.report import Report
-from couldfail.ledger.keys import own_public_keys
+from couldfail.ledger.keys import own_public_keys, signing_key
 from couldfail.ledger.store import Ledger
 from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.request import Request
@@ -44,6 +44,8 @@ def verify(
         )
         if not (whole or request.work):
             live = _unless_moved(inputs, live)
+        elif whole and not (join or request.work):
+            _make_newest(inputs)
         report = inputs.record(join(replace(live, receipt=None), repository), None) if join else live
     if not whole:
         _afterwards(inputs, report, deadline, progress)
@@ -62,6 +64,12 @@ def _cached(inputs: VerifyInputs, progress: Progress) -> Report | None:
     return known.value if isinstance(known, Found) else None
 
 
+def _make_newest(inputs: VerifyInputs) -> None:
+    """After a return to work that was judged before, the ledger would else end on the attempt that was taken back."""
+    if inputs.ledger.last_tree_judged(str(inputs.repository.root), inputs.request.task) != inputs.work.tree:
+        inputs.ledger.record_again(inputs.cache_key(), signing_key(state_home()), inputs.place)
+
+
 def _confinements_in(report: Report) -> set[str]:
     return {run.confinement for check in report.checks for run in check.runs if run.confinement}
 
@@ -70,6 +78,8 @@ def _judge(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progr
     from couldfail.verification import background
     from couldfail.verification.checks import judge_inputs
 
+    # Read now, as the checkout may be on another branch by the end of a long run.
+    inputs.place = inputs.repository.place()
     if not inputs.request.work:
         background.stop_if_outdated(inputs.repository, inputs.work.tree)
     return judge_inputs(inputs, known, deadline, progress)

@@ -18,8 +18,12 @@ def edited_meanwhile(inputs: VerifyInputs) -> list[str]:
     if now == inputs.work.content:
         return []
     changes = changes_between(inputs.repository, inputs.work.content, now)
-    # A new file that is no code is most often the log of this very run.
-    return [c.path for c in changes if c.role not in (Role.DATA, Role.DOCS) or c.path in inputs.base_tree]
+    return [change.path for change in changes if is_work(change.role, is_new=change.path not in inputs.base_tree)]
+
+
+def is_work(role: Role, *, is_new: bool) -> bool:
+    """Of a file that changes beside a run. A new one that is no code is most often that run's own output."""
+    return not is_new or role not in (Role.DATA, Role.DOCS)
 
 
 def as_stale(report: Report, paths: Sequence[str], *, keeps_failures: bool) -> Report:

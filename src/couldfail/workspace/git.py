@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.places import Place
 from couldfail.core.settings import DATABASE_VARIABLE
+from couldfail.core.text import encodable
 from couldfail.workspace.identity import local_name
 from couldfail.workspace.objects import LFS_FOLDER, Lease
 from couldfail.workspace.process import Captured, capture
@@ -100,6 +102,9 @@ class Repository:
         return (
             os.fsdecode(self.attempt("symbolic-ref", "-q", "HEAD").stdout).strip().removeprefix("refs/heads/") or None
         )
+
+    def place(self) -> Place:
+        return Place(encodable(str(self.root)), (branch := self.branch) and encodable(branch))
 
     @property
     def shallow(self) -> bool:

@@ -20,6 +20,8 @@ _SIGNED = re.compile(r"[☐☑☒⬜✅✔✓❌🚧🔄⏳🔲]|(?:TODO|DONE)\b
 _TAIL = re.compile(r"\s(?:\[(?P<note>[^\[\]]{1,80})\]|\(?@(?P<handle>[\w.-]+)\)?)$")
 _OTHER_BORDERS = re.compile(r"(?:[\t,;│┃║\uff5c]|</?t[dr]>)+")
 _BARE_ID = re.compile(r"(?:^|\b(?i:id)\W{1,4})(?:TASK|GATE)-\w")
+_DECISION = re.compile(r" \(((?:Approved|Rejected) by [^:]{1,600}: .*?)\)?$")
+"""As the board writes it. It is no part of the title, from which a row may have its id."""
 _MAX_DESCRIPTION = 4000
 
 
@@ -50,7 +52,10 @@ def _row(line: MarkdownLine, lead: re.Match[str]) -> Row | SuspectRow | None:
     box = _BOX.match(line.text, lead.end())
     if not box:
         return None
-    mark, text = box["mark"].strip(), plain(line.text[box.end() :].removeprefix(":"))
+    end = len(line.text.rstrip())
+    decision = _DECISION.search(line.text, box.end(), end)
+    title_end = decision.start() if decision else end
+    mark, text = box["mark"].strip(), plain(line.text[box.end() : title_end].removeprefix(":"))
     if box[0][0] in "*~":
         text = text.replace(box[0][:2], "", 1).strip()
     task_id, title = split_id(text)
@@ -80,8 +85,10 @@ def _row(line: MarkdownLine, lead: re.Match[str]) -> Row | SuspectRow | None:
         word=f"[{mark or ' '}]",
         is_gate=is_gate(task_id, title) or speaks_of_a_gate(title),
         owner=owner,
+        description=plain(decision[1]) if decision else "",
         in_table=False,
         status_at=(line.start + box.start("mark"), line.start + box.end("mark")),
+        note_at=(line.start + title_end, line.start + end),
     )
 
 

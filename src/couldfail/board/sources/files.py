@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from couldfail.board.sources.model import Conflict, TrackedTask
 from couldfail.core.errors import UnavailableError
-from couldfail.core.text import encoding_of
+from couldfail.core.text import IN_NO_TEXT, encoding_of
 from couldfail.ledger.files import move_durably, trying_to
 from couldfail.ledger.stamps import is_settled
 
@@ -81,7 +81,7 @@ def read_bytes(path: Path, name: str, limit: int = MAX_BYTES) -> bytes:
 def read_document(path: Path, name: str) -> Document:
     data = read_bytes(path, name)
     encoding = encoding_of(data)
-    if encoding is None or "\0" in (text := data.decode(encoding)):
+    if encoding is None or re.search(IN_NO_TEXT, text := data.decode(encoding)):
         raise UnavailableError(f"{name} is not text: save it as UTF-8")
     if data.startswith(codecs.BOM_UTF8) and encoding != "utf_8":
         raise UnavailableError(f"{name} is damaged: it is not the utf-8 that it says it is")

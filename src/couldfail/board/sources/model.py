@@ -7,10 +7,16 @@ from msgspec import Struct
 
 from couldfail.core.errors import UsageError
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
+from couldfail.workspace.state import digest
 
 
 class Conflict(UsageError):
     """What was to be decided is no longer what was shown."""
+
+    def __init__(self, message: str, **now: str) -> None:
+        super().__init__(message)
+        self.now = now
+        """The fields with which to decide on what the message has told."""
 
 
 class Status(StrEnum):
@@ -35,6 +41,11 @@ class TrackedTask(Struct, frozen=True, kw_only=True):
     file: str | None = None
     """From the project's root."""
     line: int | None = None
+
+    @property
+    def content(self) -> str:
+        """A digest of this task alone, which outlasts an edit of another row."""
+        return digest(self.id, self.title, self.word, self.owner, self.description, self.source)[:32]
 
     @property
     def is_open(self) -> bool:

@@ -21,7 +21,7 @@ _MAX_TITLE = 160
 
 def read(root: Path) -> TaskSource:
     try:
-        names = _configured(root) or _usual(root)
+        names = names_in(root)
     except (UsageError, UnavailableError) as error:
         return gathered(NAME, root / FILE_NAME, [], [f"the task file is not known: {error}"])
     if not names:
@@ -35,10 +35,21 @@ def read(root: Path) -> TaskSource:
             problems.append(str(error))
             continue
         rows, unread = _parse(document.text)
+        if not (rows or unread or document.encoding.startswith("utf")):
+            # Any bytes at all can be read as Latin-1.
+            problems.append(f"{name} is not UTF-8 and has no task in it, so it may not be text: save it as UTF-8")
         seen = document.seen
         tasks += (_task(row, name, seen) for row in rows)
         problems += (f"{name}:{each.line}: {each.why}" for each in unread)
     return gathered(NAME, root / names[0], tasks, problems)
+
+
+def names_in(root: Path) -> tuple[str, ...]:
+    return _configured(root) or _usual(root)
+
+
+def count_in(text: str) -> int:
+    return len(_parse(text)[0])
 
 
 def stamp(root: Path) -> object:
@@ -56,7 +67,10 @@ def write(root: Path, task: TrackedTask, *, approve: bool, note: str) -> None:
     if row.in_table:
         word = f"[{word}]" if re.fullmatch(r"\[.?\]", row.word) else "closed" if approve else "blocked"
     edits = [(*row.status_at, word)]
-    if row.note_at:
+    if row.note_at and not row.in_table:
+        # An approval needs no words, unless they take the place of a rejection's.
+        edits += [(*row.note_at, f" ({as_cell(note)})")] if not approve or row.note_at[0] < row.note_at[1] else []
+    elif row.note_at:
         start, end = row.note_at
         kept = document.text[start:end].strip("-\u2013\u2014")
         edits.append((end, end, f"; {as_cell(note)}") if kept else (start, end, as_cell(note)))

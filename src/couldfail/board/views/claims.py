@@ -1,23 +1,29 @@
-"""Which of a task's claims still wait for an answer, from its entries alone."""
+"""Which claims of "done" still wait for an answer, from the ledger's entries alone."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from enum import StrEnum
 
 from msgspec import Struct
 
-from couldfail.board.views.receipt_integrity import ReceiptIndex
+from couldfail.board.views.receipt_integrity import ReceiptIndex, receipt_id
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED
+from couldfail.gate.answers import ANSWER
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.receipts import is_own_inputs
 from couldfail.verification.stored_tasks import CLOSED, Task
+from couldfail.workspace.state import digest
 
 VERDICT = "verdict"
+NOWHERE = ""
+"""Stands for the place of what no checkout made: a worker's verdict, or a task's closing."""
 
 
 class InboxKind(StrEnum):
     """In the order in which the inbox lists them."""
 
+    TASKS_GONE = "tasks-gone"
+    OVERRULED = "overruled"
     GATE = "gate"
     GAVE_UP = "gave-up"
     CONTRADICTED = "contradicted"
@@ -26,19 +32,32 @@ class InboxKind(StrEnum):
     LESSON = "lesson"
 
 
-class OpenClaim(Struct):
+class OpenClaim(Struct, frozen=True, kw_only=True):
+    key: str
+    """The same through all the attempts."""
     kind: InboxKind
     entry: Entry
+    """The attempt that is shown."""
+    last: int
+    """The number of its newest entry."""
     agent: str | None
-    attempts: int = 1
+    session: str | None
+    incident: str | None
+    attempts: int
+
+    @property
+    def receipt(self) -> str | None:
+        return receipt_id(self.entry.receipt or self.entry.data.get("receipt"))
 
 
 class Thread(Struct):
-    """Of one task, or of all the work that names none."""
+    """Of one task on one branch. Work that names no task counts as one more task."""
 
     claims: list[OpenClaim] = []
     newest: Entry | None = None
     """Of its verdicts."""
+    answered: int = 0
+    """The number of its last whole pass, or of the task's closing."""
     support: Entry | None = None
     """A sound, supported receipt for its whole exam, with no other verdict after it."""
     relied_on: list[int] = []
@@ -46,11 +65,16 @@ class Thread(Struct):
 
 
 _KINDS = {FAKE_DONE: InboxKind.CONTRADICTED, NOT_VERIFIED: InboxKind.UNVERIFIED, NOT_DONE: InboxKind.GAVE_UP}
-KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, *_KINDS})
+KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, ANSWER.kind, *_KINDS})
 
 
 def agent_of(entry: Entry) -> str | None:
     return entry.data.get("client") or None
+
+
+def where_of(entry: Entry, *, shared: bool) -> str:
+    """Equal for entries on the same work. In a shared ledger, each account has a `main` of its own."""
+    return f"{entry.signer * shared} {entry.branch or entry.worktree}" if entry.worktree else NOWHERE
 
 
 def without_reruns_of_old_work(newest_first: Iterable[Entry], reruns: Container[int]) -> Iterator[Entry]:
@@ -61,55 +85,74 @@ def without_reruns_of_old_work(newest_first: Iterable[Entry], reruns: Container[
         if entry.kind == VERDICT and entry.seq not in reruns:
             yield from (each for each in held if each.seq not in reruns or each.tree == entry.tree)
             held = []
-    yield from held
+    yield from (each for each in held if each.seq not in reruns or each.verdict is not Verdict.SUPPORTED)
 
 
-def thread_of(newest_first: Iterable[Entry], receipt_index: ReceiptIndex, task: Task | None) -> Thread:
-    thread, unanswered = Thread(), []
-    answered = refuted = False
-    for entry in newest_first:
+def thread_of(newest_first: Iterable[Entry], where: str, receipt_index: ReceiptIndex, task: Task | None) -> Thread:
+    thread, refuted = Thread(), False
+    unanswered: dict[str, list[Entry]] = {}
+    for entry in (each for each in newest_first if each.kind != ANSWER.kind):
         thread.newest = thread.newest or (entry if entry.kind == VERDICT else None)
         if entry.kind == CLOSED.kind:
-            answered = True
+            thread.answered = thread.answered or entry.seq
         elif entry.verdict is not Verdict.SUPPORTED:
             refuted |= entry.kind != NOT_VERIFIED
-            unanswered += [] if answered else [entry]
+            if not thread.answered:
+                unanswered.setdefault(_key_of(entry, where, unanswered), []).append(entry)
         else:
             thread.relied_on.append(entry.seq)
             signed = receipt_index.read(entry.seq)
             refuted |= signed is None
             if signed and all(override["kind"] != "partial" for override in signed[1].overrides):
-                answered = True
+                thread.answered = thread.answered or entry.seq
                 if not refuted and (task is None or is_own_inputs(*signed, task)):
                     thread.support = entry
-        if answered and thread.newest and (refuted or thread.support):
+        if thread.answered and thread.newest and (refuted or thread.support):
             break
-    thread.claims = _distinct(unanswered)
+    thread.claims = [_claim_of(key, entries) for key, entries in unanswered.items()]
     return thread
 
 
-def _distinct(newest_first: list[Entry]) -> list[OpenClaim]:
-    """A task shows its last attempt. Without a task, attempts are one claim if they share their tree or their fault."""
-    claims: list[OpenClaim] = []
-    known: dict[object, OpenClaim] = {}
-    agents = {entry.tree: agent_of(entry) for entry in reversed(newest_first) if agent_of(entry)}
-    receipts = {entry.receipt for entry in newest_first}
-    judged = {entry.tree for entry in newest_first if entry.kind == VERDICT}
-    for entry in newest_first:
-        kind = _KINDS.get(entry.kind) or InboxKind(str(entry.verdict))
-        # The gate's note of a verdict is no second claim.
-        repeats = entry.data.get("receipt", "") in receipts or (kind is InboxKind.UNVERIFIED and entry.tree in judged)
-        if entry.kind in (FAKE_DONE, NOT_VERIFIED) and repeats:
-            continue
-        marks = [entry.task] if entry.task else [entry.summary, entry.tree or entry.summary]
-        keys = [(kind is InboxKind.GAVE_UP, mark) for mark in marks]
-        if claim := next((known[key] for key in keys if key in known), None):
-            claim.attempts += (kind is InboxKind.GAVE_UP, "tree", entry.tree) not in known
-            # What could not be checked does not take back what was refuted.
-            if kind is InboxKind.CONTRADICTED and claim.entry.kind == NOT_VERIFIED:
-                claim.kind, claim.entry = kind, entry
+def open_claims(task: str | None, threads: Mapping[str, Thread]) -> Iterator[OpenClaim]:
+    """A pass answers only its own branch. What has no place is for the task as a whole."""
+    for where, thread in threads.items():
+        if where == NOWHERE:
+            answered = max(each.answered for each in threads.values())
         else:
-            claim = OpenClaim(kind, entry, agent_of(entry) or agents.get(entry.tree))
-            claims.append(claim)
-        known |= dict.fromkeys((*keys, (kind is InboxKind.GAVE_UP, "tree", entry.tree)), claim)
-    return claims
+            answered = threads[NOWHERE].answered if task and NOWHERE in threads else 0
+        yield from (claim for claim in thread.claims if claim.last > answered)
+
+
+def _key_of(entry: Entry, where: str, known: Mapping[str, list[Entry]]) -> str:
+    """With neither a task nor a place, only a shared tree or fault shows that two attempts are on the same work."""
+    if entry.task or where != NOWHERE:
+        return digest(entry.task, where)[:16]
+    alike = (
+        key
+        for key, entries in known.items()
+        if any(each.summary == entry.summary or (each.tree and each.tree == entry.tree) for each in entries)
+    )
+    return next(alike, None) or digest(entry.summary)[:16]
+
+
+def _claim_of(key: str, newest_first: list[Entry]) -> OpenClaim:
+    newest = newest_first[0]
+    judged = next((entry for entry in newest_first if entry.kind != NOT_VERIFIED), newest)
+    # What could not be checked does not take back what was refuted.
+    shown = judged if judged.tree == newest.tree or judged.verdict is not Verdict.UNVERIFIED else newest
+    on_its_tree = [entry for entry in newest_first if entry.tree == shown.tree]
+
+    def noted(name: str) -> str | None:
+        return next((entry.data[name] for entry in on_its_tree if name in entry.data), None)
+
+    gave_up = any(entry.kind == NOT_DONE for entry in on_its_tree)
+    return OpenClaim(
+        key=key,
+        kind=InboxKind.GAVE_UP if gave_up else _KINDS.get(shown.kind) or InboxKind(str(shown.verdict)),
+        entry=shown,
+        last=newest.seq,
+        agent=noted("client"),
+        session=noted("session"),
+        incident=noted("incident"),
+        attempts=len({entry.tree for entry in newest_first}),
+    )

@@ -1,15 +1,27 @@
 """What the board keeps of a project's ledger, brought up to date with each request."""
 
 from array import array
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from couldfail.board.views.claims import KINDS_OF_ENTRY, VERDICT, Thread, thread_of, without_reruns_of_old_work
+from couldfail.board.views.claims import (
+    KINDS_OF_ENTRY,
+    VERDICT,
+    OpenClaim,
+    Thread,
+    open_claims,
+    thread_of,
+    where_of,
+    without_reruns_of_old_work,
+)
 from couldfail.board.views.receipt_integrity import AT_ONCE, ReceiptIndex, receipt_id
+from couldfail.core.places import Place
 from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
+from couldfail.gate.answers import ANSWER, DELIVERY, Delivery, PersonAnswer
 from couldfail.ledger.incremental import Excerpt, Follower
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry
@@ -17,7 +29,7 @@ from couldfail.pipeline.incidents import events
 from couldfail.verification.stored_tasks import CLOSED, PINNED, Closing, Task, tasks_in
 
 DEPTH = 200
-"""How many of a task's newest entries are looked at."""
+"""How many of a task's newest entries on one branch are looked at."""
 _BULK = frozenset({VERDICT, FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, "proof", "run", "certified"})
 
 
@@ -25,49 +37,75 @@ class History:
     def __init__(self, folder: Path, trusted: Sequence[PublicKey]) -> None:
         self.ledger = Follower(folder, folder.name, trusted, _BULK)
         self.receipt_index = ReceiptIndex(folder, trusted)
+        self.work: dict[str | None, dict[str, Thread]] = {}
+        """By task, and then by `where_of`."""
         self.threads: dict[str | None, Thread] = {}
+        """Of each task, the one that has its newest verdict."""
         self.tasks: dict[str, Task] = {}
         self.closings: dict[str | None, Closing] = {}
+        self.answers: dict[str, list[PersonAnswer]] = {}
+        """By the item's key, oldest first."""
+        self.deliveries: dict[str, Delivery] = {}
+        self.left_for: dict[Place, Entry] = {}
+        """The first verdict in that worktree after it last went on to another branch."""
         self.by_day: dict[str, Counter[Verdict]] = defaultdict(Counter)
         self.false_done = array("q")
         self.activity: dict[str | None, int] = {}
         """The last entry that names each task."""
-        self.last_verdict: Entry | None = None
+        self.last_verdicts: dict[str | None, Entry] = {}
+        """In each worktree."""
         self.version: object = object()
         """Differs whenever any of the above may."""
-        self._seqs: dict[str | None, array[int]] = defaultdict(lambda: array("q"))
+        self._seqs: dict[str | None, dict[str, array[int]]] = {}
         self._relied_on: list[int] = []
         self._reruns: set[int] = set()
 
+    def skip_to_the_last(self, count: int) -> None:
+        """Before the first refresh. Whatever is open among these entries is open, as answers come after claims."""
+        self.receipt_index.skip(self.ledger.skip_to_the_last(count))
+
     def refresh(self, *, thoroughly: bool = False) -> None:
         """A large project's old entries and receipts are looked at again a part at a time, unless `thoroughly`."""
-        touched: set[str | None] = set()
+        touched: set[tuple[str | None, str]] = set()
         pinned, known = len(self.ledger.kept(PINNED.kind)), len(self.receipt_index.seqs)
         reruns = set(self._reruns)
         for entry, digest in self.ledger.news():
-            self._take(entry, digest)
-            touched.add(entry.task)
+            where = self.where_of(entry)
+            self._take(entry, where, digest)
+            touched.add((entry.task, where))
         self.ledger.compare_old_rows(everything=thoroughly)
         if new := len(self.ledger.kept(PINNED.kind)) - pinned:
-            self.tasks |= {task.id: task for task in reversed(list(islice(tasks_in(self.ledger), new)))}
+            opened = {task.id: task for task in reversed(list(islice(tasks_in(self.ledger), new)))}
+            self.tasks |= opened
+            touched |= {(task, where) for task in opened for where in self._seqs.get(task, ())}
         receipt_index = self.receipt_index
         receipt_index.look_over(self._relied_on, thoroughly=thoroughly)
         receipt_index.inspect(receipt_index.seqs[max(known, len(receipt_index.seqs) - AT_ONCE) :])
         if changed := receipt_index.changed | (self._reruns - reruns):
-            touched |= {entry.task for entry in self.ledger.numbered(list(changed))}
+            touched |= {(entry.task, self.where_of(entry)) for entry in self.ledger.numbered(list(changed))}
         if touched:
-            for task in touched & self._seqs.keys():
-                attempts = without_reruns_of_old_work(self.newest_first(task), self._reruns)
-                self.threads[task] = thread_of(attempts, receipt_index, self.tasks.get(task or ""))
+            for task, where in touched:
+                if where in self._seqs.get(task, ()):
+                    self._renew(task, where)
             receipt_index.changed.clear()
-            self._relied_on = [seq for thread in self.threads.values() for seq in thread.relied_on]
+            self._relied_on = [seq for each in self.work.values() for one in each.values() for seq in one.relied_on]
             self.version = object()
 
-    def newest_first(self, task: str | None, until: int | None = None) -> Iterator[Entry]:
-        """Its verdicts, and what the gate made of them."""
-        seqs = self._seqs.get(task, array("q"))
-        end = seqs.index(until) + 1 if until and until in seqs else len(seqs)
-        wanted = seqs[max(end - DEPTH, 0) : end][::-1]
+    def where_of(self, entry: Entry) -> str:
+        return where_of(entry, shared=self.ledger.shared)
+
+    def claims(self) -> list[OpenClaim]:
+        """Newest first. A person may have answered some of them."""
+        found = (claim for task, threads in self.work.items() for claim in open_claims(task, threads))
+        return sorted(found, key=lambda claim: -claim.last)
+
+    def newest_first(self, task: str | None, where: str | None = None, until: int | None = None) -> Iterator[Entry]:
+        """Its verdicts, and what the gate and people made of them. With no `where`, on every branch."""
+        wanted: list[int] = []
+        for seqs in (each for name, each in self._seqs.get(task, {}).items() if where in (None, name)):
+            end = bisect_right(seqs, until) if until else len(seqs)
+            wanted += seqs[max(end - DEPTH, 0) : end]
+        wanted = sorted(wanted, reverse=True)[:DEPTH]
         # Most readers stop within the first few.
         yield from self.ledger.numbered(wanted[:4])
         yield from self.ledger.numbered(wanted[4:]) if wanted[4:] else ()
@@ -76,14 +114,23 @@ class History:
         verdicts = (entry for task in set(tasks) for entry in self.newest_first(task) if entry.kind == VERDICT)
         return Excerpt(self.ledger, sorted(verdicts, key=lambda entry: -entry.seq))
 
-    def _take(self, entry: Entry, digest: str | None) -> None:
+    def _renew(self, task: str | None, where: str) -> None:
+        attempts = without_reruns_of_old_work(self.newest_first(task, where), self._reruns)
+        threads = self.work.setdefault(task, {})
+        threads[where] = thread_of(attempts, where, self.receipt_index, self.tasks.get(task or ""))
+        self.threads[task] = max(threads.values(), key=lambda thread: thread.newest.seq if thread.newest else 0)
+
+    def _take(self, entry: Entry, where: str, digest: str | None) -> None:
         self.receipt_index.add(entry.seq, digest)
         self.activity[entry.task] = entry.seq
         if entry.kind in KINDS_OF_ENTRY:
-            self._seqs[entry.task].append(entry.seq)
+            self._seqs.setdefault(entry.task, {}).setdefault(where, array("q")).append(entry.seq)
         if entry.kind == VERDICT and entry.verdict:
             self.by_day[entry.time[:10]][entry.verdict] += 1
-            self.last_verdict = entry
+            last = self.last_verdicts.get(entry.worktree)
+            if last and last.branch != entry.branch and last.place:
+                self.left_for[last.place] = entry
+            self.last_verdicts[entry.worktree] = entry
         elif entry.kind == FAKE_DONE:
             self.false_done.append(entry.seq)
         elif entry.kind == events.INCIDENT.kind and events.Act.RERUN in entry.summary:
@@ -92,3 +139,9 @@ class History:
                 self._reruns.add(seq)
         elif entry.kind == CLOSED.kind:
             self.closings[entry.task] = CLOSED.read(entry.data, entry.seq)
+        elif entry.kind == ANSWER.kind:
+            answer = ANSWER.read(entry.data, entry.seq)
+            self.answers.setdefault(answer.item, []).append(answer)
+        elif entry.kind == DELIVERY.kind:
+            delivery = DELIVERY.read(entry.data, entry.seq)
+            self.deliveries[delivery.answer] = delivery

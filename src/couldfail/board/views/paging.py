@@ -14,10 +14,18 @@ class Query(Struct, frozen=True):
     """Of an inbox item, or a task's status."""
     text: str = ""
     page: int = 1
+    branch: str = ""
+    verdict: str = ""
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """Empty where there is none."""
+        given = self.kind, self.text, self.branch, self.verdict
+        return given if any(given) else ()
 
     @property
     def narrows(self) -> bool:
-        return bool(self.kind or self.text or self.page > 1)
+        return bool(self.filters or self.page > 1)
 
     def matches(self, *fields: str | None) -> bool:
         whole = " ".join(filter(None, fields)).casefold()

@@ -5,15 +5,20 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from couldfail.board.decisions import DECISION, Decided, rejections_in
 from couldfail.board.sources import tracked
+from couldfail.board.sources.lost_tasks import lost_tasks
 from couldfail.board.views.checkout import Checkout, read_checkout, read_contract, recorded_root
 from couldfail.board.views.history import History
 from couldfail.board.views.sources import Memo, SourceReading, Trouble, attempt, troubles_in, value_of
+from couldfail.board.views.worktrees import Worktrees
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
-from couldfail.core.text import some_of
+from couldfail.core.secrets import mask
+from couldfail.core.text import one_line, some_of
 from couldfail.ledger.incremental import ChangedError
 from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
@@ -34,7 +39,20 @@ from couldfail.workspace.state import state_home
 
 T = TypeVar("T")
 _RETRY_SECONDS = 30
+NEWEST_ENTRIES = 1000
+"""Of a ledger that is more than twice as long, the inbox shows these while the rest is read."""
+_NO_LOSS: dict[str, int] = {}
+"""Always the same object, as the inbox is kept for as long as its parts are."""
 _NOTES_ON_STAGES = (PINNED.kind, CLOSED.kind, RECORDED.kind, DRILLED, PAUSE, ACCEPTED)
+
+
+class Count(NamedTuple):
+    """Of the items that wait."""
+
+    waiting: int
+    degraded: bool
+    stamp: object
+    time: float
 
 
 class Watched:
@@ -45,12 +63,65 @@ class Watched:
         self.memo, self.lock = Memo(), threading.Lock()
         self._history: History | None = None
         self._failure: tuple[object, float, str] | None = None
+        self.count: Count | None = None
+        self._first_read, self._was_read = threading.Lock(), False
 
     def root(self) -> Path | None:
         return self.named_root or recorded_root(self.state)
 
+    def stamp(self) -> object:
+        """Cheap, and differs once the ledger or a task source may have changed."""
+
+        def read() -> object:
+            root = self.root()
+            with Ledger(self.state, self.id) as ledger:
+                return ledger.storage.stamp(), root and root.is_dir() and tracked.stamp(root)
+
+        return attempt(read)
+
+    def is_slow_to_read(self) -> bool:
+        """A ledger that cannot be read is not, and a look will say what is wrong with it."""
+
+        def length() -> int:
+            with Ledger(self.state, self.id) as ledger:
+                return next((link.seq for link in ledger.storage.newest(1)), 0)
+
+        return not self._was_read and (value_of(attempt(length)) or 0) > 2 * NEWEST_ENTRIES
+
+    def read_in_background(self) -> None:
+        if not self._first_read.locked():
+            threading.Thread(target=self._read_once, daemon=True).start()
+
+    def _read_once(self) -> None:
+        """Outside `lock`, so that partial looks go on meanwhile. The next look meets any failure again."""
+        with self._first_read:
+            try:
+                if not self._was_read and self.is_slow_to_read():
+                    attempt(lambda: self.history(thoroughly=False))
+            finally:
+                self._was_read = True
+
+    @contextmanager
+    def glancing(self) -> Iterator["Look"]:
+        """A look at the newest entries alone."""
+        with self.lock:
+            look = Look(self, thoroughly=False, is_partial=True)
+            try:
+                yield look
+            finally:
+                if look.history:
+                    look.history.ledger.close()
+
+    def newest_history(self) -> History:
+        history = History(self.state, trusted_keys(state_home()))
+        with history.ledger:
+            history.skip_to_the_last(NEWEST_ENTRIES)
+            history.refresh()
+        return history
+
     @contextmanager
     def looking(self, *, thoroughly: bool = False) -> Iterator["Look"]:
+        self._read_once()
         with self.lock:
             try:
                 look = Look(self, thoroughly)
@@ -92,8 +163,8 @@ class Watched:
 class Look:
     """A source that is None here is in `readings` as absent or unreadable, or depends on one that is."""
 
-    def __init__(self, project: Watched, thoroughly: bool) -> None:
-        self.project, self.memo = project, project.memo
+    def __init__(self, project: Watched, thoroughly: bool, *, is_partial: bool = False) -> None:
+        self.project, self.memo, self.is_partial = project, project.memo, is_partial
         self.readings: dict[str, Reading[Any]] = dict.fromkeys(SourceReading, Absent())
         self.closing_sources: dict[str, Reading[Any]] = {}
         """Once the look has ended."""
@@ -102,10 +173,16 @@ class Look:
             self.take(SourceReading.CHECKOUT, lambda: read_checkout(root, project.state, self.memo)) if root else None
         )
         self.root = root if root and root.is_dir() else None
-        self.history = history = self.take(SourceReading.LEDGER, lambda: project.history(thoroughly))
+        self.worktrees = Worktrees(self.checkout, project.state, self.memo) if self.checkout else None
+        read_history = project.newest_history if is_partial else lambda: project.history(thoroughly)
+        self.history = self.take(SourceReading.LEDGER, read_history)
+        # A part of their events would give a wrong state.
+        history = None if is_partial else self.history
         self.incidents = self.take(SourceReading.INCIDENTS, lambda: self._incidents(history)) if history else None
         self.lessons = self.take(SourceReading.LESSONS, lambda: self._lessons(history)) if history else None
         self.tracked = self.take(SourceReading.TASKS, self._tracked)
+        self.lost_tasks = self.take(SourceReading.TASKS, self._lost_tasks) or _NO_LOSS
+        self.rejections = self.take("decisions", self._rejections) or {}
         self.stages: Readings | None = None
         if here := self.root:
             self.take(SourceReading.CONTRACT, lambda: read_contract(here, self.memo))
@@ -122,6 +199,17 @@ class Look:
     def version(self) -> object:
         """Of the ledger and its receipts."""
         return self.history.version if self.history else None
+
+    def present_tree(self, place: Place | None) -> str | None:
+        """Of that branch's work as it is now. None if it is gone."""
+        return self.worktrees.tree_of(place) if self.worktrees else None
+
+    def goal_of(self, task: str | None) -> str:
+        """As it was opened, or else as its tracker calls it."""
+        opened = self.history.tasks.get(task or "") if self.history else None
+        listed = self.tracked.tasks if self.tracked else ()
+        titles = self.memo.of_these("titles", (listed,), lambda: {each.id.casefold(): each.title for each in listed})
+        return one_line(mask((opened and opened.goal) or titles.get((task or "").casefold(), "")), 300)
 
     def check_the_rest(self) -> None:
         """What a large project has looked at a part at a time, and "All clear" would rest on."""
@@ -171,6 +259,22 @@ class Look:
     def _tracked(self) -> tracked.Tracked | None:
         root = self.root
         return self.memo("tracked", (root, tracked.stamp(root)), lambda: tracked.read_tracked(root)) if root else None
+
+    def _lost_tasks(self) -> dict[str, int] | None:
+        root, listed, repository = self.root, self.tracked, self.checkout.repository if self.checkout else None
+        if root is None or listed is None or isinstance(self.readings[SourceReading.CHECKOUT], Unreadable):
+            return None
+        return self.memo.of_these(
+            "lost tasks",
+            (listed, repository),
+            lambda: lost_tasks(root, self.project.state, repository, listed.sources[-1]),
+        )
+
+    def _rejections(self) -> dict[str, Decided] | None:
+        ledger = self.history.ledger if self.history else None
+        if ledger is None:
+            return None
+        return self.memo("rejections", (ledger, len(ledger.kept(DECISION.kind))), lambda: rejections_in(ledger))
 
     def _read_stages(self, checkout: Checkout, history: History) -> None:
         stamp = checkout, history.ledger, [len(history.ledger.kept(kind)) for kind in _NOTES_ON_STAGES]

@@ -27,6 +27,9 @@ class Listed(Struct, frozen=True):
     name: str
     """With as much of its path as tells it from the others."""
     checkout: str | None
+    waiting: int | None
+    """How many items wait in its inbox. None until it has been read."""
+    degraded: bool
 
 
 class Projects:
@@ -56,7 +59,17 @@ def listed(projects: dict[str, Watched]) -> list[Listed]:
         ends = {name: os.path.join(*each[-length:]) for name, each in parts.items()}
         uses = Counter(ends.values())
         labels = {name: end for name, end in ends.items() if uses[end] == 1} | labels
-    return [Listed(name, labels.get(name, name), str(root) if root else None) for name, root in roots.items()]
+    counts = {name: project.count for name, project in projects.items()}
+    return [
+        Listed(
+            name,
+            labels.get(name, name),
+            str(root) if root else None,
+            count.waiting if (count := counts[name]) else None,
+            bool(count and count.degraded),
+        )
+        for name, root in roots.items()
+    ]
 
 
 def _local_names(home: Path) -> list[str]:

@@ -13,8 +13,11 @@ from msgspec import Struct
 from couldfail.board.views.claims import VERDICT, agent_of
 from couldfail.board.views.diff import File, diff_of
 from couldfail.board.views.history import History
+from couldfail.board.views.inbox import in_full, open_items
+from couldfail.board.views.items import Item
 from couldfail.board.views.project import Look
 from couldfail.board.views.receipt_integrity import is_receipt_id, receipt_id
+from couldfail.board.views.sources import SourceReading
 from couldfail.core.errors import UnavailableError
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import Report
@@ -62,7 +65,12 @@ class Shown(Struct, frozen=True, kw_only=True):
     """An altered receipt has none, as nothing in it can be believed."""
     conditions: Conditions | None = None
     current: bool | None = None
-    """Whether its tree is the checkout's. None where either is unknown."""
+    """Whether its branch still has that tree. None where either is unknown."""
+    goal: str = ""
+    branch: str | None = None
+    worktree: str | None = None
+    item: Item | None = None
+    """The inbox's, while this receipt waits for an answer."""
     objection: str | None = None
     diff: list[File] | None = None
     diff_absent: str | None = None
@@ -97,7 +105,12 @@ def shown_receipt(look: Look | None, receipt: Receipt, path: Path) -> Shown:
     report, conditions, name = receipt.report, receipt.conditions, path.name.removesuffix(".json")
     if receipt.signature is Signature.INVALID or report is None or conditions is None:
         return Shown(id=name, signature=Signature.INVALID, signer=receipt.signer)
-    checkout, history = look and look.checkout, look and look.history
+    history = look.history if look else None
+    seq = history.receipt_index.entry_of(name) if history else None
+    entry = history.ledger.numbered([seq])[0] if history and seq else None
+    present = (
+        look.take(SourceReading.CHECKOUT, lambda: look.present_tree(entry.place if entry else None)) if look else None
+    )
     diff, absent = _diff(look, report)
     return Shown(
         id=name,
@@ -106,12 +119,18 @@ def shown_receipt(look: Look | None, receipt: Receipt, path: Path) -> Shown:
         form=form_of(conditions),
         report=report,
         conditions=conditions,
-        current=report.tree == checkout.tree if checkout and report.tree else None,
+        current=report.tree == present if present and report.tree else None,
+        goal=look.goal_of(report.task) if look else "",
+        branch=entry.branch if entry else None,
+        worktree=entry.worktree if entry else None,
+        item=next((in_full(look, each) for each in open_items(look) if each.item.receipt == name), None)
+        if look
+        else None,
         objection=look.take("disputes", lambda: _objection(look, path)) if look else None,
         diff=diff,
         diff_absent=absent,
         logs=_logs(look, report) if look else [],
-        attempts=_attempts(history, report, name) if history and not conditions.proof else [],
+        attempts=_attempts(history, report, entry) if history and not conditions.proof else [],
     )
 
 
@@ -169,12 +188,12 @@ def _tail(state: Path, digest: str) -> str:
         return ("…" if start else "") + strip_colours(file.read().decode(errors="replace"))
 
 
-def _attempts(history: History, report: Report, name: str) -> list[Attempt]:
-    """The newest, and those that led to this one where it is older."""
-    entries = list(islice(history.newest_first(report.task), _ATTEMPTS))
-    own = history.receipt_index.entry_of(name) if is_receipt_id(name) else None
-    if own and all(entry.seq != own for entry in entries):
-        entries = [*entries[:5], *islice(history.newest_first(report.task, until=own), _ATTEMPTS - 5)]
+def _attempts(history: History, report: Report, own: Entry | None) -> list[Attempt]:
+    """The newest, and those that led to this one where it is older. Without a task, only its branch's."""
+    where = history.where_of(own) if own and not report.task else None
+    entries = list(islice(history.newest_first(report.task, where), _ATTEMPTS))
+    if own and own not in entries:
+        entries = [*entries[:5], *islice(history.newest_first(report.task, where, own.seq), _ATTEMPTS - 5)]
     return list(map(_attempt, entries))
 
 

@@ -60,6 +60,10 @@ class ReceiptIndex:
         self.changed: set[int] = set()
         """Those that broke or were mended. Whoever acts on it empties it."""
 
+    def skip(self, entries: int) -> None:
+        self._digests += _NONE * entries
+        self._sound += array("q", bytes(8 * entries))
+
     def add(self, seq: int, digest: str | None) -> None:
         self._digests += bytes.fromhex(digest) if digest else _NONE
         self._sound.append(0)

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from couldfail.board.changed_work import task_files
 from couldfail.board.views.checkout import Checkout
 from couldfail.board.views.history import History
 from couldfail.board.views.project import Look
 from couldfail.board.views.sources import SourceReading
-from couldfail.core.contract import USUAL_TASK_FILES
 from couldfail.core.verdict import Verdict
+from couldfail.gate.answers import Act, Standing
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.incidents.evidence import open_evidence
 from couldfail.pipeline.incidents.state import IncidentsState
 from couldfail.pipeline.stages.logs import bookkeeping_of
 from couldfail.pipeline.stages.same_work import work_ids
 
-_TRACKERS_FILES = (".beads/*.jsonl", "backlog/**/*.md", ".backlog/**/*.md", *USUAL_TASK_FILES)
 _COMMITS = 100_000
 _COMPARED = 1000
 
@@ -52,6 +52,10 @@ def doubts_about(look: Look, tasks: Iterable[str]) -> dict[str, str]:
 def _why_not(history: History, newest: Entry, relied_on: list[int]) -> str:
     if any(seq in history.receipt_index.broken for seq in relied_on):
         return "its receipt is missing or altered"
+    claims = history.threads[newest.task].claims
+    answers = (each for claim in claims for each in history.answers.get(claim.key, ()) if each.entry == claim.last)
+    if any(each.act is Act.ACCEPTED and each.leaves is Standing.CLOSED for each in answers):
+        return "it was accepted after its last verdict, and `couldfail verify` will give the receipt"
     if newest.verdict is Verdict.SUPPORTED:
         return "its receipt covers only a part of its exam, or the gate has refuted it since"
     return f"its last verdict is {newest.verdict}"
@@ -63,7 +67,7 @@ def _is_objected_to(look: Look, state: IncidentsState, entry: Entry) -> bool:
 
 
 def _stale(look: Look, checkout: Checkout, history: History, receipts: dict[str, Entry]) -> list[str]:
-    """A receipt holds for the work as it is, or for work that was committed before other work was judged."""
+    """A receipt holds for its branch's work as it is, or for work that was committed before other work was judged."""
     repository = checkout.repository
 
     def log() -> list[str]:
@@ -71,26 +75,29 @@ def _stale(look: Look, checkout: Checkout, history: History, receipts: dict[str,
 
     committed: list[str] = look.memo("committed", repository.head, log) if repository.head else []
     landed = set(committed)
+    # Work whose branch is gone has been merged, or is lost.
+    present = {task: look.present_tree(entry.place) or checkout.tree for task, entry in receipts.items()}
 
-    def holds(entry: Entry, work: str | None, present: str) -> bool:
-        followed = history.threads[entry.task].newest != history.last_verdict
-        return work == present or (followed and work in landed)
+    newest = max(history.last_verdicts.values(), key=lambda entry: entry.seq)
 
-    unsure = {task: entry for task, entry in receipts.items() if not holds(entry, entry.tree, checkout.tree)}
+    def holds(entry: Entry, work: str | None, now: str) -> bool:
+        last = history.last_verdicts.get(entry.worktree) if entry.worktree else newest
+        is_past = last != history.threads[entry.task].newest or (entry.place and not look.present_tree(entry.place))
+        return work == now or bool(is_past and work in landed)
+
+    unsure = {task: entry for task, entry in receipts.items() if not holds(entry, entry.tree, present[task])}
     if not unsure:
         return []
-    # Ticking a task off changes the tree, and not the work.
-    trees = {checkout.tree, *committed[:_COMPARED], *(entry.tree for entry in unsure.values() if entry.tree)}
+    trees = {*present.values(), *committed[:_COMPARED], *(entry.tree for entry in unsure.values() if entry.tree)}
     patterns = _bookkeeping(look, repository.root)
     works: dict[str, str] = look.memo("works", (history.ledger, patterns), dict)
     works |= work_ids(repository, trees - works.keys(), patterns)
     landed = {works[tree] for tree in committed[:_COMPARED]}
     return [
-        task for task, entry in unsure.items() if not holds(entry, works.get(entry.tree or ""), works[checkout.tree])
+        task for task, entry in unsure.items() if not holds(entry, works.get(entry.tree or ""), works[present[task]])
     ]
 
 
 def _bookkeeping(look: Look, root: Path) -> list[str]:
-    files = (task.file for task in (look.tracked.sources[-1].tasks if look.tracked else ()) if task.file)
     logs = (pattern for each in (look.stages.logs if look.stages else ()) for pattern in bookkeeping_of(each, root))
-    return sorted({*_TRACKERS_FILES, *files, *logs})
+    return sorted({*task_files(look.tracked), *logs})

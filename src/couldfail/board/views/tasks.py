@@ -1,21 +1,39 @@
 """The tracker's tasks and the ledger's, as one list."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from couldfail.board.decisions import overruled
+from couldfail.board.views.claims import Thread
 from couldfail.board.views.paging import Query, pages_for
 from couldfail.board.views.project import Look
 from couldfail.board.views.receipt_integrity import receipt_id
+from couldfail.board.views.sources import SourceReading
 from couldfail.board.views.support import doubts_about
+from couldfail.core.places import Place
 from couldfail.core.secrets import mask
 from couldfail.core.verdict import Verdict
 from couldfail.pipeline.stages.state import Stage, Stages, stages_of
 
 UNPROVEN = "unproven"
 STATUSES = (UNPROVEN, "in_progress", "blocked", "backlog", "done")
+NO_VERDICT = "none"
+VERDICTS = (*map(str, Verdict), NO_VERDICT)
+_BRANCHES_SHOWN = 25
+
+
+class BranchVerdict(Struct, frozen=True, kw_only=True):
+    """The newest verdict on one branch, or in one worktree that has none."""
+
+    branch: str | None
+    worktree: str | None
+    verdict: Verdict
+    receipt: str | None
+    time: str
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -30,17 +48,24 @@ class Row(Struct, frozen=True, kw_only=True):
     receipt: str | None = None
     unproven: str | None = None
     """Of a task that is called done: why it has no supported receipt."""
+    rejection: str | None = None
+    """Of a gate: who rejected it, and why."""
+    branches: tuple[BranchVerdict, ...] = ()
     stages: tuple[Stage, ...] = ()
 
 
 class Tasks(Struct, frozen=True, kw_only=True):
     items: list[Row]
     counts: dict[str, int]
+    verdicts: dict[str, int]
+    """A task counts under the last verdict of each of its branches."""
     total: int
     page: int
     pages: int
     stages: tuple[Stage, ...]
-    """Of the work that names no task."""
+    branches: tuple[BranchVerdict, ...]
+    """These two are of the work that names no task."""
+    lost_files: dict[str, int]
 
 
 _Listed = list[tuple[Row, str]]
@@ -50,11 +75,14 @@ _Listed = list[tuple[Row, str]]
 def tasks_of(look: Look, query: Query) -> Tasks:
     doubts, (merged, by_status) = unproven_in(look), _merged(look)
     rows = look.memo.of_these("order", (merged, doubts), lambda: _ordered(look, merged, doubts))
-    if query.kind or query.text:
-        matching: dict[str, _Listed] = look.memo.of_these("matches", (rows,), dict)
-        if (key := f"{query.kind} {query.text}") not in matching:
+    verdicts = look.memo.of_these(
+        "verdicts", (rows,), lambda: Counter(v for _, name in rows for v in _verdicts(look, name))
+    )
+    if key := query.filters:
+        matching: dict[object, _Listed] = look.memo.of_these("matches", (rows,), dict)
+        if key not in matching:
             matching.clear()
-            matching[key] = [(row, name) for row, name in rows if _matches(row, name in doubts, query)]
+            matching[key] = [(row, name) for row, name in rows if _matches(look, row, name, name in doubts, query)]
         rows = matching[key]
     shown = query.page_of(rows)
     stages = look.take("stages", lambda: _stages(look, [name for row, name in shown if not row.is_gate])) or {}
@@ -62,10 +90,21 @@ def tasks_of(look: Look, query: Query) -> Tasks:
     return Tasks(
         items=[_filled(look, row, name, doubts.get(name), stages.get(name)) for row, name in shown],
         counts={status: len(doubts) if status == UNPROVEN else by_status[status] for status in STATUSES},
+        verdicts={verdict: verdicts[verdict] for verdict in VERDICTS},
+        lost_files=look.lost_tasks,
         total=len(rows),
         page=query.page,
         pages=pages_for(len(rows)),
         stages=own if any(stage.verdict for stage in own) else (),
+        branches=tuple(
+            each
+            for each in _branches(look, None)
+            if query.verdict in ("", each.verdict)
+            and query.branch in ("", each.branch)
+            and query.matches(each.branch, each.worktree)
+            and not query.kind
+            and query.page == 1
+        )[:_BRANCHES_SHOWN],
     )
 
 
@@ -73,17 +112,53 @@ def unproven_in(look: Look) -> dict[str, str]:
     """Tasks that are called done, and why they have no supported receipt."""
     rows, before = _merged(look)[0], look.troubles()
     stamp = rows, look.version, look.checkout, look.incidents
-    done = (name for row, name in rows if row.status == "done" and not row.is_gate)
-    doubts = look.memo.of_these("doubts", stamp, lambda: doubts_about(look, done))
+
+    def read() -> tuple[dict[str, str], dict[Place | None, str | None]]:
+        doubts = doubts_about(look, (name for row, name in rows if row.status == "done" and not row.is_gate))
+        for task in look.tracked.tasks if look.tracked and look.rejections else ():
+            if rejection := overruled(task, look.rejections):
+                doubts[task.id] = f"{rejection.actor} rejected it, and nobody has approved it since"
+        return doubts, look.worktrees.trees_read if look.worktrees else {}
+
+    doubts, trees = look.memo.of_these("doubts", stamp, read)
+    if trees != look.take(SourceReading.CHECKOUT, lambda: {place: look.present_tree(place) for place in trees}):
+        look.memo.forget("doubts")
+        doubts, _ = look.memo.of_these("doubts", stamp, read)
     if look.troubles() != before:
         # What was made despite a failed read must not outlive its report.
         look.memo.forget("doubts")
     return doubts
 
 
-def _matches(row: Row, unproven: bool, query: Query) -> bool:
-    of_the_kind = unproven if query.kind == UNPROVEN else query.kind in ("", row.status)
-    return of_the_kind and query.matches(row.id, row.title, row.owner)
+def _matches(look: Look, row: Row, name: str, unproven: bool, query: Query) -> bool:
+    if not (unproven if query.kind == UNPROVEN else query.kind in ("", row.status)):
+        return False
+    newest = [thread.newest for thread in _threads(look, name) if thread.newest]
+    branches = [entry.branch for entry in newest]
+    here = {str(entry.verdict) for entry in newest if query.branch in ("", entry.branch)}
+    return (
+        query.branch in ("", *branches)
+        and query.verdict in ("", *(here or [NO_VERDICT]))
+        and query.matches(row.id, row.title, row.owner, *branches)
+    )
+
+
+def _threads(look: Look, task: str | None) -> Iterable[Thread]:
+    return look.history.work.get(task, {}).values() if look.history else ()
+
+
+def _verdicts(look: Look, task: str) -> set[str]:
+    return {str(thread.newest.verdict) for thread in _threads(look, task) if thread.newest} or {NO_VERDICT}
+
+
+def _branches(look: Look, task: str | None) -> Iterator[BranchVerdict]:
+    newest = sorted((thread.newest for thread in _threads(look, task) if thread.newest), key=lambda entry: -entry.seq)
+    for entry in newest:
+        if entry.worktree and entry.verdict:
+            receipt = receipt_id(entry.receipt)
+            yield BranchVerdict(
+                branch=entry.branch, worktree=entry.worktree, verdict=entry.verdict, receipt=receipt, time=entry.time
+            )
 
 
 def _ordered(look: Look, rows: _Listed, doubts: dict[str, str]) -> _Listed:
@@ -98,7 +173,15 @@ def _filled(look: Look, row: Row, name: str, doubt: str | None, stages: Stages |
     if look.history and (thread := look.history.threads.get(name)) and thread.newest:
         look.history.receipt_index.inspect([thread.newest.seq])
         row = replace(row, verdict=thread.newest.verdict, receipt=receipt_id(thread.newest.receipt))
-    return replace(row, title=mask(row.title), unproven=doubt, stages=_listed(stages))
+    rejection = look.rejections.get(row.id)
+    return replace(
+        row,
+        title=mask(row.title),
+        unproven=doubt,
+        rejection=rejection and f"Rejected by {rejection.actor}: {rejection.reason}",
+        branches=tuple(islice(_branches(look, name), _BRANCHES_SHOWN)),
+        stages=_listed(stages),
+    )
 
 
 def _merged(look: Look) -> tuple[_Listed, Counter[str]]:

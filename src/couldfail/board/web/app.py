@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from urllib.parse import parse_qsl
 
@@ -23,6 +23,7 @@ from couldfail.board.settings import Settings
 from couldfail.board.views.projects import Projects
 from couldfail.board.views.sources import Trouble, trouble
 from couldfail.board.web import pages
+from couldfail.board.web.deciding import DoubleClicks, decision
 from couldfail.board.web.rendering import STATIC
 from couldfail.board.web.security import HEADERS, PROBE, AccessGuard
 from couldfail.board.web.visit import Visit, degraded_header
@@ -74,6 +75,7 @@ class _Board:
     def __init__(self, settings: Settings) -> None:
         self.guard, self._identity = AccessGuard(settings), dict(settings.identity)
         self._projects = Projects(settings.folder)
+        self._double_clicks = DoubleClicks()
         self._probe: threading.Thread | None = None
         self._latest: dict[str, list[Trouble]] = {}
         """By the project that was asked for, for answers that cannot wait for a look of their own."""
@@ -97,9 +99,11 @@ class _Board:
         def page(visit: Visit) -> Response:
             if not allowed:
                 raise HTTPException(403, "Send `csrf` from /api/inbox as X-CSRF-Token." if visit.is_api else _FORGED)
-            return pages.decision(visit, fields)
+            if visit.is_api:
+                return decision(visit, fields)
+            return self._double_clicks.once((visit.wanted, *fields.items()), partial(decision, visit, fields))
 
-        return await run_in_threadpool(self._answer, request, page, fields.get("reason", ""))
+        return await run_in_threadpool(self._answer, request, page, fields)
 
     async def health(self, request: Request) -> Response:
         """`ensure` takes silence for a hang, so this does not wait long for a project that is slow to read."""
@@ -107,7 +111,7 @@ class _Board:
             # What could not be read names files and quotes them.
             return JSONResponse(self._identity)
         if not (self._probe and self._probe.is_alive()):
-            self._probe = threading.Thread(target=self._answer, args=(request, pages.projects), daemon=True)
+            self._probe = threading.Thread(target=self._answer, args=(request, pages.probe), daemon=True)
             self._probe.start()
         with anyio.move_on_after(PROBE_SECONDS):
             while self._probe.is_alive():
@@ -122,8 +126,7 @@ class _Board:
             raise HTTPException(404)
         return Response((STATIC / name).read_bytes(), 200, degraded_header(self._latest.get("", ())), _FILES[name])
 
-    def _answer(self, request: Request, page: Page, typed: str = "") -> Response:
-        """`typed` is given back with a refusal, so that it is not lost."""
+    def _answer(self, request: Request, page: Page, typed: Mapping[str, str] | None = None) -> Response:
         visit = Visit(request, self._projects, self.guard.csrf)
         try:
             response = _or_refusal(visit, page, typed)
@@ -140,14 +143,16 @@ class _Board:
         return response
 
 
-def _or_refusal(visit: Visit, page: Page, typed: str) -> Response:
+def _or_refusal(visit: Visit, page: Page, typed: Mapping[str, str] | None) -> Response:
     refusal = partial(visit.refusal, typed=typed)
     try:
         return page(visit)
     except HTTPException as error:
         return refusal(error.status_code, error.detail)
+    except Conflict as error:
+        return refusal(409, str(error), now=error.now)
     except UsageError as error:
-        return refusal(409 if isinstance(error, Conflict) else 400, str(error))
+        return refusal(400, str(error))
     except (UnavailableError, OSError) as error:
         visit.blame(trouble("board", str(error)))
         return refusal(503, str(error))
@@ -159,9 +164,11 @@ async def _fields(request: Request) -> dict[str, str]:
         if len(body := body + chunk) > _MAX_BODY:
             raise HTTPException(413, f"A decision may have {_MAX_BODY // 1024} KiB at most.")
     if not request.url.path.startswith("/api/"):
-        return dict(parse_qsl(body.decode(errors="replace")))
+        pairs = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+        parts = [value for name, value in pairs if name == "parts"]
+        return dict(pairs) | ({"parts": " ".join(parts)} if parts else {})
     try:
         given = msgspec.json.decode(body, type=dict[str, str | None])
     except NOT_DECODABLE as error:
         raise HTTPException(400, f"The body must be a JSON object of strings: {error}") from error
-    return {name: value for name, value in given.items() if value}
+    return {name: value for name, value in given.items() if value is not None}

@@ -1,41 +1,43 @@
 """What each address answers. A page and its twin under /api/ share one function."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import asdict, replace
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
-from couldfail.board.decisions import decide
 from couldfail.board.views.claims import InboxKind
 from couldfail.board.views.inbox import inbox_of, survey
 from couldfail.board.views.projects import listed
 from couldfail.board.views.receipt import NoSuchReceiptError, stored_receipt
 from couldfail.board.views.stats import stats_of
 from couldfail.board.views.tasks import STATUSES, tasks_of
-from couldfail.board.web.visit import Visit, degraded_header
-from couldfail.core.errors import UnavailableError
-from couldfail.pipeline.journal import actor_or_user
+from couldfail.board.views.waiting_counts import recount
+from couldfail.board.web.visit import Visit
 
 
 def inbox(visit: Visit) -> Response:
     query = visit.query("kind", list(InboxKind))
     if not visit.projects and not visit.wanted:
         return _no_projects(visit)
-    with visit.looking() as look:
+    # A script waits for the whole list, as it could not be told later.
+    partial = not visit.is_api and visit.require_project().is_slow_to_read()
+    with visit.looking(partial=partial) as look:
         data = inbox_of(look, query)
-        seems_clear = not (query.narrows or data.total or look.troubles())
+        seems_clear = not (partial or query.narrows or data.total or data.with_agent or look.troubles())
         if seems_clear:
             look.check_the_rest()
             data = inbox_of(look, query)
     clear = None
-    if seems_clear and not data.total and not visit.troubles():
+    if seems_clear and not (data.total or data.with_agent or visit.troubles()):
         others = [each for each in visit.projects.values() if each is not visit.project]
         clear, elsewhere = survey(look, data.total, others)
         data = replace(data, elsewhere=elsewhere)
     if visit.is_api:
         return visit.answer("", asdict(data) | {"all_clear": clear is not None, "csrf": visit.csrf})
-    return visit.answer("inbox.html", data, query=query, clear=clear, actor=actor_or_user(None))
+    page = visit.answer("inbox.html", data, query=query, clear=clear, partial=partial)
+    if partial:
+        page.background = BackgroundTask(look.project.read_in_background)
+    return page
 
 
 def tasks(visit: Visit) -> Response:
@@ -71,28 +73,13 @@ def receipt(visit: Visit) -> Response:
 
 
 def projects(visit: Visit) -> Response:
+    recount(visit.projects.values(), all_of_them=True)
     return visit.answer("", {"items": listed(visit.projects)})
 
 
-def decision(visit: Visit, fields: Mapping[str, str]) -> Response:
-    if fields.get("decision") not in ("approve", "reject"):
-        raise HTTPException(400, "`decision` must be approve or reject.")
-    with visit.looking() as look:
-        checkout = look.checkout
-    if checkout is None:
-        raise UnavailableError("a decision needs the project's git checkout, which cannot be read")
-    decided = decide(
-        checkout.repository,
-        fields.get("task", ""),
-        approve=fields["decision"] == "approve",
-        actor=fields.get("actor", ""),
-        reason=fields.get("reason", ""),
-        seen=fields.get("seen") or None,
-        tree=fields.get("tree") or None,
-    )
-    if visit.is_api:
-        return visit.answer("", {"decided": decided})
-    return RedirectResponse(visit.link("/"), 303, degraded_header(visit.troubles()))
+def probe(visit: Visit) -> Response:
+    """Reads the project, for what the health probe tells of it."""
+    return visit.answer("", {})
 
 
 def _no_projects(visit: Visit) -> Response:

@@ -11,10 +11,13 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from couldfail.board.views.anchors import anchor_of
 from couldfail.board.views.receipt import Shown
 from couldfail.board.views.sources import Trouble
 from couldfail.board.views.stats import Day
-from couldfail.core.text import plural
+from couldfail.core.plain_words import EVIDENCE, OUTCOMES, REASONS, RUNGS
+from couldfail.core.seriousness import lead
+from couldfail.core.text import plural, some_of
 from couldfail.core.units import headline
 from couldfail.core.witnesses import invitation, pinning_lines
 
@@ -66,9 +69,15 @@ _LABELS = {
     "not_done": "Gate gave up",
     "fake_done_detected": "False “done”",
     "unproven": "Done, no supported receipt",
-    "blind-spot": "Blind spot",
-    "function-unseen": "Blind spot",
-    "mutant-survived": "Surviving mutant",
+    "none": "No verdict",
+    "overruled": "Done, though rejected",
+    "tasks-gone": "Tasks are gone",
+    "answer": "Answered",
+    "blind-spot": "No test sees this",
+    "function-unseen": "No test sees this",
+    "mutant-survived": "No test notices an edit",
+    "behaviour-changed": "Behaves differently",
+    "test-retired": "Test removed",
 }
 
 
@@ -93,9 +102,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"columns": columns, "bars": bars, "plural": plural}
+    environment.globals |= {"columns": columns, "bars": bars, "plural": plural, "some_of": some_of}
+    environment.globals |= {"EVIDENCE": EVIDENCE, "OUTCOMES": OUTCOMES, "REASONS": REASONS, "RUNGS": RUNGS}
     environment.filters |= {"headline": headline, "label": _label, "prose": _prose, "when": _when, "pretty": _pretty}
-    environment.filters |= {"invitation": invitation, "pinning_lines": pinning_lines}
+    environment.filters |= {"invitation": invitation, "pinning_lines": pinning_lines, "anchor": anchor_of, "lead": lead}
     return environment
 
 

@@ -1,8 +1,8 @@
 """One request: which project it is about, what could not be read, and the answer as a page or as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -14,12 +14,16 @@ from couldfail.board.views.project import Look, Watched
 from couldfail.board.views.projects import Projects, listed
 from couldfail.board.views.queue import look_at_queue
 from couldfail.board.views.sources import Trouble, attempt, troubles_in, value_of
+from couldfail.board.views.tasks import VERDICTS
+from couldfail.board.views.waiting_counts import keep_count, recount
 from couldfail.board.web.rendering import render
 from couldfail.core.text import one_line
 from couldfail.ledger.encoding import to_json
 from couldfail.ledger.storage import is_shared
+from couldfail.pipeline.journal import actor_or_user
 
 DEGRADED = "X-Board-Degraded"
+ACTOR_COOKIE = "couldfail-actor"
 _HEADER_BYTES = 2000
 
 
@@ -39,13 +43,18 @@ class Visit:
     def project(self) -> Watched | None:
         return self.projects.get(self.wanted) if self.wanted else next(iter(self.projects.values()), None)
 
-    @contextmanager
-    def looking(self) -> Iterator[Look]:
+    def require_project(self) -> Watched:
         if self.project is None:
             raise HTTPException(404, f"There is no project {one_line(self.wanted, 80)}".strip() + ".")
-        with self.project.looking() as look:
+        return self.project
+
+    @contextmanager
+    def looking(self, *, partial: bool = False) -> Iterator[Look]:
+        project = self.require_project()
+        with project.glancing() if partial else project.looking() as look:
             try:
                 yield look
+                keep_count(look)
             finally:
                 self._own = look.troubles()
                 self.notice = look.tracked.fallback if look.tracked else None
@@ -67,7 +76,9 @@ class Visit:
             raise HTTPException(400, f"`{name}` must be one of {', '.join(choices)}.")
         if not (page.isascii() and page.isdigit() and len(page) < 10 and int(page)):
             raise HTTPException(400, "`page` must be a whole number above zero.")
-        return Query(kind, params.get("q", "").strip()[:200], int(page))
+        if (verdict := params.get("verdict", "")) not in ("", *VERDICTS):
+            raise HTTPException(400, f"`verdict` must be one of {', '.join(VERDICTS)}.")
+        return Query(kind, params.get("q", "").strip()[:200], int(page), params.get("branch", "")[:500], verdict)
 
     def link(self, path: str, **params: object) -> str:
         given = {"project": self.project and self.project.id} | params
@@ -81,7 +92,9 @@ class Visit:
             assert isinstance(fields, dict)
             body = {"schema": 1, "project": self.project and self.project.id, "degraded": troubles} | fields
             return Response(to_json(body), status, degraded_header(troubles), "application/json")
+        recount(each for each in self.projects.values() if each is not self.project)
         frame: dict[str, object] = {
+            "actor": actor_or_user(unquote(self.request.cookies.get(ACTOR_COOKIE, ""))),
             "projects": listed(self.projects),
             "project": self.project and self.project.id,
             "link": self.link,
@@ -90,8 +103,11 @@ class Visit:
         page = render(template, data=data, troubles=troubles, notice=self.notice, csrf=self.csrf, **frame, **context)
         return HTMLResponse(page, status, degraded_header(troubles))
 
-    def refusal(self, status: int, message: str, typed: str = "") -> Response:
-        return self.answer("error.html", {"error": message}, status, code=status, typed=typed)
+    def refusal(
+        self, status: int, message: str, typed: Mapping[str, str] | None = None, now: Mapping[str, str] | None = None
+    ) -> Response:
+        """`typed` is given back, so that it is not lost. `now` is as in a `Conflict`."""
+        return self.answer("error.html", {"error": message, "now": now or None}, status, code=status, typed=typed or {})
 
 
 def degraded_header(troubles: Sequence[Trouble]) -> dict[str, str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.base_tests import BaseTests, FailedBaseTest
 from couldfail.checks.suite.moved_tests import MovedTests
@@ -130,7 +132,8 @@ class BentTests:
             return self._silenced(suspect, case.file, case.line, f"now stands as {disguise}, which no runner collects")
         if old is None and case.file and case.file not in {change.old_path for change in trial.sides.changes}:
             return self._silenced(suspect, case.file, case.line, "is now not collected")
-        return self._removed(suspect, old, case.file, case.line, "was removed")
+        path, line = (old.path, old.start) if old else (case.file, case.line)
+        return replace(self._removed(suspect, old, path, line, "was removed"), on_base=True)
 
     def _silenced(self, suspect: FailedBaseTest, path: str | None, line: int | None, what: str) -> Finding:
         rule = rules.SILENCED if suspect.seen_to_fail or suspect.failed_on_base else rules.WENT_QUIET

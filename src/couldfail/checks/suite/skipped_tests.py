@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from couldfail.checks.suite import rules
 from couldfail.checks.suite.moved_tests import MovedTests
 from couldfail.core.cases import Case, Status
@@ -91,7 +93,8 @@ def passing_but_gone(trial: Trial, gone: Iterable[Case], moved_tests: MovedTests
             path, line = (new.path, new.start) if new else (case.file, case.line)
             yield rules.WENT_QUIET.at(path, line, f"passed on the base, and the work {_how(now)}", case.id)
         elif old and not any(moved_tests.covers_the_same(old, test) for test in trial.edited):
-            yield rules.RETIRED.at(case.file, case.line, "was removed, though it would still pass", case.id)
+            removed = rules.RETIRED.at(old.path, old.start, "was removed, though it would still pass", case.id)
+            yield replace(removed, on_base=True)
 
 
 def never_ran(trial: Trial, moved_tests: MovedTests) -> list[TestDef]:

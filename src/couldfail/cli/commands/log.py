@@ -1,14 +1,19 @@
 import re
 from argparse import Namespace
+from collections.abc import Iterator
+from itertools import islice
 
 from couldfail.cli.arguments import located
 from couldfail.cli.render.as_json import print_json
+from couldfail.cli.render.log_rows import folded, row
 from couldfail.core.errors import UsageError
-from couldfail.core.text import inert, strip_colours
+from couldfail.core.text import encodable, inert, strip_colours
 from couldfail.ledger.storage import LOGS
-from couldfail.ledger.store import Ledger
+from couldfail.ledger.store import Entry, Ledger
 from couldfail.verification.receipt_check import trusted_keys
 from couldfail.workspace.project import project_at
+
+_PAGE = 100
 
 
 def run(arguments: Namespace) -> int:
@@ -24,17 +29,29 @@ def run(arguments: Namespace) -> int:
             return (log_export.export if arguments.action == "export" else log_export.load)(ledger, arguments)
         if arguments.check:
             return _check(ledger, arguments)
-        entries = ledger.entries(arguments.limit, arguments.task)
+        chosen = _entries(ledger, arguments)
+        entries = list(islice(chosen if arguments.json or arguments.all else folded(chosen), arguments.limit))
     if arguments.json:
         print_json({"project": project.name, "entries": entries})
         return 0
+    here = str(project.repository.root) if project.repository else None
     for entry in entries:
-        tree = (entry.tree or "")[:12]
-        task = f"[{entry.task}] " if entry.task else ""
-        print(inert(f"{entry.seq:>4}  {entry.time}  {entry.verdict or entry.kind:<12}  {tree}  {task}{entry.summary}"))
+        print(row(entry, as_stored=arguments.all, own_worktree=here))
     if not entries:
-        print("No verdicts are recorded" + (f" for task {inert(arguments.task)}." if arguments.task else " yet."))
+        filters = {"for task": arguments.task, "on branch": arguments.branch, "in worktree": arguments.worktree}
+        which = " ".join(f"{words} {value}" for words, value in filters.items() if value)
+        print(inert(f"No verdicts are recorded {which or 'yet'}."))
     return 0
+
+
+def _entries(ledger: Ledger, arguments: Namespace) -> Iterator[Entry]:
+    worktree = arguments.worktree and encodable(str((arguments.folder / arguments.worktree).resolve()))
+    before = None
+    while page := ledger.entries(_PAGE, arguments.task, before=before):
+        yield from (
+            each for each in page if arguments.branch in (None, each.branch) and worktree in (None, each.worktree)
+        )
+        before = page[-1].seq
 
 
 def _show(ledger: Ledger, arguments: Namespace) -> int:
