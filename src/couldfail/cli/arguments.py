@@ -4,25 +4,38 @@ import argparse
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import NoReturn
 
 import couldfail
 from couldfail.cli.flags.common import INTENTS, Commands, Parser, command, count, duration, seconds
 
 
+class _MainParser(Parser):
+    def format_help(self) -> str:
+        from couldfail.cli.overview import all_commands
+
+        return all_commands()
+
+    def refuse_command(self, word: str | None) -> NoReturn:
+        from couldfail.cli.overview import everyday_commands, not_a_command
+
+        if word is None:
+            print(everyday_commands(), flush=True)
+        self.error("name a command" if word is None else not_a_command(word))
+
+
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
-    parser = Parser(
-        prog="couldfail",
-        description='Judge a claim of "done": run the check, and show that it could have failed.',
-        epilog="Exit codes: 0 supported, 1 contradicted, 2 wrong usage or bad configuration, 3 unverified.",
-        allow_abbrev=False,
-    )
+    parser = _MainParser(prog="couldfail", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"couldfail {couldfail.__version__}")
-    parser.add_argument("-C", dest="folder", metavar="DIR", type=Path, default=Path(), help="run as if started in DIR")
+    parser.add_argument("-C", dest="folder", metavar="DIR", type=Path, default=Path())
     parser.set_defaults(format="text")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, parser_class=Parser)
 
     # Building every command's parser takes a twentieth of a cached answer.
-    chosen = _COMMANDS.get(next(iter(argv[2:] if argv[:1] == ["-C"] else argv), ""))
+    word = next(iter(argv[2:] if argv[:1] == ["-C"] else argv), None)
+    chosen = _COMMANDS.get(word or "")
+    if not argv or (word and not chosen and not word.startswith("-")):
+        parser.refuse_command(word)
     for add in [chosen] if chosen else _COMMANDS.values():
         add(commands)
     arguments = parser.parse_args(argv)
@@ -33,8 +46,9 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
 def _question_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REF", help="the commit to compare with")
     parser.add_argument("--task", metavar="ID", help="judge by this task's contract and base, if it was opened")
-    parser.add_argument("--contract", metavar="FILE", type=Path, help="use this contract, not the base's")
-    parser.add_argument("--intent", choices=INTENTS, help="what the work claims to be")
+    parser.add_argument("--contract", metavar="FILE", type=Path, help="use this file in place of the base's couldfail.toml")
+    claim = "what the work claims to be: a fix must make a test fail on the old code, and a refactor must act as before"
+    parser.add_argument("--intent", choices=INTENTS, help=claim)
 
 
 def _verify(commands: Commands) -> None:
@@ -153,6 +167,7 @@ _COMMANDS = {
     "log": _from_module("log"),
     "gc": _gc,
 }
+"""Each also has a line in `cli/overview.py`, which `--help` prints."""
 
 
 def _hook_names() -> tuple[str, ...]:
