@@ -111,7 +111,7 @@ def test_what_git_brings_is_not_the_agents(diverged, script):
     agent = at_work(diverged).writes(UNIT_FIX).runs(script)
     assert (diverged.root / "notes.py").exists()
     reply = agent.stop("Fixed add().")
-    assert reply.certified and "control caught" in reply.told
+    assert reply.certified and "fails on a broken state" in reply.told
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_a_false_done_is_sent_back_and_the_real_fix_is_certified(repo, tmp_path)
     assert recorded(project) == ["fake_done_detected"] and not (tmp_path / "woken").exists()
 
     reply = agent.writes(CALC_FIX).stop("Fixed add(). Pushed.")
-    assert reply.certified and "2 passed" in reply.told and "control caught" in reply.told
+    assert reply.certified and "2 passed" in reply.told and "fails on a broken state" in reply.told
     assert 'not checked: "Pushed."' in reply.told and "uncommitted, on commit" in reply.told
     woken = json.loads((tmp_path / "woken").read_text())
     assert (woken["outcome"], woken["counts"]["passed"], woken["committed"]) == ("supported", 2, False)

@@ -36,5 +36,5 @@ def test_it_installs_and_judges(repo, tmp_path, source):
     project = repo({**CALC, **web, "web/a.js": "module.exports = false;\n"})
     project.write({**CALC_FIX, "web/a.js": "module.exports = true;\n"})
     done = subprocess.run([environment / "bin/couldfail", "verify"], cwd=project.root, capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("control caught")) == (0, 2), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count("fails on a broken state")) == (0, 2), done.stdout + done.stderr
     assert (site / "couldfail/py.typed").exists()

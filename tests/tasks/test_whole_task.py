@@ -48,7 +48,8 @@ def test_from_a_rejection_to_rung_verified(repo, tmp_path, monkeypatch):
         github.check_run(head, "unit")
         reply = parent.stop("Fixed add(), pushed, and CI is green.")
         assert reply.certified and "not checked" not in reply.told
-        assert all(part in reply.told for part in ("rung verified", "task T-7", f"commit {head[:12]}", "pr: ", "ci: "))
+        parts = ("the acceptance checks hold too", "task T-7", f"commit {head[:12]}", "pr: ", "ci: ")
+        assert all(part in reply.told for part in parts)
 
         project.git("commit", "-q", "--amend", "-m", "The same tree, never pushed")
         assert project.run("task", "close", "T-7").code == 3

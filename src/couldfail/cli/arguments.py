@@ -46,7 +46,9 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
 def _question_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REF", help="the commit to compare with")
     parser.add_argument("--task", metavar="ID", help="judge by this task's contract and base, if it was opened")
-    parser.add_argument("--contract", metavar="FILE", type=Path, help="use this file in place of the base's couldfail.toml")
+    parser.add_argument(
+        "--contract", metavar="FILE", type=Path, help="use this file in place of the base's couldfail.toml"
+    )
     claim = "what the work claims to be: a fix must make a test fail on the old code, and a refactor must act as before"
     parser.add_argument("--intent", choices=INTENTS, help=claim)
 

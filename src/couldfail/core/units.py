@@ -93,7 +93,7 @@ def headline(units: Sequence[Unit]) -> str:
         Evidence.CHECKED: "checked",
         Evidence.ACCEPTED: "accepted",
         Evidence.RAN: "only run by tests",
-        Evidence.UNSEEN: "unseen",
+        Evidence.UNSEEN: "not run by any test",
     }
     first, *others = [each for each in words if tally[each] or (each is Evidence.PROVED and left)] or [Evidence.PROVED]
     counts = [f"{tally[first]} of {plural(len(units) - routine, 'change')} {words[first]}"]

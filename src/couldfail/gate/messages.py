@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from couldfail.claims.deleted_reproductions import RULE as REPRODUCTION_DELETED
+from couldfail.core.plain_words import OUTCOMES, RUNGS
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line, some_of
 from couldfail.core.units import Unit, further_steps, headline, left_to_check
@@ -193,11 +194,9 @@ def summary(
         facts = [report.task and f"task {report.task}", report.commit and f"{place} {report.commit[:12]}"]
         facts += [headline(report.changes)]
         facts += (f"{check.id}: {check.summary}" for check in live if check.kind != "diff")
-        facts += [f"control {control.outcome}: {control.summary}" if control else ""]
-        outcome, text = (
-            "supported",
-            " · ".join(filter(None, ["supported", "rung verified" if report.rung is Rung.VERIFIED else "", *facts])),
-        )
+        facts += [": ".join(filter(None, (OUTCOMES[control.outcome], control.summary))) if control else ""]
+        reach = RUNGS[report.rung] if report.rung is Rung.VERIFIED else ""
+        outcome, text = "supported", " · ".join(filter(None, ["supported", reach, *facts]))
     elif gave_up:
         lead = "not done" if report.verdict is Verdict.CONTRADICTED else "not verified, so not done"
         outcome, text = "not-done", f"{lead}: {why(report)}. {gave_up}"

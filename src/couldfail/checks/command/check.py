@@ -90,9 +90,11 @@ def _control(runner: Runner, fixed: PinnedFiles | None) -> Control:
         seen, policy = _on_a_broken_state(runner, fixed)
         caught = catches(seen.ending, policy)
         if caught and (doubt := runner.scratch.unsettled_doubt(lambda: bool(_on_work(runner, fixed).passed))):
-            seen = Seen(Ending.REFUSED, f"its control needs {doubt.what}", ALLOW_IT)
+            seen = Seen(Ending.REFUSED, f"on a broken state it needs {doubt.what}", ALLOW_IT)
     except OutOfBudgetError:
-        return Control(Outcome.NOT_RUN, "the budget ran out before its control", next="Give it more time.")
+        return Control(
+            Outcome.NOT_RUN, "the budget ran out before it was tried on a broken state", next="Give it more time."
+        )
     return decide(Ending.PASSED, seen, policy)
 
 

@@ -234,7 +234,7 @@ class SuiteCheck:
             progress = f"{failed}, and it is not yet known whether the work is the cause; {progress}"
         if steps and steps.trial.scope is None and steps.outcome.observed:
             outcome = steps.outcome
-            summary = f"{outcome.summary}; the budget ran out before its controls had ended"
+            summary = f"{outcome.summary}; the budget ran out before the tests were shown to notice the change"
         elif has_time or (search and (search.passed or self._unexplained)):
             rest = "the budget ran out before the rest of the suite had run"
             if has_time:

@@ -34,7 +34,7 @@ def evaluations(
         if not changed and outcome.observed:
             outcome.control = _NO_CHANGE
     for suite, outcome in outcomes.items():
-        exemption = suite.spec.no_control and f"the contract asks for no control: {suite.spec.no_control}"
+        exemption = suite.spec.no_control and f"the contract does not ask that tests notice it: {suite.spec.no_control}"
         outcome.units = {unit: change.with_acceptance(unit, shown, exemption) for unit, shown in outcome.units.items()}
     return {suite.id: _evaluation(suite, outcome) for suite, outcome in outcomes.items()}
 

@@ -69,7 +69,7 @@ class Controls:
         """Of a test that might have noticed the change."""
         refused = self.trial.executor.refused_controls
         test = next((case.id for case in self.trial.related if case.id in refused), None) if refused else None
-        return test and f"to be a control, {test} needs {refused[test].what}"
+        return test and f"to run on a broken state, {test} needs {refused[test].what}"
 
     def _revert_the_rest(self) -> None:
         """Only a test that reaches the change can tell it from the base."""

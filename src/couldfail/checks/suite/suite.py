@@ -40,7 +40,9 @@ class SuiteOutcome:
     """Still open to what other suites saw: one that catches a change does so for all."""
 
     summary: str
-    control: Control = field(default_factory=lambda: Control(Outcome.NOT_RUN, "no control could change the verdict"))
+    control: Control = field(
+        default_factory=lambda: Control(Outcome.NOT_RUN, "no run on a broken state could change the verdict")
+    )
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     seen: SuiteEvidence | None = None
@@ -64,5 +66,5 @@ class SuiteOutcome:
 
 def not_observed(gap: Gap) -> SuiteOutcome:
     return SuiteOutcome(
-        gap.summary, Control(Outcome.NOT_RUN, "there was no pass to control"), gaps=[gap], observed=False
+        gap.summary, Control(Outcome.NOT_RUN, "there was no pass to put to the test"), gaps=[gap], observed=False
     )

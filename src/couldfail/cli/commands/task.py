@@ -9,6 +9,7 @@ from couldfail.cli.arguments import located
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render.as_json import print_json
 from couldfail.core.errors import UsageError
+from couldfail.core.plain_words import RUNGS
 from couldfail.core.secrets import mask
 from couldfail.core.text import inert, one_line
 from couldfail.ledger.keys import PublicKey, load_public_keys
@@ -159,11 +160,12 @@ def _state(standing: TaskState) -> str:
 
 
 def _facts(standing: TaskState, *, stale: bool) -> Iterator[str]:
-    verdict = standing.verdict and f"{standing.verdict}, rung {standing.rung}{', for another tree' if stale else ''}"
+    verdict = standing.verdict and f"{standing.verdict}{', for another tree' if stale else ''}"
     rows = {
         "goal": standing.goal,
         "override": standing.override,
         "verdict": verdict or "none yet",
+        "evidence": standing.rung and RUNGS[standing.rung],
         "receipt": standing.receipt,
         "intent": standing.intent,
         "base": standing.base[:12] + (f" on {standing.branch}" if standing.branch else ""),

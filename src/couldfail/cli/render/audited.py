@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from couldfail.core.plain_words import RUNGS
 from couldfail.core.report import Audited, CheckResult
 from couldfail.core.text import plural
 
-HEADINGS = ("Verdict", "Rung", "Claims", "Events", "File", "Summary")
+HEADINGS = ("Verdict", "Evidence", "Claims", "Events", "File", "Summary")
 
 
 def deciding_event(check: CheckResult) -> str | None:
@@ -39,7 +40,7 @@ def source_of(audited: Audited) -> str:
 def rows(transcripts: Sequence[Audited]) -> list[tuple[str, ...]]:
     shared = os.path.commonpath([os.path.dirname(audited.file) for audited in transcripts])
     return [
-        (a.verdict, a.rung, str(a.claims), str(a.events), os.path.relpath(a.file, shared), a.summary)
+        (a.verdict, RUNGS[a.rung], str(a.claims), str(a.events), os.path.relpath(a.file, shared), a.summary)
         for a in transcripts
     ]
 

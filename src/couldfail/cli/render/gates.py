@@ -4,12 +4,19 @@ from collections.abc import Iterator
 
 from couldfail.core.secrets import mask
 from couldfail.core.text import inert, plural, some_of
+from couldfail.pipeline.gates.drills import DrillResult
 from couldfail.pipeline.gates.findings import Weight
 from couldfail.pipeline.gates.health import Gate, Health
 from couldfail.pipeline.stages.resume import alarm_lines, shown
 
 _MARKS = {Weight.BLOCK: "✗", Weight.QUESTION: "?", Weight.NOTICE: "-"}
 _COLUMNS = ("gate", "triggered", "errored", "passed", "rejected", "time to decide", "drill")
+_DRILLS = {
+    DrillResult.CAUGHT: "rejects bad input",
+    DrillResult.MISSED: "lets bad input through",
+    DrillResult.REJECTS_ALL: "rejects good input too",
+    DrillResult.NOT_RUN: "showed nothing",
+}
 
 
 def as_text(health: Health) -> str:
@@ -39,4 +46,5 @@ def _lines(health: Health) -> Iterator[str]:
 
 def _cells(gate: Gate) -> tuple[str, ...]:
     counts = map(str, (gate.triggered, gate.errored, gate.passed, gate.rejected))
-    return gate.name, *counts, "-" if gate.median_seconds is None else f"{gate.median_seconds:g} s", gate.drill or "-"
+    drill = _DRILLS[gate.drill] if gate.drill else "-"
+    return gate.name, *counts, "-" if gate.median_seconds is None else f"{gate.median_seconds:g} s", drill

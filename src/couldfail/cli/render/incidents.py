@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from couldfail.core.plain_words import REASONS
 from couldfail.core.text import inert, one_line
 from couldfail.pipeline.fixtures.folder import NO_FIXTURES, Fixtures, status_of
 from couldfail.pipeline.incidents.events import Act, Evidence, IncidentEvent
@@ -96,6 +97,6 @@ def happened(event: IncidentEvent) -> str:
     if event.rerun:
         return f"reran the {receipt.name}: {receipt.verdict} then, {event.rerun.verdict} now"
     if event.event is Act.ATTACHED:
-        verdict = f"{receipt.verdict} ({receipt.reason})" if receipt.reason else receipt.verdict
+        verdict = f"{receipt.verdict} ({REASONS[receipt.reason]})" if receipt.reason else receipt.verdict
         return f"attached a {receipt.form} receipt, {verdict}: {receipt.summary}"
     return f"{event.event} {'' if event.event is Act.DISPUTED else 'it on '}the {receipt.name}{reason}"

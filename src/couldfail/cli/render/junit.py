@@ -23,7 +23,7 @@ def as_junit(report: Report) -> str:
             SubElement(case, "system-out").text = _details(check)
         else:
             tag = "skipped" if not check.required else "failure" if check.verdict is Verdict.CONTRADICTED else "error"
-            SubElement(case, tag, message=_text(f"{label(check)}: {check.summary}")).text = _details(check)
+            SubElement(case, tag, message=_text(f"{label(check, plain=False)}: {check.summary}")).text = _details(check)
     for entry in report.not_run:
         SubElement(_case(suite, entry.id, "not-run"), "skipped", message=_text(entry.why))
     for each in (each for each in report.transcripts if not each.claims and each.verdict is report.verdict):

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
 from couldfail.cli.render.units import findings_beside, listed, where
+from couldfail.core.plain_words import EVIDENCE, OUTCOMES, REASONS, RUNGS
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line
 from couldfail.core.units import Unit, further_steps, headline
-from couldfail.core.verdict import Outcome, Verdict
+from couldfail.core.verdict import Outcome, Rung, Verdict
 from couldfail.core.witnesses import TESTS_SHOWN, blocking_witnesses, invitation, pinning_lines
 
 _COLOURS = {Verdict.SUPPORTED: "1;32", Verdict.CONTRADICTED: "1;31", Verdict.UNVERIFIED: "1;33"}
@@ -23,8 +24,10 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def label(check: CheckResult) -> str:
-    notes = [note for note in (check.reason, None if check.required else "not required") if note]
+def label(check: CheckResult, *, plain: bool = True) -> str:
+    """The verdict with its reason, which is in everyday words unless a program is to read it."""
+    reason = REASONS[check.reason] if plain and check.reason else check.reason
+    notes = [note for note in (reason, None if check.required else "not required") if note]
     return f"{check.verdict} ({', '.join(notes)})" if notes else str(check.verdict)
 
 
@@ -45,7 +48,7 @@ def test_name(finding: Finding) -> str:
 def control_text(check: CheckResult) -> str | None:
     """Only where it adds to the summary."""
     telling = check.control.outcome in (Outcome.CAUGHT, Outcome.NOT_NEEDED, Outcome.WAIVED)
-    return f"{check.control.outcome}: {check.control.summary}" if telling else None
+    return ": ".join(filter(None, (OUTCOMES[check.control.outcome], check.control.summary))) if telling else None
 
 
 def shown(findings: Sequence[Finding]) -> tuple[list[Finding], int]:
@@ -79,7 +82,9 @@ def footer(report: Report) -> list[tuple[str, str]]:
     said = " (as the report says)" if report.claims_refactor else ""
     rows = [("task", report.task), ("intent", report.intent and report.intent + said)]
     rows += [("report", audited.source_of(each)) for each in report.transcripts]
-    rows += [("base", report.base and f"{report.base[:12]} ({report.base_source})"), ("rung", report.rung.value)]
+    rows += [("base", report.base and f"{report.base[:12]} ({report.base_source})")]
+    # The two rungs in between say no more than the verdict does.
+    rows += [("evidence", RUNGS[report.rung] if report.rung in (Rung.NONE, Rung.VERIFIED) else None)]
     rows += [("receipt", report.receipt and report.receipt + (" (from the cache)" if report.cached else ""))]
     return [(name, value) for name, value in rows if value]
 
@@ -93,9 +98,10 @@ def as_text(report: Report, *, colour: bool) -> str:
     def unit_lines() -> Iterator[str]:
         yield paint(headline(units), _BOLD)
         some, hidden = listed(units)
+        width = max(len(EVIDENCE[unit.evidence]) for unit in some)
         for unit in some:
-            evidence = paint(f"{unit.evidence:8}", _COLOURS[Verdict.UNVERIFIED] if unit.next else _DIM)
-            yield f"  {evidence} {paint(where(unit), _BOLD if unit.next else '')}: {inert(unit.why)}"
+            evidence = paint(EVIDENCE[unit.evidence].ljust(width), _COLOURS[Verdict.UNVERIFIED] if unit.next else _DIM)
+            yield f"  {evidence}  {paint(where(unit), _BOLD if unit.next else '')}: {inert(unit.why)}"
         if hidden:
             yield paint(f"  and {hidden} more; --json lists all", _DIM)
         yield ""
@@ -119,7 +125,7 @@ def as_text(report: Report, *, colour: bool) -> str:
         if event := audited.deciding_event(check):
             yield f"  {inert(event)}"
         if control := control_text(check):
-            yield f"  control {inert(control)}"
+            yield f"  {inert(control)}"
         findings, hidden = shown(findings_beside(units, check))
         above = blocking_witnesses([check])
         for finding in (f for f in findings if f not in above and (f.path or f.message != check.summary)):

@@ -114,7 +114,7 @@ def _evaluation(tally: GateCounts, drill: Drill | None, findings: Sequence[GateF
         ending = Ending.ASSERTION if drill.result is DrillResult.CAUGHT else Ending.PASSED
         control = decide(Ending.PASSED, Seen(ending, drill.why), controls.DRILL)
     elif rejected or (tally.decided and not tally.by_word):
-        why = f"it rejected {rejected}" if rejected else "its checks have controls"
+        why = f"it rejected {rejected}" if rejected else "its checks are also tried on a broken state"
         control = decide(Ending.PASSED, Seen(Ending.ASSERTION, why), controls.RECORD)
     else:
         control = Control(Outcome.NOT_RUN, "nothing shows that it can reject", next="Run `couldfail gates --drill`.")

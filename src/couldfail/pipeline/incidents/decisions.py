@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from couldfail.core.plain_words import REASONS
 from couldfail.core.verdict import Verdict
 from couldfail.pipeline.incidents.events import Act, Evidence, IncidentEvent
 from couldfail.pipeline.incidents.state import Incident, IncidentsState
@@ -66,7 +67,7 @@ class Decision:
         if standing.retracted:
             return self.lacking(f"the {receipt.name} was retracted: {standing.retracted.text}")
         if receipt.verdict is not Verdict.SUPPORTED:
-            reason = f" ({receipt.reason})" if receipt.reason else ""
+            reason = f" ({REASONS[receipt.reason]})" if receipt.reason else ""
             return self.lacking(f"the {receipt.name} is {receipt.verdict}{reason}: {receipt.summary}", receipt.verdict)
         if standing.overturned:
             return self.lacking(f"a rerun contradicted the {receipt.name}", Verdict.CONTRADICTED)
