@@ -1,4 +1,4 @@
-"""The names for a package that adds a runner or a kind of check. docs/plugins.md describes them."""
+"""The names for a package that adds a runner or a kind of check. docs/development.md describes them."""
 
 from couldfail.checks.context import CheckContext as Context
 from couldfail.core.cases import Case, Results, Status

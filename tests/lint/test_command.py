@@ -1,10 +1,10 @@
 """Paths, verdicts, suppressions and output formats."""
 
 import re
-from pathlib import Path
 
 import pytest
 from lint_rig import found, lint, rules, write
+from manual import text_of
 from proof_rig import in_process
 
 from couldfail.checks.lint_rules import RULES
@@ -12,7 +12,7 @@ from couldfail.checks.lint_rules import RULES
 CLEAN = "def add(a, b):\n    return a + b\n"
 SHELLS = "import os\nos.system('make')\n"
 DROPS = "try:\n    {}\nexcept Exception:\n    pass\n"
-PAGE = (Path(__file__).parents[2] / "docs/lint.md").read_text()
+PAGE = text_of("api.md#Lint")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from gate_rig import at_work, hook
+from manual import blocks, starts_as_shown
 from msgspec.structs import replace
 from pipeline.replay_rig import BROKEN, caught, fixture, incident, listed, rejection_in, replayed_under
 from proof_rig import in_process
@@ -34,12 +35,12 @@ def test_the_manuals_walk(repo):
         {file.name: file.read_text() for file in (shop / side).glob("*.py")} for side in ("base", "false-done")
     )
     project = caught(repo, base, work)
-    block = re.search(r"```console\n(.*?)```", (ROOT / "docs/fixtures.md").read_text(), re.S)[1]
+    block = blocks("incidents.md#Fixtures", "console")[0]
     for step in re.split(r"(?m)^\$ ", block)[1:]:
         typed, _, shown = step.partition("\n")
         if typed.startswith("couldfail"):
             printed = in_process(project.root, *typed.replace("CAP-…", listed(project)[0]["id"]).split()[1:]).out
-            assert re.match(".*".join(map(re.escape, shown.split("…"))), printed), printed
+            assert starts_as_shown(printed, shown), printed
         else:
             subprocess.run(typed, shell=True, cwd=project.root, check=True)
 

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from gate_rig import AS_A_PERSON
+from manual import text_of
 from outside_tools import ROOT
 from pipeline_rig import findings, line, log, record, run
 
@@ -223,7 +224,7 @@ def test_the_manual_follows_a_batch_with_real_output(repo):
     work = repo()
     shutil.copytree(EXAMPLE, work.root, dirs_exist_ok=True)
     work.commit()
-    page = (ROOT / "docs/pipelines.md").read_text()
+    page = text_of("tasks.md#Pipelines")
     assert FILES["couldfail.toml"] in page
     steps = [
         step for block in re.findall(r"(?ms)^```console\n(.*?)^```", page) for step in block.split("$ couldfail ")[1:]

@@ -1,7 +1,6 @@
 """Writing, injecting and moving lessons."""
 
 import json
-import re
 import shlex
 import sqlite3
 
@@ -10,7 +9,7 @@ from gate_rig import hook
 from incident_rig import FIX as PROVE_FIX
 from incident_rig import reported
 from lesson_rig import FIX, SYMPTOM, Lessons, as_a_person  # noqa: F401
-from outside_tools import ROOT
+from manual import blocks
 from proof_rig import in_process
 
 from couldfail.pipeline.lessons.injection import MOST_CHARACTERS
@@ -146,6 +145,6 @@ def test_an_import_is_never_active_and_runs_no_strangers_command(lessons, repo, 
 
 
 def test_the_manual_shows_what_is_printed(lessons):
-    typed, shown = re.findall(r"(?ms)^```\w+\n(.*?)^```", (ROOT / "docs/lessons.md").read_text())
+    typed, shown = blocks("incidents.md#Lessons", "(?:sh|text)")
     printed = [in_process(lessons.root, *shlex.split(line)[1:]).out for line in typed.replace("\\\n", "").splitlines()]
     assert "".join(printed[-2:]) == shown

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from outside_tools import ROOT
+from manual import blocks
 from repos import command, couldfail, is_running, wait_for
 from web_servers import DRIPS_BODY, Site, redirect, unused_port
 
@@ -183,4 +183,4 @@ def test_bad_flags_are_named(tmp_path, capsys, flags):
 
 def test_the_manual_shows_what_it_prints(tmp_path, capsys):
     dispatch(["watch", "-C", str(tmp_path), "--run", "true", "--for", "0"])
-    assert re.findall(r"```console\n(.*?)```", (ROOT / "docs/watch.md").read_text(), re.S)[0] in capsys.readouterr().out
+    assert blocks("prove.md#Watching health", "console")[0] in capsys.readouterr().out

@@ -17,7 +17,7 @@ SUITE = """describe('cart', () => {
 })"""
 NODE = "const {describe, it, test} = require('node:test');"
 
-# docs/results.md says why ours differ from the source's.
+# docs/runners.md says why ours differ from the source's.
 OURS = {
     "gotestsum/go-test-json.out": Counts(60, 42, 12, 1, 5),
     "gotestsum/go-test-build-failed.out": Counts(1, 0, 0, 1, 0),

@@ -3,12 +3,13 @@
 import re
 import shutil
 
+from manual import text_of
 from outside_tools import ROOT
 from repos import Repo
 
 import couldfail
 
-PAGE = (ROOT / "docs/api.md").read_text()
+PAGE = text_of("api.md#The Python API")
 
 
 def test_its_examples_run(tmp_path, monkeypatch):
@@ -24,4 +25,4 @@ def test_its_examples_run(tmp_path, monkeypatch):
 
 
 def test_it_lists_every_name():
-    assert set(re.findall(r"`(\w+)`", PAGE.partition("\n## ")[0])) == set(couldfail.__all__)
+    assert set(re.findall(r"`(\w+)`", PAGE.partition("\n### ")[0])) == set(couldfail.__all__)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from http_rig import contract
-from outside_tools import ROOT
+from manual import text_of
 
 from couldfail.checks.http.expectations import differences
 from couldfail.checks.http.page import Page
@@ -132,7 +132,7 @@ def test_only_what_is_deployed_needs_delivery(keys, expected):
 
 
 def test_every_key_is_documented():
-    page = (ROOT / "docs/checks-http.md").read_text()
+    page = text_of("checks-delivery.md")
     assert [
         key for model in (HttpSpec, Route, Build) for key in model.__struct_fields__ if f"`{key}`" not in page
     ] == []
