@@ -76,6 +76,7 @@ def test_ten_deliverables_from_120_runs_behind_hollow_gates(repo):
     assert work.state() == state
     assert told.startswith("✗ review: 30 of 30 dispatches errored")
     assert 'waits for the status "ready-for-compliance"' in told
+    assert re.search(r"(?m)^approve .*  lets bad input through$", told)
     assert findings(gates(work), "block") == hollow | {("approve", "accepts-bad-input")}
 
 

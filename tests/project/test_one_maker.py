@@ -12,12 +12,13 @@ SOURCES = {
 
 def makes_caught(tree):
     compared = {id(part) for node in ast.walk(tree) if isinstance(node, ast.Compare) for part in ast.walk(node)}
+    looked_up = {id(key) for node in ast.walk(tree) if isinstance(node, ast.Dict) for key in node.keys}
     named = (
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Attribute) and ast.unparse(node).endswith("Outcome.CAUGHT")
     )
-    return any(id(node) not in compared for node in named)
+    return any(id(node) not in compared | looked_up for node in named)
 
 
 def makes_a_verdict(tree):

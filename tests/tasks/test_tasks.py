@@ -47,6 +47,7 @@ def test_the_exam_is_out_of_the_workers_reach(repo, exam):
     assert refused.code == 3 and "stale" in refused.err
     project.write({"README.md": None})
     assert task(project, "close", "T-1").code == 0
+    assert "verdict: supported\nevidence: the acceptance checks hold too\n" in task(project, "show", "T-1").out
     shown = task(project, "show", "T-1", "--json").json
     assert (shown["state"], shown["rung"], shown["goal"], shown["contract"]) == (
         "closed",
