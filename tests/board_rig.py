@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import uvicorn
 from pipeline_rig import PIPELINE, line, log
-from repos import wait_for
+from repos import Repo, wait_for
 from selectolax.lexbor import LexborHTMLParser
 
 from couldfail.board.settings import Settings
@@ -97,12 +97,18 @@ class Board:
         return {row["id"]: row["unproven"] for row in self.ask("/api/tasks?status=unproven").json["items"]}
 
 
+def in_worktree(work, name, *flags):
+    """A linked worktree, on a new branch of that name unless there are flags."""
+    work.git("worktree", "add", "-q", *(flags or ("-b", name)), str(work.root.parent / name))
+    return Repo(work.root.parent / name)
+
+
 def state_of(work):
     return Repository(work.root).state
 
 
 def enter(work, verdict, task=None, summary="2 passed", *, findings=(), placed=True, **conditions):
-    """A signed verdict on the work as it is, without the cost of running anything. A worker's is not `placed`."""
+    """A signed verdict on the work as it is, with nothing run. A worker's is not `placed`."""
     repository = Repository(work.root)
     control = Control(Outcome.MISSED if verdict == "unverified" else Outcome.CAUGHT, "reverted", next="Add a test.")
     observation = Observation(verdict != "contradicted", summary, "Fix the code.")
@@ -214,8 +220,8 @@ class Tab:
 
     def click(self, selector, times=1):
         """With the mouse, so that what is hidden, covered or inert takes no click."""
-        where = f"(e => (e.scrollIntoView({{block: 'center'}}), e.getClientRects()[0].toJSON()))(document.querySelector({selector!r}))"
-        box = self.value(where)
+        where = "e => (e.scrollIntoView({block: 'center'}), e.getClientRects()[0].toJSON())"
+        box = self.value(f"({where})(document.querySelector({selector!r}))")
         assert box, f"there is no {selector} to click"
         at = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
         for count in range(1, times + 1):
@@ -259,11 +265,11 @@ def breakages(work, every_way=True):
 
     def after(script):
         def change(data):
-            copy = state / "copy.sqlite"
-            copy.write_bytes(data)
-            with closing(sqlite3.connect(copy)) as connection:
+            twin = state / "copy.sqlite"
+            twin.write_bytes(data)
+            with closing(sqlite3.connect(twin)) as connection:
                 connection.executescript(script)
-            return copy.read_bytes()
+            return twin.read_bytes()
 
         return change
 

@@ -1,34 +1,11 @@
 """The board in real headless Chromium, on a project whose path has a space."""
 
 import pytest
-from board_rig import GATE, Board, Tab, breakages, damaged, enter, sound_project
-from outside_tools import missing
+from board_rig import GATE, Board, breakages, damaged, enter, sound_project
 from proof_rig import in_process
 from repos import UNIT, UNIT_DOUBLE, wait_for
 
-from couldfail.checks.http.chromium import find_chromium, open_chromium
-from couldfail.core.errors import UnavailableError
-from couldfail.workspace.locks import Deadline
-
 REASON = "input[name=reason]"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    try:
-        find_chromium()
-    except UnavailableError:
-        missing("Chromium")
-    with open_chromium(Deadline()) as browser:
-        yield browser
-
-
-@pytest.fixture
-def tab(chromium):
-    opened = Tab(chromium)
-    yield opened
-    opened.close()
-    assert opened.complaints == []
 
 
 def test_the_printed_address_signs_a_browser_in_and_no_other_board_signs_it_out(repo, tab):
@@ -86,10 +63,8 @@ def test_a_typed_reason_outlasts_an_update_and_its_approval_reaches_the_file(rep
         tab.update()
         tab.type(REASON, "I read")
         tab.press("Enter")
-        enter(work.write({"new.py": "1"}), "contradicted", "T-9")
+        enter(work, "contradicted", "T-9")
         wait_for(lambda: tab.text(".item.is-contradicted"))
-        # That answer may have read the tree before the new file, and the ledger after the verdict.
-        tab.update()
         tab.call("Input.insertText", text=" the diff")
         for key in ("Tab", "Tab", "Enter"):
             tab.press(key)

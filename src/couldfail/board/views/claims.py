@@ -83,9 +83,13 @@ def without_reruns_of_old_work(newest_first: Iterable[Entry], reruns: Container[
     for entry in newest_first:
         held.append(entry)
         if entry.kind == VERDICT and entry.seq not in reruns:
-            yield from (each for each in held if each.seq not in reruns or each.tree == entry.tree)
+            yield from (each for each in held if each.seq not in reruns or _is_news(each, entry))
             held = []
     yield from (each for each in held if each.seq not in reruns or each.verdict is not Verdict.SUPPORTED)
+
+
+def _is_news(rerun: Entry, last: Entry) -> bool:
+    return rerun.tree == last.tree and not (rerun.verdict is last.verdict is Verdict.SUPPORTED)
 
 
 def thread_of(newest_first: Iterable[Entry], where: str, receipt_index: ReceiptIndex, task: Task | None) -> Thread:

@@ -46,7 +46,7 @@ function swap(old, fresh) {
 // A form that was begun stays whole, so that it still names what the person saw when they began.
 function keep(form, fresh) {
   if (!fresh) {
-    if (form.reason.value && !form.inert) orphan(form.reason.value);
+    if (form.reason.value && !form.inert) orphan(form.reason.value, form.querySelector(".refusal")?.textContent ?? "");
   } else if ("outdated" in form.dataset) {
     fresh.prepend(form.querySelector(".refusal"));
     for (const box of fresh.querySelectorAll("[type=checkbox]")) box.checked = false;
@@ -56,8 +56,8 @@ function keep(form, fresh) {
   }
 }
 
-function orphan(text) {
-  byId("orphan-text").append(Object.assign(document.createElement("q"), { textContent: text }), " ");
+function orphan(text, why) {
+  byId("orphan-text").append(Object.assign(document.createElement("q"), { textContent: text }), ` ${why} `);
   byId("orphan").hidden = false;
 }
 
@@ -88,6 +88,8 @@ async function send(form, button) {
       else if (response.status === 409) form.dataset.outdated = "";
       form.inert = false;
       form.reason.focus();
+      // An update may have taken the item away while the answer was on its way.
+      if (!form.isConnected) keep(form, null);
     }
     served.delete("main");
     await update();

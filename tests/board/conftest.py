@@ -1,0 +1,25 @@
+import pytest
+from board_rig import Tab
+from outside_tools import missing
+
+from couldfail.checks.http.chromium import find_chromium, open_chromium
+from couldfail.core.errors import UnavailableError
+from couldfail.workspace.locks import Deadline
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    try:
+        find_chromium()
+    except UnavailableError:
+        missing("Chromium")
+    with open_chromium(Deadline()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(chromium):
+    opened = Tab(chromium)
+    yield opened
+    opened.close()
+    assert opened.complaints == []
