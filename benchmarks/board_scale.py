@@ -51,6 +51,7 @@ class Project:
         os.environ["COULDFAIL_HOME"] = str(self.home)
         self.repository, self.key = Repository(self.root), signing_key(self.home)
         self.state, self.tree = self.repository.state, str(self.repository.resolve("HEAD^{tree}"))
+        self.place = self.repository.place()
         self.receipt = self.record(self.names[0], passed=False).stem
         with closing(sqlite3.connect(self.state / "ledger.sqlite")) as database, database:
             self._last = database.execute("SELECT seq, hash FROM entries").fetchone()
@@ -59,7 +60,7 @@ class Project:
 
     def record(self, task: str, *, passed: bool) -> Path:
         with Ledger(self.state, self.state.name) as ledger:
-            return ledger.record(*self._verdict(task, self.tree, passed), self.key, cache_key=None)
+            return ledger.record(*self._verdict(task, self.tree, passed), self.key, cache_key=None, place=self.place)
 
     def _verdict(self, task: str, tree: str, passed: bool) -> tuple[Report, Conditions]:
         seen = Observation(passed, "41 passed" if passed else "40 passed, 1 failed", "Fix the code.")
@@ -96,6 +97,7 @@ class Project:
 
     def _row(self, kind: str, task: str, **body: object) -> tuple[object, ...]:
         seq, previous = self._last
+        body |= {} if kind in (PINNED.kind, CLOSED.kind) else msgspec.structs.asdict(self.place)
         facts = {"project": self.state.name, "time": utc(), "kind": kind, "task": task, "cache_key": None}
         link = chain.signed_link(
             chain.Link(seq=seq + 1, body=to_json(body).decode(), previous=previous, **facts), self.key
@@ -135,6 +137,7 @@ class Project:
         return self.server.memory_info().rss / 2**20
 
 
+WHOLE_INBOX = "/api/inbox", "1 failed"
 PAGES = {
     "Inbox": ("/", "1 failed"),
     "Tasks": ("/tasks", "no supported receipt"),
@@ -153,6 +156,22 @@ def compared(name: str, pair: list[Project], page: tuple[str, str], rounds: int,
                 project.record(project.names[0], passed=False)
                 time.sleep(0.05)
             spent.append(project.seconds(*page))
+    return ratio(name, times)
+
+
+def after_a_start(pair: list[Project]) -> list[Row]:
+    """The first page shows the newest entries' items. A script's request is answered once all are read."""
+    first: list[list[float]] = [[], []]
+    whole: list[list[float]] = [[], []]
+    for _ in range(3):
+        for project, at_first, in_all in zip(pair, first, whole, strict=True):
+            with project.served():
+                at_first.append(project.seconds(*PAGES["Inbox"]))
+                in_all.append(at_first[-1] + project.seconds(*WHOLE_INBOX))
+    return [ratio("The first page after a start", first), ratio("The whole inbox after a start", whole)]
+
+
+def ratio(name: str, times: list[list[float]]) -> Row:
     small, large = map(statistics.median, times)
     return Row(name, f"{large / small:.2f}x ({small * 1000:.0f} ms, {large * 1000:.0f} ms)", "2x", large <= 2 * small)
 
@@ -160,10 +179,11 @@ def compared(name: str, pair: list[Project], page: tuple[str, str], rounds: int,
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         pair = [Project(Path(folder, str(tasks)), tasks) for tasks in (TASKS // 10, TASKS)]
+        rows = after_a_start(pair)
         for project in pair:
             stack.enter_context(project.served())
-        print("the first page after a start:", ", ".join(f"{each.seconds(*PAGES['Inbox']):.1f} s" for each in pair))
-        rows = [compared(name, pair, page, 31) for name, page in PAGES.items()]
+            project.seconds(*WHOLE_INBOX)
+        rows += [compared(name, pair, page, 31) for name, page in PAGES.items()]
         rows += [compared(f"{name}, after a new verdict", pair, page, 7, writing=True) for name, page in PAGES.items()]
         for project in pair:
             for name in project.failing:

@@ -96,14 +96,14 @@ def test_going_back_to_work_that_passed_answers_the_failure_from_the_cache(work,
 
 
 def test_the_log_names_and_filters_branches_and_worktrees(work):
-    left = in_worktree(work, "left")
+    left = in_worktree(work, "aside", "-b", "left")
     enter(left, "contradicted", summary="on the left")
     enter(work, "supported", summary="at home")
 
     def rows(*flags):
         return [row.split("  ")[-1] for row in in_process(work.root, "log", *flags).out.splitlines()]
 
-    assert rows() == ["(main) tests: at home", "(left in left) tests: on the left"]
+    assert rows() == ["(main) tests: at home", "(left in aside) tests: on the left"]
     assert rows("--branch", "left", "--limit", 1) == rows("--worktree", left.root) == rows()[1:]
     assert rows("--branch", "other") == ["No verdicts are recorded on branch other."]
 

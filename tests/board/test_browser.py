@@ -39,8 +39,8 @@ def test_the_inbox_leads_to_a_receipt_with_its_diff_logs_and_attempts(repo, tab,
         tab.open(address)
         assert tab.text("#signature .badge") == "Valid"
         assert "Passes on a broken state too" in tab.text(".claims td:last-child")
-        for mark, line in (("blind-spot", "def fee(n):"), ("mutant-survived", "return n + 1")):
-            assert line in tab.text(f".diff tr:has(+ .marked .is-{mark})")
+        assert "def fee(n):" in tab.text(".diff .lead:has(.has-ran) + tr")
+        assert "return n + 1" in tab.text(".diff tr:has(+ .marked .is-mutant-survived)")
         tab.value("document.querySelector('#log-1 summary').click()")
         assert "Ran 2 tests" in tab.text("#log-1 pre")
         assert "an earlier attempt" in tab.text("#attempts")

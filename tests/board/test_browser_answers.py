@@ -173,7 +173,7 @@ def test_branches_and_verdicts_filter_and_the_switcher_counts(repo, tab):
         tab.open(tab.value("document.querySelector('[aria-label$=branch] a:last-child').href"))
         assert tab.texts(f"{CARD} .place b") == ["right"]
         tab.open(f"{board.url}/tasks")
-        assert [each.split()[:2] for each in tab.texts("#no-task .branches li")] == [
+        assert [each.split()[:3:2] for each in tab.texts("#no-task .branches li")] == [
             ["Supported", "right"],
             ["Contradicted", "left"],
         ]

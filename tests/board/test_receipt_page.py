@@ -44,6 +44,16 @@ def test_the_diff_shows_marks_far_from_a_change_and_no_secret(repo):
     assert binary["lines"] is None
 
 
+def test_a_removed_test_is_marked_though_no_check_came_to_it_and_a_moved_one_is_not(repo):
+    one, two = "def test_one():\n    assert f(1)\n\n\n", "def test_two():\n    assert f(2)\n"
+    work = repo({"test_a.py": one + two}).write({"test_a.py": None, "test_b.py": one.replace("one", "first")})
+    receipt = enter(work, "contradicted")
+    with Board(work.root) as board:
+        page = board.ask(f"/receipts/{receipt.stem}")
+    assert page.texts(".diff .mark") == ["Test removed test_two stood here"]
+    assert "def test_two" in page.texts(".removed:has(span[id])")[0]
+
+
 def test_html_goes_to_stdout_or_a_file_and_needs_nothing_else(repo, tmp_path):
     work = repo(UNIT).write(UNIT_FIX)
     receipt = enter(work, "contradicted", summary="1 failed")

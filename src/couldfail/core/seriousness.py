@@ -1,5 +1,7 @@
 """Which finding of a report a person should hear first."""
 
+from msgspec.structs import replace
+
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
@@ -37,7 +39,8 @@ def lead(report: Report) -> str:
     finding = next(iter(by_seriousness(check)), None)
     if finding is None or report.verdict is not Verdict.CONTRADICTED or finding.message == check.summary:
         return one_line(f"{check.id}: {check.summary}", 400)
-    return one_line(f"{check.id}: {check.summary}: {located(finding)}", 400)
+    brief = finding if finding.witness else replace(finding, message=one_line(finding.message, 120))
+    return one_line(f"{check.id}: {check.summary}: {located(brief)}", 400)
 
 
 def located(finding: Finding) -> str:

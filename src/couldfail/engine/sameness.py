@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from couldfail.core.text import plural
+from couldfail.core.text import one_line, plural
 from couldfail.runners.replay import Compared, Difference, NotCompared, Record, ReplayUnit
 
 _MANY_INPUTS = 200
@@ -23,7 +23,8 @@ def sameness(number: int, unit: ReplayUnit, records: Sequence[Record]) -> tuple[
     counted = [each for each in compared if not (differences and each.is_inner)]
     shortfall = _shortfall(counted, unit)
     if differences and (shortfall or not callers_vouch(number, records)):
-        return False, "it behaves differently on an input that its callers may or may not give"
+        call = one_line(min((each.call for each in differences), key=len), 200)
+        return False, f"it behaves differently on an input that its callers may or may not give, such as `{call}`"
     if shortfall:
         return False, shortfall
     inputs = plural(sum(each.inputs for each in counted), "input")

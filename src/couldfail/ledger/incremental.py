@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import astuple, replace
 
 from couldfail.core.errors import UnavailableError
-from couldfail.ledger.chain import Link, body_of
+from couldfail.ledger.chain import Body, Link, body_of
 from couldfail.ledger.encoding import to_base64
 from couldfail.ledger.keys import PublicKey
 from couldfail.ledger.store import Entry, Ledger, receipt_name
@@ -64,7 +64,8 @@ class Follower(Ledger):
             return link.kind not in self._bulk or link.seq > head or link.signer not in signers
 
         for link in self._sound_links(lambda: self.trusted, needs_signature, (known, self._hash)):
-            entry, body = self._entry(link), body_of(link)
+            body = body_of(link)
+            entry = self._entry_with(link, body)
             if body is None:
                 raise UnavailableError(f"entry {link.seq} of the ledger cannot be read: run `couldfail log --check`")
             if link.kind not in self._bulk:
@@ -100,7 +101,7 @@ class Follower(Ledger):
             if seq not in links or hash(astuple(links[seq])) != self._prints[seq - 1]:
                 self.read_at = self._schema = None
                 raise ChangedError(f"entry {seq} of the ledger has changed: run `couldfail log --check`")
-        return [self._entry(links[seq]) for seq in seqs]
+        return [self._entry_with(links[seq], body_of(links[seq])) for seq in seqs]
 
     def kept(self, kind: str) -> Sequence[Entry]:
         return self._kept.get(kind, ())
@@ -122,8 +123,8 @@ class Follower(Ledger):
         if start < end and array("q", map(hash, self.storage.rows(start + 1, end))) != self._prints[start:end]:
             raise ChangedError("entries of the ledger have changed: run `couldfail log --check`")
 
-    def _entry(self, link: Link) -> Entry:
-        entry = super()._entry(link)
+    def _entry_with(self, link: Link, body: Body | None) -> Entry:
+        entry = super()._entry_with(link, body)
         if link.signer in self._signers:
             return entry
         return replace(entry, kind="untrusted", task=None, verdict=None, tree=None, receipt=None, data={})

@@ -341,7 +341,9 @@ class Ledger:
         return [self._entry(link) for link in links]
 
     def _entry(self, link: Link) -> Entry:
-        body = body_of(link) if link.hash == chain.hash_of(link) else None
+        return self._entry_with(link, body_of(link) if link.hash == chain.hash_of(link) else None)
+
+    def _entry_with(self, link: Link, body: Body | None) -> Entry:
         body = body or Body(summary="this entry is damaged: run `couldfail log --check`")
         return Entry(
             seq=link.seq,
@@ -352,7 +354,7 @@ class Ledger:
             tree=body.tree,
             commit=body.commit,
             summary=body.summary,
-            receipt=str(self._receipt_path(body.receipt_sha256)) if body.receipt_sha256 else None,
+            receipt=f"{self.folder}/{receipt_name(body.receipt_sha256)}" if body.receipt_sha256 else None,
             hash=link.hash,
             data=body.data,
             signer=chain.key_id(link.signer),

@@ -218,9 +218,16 @@ class Repository:
         return self._trees.get(revision) or self.line("rev-parse", f"{revision}^{{tree}}")
 
     def worktrees(self) -> list[Path]:
-        lines = os.fsdecode(self.git("worktree", "list", "--porcelain")).split("\n")
-        listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
-        return list(dict.fromkeys([self.root, *listed]))
+        return list(dict.fromkeys([self.root, *self.worktree_branches()]))
+
+    def worktree_branches(self) -> dict[Path, str | None]:
+        records = os.fsdecode(self.git("worktree", "list", "--porcelain")).split("\n\n")
+        listed = (dict(line.partition(" ")[::2] for line in record.split("\n")) for record in records)
+        return {
+            Path(facts["worktree"]): facts.get("branch", "").removeprefix("refs/heads/") or None
+            for facts in listed
+            if "worktree" in facts
+        }
 
     @contextmanager
     def scratch_index(self) -> Iterator[Path]:

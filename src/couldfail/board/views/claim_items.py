@@ -16,7 +16,7 @@ from couldfail.core.report import Report
 from couldfail.core.seriousness import by_seriousness, deciding_checks, lead, located
 from couldfail.core.text import one_line, plural
 from couldfail.core.units import headline
-from couldfail.core.verdict import Verdict
+from couldfail.core.verdict import Reason, Verdict
 from couldfail.gate.actions import NOT_VERIFIED
 from couldfail.gate.answers import Act
 from couldfail.workspace.state import digest
@@ -83,11 +83,12 @@ def _with_report(item: Item, report: Report, answered: dict[str, Act]) -> Item:
     rest += [f"{plural(len(findings) - 1, 'more finding')} in the receipt"] if is_refuted and findings[1:] else []
     step = next((each.next for each in first if each.next), None) or (checks[0].next if checks else "") or item.next
     has_units = any(unit.next for unit in report.changes_to_show) and not is_refuted
+    only_units = bool(checks) and checks[0].reason in (Reason.BLIND, Reason.PARTIAL) and checks[0].kind == "tests"
     return replace(
         item,
         title=one_line(headline(report.changes), 400) if has_units else lead(report),
         anchor=anchor_of(first[0]) if first else None,
-        detail=" · ".join([*quotes, *([lead(report)] if has_units else []), *rest]),
+        detail=" · ".join([*quotes, *([lead(report)] if has_units and not only_units else []), *rest]),
         next=f"The agent was let go. {step}" if item.kind is InboxKind.GAVE_UP else step,
         reason=checks[0].reason if checks else None,
         parts=parts,

@@ -8,16 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.board.views.anchors import anchor_of, line_anchor
+from couldfail.board.views.removed_tests import removed_tests
 from couldfail.core.credential_files import holds_credentials
 from couldfail.core.errors import UnavailableError
 from couldfail.core.report import Finding, Level, Report
+from couldfail.core.roles import Role, family_of, role_of
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, encodable, inert, is_binary
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit
 from couldfail.pipeline.stages.same_work import resolved
 from couldfail.workspace.git import Repository, split_nul
 from couldfail.workspace.known_secrets import known_secrets
-from couldfail.workspace.trees import read_file
+from couldfail.workspace.trees import Tree, read_file
 
 _MAX_FILES = 40
 _MAX_LINES = 4000
@@ -71,6 +73,11 @@ def diff_of(repository: Repository, report: Report) -> list[File]:
         units[unit.path].append(unit)
     rows = (row.split("\t", 2) for row in split_nul(repository.git(*_COMPARE, "--numstat", "-z", *sides)))
     counts = {path: (plus, minus) for plus, minus, path in rows}
+    # Rust keeps its tests beside the code.
+    tests = [path for path in counts if role_of(path) is Role.TEST or family_of(path) == "rust"][:_MAX_FILES]
+    for finding in removed_tests(Tree(repository, sides[0]), Tree(repository, sides[1]), tests):
+        if all(anchor_of(each) != anchor_of(finding) for each in marks[str(finding.path)]):
+            marks[str(finding.path)].append(finding)
     paths = sorted(counts, key=lambda path: _urgency(marks.get(path, ()), units.get(path, ())))
     # A failing test is often in a file that the work left alone.
     paths += sorted(marks.keys() - counts.keys(), key=lambda path: (_urgency(marks[path], ()), path))

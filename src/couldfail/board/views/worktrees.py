@@ -1,6 +1,5 @@
 """Where the work of a ledger's entry is now: in a worktree, only on its branch, or nowhere."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 
@@ -22,14 +21,12 @@ class Worktrees:
 
     @cached_property
     def roots(self) -> dict[Place, Path]:
-        listing = os.fsdecode(self._checkout.repository.git("worktree", "list", "--porcelain"))
-        found = {}
-        for record in listing.split("\n\n"):
-            facts = dict(line.partition(" ")[::2] for line in record.split("\n"))
-            if "bare" not in facts and os.path.exists(os.path.join(facts.get("worktree", os.devnull), ".git")):
-                branch = encodable(facts.get("branch", "").removeprefix(_HEADS)) or None
-                found[Place(encodable(facts["worktree"]), branch)] = Path(facts["worktree"])
-        return found
+        listed = self._checkout.repository.worktree_branches().items()
+        return {
+            Place(encodable(str(root)), branch and encodable(branch)): root
+            for root, branch in listed
+            if (root / ".git").exists()
+        }
 
     @cached_property
     def _tips(self) -> dict[str, str]:

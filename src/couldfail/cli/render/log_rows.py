@@ -35,6 +35,10 @@ def row(entry: Entry, *, as_stored: bool, own_worktree: str | None) -> str:
         what = 'false "done" from' if entry.kind == FAKE_DONE else "not done by"
         summary = f"{what} {entry.data.get('client', 'an agent')}: {entry.data.get('lead') or summary}"
     place = entry.place
-    folder = f" in {place.folder}" if place and place.branch and place.worktree != own_worktree else ""
+    folder = (
+        f" in {place.folder}"
+        if place and place.branch not in (None, place.folder) and place.worktree != own_worktree
+        else ""
+    )
     labels = (f"[{entry.task}] " if entry.task else "") + (f"({place.name}{folder}) " if place else "")
     return inert(f"{entry.seq:>4}  {entry.time}  {outcome:<12}  {(entry.tree or '')[:12]}  {labels}{summary}")
