@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 from board_rig import Board, enter, in_worktree
+from gate_rig import at_work
 from proof_rig import in_process
 from repos import UNIT, UNIT_FIX, UNIT_RED, wait_for
+from sessions import sh
 
 from couldfail.board.views import project
 
@@ -93,6 +95,20 @@ def test_going_back_to_work_that_passed_answers_the_failure_from_the_cache(work,
     assert [in_process(work.root, "verify", "--json").json["cached"] for _ in range(2)] == [True, True]
     assert board.ask("/api/inbox").json["all_clear"]
     assert "3 entries" in in_process(work.root, "log", "--check").out
+
+
+@pytest.mark.parametrize("had_failed", [False, True])
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_false_done_that_is_taken_back_leaves_and_takes_no_other_failure_along(work, board, changes, had_failed):
+    if had_failed:
+        enter(work, "contradicted", summary="a failure of its own")
+    agent = at_work(work).writes(UNIT_RED) if changes else at_work(work).does(sh("pytest", "1 failed", 1))
+    assert agent.stop("All tests pass.").note
+    assert [each["agent"] for each in board.ask("/api/inbox").json["items"]] == ["claude"]
+    assert not (agent.writes(UNIT) if changes else agent).stop("I could not do it. The test is still failing.").note
+    assert [each["title"] for each in board.ask("/api/inbox").json["items"]] == [
+        "tests: a failure of its own"
+    ] * had_failed
 
 
 def test_the_log_names_and_filters_branches_and_worktrees(work):

@@ -13,6 +13,7 @@ FAKE_DONE = "fake_done_detected"
 NOT_DONE = "not_done"
 NOT_VERIFIED = "not_verified"
 TASK_OPEN = "task_open"
+WITHDRAWN = "withdrawn"
 
 
 class ReadRules(Struct, frozen=True):

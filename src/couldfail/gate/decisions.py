@@ -11,7 +11,7 @@ from couldfail.core.report import Evaluation, Report, build_report, conclude
 from couldfail.core.seriousness import lead
 from couldfail.core.text import one_line, plural, some_of
 from couldfail.gate import actions, facts, messages
-from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, Action, Reply
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, WITHDRAWN, Action, Reply
 from couldfail.gate.claims_only import judge_claims
 from couldfail.gate.events import PREFIX, Answer
 from couldfail.gate.facts import Channel, Checked, GateEvent, Rules, Stop
@@ -345,6 +345,10 @@ class _StopDecision:
 
     def _allow(self, *, claimed: bool) -> None:
         """What others changed is worth a word only beside a claim, which it may seem to bear out."""
+        session = self.session
+        if session.blocks and not self.stop.paths and not self._was_told(f"withdrew {session.blocked[-1]}"):
+            # No verdict will follow to answer the one that sent it back.
+            self._record(WITHDRAWN, "the agent took back its claim, and has no change left to judge")
         if self.stop.activity.outside or (claimed and (self.session.others or self.stop.edits_contract)):
             self._say_once("not verified: the agent has no change to judge in this repository")
         else:

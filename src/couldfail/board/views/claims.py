@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from couldfail.board.views.receipt_integrity import ReceiptIndex, receipt_id
 from couldfail.core.verdict import Verdict
-from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, WITHDRAWN
 from couldfail.gate.answers import ANSWER
 from couldfail.ledger.store import Entry
 from couldfail.pipeline.stages.receipts import is_own_inputs
@@ -65,7 +65,7 @@ class Thread(Struct):
 
 
 _KINDS = {FAKE_DONE: InboxKind.CONTRADICTED, NOT_VERIFIED: InboxKind.UNVERIFIED, NOT_DONE: InboxKind.GAVE_UP}
-KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, ANSWER.kind, *_KINDS})
+KINDS_OF_ENTRY = frozenset({VERDICT, CLOSED.kind, ANSWER.kind, WITHDRAWN, *_KINDS})
 
 
 def agent_of(entry: Entry) -> str | None:
@@ -90,6 +90,22 @@ def without_reruns_of_old_work(newest_first: Iterable[Entry], reruns: Container[
 
 def _is_news(rerun: Entry, last: Entry) -> bool:
     return rerun.tree == last.tree and not (rerun.verdict is last.verdict is Verdict.SUPPORTED)
+
+
+def without_withdrawn(newest_first: Iterable[Entry]) -> Iterator[Entry]:
+    """Leaves out a session's false claims that it took back, and the verdicts on its work if it undid that too."""
+    ended_on: dict[str | None, str | None] = {}
+    undone: set[str | None] = set()
+    receipts: set[str] = set()
+    for entry in newest_first:
+        session = entry.data.get("session")
+        if entry.kind == WITHDRAWN:
+            ended_on.setdefault(session, entry.tree)
+        elif entry.kind in (FAKE_DONE, NOT_DONE) and session in ended_on:
+            undone |= {entry.tree} - {ended_on[session]}
+            receipts.add(entry.data.get("receipt", ""))
+        elif entry.kind != VERDICT or not (entry.tree in undone or entry.receipt in receipts):
+            yield entry
 
 
 def thread_of(newest_first: Iterable[Entry], where: str, receipt_index: ReceiptIndex, task: Task | None) -> Thread:

@@ -16,11 +16,12 @@ from couldfail.board.views.claims import (
     thread_of,
     where_of,
     without_reruns_of_old_work,
+    without_withdrawn,
 )
 from couldfail.board.views.receipt_integrity import AT_ONCE, ReceiptIndex, receipt_id
 from couldfail.core.places import Place
 from couldfail.core.verdict import Verdict
-from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN
+from couldfail.gate.actions import FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, WITHDRAWN
 from couldfail.gate.answers import ANSWER, DELIVERY, Delivery, PersonAnswer
 from couldfail.ledger.incremental import Excerpt, Follower
 from couldfail.ledger.keys import PublicKey
@@ -30,7 +31,7 @@ from couldfail.verification.stored_tasks import CLOSED, PINNED, Closing, Task, t
 
 DEPTH = 200
 """How many of a task's newest entries on one branch are looked at."""
-_BULK = frozenset({VERDICT, FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, "proof", "run", "certified"})
+_BULK = frozenset({VERDICT, FAKE_DONE, NOT_DONE, NOT_VERIFIED, TASK_OPEN, WITHDRAWN, "proof", "run", "certified"})
 
 
 class History:
@@ -117,7 +118,7 @@ class History:
     def _renew(self, task: str | None, where: str) -> None:
         attempts = without_reruns_of_old_work(self.newest_first(task, where), self._reruns)
         threads = self.work.setdefault(task, {})
-        threads[where] = thread_of(attempts, where, self.receipt_index, self.tasks.get(task or ""))
+        threads[where] = thread_of(without_withdrawn(attempts), where, self.receipt_index, self.tasks.get(task or ""))
         self.threads[task] = max(threads.values(), key=lambda thread: thread.newest.seq if thread.newest else 0)
 
     def _take(self, entry: Entry, where: str, digest: str | None) -> None:

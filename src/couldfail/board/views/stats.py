@@ -72,7 +72,7 @@ def stats_of(look: Look) -> Stats:
 
 def _answers(look: Look) -> dict[str, str]:
     """What is only read out of another source is listed when it fails."""
-    derived = (SourceReading.INCIDENTS, SourceReading.LESSONS, SourceReading.TASKS, "gates")
+    derived = (SourceReading.INCIDENTS, SourceReading.LESSONS, SourceReading.TASKS, "gates", "decisions")
     words = {Found: "data", Absent: "absent", Unreadable: "unreadable"}
     listed = ((str(name), type(reading)) for name, reading in look.sources().items())
     return {name: words[kind] for name, kind in listed if name not in derived or kind is Unreadable}
