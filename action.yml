@@ -1,5 +1,5 @@
 name: couldfail
-description: Judge a change by its target branch's contract, and keep a signed receipt.
+description: Judge a change by its target branch's contract, comment on its pull request, and keep a signed receipt.
 branding:
   icon: check-circle
   color: gray-dark
@@ -7,7 +7,7 @@ branding:
 inputs:
   target:
     description: The branch whose contract counts, and that the change is compared with.
-    default: ${{ github.base_ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
+    default: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
   signing-key:
     description: An Ed25519 private key as PEM, from a secret. Without one, a key is made for this run alone.
     default: ""
@@ -18,11 +18,17 @@ inputs:
     description: The checkout to judge.
     default: .
   token:
-    description: For the checks `pr` and `ci`.
+    description: For the comment, the reviews, and the checks `pr` and `ci`. The judged tests are not given it.
     default: ${{ github.token }}
   artifact-name:
     description: The artifact that keeps the receipt, the public key and the reports.
     default: couldfail
+  comment:
+    description: Whether to keep one comment on the pull request.
+    default: "true"
+  reviews:
+    description: Whether an approving review accepts what is unverified.
+    default: "true"
 
 outputs:
   verdict:
@@ -56,10 +62,14 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        ARTIFACT: ${{ inputs.artifact-name }}
         BEFORE: ${{ github.event.before }}
+        COMMENT: ${{ inputs.comment }}
+        COULDFAIL_GITHUB_TOKEN: ${{ inputs.token }}
         COULDFAIL_SIGNING_KEY: ${{ inputs.signing-key }}
-        GITHUB_TOKEN: ${{ inputs.token }}
+        FOLDER: ${{ inputs.working-directory }}
         INTENT: ${{ inputs.intent }}
+        REVIEWS: ${{ inputs.reviews }}
         TARGET: ${{ inputs.target }}
       run: bash "$GITHUB_ACTION_PATH/action/verify.sh" "$RUNNER_TEMP/couldfail-venv/bin/couldfail"
     # Enterprise Server takes only version 3, and github.com fails any job that names that, even in a step that is skipped.

@@ -15,13 +15,25 @@ give_up() {
   exit "$1"
 }
 
+# The checkout need keep no credentials, where the tests could read them. Git asks for these only if it has none.
+fetch() {
+  # shellcheck disable=SC2016
+  local helper='!f() { echo username=x-access-token; echo "password=$COULDFAIL_GITHUB_TOKEN"; }; f'
+  git -c "credential.${GITHUB_SERVER_URL:-https://github.com}.helper=$helper" fetch --quiet --no-tags "$@"
+}
+
+# A misspelt `false` must not leave reviews on.
+for switch in "$COMMENT" "$REVIEWS"; do
+  [[ $switch =~ ^(true|false)$ ]] || give_up 2 "the inputs comment and reviews take true or false"
+done
+
 # A merge queue names it in full.
 TARGET=${TARGET#refs/heads/}
 target="refs/remotes/origin/$TARGET"
 if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
-  git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" "+refs/heads/$TARGET:$target"
+  fetch --unshallow origin "$(git rev-parse HEAD)" "+refs/heads/$TARGET:$target"
 elif ! git rev-parse --quiet --verify "$target" >/dev/null; then
-  git fetch --quiet --no-tags origin "+refs/heads/$TARGET:$target"
+  fetch origin "+refs/heads/$TARGET:$target"
 fi
 
 base=$(git merge-base HEAD "$target")
@@ -33,7 +45,7 @@ if [ "$base" = "$(git rev-parse HEAD)" ]; then
     target=$(git rev-list --first-parent --max-parents=0 HEAD)
   else
     # After a forced push, no branch leads to it.
-    git cat-file -e "$BEFORE" 2>/dev/null || git fetch --quiet --no-tags origin "$BEFORE" ||
+    git cat-file -e "$BEFORE" 2>/dev/null || fetch origin "$BEFORE" ||
       give_up 3 "$BEFORE, where the push began, could not be fetched"
     target=$BEFORE
   fi
@@ -46,11 +58,20 @@ if git cat-file -e "$target:couldfail.toml" 2>/dev/null; then
 fi
 [ -z "$INTENT" ] || flags+=(--intent "$INTENT")
 
+[[ ${GITHUB_EVENT_NAME:-} =~ ^(pull_request|merge_group) ]] || COMMENT=false REVIEWS=false
+[ "$COMMENT" = true ] || flags+=(--no-comment)
+[ "$REVIEWS" = true ] || flags+=(--no-reviews)
+# Each use of the action on a pull request has a comment of its own.
+name=
+[ "$ARTIFACT" = couldfail ] || name=$ARTIFACT
+[ "$FOLDER" = . ] || name="${name:+$name in }$FOLDER"
+flags+=("--name=$name" --leave "$out/comment.json")
+
 # The suite's own words reach the log, and must not be taken for workflow commands.
 pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$pause"
 code=0
-"$couldfail" verify --json "${flags[@]}" >"$out/report.json" || code=$?
+"$couldfail" pr --json "${flags[@]}" >"$out/report.json" || code=$?
 receipt=$(sed -n 's/^  "receipt": "\(.*\)"$/\1/p' "$out/report.json")
 [ -z "$receipt" ] || "$couldfail" receipt show "$receipt"
 echo "::$pause::"

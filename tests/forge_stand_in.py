@@ -5,22 +5,21 @@
         github.check_run(sha, "test", "failure")
         repo.verify(env=github.env)
 
-Where GitHub's OpenAPI description is installed, each reply is filled up to its schema and validated against it.
+Where GitHub's OpenAPI description is installed, each request is validated against it, and so is each reply, once it
+is filled up to its schema.
 """
 
 import json
 import re
 import threading
 from contextlib import suppress
-from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from outside_tools import TOOLS
+from forge_descriptions import check_github_request, conforming
 
-OPENAPI = TOOLS / "openapi" / "api.github.com.json"
 TOKEN = "stand-in-credential-4711"
 FORGE_VARIABLES = re.compile(r"(GH|GITHUB|GITLAB|GL|CI)_.*")
 """What a test must clear, since the suite may itself be running on a forge."""
@@ -30,6 +29,8 @@ class Request(NamedTuple):
     path: str
     query: dict
     headers: dict
+    method: str = "GET"
+    body: object = None
 
 
 class Reply(NamedTuple):
@@ -57,13 +58,17 @@ class StandIn:
             def do_GET(self):
                 parts = urlsplit(self.path)
                 headers = {name.lower(): value for name, value in self.headers.items()}
-                reply = stand_in._reply(Request(parts.path, dict(parse_qsl(parts.query)), headers))
+                sent = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "null")
+                reply = stand_in._reply(Request(parts.path, dict(parse_qsl(parts.query)), headers, self.command, sent))
                 body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+                body = b"" if reply.status == 204 else body
                 self.send_response(reply.status)
                 for name, value in {"Content-Length": len(body), **dict(reply.headers)}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(body)
+
+            do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
             def log_message(self, *args):
                 pass
@@ -151,6 +156,7 @@ class GitHubStandIn(StandIn):
         if not found or found[1] not in (self.repo, *self.forks) or (self.token and not sent):
             return super().answer(request)
         repo, sha, rest = found.groups("")
+        check_github_request(request)
         if sha in self.unknown:
             return Reply(422, {"message": f"No commit found for SHA: {sha}"})
         if not sha and not rest:
@@ -279,57 +285,3 @@ class GitLabStandIn(StandIn):
                 jobs = [] if pipeline["source"] == "external" else pipeline["jobs"]
                 return [job for job in jobs if ("downstream_pipeline" in job) == (part == "bridges")]
         return None
-
-
-def conforming(route, body):
-    if not OPENAPI.exists():
-        return body
-    schema, validator = _schema(route)
-    body = _filled(schema, body)
-    validator.validate(body)
-    return body
-
-
-@cache
-def _description():
-    return json.loads(OPENAPI.read_bytes())
-
-
-@cache
-def _schema(route):
-    from jsonschema import Draft7Validator
-
-    answer = _plain(_description()["paths"]["/repos/{owner}/{repo}" + route]["get"]["responses"]["200"])
-    schema = answer["content"]["application/json"]["schema"]
-    return schema, Draft7Validator(schema)
-
-
-def _plain(node):
-    """As JSON Schema: references in place, and `nullable` spelt out."""
-    if isinstance(node, list):
-        return [_plain(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "$ref" in node:
-        _, _, section, name = node["$ref"].split("/")
-        return _plain(_description()["components"][section][name])
-    plain = {key: _plain(value) for key, value in node.items() if key not in ("example", "examples", "nullable")}
-    return {"if": {"type": "null"}, "else": plain} if node.get("nullable") is True else plain
-
-
-def _filled(schema, given=None):
-    """What the test gave, with a plain value for every other required field."""
-    if "else" in schema:
-        return None if given is None else _filled(schema["else"], given)
-    if "oneOf" in schema and given is not None:
-        return given
-    if "anyOf" in schema or "oneOf" in schema:
-        return _filled((schema.get("anyOf") or schema["oneOf"])[0], given)
-    if "properties" in schema:
-        fields = dict.fromkeys(schema.get("required", ())) | (given or {})
-        return {key: _filled(schema["properties"].get(key, {}), value) for key, value in fields.items()}
-    if schema.get("type") == "array":
-        return [_filled(schema["items"], item) for item in given or ()]
-    if given is not None:
-        return given
-    return schema.get("enum", [{"string": "", "integer": 1, "boolean": False, "object": {}}.get(schema.get("type"))])[0]

@@ -1,6 +1,7 @@
 # Set COULDFAIL_SOURCE to a wheel's address or a git+ URL of couldfail.
 # Set COULDFAIL_SIGNING_KEY, masked, to the key's PEM file in base64.
-# For the checks `pr` and `ci`, set GITLAB_TOKEN, masked, to a token with the scope read_api.
+# Set GITLAB_TOKEN, masked, to a project access token with the role Reporter and the scope api.
+# GitLab starts no pipeline for an approval: after approving, retry this job.
 couldfail:
   image: python:3.12
   rules:
@@ -19,7 +20,7 @@ couldfail:
     - git fetch --quiet "$target" "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - set -- --base "$(git merge-base HEAD FETCH_HEAD)"
     - if git show FETCH_HEAD:couldfail.toml >"$out/contract.toml" 2>/dev/null; then set -- "$@" --contract "$out/contract.toml"; fi
-    - code=0; couldfail verify --json "$@" >"$out/report.json" || code=$?
+    - code=0; couldfail pr --json "$@" >"$out/report.json" || code=$?
     - |
       receipt=$(sed -n 's/^  "receipt": "\(.*\)"$/\1/p' "$out/report.json")
     - mkdir -p couldfail-out && cp "$out/report.json" couldfail-out/

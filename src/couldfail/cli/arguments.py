@@ -129,6 +129,7 @@ def _from_module(name: str) -> Callable[[Commands], None]:
 _COMMANDS = {
     "verify": _verify,
     "accept": _accept,
+    "pr": _from_module("pr"),
     "audit": _audit,
     "prove": _from_module("prove"),
     "watch": _from_module("watch"),

@@ -42,6 +42,8 @@ class Unit(Struct, frozen=True, kw_only=True):
     """No test can settle it, as with a lowered coverage floor."""
     differs_at: int = 0
     """Where a witness shows that it behaves differently, though no test tells it from the base."""
+    removed_from: int = 0
+    """Its line in the base, if the work no longer has it."""
     digest: str = ""
     """Of its content before and after. An acceptance is bound to this."""
 

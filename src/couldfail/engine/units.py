@@ -62,7 +62,16 @@ class ChangedUnit:
         return None
 
     def reported(self, evidence: Evidence, why: str) -> Unit:
-        return Unit(path=self.path, unit=self.name, line=self.line, evidence=evidence, why=why, digest=self.digest)
+        was_at = self.change.old.line if self.change and self.change.old else 1
+        return Unit(
+            path=self.path,
+            unit=self.name,
+            line=self.line,
+            evidence=evidence,
+            why=why,
+            removed_from=was_at if self.is_removed else 0,
+            digest=self.digest,
+        )
 
     @property
     def short_name(self) -> str:

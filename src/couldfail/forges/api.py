@@ -13,7 +13,7 @@ from couldfail.core.secret_parts import SHORTEST_KNOWN
 from couldfail.core.secrets import MASK
 from couldfail.core.text import one_line
 from couldfail.workspace.locks import Deadline
-from couldfail.workspace.web import HttpReply, WebError, fetch, is_redirect, origin_of
+from couldfail.workspace.web import HttpReply, WebError, fetch, is_redirect, origin_of, send
 
 MAX_PAGES = 30
 _PAGES_PATIENCE = 3
@@ -54,6 +54,14 @@ class Api:
     def one(self, path: str, model: type[_T]) -> _T:
         return self._decoded(self._get(self._url + path, path), model, path)
 
+    def write(self, method: str, path: str, body: Mapping[str, object] | None = None) -> None:
+        self._send(method, self._url + path, path, body)
+
+    def graphql(self, query: str, model: type[_T]) -> _T:
+        """GitHub's, which an Enterprise server has beside its REST API and not under it."""
+        url = f"{self._url.removesuffix('/v3')}/graphql"
+        return self._decoded(self._send("POST", url, "/graphql", {"query": query}), model, "/graphql")
+
     def pages(self, path: str, model: type[_T], **query: str) -> Iterator[_T]:
         end = time.monotonic() + self._seconds * _PAGES_PATIENCE
         first = url = f"{self._url}{path}?{urlencode(query | {'per_page': '100'})}"
@@ -85,12 +93,28 @@ class Api:
                 url, headers=self._headers, seconds=self._seconds, follow=self._is_ours, deadline=self._deadline
             )
         except WebError as error:
-            passing = 0 if error.kind in ("timeout", "protocol") else None
-            why = f"could not ask {self._host}: {self._masked(error.why)}"
-            raise ForgeError(why, "Check the network and `api`, then verify again.", retry_in=passing) from None
+            raise self._unreached(error) from None
         if reply.status != 200:
             raise self._refusal(reply, path)
         return reply
+
+    def _send(self, method: str, url: str, path: str, body: Mapping[str, object] | None) -> HttpReply:
+        data = None if body is None else msgspec.json.encode(body)
+        headers = self._headers | ({"Content-Type": "application/json"} if data else {})
+        try:
+            reply = send(method, url, data, headers=headers, seconds=self._seconds, deadline=self._deadline)
+        except WebError as error:
+            raise self._unreached(error) from None
+        if is_redirect(reply.status, reply.headers):
+            raise ForgeError(f"{self._host} redirects {path}, and a write is not sent twice", "Check `api` and `repo`.")
+        if not 200 <= reply.status < 300:
+            raise self._refusal(reply, path, "write to")
+        return reply
+
+    def _unreached(self, error: WebError) -> ForgeError:
+        passing = 0 if error.kind in ("timeout", "protocol") else None
+        why = f"could not ask {self._host}: {self._masked(error.why)}"
+        return ForgeError(why, "Check the network and `api`, then verify again.", retry_in=passing)
 
     def _decoded(self, reply: HttpReply, model: type[_T], path: str) -> _T:
         try:
@@ -109,7 +133,7 @@ class Api:
             f"{self._host} {act} {path} on another host, which is not followed", "Set `api` to that host."
         )
 
-    def _refusal(self, reply: HttpReply, path: str) -> ForgeError:
+    def _refusal(self, reply: HttpReply, path: str, act: str = "read") -> ForgeError:
         status, token = reply.status, self._token
         if is_redirect(status, reply.headers):
             return self._elsewhere("redirects to", path)
@@ -118,7 +142,7 @@ class Api:
             said = one_line(str(complaint.message or complaint.error or ""), 100)
         except ForgeError:
             said = ""
-        access = f"Check the repository's name, and that {token.source} may read it." if token.value else token.source
+        access = f"Check the repository's name, and that {token.source} may {act} it." if token.value else token.source
         if needed := reply.headers.get("x-accepted-github-permissions"):
             access = f"Give {token.source} the permission {one_line(needed, 100)}." if status == 403 else access
         elif token.header == "JOB-TOKEN":

@@ -18,6 +18,8 @@ _USUAL = {
     "gitlab": ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GITLAB_PRIVATE_TOKEN", "GL_TOKEN"),
 }
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_WITHHELD = "COULDFAIL_"
+"""Each variable is also read under this prefix, which no judged code is given."""
 UNTRUSTED = ForgeToken(
     "No token is sent where a contract that only the work has points. Its owner can run `couldfail contract accept`."
 )
@@ -29,7 +31,7 @@ def token_for(site: Site, *, trusted: bool) -> ForgeToken:
         return ForgeToken("No token is sent over plain http: use an https address.")
     names = list(_variables(site, owners_choice=trusted and site.from_contract))
     for name in names:
-        if value := os.environ.get(name, "").strip():
+        if value := os.environ.get(_WITHHELD + name, "").strip() or os.environ.get(name, "").strip():
             header = (
                 "Authorization"
                 if site.forge == "github"
@@ -44,6 +46,14 @@ def token_for(site: Site, *, trusted: bool) -> ForgeToken:
         return ForgeToken(f"Set {'' if _USUAL['gitlab'][0] in names else f'GITLAB_HOST={host} and '}GITLAB_TOKEN.")
     wanted = names[-1] if names else f"GH_HOST={host} and {_ENTERPRISE[0]}"
     return ForgeToken(f"Set {wanted}, or run `gh auth login`.")
+
+
+def withhold_tokens() -> None:
+    """A token that may write must not reach the judged tests. Renamed, it still serves us, and is still masked."""
+    for name in (*_USUAL["github"], *_ENTERPRISE, *_USUAL["gitlab"]):
+        if value := os.environ.pop(name, "").strip():
+            is_taken = os.environ.get(_WITHHELD + name, "").strip()
+            os.environ[f"{_WITHHELD}{'OTHER_' if is_taken else ''}{name}"] = value
 
 
 def _variables(site: Site, *, owners_choice: bool) -> Iterator[str]:

@@ -59,7 +59,7 @@ class VerifyInputs:
         self.request = request = replace(request, claims_refactor=request.claims_refactor and not request.intent)
         self.base = self._base()
         self.owner = read_overrides(ledger)
-        self.acceptances = read_acceptances(ledger)
+        self.acceptances = [*request.accepted, *read_acceptances(ledger)]
         self.chosen = choose_contract(
             repository, self.base.tree, self.work.tree, request.contract, self.owner.accepted, self.task
         )
@@ -80,7 +80,7 @@ class VerifyInputs:
             request.task,
             request.partial,
             self.owner.pause,
-            self.acceptances[:1],
+            self.acceptances[: len(request.accepted) + 1],
         )
 
     def _base(self) -> Base:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.text import toml_text
+from couldfail.verification.acceptances import Acceptance
 from couldfail.verification.overrides import Accepted
 from couldfail.verification.stored_tasks import Task
 from couldfail.workspace.base import Base
@@ -28,6 +29,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """A commit or tree to judge in place of the working tree."""
     partial: str | None = None
     """Why this is only a step on the way, so that checks of the finished task are left out and `anchor` holds."""
+    accepted: tuple[Acceptance, ...] = ()
+    """For this verdict alone. A review can be withdrawn, so what it accepts is never written to the ledger."""
     fresh: bool = False
     budget: float | None = None
     grace: float = 0

@@ -1,4 +1,4 @@
-"""The one way to make an HTTP request: a GET that ends within limits of time and size, whatever the server does."""
+"""The one way to make an HTTP request: one that ends within limits of time and size, whatever the server does."""
 
 import base64
 import contextlib
@@ -78,6 +78,15 @@ def fetch(
     raise WebError(f"more than {MAX_REDIRECTS} redirects, the last to {one_line(url, 100)}", "redirects")
 
 
+def send(
+    method: str, url: str, body: bytes | None, *, headers: Mapping[str, str], seconds: float, deadline: Deadline
+) -> HttpReply:
+    """A request that changes something. It is made once, and a redirect is a reply like any other."""
+    deadline.check()
+    exchange = _Exchange(without_credentials(url), _OUR_HEADERS | _checked(headers), MAX_BYTES, seconds, method, body)
+    return exchange.reply_by(time.monotonic() + seconds, deadline)
+
+
 def is_redirect(status: int, headers: Mapping[str, str]) -> bool:
     return status in _REDIRECTS and "location" in headers
 
@@ -150,7 +159,16 @@ def _proxy_for(url: str) -> str | None:
 class _Exchange:
     """One request, in a thread of its own: a socket's timeout bounds neither a name lookup nor a reply that drips."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], max_bytes: int, seconds: float) -> None:
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        max_bytes: int,
+        seconds: float,
+        method: str = "GET",
+        sent: bytes | None = None,
+    ) -> None:
+        self._method, self._sent = method, sent
         self._url, self._headers, self._max_bytes, self._seconds = url, headers, max_bytes, seconds
         self._proxy = _proxy_for(url)
         self._outcome: HttpReply | Exception = WebError("the request was cut off", "protocol")
@@ -205,8 +223,9 @@ class _Exchange:
     def _request(self) -> HttpReply:
         with self._manager() as manager:
             response = manager.urlopen(
-                "GET",
+                self._method,
                 self._url,
+                body=self._sent,
                 headers=self._headers,
                 redirect=False,
                 retries=False,

@@ -1,6 +1,7 @@
 import pytest
 from delivery_rig import Checkout, leave_the_forge
-from forge_stand_in import OPENAPI, GitHubStandIn, GitLabStandIn
+from forge_descriptions import OPENAPI
+from forge_stand_in import GitHubStandIn, GitLabStandIn
 from outside_tools import missing
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from delivery_rig import NO_TESTS, ON_GITHUB, program, told
-from forge_stand_in import GitHubStandIn, Reply, conforming
+from forge_descriptions import conforming
+from forge_stand_in import GitHubStandIn, Reply
 from jsonschema import ValidationError
 
 from couldfail.forges.api import Api, ForgeError, ForgeToken

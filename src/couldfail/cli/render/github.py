@@ -1,6 +1,7 @@
 """The report as GitHub's workflow commands, which become annotations on a pull request."""
 
 from couldfail.cli.render.text import label, shown, test_name, title
+from couldfail.core.plain_words import RUNGS
 from couldfail.core.report import Level, Report
 from couldfail.core.text import inert
 from couldfail.core.verdict import Verdict
@@ -17,7 +18,7 @@ def as_annotations(report: Report) -> str:
             where = {"title": finding.rule, "file": finding.path, "line": finding.line}
             lines.append(_command(level if finding.level is Level.BLOCK else "notice", message, **where))
     level = "notice" if report.verdict is Verdict.SUPPORTED else "error"
-    return "\n".join([*lines, _command(level, f"{report.verdict}, rung {report.rung}", title="couldfail")])
+    return "\n".join([*lines, _command(level, f"{report.verdict}: {RUNGS[report.rung]}", title="couldfail")])
 
 
 def _command(level: str, message: str, **properties: object) -> str:

@@ -1,4 +1,4 @@
-"""The report as Markdown, for a pull request or a job summary."""
+"""The report as Markdown, for a job summary."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.cli.render import audited
 from couldfail.cli.render.text import control_text, footer, label, next_steps, pinned, place, shown, test_name, title
 from couldfail.cli.render.units import findings_beside, listed, where
+from couldfail.core.plain_words import EVIDENCE, OUTCOMES
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.text import inert
 from couldfail.core.units import Unit, headline
@@ -22,7 +23,7 @@ def escaped(text: str) -> str:
 
 def _unit_lines(units: Sequence[Unit]) -> list[str]:
     some, hidden = listed(units)
-    rows = [f"| {' | '.join(map(escaped, (where(unit), unit.evidence, unit.why)))} |" for unit in some]
+    rows = [f"| {' | '.join(map(escaped, (where(unit), EVIDENCE[unit.evidence], unit.why)))} |" for unit in some]
     rows += [f"| and {hidden} more | | |"] if hidden else []
     lead = f"**{escaped(headline(units).replace('`', ''))}**"
     return [lead, "", "| Change | Evidence | Why |", "|---|---|---|", *rows, ""] if units else []
@@ -56,7 +57,7 @@ def as_markdown(report: Report) -> str:
         "|---|---|---|---|",
     ]
     for check in report.checks:
-        cells = (title(check), label(check), check.summary, control_text(check) or check.control.outcome)
+        cells = (title(check), label(check), check.summary, control_text(check) or OUTCOMES[check.control.outcome])
         lines.append(f"| {' | '.join(map(escaped, cells))} |")
     lines += (f"| {escaped(entry.id)} | not run | {escaped(entry.why)} | |" for entry in report.not_run)
     for check in report.checks:

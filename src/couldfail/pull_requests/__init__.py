@@ -1,0 +1,1 @@
+"""A verdict on a pull request: what its reviews accept, and the one comment."""
