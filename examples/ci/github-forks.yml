@@ -15,5 +15,6 @@ jobs:
   follow-up:
     if: startsWith(github.event.workflow_run.event, 'pull_request') && contains(fromJSON('["success", "failure"]'), github.event.workflow_run.conclusion)
     runs-on: ubuntu-latest
+    timeout-minutes: 10
     steps:
       - uses: OWNER/couldfail/action/follow-up@REF

@@ -167,6 +167,7 @@ def test_a_forks_run_leaves_its_comment_for_a_follow_up(github, proposed, tmp_pa
     other = github.pull("other", "e" * 40)
     forged = json.loads(left.read_text())
     forged["report"]["commit"] = other["head"]["sha"]
+    forged["report"]["checks"][0]["evidence"] = {"claim": []}
     left.write_text(json.dumps(forged))
     env = github.job(tmp_path, "workflow_run", payload={"workflow_run": {"head_repository": {"full_name": "me/shop"}}})
 
@@ -188,3 +189,11 @@ def test_it_refuses_a_forks_code_beside_the_secrets(github, proposed, tmp_path, 
     payload = {"workflow_run": {"head_repository": {"full_name": "me/shop"}}} if event == "workflow_run" else None
     answer = proposed(github, PAGE).run("pr", env=github.job(tmp_path, event, source="me/shop", payload=payload))
     assert answer.code == 2 and "a fork's code" in answer.err and not github.requests
+
+
+def test_with_no_base_named_the_change_is_what_its_target_lacks(github, proposed):
+    project = proposed(github, PAGE)
+    project.git("update-ref", "refs/remotes/origin/release", "HEAD")
+    github.push(project.write({"README.md": "Hello.\n"}).commit().git("rev-parse", "HEAD"))
+    github.request["base"]["ref"] = "release"
+    assert project.run("pr", "--json", env=github.env).evidence() == {"README.md": "routine"}

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from couldfail.cli.render.comment import MAX_COMMENT_BYTES, Links, as_comment
+from couldfail.cli.render.github import as_annotations
 from couldfail.cli.render.literal import code, literal
+from couldfail.cli.render.markdown import as_markdown
 from couldfail.core.report import CheckResult, Finding, Level, Report, Witness
 from couldfail.core.units import Evidence, Unit
-from couldfail.core.verdict import Control, Reason, Rung, Verdict
-from couldfail.core.verdict import Outcome as ControlOutcome
-from couldfail.pull_requests.outcome import Outcome, Reviewed, Standing
+from couldfail.core.verdict import Control, Outcome, Reason, Rung, Verdict
+from couldfail.pull_requests.judging import needs_only_a_person
+from couldfail.pull_requests.reviewed_report import Reviewed, ReviewedReport, ReviewStanding
 
 HEAD, BASE, FILES = "a" * 40, "b" * 40, "https://forge.example/acme/shop/blob"
 PROVED = Unit(path="cart.py", unit="shipping", line=3, evidence=Evidence.PROVED, why="a test fails without it")
@@ -35,7 +37,7 @@ HOSTILE = [
 
 
 def report_of(verdict, units=(), findings=(), reason=None, summary="tests pass"):
-    control = Control(ControlOutcome.DIRECT)
+    control = Control(Outcome.DIRECT)
     check = CheckResult(
         id="tests",
         kind="tests",
@@ -50,7 +52,7 @@ def report_of(verdict, units=(), findings=(), reason=None, summary="tests pass")
 
 
 def comment(report, name="", **facts):
-    return as_comment(Outcome(report, **facts), HEAD, Links(FILES, HEAD), name)
+    return as_comment(ReviewedReport(report, **facts), HEAD, Links(FILES, HEAD), name)
 
 
 def page(text):
@@ -74,7 +76,7 @@ def test_it_says_what_to_check_what_differs_and_what_is_proved():
     )
     repeats = Finding("blind-spot", Level.BLOCK, "refunds.py", 14, "refund: no test runs it")
     report = report_of(Verdict.UNVERIFIED, (PROVED, OPEN), (differs, repeats), Reason.BLIND)
-    text = comment(report, reviewed=Reviewed(Standing.AWAITED, set_aside=(("tom", "has no write access"),)))
+    text = comment(report, reviewed=Reviewed(ReviewStanding.AWAITED, set_aside=(("tom", "has no write access"),)))
     assert re.search(r"Check by hand.*refund.*Behaves differently.*approving review.*`tom` has no.*Proved", text, re.S)
     assert "`pad('a')` gave `'a  '`, and now gives `'a '`" in text
     assert links(text) == [f"/{HEAD}/refunds.py#L14", f"/{HEAD}/cart.py#L5", f"/{HEAD}/cart.py#L3"]
@@ -89,9 +91,14 @@ def test_it_says_what_to_check_what_differs_and_what_is_proved():
 @pytest.mark.parametrize("reason", Reason)
 def test_what_no_review_can_accept_is_explained_in_plain_words(reason):
     report = report_of(Verdict.UNVERIFIED, reason=reason, summary="no database is running")
-    text = comment(report, reviewed=Reviewed(Standing.NOTHING_TO_ACCEPT))
+    text = comment(report, reviewed=Reviewed(ReviewStanding.NOTHING_TO_ACCEPT))
     assert "no database is running" in text and "No review can accept this" in text
     assert not re.search("rung|blind|direct", text)
+
+
+def test_a_queue_sets_aside_what_is_ahead_only_if_a_person_is_all_that_the_whole_lacks():
+    assert needs_only_a_person(report_of(Verdict.UNVERIFIED, (OPEN,), reason=Reason.PARTIAL))
+    assert not needs_only_a_person(report_of(Verdict.UNVERIFIED, (OPEN,), reason=Reason.INSUFFICIENT))
 
 
 def test_links_are_quoted_and_what_is_gone_links_to_the_base():
@@ -126,7 +133,7 @@ def test_text_from_the_work_stays_text(words, verdict):
     units = tuple(replace(unit, path=words, unit=words, why=words) for unit in (PROVED, OPEN))
     report = report_of(verdict, units, findings, Reason.PARTIAL, words)
     report = replace(report, checks=(replace(report.checks[0], id=words),))
-    text = comment(report, words, reviewed=Reviewed(Standing.ACCEPTED, words, words, ((words, words),)))
+    text = comment(report, words, reviewed=Reviewed(ReviewStanding.ACCEPTED, words, words, ((words, words),)))
     assert not [line for line in text.splitlines() if line.lstrip().startswith("/")] and text.encode()
     shown = page(text)
     assert {node.tag for node in shown.css("body *")} <= {
@@ -152,6 +159,7 @@ def test_plain_words_stay_plain_and_code_keeps_its_content():
         "`test_a.py::test_b` fails when it's put back, as `x` (once)."
     )
     assert literal("AssertionError: '1 h,  2 min' != '1 h'.") == "AssertionError: `'1 h,  2 min' != '1 h'`."
+    assert literal("SHOP-abc is a set-up") == "`SHOP-abc` is a set-up"
     for text in ("`", " a ", "a`` b`", "  "):
         assert page(code(text)).css_first("code").text() == text
 
@@ -161,3 +169,9 @@ def test_a_huge_change_fits_and_says_what_it_left_out():
     text = comment(report_of(Verdict.UNVERIFIED, units, reason=Reason.BLIND))
     shown = len(links(text))
     assert len(text.encode()) <= MAX_COMMENT_BYTES < 65_536 and shown and f"and {40 - shown} more" in text
+
+
+def test_the_job_summary_and_the_annotations_use_plain_words_too():
+    report = report_of(Verdict.SUPPORTED, (OPEN,))
+    assert "read from the real state" in as_markdown(report) and "not run by any test" in as_markdown(report)
+    assert as_annotations(report).endswith("supported: checks ran")

@@ -12,6 +12,8 @@ Time = Annotated[datetime, Meta(tz=True)]
 class Account(Struct, frozen=True):
     id: int
     name: str
+    is_bot: bool = False
+    """Where the review itself tells."""
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

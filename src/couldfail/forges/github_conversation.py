@@ -23,6 +23,9 @@ class _User(Struct):
     login: str
     type: str = ""
 
+    def account(self) -> Account:
+        return Account(self.id, self.login, self.type == "Bot")
+
 
 class _End(Struct):
     ref: str
@@ -68,7 +71,6 @@ class _Event(Struct):
 
 class _Permission(Struct):
     permission: str
-    user: _User | None = None
 
 
 class _Viewer(Struct):
@@ -130,7 +132,7 @@ class GitHubConversation:
     def reviews(self, number: int) -> list[Review]:
         pages = self._api.pages(f"{self._repo}/pulls/{number}/reviews", list[_Review])
         reviews = [
-            Review(Account(each.user.id, each.user.login), _STATES[each.state], each.commit_id, each.submitted_at)
+            Review(each.user.account(), _STATES[each.state], each.commit_id, each.submitted_at)
             for page in pages
             for each in page
             if each.user and each.state in _STATES
@@ -145,10 +147,8 @@ class GitHubConversation:
         return max(filter(None, times), default=None)
 
     def access_of(self, account: Account) -> Access:
-        if account.name.endswith(_BOT):
+        if account.is_bot:
             return Access.BOT
         found = self._api.one(f"{self._repo}/collaborators/{quote(account.name, safe='')}/permission", _Permission)
-        if found.user and found.user.type == "Bot":
-            return Access.BOT
         # This field gives `maintain` as `write`, `triage` as `read`, and a custom role as its base.
         return Access.WRITE if found.permission in ("admin", "write") else Access.LESS

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
 from couldfail.core.text import some_of, spelt_out
-from couldfail.core.verdict import Verdict
+from couldfail.core.verdict import Reason, Verdict
 from couldfail.forges.conversation import Proposal, Review
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pull_requests.approvals import Approvals
 from couldfail.pull_requests.ci_job import CiJobFacts
-from couldfail.pull_requests.outcome import Outcome, Reviewed, Standing
+from couldfail.pull_requests.reviewed_report import Reviewed, ReviewedReport, ReviewStanding
 from couldfail.verification.acceptances import Acceptance, AcceptedFinding, content_at
 from couldfail.verification.accepting import refusal_of, to_accept
 from couldfail.verification.inputs import VerifyInputs
@@ -52,24 +52,29 @@ def awaits_a_person(report: Report) -> bool:
     return report.verdict is Verdict.UNVERIFIED and not refusal_of(report) and any(to_accept(report, ()))
 
 
+def needs_only_a_person(report: Report) -> bool:
+    reasons = {check.reason for check in report.checks if check.required}
+    return awaits_a_person(report) and reasons <= {None, Reason.BLIND, Reason.PARTIAL}
+
+
 def judge_with_reviews(
     request: Request, job: CiJobFacts, read: Callable[[], tuple[Proposal | None, Approvals]], progress: Progress
 ) -> tuple[Report, Reviewed]:
     """`read` is called after the tests, so that a review which came or went meanwhile is seen."""
     report, repository = verify(request, progress), Repository(request.folder)
-    if awaits_a_person(report) and is_queued(repository, job) and job.queued_after != report.base:
-        # The whole is not contradicted. What is ahead in the queue answers to its own reviews, in its own run.
+    if is_queued(repository, job) and job.queued_after != report.base and needs_only_a_person(report):
+        # Nothing is wrong with the whole. What is ahead in the queue answers to its own reviews, in its own run.
         request = replace(request, base=job.queued_after)
         report = verify(request, progress)
     if report.verdict is not Verdict.UNVERIFIED:
         return report, Reviewed()
     if not awaits_a_person(report):
-        return report, Reviewed(Standing.NOTHING_TO_ACCEPT)
+        return report, Reviewed(ReviewStanding.NOTHING_TO_ACCEPT)
     proposal, approvals = read()
     if proposal and (why := _unlike_the_head(report, proposal, repository, job)):
-        return report, Reviewed(Standing.NOT_THIS_WORK, why=masked_here(why))
+        return report, Reviewed(ReviewStanding.NOT_THIS_WORK, why=masked_here(why))
     if not (proposal and approvals.counts):
-        standing = Standing.UNKNOWN if approvals.unread else Standing.AWAITED
+        standing = ReviewStanding.UNKNOWN if approvals.unread else ReviewStanding.AWAITED
         return report, Reviewed(standing, why=masked_here(approvals.unread), set_aside=approvals.set_aside)
     # The very tree that was found to be the head's, whatever happens to the checkout from here on.
     request, reports = replace(request, work=report.tree), [report]
@@ -79,7 +84,7 @@ def judge_with_reviews(
             break
         request = replace(request, accepted=(accepted,))
         reports.append(verify(request, progress))
-    return reports[-1], Reviewed(Standing.ACCEPTED, by=approvals.counts.by.name)
+    return reports[-1], Reviewed(ReviewStanding.ACCEPTED, by=approvals.counts.by.name)
 
 
 def _unlike_the_head(report: Report, proposal: Proposal, repository: Repository, job: CiJobFacts) -> str | None:
@@ -90,7 +95,7 @@ def _unlike_the_head(report: Report, proposal: Proposal, repository: Repository,
     tree = repository.tree_of(repository.require_commit())
     if report.tree != tree:
         paths = split_nul(repository.git("diff-tree", "-r", "-z", "--name-only", tree, str(report.tree)))
-        return f"the checkout differs from the commit in {some_of([f'`{path}`' for path in paths])}"
+        return f"the checkout differs from the commit in {some_of([f'`{spelt_out(path)}`' for path in paths])}"
     return None
 
 
@@ -116,10 +121,10 @@ def _acceptance(
     )
 
 
-def outcome_of(report: Report, reviewed: Reviewed, repository: Repository) -> Outcome:
+def outcome_of(report: Report, reviewed: Reviewed, repository: Repository) -> ReviewedReport:
     """Adds where the base has what the work no longer does."""
     if not (report.base and report.tree):
-        return Outcome(report, reviewed)
+        return ReviewedReport(report, reviewed)
     listing = repository.git(
         "diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=DR", report.base, report.tree
     )
@@ -130,4 +135,4 @@ def outcome_of(report: Report, reviewed: Reviewed, repository: Repository) -> Ou
             deleted.add(old)
         else:
             renamed[spelt_out(next(fields))] = old
-    return Outcome(report, reviewed, renamed, frozenset(deleted))
+    return ReviewedReport(report, reviewed, renamed, frozenset(deleted))

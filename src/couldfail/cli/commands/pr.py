@@ -21,8 +21,8 @@ from couldfail.pull_requests.approvals import Approvals, read_approvals
 from couldfail.pull_requests.ci_job import CiJobFacts, read_ci_job
 from couldfail.pull_requests.connection import Connection, connect, explained, the_one
 from couldfail.pull_requests.judging import against_target, head_of, is_queued, judge_with_reviews, outcome_of
-from couldfail.pull_requests.outcome import Outcome, Reviewed, Standing
 from couldfail.pull_requests.posting import keep_comment
+from couldfail.pull_requests.reviewed_report import Reviewed, ReviewedReport, ReviewStanding
 from couldfail.verification.job import verify
 from couldfail.verification.request import Request
 from couldfail.workspace.git import Repository
@@ -57,13 +57,13 @@ class _Job:
         self._repository = Repository(arguments.folder)
         self._head = head_of(self._repository, facts)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> ReviewedReport:
         arguments = self._arguments
         try:
             outcome = self._judged()
         except (UsageError, UnavailableError, OSError) as error:
             # Else the comment would go on saying what was true of an earlier commit.
-            self._comment(Outcome(unavailable(masked_here(encodable(str(error))))))
+            self._comment(ReviewedReport(unavailable(masked_here(encodable(str(error))))))
             raise
         for line in review_lines(outcome):
             self._progress.warn(line)
@@ -79,7 +79,7 @@ class _Job:
             return connection, connection.conversation.proposal(number)
         return connection, the_one(connection.conversation.open_at(self._head), self._head, self._repository.branch)
 
-    def _judged(self) -> Outcome:
+    def _judged(self) -> ReviewedReport:
         arguments, repository = self._arguments, self._repository
         request = Request(
             folder=arguments.folder,
@@ -104,7 +104,7 @@ class _Job:
             return None, Approvals(unread=explained(error))
         return proposal, read_approvals(connection.conversation, proposal)
 
-    def _comment(self, outcome: Outcome) -> None:
+    def _comment(self, outcome: ReviewedReport) -> None:
         arguments, repository = self._arguments, self._repository
         # A queue's commit is not what the reviewers are looking at.
         if not arguments.comment or is_queued(repository, self._facts):
@@ -120,17 +120,17 @@ class _Job:
             self._progress.warn(f"the comment could not be written: {explained(error)}")
             self._leave(outcome)
 
-    def _leave(self, outcome: Outcome) -> None:
+    def _leave(self, outcome: ReviewedReport) -> None:
         if self._arguments.leave:
             try:
                 (self._arguments.folder / self._arguments.leave).write_bytes(msgspec.json.encode(outcome))
             except OSError as error:
                 self._progress.warn(f"nor could it be left for a follow-up: {error}")
 
-    def _restart(self, run: int, outcome: Outcome) -> None:
+    def _restart(self, run: int, outcome: ReviewedReport) -> None:
         passed = outcome.report.verdict is Verdict.SUPPORTED
         # If it passes with no review, then the earlier run failed for a reason of its own.
-        if passed and outcome.reviewed.standing is not Standing.ACCEPTED:
+        if passed and outcome.reviewed.standing is not ReviewStanding.ACCEPTED:
             return
         try:
             runs = connect(self._spec, self._repository).runs

@@ -11,8 +11,8 @@ from couldfail.forges.api import ForgeError
 from couldfail.forges.conversation import Conversation
 from couldfail.forges.github_reruns import WorkflowRun
 from couldfail.pull_requests.connection import connect, explained, the_one
-from couldfail.pull_requests.outcome import Outcome, read_outcome
 from couldfail.pull_requests.posting import keep_comment
+from couldfail.pull_requests.reviewed_report import ReviewedReport, read_outcome
 
 
 def follow_up(arguments: Namespace, spec: ForgeSpec) -> int:
@@ -44,7 +44,7 @@ def _steps(arguments: Namespace, spec: ForgeSpec) -> list[str]:
     return done
 
 
-def _comment(conversation: Conversation, run: WorkflowRun, outcome: Outcome, name: str) -> str:
+def _comment(conversation: Conversation, run: WorkflowRun, outcome: ReviewedReport, name: str) -> str:
     found = conversation.open_at(run.head_sha)
     if not found:
         return f"no comment, as no open pull request is at {run.head_sha[:12]} any more"

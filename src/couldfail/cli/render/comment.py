@@ -5,7 +5,7 @@ Every line starts with words of ours, so none can be one of GitLab's quick actio
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -17,8 +17,8 @@ from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import encodable, plural, some_of
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit, left_to_check, line_ranges
 from couldfail.core.verdict import Reason, Verdict
-from couldfail.pull_requests.outcome import Outcome, Standing
 from couldfail.pull_requests.posting import marker_for
+from couldfail.pull_requests.reviewed_report import ReviewedReport, ReviewStanding
 
 MAX_COMMENT_BYTES = 60_000
 """GitHub takes 65,536 characters, and GitLab a million."""
@@ -31,11 +31,11 @@ _OF_THE_BASE = ("test-deleted", "test-removed")
 _OF_A_UNIT = ("blind-spot", "function-unseen")
 _SHOWN_RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv", ".svg", ".ipynb")
 _REVIEWS = {
-    Standing.AWAITED: "An approving review of this commit, by someone with write access other than the author, "
+    ReviewStanding.AWAITED: "An approving review of this commit, by someone with write access other than the author, "
     "accepts what a person can check by hand.",
-    Standing.UNKNOWN: "The reviews could not be read, so nothing was accepted:",
-    Standing.NOT_THIS_WORK: "No review can accept this:",
-    Standing.NOTHING_TO_ACCEPT: "No review can accept this, as there is nothing here for a person to check by hand.",
+    ReviewStanding.UNKNOWN: "The reviews could not be read, so nothing was accepted:",
+    ReviewStanding.NOT_THIS_WORK: "No review can accept this:",
+    ReviewStanding.NOTHING_TO_ACCEPT: "No review can accept this, as there is nothing here for a person to check by hand.",
 }
 
 
@@ -57,7 +57,7 @@ class _Section(Struct, frozen=True):
         return ["", f"**{self.title}**", "", *items]
 
 
-def as_comment(outcome: Outcome, head: str, links: Links, name: str = "", *, is_relayed: bool = False) -> str:
+def as_comment(outcome: ReviewedReport, head: str, links: Links, name: str = "", *, is_relayed: bool = False) -> str:
     """`is_relayed`: the outcome is a stranger's word."""
     report = outcome.report
     lead = f"**couldfail{f' ({code(name)})' if name else ''}: {report.verdict}** at {code(head[:7])}"
@@ -79,55 +79,59 @@ def as_comment(outcome: Outcome, head: str, links: Links, name: str = "", *, is_
     return next((text for text in texts if len(text.encode()) <= MAX_COMMENT_BYTES), first)
 
 
-def review_lines(outcome: Outcome) -> list[str]:
+def review_lines(outcome: ReviewedReport) -> list[str]:
     """For the job's log."""
     return [" ".join(each).rstrip() for each in _review_words(outcome)]
 
 
-def _review_words(outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _review_words(outcome: ReviewedReport) -> Iterator[tuple[str, str]]:
     """Our own words, then those that have to stay text."""
     reviewed, verdict = outcome.reviewed, outcome.report.verdict
     if verdict is Verdict.CONTRADICTED:
         yield "No review can accept work that is contradicted.", ""
     elif reviewed.standing in _REVIEWS:
         yield _REVIEWS[reviewed.standing], reviewed.why
-    elif reviewed.standing is Standing.ACCEPTED and verdict is Verdict.UNVERIFIED:
+    elif reviewed.standing is ReviewStanding.ACCEPTED and verdict is Verdict.UNVERIFIED:
         yield "No review can accept the rest, though", f"`{reviewed.by}` has approved."
     for name, why in reviewed.set_aside[:_SET_ASIDE_SHOWN]:
         yield "One approval does not count:", f"`{name}` {why}."
 
 
-def _tally(outcome: Outcome) -> str:
+def _tally(outcome: ReviewedReport) -> str:
     units = outcome.report.changes_to_show
     counts = Counter(unit.evidence for unit in units if not unit.next)
     words = EVIDENCE | {Evidence.SAME: "the same as before", Evidence.ROUTINE: "routine"}
     parts = [f"{counts[evidence]} {words[evidence]}" for evidence in Evidence if counts[evidence]]
     parts += [f"{len(left)} to check by hand"] if (left := left_to_check(units)) else []
     sentences = [f"{plural(len(units), 'change')}: {', '.join(parts)}."] if units else []
-    if outcome.reviewed.standing is Standing.ACCEPTED:
+    if outcome.reviewed.standing is ReviewStanding.ACCEPTED:
         sentences.append(f"Approved by {code(outcome.reviewed.by)}.")
     return " ".join(sentences)
 
 
 class _Sections:
-    def __init__(self, outcome: Outcome, links: Links) -> None:
+    def __init__(self, outcome: ReviewedReport, links: Links) -> None:
         self._outcome, self._links = outcome, links
+        self._units = outcome.report.changes_to_show
+        self._left = left_to_check(self._units)
 
     def all(self) -> list[_Section]:
-        report = self._outcome.report
-        units = report.changes_to_show
-        short = [check for check in report.checks if check.required and check.verdict is not Verdict.SUPPORTED]
-        wrong = [check for check in short if check.verdict is Verdict.CONTRADICTED]
-        asking = [check for check in short if check.reason in (Reason.BLIND, Reason.PARTIAL)]
-        by_hand = [*map(self._unit, left_to_check(units)), *(item for c in asking for item in self._findings(c, units))]
+        report, units = self._outcome.report, self._units
+        required = [check for check in report.checks if check.required]
+        wrong = [check for check in required if check.verdict is Verdict.CONTRADICTED]
+        unverified = [check for check in required if check.verdict is Verdict.UNVERIFIED]
+        by_hand = [*map(self._unit, self._left), *(item for c in unverified if _asks(c) for item in self._findings(c))]
         # Where units or findings say what is open, a check's summary would only repeat the first of them.
-        is_said = by_hand and self._outcome.reviewed.standing not in (Standing.NOTHING_TO_ACCEPT, Standing.ACCEPTED)
-        stuck = [check for check in short if check not in wrong and not (is_said and check in asking)]
+        is_said = by_hand and self._outcome.reviewed.standing not in (
+            ReviewStanding.NOTHING_TO_ACCEPT,
+            ReviewStanding.ACCEPTED,
+        )
+        stuck = [check for check in unverified if not (is_said and _asks(check))]
         settled = [unit for unit in units if not unit.next]
         shown = (Evidence.PROVED, Evidence.SAME, Evidence.CHECKED)
         return [
-            _Section("What is wrong", [item for c in wrong for item in (self._check(c), *self._findings(c, units))]),
-            _Section("What is not settled", [item for check in stuck for item in self._stuck(check, check in asking)]),
+            _Section("What is wrong", [item for c in wrong for item in (self._check(c), *self._findings(c))]),
+            _Section("What is not settled", [item for check in stuck for item in self._stuck(check)]),
             _Section("Check by hand", by_hand),
             _Section("Behaves differently", [self._finding(each) for each in _witnessed(report)]),
             _Section("Proved", [self._unit(u) for u in settled if u.evidence in shown], is_folded=True),
@@ -146,13 +150,13 @@ class _Sections:
         reason = f" ({REASONS[check.reason]})" if check.reason else ""
         return f"{code(check.id)}{reason}: {literal(check.summary)}"
 
-    def _stuck(self, check: CheckResult, is_listed: bool) -> Iterator[str]:
+    def _stuck(self, check: CheckResult) -> Iterator[str]:
         yield f"{self._check(check)} <br>Next: {literal(check.next)}" if check.next else self._check(check)
-        yield from () if is_listed else self._findings(check, self._outcome.report.changes_to_show)
+        yield from () if _asks(check) else self._findings(check)
 
-    def _findings(self, check: CheckResult, units: Sequence[Unit]) -> Iterator[str]:
+    def _findings(self, check: CheckResult) -> Iterator[str]:
         for finding in check.findings:
-            is_repeated = finding.witness or (finding.rule in _OF_A_UNIT and any(unit.next for unit in units))
+            is_repeated = finding.witness or (finding.rule in _OF_A_UNIT and self._left)
             # Under a fix, a failure that was there before is for a person to accept, though it is only a notice.
             is_asked = finding.rule == "old-failure" and not finding.waived and check.verdict is Verdict.UNVERIFIED
             if (finding.level is Level.BLOCK or is_asked) and not is_repeated:
@@ -183,6 +187,11 @@ class _Sections:
             return code(label)
         anchor = f"{'?plain=1' * path.lower().endswith(_SHOWN_RENDERED)}#L{line}" if line and line > 0 else ""
         return f"[{code(label)}]({url}{anchor})"
+
+
+def _asks(check: CheckResult) -> bool:
+    """Whether what it lacks is for a person to look at."""
+    return check.reason in (Reason.BLIND, Reason.PARTIAL)
 
 
 def _witnessed(report: Report) -> list[Finding]:

@@ -11,8 +11,8 @@ from couldfail.core.text import encodable, inert
 MAX_TEXT_CHARACTERS = 600
 
 _PIECE = re.compile(r"(?<!\S)(\(?)`([^`]+)`([.,;:)]*)(?!\S)|\S+")
-# Seven hexadecimal digits are a commit, and some words are that.
-_PLAIN = re.compile(r"\(?(?!.*[a-fA-F]{7})(?:[A-Za-z]+(?:['-][A-Za-z]+)*|[0-9]{1,6}|…)\)?[.,;:]?")
+# Seven hexadecimal digits are a commit, and some words are that. A tracker's `SHOP-abc` may be a link.
+_PLAIN = re.compile(r"\(?(?!.*[a-fA-F]{7})(?:[A-Za-z]+|[A-Za-z][a-z]*(?:['-][a-z]+)+|[0-9]{1,6}|…)\)?[.,;:]?")
 
 
 def code(text: str) -> str:

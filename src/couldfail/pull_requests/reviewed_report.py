@@ -5,15 +5,16 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.core.errors import UsageError
 from couldfail.core.report import Report
 from couldfail.workspace.reading import read_limited
 
-MAX_OUTCOME_BYTES = 16 * 2**20
+MAX_LEFT_BYTES = 16 * 2**20
 
 
-class Standing(StrEnum):
+class ReviewStanding(StrEnum):
     """What reviews mean for the verdict."""
 
     NO_PART = "no part"
@@ -26,13 +27,13 @@ class Standing(StrEnum):
 
 
 class Reviewed(Struct, frozen=True):
-    standing: Standing = Standing.NO_PART
+    standing: ReviewStanding = ReviewStanding.NO_PART
     by: str = ""
     why: str = ""
     set_aside: tuple[tuple[str, str], ...] = ()
 
 
-class Outcome(Struct, frozen=True):
+class ReviewedReport(Struct, frozen=True):
     report: Report
     reviewed: Reviewed = Reviewed()
     on_base: dict[str, str] = {}
@@ -40,9 +41,12 @@ class Outcome(Struct, frozen=True):
     deleted: frozenset[str] = frozenset()
 
 
-def read_outcome(path: Path) -> Outcome:
+def read_outcome(path: Path) -> ReviewedReport:
     """A stranger may have written it."""
     try:
-        return msgspec.json.decode(read_limited(path, MAX_OUTCOME_BYTES), type=Outcome)
+        outcome = msgspec.json.decode(read_limited(path, MAX_LEFT_BYTES), type=ReviewedReport)
+        # A comment shows no evidence, and that is the one part whose shape has not just been checked.
+        checks = tuple(replace(check, evidence={}) for check in outcome.report.checks)
+        return replace(outcome, report=replace(outcome.report, checks=checks))
     except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not what `couldfail pr --leave` writes: {error}") from error
