@@ -72,6 +72,11 @@ def test_a_run_on_an_older_head_writes_nothing(forge, post):
     assert post(forge, "older").startswith("no comment") and forge.said == [text("newer")]
 
 
+def test_nor_does_a_run_after_the_merge(github, post):
+    github.request["state"] = "closed"
+    assert post(github, "late").startswith("no comment") and not github.writes
+
+
 def test_a_failed_listing_adds_no_second_comment(forge, post):
     forge.intercept = lambda request: request.path.endswith(("comments", "notes")) and Reply(502, {})
     with pytest.raises(ForgeError):

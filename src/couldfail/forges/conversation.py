@@ -22,6 +22,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     number: int
     label: str
     """As the forge's users write it: `PR #7`, `MR !7`."""
+    is_open: bool
     head: str
     branch: str
     target: str

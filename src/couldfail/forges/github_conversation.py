@@ -34,6 +34,7 @@ class _End(Struct):
 
 class _Pull(Struct):
     number: int
+    state: str
     html_url: str
     head: _End
     base: _End
@@ -43,6 +44,7 @@ class _Pull(Struct):
         return Proposal(
             number=self.number,
             label=f"PR #{self.number}",
+            is_open=self.state == "open",
             head=self.head.sha,
             branch=self.head.ref,
             target=self.base.ref,

@@ -34,6 +34,7 @@ class _MergeRequest(Struct):
         return Proposal(
             number=self.iid,
             label=f"MR !{self.iid}",
+            is_open=self.state == "opened",
             head=self.sha or "",
             branch=self.source_branch,
             target=self.target_branch,
@@ -95,7 +96,7 @@ class GitLabConversation:
 
     def open_at(self, commit: str) -> list[Proposal]:
         pages = self._api.pages(f"{self._project}/merge_requests", list[_MergeRequest], state="opened")
-        return [each.proposal() for page in pages for each in page if each.sha == commit and each.state == "opened"]
+        return [each.proposal() for page in pages for each in page if each.sha == commit]
 
     def own_name(self) -> str:
         return self._own_user.username

@@ -32,6 +32,9 @@ def keep_comment(conversation: Conversation, number: int, head: str, text: str, 
     proposal = conversation.proposal(number)
     if proposal.head != head:
         return f"no comment, as {proposal.label} is at {proposal.head[:12]} and this job judged {head[:12]}"
+    if not proposal.is_open:
+        # A late review starts a run too, and by then the target has the change.
+        return f"no comment, as {proposal.label} is no longer open"
     done = "is up to date"
     if not ours:
         conversation.add_comment(number, text)

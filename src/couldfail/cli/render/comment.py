@@ -35,7 +35,7 @@ _REVIEWS = {
     "accepts what a person can check by hand.",
     ReviewStanding.UNKNOWN: "The reviews could not be read, so nothing was accepted:",
     ReviewStanding.NOT_THIS_WORK: "No review can accept this:",
-    ReviewStanding.NOTHING_TO_ACCEPT: "No review can accept this, as there is nothing here for a person to check by hand.",
+    ReviewStanding.NOTHING_TO_ACCEPT: "No review can accept this, as nothing here can be checked by hand.",
 }
 
 
