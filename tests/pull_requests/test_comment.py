@@ -104,7 +104,7 @@ def test_a_queue_sets_aside_what_is_ahead_only_if_a_person_is_all_that_the_whole
 def test_links_are_quoted_and_what_is_gone_links_to_the_base():
     units = (
         replace(OPEN, path="a b/ü)#?.md"),
-        replace(OPEN, path="new.py", removed_from=20),
+        replace(OPEN, path="new.py", removed=True, line=20),
         replace(OPEN, path="gone.py"),
         replace(OPEN, path="../../../evil/shop/x.py"),
     )

@@ -42,8 +42,10 @@ class Unit(Struct, frozen=True, kw_only=True):
     """No test can settle it, as with a lowered coverage floor."""
     differs_at: int = 0
     """Where a witness shows that it behaves differently, though no test tells it from the base."""
-    removed_from: int = 0
-    """Its line in the base, if the work no longer has it."""
+    last_line: int = 0
+    """0 for a whole file."""
+    removed: bool = False
+    """Its lines are then the base's."""
     digest: str = ""
     """Of its content before and after. An acceptance is bound to this."""
 
@@ -95,7 +97,7 @@ def headline(units: Sequence[Unit]) -> str:
         Evidence.CHECKED: "checked",
         Evidence.ACCEPTED: "accepted",
         Evidence.RAN: "only run by tests",
-        Evidence.UNSEEN: "unseen",
+        Evidence.UNSEEN: "not run by any test",
     }
     first, *others = [each for each in words if tally[each] or (each is Evidence.PROVED and left)] or [Evidence.PROVED]
     counts = [f"{tally[first]} of {plural(len(units) - routine, 'change')} {words[first]}"]

@@ -62,14 +62,15 @@ class ChangedUnit:
         return None
 
     def reported(self, evidence: Evidence, why: str) -> Unit:
-        was_at = self.change.old.line if self.change and self.change.old else 1
+        part = self.change and (self.change.new or self.change.old)
         return Unit(
             path=self.path,
             unit=self.name,
-            line=self.line,
+            line=part.line if part and self.is_removed else self.line,
             evidence=evidence,
             why=why,
-            removed_from=was_at if self.is_removed else 0,
+            last_line=part.line + part.text.rstrip().count("\n") if part else 0,
+            removed=self.is_removed,
             digest=self.digest,
         )
 

@@ -163,7 +163,7 @@ class _Sections:
                 yield self._finding(finding)
 
     def _unit(self, unit: Unit) -> str:
-        is_whole, is_gone, line = unit.unit == WHOLE_FILE, bool(unit.removed_from), unit.removed_from or unit.line
+        is_whole, is_gone, line = unit.unit == WHOLE_FILE, unit.removed, unit.line
         at = self._link(unit.path if is_whole else f"{unit.path}:{line}", unit.path, line, is_gone)
         name = "" if is_whole else f" {code(unit.unit)}"
         gaps = unit.lines_not_run if unit.evidence is not Evidence.UNSEEN else ()
