@@ -29,6 +29,7 @@ _GROUPS = {
     "Many agents and machines": {
         "resume": "list a task's stages, and what comes next",
         "gates": "show whether a batch's gates could have rejected anything",
+        "pr": "in CI, judge a pull request, honour approvals and comment on it",
         "submit": "have a worker verify a pushed commit",
         "worker": "verify submitted commits in a sandbox, and sign the receipts",
     },

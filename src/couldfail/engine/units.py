@@ -66,7 +66,7 @@ class ChangedUnit:
         return Unit(
             path=self.path,
             unit=self.name,
-            line=self.line,
+            line=part.line if part and self.is_removed else self.line,
             evidence=evidence,
             why=why,
             last_line=part.line + part.text.rstrip().count("\n") if part else 0,
