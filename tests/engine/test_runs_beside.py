@@ -23,6 +23,12 @@ def test_the_controls_need_no_run_after_the_whole_suite(repo):
     assert [run["step"] for run in runs if not run["warm"]] == ["on the work"]
 
 
+def test_a_failure_that_comes_after_the_controls_have_ended_is_still_judged(repo):
+    far = "\n    def test_far(self):\n        self.assertEqual(getattr(__import__('ca' + 'lc'), 'ad' + 'd')(3, 2), 1)\n"
+    answer = repo(UNIT | {"test_slow.py": SLOW + far}).write(UNIT_FIX).verify()
+    assert answer.outcome() == "contradicted", answer
+
+
 def test_a_suite_that_holds_a_fixed_port_is_not_run_beside_itself(repo):
     holds = f"\n\nPORT = __import__('socket').create_server(('127.0.0.1', {20_000 + os.getpid() % 10_000}))\n"
     base = UNIT | {"test_calc.py": UNIT_DOUBLE + holds, "test_slow.py": SLOW}

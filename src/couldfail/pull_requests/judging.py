@@ -14,8 +14,8 @@ from couldfail.ledger.times import utc
 from couldfail.pull_requests.approvals import Approvals
 from couldfail.pull_requests.ci_job import CiJobFacts
 from couldfail.pull_requests.reviewed_report import Reviewed, ReviewedReport, ReviewStanding
-from couldfail.verification.acceptances import Acceptance, AcceptedFinding, content_at
-from couldfail.verification.accepting import refusal_of, to_accept
+from couldfail.verification.acceptances import Acceptance
+from couldfail.verification.accepting import acceptance_of, refusal_of, to_accept
 from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.job import verify
 from couldfail.verification.request import Request
@@ -105,19 +105,13 @@ def _acceptance(
     with Ledger(repository.state, repository.project) as ledger:
         inputs = VerifyInputs(request, repository, ledger)
     left = [to_accept(report, ()) for report in reports]
-    findings = (
-        AcceptedFinding(
-            each.rule, each.path, each.test, content_at(each.rule, each.path, inputs.base_tree, inputs.work_tree)
-        )
-        for _, some in left
-        for each in some
-    )
-    return Acceptance(
+    return acceptance_of(
+        inputs,
+        (unit for units, _ in left for unit in units),
+        (finding for _, findings in left for finding in findings),
         reason=f"approval of {proposal.head[:12]} in {proposal.label}",
         user=review.by.name,
         time=utc(review.time.timestamp() if review.time else None),
-        units={unit.digest: unit.label for units, _ in left for unit in units},
-        findings=tuple(dict.fromkeys(findings)),
     )
 
 

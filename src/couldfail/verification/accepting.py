@@ -1,6 +1,6 @@
 """What a person can accept of a report, and the record of it. The terminal, the board and a review all come here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -77,6 +77,20 @@ def request_behind(report: Report, repository: Repository) -> Request:
     )
 
 
+def acceptance_of(
+    inputs: VerifyInputs, units: Iterable[Unit], findings: Iterable[Finding], *, reason: str, user: str, time: str
+) -> Acceptance:
+    trees = inputs.base_tree, inputs.work_tree
+    bound = (AcceptedFinding(f.rule, f.path, f.test, content_at(f.rule, f.path, *trees)) for f in findings)
+    return Acceptance(
+        reason=mask(reason, secrets_of(inputs)),
+        user=user,
+        time=time,
+        units={unit.digest: unit.label for unit in units},
+        findings=tuple(dict.fromkeys(bound)),
+    )
+
+
 def record_acceptance(
     request: Request, report: Report, units: Sequence[Unit], findings: Sequence[Finding], *, reason: str, user: str
 ) -> Acceptance:
@@ -84,16 +98,7 @@ def record_acceptance(
     repository = Repository(request.folder)
     with Ledger(repository.state, repository.project) as ledger:
         inputs = VerifyInputs(replace(request, work=report.tree), repository, ledger)
-        trees = inputs.base_tree, inputs.work_tree
-        acceptance = Acceptance(
-            reason=mask(reason, secrets_of(inputs)),
-            user=user,
-            time=utc(),
-            units={unit.digest: unit.label for unit in units},
-            findings=tuple(
-                AcceptedFinding(f.rule, f.path, f.test, content_at(f.rule, f.path, *trees)) for f in findings
-            ),
-        )
+        acceptance = acceptance_of(inputs, units, findings, reason=reason, user=user, time=utc())
         names = [*acceptance.units.values(), *(finding.test or finding.path or finding.rule for finding in findings)]
         summary = one_line(f"{some_of(names)} {acceptance.in_words}", 500)
         ACCEPTANCE.write(ledger, acceptance, summary, tree=report.tree, commit=report.commit)

@@ -116,9 +116,11 @@ class SuiteCheck:
         with Beside(judge.suite, executor, self.context) as beside:
             # A second copy takes as long to make as the first did.
             beside.start(controls, lambda: _QUICK_SECONDS + 3 * executor.scratch.slot.seconds_preparing)
-            if judge.new_failures(first := judge.first_run(None)) or not first.complete:
+            is_green = not judge.new_failures(first := judge.first_run(None)) and first.complete
+            if not is_green:
                 beside.call_off()
-            if beside.finish() and beside.executor and not beside.failure:
+            # Once it is called off, its runners have no time left for any run.
+            if beside.finish() and is_green and beside.executor and not beside.failure:
                 executor.use(beside.executor.warm)
             if not isinstance(beside.failure, OutOfBudgetError | NotAloneError | UnavailableError | None):
                 raise beside.failure
