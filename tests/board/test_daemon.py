@@ -209,6 +209,6 @@ def test_a_running_board_is_kept_unless_it_differs_from_what_is_asked_for(yard, 
 
 
 def test_the_manuals_commands_are_accepted():
-    lines = re.findall(r"^couldfail (board.*)", (ROOT / "docs/board-running.md").read_text(), re.M)
+    lines = re.findall(r"^couldfail (board.*)", (ROOT / "docs/board.md").read_text(), re.M)
     actions = {parse_arguments(shlex.split(line, comments=True)).action for line in lines}
     assert actions == {None, "ensure", "stop", "install-daemon", "uninstall-daemon"}
