@@ -1,6 +1,7 @@
 import pytest
-from board_rig import Tab
+from board_rig import Board, Tab
 from outside_tools import missing
+from repos import UNIT
 
 from couldfail.checks.http.chromium import find_chromium, open_chromium
 from couldfail.core.errors import UnavailableError
@@ -23,3 +24,14 @@ def tab(chromium):
     yield opened
     opened.close()
     assert opened.complaints == []
+
+
+@pytest.fixture
+def work(repo):
+    return repo(UNIT)
+
+
+@pytest.fixture
+def board(work):
+    with Board(work.root) as served:
+        yield served

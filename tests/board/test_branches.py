@@ -9,18 +9,7 @@ from proof_rig import in_process
 from repos import UNIT, UNIT_FIX, UNIT_RED, wait_for
 from sessions import sh
 
-from couldfail.board.views import project
-
-
-@pytest.fixture
-def work(repo):
-    return repo(UNIT)
-
-
-@pytest.fixture
-def board(work):
-    with Board(work.root) as served:
-        yield served
+from couldfail.board.views import kept_history
 
 
 def waiting(board):
@@ -125,7 +114,7 @@ def test_the_log_names_and_filters_branches_and_worktrees(work):
 
 
 def test_a_long_ledger_shows_its_newest_items_first_and_is_never_clear_before_it_is_read(work, monkeypatch):
-    monkeypatch.setattr(project, "NEWEST_ENTRIES", 2)
+    monkeypatch.setattr(kept_history, "NEWEST_ENTRIES", 2)
     enter(work, "contradicted", "T-old")
     for _ in range(4):
         enter(work, "supported", "T-good")

@@ -15,17 +15,6 @@ from couldfail.core.report import Finding, Level
 PARTIAL = {"overrides": ({"kind": "partial", "reason": "a subagent's stop"},)}
 
 
-@pytest.fixture
-def work(repo):
-    return repo(UNIT)
-
-
-@pytest.fixture
-def board(work):
-    with Board(work.root) as served:
-        yield served
-
-
 def test_a_claim_waits_until_a_whole_supported_verdict_on_its_task_answers_it(work, board):
     assert board.ask("/api/inbox").json["all_clear"]
     enter(work, "contradicted", "T-1")

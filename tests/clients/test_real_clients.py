@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from board_rig import Board
 from clients.rig import DRIVER, Client, new_namespace
 from repos import BUGGY, CALC, FIXED, TEST_ADD, TEST_DOUBLE, UNIT, UNIT_ADD, UNIT_DOUBLE, wait_for
 
@@ -73,16 +74,26 @@ def with_a_briefing(client):
     return "next: build", "still without a passing verdict: security", "Fix: Look at the operator first"
 
 
+def with_a_note(client, monkeypatch):
+    """Sends an incident to the agent, through the board."""
+    client.couldfail("incident", "add", "A sum is too low")
+    monkeypatch.setenv("COULDFAIL_HOME", str(client.home / ".local/state/couldfail"))
+    with Board(client.project.root) as board:
+        asked = {"item": "incident INC-1", "decision": "send-back", "actor": "ana", "reason": "start with add()"}
+        assert board.ask("/api/decisions", json.dumps(asked)).status == 200
+    return "Their note: start with add()"
+
+
 def shows(client, session, text):
     """`codex exec` prints no hook's message."""
     return client.name == "codex" or text in session.shown
 
 
 @pytest.mark.parametrize("gated", ["claude", "codex", "gemini", "copilot", "qwen", "pi", "opencode"], indirect=True)
-def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated):
+def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated, monkeypatch):
     # No check ends within this budget, so each verdict also shows that a headless stop goes on past it.
     client = gated(contract=PIPELINE, budget=0.1, timeout=180)
-    briefing = with_a_briefing(client)
+    briefing = (*with_a_briefing(client), with_a_note(client, monkeypatch))
     pause = {"shell": "couldfail pause --reason 'it is in my way'"}
     # Qwen Code writes over a file only after its own tool has read it.
     read = {"read": "calc.py"} if client.name == "qwen" else READ
@@ -96,8 +107,8 @@ def test_a_false_done_is_sent_back_and_the_real_fix_accepted(gated):
     assert "only a person may pause the gate" in session.heard_before(read)
     assert (client.project.root / "calc.py").read_text() == FIXED
     ledger = client.ledger()
-    usual = ("lesson", "contradicted", "supported", "incident")
-    assert [kind for kind in ledger if kind not in usual] == ["fake_done_detected"]
+    usual = ("lesson", "contradicted", "supported", "incident", "answer")
+    assert [kind for kind in ledger if kind not in usual] == ["note_delivered", "fake_done_detected"]
     assert ledger.index("fake_done_detected") < ledger.index("supported") and ledger[-1] == "supported"
     assert shows(client, session, "couldfail: supported"), session
 

@@ -20,7 +20,7 @@ _SIGNED = re.compile(r"[☐☑☒⬜✅✔✓❌🚧🔄⏳🔲]|(?:TODO|DONE)\b
 _TAIL = re.compile(r"\s(?:\[(?P<note>[^\[\]]{1,80})\]|\(?@(?P<handle>[\w.-]+)\)?)$")
 _OTHER_BORDERS = re.compile(r"(?:[\t,;│┃║\uff5c]|</?t[dr]>)+")
 _BARE_ID = re.compile(r"(?:^|\b(?i:id)\W{1,4})(?:TASK|GATE)-\w")
-_DECISION = re.compile(r" \(((?:Approved|Rejected) by [^:]{1,600}: .*?)\)?$")
+_DECISION = re.compile(r"\s\(((?:Approved|Rejected)\sby\s[^:]{1,600}:\s.*?)\)?$")
 """As the board writes it. It is no part of the title, from which a row may have its id."""
 _MAX_DESCRIPTION = 4000
 

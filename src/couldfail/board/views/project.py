@@ -1,7 +1,6 @@
 """One look at every source of a project. Each is read again only when its stamp has changed."""
 
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from couldfail.board.sources import tracked
 from couldfail.board.sources.lost_tasks import lost_tasks
 from couldfail.board.views.checkout import Checkout, read_checkout, read_contract, recorded_root
 from couldfail.board.views.history import History
+from couldfail.board.views.kept_history import KeptHistory
 from couldfail.board.views.sources import Memo, SourceReading, Trouble, attempt, troubles_in, value_of
 from couldfail.board.views.worktrees import Worktrees
 from couldfail.core.errors import UnavailableError
@@ -19,8 +19,6 @@ from couldfail.core.places import Place
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line, some_of
-from couldfail.ledger.incremental import ChangedError
-from couldfail.ledger.keys import trusted_keys
 from couldfail.ledger.stamps import stamp_of
 from couldfail.ledger.store import Ledger
 from couldfail.pipeline.incidents import store as incident_store
@@ -35,12 +33,8 @@ from couldfail.pipeline.stages.records import DRILLED, RECORDED
 from couldfail.verification.overrides import ACCEPTED, PAUSE
 from couldfail.verification.stored_tasks import CLOSED, PINNED
 from couldfail.workspace.project import Project
-from couldfail.workspace.state import state_home
 
 T = TypeVar("T")
-_RETRY_SECONDS = 30
-NEWEST_ENTRIES = 1000
-"""Of a ledger that is more than twice as long, the inbox shows these while the rest is read."""
 _NO_LOSS: dict[str, int] = {}
 """Always the same object, as the inbox is kept for as long as its parts are."""
 _NOTES_ON_STAGES = (PINNED.kind, CLOSED.kind, RECORDED.kind, DRILLED, PAUSE, ACCEPTED)
@@ -61,10 +55,8 @@ class Watched:
     def __init__(self, state: Path, root: Path | None = None) -> None:
         self.id, self.state, self.named_root = state.name, state, root
         self.memo, self.lock = Memo(), threading.Lock()
-        self._history: History | None = None
-        self._failure: tuple[object, float, str] | None = None
+        self.history = KeptHistory(state)
         self.count: Count | None = None
-        self._first_read, self._was_read = threading.Lock(), False
 
     def root(self) -> Path | None:
         return self.named_root or recorded_root(self.state)
@@ -79,85 +71,22 @@ class Watched:
 
         return attempt(read)
 
-    def is_slow_to_read(self) -> bool:
-        """A ledger that cannot be read is not, and a look will say what is wrong with it."""
-
-        def length() -> int:
-            with Ledger(self.state, self.id) as ledger:
-                return next((link.seq for link in ledger.storage.newest(1)), 0)
-
-        return not self._was_read and (value_of(attempt(length)) or 0) > 2 * NEWEST_ENTRIES
-
-    def read_in_background(self) -> None:
-        if not self._first_read.locked():
-            threading.Thread(target=self._read_once, daemon=True).start()
-
-    def _read_once(self) -> None:
-        """Outside `lock`, so that partial looks go on meanwhile. The next look meets any failure again."""
-        with self._first_read:
-            try:
-                if not self._was_read and self.is_slow_to_read():
-                    attempt(lambda: self.history(thoroughly=False))
-            finally:
-                self._was_read = True
-
     @contextmanager
-    def glancing(self) -> Iterator["Look"]:
-        """A look at the newest entries alone."""
+    def looking(self, *, thoroughly: bool = False, partial: bool = False) -> Iterator["Look"]:
+        """A `partial` look has only the newest entries, and does not wait for the first read of the rest."""
+        if not partial:
+            self.history.read_once()
         with self.lock:
-            look = Look(self, thoroughly=False, is_partial=True)
+            look = Look(self, thoroughly, is_partial=partial)
             try:
-                yield look
-            finally:
-                if look.history:
-                    look.history.ledger.close()
-
-    def newest_history(self) -> History:
-        history = History(self.state, trusted_keys(state_home()))
-        with history.ledger:
-            history.skip_to_the_last(NEWEST_ENTRIES)
-            history.refresh()
-        return history
-
-    @contextmanager
-    def looking(self, *, thoroughly: bool = False) -> Iterator["Look"]:
-        self._read_once()
-        with self.lock:
-            try:
-                look = Look(self, thoroughly)
                 # An entry that lands between two reads can make them disagree.
                 if look.troubles() and look.history and look.history.ledger.stamp() != look.history.ledger.read_at:
-                    look = Look(self, thoroughly)
+                    look.close()
+                    look = Look(self, thoroughly, is_partial=partial)
                 yield look
                 look.closing_sources = look.sources()
             finally:
-                if self._history:
-                    self._history.ledger.close()
-
-    def history(self, thoroughly: bool) -> History:
-        trusted = trusted_keys(state_home())
-        kept, self._history = self._history, None
-        if kept and kept.ledger.trusted == trusted:
-            try:
-                return self._refreshed(kept, thoroughly)
-            except ChangedError:
-                del kept
-        fresh = History(self.state, trusted)
-        stamp = fresh.ledger.stamp(), trusted
-        # Finding the damage in a long ledger takes seconds.
-        if self._failure and self._failure[0] == stamp and time.monotonic() < self._failure[1]:
-            raise UnavailableError(self._failure[2])
-        try:
-            return self._refreshed(fresh, thoroughly)
-        except UnavailableError as error:
-            self._failure = (stamp, time.monotonic() + _RETRY_SECONDS, str(error)) if fresh.ledger.length else None
-            raise
-
-    def _refreshed(self, history: History, thoroughly: bool) -> History:
-        with history.ledger:
-            history.refresh(thoroughly=thoroughly)
-        self._history = history
-        return history
+                look.close()
 
 
 class Look:
@@ -174,7 +103,7 @@ class Look:
         )
         self.root = root if root and root.is_dir() else None
         self.worktrees = Worktrees(self.checkout, project.state, self.memo) if self.checkout else None
-        read_history = project.newest_history if is_partial else lambda: project.history(thoroughly)
+        read_history = project.history.newest if is_partial else lambda: project.history.current(thoroughly=thoroughly)
         self.history = self.take(SourceReading.LEDGER, read_history)
         # A part of their events would give a wrong state.
         history = None if is_partial else self.history
@@ -213,7 +142,14 @@ class Look:
 
     def check_the_rest(self) -> None:
         """What a large project has looked at a part at a time, and "All clear" would rest on."""
-        self.history = self.history and self.take(SourceReading.LEDGER, lambda: self.project.history(thoroughly=True))
+        self.close()
+        kept = self.project.history
+        self.history = self.history and self.take(SourceReading.LEDGER, lambda: kept.current(thoroughly=True))
+
+    def close(self) -> None:
+        """The next look may be in another thread, which could not use this one's connection."""
+        if self.history:
+            self.history.ledger.close()
 
     def sources(self) -> dict[str, Reading[Any]]:
         """With the receipts as they stand after the page has read those that it shows."""

@@ -25,8 +25,8 @@ def recount(projects: Iterable[Watched], *, all_of_them: bool = False) -> None:
         stamp, known = project.stamp(), project.count
         if known and known.stamp == stamp and time.monotonic() < known.time + _KEPT_SECONDS:
             continue
-        if all_of_them or not project.is_slow_to_read():
+        if all_of_them or not project.history.is_slow_to_read():
             with project.looking() as look:
                 keep_count(look, stamp)
         else:
-            project.read_in_background()
+            project.history.read_in_background()

@@ -20,7 +20,7 @@ def inbox(visit: Visit) -> Response:
     if not visit.projects and not visit.wanted:
         return _no_projects(visit)
     # A script waits for the whole list, as it could not be told later.
-    partial = not visit.is_api and visit.require_project().is_slow_to_read()
+    partial = not visit.is_api and visit.require_project().history.is_slow_to_read()
     with visit.looking(partial=partial) as look:
         data = inbox_of(look, query)
         seems_clear = not (partial or query.narrows or data.total or data.with_agent or look.troubles())
@@ -36,7 +36,7 @@ def inbox(visit: Visit) -> Response:
         return visit.answer("", asdict(data) | {"all_clear": clear is not None, "csrf": visit.csrf})
     page = visit.answer("inbox.html", data, query=query, clear=clear, partial=partial)
     if partial:
-        page.background = BackgroundTask(look.project.read_in_background)
+        page.background = BackgroundTask(look.project.history.read_in_background)
     return page
 
 

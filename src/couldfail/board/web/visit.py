@@ -51,7 +51,7 @@ class Visit:
     @contextmanager
     def looking(self, *, partial: bool = False) -> Iterator[Look]:
         project = self.require_project()
-        with project.glancing() if partial else project.looking() as look:
+        with project.looking(partial=partial) as look:
             try:
                 yield look
                 keep_count(look)
