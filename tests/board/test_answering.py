@@ -5,12 +5,14 @@ import json
 import pytest
 from board_rig import Board, enter, in_worktree, note
 from gate_rig import Agent, at_work
-from repos import UNIT
+from proof_rig import in_process
+from repos import UNIT, UNIT_FIX
 from witness_rig import witness, witnessed
 
 from couldfail.board.answering import standing_after
 from couldfail.board.views.open_parts import covered_by, open_parts
-from couldfail.gate.answers import Act, Standing
+from couldfail.core.places import Place
+from couldfail.gate.answers import Act, Listener, PersonAnswer, Standing, is_for
 
 
 def answer(board, decision, item=None, **fields):
@@ -84,6 +86,7 @@ def test_a_note_goes_to_its_own_agent_once_and_not_after_it_was_taken_back(repo)
 
         send_back("the first")
         assert neighbour.prompt().silent
+        assert neighbour.send("SessionStart", source="compact").silent
         assert elsewhere.stop("Hello.").silent
         assert Agent(left, "helper", parent=own).started.silent
         assert "Their note: the first" in own.stop("Hello.").note
@@ -93,3 +96,64 @@ def test_a_note_goes_to_its_own_agent_once_and_not_after_it_was_taken_back(repo)
         assert own.prompt().silent
         send_back("the third")
         assert "the third" in Agent(left, "successor").started.context
+
+
+@pytest.mark.parametrize(
+    ("listener", "hears"),
+    [
+        ({}, True),
+        ({"accounts": ["bob"]}, False),
+        ({"place": Place("/w", "other")}, False),
+        ({"place": Place("/w", "other"), "session": "own"}, True),
+        ({"task": "T-2"}, False),
+        ({"neighbours": ["own"]}, False),
+        ({"neighbours": ["own"], "is_new": True}, True),
+    ],
+)
+def test_whom_a_note_is_for(listener, hears):
+    words = dict.fromkeys(("id", "time", "item", "actor", "note", "about"), "")
+    where = {"task": "T-1", "place": Place("/w", "main")}
+    note = PersonAnswer(
+        **words, **where, entry=1, act=Act.SENT_BACK, leaves=Standing.OPEN, session="own", account="alice"
+    )
+    usual = where | {"session": "another", "accounts": ["alice"], "is_new": False, "neighbours": []}
+    assert is_for(note, Listener(**usual | listener)) is hears
+
+
+def test_a_newcomer_is_not_sent_back_for_work_that_has_passed(work, board):
+    enter(work, "contradicted")
+    assert answer(board, "send-back").status == 200
+    enter(work.write(UNIT_FIX), "supported")
+    agent = Agent(work)
+    assert agent.started.silent and agent.prompt().silent
+    assert "has lapsed" in in_process(work.root, "log").out
+
+
+def test_accepted_parts_leave_a_check_that_could_not_be_made_open(repo):
+    contract = '[checks.page]\nkind = "command"\nrun = "no-such-program"\nno_control = "none is needed"\n'
+    work = repo(UNIT | {"couldfail.toml": contract}).write({"fees.py": "def fee(n):\n    return n\n"})
+    assert in_process(work.root, "verify").code == 3
+    with Board(work.root) as board:
+        assert answer(board, "accept").status == 200
+        assert "Still open: page: " in board.ask("/").texts(".parts")[0]
+        assert answer(board, "accept").status == 200
+        assert board.inbox() == []
+
+
+def test_a_worktrees_own_secret_is_masked_in_its_diff_and_in_notes_and_reasons(repo):
+    secret = "zq81kd0w7vhs3mfa"
+    work = repo({".gitignore": ".env\n", "tasks.md": "- [ ] GATE-a: Ship\n"}).write(
+        {".env": f"API_SECRET=x{secret[::-1]}\n"}
+    )
+    left = in_worktree(work, "left").write({".env": f"PAY_SECRET={secret}\n", "pay.py": f"call({secret!r})\n"})
+    receipt = enter(left, "contradicted").stem
+    with Board(work.root) as board:
+        assert "call('***')" in board.ask(f"/receipts/{receipt}").texts(".diff code")
+        gate, claim = board.ask("/api/inbox").json["items"]
+        assert answer(board, "send-back", claim, reason=f"not {secret}").json["answer"]["note"] == "not ***"
+        reason = {"task": gate["id"], "decision": "reject", "actor": "ana", "reason": f"not x{secret[::-1]}"}
+        assert board.ask("/api/decisions", json.dumps(reason)).json["decided"]["reason"] == "not ***"
+        text = (work.root / "tasks.md").read_text().replace("[!]", "[x]")
+        for name in ("GATE-A", "GATE-b"):
+            work.write({"tasks.md": text.replace("GATE-a", name)})
+            assert ("overruled", name) in board.inbox()

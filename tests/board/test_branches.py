@@ -3,13 +3,15 @@
 import shutil
 
 import pytest
-from board_rig import Board, enter, in_worktree
+from board_rig import Board, enter, in_worktree, note
 from gate_rig import at_work
 from proof_rig import in_process
 from repos import UNIT, UNIT_FIX, UNIT_RED, wait_for
 from sessions import sh
 
 from couldfail.board.views import kept_history
+from couldfail.core.progress import Progress
+from couldfail.gate.push import before_push
 
 
 def waiting(board):
@@ -59,6 +61,63 @@ def test_a_failure_leaves_a_branch_only_with_uncommitted_work(work, board, commi
     (work.commit() if committed == "after" else work).git("switch", "-qc", "second", "main")
     enter(work.write(UNIT_FIX).commit(), "supported")
     assert waiting(board) == ([] if committed == "never" else [("first", False)])
+
+
+@pytest.mark.parametrize("task", ["T-1", "T-2"])
+def test_work_that_was_stashed_has_not_moved(work, board, task):
+    enter(work.write(UNIT_RED), "contradicted", "T-1")
+    work.git("stash", "-q")
+    work.git("switch", "-qc", "hotfix")
+    enter(work.write({"other.py": "x = 1"} if task == "T-1" else UNIT_FIX), "supported", task)
+    assert waiting(board) == [("main", False)]
+
+
+def test_a_failure_follows_a_renamed_branch(work, board):
+    enter(work.write(UNIT_RED).commit(), "contradicted")
+    work.git("branch", "-m", "trunk")
+    enter(work.write(UNIT_FIX), "supported")
+    assert waiting(board) == []
+
+
+def test_a_push_is_judged_on_its_own_branch_and_answers_no_uncommitted_failure(work, board):
+    start = work.git("rev-parse", "HEAD")
+
+    def push(ref):
+        line = f"{ref} {work.git('rev-parse', ref)} refs/heads/there {start}\n"
+        return any(answer.block for answer in before_push(work.root, line, Progress()))
+
+    other = in_worktree(work, "other").write(UNIT_RED).commit()
+    work.write(UNIT_FIX).commit()
+    assert (push("refs/heads/other"), waiting(board)) == (True, [("other", False)])
+    enter(work.write({"calc.py": "broken"}), "contradicted")
+    other.write(UNIT_FIX).commit()
+    assert (push("HEAD"), push("refs/heads/other"), waiting(board)) == (False, False, [("main", False)])
+    work.write(UNIT_FIX)
+    assert (push("HEAD"), waiting(board)) == (False, [])
+
+
+def test_a_late_verdict_is_on_the_branch_of_its_stop(repo):
+    work = repo(UNIT | {"couldfail.toml": "stop_budget = 0.01\n"})
+    at_work(work).writes(UNIT_RED).runs("git commit -qam work").stop("Done.")
+    work.git("switch", "-qc", "elsewhere")
+    with Board(work.root) as board:
+        wait_for(lambda: board.inbox() != [("unverified", None)])
+        assert waiting(board) == [("main", False)]
+
+
+def test_a_cached_verdict_is_entered_for_another_question_or_branch(work, board):
+    work.write({"calc.py": UNIT["calc.py"].replace("a - b", "a + b"), "test_calc.py": UNIT_FIX["test_calc.py"]})
+    for intent, code, branch in (("refactor", 1, "main"), ("fix", 0, "main"), ("refactor", 1, "main"), ("fix", 0, "b")):
+        work.git("switch", "-qC", branch)
+        assert in_process(work.root, "verify", "--intent", intent).code == code
+        assert waiting(board) == [("main", False)] * code
+
+
+def test_a_subagent_takes_back_only_its_own_claim(work, board):
+    note(work.write(UNIT_RED), "fake_done_detected", "1 failed", session="s1")
+    note(work.write({"a": "1"}), "fake_done_detected", "no test ran", session="s1", agent="helper")
+    note(work, "withdrawn", "taken back", session="s1", agent="helper")
+    assert [each["title"] for each in board.ask("/api/inbox").json["items"]] == ["1 failed"]
 
 
 def test_a_receipt_is_held_against_its_own_worktree(work, board):

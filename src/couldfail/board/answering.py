@@ -22,6 +22,7 @@ from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
 from couldfail.gate.answers import ANSWER, Act, PersonAnswer, Standing
 from couldfail.gate.person_notes import announce
+from couldfail.ledger.storage import is_shared
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.incidents import actions as incident_actions
@@ -31,7 +32,6 @@ from couldfail.pipeline.lessons.approval import approve_by_eval, approve_untried
 from couldfail.pipeline.lessons.schema import Act as LessonAct
 from couldfail.verification.accepting import record_acceptance, request_behind
 from couldfail.workspace.git import Repository
-from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.project import Project
 
 _ACTS = {Action.ACCEPT: Act.ACCEPTED, Action.SEND_BACK: Act.SENT_BACK, Action.DISMISS: Act.DISMISSED}
@@ -50,9 +50,9 @@ class Asked(Struct, frozen=True, kw_only=True):
 def answer(project: Watched, asked: Asked) -> PersonAnswer | None:
     """None for an act that has a record of its own, such as an incident's closing."""
     with project.looking() as look:
-        note = mask(checked_reason(asked.note), known_secrets(look.root))
-        asked = replace(asked, actor=checked_actor(asked.actor), note=note)
+        actor, note = checked_actor(asked.actor), checked_reason(asked.note)
         item, claim = _awaiting(look, asked)
+        asked = replace(asked, actor=actor, note=mask(note, look.secrets(claim.entry.place if claim else None)))
         repository = look.checkout.repository if look.checkout else None
         if item.kind is InboxKind.INCIDENT and asked.action in INCIDENT_ACTS:
             _settle_incident(Project(project.id, project.state, repository), str(item.id), asked)
@@ -93,13 +93,16 @@ def _answered(look: Look, item: Item, claim: OpenClaim | None, asked: Asked) -> 
     chosen = [] if act is Act.DISMISSED else _chosen(item.parts, asked.parts)
     if claim and chosen and act is Act.ACCEPTED:
         _accept(look, claim, item.parts, chosen, asked)
+    parts = {part.key: act if part in chosen else part.answer for part in item.parts}
+    # To accept the parts is not to accept that another check could not be made.
+    parts |= {"": None} if item.unsettled and chosen and act is Act.ACCEPTED else {}
     given = PersonAnswer(
         id=os.urandom(8).hex(),
         time=utc(),
         item=item.key,
         entry=item.entry,
         act=act,
-        leaves=standing_after(act, {part.key: act if part in chosen else part.answer for part in item.parts}),
+        leaves=standing_after(act, parts),
         actor=asked.actor,
         note=asked.note,
         about=item.title if claim else one_line(f"{item.id}: {item.title}. {item.next}", 600),
@@ -107,6 +110,7 @@ def _answered(look: Look, item: Item, claim: OpenClaim | None, asked: Asked) -> 
         task=item.task,
         place=claim.entry.place if claim else None,
         session=claim.session if claim else None,
+        account=claim.entry.signer if claim and claim.entry.place and is_shared() else None,
     )
     with Ledger(project.state, project.id) as ledger:
         summary = one_line(f"{act} by {given.actor}: {given.note}", 500)

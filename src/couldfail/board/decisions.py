@@ -17,12 +17,14 @@ from couldfail.board.sources.model import Conflict, Status, TrackedTask
 from couldfail.board.sources.tracked import KINDS, Tracked, is_same_task, read_tracked
 from couldfail.core.errors import UnavailableError, UsageError
 from couldfail.core.readings import Unreadable
+from couldfail.core.secrets import mask
 from couldfail.core.text import encodable, inert, one_line, some_of
 from couldfail.event_log import EventType
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
 from couldfail.pipeline.journal import fit
 from couldfail.workspace.git import Repository
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.snapshot import snapshot
 
 __all__ = [
@@ -81,7 +83,7 @@ def decide(
     despite_changes: bool = False,
 ) -> Decided:
     """`seen` and `tree` are what the person was shown. That tree is the one that is signed."""
-    actor, reason = checked_actor(actor), checked_reason(reason)
+    actor, reason = checked_actor(actor), mask(checked_reason(reason), known_secrets(repository.root))
     with Ledger(repository.state, repository.project) as ledger, ledger.alone("deciding"):
         tracked = read_tracked(repository.root)
         gate = _awaiting(tracked, task_id, seen, rejections_in(ledger))
@@ -136,14 +138,19 @@ def decisions_in(ledger: Ledger, limit: int | None = None) -> list[Decided]:
 
 
 def rejections_in(ledger: Ledger) -> dict[str, Decided]:
-    """By task, where the last decision that took effect is one."""
-    last = {each.task: each for each in reversed(decisions_in(ledger)) if each.written_to}
+    """By the task's id in lower case, where the last decision that took effect is one."""
+    last = {each.task.casefold(): each for each in reversed(decisions_in(ledger)) if each.written_to}
     return {task: each for task, each in last.items() if not each.approved}
 
 
 def overruled(task: TrackedTask, rejections: Mapping[str, Decided]) -> Decided | None:
     """The rejection, if its gate has since been marked done with no approval."""
-    return rejections.get(task.id) if task.status is Status.DONE else None
+    if task.status is not Status.DONE:
+        return None
+    # A row whose id was edited may still carry the rejection's words.
+    words = "" if "Approved by " in task.description else task.description
+    noted = (each for each in rejections.values() if words and f"Rejected by {each.actor}: {each.reason[:20]}" in words)
+    return rejections.get(task.id.casefold()) or next(noted, None)
 
 
 def checked_actor(actor: str) -> str:

@@ -9,6 +9,8 @@ class Place(Struct, frozen=True):
     worktree: str
     branch: str | None = None
     """None while HEAD is detached."""
+    commit_only: bool = False
+    """A pushed commit of that branch was judged, and not the worktree's files."""
 
     @property
     def folder(self) -> str:

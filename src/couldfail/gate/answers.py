@@ -1,6 +1,6 @@
 """A person's answers to what waited for them, and which of their notes an agent has yet to hear."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -43,6 +43,8 @@ class PersonAnswer(Struct, frozen=True, kw_only=True):
     place: Place | None = None
     session: str | None = None
     """Of the agent whose work it was."""
+    account: str | None = None
+    """In a shared ledger, the id of the key that signed that work's verdict."""
 
 
 class Delivery(Struct, frozen=True, kw_only=True):
@@ -50,6 +52,8 @@ class Delivery(Struct, frozen=True, kw_only=True):
     answer: str
     client: str
     session: str
+    lapsed: bool = False
+    """It was not passed on, as the work had passed before any agent could hear it."""
 
 
 ANSWER = EventType("answer", PersonAnswer, 1)
@@ -67,8 +71,25 @@ def unheard(newest_first: Iterable[PersonAnswer], delivered: Iterable[Delivery])
     return notes[::-1]
 
 
-def is_for(note: PersonAnswer, place: Place, task: str | None) -> bool:
-    """Work from a worker has no place, and is known by its task alone."""
+class Listener(Struct, frozen=True, kw_only=True):
+    """The session whose hook is running."""
+
+    session: str
+    place: Place
+    task: str | None
+    accounts: Collection[str]
+    is_new: bool
+    neighbours: Collection[str]
+    """The other sessions in its worktree that have not left."""
+
+
+def is_for(note: PersonAnswer, listener: Listener) -> bool:
+    """A session that starts after the note takes the work over. One that was already busy beside it does not."""
+    if note.session == listener.session:
+        return True
+    if note.account not in (None, *listener.accounts) or (note.session in listener.neighbours and not listener.is_new):
+        return False
     if note.place is None:
-        return note.task in (None, task)
-    return place.has_the_work_of(note.place) and (task is None or note.task in (None, task))
+        # Work from a worker is known by its task alone.
+        return note.task in (None, listener.task)
+    return listener.place.has_the_work_of(note.place) and (listener.task is None or note.task in (None, listener.task))

@@ -11,6 +11,7 @@ import msgspec
 
 from couldfail.core.contract import FILE_NAME, Contract
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.report import Report
 from couldfail.core.secrets import mask
 from couldfail.core.text import decode, one_line
@@ -41,8 +42,8 @@ def task_of_branch(repository: Repository) -> str | None:
 
 
 class GateContext:
-    def __init__(self, repository: Repository, task: str | None) -> None:
-        self.repository, self.task = repository, task
+    def __init__(self, repository: Repository, task: str | None, place: Place | None = None) -> None:
+        self.repository, self.task, self.place = repository, task, place or repository.place()
 
     @cached_property
     def owner(self) -> Overrides:
@@ -70,7 +71,7 @@ class GateContext:
                 task=self.task,
                 tree=tree,
                 commit=self.repository.head,
-                place=self.repository.place(),
+                place=self.place,
             )
 
     def contract_notice(self, base: str, work: str, *, edited: bool) -> str:

@@ -198,6 +198,7 @@ class _StopDecision:
             events=len(stop.claim_audit.transcript.events),
             unread=stop.unread and f"the live checks hold, but the transcript could not be read: {stop.unread}",
             task=stop.task,
+            place=stop.place,
             by_subagent=bool(session.agent),
             lane=lane_of(session, subagents=bool(session.agent)),
         )
@@ -408,7 +409,11 @@ class _StopDecision:
 
     def _record(self, kind: str, headline: str, report: Report | None = None) -> None:
         data = {"client": self.session.client}
-        data |= {"session": self.session.id, "agent": self.session.agent} if self._by_hook else {}
+        data |= (
+            {"session": self.session.id, "agent": self.session.agent, "turn": self.session.turn}
+            if self._by_hook
+            else {}
+        )
         data |= {"receipt": report.receipt or ""} if report else {}
         data |= {"lead": lead(report)} if report and kind in (FAKE_DONE, NOT_DONE) else {}
         self.actions.append(actions.Record(kind, headline, self.stop.work, data))

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.contract import Contract
+from couldfail.core.places import Place
 from couldfail.core.report import Report
 from couldfail.gate.activity import Activity
 from couldfail.gate.policy import Turn
@@ -58,6 +59,7 @@ class Stop(Struct, frozen=True, kw_only=True):
     unread: str = ""
     """Why a transcript that was expected could not be read."""
     task: str | None = None
+    place: Place | None = None
     client_alive: bool = True
     headless: bool = False
     timeout: float | None = None

@@ -85,7 +85,7 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     session = replace(session, transcript=event.transcript or session.transcript, ended=False)
     was_working, own_late = idle.was_working(stem), session.late
     idle.mark(stem, None, working=True)
-    notes = notes_due(context, event)
+    notes = notes_due(context, event, is_new=not isinstance(known, Found))
     if event.moment is Moment.STOP:
         session, stop = read_stop(context, session, event, work, operation)
         driver = SessionDriver(context, session, stem, started)
@@ -117,8 +117,7 @@ def _handle(event: HookEvent, context: GateContext, stem: str, started: float) -
     if working and not session.agent:
         work_ahead(context, session.anchor.base, work)
     # Last, since a hook that fails passes nothing on.
-    if notes:
-        mark_delivered(context, event, notes)
+    mark_delivered(context, event, notes)
     return answer
 
 

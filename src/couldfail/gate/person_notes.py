@@ -5,18 +5,22 @@ from itertools import islice
 from pathlib import Path
 
 from couldfail.core.text import inert, some_of
+from couldfail.core.verdict import Verdict
 from couldfail.gate import idle
-from couldfail.gate.answers import ANSWER, DELIVERY, Delivery, PersonAnswer, is_for, unheard
+from couldfail.gate.answers import ANSWER, DELIVERY, Delivery, Listener, PersonAnswer, is_for, unheard
 from couldfail.gate.context import GateContext, task_of_branch
 from couldfail.gate.events import PREFIX, HookEvent, Moment
 from couldfail.gate.left_behind import has_left
 from couldfail.gate.messages import WAY_OUT
 from couldfail.gate.new_session import KEPT_SECONDS
 from couldfail.gate.session import sessions_in
+from couldfail.ledger.keys import own_public_keys
 from couldfail.ledger.store import Ledger
+from couldfail.workspace.state import state_home
 
 MAX_ANSWERS = 200
 """A note with this many answers after it has lapsed."""
+_ENTRIES_SEARCHED = 200
 _NOTES_AT_ONCE = 2
 """Of 2,000 characters each, since Codex cuts the middle out of a long reason."""
 
@@ -28,7 +32,7 @@ def announce(roots: Iterable[str]) -> None:
             flag.touch()
 
 
-def notes_due(context: GateContext, event: HookEvent) -> list[PersonAnswer]:
+def notes_due(context: GateContext, event: HookEvent, *, is_new: bool) -> list[PersonAnswer]:
     """Those that this hook can pass on. They stay due until `mark_delivered`."""
     if event.agent:
         return []
@@ -38,25 +42,50 @@ def notes_due(context: GateContext, event: HookEvent) -> list[PersonAnswer]:
     with Ledger(repository.state, repository.project) as ledger:
         answers = list(islice(ANSWER.newest_first(ledger), MAX_ANSWERS))
         waiting = answers and unheard(answers, islice(DELIVERY.newest_first(ledger), 2 * MAX_ANSWERS))
-    if not waiting:
-        return []
-    place, task = repository.place(), context.task or task_of_branch(repository)
-    if here := [note for note in waiting if is_for(note, place, task)]:
-        announce([root])
-    present = {each.id for _, each in sessions_in(root, within_seconds=KEPT_SECONDS) if not has_left(each)}
-    # A session that starts after the note takes the work over. One that was already busy here does not.
-    others = set() if event.moment is Moment.START else present - {event.session}
+        if not waiting:
+            return []
+        present = {each.id for _, each in sessions_in(root, within_seconds=KEPT_SECONDS) if not has_left(each)}
+        listener = Listener(
+            session=event.session,
+            place=context.place,
+            task=context.task or task_of_branch(repository),
+            accounts=[key.id for key in own_public_keys(state_home())],
+            is_new=is_new,
+            neighbours=present - {event.session},
+        )
+        if any(note.session in present or is_for(note, listener) for note in waiting):
+            announce([root])
+        due = [note for note in waiting if is_for(note, listener)]
+        # Work that has passed since is nothing for a newcomer to take over.
+        passed = [note for note in due if is_new and note.session != event.session and _has_passed(ledger, note)]
+    mark_delivered(context, event, [note for note in passed if note.session not in present], lapsed=True)
     can_tell = event.hears or event.moment is Moment.STOP
-    return [note for note in here if can_tell and note.session not in others][:_NOTES_AT_ONCE]
+    return [note for note in due if can_tell and note not in passed][:_NOTES_AT_ONCE]
 
 
-def mark_delivered(context: GateContext, event: HookEvent, notes: Sequence[PersonAnswer]) -> None:
+def mark_delivered(
+    context: GateContext, event: HookEvent, notes: Sequence[PersonAnswer], *, lapsed: bool = False
+) -> None:
     repository = context.repository
-    with Ledger(repository.state, repository.project) as ledger:
-        for note in notes:
-            delivery = Delivery(answer=note.id, client=event.client, session=event.session)
-            summary = f"the note of {note.actor} has reached {event.client}"
-            DELIVERY.write(ledger, delivery, summary, task=note.task, place=note.place)
+    for note in notes:
+        delivery = Delivery(answer=note.id, client=event.client, session=event.session, lapsed=lapsed)
+        end = "has lapsed, as the work has passed" if lapsed else f"has reached {event.client}"
+        with Ledger(repository.state, repository.project) as ledger:
+            DELIVERY.write(ledger, delivery, f"the note of {note.actor} {end}", task=note.task, place=note.place)
+
+
+def _has_passed(ledger: Ledger, note: PersonAnswer) -> bool:
+    """Whether the last verdict on its work is a newer one, and supported."""
+    for entry in ledger.entries(_ENTRIES_SEARCHED, note.task):
+        if (
+            entry.verdict
+            and entry.task == note.task
+            and entry.place
+            and note.place
+            and entry.place.has_the_work_of(note.place)
+        ):
+            return entry.seq > note.entry and entry.verdict is Verdict.SUPPORTED
+    return False
 
 
 def in_words(notes: Sequence[PersonAnswer]) -> str:

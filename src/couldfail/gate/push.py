@@ -6,7 +6,9 @@ from pathlib import Path
 
 from couldfail.claims.claim_audit import ClaimAudit
 from couldfail.core.errors import UnavailableError, UsageError
+from couldfail.core.places import Place
 from couldfail.core.progress import Progress
+from couldfail.core.text import encodable
 from couldfail.gate.context import GateContext, current_task, task_of_branch
 from couldfail.gate.driver import Driver
 from couldfail.gate.events import Answer
@@ -18,22 +20,26 @@ from couldfail.verification.job import verify
 from couldfail.verification.request import Request
 from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
+from couldfail.workspace.snapshot import snapshot
 
 
 def before_push(folder: Path, listing: str, progress: Progress) -> Iterator[Answer]:
     """`listing` is what git gives the hook on stdin."""
     repository = Repository(folder)
-    context = GateContext(repository, current_task() or task_of_branch(repository))
-    for commit, remote in dict(_pushed(listing)).items():
+    task = current_task() or task_of_branch(repository)
+    for commit, (ref, remote) in {commit: rest for commit, *rest in _pushed(listing)}.items():
+        context = GateContext(repository, task)
         if pause := context.owner.pause:
             yield Answer(person=told(f"not verified: {paused(pause)}"))
             return
         if base := _base(repository, commit, remote):
             tree = repository.line("rev-parse", f"{commit}^{{tree}}")
+            context.place = _place(repository, ref, tree)
             request = Request(
                 folder=repository.root,
                 anchor=base,
                 work=commit,
+                place=context.place,
                 task=context.task,
                 partial="the push is yet to be made",
             )
@@ -53,16 +59,25 @@ class _PushDriver(Driver):
         return self.checked(stop, job, verify(self._request, self._progress))
 
 
-def _pushed(listing: str) -> Iterator[tuple[str, str]]:
-    """Each branch's commit, and the remote's. pre-commit keeps stdin to itself, and passes them in variables."""
+def _pushed(listing: str) -> Iterator[tuple[str, str, str]]:
+    """Each branch's commit, its name here, and the remote's. pre-commit keeps stdin to itself, and passes them in variables."""
     if "PRE_COMMIT_REMOTE_NAME" in os.environ and not listing.strip():
-        yield os.environ.get("PRE_COMMIT_TO_REF") or "HEAD", os.environ.get("PRE_COMMIT_FROM_REF", "")
+        commit, ref = (os.environ.get(f"PRE_COMMIT_{name}") or "HEAD" for name in ("TO_REF", "LOCAL_BRANCH"))
+        yield commit, ref, os.environ.get("PRE_COMMIT_FROM_REF", "")
     for line in listing.splitlines():
         fields = line.rsplit(" ", 3)
         if len(fields) != 4:
             raise UsageError("stdin is not the list of refs that git gives a pre-push hook")
-        if fields[1].strip("0") and fields[2].startswith("refs/heads/"):
-            yield fields[1], fields[3]
+        ref, commit, remote_ref, remote = fields
+        if commit.strip("0") and remote_ref.startswith("refs/heads/"):
+            yield commit, ref if ref == "HEAD" or ref.startswith("refs/heads/") else remote_ref, remote
+
+
+def _place(repository: Repository, ref: str, tree: str) -> Place:
+    """A pass here must not answer for another branch, nor for files that are not in the commit."""
+    here = repository.place()
+    branch = here.branch if ref == "HEAD" else encodable(ref.removeprefix("refs/heads/"))
+    return Place(here.worktree, branch, branch != here.branch or snapshot(repository, lists_ignored=False).tree != tree)
 
 
 def _base(repository: Repository, commit: str, remote: str) -> Base | None:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.readings import Absent, Found, Reading, Unreadable
 from couldfail.core.versions import decode_versioned
 from couldfail.gate.idle import sessions_folder
@@ -50,6 +51,7 @@ class PendingChecks(Struct, frozen=True, kw_only=True):
     unread: str = ""
     """Why the transcript could not be read, which withholds the certificate."""
     task: str | None
+    place: Place | None = None
     by_subagent: bool = False
     notices: tuple[str, ...] = ()
     restarted: bool = False

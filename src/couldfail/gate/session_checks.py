@@ -114,7 +114,7 @@ def finish(stem: str) -> None:
     if not isinstance(known, Found) or (job := known.value.pending) is None:
         return
     root = known.value.root
-    context = GateContext(Repository(Path(root)), job.task)
+    context = GateContext(Repository(Path(root)), job.task, job.place)
     reading = transcript_at(job.transcript)
     transcript = reading.value if isinstance(reading, Found) else Transcript(format="text", events=[])
     claim_audit = ClaimAudit(replace(transcript, events=transcript.events[: job.events]), job.transcript, job.report)
@@ -182,6 +182,7 @@ def _check(
         folder=context.repository.root,
         anchor=Base(job.base, job.base, "the checkout as the agent found it"),
         work=job.tree,
+        place=job.place,
         task=job.task,
         intent=job.intent,
         claims_refactor=job.claims_refactor,

@@ -63,6 +63,7 @@ def read_stop(
         has_transcript=isinstance(reading, Found),
         unread=why_unread if event.expects_transcript and not isinstance(reading, Found) else "",
         task=context.task,
+        place=context.place,
         headless=event.headless,
         timeout=event.timeout,
         remarks=tuple(remarks),

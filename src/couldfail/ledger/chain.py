@@ -45,6 +45,7 @@ class Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
     data: dict[str, str] = {}
     worktree: str | None = None
     branch: str | None = None
+    commit_only: bool = False
     head_lost: bool = False
     """The writer found no sound head. Without this note, its new head would hide that."""
 

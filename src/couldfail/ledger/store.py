@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from couldfail.core.errors import UnavailableError
 from couldfail.core.places import Place
@@ -41,16 +41,17 @@ class Entry(Struct, frozen=True, kw_only=True):
     """The receipt's path."""
     hash: str
     data: dict[str, str] = {}
-    """Of an entry that is no verdict."""
+    """Of an entry that is no verdict. A verdict has `joins` if it adds a report's claims to the one before it."""
     signer: str = ""
     """The id of the key that the entry names."""
     worktree: str | None = None
     """None for what no checkout made, such as a worker's verdict."""
     branch: str | None = None
+    commit_only: bool = False
 
     @property
     def place(self) -> Place | None:
-        return Place(self.worktree, self.branch) if self.worktree else None
+        return Place(self.worktree, self.branch, self.commit_only) if self.worktree else None
 
 
 class Ledger:
@@ -98,6 +99,7 @@ class Ledger:
             tree=report.tree,
             commit=report.commit,
             receipt_sha256=digest,
+            data={"joins": "claims"} if report.transcripts else {},
         )
         with self.storage.writing():
             if once and cache_key and (earlier := self.filed_under(cache_key)):
@@ -119,13 +121,18 @@ class Ledger:
                 raise _edited(link.seq)
             self._append(link.kind, _at(place, body), self.head(), key, task=link.task, cache_key=cache_key)
 
-    def last_tree_judged(self, worktree: str, task: str | None) -> str | None:
+    def is_newest(self, cache_key: str, place: Place, task: str | None) -> bool:
+        """Whether this worktree's last verdict on the task is that one, and was on this branch."""
         for limit in (1, _VERDICTS_SEARCHED):
             for link in self.storage.newest(limit, kind="verdict"):
                 body = body_of(link) or Body()
-                if (body.worktree, link.task) == (encodable(worktree), task and encodable(task)):
-                    return body.tree
-        return None
+                if (body.worktree, link.task) == (place.worktree, task and encodable(task)):
+                    return (link.cache_key, body.branch, body.commit_only) == (
+                        cache_key,
+                        place.branch,
+                        place.commit_only,
+                    )
+        return False
 
     def filed_under(self, cache_key: str) -> Entry | None:
         return next(iter(self._entries(self.storage.newest(1, cache_key=cache_key))), None)
@@ -360,6 +367,7 @@ class Ledger:
             signer=chain.key_id(link.signer),
             worktree=body.worktree,
             branch=body.branch,
+            commit_only=body.commit_only,
         )
 
 
@@ -372,7 +380,7 @@ def log_name(digest: str) -> str:
 
 
 def _at(place: Place | None, body: Body) -> Body:
-    return replace(body, worktree=place.worktree, branch=place.branch) if place else body
+    return replace(body, **asdict(place)) if place else body
 
 
 def _edited(seq: int) -> UnavailableError:

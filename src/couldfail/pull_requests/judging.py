@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from couldfail.core.progress import Progress
 from couldfail.core.report import Report
 from couldfail.core.text import some_of, spelt_out
-from couldfail.core.verdict import Reason, Verdict
+from couldfail.core.verdict import Verdict
 from couldfail.forges.conversation import Proposal, Review
 from couldfail.ledger.store import Ledger
 from couldfail.ledger.times import utc
@@ -15,7 +15,7 @@ from couldfail.pull_requests.approvals import Approvals
 from couldfail.pull_requests.ci_job import CiJobFacts
 from couldfail.pull_requests.reviewed_report import Reviewed, ReviewedReport, ReviewStanding
 from couldfail.verification.acceptances import Acceptance
-from couldfail.verification.accepting import acceptance_of, refusal_of, to_accept
+from couldfail.verification.accepting import acceptance_of, beyond_a_person, refusal_of, to_accept
 from couldfail.verification.inputs import VerifyInputs
 from couldfail.verification.job import verify
 from couldfail.verification.request import Request
@@ -53,8 +53,7 @@ def awaits_a_person(report: Report) -> bool:
 
 
 def needs_only_a_person(report: Report) -> bool:
-    reasons = {check.reason for check in report.checks if check.required}
-    return awaits_a_person(report) and reasons <= {None, Reason.BLIND, Reason.PARTIAL}
+    return awaits_a_person(report) and not beyond_a_person(report)
 
 
 def judge_with_reviews(

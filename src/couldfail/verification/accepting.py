@@ -22,6 +22,7 @@ from couldfail.workspace.base import Base
 from couldfail.workspace.git import Repository
 
 _FOR_A_PERSON = (Reason.BLIND, Reason.PARTIAL)
+_OF_THE_CHANGE = ("tests", "diff", "project")
 
 
 def refusal_of(report: Report) -> str | None:
@@ -49,8 +50,14 @@ def to_accept(report: Report, patterns: Sequence[str]) -> tuple[list[Unit], list
     return [unit for unit in units if is_named(unit.path)], [f for f in findings if is_named(f.path)]
 
 
+def beyond_a_person(report: Report) -> list[CheckResult]:
+    """The required checks that stay unverified whatever is accepted."""
+    short = (each for each in report.checks if each.required and each.verdict is Verdict.UNVERIFIED and not each.claim)
+    return [check for check in short if check.reason not in _FOR_A_PERSON or check.kind not in _OF_THE_CHANGE]
+
+
 def _for_a_person(check: CheckResult, intent: str | None) -> list[Finding]:
-    if check.verdict is not Verdict.UNVERIFIED or check.kind not in ("tests", "diff", "project"):
+    if check.verdict is not Verdict.UNVERIFIED or check.kind not in _OF_THE_CHANGE:
         return []
     reasons = {rule.id: rule.reason for rule in rules.RULES.values()} | {
         name: rule.reason for name, rule in DIFF_RULES.items()

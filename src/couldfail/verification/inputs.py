@@ -97,9 +97,9 @@ class VerifyInputs:
         """Ask again after a run, which may have shown what the suite has installed."""
         return digest(self.question, self.environment.fingerprint())
 
-    @cached_property
+    @property
     def place(self) -> Place:
-        return self.repository.place()
+        return self.request.place or self.repository.place()
 
     @cached_property
     def base_tree(self) -> Tree:

@@ -44,7 +44,7 @@ def verify(
         )
         if not (whole or request.work):
             live = _unless_moved(inputs, live)
-        elif whole and not (join or request.work):
+        elif whole and not join:
             _make_newest(inputs)
         report = inputs.record(join(replace(live, receipt=None), repository), None) if join else live
     if not whole:
@@ -66,8 +66,8 @@ def _cached(inputs: VerifyInputs, progress: Progress) -> Report | None:
 
 def _make_newest(inputs: VerifyInputs) -> None:
     """After a return to work that was judged before, the ledger would else end on the attempt that was taken back."""
-    if inputs.ledger.last_tree_judged(str(inputs.repository.root), inputs.request.task) != inputs.work.tree:
-        inputs.ledger.record_again(inputs.cache_key(), signing_key(state_home()), inputs.place)
+    if not inputs.ledger.is_newest(key := inputs.cache_key(), inputs.place, inputs.request.task):
+        inputs.ledger.record_again(key, signing_key(state_home()), inputs.place)
 
 
 def _confinements_in(report: Report) -> set[str]:
@@ -78,8 +78,6 @@ def _judge(inputs: VerifyInputs, known: Report | None, deadline: Deadline, progr
     from couldfail.verification import background
     from couldfail.verification.checks import judge_inputs
 
-    # Read now, as the checkout may be on another branch by the end of a long run.
-    inputs.place = inputs.repository.place()
     if not inputs.request.work:
         background.stop_if_outdated(inputs.repository, inputs.work.tree)
     return judge_inputs(inputs, known, deadline, progress)

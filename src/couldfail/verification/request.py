@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.core.contract import FILE_NAME, Contract
+from couldfail.core.places import Place
 from couldfail.core.text import toml_text
 from couldfail.verification.acceptances import Acceptance
 from couldfail.verification.overrides import Accepted
@@ -27,6 +28,8 @@ class Request(Struct, frozen=True, kw_only=True):
     """A base that the caller has settled, in place of `base`."""
     work: str | None = None
     """A commit or tree to judge in place of the working tree."""
+    place: Place | None = None
+    """Where that work is from, if not from the branch that is checked out now."""
     partial: str | None = None
     """Why this is only a step on the way, so that checks of the finished task are left out and `anchor` holds."""
     accepted: tuple[Acceptance, ...] = ()

@@ -57,7 +57,7 @@ class Repository:
         self._env = git_environment()
         queries = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format"]
         # HEAD is asked for twice, to show that it did not move while its tree was read.
-        heads = ["--revs-only", "HEAD^{commit}", "HEAD^{tree}", "HEAD^{commit}"]
+        heads = ["--revs-only", "HEAD^{commit}", "HEAD^{tree}", "HEAD^{commit}", "--symbolic-full-name", "HEAD"]
         answer = capture(["git", "rev-parse", *queries, *heads], cwd=folder, env=self._env)
         lines = os.fsdecode(answer.stdout).split("\n")[:-1]
         if len(lines) < len(queries):
@@ -69,7 +69,8 @@ class Repository:
         self.common_dir = (folder / lines[2]).resolve()
         self.object_format = lines[3]
         self.head = lines[4] if len(lines) > len(queries) else None
-        self._trees = {lines[4]: lines[5]} if self.head and lines[6:] == [self.head] else {}
+        self._trees = {lines[4]: lines[5]} if self.head and lines[6:7] == [self.head] else {}
+        self._head_name = lines[7] if lines[7:] else None
         self._differences: dict[tuple[str, ...], bytes] = {}
         self.blobs: dict[str, bytes] = {}
         """Small ones that were read. An id always names the same bytes."""
@@ -104,7 +105,10 @@ class Repository:
         )
 
     def place(self) -> Place:
-        return Place(encodable(str(self.root)), (branch := self.branch) and encodable(branch))
+        """As it was when this object was made, since the checkout may be on another branch by the end of a run."""
+        name = self._head_name
+        branch = self.branch if name is None else None if name == "HEAD" else name.removeprefix("refs/heads/")
+        return Place(encodable(str(self.root)), branch and encodable(branch))
 
     @property
     def shallow(self) -> bool:

@@ -19,6 +19,7 @@ from couldfail.core.units import headline
 from couldfail.core.verdict import Reason, Verdict
 from couldfail.gate.actions import NOT_VERIFIED
 from couldfail.gate.answers import Act
+from couldfail.verification.accepting import beyond_a_person
 from couldfail.workspace.state import digest
 
 _UNVERIFIED = (Action.ACCEPT, Action.SEND_BACK, Action.DISMISS)
@@ -69,7 +70,9 @@ def explained(item: Item, claim: OpenClaim, look: Look, history: History) -> Ite
     if report := report_of(claim, history):
         answers = (each for each in history.answers.get(item.key, ()) if each.entry == item.entry)
         item = _with_report(item, report, {key: each.act for each in answers for key in each.parts})
-    return replace(item, seen=digest(claim.entry.tree, item.actions, [part.key for part in item.parts])[:16])
+    return replace(
+        item, seen=digest(claim.entry.tree, item.actions, [(part.key, bool(part.witness)) for part in item.parts])[:16]
+    )
 
 
 def _with_report(item: Item, report: Report, answered: dict[str, Act]) -> Item:
@@ -92,6 +95,7 @@ def _with_report(item: Item, report: Report, answered: dict[str, Act]) -> Item:
         next=f"The agent was let go. {step}" if item.kind is InboxKind.GAVE_UP else step,
         reason=checks[0].reason if checks else None,
         parts=parts,
+        unsettled=[one_line(f"{check.id}: {check.summary}", 400) for check in beyond_a_person(report)],
         actions=_UNVERIFIED if report.verdict is Verdict.UNVERIFIED else _REFUTED,
     )
 
@@ -112,7 +116,7 @@ def _shown(part: OpenPart, answered: dict[str, Act]) -> Part:
 def _has_moved(look: Look, claim: OpenClaim) -> bool:
     """Its worktree took the work to another branch, where it has a verdict of its own."""
     history, worktrees, place = look.history, look.worktrees, claim.entry.place
-    later = history.left_for.get(place) if history and place else None
+    later = history.left_for.get((claim.entry.task, place)) if history and place else None
     if not (history and worktrees and later and later.seq > claim.last):
         return False
     known: dict[int, bool] = look.memo("moved", history.ledger, dict)

@@ -93,23 +93,25 @@ def _is_news(rerun: Entry, last: Entry) -> bool:
 
 
 def without_withdrawn(newest_first: Iterable[Entry]) -> Iterator[Entry]:
-    """Leaves out a session's false claims that it took back, and the verdicts on its work if it undid that too."""
-    ended_on: dict[str | None, str | None] = {}
+    """Leaves out the false claims that an agent took back in the same turn, and the verdicts on work that it undid."""
+    ended_on: dict[object, str | None] = {}
     undone: set[str | None] = set()
     receipts: set[str] = set()
     for entry in newest_first:
-        session = entry.data.get("session")
+        turn = tuple(map(entry.data.get, ("session", "agent", "turn")))
         if entry.kind == WITHDRAWN:
-            ended_on.setdefault(session, entry.tree)
-        elif entry.kind in (FAKE_DONE, NOT_DONE) and session in ended_on:
-            undone |= {entry.tree} - {ended_on[session]}
+            ended_on[turn] = entry.tree
+        elif entry.kind == FAKE_DONE and turn in ended_on:
+            undone |= {entry.tree} - {ended_on[turn]}
             receipts.add(entry.data.get("receipt", ""))
         elif entry.kind != VERDICT or not (entry.tree in undone or entry.receipt in receipts):
+            # What came before the gate gave up was another round.
+            ended_on.pop(turn if entry.kind == NOT_DONE else None, None)
             yield entry
 
 
 def thread_of(newest_first: Iterable[Entry], where: str, receipt_index: ReceiptIndex, task: Task | None) -> Thread:
-    thread, refuted = Thread(), False
+    thread, refuted, pushed = Thread(), False, False
     unanswered: dict[str, list[Entry]] = {}
     for entry in (each for each in newest_first if each.kind != ANSWER.kind):
         thread.newest = thread.newest or (entry if entry.kind == VERDICT else None)
@@ -117,15 +119,17 @@ def thread_of(newest_first: Iterable[Entry], where: str, receipt_index: ReceiptI
             thread.answered = thread.answered or entry.seq
         elif entry.verdict is not Verdict.SUPPORTED:
             refuted |= entry.kind != NOT_VERIFIED
-            if not thread.answered:
+            if not (thread.answered or (pushed and entry.commit_only)):
                 unanswered.setdefault(_key_of(entry, where, unanswered), []).append(entry)
         else:
             thread.relied_on.append(entry.seq)
             signed = receipt_index.read(entry.seq)
             refuted |= signed is None
             if signed and all(override["kind"] != "partial" for override in signed[1].overrides):
-                thread.answered = thread.answered or entry.seq
-                if not refuted and (task is None or is_own_inputs(*signed, task)):
+                # A pushed commit's pass says nothing of the worktree's files.
+                pushed |= entry.commit_only
+                thread.answered = thread.answered or (0 if entry.commit_only else entry.seq)
+                if not (refuted or thread.support) and (task is None or is_own_inputs(*signed, task)):
                     thread.support = entry
         if thread.answered and thread.newest and (refuted or thread.support):
             break

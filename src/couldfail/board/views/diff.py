@@ -18,7 +18,6 @@ from couldfail.core.text import decode, encodable, inert, is_binary
 from couldfail.core.units import WHOLE_FILE, Evidence, Unit
 from couldfail.pipeline.stages.same_work import resolved
 from couldfail.workspace.git import Repository, split_nul
-from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.trees import Tree, read_file
 
 _MAX_FILES = 40
@@ -59,7 +58,7 @@ class File(Struct, frozen=True, kw_only=True):
     """False for one that is shown only because a finding names it."""
 
 
-def diff_of(repository: Repository, report: Report) -> list[File]:
+def diff_of(repository: Repository, report: Report, secrets: list[str]) -> list[File]:
     """The files that need a look come first."""
     sides = str(report.base), str(report.tree)
     if len(resolved(repository, sides, "tree")) < len(set(sides)):
@@ -81,7 +80,7 @@ def diff_of(repository: Repository, report: Report) -> list[File]:
     paths = sorted(counts, key=lambda path: _urgency(marks.get(path, ()), units.get(path, ())))
     # A failing test is often in a file that the work left alone.
     paths += sorted(marks.keys() - counts.keys(), key=lambda path: (_urgency(marks[path], ()), path))
-    secrets, withheld = known_secrets(repository.root), _uncommitted_credentials(repository, report.commit, paths)
+    withheld = _uncommitted_credentials(repository, report.commit, paths)
     files: list[File] = []
     room = _MAX_LINES
     for path in paths:

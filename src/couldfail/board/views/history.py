@@ -47,8 +47,8 @@ class History:
         self.answers: dict[str, list[PersonAnswer]] = {}
         """By the item's key, oldest first."""
         self.deliveries: dict[str, Delivery] = {}
-        self.left_for: dict[Place, Entry] = {}
-        """The first verdict in that worktree after it last went on to another branch."""
+        self.left_for: dict[tuple[str | None, Place | None], Entry] = {}
+        """The task's first verdict in that worktree after it last went on to another branch."""
         self.by_day: dict[str, Counter[Verdict]] = defaultdict(Counter)
         self.false_done = array("q")
         self.activity: dict[str | None, int] = {}
@@ -58,6 +58,7 @@ class History:
         self.version: object = object()
         """Differs whenever any of the above may."""
         self._seqs: dict[str | None, dict[str, array[int]]] = {}
+        self._last_places: dict[tuple[str | None, str | None], Place | None] = {}
         self._relied_on: list[int] = []
         self._reruns: set[int] = set()
 
@@ -128,9 +129,11 @@ class History:
             self._seqs.setdefault(entry.task, {}).setdefault(where, array("q")).append(entry.seq)
         if entry.kind == VERDICT and entry.verdict:
             self.by_day[entry.time[:10]][entry.verdict] += 1
-            last = self.last_verdicts.get(entry.worktree)
-            if last and last.branch != entry.branch and last.place:
-                self.left_for[last.place] = entry
+            if not entry.commit_only:
+                last = self._last_places.get((entry.task, entry.worktree))
+                if last and last.branch != entry.branch:
+                    self.left_for[entry.task, last] = entry
+                self._last_places[entry.task, entry.worktree] = entry.place
             self.last_verdicts[entry.worktree] = entry
         elif entry.kind == FAKE_DONE:
             self.false_done.append(entry.seq)

@@ -19,7 +19,7 @@ from couldfail.board.views.sources import AllClear, troubles_in
 from couldfail.board.views.tasks import unproven_in
 from couldfail.core.secrets import mask
 from couldfail.core.text import one_line
-from couldfail.gate.answers import ANSWER, PersonAnswer, Standing
+from couldfail.gate.answers import ANSWER, PersonAnswer, Standing, unheard
 
 _DECISIONS = 3
 
@@ -100,6 +100,12 @@ def in_full(look: Look, listed: Listed) -> Item:
     else:
         item = replace(item, title=mask(item.title), detail=one_line(mask(item.detail), 600), next=mask(item.next))
     deliveries = history.deliveries if history else {}
+    # A note on an earlier attempt is still shown while it waits for its agent.
+    waiting = (
+        unheard(reversed(history.answers.get(item.key, ())), deliveries.values())
+        if history and item.key in history.answers
+        else []
+    )
     said = [
         Said(
             act=each.act,
@@ -109,7 +115,7 @@ def in_full(look: Look, listed: Listed) -> Item:
             parts=list(each.parts.values()),
             delivered_to=deliveries[each.id].client if each.id in deliveries else None,
         )
-        for each in _answers_to(look, item)
+        for each in (*(note for note in waiting if note.entry != item.entry), *_answers_to(look, item))
     ]
     return replace(item, answers=said)
 

@@ -68,6 +68,8 @@ class Item(Struct, frozen=True, kw_only=True):
     """The one that the gate captured of this false "done"."""
     attempts: int = 1
     parts: list[Part] = []
+    unsettled: list[str] = []
+    """Checks that stay unverified whatever is accepted."""
     actions: tuple[Action, ...] = ()
     standing: Standing = Standing.OPEN
     answers: list[Said] = []

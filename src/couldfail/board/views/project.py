@@ -32,6 +32,7 @@ from couldfail.pipeline.stages.readings import Readings, read
 from couldfail.pipeline.stages.records import DRILLED, RECORDED
 from couldfail.verification.overrides import ACCEPTED, PAUSE
 from couldfail.verification.stored_tasks import CLOSED, PINNED
+from couldfail.workspace.known_secrets import known_secrets
 from couldfail.workspace.project import Project
 
 T = TypeVar("T")
@@ -132,6 +133,11 @@ class Look:
     def present_tree(self, place: Place | None) -> str | None:
         """Of that branch's work as it is now. None if it is gone."""
         return self.worktrees.tree_of(place) if self.worktrees else None
+
+    def secrets(self, place: Place | None) -> list[str]:
+        """A worktree has credential files of its own."""
+        own = self.worktrees.root_of(place) if self.worktrees and place else None
+        return [secret for root in dict.fromkeys((self.root, own or self.root)) for secret in known_secrets(root)]
 
     def goal_of(self, task: str | None) -> str:
         """As it was opened, or else as its tracker calls it."""

@@ -19,6 +19,7 @@ from couldfail.board.views.project import Look
 from couldfail.board.views.receipt_integrity import is_receipt_id, receipt_id
 from couldfail.board.views.sources import SourceReading
 from couldfail.core.errors import UnavailableError
+from couldfail.core.places import Place
 from couldfail.core.readings import Absent, Unreadable
 from couldfail.core.report import Report
 from couldfail.core.text import strip_colours
@@ -111,7 +112,7 @@ def shown_receipt(look: Look | None, receipt: Receipt, path: Path) -> Shown:
     present = (
         look.take(SourceReading.CHECKOUT, lambda: look.present_tree(entry.place if entry else None)) if look else None
     )
-    diff, absent = _diff(look, report)
+    diff, absent = _diff(look, report, entry.place if entry else None)
     return Shown(
         id=name,
         signature=receipt.signature,
@@ -142,14 +143,16 @@ def _objection(look: Look, path: Path) -> str | None:
     return f"It was {event.event} by {event.actor} at {event.time}: {event.text}" if event else None
 
 
-def _diff(look: Look | None, report: Report) -> tuple[list[File] | None, str | None]:
+def _diff(look: Look | None, report: Report, place: Place | None) -> tuple[list[File] | None, str | None]:
     if not (report.base and report.tree):
         return None, "this receipt compares no trees"
     if look is None or look.checkout is None:
         return None, "the project's checkout is not at hand"
     repository = look.checkout.repository
     try:
-        return look.memo("diff", (report, look.checkout), lambda: diff_of(repository, report)), None
+        return look.memo(
+            "diff", (report, look.checkout, place), lambda: diff_of(repository, report, look.secrets(place))
+        ), None
     except UnavailableError as error:
         # `gc` removes the trees of uncommitted work, so this is no alarm.
         return None, str(error)

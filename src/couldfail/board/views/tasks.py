@@ -173,7 +173,7 @@ def _filled(look: Look, row: Row, name: str, doubt: str | None, stages: Stages |
     if look.history and (thread := look.history.threads.get(name)) and thread.newest:
         look.history.receipt_index.inspect([thread.newest.seq])
         row = replace(row, verdict=thread.newest.verdict, receipt=receipt_id(thread.newest.receipt))
-    rejection = look.rejections.get(row.id)
+    rejection = look.rejections.get(row.id.casefold())
     return replace(
         row,
         title=mask(row.title),

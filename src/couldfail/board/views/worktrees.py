@@ -1,5 +1,6 @@
 """Where the work of a ledger's entry is now: in a worktree, only on its branch, or nowhere."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 
@@ -7,7 +8,9 @@ from couldfail.board.views.checkout import Checkout, read_checkout
 from couldfail.board.views.sources import Memo
 from couldfail.core.places import Place
 from couldfail.core.text import encodable
+from couldfail.gate.head_moves import differing
 from couldfail.ledger.store import Entry
+from couldfail.pipeline.stages.same_work import resolved
 
 _HEADS = "refs/heads/"
 
@@ -53,17 +56,22 @@ class Worktrees:
         return dict(self._trees)
 
     def was_taken_along(self, failure: Entry, later: Entry) -> bool:
-        """Whether uncommitted work went with its worktree to the branch of `later`, as by `git switch -c`."""
+        """Whether the work went with its worktree to the branch of `later`: by a rename, or by `git switch -c`."""
         repository = self._checkout.repository
-        if not (failure.commit and later.commit):
+        if later.branch and failure.branch and failure.branch not in self._tips:
+            moves = repository.attempt("log", "-g", "--format=%gs", f"{_HEADS}{later.branch}", "--").stdout
+            if os.fsencode(f"renamed {_HEADS}{failure.branch} to ") in moves:
+                return True
+        ids = {failure.commit or "", failure.tree or "", later.commit or "", later.tree or ""}
+        if len(trees := resolved(repository, ids, "tree")) < len(ids):
             return False
-        if failure.branch and repository.resolve(f"{failure.commit}^{{tree}}") == failure.tree:
+        own = [str(failure.commit), *([f"{_HEADS}{failure.branch}"] if failure.branch in self._tips else [])]
+        if repository.git("rev-list", "-1", f"--until={later.time}", *own, f"^{later.commit}", "--"):
             return False
-        own = [failure.commit, *([f"{_HEADS}{failure.branch}"] if failure.branch in self._tips else [])]
-        left = repository.attempt(
-            "rev-list", "-1", f"--until={later.time}", "--end-of-options", *own, f"^{later.commit}"
-        )
-        return left.code == 0 and not left.stdout
+        # Work that was stashed or thrown away is in none of the later changes.
+        start = trees[str(failure.commit)]
+        then, since = (differing(repository, start, str(each.tree)) for each in (failure, later))
+        return bool(then.keys() & since.keys()) or not (then or failure.branch)
 
     def _checkout_at(self, root: Path) -> Checkout | None:
         if root == self._checkout.repository.root:

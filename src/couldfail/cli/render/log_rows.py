@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from couldfail.core.text import inert
+from couldfail.core.verdict import Verdict
 from couldfail.gate.actions import FAKE_DONE, NOT_DONE
 from couldfail.ledger.store import Entry
 
@@ -10,8 +11,9 @@ _OF_A_FALSE_DONE = ("verdict", FAKE_DONE, NOT_DONE)
 
 
 def folded(newest_first: Iterable[Entry]) -> Iterator[Entry]:
-    """The gate's last note stands for the verdicts and notes before it on that tree, and for its incident."""
-    trees: dict[object, str | None] = {}
+    """The gate's last note stands for what it had recorded against that tree. A stop's two verdicts are one."""
+    refuted: dict[object, str | None] = {}
+    joined: dict[object, str | None] = {}
     incidents: set[str] = set()
     for entry in newest_first:
         work = entry.task, entry.place
@@ -19,11 +21,17 @@ def folded(newest_first: Iterable[Entry]) -> Iterator[Entry]:
             incidents.add(f"{name} captured")
         if entry.kind == "incident" and entry.summary.partition(":")[0] in incidents:
             continue
-        if entry.kind in _OF_A_FALSE_DONE:
-            if work in trees and trees[work] == entry.tree:
-                continue
-            trees.pop(work, None)
-            trees |= {} if entry.kind == "verdict" else {work: entry.tree}
+        if entry.kind not in _OF_A_FALSE_DONE:
+            yield entry
+            continue
+        is_live_part = entry.kind == "verdict" and joined.pop(work, "") == entry.tree and "joins" not in entry.data
+        if "joins" in entry.data:
+            joined[work] = entry.tree
+        if is_live_part or (refuted.get(work, "") == entry.tree and entry.verdict is not Verdict.SUPPORTED):
+            continue
+        refuted.pop(work, None)
+        if entry.kind != "verdict":
+            refuted[work] = entry.tree
         yield entry
 
 
