@@ -64,7 +64,7 @@ def test_the_board_shows_the_test_as_text(repo):
     with Board(work.root) as board:
         page = board.ask(f"/receipts/{receipt.stem}")
     assert page.texts(".findings code") == ["f('`a`') <b>"]
-    assert page.texts(".findings pre") == ["<script>x</script>"]
+    assert page.texts(".mark pre") == ["<script>x</script>"]
 
 
 def test_every_part_is_masked_and_then_bounded():
