@@ -53,10 +53,10 @@ def cost(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, s
         return Cost(wall, usage.ru_utime + usage.ru_stime, megabytes, output.read(), process.returncode)
 
 
-def verify(project: Path, *flags: str, env: Mapping[str, str] | None = None) -> Cost:
-    """A verdict other than `supported` may have skipped steps, so its time would flatter us."""
+def verify(project: Path, *flags: str, env: Mapping[str, str] | None = None, partly_tested: bool = False) -> Cost:
+    """Any other verdict than the expected one may have skipped steps, so its time would flatter us."""
     spent = cost([*COULDFAIL, "verify", "--json", *flags], project, env)
-    if spent.code:
+    if spent.code and not (partly_tested and spent.report["checks"][0]["reason"] == "partial"):
         raise SystemExit(f"{project.name} was not supported:\n{spent.output[:3000]}")
     return spent
 

@@ -58,6 +58,6 @@ def _overhead(scratch: Path, divisor: int) -> tuple[float, float]:
             project,
             {name: module(n * 250, 1, factor) + module(n * 250 + 1, 5, factor) for n, name in enumerate(changed)},
         )
-        spent = verify(project)
+        spent = verify(project, partly_tested=True)
     in_runs = sum(run["seconds"] for run in spent.report["checks"][0]["evidence"]["runs"] if not run["cached"])
     return spent.wall - in_runs, spent.megabytes

@@ -75,3 +75,13 @@ def test_amending_a_report_never_raises_its_rung():
     assert standing(amended(refuted, best.checks)) == "supported ran"
     assert standing(combined([best, build_report([])])) == "unverified none"
     assert [each.id for each in combined([best, refuted]).checks] == ["1.c", "2.c"]
+
+
+@pytest.mark.parametrize("broken", Ending)
+def test_a_failure_on_the_sound_state_takes_away_only_a_catch(broken):
+    beside_a_pass, beside_a_failure = (
+        decide(sound, Seen(broken), controls.REVERT) for sound in (Ending.PASSED, Ending.CRASH)
+    )
+    is_caught = broken in (Ending.ASSERTION, Ending.CRASH, Ending.HANG)
+    assert beside_a_pass.caught is controls.catches(broken, controls.REVERT) is is_caught
+    assert beside_a_failure.outcome is (Outcome.NOT_RUN if is_caught else beside_a_pass.outcome)

@@ -102,3 +102,7 @@ def test_the_stored_words_and_what_is_assumed_of_a_stored_check():
     assert (check.required, check.repeatable) == (True, False)
     audited = Audited(file="a", format=None, verdict=Verdict.UNVERIFIED, rung=Rung.NONE, summary="")
     assert (audited.claims, audited.events, audited.tool_results, audited.admits_unfinished) == (0, 0, 0, False)
+
+
+def test_only_a_catch_is_caught():
+    assert [outcome for outcome in Outcome if Control(outcome).caught] == [Outcome.CAUGHT]

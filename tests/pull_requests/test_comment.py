@@ -108,7 +108,7 @@ def test_links_are_quoted_and_what_is_gone_links_to_the_base():
         replace(OPEN, path="gone.py"),
         replace(OPEN, path="../../../evil/shop/x.py"),
     )
-    lost = Finding("test-removed", Level.BLOCK, "test_a.py", 7, "was removed")
+    lost = Finding("test-removed", Level.BLOCK, "test_a.py", 7, "was removed", on_base=True)
     findings = (lost, replace(lost, message="lost a case"))
     report = report_of(Verdict.UNVERIFIED, units, findings, Reason.PARTIAL)
     assert links(comment(report, on_base={"new.py": "old.py"}, deleted=frozenset({"gone.py"}))) == [

@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from couldfail.board.views.claims import (
@@ -42,6 +42,9 @@ class History:
         """By task, and then by `where_of`."""
         self.threads: dict[str | None, Thread] = {}
         """Of each task, the one that has its newest verdict."""
+        self.outcomes: dict[str, frozenset[tuple[str | None, str]]] = {}
+        """Of each task that has verdicts: its branches, each with its last verdict."""
+        self.tasks_by_verdict: Counter[str] = Counter()
         self.tasks: dict[str, Task] = {}
         self.closings: dict[str | None, Closing] = {}
         self.answers: dict[str, list[PersonAnswer]] = {}
@@ -59,6 +62,7 @@ class History:
         """Differs whenever any of the above may."""
         self._seqs: dict[str | None, dict[str, array[int]]] = {}
         self._last_places: dict[tuple[str | None, str | None], Place | None] = {}
+        self._open: dict[str | None, list[OpenClaim]] = {}
         self._relied_on: list[int] = []
         self._reruns: set[int] = set()
 
@@ -86,9 +90,11 @@ class History:
         if changed := receipt_index.changed | (self._reruns - reruns):
             touched |= {(entry.task, self.where_of(entry)) for entry in self.ledger.numbered(list(changed))}
         if touched:
-            for task, where in touched:
-                if where in self._seqs.get(task, ()):
-                    self._renew(task, where)
+            renewed = [(task, where) for task, where in touched if where in self._seqs.get(task, ())]
+            for task, where in renewed:
+                self._renew(task, where)
+            for task in {task for task, _ in renewed}:
+                self._sum_up(task)
             receipt_index.changed.clear()
             self._relied_on = [seq for each in self.work.values() for one in each.values() for seq in one.relied_on]
             self.version = object()
@@ -98,8 +104,7 @@ class History:
 
     def claims(self) -> list[OpenClaim]:
         """Newest first. A person may have answered some of them."""
-        found = (claim for task, threads in self.work.items() for claim in open_claims(task, threads))
-        return sorted(found, key=lambda claim: -claim.last)
+        return sorted(chain.from_iterable(self._open.values()), key=lambda claim: -claim.last)
 
     def newest_first(self, task: str | None, where: str | None = None, until: int | None = None) -> Iterator[Entry]:
         """Its verdicts, and what the gate and people made of them. With no `where`, on every branch."""
@@ -118,9 +123,19 @@ class History:
 
     def _renew(self, task: str | None, where: str) -> None:
         attempts = without_reruns_of_old_work(self.newest_first(task, where), self._reruns)
-        threads = self.work.setdefault(task, {})
-        threads[where] = thread_of(without_withdrawn(attempts), where, self.receipt_index, self.tasks.get(task or ""))
+        self.work.setdefault(task, {})[where] = thread_of(
+            without_withdrawn(attempts), where, self.receipt_index, self.tasks.get(task or "")
+        )
+
+    def _sum_up(self, task: str | None) -> None:
+        """Here, so that a page after a new verdict need not go through every task."""
+        threads = self.work[task]
         self.threads[task] = max(threads.values(), key=lambda thread: thread.newest.seq if thread.newest else 0)
+        self._open[task] = list(open_claims(task, threads))
+        if task and (newest := [thread.newest for thread in threads.values() if thread.newest]):
+            self.tasks_by_verdict.subtract({verdict for _, verdict in self.outcomes.get(task, ())})
+            self.outcomes[task] = frozenset((entry.branch, str(entry.verdict)) for entry in newest)
+            self.tasks_by_verdict.update({verdict for _, verdict in self.outcomes[task]})
 
     def _take(self, entry: Entry, where: str, digest: str | None) -> None:
         self.receipt_index.add(entry.seq, digest)

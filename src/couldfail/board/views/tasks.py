@@ -1,14 +1,13 @@
 """The tracker's tasks and the ledger's, as one list."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from couldfail.board.decisions import overruled
-from couldfail.board.views.claims import Thread
 from couldfail.board.views.paging import Query, pages_for
 from couldfail.board.views.project import Look
 from couldfail.board.views.receipt_integrity import receipt_id
@@ -75,14 +74,15 @@ _Listed = list[tuple[Row, str]]
 def tasks_of(look: Look, query: Query) -> Tasks:
     doubts, (merged, by_status) = unproven_in(look), _merged(look)
     rows = look.memo.of_these("order", (merged, doubts), lambda: _ordered(look, merged, doubts))
-    verdicts = look.memo.of_these(
-        "verdicts", (rows,), lambda: Counter(v for _, name in rows for v in _verdicts(look, name))
+    judged = look.history.outcomes if look.history else {}
+    verdicts = {NO_VERDICT: max(len(rows) - len(judged), 0)} | dict(
+        look.history.tasks_by_verdict if look.history else {}
     )
     if key := query.filters:
         matching: dict[object, _Listed] = look.memo.of_these("matches", (rows,), dict)
         if key not in matching:
             matching.clear()
-            matching[key] = [(row, name) for row, name in rows if _matches(look, row, name, name in doubts, query)]
+            matching[key] = _matching(rows, doubts, judged, query)
         rows = matching[key]
     shown = query.page_of(rows)
     stages = look.take("stages", lambda: _stages(look, [name for row, name in shown if not row.is_gate])) or {}
@@ -90,7 +90,7 @@ def tasks_of(look: Look, query: Query) -> Tasks:
     return Tasks(
         items=[_filled(look, row, name, doubts.get(name), stages.get(name)) for row, name in shown],
         counts={status: len(doubts) if status == UNPROVEN else by_status[status] for status in STATUSES},
-        verdicts={verdict: verdicts[verdict] for verdict in VERDICTS},
+        verdicts={verdict: verdicts.get(verdict, 0) for verdict in VERDICTS},
         lost_files=look.lost_tasks,
         total=len(rows),
         page=query.page,
@@ -101,8 +101,7 @@ def tasks_of(look: Look, query: Query) -> Tasks:
             for each in _branches(look, None)
             if query.verdict in ("", each.verdict)
             and query.branch in ("", each.branch)
-            and query.matches(each.branch, each.worktree)
-            and not query.kind
+            and not (query.kind or query.text)
             and query.page == 1
         )[:_BRANCHES_SHOWN],
     )
@@ -130,29 +129,27 @@ def unproven_in(look: Look) -> dict[str, str]:
     return doubts
 
 
-def _matches(look: Look, row: Row, name: str, unproven: bool, query: Query) -> bool:
-    if not (unproven if query.kind == UNPROVEN else query.kind in ("", row.status)):
-        return False
-    newest = [thread.newest for thread in _threads(look, name) if thread.newest]
-    branches = [entry.branch for entry in newest]
-    here = {str(entry.verdict) for entry in newest if query.branch in ("", entry.branch)}
-    return (
-        query.branch in ("", *branches)
-        and query.verdict in ("", *(here or [NO_VERDICT]))
-        and query.matches(row.id, row.title, row.owner, *branches)
-    )
+def _matching(
+    rows: _Listed, unproven: Container[str], outcomes: Mapping[str, Collection[tuple[str | None, str]]], query: Query
+) -> _Listed:
+    def has_the_verdict(name: str) -> bool:
+        own = outcomes.get(name, [(None, NO_VERDICT)])
+        return any(query.branch in ("", branch) and query.verdict in ("", verdict) for branch, verdict in own)
 
-
-def _threads(look: Look, task: str | None) -> Iterable[Thread]:
-    return look.history.work.get(task, {}).values() if look.history else ()
-
-
-def _verdicts(look: Look, task: str) -> set[str]:
-    return {str(thread.newest.verdict) for thread in _threads(look, task) if thread.newest} or {NO_VERDICT}
+    if query.kind:
+        rows = [
+            pair for pair in rows if (pair[1] in unproven if query.kind == UNPROVEN else pair[0].status == query.kind)
+        ]
+    if query.branch or query.verdict:
+        rows = [pair for pair in rows if has_the_verdict(pair[1])]
+    for word in query.text.casefold().split():
+        rows = [pair for pair in rows if word in f"{pair[0].id} {pair[0].title} {pair[0].owner or ''}".casefold()]
+    return rows
 
 
 def _branches(look: Look, task: str | None) -> Iterator[BranchVerdict]:
-    newest = sorted((thread.newest for thread in _threads(look, task) if thread.newest), key=lambda entry: -entry.seq)
+    threads = look.history.work.get(task, {}).values() if look.history else ()
+    newest = sorted((thread.newest for thread in threads if thread.newest), key=lambda entry: -entry.seq)
     for entry in newest:
         if entry.worktree and entry.verdict:
             receipt = receipt_id(entry.receipt)

@@ -27,7 +27,6 @@ _LONGEST_LINK = 1000
 _SET_ASIDE_SHOWN = 5
 _SHORT_EXAMPLE = 80
 
-_OF_THE_BASE = ("test-deleted", "test-removed")
 _OF_A_UNIT = ("blind-spot", "function-unseen")
 _SHOWN_RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv", ".svg", ".ipynb")
 _REVIEWS = {
@@ -171,9 +170,7 @@ class _Sections:
         return f"{at}{name}{' (removed)' * is_gone}: {literal(unit.why)}{not_run}"
 
     def _finding(self, finding: Finding) -> str:
-        # A test that only lost a case is still there.
-        is_gone = finding.rule in _OF_THE_BASE and not finding.message.startswith("lost a case")
-        at = self._link(place(finding), finding.path, finding.line, is_gone) if finding.path else ""
+        at = self._link(place(finding), finding.path, finding.line, finding.on_base) if finding.path else ""
         name = code(test_name(finding)) if test_name(finding) else ""
         return f"{' '.join(filter(None, (at, name))) or code(finding.rule)}: {_message(finding)}"
 
