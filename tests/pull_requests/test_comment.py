@@ -109,7 +109,7 @@ def test_links_are_quoted_and_what_is_gone_links_to_the_base():
         replace(OPEN, path="../../../evil/shop/x.py"),
     )
     lost = Finding("test-removed", Level.BLOCK, "test_a.py", 7, "was removed", on_base=True)
-    findings = (lost, replace(lost, message="lost a case"))
+    findings = (lost, replace(lost, message="lost a case", on_base=False))
     report = report_of(Verdict.UNVERIFIED, units, findings, Reason.PARTIAL)
     assert links(comment(report, on_base={"new.py": "old.py"}, deleted=frozenset({"gone.py"}))) == [
         f"/{HEAD}/a%20b/%C3%BC%29%23%3F.md?plain=1#L14",

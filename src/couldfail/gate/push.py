@@ -60,7 +60,8 @@ class _PushDriver(Driver):
 
 
 def _pushed(listing: str) -> Iterator[tuple[str, str, str]]:
-    """Each branch's commit, its name here, and the remote's. pre-commit keeps stdin to itself, and passes them in variables."""
+    """Each branch's commit, its name here, and the remote's commit."""
+    # pre-commit keeps stdin to itself, and passes them in variables.
     if "PRE_COMMIT_REMOTE_NAME" in os.environ and not listing.strip():
         commit, ref = (os.environ.get(f"PRE_COMMIT_{name}") or "HEAD" for name in ("TO_REF", "LOCAL_BRANCH"))
         yield commit, ref, os.environ.get("PRE_COMMIT_FROM_REF", "")
