@@ -5,7 +5,7 @@ import subprocess
 import time
 from base64 import b64decode
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ class Bench:
     bail: str
     """The peer's option to end at the first failure."""
     turn: int = 0
-    session: int = 0
+    session: int = field(default_factory=time.time_ns)
+    """An id from an earlier run would resume that session, with its base."""
 
     def hook(self, event: str, said: str = "") -> Cost:
         self.turn += 1
