@@ -1,7 +1,6 @@
 """Which finding of a report a person should hear first."""
 
-from msgspec.structs import replace
-
+from couldfail.core.finding_words import located
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import one_line
 from couldfail.core.verdict import Verdict
@@ -39,14 +38,8 @@ def lead(report: Report) -> str:
     finding = next(iter(by_seriousness(check)), None)
     if finding is None or report.verdict is not Verdict.CONTRADICTED or finding.message == check.summary:
         return one_line(f"{check.id}: {check.summary}", 400)
-    brief = finding if finding.witness else replace(finding, message=one_line(finding.message, 120))
-    return one_line(f"{check.id}: {check.summary}: {located(brief)}", 400)
-
-
-def located(finding: Finding) -> str:
-    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-    test = "" if finding.witness else (finding.test or "").removeprefix(f"{finding.path}::")
-    return " ".join(filter(None, (place, "" if test == finding.path else test, finding.message)))
+    message = finding.message if finding.witness else one_line(finding.message, 120)
+    return one_line(f"{check.id}: {check.summary}: {' '.join(filter(None, (located(finding), message)))}", 400)
 
 
 def _rank(finding: Finding) -> int:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from couldfail.claims.deleted_reproductions import RULE as REPRODUCTION_DELETED
+from couldfail.core.finding_words import place
 from couldfail.core.plain_words import OUTCOMES, RUNGS
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line, some_of
@@ -118,12 +119,11 @@ def _lines(check: CheckResult) -> Iterator[str]:
 
 
 def _in_words(finding: Finding) -> str:
-    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
     if finding.witness:
         # Its blanks may be the very difference, and its test passes.
-        return f"{place}: {finding.message}"
+        return f"{place(finding)}: {finding.message}"
     test = (finding.test or "").removeprefix(f"{finding.path}::")
-    return f"{' '.join(filter(None, (place, test)))}: {one_line(finding.message, 300)}"
+    return f"{' '.join(filter(None, (place(finding), test)))}: {one_line(finding.message, 300)}"
 
 
 def why(report: Report) -> str:
@@ -137,7 +137,7 @@ def _in_brief(check: CheckResult) -> str:
     if witnesses := blocking_witnesses([check]):
         return f"{check.id}: {check.summary} ({some_of([*map(_in_words, witnesses)], 1)})"
     places = (finding.test or finding.path for finding in check.findings if finding.level is Level.BLOCK)
-    named = [place for place in dict.fromkeys(places) if place and place not in check.summary]
+    named = [each for each in dict.fromkeys(places) if each and each not in check.summary]
     return f"{check.id}: {check.summary}" + (f" ({some_of(named)})" if named else "")
 
 
@@ -190,8 +190,8 @@ def summary(
     witnesses = tuple(finding for check in live for finding in check.findings if finding.witness)
     if report.verdict is Verdict.SUPPORTED:
         notices += (f"changed: {_in_words(each)}" for each in witnesses[:_EXAMPLES_SHOWN])
-        place = {True: "commit", False: "uncommitted, on commit", None: "on commit"}[committed]
-        facts = [report.task and f"task {report.task}", report.commit and f"{place} {report.commit[:12]}"]
+        standing = {True: "commit", False: "uncommitted, on commit", None: "on commit"}[committed]
+        facts = [report.task and f"task {report.task}", report.commit and f"{standing} {report.commit[:12]}"]
         facts += [headline(report.changes)]
         facts += (f"{check.id}: {check.summary}" for check in live if check.kind != "diff")
         facts += [": ".join(filter(None, (OUTCOMES[control.outcome], control.summary))) if control else ""]

@@ -53,9 +53,9 @@ def notes_due(context: GateContext, event: HookEvent, *, is_new: bool) -> list[P
             is_new=is_new,
             neighbours=present - {event.session},
         )
-        if any(note.session in present or is_for(note, listener) for note in waiting):
-            announce([root])
         due = [note for note in waiting if is_for(note, listener)]
+        if due or any(note.session in present for note in waiting):
+            announce([root])
         # Work that has passed since is nothing for a newcomer to take over.
         passed = [note for note in due if is_new and note.session != event.session and _has_passed(ledger, note)]
     mark_delivered(context, event, [note for note in passed if note.session not in present], lapsed=True)

@@ -12,8 +12,9 @@ from couldfail.board.views.items import Action, Item, Part
 from couldfail.board.views.open_parts import OpenPart, open_parts
 from couldfail.board.views.project import Look
 from couldfail.board.views.sources import SourceReading
+from couldfail.core.finding_words import located
 from couldfail.core.report import Report
-from couldfail.core.seriousness import by_seriousness, deciding_checks, lead, located
+from couldfail.core.seriousness import by_seriousness, deciding_checks, lead
 from couldfail.core.text import one_line, plural
 from couldfail.core.units import headline
 from couldfail.core.verdict import Reason, Verdict
@@ -68,7 +69,7 @@ def explained(item: Item, claim: OpenClaim, look: Look, history: History) -> Ite
         receipt=item.receipt if history.receipt_index.entry_of(item.receipt or "") else None,
     )
     if report := report_of(claim, history):
-        answers = (each for each in history.answers.get(item.key, ()) if each.entry == item.entry)
+        answers = history.answers_to(item.key, item.entry)
         item = _with_report(item, report, {key: each.act for each in answers for key in each.parts})
     return replace(
         item, seen=digest(claim.entry.tree, item.actions, [(part.key, bool(part.witness)) for part in item.parts])[:16]
@@ -105,7 +106,7 @@ def _shown(part: OpenPart, answered: dict[str, Act]) -> Part:
     witness = next((each for each in part.findings if each.witness), None)
     return Part(
         key=part.key,
-        label=part.unit.label if part.unit else located(replace(part.findings[0], message="")),
+        label=part.unit.label if part.unit else located(part.findings[0]),
         why=part.unit.why if part.unit else "behaves differently" if witness else part.findings[0].message,
         witness=witness.message if witness else None,
         anchor=anchor_of(witness or first),

@@ -102,6 +102,10 @@ class History:
     def where_of(self, entry: Entry) -> str:
         return where_of(entry, shared=self.ledger.shared)
 
+    def answers_to(self, key: str, entry: int) -> list[PersonAnswer]:
+        """Those that still hold for the item whose newest entry this is."""
+        return [each for each in self.answers.get(key, ()) if each.entry == entry]
+
     def claims(self) -> list[OpenClaim]:
         """Newest first. A person may have answered some of them."""
         return sorted(chain.from_iterable(self._open.values()), key=lambda claim: -claim.last)

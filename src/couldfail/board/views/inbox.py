@@ -154,8 +154,7 @@ def _lists(look: Look) -> _Lists:
 
 
 def _answers_to(look: Look, item: Item) -> list[PersonAnswer]:
-    answers = look.history.answers.get(item.key, ()) if look.history and item.entry else ()
-    return [each for each in answers if each.entry == item.entry]
+    return look.history.answers_to(item.key, item.entry) if look.history and item.entry else []
 
 
 def _decided(look: Look) -> list[Decided]:

@@ -53,7 +53,7 @@ def _why_not(history: History, newest: Entry, relied_on: list[int]) -> str:
     if any(seq in history.receipt_index.broken for seq in relied_on):
         return "its receipt is missing or altered"
     claims = history.threads[newest.task].claims
-    answers = (each for claim in claims for each in history.answers.get(claim.key, ()) if each.entry == claim.last)
+    answers = (each for claim in claims for each in history.answers_to(claim.key, claim.last))
     if any(each.act is Act.ACCEPTED and each.leaves is Standing.CLOSED for each in answers):
         return "it was accepted after its last verdict, and `couldfail verify` will give the receipt"
     if newest.verdict is Verdict.SUPPORTED:

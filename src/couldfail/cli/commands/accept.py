@@ -6,9 +6,9 @@ from couldfail.agents.accept_work import accept_work
 from couldfail.cli.commands.verify import question_in
 from couldfail.cli.progress import progress_on_stderr
 from couldfail.cli.render.as_json import print_json
-from couldfail.cli.render.text import place, test_name
 from couldfail.cli.render.units import where
 from couldfail.core.errors import UsageError
+from couldfail.core.finding_words import place, test_name
 from couldfail.core.text import inert
 from couldfail.core.units import headline
 from couldfail.core.verdict import Verdict

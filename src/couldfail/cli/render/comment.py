@@ -11,7 +11,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from couldfail.cli.render.literal import code, literal
-from couldfail.cli.render.text import place, test_name
+from couldfail.core.finding_words import place, test_name
 from couldfail.core.plain_words import EVIDENCE, REASONS
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import encodable, plural, some_of

@@ -1,6 +1,7 @@
 """The report as GitHub's workflow commands, which become annotations on a pull request."""
 
-from couldfail.cli.render.text import label, shown, test_name, title
+from couldfail.cli.render.text import label, shown, title
+from couldfail.core.finding_words import test_name
 from couldfail.core.plain_words import RUNGS
 from couldfail.core.report import Level, Report
 from couldfail.core.text import inert

@@ -3,7 +3,8 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from couldfail.cli.render import audited
-from couldfail.cli.render.text import label, next_steps, pinned, place, test_name, title
+from couldfail.cli.render.text import label, next_steps, pinned, title
+from couldfail.core.finding_words import place, test_name
 from couldfail.core.report import CheckResult, Report
 from couldfail.core.text import encodable, inert
 from couldfail.core.verdict import Verdict

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
-from couldfail.cli.render.text import control_text, footer, label, next_steps, pinned, place, shown, test_name, title
+from couldfail.cli.render.text import control_text, footer, label, next_steps, pinned, shown, title
 from couldfail.cli.render.units import findings_beside, listed, where
+from couldfail.core.finding_words import place, test_name
 from couldfail.core.plain_words import EVIDENCE, OUTCOMES
 from couldfail.core.report import CheckResult, Level, Report
 from couldfail.core.text import inert

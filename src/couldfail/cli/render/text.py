@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.cli.render import audited
 from couldfail.cli.render.units import findings_beside, listed, where
+from couldfail.core.finding_words import located, place
 from couldfail.core.plain_words import EVIDENCE, OUTCOMES, REASONS, RUNGS
 from couldfail.core.report import CheckResult, Finding, Level, Report
 from couldfail.core.text import inert, one_line
@@ -33,16 +34,6 @@ def label(check: CheckResult, *, plain: bool = True) -> str:
 
 def title(check: CheckResult) -> str:
     return f"{check.id} ({check.kind})" if check.claim else check.id
-
-
-def place(finding: Finding) -> str:
-    return ":".join(str(part) for part in (finding.path, finding.line) if part)
-
-
-def test_name(finding: Finding) -> str:
-    """A witness's test passes: it only gave the call that was varied."""
-    name = "" if finding.witness else finding.test or ""
-    return "" if name == finding.path else name.removeprefix(f"{finding.path}::")
 
 
 def control_text(check: CheckResult) -> str | None:
@@ -130,7 +121,7 @@ def as_text(report: Report, *, colour: bool) -> str:
         above = blocking_witnesses([check])
         for finding in (f for f in findings if f not in above and (f.path or f.message != check.summary)):
             lead = "waived" if finding.waived else "note" if finding.level is Level.NOTICE else ""
-            at = " ".join(filter(None, (place(finding), test_name(finding))))
+            at = located(finding)
             reason = f" (reason: {finding.waived})" if finding.waived else ""
             parts = (paint(lead, _DIM), paint(at, "" if lead else _BOLD), inert(finding.message + reason))
             yield f"  {': '.join(filter(None, parts))} {paint(f'[{finding.rule}]', _DIM)}"
